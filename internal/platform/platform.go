@@ -1,0 +1,95 @@
+// Package platform is the seam between tuning and a hypervisor.
+package platform
+
+import (
+	"context"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/tuner"
+)
+
+// Platform reads and resizes VMs. No method waits for a change to land.
+type Platform interface {
+	// Inspect returns the machines behind one entry of a VMCluster, sorted by name.
+	// A target that does not exist or cannot be understood gives a *Refusal.
+	Inspect(ctx context.Context, namespace string, vm v1alpha1.VM) ([]Machine, error)
+
+	// Resize asks for a size without a restart. It checks fresh state first, and gives a *Refusal,
+	// having written nothing, if the size cannot be reached live. Asking twice is harmless.
+	Resize(ctx context.Context, machine Machine, size tuner.Size) error
+
+	// Restart gives the machine a size, which may be its present one, and restarts it.
+	// It does nothing if machine.Boot is already ending or over, so asking twice restarts once.
+	Restart(ctx context.Context, machine Machine, size tuner.Size) error
+
+	// Withdraw takes back a request that has not landed, as far as that is safe,
+	// so that it neither lingers nor takes effect at some later boot.
+	Withdraw(ctx context.Context, machine Machine) error
+}
+
+// Progress is the state of a machine's last change.
+type Progress string
+
+// The states of a machine.
+const (
+	// Settled machines run at the size that was asked for.
+	Settled Progress = "Settled"
+	// Pending machines are being resized, moved or started.
+	Pending Progress = "Pending"
+	// Refused machines run, but will not reach the size that was asked for by themselves.
+	Refused Progress = "Refused"
+	// Stopped machines are not running and not about to.
+	Stopped Progress = "Stopped"
+	// Unreachable machines have no fresh report, so nothing is known of them.
+	Unreachable Progress = "Unreachable"
+)
+
+// Machine is one VM as its platform sees it.
+type Machine struct {
+	types.NamespacedName
+
+	// Target is the entry that led to the machine.
+	Target v1alpha1.VM
+	// Boot changes whenever the guest starts anew.
+	Boot    string
+	Host    string
+	Address string
+
+	// Size is what the guest has now; Requested is what was last asked for, by anyone.
+	Size, Requested tuner.Size
+	Progress        Progress
+	// Detail explains any Progress but Settled.
+	Detail string
+
+	// Step divides every size that the machine can be given.
+	Step tuner.Size
+	// Shapes, if there are any, are the only sizes that it can be given.
+	Shapes []tuner.Size
+	Limits tuner.Limits
+	// Obstacles say why Limits are narrower than the platform could make them, each with its fix.
+	Obstacles []Refusal
+	// Spare, if not nil, is what Host has left for all its machines together to grow into.
+	Spare *tuner.Size
+
+	// ResizeCost and RestartCost are in the units of tuner.VM.
+	ResizeCost, RestartCost float64
+	// Deadline is how long a resize or restart may take before it counts as failed.
+	Deadline time.Duration
+	// ReadsConfigMaps is false where no ConfigMap can reach the guest.
+	ReadsConfigMaps bool
+	// Usage gives the machine's utilisation, with $vm, $namespace and $window left to fill in.
+	Usage v1alpha1.UsageQueries
+}
+
+// Refusal says why something cannot be done, in words fit for a condition.
+type Refusal struct {
+	// Reason is in CamelCase.
+	Reason string
+	// Message names the cause and the fix.
+	Message string
+}
+
+func (r *Refusal) Error() string { return r.Message }

@@ -1,0 +1,64 @@
+package tuner
+
+// Config is a size for each VM and a value for each parameter.
+type Config struct {
+	VMs map[string]Size `json:"vms"`
+	// Parameters is keyed by application, then by parameter.
+	Parameters map[string]map[string]int64 `json:"parameters"`
+}
+
+// Observation is what ran during one interval and what was measured.
+type Observation struct {
+	// Config covers every VM and parameter of the problem. It need not be what the tuner last asked
+	// for, nor inside the ranges: changes can fail, and others can make them.
+	Config Config
+	// Apps lacks an application whose sample is unknown.
+	Apps map[string]Sample
+	// Usage lacks a VM whose utilisation is unknown.
+	Usage map[string]Usage
+	// Limits lacks a VM that can take any size live.
+	Limits map[string]Limits
+	// MayRestart allows changes that restart a VM.
+	MayRestart bool
+	// Passive means that the decision will only be shown, so nothing can be learnt by trying.
+	Passive bool
+}
+
+// Sample is one application's measurement.
+type Sample struct {
+	// Silent means that monitoring works but shows no answered request; only Offered may be set with it.
+	// It is harm if requests are offered, or if it follows a change that was made under traffic.
+	// Otherwise the application is idle.
+	Silent       bool    `json:"silent,omitempty"`
+	ResponseTime float64 `json:"responseTime,omitempty"`
+	// Throughput is answered requests per second.
+	Throughput float64 `json:"throughput,omitempty"`
+	ErrorRatio float64 `json:"errorRatio,omitempty"`
+	// Offered is arriving requests per second, or zero if that is not measured.
+	Offered float64 `json:"offered,omitempty"`
+}
+
+// Usage is a VM's utilisation, from 0 to 1. A nil resource is unknown.
+type Usage struct {
+	CPU    *float64 `json:"cpu,omitempty"`
+	Memory *float64 `json:"memory,omitempty"`
+}
+
+// Limits are the sizes that a platform can give a VM at present. Both spans hold its current size.
+type Limits struct {
+	// Live is reached without a restart.
+	Live Span
+	// Restart is reached with one. It holds Live.
+	Restart Span
+	// OneWayCPU means that added CPU can be taken back only by a restart.
+	OneWayCPU bool
+}
+
+// Span is an inclusive range of sizes.
+type Span struct{ Floor, Ceiling Size }
+
+// Holds reports whether size is inside the span.
+func (s Span) Holds(size Size) bool {
+	return s.Floor.CPU <= size.CPU && size.CPU <= s.Ceiling.CPU &&
+		s.Floor.Memory <= size.Memory && size.Memory <= s.Ceiling.Memory
+}

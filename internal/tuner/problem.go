@@ -1,0 +1,133 @@
+// Package tuner decides the next configuration of a set of VMs and applications.
+//
+// It is pure: no Kubernetes, no clock and no I/O. All that it remembers is in a serialisable State, and all
+// its randomness comes from the problem's seed. CPU is in millicores, memory in MiB and time in seconds.
+package tuner
+
+// Goal is what the tuner optimises.
+type Goal string
+
+// The goals.
+const (
+	// Efficiency seeks the least resources that meet the SLOs.
+	Efficiency Goal = "Efficiency"
+	// Performance seeks the highest reward within the pools.
+	Performance Goal = "Performance"
+	// Utilization ignores SLOs and keeps utilisation inside the bands.
+	Utilization Goal = "Utilization"
+)
+
+// Problem is what may be tuned. It may differ from one interval to the next, as users edit it:
+// learning is kept by name.
+type Problem struct {
+	Seed uint64
+	Goal Goal
+	// GiBPrice is the price of a GiB of memory, in cores.
+	GiBPrice float64
+	// ParameterCost is the cost of changing one parameter. Like every cost, it is a multiple of the
+	// application's bill for one interval.
+	ParameterCost float64
+	Bands         Bands
+	Pools         []Pool
+	VMs           []VM
+	Apps          []App
+}
+
+// NewProblem returns an empty problem with the defaults that the operator uses.
+func NewProblem(seed uint64) Problem {
+	return Problem{
+		Seed:          seed,
+		Goal:          Efficiency,
+		GiBPrice:      0.25,
+		ParameterCost: 0.03,
+		Bands:         Bands{CPU: Band{Low: 0.4, High: 0.6}, Memory: Band{Low: 0.5, High: 0.8}},
+	}
+}
+
+// Bands are the ranges that utilisation should stay in.
+type Bands struct{ CPU, Memory Band }
+
+// Band is a range of utilisation, from 0 to 1.
+type Band struct{ Low, High float64 }
+
+// Size is an amount of CPU and memory.
+type Size struct {
+	CPU    int64 `json:"cpu"`
+	Memory int64 `json:"memory"`
+}
+
+// Range is the grid Min, Min+Step, ... up to Max. A value that is off the grid may stay as it is,
+// but every new value is on it.
+type Range struct{ Min, Max, Step int64 }
+
+// Fixed is the range that holds only value.
+func Fixed(value int64) Range { return Range{Min: value, Max: value, Step: 1} }
+
+// Pool is capacity that VMs share: a host or a budget. A VM may be in several.
+type Pool struct {
+	Name string
+	// Capacity bounds the sum of the members' sizes times their replicas. A zero resource is unbounded.
+	Capacity Size
+	VMs      []string
+}
+
+// DefaultMemoryOverhead is what a guest is taken to need beside its parameters.
+const DefaultMemoryOverhead = 256
+
+// VM is one machine, or several that always get the same size.
+type VM struct {
+	Name        string
+	Replicas    int64
+	CPU, Memory Range
+	// Shapes, if there are any, are the only sizes that the VM can take.
+	Shapes []Size
+	// MemoryOverhead plus the memory of the VM's parameters must always fit in it.
+	MemoryOverhead int64
+	// ResizeCost and RestartCost are the costs of doing so to all VMs of an application.
+	ResizeCost, RestartCost float64
+}
+
+// App is an application with an SLO. Applications may share a VM.
+type App struct {
+	Name       string
+	VMs        []string
+	SLO        SLO
+	Weight     float64
+	Parameters []Parameter
+	// Lead is how many intervals pass between a decision and its first sample, at least 1.
+	Lead int
+}
+
+// DefaultMaxErrorRatio is the share of requests that may fail when the user states none.
+const DefaultMaxErrorRatio = 0.01
+
+// SLO is what an application must deliver.
+type SLO struct {
+	ResponseTime  float64
+	MaxErrorRatio float64
+	// Throughput, if not zero, is to be served whenever that much is offered.
+	Throughput float64
+}
+
+// DefaultMaxShrink bounds one decrease of a parameter that consumes memory: deep cuts to a live
+// buffer pool fail transactions.
+const DefaultMaxShrink = 0.25
+
+// Parameter is an application setting. Its values can be of any magnitude, bytes included.
+type Parameter struct {
+	Name  string
+	VM    string
+	Range Range
+	// Unordered marks a list of choices, whose values are only indexes.
+	Unordered bool
+	// MemoryPerUnit is the MiB that one unit consumes in the VM.
+	MemoryPerUnit float64
+	// BootValue is what the server returns to after a crash, or zero if it reads the tuned value.
+	// The VM's memory covers the larger of this and the tuned value.
+	BootValue int64
+	// MaxShrink is the share by which one interval may lower the value, or zero for no bound.
+	// One step is always allowed.
+	MaxShrink float64
+	// NeedsRestart means that a change restarts the VM.
+	NeedsRestart bool
+}
