@@ -1,0 +1,188 @@
+package guard
+
+import (
+	"fmt"
+
+	"cotuner.io/cotuner/internal/tuner"
+)
+
+const (
+	// worse is the factor by which an application that already misses its SLO must decline to be hurt.
+	worse = 1.3
+	// busier is the rise in load that explains a miss better than a parameter's change does.
+	busier = 1.12
+)
+
+type appRecord struct {
+	// Strain and Load are from the last interval with answered requests.
+	Strain float64 `json:"strain,omitempty"`
+	Load   float64 `json:"load,omitempty"`
+	// Down means that a change silenced the application, and that it has not answered since.
+	Down bool `json:"down,omitempty"`
+	// Trial is the last change, until a sample has judged it.
+	Trial *trial `json:"trial,omitempty"`
+	// Undoing holds the parameter values that an undo has yet to reach.
+	Undoing map[string]int64 `json:"undoing,omitempty"`
+}
+
+// trial holds the former values of what a decision changed.
+type trial struct {
+	Parameters map[string]int64      `json:"parameters,omitempty"`
+	VMs        map[string]tuner.Size `json:"vms,omitempty"`
+	// Undo marks a change that was itself an undo, which is never undone in turn.
+	Undo bool `json:"undo,omitempty"`
+}
+
+type undo struct {
+	parameters map[string]int64
+	vms        map[string]tuner.Size
+	reason     string
+	// urgent means that requests already fail, so a deep cut to a parameter can do no more harm.
+	urgent bool
+}
+
+// Undoing reports whether the application's last change hurt it and is being taken back. Whatever a
+// strategy proposes, the application's parameters then return or stay, and its VMs can only grow.
+func (g *Guard) Undoing(app string) bool { return g.undo[app] != nil }
+
+func (g *Guard) judge(app tuner.App) {
+	record := g.state.Apps.Recall(app.Name)
+	sample, known := g.Seen.Apps[app.Name]
+	if !known {
+		g.verdicts[app.Name] = tuner.Unknown
+		return
+	}
+	landed := g.landed(app, record.Trial)
+	record.Trial = nil
+	record.Down = sample.Silent && (record.Down || landed != nil)
+	if sample.Silent && sample.Offered == 0 && sample.ErrorRatio == 0 && !record.Down {
+		g.verdicts[app.Name] = tuner.Idle
+		record.Undoing = nil
+		return
+	}
+
+	strain := app.SLO.Strain(sample)
+	g.verdicts[app.Name] = tuner.Met
+	if strain > 1 {
+		g.verdicts[app.Name] = tuner.Missed
+	}
+	switch {
+	case strain <= 1 || g.Seen.Passive || g.Problem.Goal == tuner.Utilization && !sample.Silent:
+	case landed != nil && !landed.Undo && (record.Strain <= 1 || strain > worse*record.Strain):
+		g.takeBack(app, landed, record)
+	case len(record.Undoing) > 0:
+		g.undo[app.Name] = &undo{parameters: record.Undoing, reason: "still undoing a change that hurt, in safe steps: " + Describe(app.SLO, sample)}
+	}
+	record.Undoing = nil
+	if !sample.Silent {
+		record.Strain, record.Load = strain, sample.Load()
+	}
+}
+
+// landed is the part of a trial that really took effect, or nil.
+func (g *Guard) landed(app tuner.App, asked *trial) *trial {
+	if asked == nil {
+		return nil
+	}
+	landed := trial{Parameters: map[string]int64{}, VMs: map[string]tuner.Size{}, Undo: asked.Undo}
+	for _, p := range app.Parameters {
+		if before, changed := asked.Parameters[p.Name]; changed && before != g.Seen.Config.Parameters[app.Name][p.Name] {
+			landed.Parameters[p.Name] = before
+		}
+	}
+	for _, name := range app.VMs {
+		if before, changed := asked.VMs[name]; changed && before != g.Seen.Config.VMs[name] {
+			landed.VMs[name] = before
+		}
+	}
+	if len(landed.Parameters)+len(landed.VMs) == 0 {
+		return nil
+	}
+	return &landed
+}
+
+func (g *Guard) takeBack(app tuner.App, hurt *trial, before *appRecord) {
+	sample := g.Seen.Apps[app.Name]
+	back := undo{
+		vms:    map[string]tuner.Size{},
+		urgent: sample.Silent || sample.ErrorRatio > app.SLO.MaxErrorRatio,
+		reason: fmt.Sprintf("undo: %s after the last change, from %.0f%% of the SLO before it", Describe(app.SLO, sample), 100*before.Strain),
+	}
+	if back.urgent && sample.ErrorRatio > 0 || sample.Silent || sample.Load() <= busier*before.Load {
+		back.parameters = hurt.Parameters
+	}
+	for name, size := range hurt.VMs {
+		if now := g.Seen.Config.VMs[name]; now.Max(size) != now {
+			back.vms[name] = size
+		}
+	}
+	if len(back.parameters)+len(back.vms) > 0 {
+		g.undo[app.Name] = &back
+	}
+}
+
+// remember opens a trial for each application that the decision changes under traffic.
+func (g *Guard) remember(next tuner.Config) {
+	now := g.Seen.Config
+	for _, app := range g.Problem.Apps {
+		if !g.Measured(app.Name) || g.Seen.Passive {
+			continue
+		}
+		record, back := g.state.Apps.Recall(app.Name), g.undo[app.Name]
+		change := trial{Undo: back != nil}
+		for _, p := range app.Parameters {
+			value := next.Parameters[app.Name][p.Name]
+			if before := now.Parameters[app.Name][p.Name]; before != value {
+				put(&change.Parameters, p.Name, before)
+				if goal, undone := back.parameter(p.Name); undone && value > p.Range.Ceil(goal) {
+					put(&record.Undoing, p.Name, goal)
+				}
+			}
+		}
+		for _, name := range app.VMs {
+			if before := now.VMs[name]; before != next.VMs[name] {
+				put(&change.VMs, name, before)
+			}
+		}
+		if len(change.Parameters)+len(change.VMs) > 0 {
+			record.Trial = &change
+		}
+	}
+}
+
+func (u *undo) parameter(name string) (int64, bool) {
+	if u == nil {
+		return 0, false
+	}
+	value, undone := u.parameters[name]
+	return value, undone
+}
+
+// put leaves a map nil until it is needed, which is how it comes back from JSON.
+func put[T any](into *map[string]T, name string, value T) {
+	if *into == nil {
+		*into = map[string]T{}
+	}
+	(*into)[name] = value
+}
+
+// Describe states a sample against its SLO, for a reason or a summary.
+func Describe(slo tuner.SLO, s tuner.Sample) string {
+	switch {
+	case s.Silent:
+		return "no request was answered"
+	case s.ErrorRatio > slo.MaxErrorRatio:
+		return fmt.Sprintf("%.1f%% of requests failed (limit %.1f%%)", 100*s.ErrorRatio, 100*slo.MaxErrorRatio)
+	case slo.FailureStrain(s) > 1:
+		return fmt.Sprintf("%s of %s requests/s were served", Figure(s.Throughput), Figure(s.Offered))
+	}
+	return fmt.Sprintf("response time %s ms (SLO %s ms) at %s requests/s", Figure(1000*s.ResponseTime), Figure(1000*slo.ResponseTime), Figure(s.Load()))
+}
+
+// Figure prints a measurement to about three digits, without an exponent.
+func Figure(v float64) string {
+	if v >= 100 {
+		return fmt.Sprintf("%.0f", v)
+	}
+	return fmt.Sprintf("%.3g", v)
+}
