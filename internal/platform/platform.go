@@ -74,6 +74,9 @@ type Machine struct {
 	// Spare, if not nil, is what Host has left for all its machines together to grow into.
 	Spare *tuner.Size
 
+	// NewMemberMemory is the memory that a new member of the machine's pool starts with, or zero outside a pool.
+	NewMemberMemory int64
+
 	// ResizeCost and RestartCost are in the units of tuner.VM.
 	ResizeCost, RestartCost float64
 	// Deadline is how long a resize or restart may take before it counts as failed.

@@ -1,0 +1,71 @@
+# Known settings. Whatever a parameter sets by hand wins over these.
+#
+#   type, unit, step, memoryPerUnit, maxShrinkPercent, needsRestart   as in a parameter
+#   least         the lowest min that is accepted
+#   granularity   what the server rounds to; min and step must be multiples of it
+#   mbean         the setting on the tomcat and jolokia routes
+#   variables     the setting on the mysql route
+#   files         its place in each format. The one with a key is used in CoTuner's own ConfigMap,
+#                 and a Regex is used in a key of no known extension.
+
+tomcat/maxThreads:
+  type: Integer
+  least: 1
+  mbean: {name: "*:type=Connector,*", attribute: maxThreads}
+  files:
+    - {format: Properties, path: maxThreads, key: tuned.properties}
+    - {format: XML, path: //Connector/@maxThreads}
+    - {format: YAML, path: server.tomcat.threads.max}
+
+tomcat/sessionTimeout:
+  type: Duration
+  unit: m
+  least: 1m
+  mbean: {name: "*:j2eeType=WebModule,*", attribute: sessionTimeout}
+  files:
+    - {format: Properties, path: sessionTimeout, key: tuned.properties}
+    - {format: XML, path: /web-app/session-config/session-timeout}
+
+mysql/key_buffer_size:
+  type: Bytes
+  least: 1Mi
+  granularity: 1Mi
+  memoryPerUnit: 1
+  variables: [key_buffer_size]
+  files:
+    - {format: INI, section: mysqld, path: key_buffer_size, key: tuned.cnf}
+
+mysql/max_heap_table_size:
+  type: Bytes
+  least: 1Mi
+  granularity: 1Mi
+  memoryPerUnit: 1
+  variables: [max_heap_table_size, tmp_table_size]
+  files:
+    - {format: INI, section: mysqld, path: max_heap_table_size, alsoPaths: [tmp_table_size], key: tuned.cnf}
+
+mysql/innodb_buffer_pool_size:
+  type: Bytes
+  least: 32Mi
+  granularity: 1Mi
+  memoryPerUnit: 1.1
+  variables: [innodb_buffer_pool_size]
+  files:
+    - {format: INI, section: mysqld, path: innodb_buffer_pool_size, key: tuned.cnf}
+
+mysql/max_connections:
+  type: Integer
+  least: 10
+  memoryPerUnit: 512Ki
+  variables: [max_connections]
+  files:
+    - {format: INI, section: mysqld, path: max_connections, key: tuned.cnf}
+
+jvm/heap:
+  type: Bytes
+  least: 16Mi
+  granularity: 2Mi
+  memoryPerUnit: 1.1
+  needsRestart: true
+  files:
+    - {format: Regex, path: '-Xmx([0-9]+[kKmMgG]?)'}
