@@ -43,6 +43,7 @@ type Server struct {
 	// +optional
 	Host string `json:"host,omitempty"`
 
+	// Port defaults to 3306 for mysql and 8778 for jolokia. The other routes need it.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=65535
 	// +optional
@@ -70,7 +71,7 @@ type TLS struct {
 type HTTPServer struct {
 	Server `json:",inline"`
 
-	// Path defaults to /manager/jmxproxy/ for tomcat and /jolokia/ for jolokia.
+	// Path defaults to /manager/jmxproxy/ for tomcat and /jolokia/ for jolokia. The http route needs it.
 	// +kubebuilder:validation:MaxLength=256
 	// +kubebuilder:validation:Pattern=`^/[-A-Za-z0-9._~/]*$`
 	// +optional
@@ -91,11 +92,13 @@ type MySQLServer struct {
 
 // MBean is a JMX attribute.
 type MBean struct {
-	// Name is an object name, or a pattern for one.
+	// Name is an object name, or a pattern whose matches all get the same value. It may be left out for
+	// Tomcat's maxThreads and sessionTimeout, whose MBeans are discovered.
 	// +kubebuilder:validation:MaxLength=512
 	// +optional
 	Name string `json:"name,omitempty"`
 
+	// Attribute is case-sensitive.
 	// +kubebuilder:validation:MaxLength=128
 	// +optional
 	Attribute string `json:"attribute,omitempty"`

@@ -1,0 +1,103 @@
+package live
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+)
+
+// httpClient calls one URL.
+type httpClient struct {
+	endpoint
+	url url.URL
+	// A bare transport follows no redirects and, with Proxy unset, ignores the environment.
+	transport *http.Transport
+}
+
+func newHTTPClient(to endpoint, path string) httpClient {
+	scheme := "http"
+	if to.tls != nil {
+		scheme = "https"
+	}
+	return httpClient{
+		endpoint:  to,
+		url:       url.URL{Scheme: scheme, Host: to.address, Path: path},
+		transport: &http.Transport{DialContext: to.dial, TLSClientConfig: to.tls, MaxResponseHeaderBytes: 64 << 10},
+	}
+}
+
+type httpRequest struct {
+	method      string
+	query       url.Values
+	contentType string
+	body        []byte
+}
+
+// statusError is an HTTP reply other than 200 and 204.
+type statusError struct {
+	url  string
+	code int
+}
+
+func (e statusError) Error() string {
+	fix := "see the server's log"
+	switch {
+	case e.code == http.StatusForbidden:
+		fix = "give the account the role that it needs (manager-jmx on Tomcat), and allow the operator's address"
+	case e.code == http.StatusNotFound, e.code == http.StatusMethodNotAllowed:
+		fix = "check the route's port and path"
+	case e.code/100 == 3:
+		fix = "redirects are not followed, so give the final port, path and tls"
+	}
+	return fmt.Sprintf("%s answered HTTP %d; %s", e.url, e.code, fix)
+}
+
+// statusOf returns the HTTP status behind err, or 0.
+func statusOf(err error) int {
+	status, _ := errors.AsType[statusError](err)
+	return status.code
+}
+
+func (c httpClient) do(ctx context.Context, r httpRequest) ([]byte, error) {
+	target := c.url
+	target.RawQuery = r.query.Encode()
+	request, err := http.NewRequestWithContext(ctx, r.method, target.String(), bytes.NewReader(r.body))
+	if err != nil {
+		return nil, err
+	}
+	if r.contentType != "" {
+		request.Header.Set("Content-Type", r.contentType)
+	}
+	if c.credentials.Token != "" {
+		request.Header.Set("Authorization", "Bearer "+c.credentials.Token)
+	} else if c.credentials.Username != "" {
+		request.SetBasicAuth(c.credentials.Username, c.credentials.Password)
+	}
+
+	response, err := c.transport.RoundTrip(request)
+	if err != nil {
+		return nil, c.explain(err)
+	}
+	defer response.Body.Close()
+	switch response.StatusCode {
+	case http.StatusOK, http.StatusNoContent:
+	case http.StatusUnauthorized:
+		return nil, fmt.Errorf("%w: %s answered HTTP 401; correct the route's Secret", ErrUnauthorized, &c.url)
+	default:
+		return nil, statusError{url: c.url.String(), code: response.StatusCode}
+	}
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes+1))
+	if err != nil {
+		return nil, c.explain(err)
+	}
+	if len(body) > maxReplyBytes {
+		return nil, fmt.Errorf("%s answered with more than %d MiB; check the route's path", &c.url, maxReplyBytes>>20)
+	}
+	return body, nil
+}
+
+func (c httpClient) close() { c.transport.CloseIdleConnections() }

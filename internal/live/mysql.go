@@ -1,0 +1,188 @@
+package live
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strings"
+
+	"github.com/go-sql-driver/mysql"
+)
+
+// mysqlSession is some global variables of MySQL or MariaDB. It never uses SET PERSIST, whose values
+// would override the ConfigMap at the next start.
+type mysqlSession struct {
+	endpoint
+	db        *sql.DB
+	procedure string
+	variables []string
+}
+
+func mysqlRoute(to endpoint, procedure string, variables []string) route {
+	config := mysql.NewConfig()
+	config.Net, config.Addr, config.TLS = "tcp", to.address, to.tls
+	config.User, config.Passwd = to.credentials.Username, to.credentials.Password
+	config.Logger = &mysql.NopLogger{}
+	// SHOW cannot be prepared on every version.
+	config.InterpolateParams = true
+	// Strict mode refuses a value that would otherwise be rounded or clamped with only a warning.
+	config.Params = map[string]string{"sql_mode": "'STRICT_ALL_TABLES'"}
+	config.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := to.dial(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		return limitedConn{Conn: conn, replies: io.LimitReader(conn, maxReplyBytes)}, nil
+	}
+
+	names := make([]string, len(variables))
+	for i, name := range variables {
+		// Option files also take dashes.
+		names[i] = strings.ToLower(strings.ReplaceAll(name, "-", "_"))
+	}
+	return func(context.Context) (session, error) {
+		connector, err := mysql.NewConnector(config)
+		if err != nil {
+			return nil, err
+		}
+		db := sql.OpenDB(connector)
+		// A full server keeps one connection for administrators.
+		db.SetMaxOpenConns(1)
+		return mysqlSession{endpoint: to, db: db, procedure: procedure, variables: names}, nil
+	}
+}
+
+type limitedConn struct {
+	net.Conn
+	replies io.Reader
+}
+
+func (c limitedConn) Read(p []byte) (int, error) { return c.replies.Read(p) }
+
+func (s mysqlSession) targets() []string { return s.variables }
+
+// show returns those of the named global VARIABLES or STATUS that the server has. It needs no grant.
+func (s mysqlSession) show(ctx context.Context, kind string, names ...string) (map[string]string, error) {
+	rows, err := s.db.QueryContext(ctx, "SHOW GLOBAL "+kind+" WHERE Variable_name IN ('"+strings.Join(names, "','")+"')")
+	if err != nil {
+		return nil, s.explainSQL(err)
+	}
+	defer rows.Close()
+	values := map[string]string{}
+	for rows.Next() {
+		var name string
+		var value sql.NullString
+		if err := rows.Scan(&name, &value); err != nil {
+			return nil, s.explainSQL(err)
+		}
+		values[strings.ToLower(name)] = value.String
+	}
+	if err := rows.Err(); err != nil {
+		return nil, s.explainSQL(err)
+	}
+	return values, nil
+}
+
+func (s mysqlSession) get(ctx context.Context, variable string) (string, error) {
+	values, err := s.show(ctx, "VARIABLES", variable)
+	if err != nil {
+		return "", err
+	}
+	value, ok := values[variable]
+	if !ok {
+		return "", fmt.Errorf("%s has no global variable %s; check live.variables", s.address, variable)
+	}
+	if variable == bufferPoolSize {
+		return value, s.resizeState(ctx)
+	}
+	return value, nil
+}
+
+func (s mysqlSession) check(ctx context.Context, variable, from, to string) error {
+	if variable != bufferPoolSize {
+		return nil
+	}
+	limits, err := s.show(ctx, "VARIABLES", bufferPoolSizeMax, bufferPoolChunkSize, bufferPoolInstances)
+	if err != nil {
+		return err
+	}
+	return checkPoolSize(from, to, limits)
+}
+
+func (s mysqlSession) set(ctx context.Context, variable, value string) error {
+	// A numeric variable refuses a quoted number.
+	literal, arguments := "?", []any{value}
+	if numberPattern.MatchString(value) {
+		literal, arguments = value, nil
+	}
+	statement := fmt.Sprintf("SET GLOBAL `%s` = %s", variable, literal)
+	if schema, name, ok := strings.Cut(s.procedure, "."); ok {
+		statement = fmt.Sprintf("CALL `%s`.`%s`('%s', %s)", schema, name, variable, literal)
+	}
+	_, err := s.db.ExecContext(ctx, statement, arguments...)
+	switch number := errorNumber(err); {
+	case err == nil:
+		return nil
+	case variable == bufferPoolSize && (ctx.Err() != nil || number == erResizeInProgress):
+		// The server carries on with a resize after its client has gone.
+		return errResizing
+	case number == erWrongValue, number == erWrongType, number == erWrongArguments, number == erCannotDropKeyCache, number == erSignal:
+		return fmt.Errorf("%w: %s refused %s for %s (error %d); choose a min, max and step that it takes without rounding",
+			ErrRejected, s.address, shown(value), variable, number)
+	case number == erReadOnlyVariable:
+		return fmt.Errorf("%w: %s cannot change while the server runs; remove live and set needsRestart", ErrRejected, variable)
+	}
+	return s.explainSQL(err)
+}
+
+func (s mysqlSession) close() { _ = s.db.Close() }
+
+// The server's error numbers.
+const (
+	erTooManyConnections     = 1040
+	erDatabaseAccessDenied   = 1044
+	erAccessDenied           = 1045
+	erHostNotAllowed         = 1130
+	erWrongArguments         = 1210
+	erPrivilegeNeeded        = 1227
+	erWrongValue             = 1231
+	erWrongType              = 1232
+	erReadOnlyVariable       = 1238
+	erNoSuchProcedure        = 1305
+	erProcedureAccessDenied  = 1370
+	erCannotDropKeyCache     = 1438
+	erSignal                 = 1644
+	erAccessDeniedNoPassword = 1698
+	erResizeInProgress       = 3166
+)
+
+func errorNumber(err error) uint16 {
+	if failure, ok := errors.AsType[*mysql.MySQLError](err); ok {
+		return failure.Number
+	}
+	return 0
+}
+
+// explainSQL leaves out the server's own message, which can hold the user's name.
+func (s mysqlSession) explainSQL(err error) error {
+	number := errorNumber(err)
+	fix := "see the server's log"
+	switch number {
+	case 0:
+		return s.explain(err)
+	case erAccessDenied, erAccessDeniedNoPassword:
+		return fmt.Errorf("%w: %s answered error %d; correct the route's Secret", ErrUnauthorized, s.address, number)
+	case erHostNotAllowed:
+		fix = "create the account for the operator's address"
+	case erTooManyConnections:
+		fix = "it is full; an account with CONNECTION ADMIN can still connect"
+	case erPrivilegeNeeded:
+		fix = "grant SYSTEM_VARIABLES_ADMIN (SUPER on MariaDB), or set live.mysql.procedure"
+	case erNoSuchProcedure, erProcedureAccessDenied, erDatabaseAccessDenied:
+		fix = "create the procedure " + s.procedure + " and grant EXECUTE on it"
+	}
+	return fmt.Errorf("%s answered error %d; %s", s.address, number, fix)
+}
