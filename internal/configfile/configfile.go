@@ -1,0 +1,166 @@
+// Package configfile reads and changes one setting in the text of a configuration file, and leaves every other byte alone.
+//
+// Each format only locates the value. Errors name lines but never quote the text, which may hold passwords.
+package configfile
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Format is how a value is found in a text.
+type Format string
+
+// The formats.
+const (
+	Value      Format = "Value"
+	Properties Format = "Properties"
+	INI        Format = "INI"
+	XML        Format = "XML"
+	YAML       Format = "YAML"
+	Regex      Format = "Regex"
+)
+
+// The reasons why a setting cannot be read, for errors.Is. An error is at most one of them.
+var (
+	ErrMissing      = errors.New("the setting is missing")
+	ErrAmbiguous    = errors.New("the setting is ambiguous")
+	ErrCommentedOut = errors.New("the setting is commented out")
+	ErrMalformed    = errors.New("the text cannot be edited")
+)
+
+const (
+	// maxTextBytes is the most that a ConfigMap holds.
+	maxTextBytes  = 1 << 20
+	maxPathBytes  = 1024
+	byteOrderMark = "\ufeff"
+)
+
+// Locator says where a setting is.
+type Locator struct {
+	Format Format
+	// Path is a key (Properties, INI), a path (XML, YAML) or a pattern (Regex). Value ignores it.
+	Path string
+	// Section is a group (INI) or the number of a document, from 1 (YAML). Other formats ignore it.
+	Section string
+}
+
+// editor is a Locator that has been parsed for its format.
+type editor interface {
+	find(text string) (site, error)
+	// insert adds the setting to a text in which it is missing or commented out.
+	insert(text, value string) (string, error)
+}
+
+// site is the place of a value in a text.
+type site struct {
+	start, end int
+	value      string
+	// encode spells a value for this place.
+	encode func(value string) string
+}
+
+func (l Locator) editor() (editor, error) {
+	if len(l.Path) > maxPathBytes {
+		return nil, fmt.Errorf("the path is longer than %d bytes", maxPathBytes)
+	}
+	if l.Path == "" && l.Format != Value {
+		return nil, fmt.Errorf("format %q needs a path", l.Format)
+	}
+	switch l.Format {
+	case Value:
+		return wholeText{}, nil
+	case Properties:
+		return propertyKey(l.Path), nil
+	case INI:
+		return newINIKey(l.Path, l.Section)
+	case XML:
+		return parseXMLPath(l.Path)
+	case YAML:
+		return parseYAMLPath(l.Path, l.Section)
+	case Regex:
+		return newPattern(l.Path)
+	}
+	return nil, fmt.Errorf("unknown format %q; use Value, Properties, INI, XML, YAML or Regex", l.Format)
+}
+
+// Validate reports what is wrong with the locator, whatever the text.
+func (l Locator) Validate() error {
+	_, err := l.editor()
+	return err
+}
+
+// Read returns the setting's value without quotes and escapes.
+func Read(text string, l Locator) (string, error) {
+	e, err := l.editor()
+	if err != nil {
+		return "", err
+	}
+	found, err := locate(e, strings.TrimPrefix(text, byteOrderMark))
+	return found.value, err
+}
+
+// Write returns the text with a new value for the setting. Only the value's bytes change.
+func Write(text string, l Locator, value string) (string, error) {
+	return edit(text, l, value, false)
+}
+
+// Add is Write, but inserts a setting that is missing or commented out.
+func Add(text string, l Locator, value string) (string, error) {
+	return edit(text, l, value, true)
+}
+
+func edit(text string, l Locator, value string, mayInsert bool) (string, error) {
+	e, err := l.editor()
+	if err != nil {
+		return "", err
+	}
+	if !utf8.ValidString(value) || strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		return "", fmt.Errorf("the value %q must be one line of printable text", value)
+	}
+	body := strings.TrimPrefix(text, byteOrderMark)
+	var edited string
+	switch found, err := locate(e, body); {
+	case err == nil && found.value == value:
+		return text, nil
+	case err == nil:
+		edited = body[:found.start] + found.encode(value) + body[found.end:]
+	case mayInsert && (errors.Is(err, ErrMissing) || errors.Is(err, ErrCommentedOut)):
+		if edited, err = e.insert(body, value); err != nil {
+			return "", err
+		}
+	default:
+		return "", err
+	}
+	if len(edited) > maxTextBytes {
+		return "", errTooLarge
+	}
+	if found, err := locate(e, edited); err != nil || found.value != value {
+		return "", fmt.Errorf("the value %q would not read back from this place in format %s; use a plainer value, or a path that also matches it", value, l.Format)
+	}
+	return text[:len(text)-len(body)] + edited, nil
+}
+
+var errTooLarge = fmt.Errorf("%w: it exceeds the 1 MiB that a ConfigMap holds", ErrMalformed)
+
+func locate(e editor, text string) (site, error) {
+	if len(text) > maxTextBytes {
+		return site{}, errTooLarge
+	}
+	if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
+		return site{}, fmt.Errorf("%w: it is not UTF-8 text; save it as UTF-8", ErrMalformed)
+	}
+	found, err := e.find(text)
+	if err != nil {
+		return site{}, err
+	}
+	// Overwriting a placeholder would cut the setting off from wherever its owner keeps it.
+	if strings.Contains(found.value, "${") {
+		return site{}, fmt.Errorf("%w: %s takes its value from a ${...} placeholder or an entity; tune that where it is defined, or put a value in its place",
+			ErrAmbiguous, lineNames(text, found.start))
+	}
+	return found, nil
+}

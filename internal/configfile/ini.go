@@ -1,0 +1,174 @@
+package configfile
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// iniKey is a key in an INI file or a MySQL option file.
+type iniKey struct {
+	key, section string
+	// server is set if the section is one that a MySQL or MariaDB server reads.
+	server bool
+}
+
+// iniLine is a group header, a key, or a comment that looks like a key.
+type iniLine struct {
+	span
+	group, key        string
+	header, commented bool
+}
+
+var (
+	iniKeyName     = regexp.MustCompile(`^[\w$][\w.$/:\[\]-]*( [\w.-]+)*$`)
+	iniSectionName = regexp.MustCompile(`^([^\[\]\s]+( [^\[\]\s]+)*)?$`)
+	// iniValue captures a value up to a comment, which needs a blank before it.
+	iniValue = regexp.MustCompile(`^[ \t]*("[^"]*"|'[^']*'|[^ \t;#]\S*(?:[ \t]+[^ \t;#]\S*)*|)`)
+	bareWord = regexp.MustCompile(`^[\w.:,/+%@-]+$`)
+)
+
+func newINIKey(key, section string) (editor, error) {
+	if !iniKeyName.MatchString(key) {
+		return nil, fmt.Errorf("the path %q is not an INI key; write the name alone, such as max_connections", key)
+	}
+	if !iniSectionName.MatchString(section) {
+		return nil, fmt.Errorf("the section %q is not a group's name; write it without brackets, such as mysqld", section)
+	}
+	return iniKey{key, section, serverGroup.MatchString(section)}, nil
+}
+
+func scanINI(text string) ([]iniLine, error) {
+	var (
+		scanned []iniLine
+		group   string
+	)
+	for line := range lines(text) {
+		content := line.trim(text).of(text)
+		switch {
+		case content == "" || content[0] == '!':
+		case content[0] == '[':
+			name, _, closed := strings.Cut(content[1:], "]")
+			if !closed {
+				return nil, fmt.Errorf("%w: the group header on %s lacks its ]", ErrMalformed, lineNames(text, line.start))
+			}
+			group = strings.TrimSpace(name)
+			scanned = append(scanned, iniLine{span: line, group: group, header: true})
+		default:
+			key := strings.TrimLeft(content, "#; \t")
+			commented := len(key) < len(content)
+			if n := strings.IndexAny(key, "=#;"); n >= 0 {
+				key = key[:n]
+			}
+			scanned = append(scanned, iniLine{span: line, group: group, key: strings.TrimRight(key, " \t"), commented: commented})
+		}
+	}
+	return scanned, nil
+}
+
+func (k iniKey) reads(group string) bool {
+	if k.server {
+		return serverMayRead(group, k.section)
+	}
+	return k.section == "" || strings.EqualFold(group, k.section)
+}
+
+func (k iniKey) find(text string) (site, error) {
+	scanned, err := scanINI(text)
+	if err != nil {
+		return site{}, err
+	}
+	var (
+		last                          iniLine
+		matches, commented, elsewhere []int
+		want                          = optionName(k.key)
+	)
+	for _, line := range scanned {
+		name := optionName(line.key)
+		switch {
+		case name != want && (!k.server || !abbreviates(name, want) && !switches(name, want)):
+		case !k.reads(line.group):
+			elsewhere = append(elsewhere, line.start)
+		case line.commented:
+			commented = append(commented, line.start)
+		default:
+			last, matches = line, append(matches, line.start)
+		}
+	}
+	switch {
+	case len(matches) > 0 && k.server:
+		return k.serverOption(text, last)
+	case len(matches) == 1:
+		return last.site(text, iniValue, verbatim, verbatim), nil
+	case len(matches) > 1:
+		return site{}, repeated(text, matches, "set the section, or remove all but one")
+	case len(commented) > 0:
+		return site{}, commentedOut(text, commented)
+	case len(elsewhere) > 0:
+		return site{}, missing(fmt.Sprintf("%q appears only outside [%s], on %s", k.key, k.section, lineNames(text, elsewhere...)))
+	}
+	return site{}, missing(fmt.Sprintf("no line sets %q", k.key))
+}
+
+// site finds the value on a key's line, by a dialect's pattern and escapes.
+func (l iniLine) site(text string, pattern *regexp.Regexp, unescape, escape func(string) string) site {
+	encode := func(value string) string { return quoteINI(value, escape) }
+	keyEnd := l.trim(text).start + len(l.key)
+	rest := span{keyEnd, l.end}.trim(text)
+	if !strings.HasPrefix(rest.of(text), "=") {
+		return site{keyEnd, keyEnd, "", func(value string) string { return "=" + encode(value) + gapBeforeComment(text[keyEnd:l.end]) }}
+	}
+	match := pattern.FindStringSubmatchIndex(text[rest.start+1 : l.end])
+	at := span{rest.start + 1 + match[2], rest.start + 1 + match[3]}
+	raw := at.of(text)
+	switch {
+	case raw == "":
+		return site{at.start, at.end, "", func(value string) string { return encode(value) + gapBeforeComment(text[at.end:l.end]) }}
+	case len(raw) > 1 && (raw[0] == '"' || raw[0] == '\'') && raw[0] == raw[len(raw)-1]:
+		return site{at.start + 1, at.end - 1, unescape(raw[1 : len(raw)-1]), escape}
+	}
+	return site{at.start, at.end, unescape(raw), encode}
+}
+
+func gapBeforeComment(rest string) string {
+	if strings.HasPrefix(rest, "#") || strings.HasPrefix(rest, ";") {
+		return " "
+	}
+	return ""
+}
+
+func quoteINI(value string, escape func(string) string) string {
+	if bareWord.MatchString(value) {
+		return value
+	}
+	return `"` + escape(value) + `"`
+}
+
+// insert puts the key after the last one of its group, so that a later group such as [mysql] does not capture it.
+func (k iniKey) insert(text, value string) (string, error) {
+	scanned, err := scanINI(text)
+	if err != nil {
+		return "", err
+	}
+	escape := verbatim
+	if k.server {
+		escape = optionEscapes.Replace
+	}
+	added := k.key + " = " + quoteINI(value, escape)
+	end, grouped := -1, false
+	for _, line := range scanned {
+		grouped = grouped || line.header
+		if !line.commented && (strings.EqualFold(line.group, k.section) || k.server && line.group == "") {
+			end = line.end
+		}
+	}
+	switch {
+	case end >= 0:
+		return text[:end] + newline(text) + added + text[end:], nil
+	case k.section != "":
+		return appendLines(text, "["+k.section+"]", added), nil
+	case grouped:
+		return "", fmt.Errorf("%w: the file has groups; set the section that %q is to be added to", ErrMissing, k.key)
+	}
+	return appendLines(text, added), nil
+}
