@@ -21,6 +21,8 @@ var (
 		scheme.AddKnownTypes(GroupVersion,
 			&VMCluster{}, &VMClusterList{},
 			&AppTuning{}, &AppTuningList{},
+			&XenHost{}, &XenHostList{},
+			&XenDomain{}, &XenDomainList{},
 		)
 		metav1.AddToGroupVersion(scheme, GroupVersion)
 		return nil
