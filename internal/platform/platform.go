@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/tuner"
 )
 
@@ -87,12 +88,5 @@ type Machine struct {
 	Usage v1alpha1.UsageQueries
 }
 
-// Refusal says why something cannot be done, in words fit for a condition.
-type Refusal struct {
-	// Reason is in CamelCase.
-	Reason string
-	// Message names the cause and the fix.
-	Message string
-}
-
-func (r *Refusal) Error() string { return r.Message }
+// Refusal says why a platform cannot do something.
+type Refusal = fault.Fault

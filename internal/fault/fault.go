@@ -1,0 +1,38 @@
+// Package fault describes problems that users can see in a condition and fix.
+package fault
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Fault says why something cannot be done.
+type Fault struct {
+	// Reason is in CamelCase.
+	Reason string `json:"reason"`
+	// Message names the cause and the fix.
+	Message string `json:"message"`
+}
+
+// New formats a fault.
+func New(reason, format string, args ...any) *Fault {
+	return &Fault{Reason: reason, Message: fmt.Sprintf(format, args...)}
+}
+
+// From returns the fault in err's chain, or else err under the given reason.
+func From(err error, reason string) *Fault {
+	if known, ok := errors.AsType[*Fault](err); ok {
+		return known
+	}
+	return &Fault{Reason: reason, Message: err.Error()}
+}
+
+func (f *Fault) Error() string { return f.Message }
+
+// About prefixes the message with what it concerns. No fault stays no fault.
+func (f *Fault) About(subject string) *Fault {
+	if f == nil {
+		return nil
+	}
+	return &Fault{Reason: f.Reason, Message: subject + ": " + f.Message}
+}
