@@ -1,0 +1,23 @@
+# These targets need Debian's tomcat10, tomcat10-admin, mariadb-server, libmariadb-java,
+# libjolokia-core-java and default-jdk-headless. The labs also need to create cgroups.
+
+# Debian has no MySQL. Without micromamba, link a mysqld of version 8 here yourself.
+$(TOOLS)/mysqld:
+	micromamba create -y -q -p $(TOOLS)/conda/mysqld -c conda-forge 'mysql-server=8.4' >/dev/null
+	ln -sf conda/mysqld/bin/mysqld $@
+
+.PHONY: test-apps
+test-apps: $(TOOLS)/mysqld ## Test the live routes against real Tomcat, Jolokia, MariaDB and MySQL 8.
+	go test -tags apps -timeout 20m ./internal/live/
+
+.PHONY: e2e-apps
+e2e-apps: build tools ## Tune real Tomcat and MariaDB from a starved start, then restart them.
+	go run ./hack/appslab full
+
+.PHONY: e2e-apps-short
+e2e-apps-short: build tools ## The same with fewer intervals, for CI.
+	go run ./hack/appslab short
+
+.PHONY: e2e-apps-compare
+e2e-apps-compare: build tools ## Compare with VM-only and application-only tuning, and trim an oversized start.
+	go run ./hack/appslab compare
