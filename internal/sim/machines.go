@@ -18,7 +18,7 @@ type machines struct {
 }
 
 func newMachines(s *Scenario) *machines {
-	return &machines{scenario: s, config: CloneConfig(s.Initial), booted: maps.Clone(s.Initial.VMs)}
+	return &machines{scenario: s, config: s.Initial.Clone(), booted: maps.Clone(s.Initial.VMs)}
 }
 
 func (m *machines) limits() map[string]tuner.Limits {
@@ -42,7 +42,7 @@ func (m *machines) limits() map[string]tuner.Limits {
 
 func (m *machines) apply(answer tuner.Config, mayRestart bool) error {
 	m.restarted = nil
-	next := CloneConfig(m.config)
+	next := m.config.Clone()
 	maps.Copy(next.VMs, answer.VMs)
 	for app, values := range next.Parameters {
 		maps.Copy(values, answer.Parameters[app])
@@ -66,7 +66,7 @@ func (m *machines) apply(answer tuner.Config, mayRestart bool) error {
 
 func (m *machines) checkGrids(next tuner.Config) error {
 	allowed := func(r tuner.Range, from, to int64) bool {
-		return to == from || r.Min <= to && to <= r.Max && (to-r.Min)%r.Step == 0
+		return to == from || r.Floor(to) == to
 	}
 	for _, vm := range m.scenario.Problem.VMs {
 		from, to := m.config.VMs[vm.Name], next.VMs[vm.Name]
@@ -122,8 +122,7 @@ func (m *machines) restartsFor(next tuner.Config) []string {
 func Total(config tuner.Config, vms []string) tuner.Size {
 	var total tuner.Size
 	for _, vm := range vms {
-		total.CPU += config.VMs[vm].CPU
-		total.Memory += config.VMs[vm].Memory
+		total = total.Plus(config.VMs[vm])
 	}
 	return total
 }

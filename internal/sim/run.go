@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -64,7 +63,7 @@ func (s *Scenario) play(interval int, now Interval, previous map[string]Outcome)
 
 func (s *Scenario) observe(now Interval, random *rand.Rand) tuner.Observation {
 	observation := tuner.Observation{
-		Config: CloneConfig(now.Config),
+		Config: now.Config.Clone(),
 		Apps:   make(map[string]tuner.Sample, len(now.Apps)),
 		Usage:  make(map[string]tuner.Usage, len(now.Config.VMs)),
 	}
@@ -104,13 +103,4 @@ func (s *Scenario) sample(outcome Outcome, timeNoise, rateNoise float64) tuner.S
 		ErrorRatio:   outcome.ErrorRatio,
 		Offered:      offered,
 	}
-}
-
-// CloneConfig returns a copy that shares no map with config.
-func CloneConfig(config tuner.Config) tuner.Config {
-	clone := tuner.Config{VMs: maps.Clone(config.VMs), Parameters: maps.Clone(config.Parameters)}
-	for app, values := range clone.Parameters {
-		clone.Parameters[app] = maps.Clone(values)
-	}
-	return clone
 }
