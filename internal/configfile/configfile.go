@@ -37,6 +37,7 @@ const (
 	maxTextBytes  = 1 << 20
 	maxPathBytes  = 1024
 	byteOrderMark = "\ufeff"
+	placeholder   = "${"
 )
 
 // Locator says where a setting is.
@@ -118,8 +119,8 @@ func edit(text string, l Locator, value string, mayInsert bool) (string, error) 
 	if err != nil {
 		return "", err
 	}
-	if !utf8.ValidString(value) || strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsPrint(r) }) {
-		return "", fmt.Errorf("the value %q must be one line of printable text", value)
+	if err := l.checkValue(value); err != nil {
+		return "", err
 	}
 	body := strings.TrimPrefix(text, byteOrderMark)
 	var edited string
@@ -144,6 +145,19 @@ func edit(text string, l Locator, value string, mayInsert bool) (string, error) 
 	return text[:len(text)-len(body)] + edited, nil
 }
 
+func (l Locator) checkValue(value string) error {
+	switch {
+	case !utf8.ValidString(value) || strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsPrint(r) }):
+		return fmt.Errorf("the value %q must be one line of printable text", value)
+	case strings.Contains(value, placeholder):
+		return fmt.Errorf("the value %q would be read as a placeholder; use the value that it stands for", value)
+	case l.Format == Regex && !bareWord.MatchString(value):
+		// The text may be a shell script, and nothing says how to escape in it.
+		return fmt.Errorf("format Regex writes only letters, digits and _.:,/+%%@-, so not %q; use a format that knows the file's syntax", value)
+	}
+	return nil
+}
+
 var errTooLarge = fmt.Errorf("%w: it exceeds the 1 MiB that a ConfigMap holds", ErrMalformed)
 
 func locate(e editor, text string) (site, error) {
@@ -158,7 +172,7 @@ func locate(e editor, text string) (site, error) {
 		return site{}, err
 	}
 	// Overwriting a placeholder would cut the setting off from wherever its owner keeps it.
-	if strings.Contains(found.value, "${") {
+	if strings.Contains(found.value, placeholder) {
 		return site{}, fmt.Errorf("%w: %s takes its value from a ${...} placeholder or an entity; tune that where it is defined, or put a value in its place",
 			ErrAmbiguous, lineNames(text, found.start))
 	}

@@ -52,7 +52,8 @@ func scanINI(text string) ([]iniLine, error) {
 			if !closed {
 				return nil, fmt.Errorf("%w: the group header on %s lacks its ]", ErrMalformed, lineNames(text, line.start))
 			}
-			group = strings.TrimSpace(name)
+			// MariaDB ignores [ mysqld], but reads [mysqld ].
+			group = strings.TrimRight(name, " \t")
 			scanned = append(scanned, iniLine{span: line, group: group, header: true})
 		default:
 			key := strings.TrimLeft(content, "#; \t")
@@ -70,7 +71,7 @@ func (k iniKey) reads(group string) bool {
 	if k.server {
 		return serverMayRead(group, k.section)
 	}
-	return k.section == "" || strings.EqualFold(group, k.section)
+	return k.section == "" || strings.EqualFold(strings.TrimSpace(group), k.section)
 }
 
 func (k iniKey) find(text string) (site, error) {
@@ -144,6 +145,13 @@ func quoteINI(value string, escape func(string) string) string {
 	return `"` + escape(value) + `"`
 }
 
+func (k iniKey) belongsIn(group string) bool {
+	if k.server {
+		return group == "" || strings.EqualFold(group, k.section)
+	}
+	return strings.EqualFold(strings.TrimSpace(group), k.section)
+}
+
 // insert puts the key after the last one of its group, so that a later group such as [mysql] does not capture it.
 func (k iniKey) insert(text, value string) (string, error) {
 	scanned, err := scanINI(text)
@@ -158,7 +166,7 @@ func (k iniKey) insert(text, value string) (string, error) {
 	end, grouped := -1, false
 	for _, line := range scanned {
 		grouped = grouped || line.header
-		if !line.commented && (strings.EqualFold(line.group, k.section) || k.server && line.group == "") {
+		if !line.commented && k.belongsIn(line.group) {
 			end = line.end
 		}
 	}

@@ -35,8 +35,8 @@ func optionName(key string) string {
 }
 
 // abbreviates covers the short names of older files, such as key_buffer. MariaDB takes any unique prefix,
-// but other prefixes can be options themselves, as innodb_io_capacity is of innodb_io_capacity_max.
-func abbreviates(name, option string) bool { return name+"_size" == option }
+// but other prefixes can be options themselves, as innodb_io_capacity and log_tc are.
+func abbreviates(name, option string) bool { return name+"_size" == option && name != "log_tc" }
 
 func switches(name, option string) bool {
 	prefix, rest, _ := strings.Cut(name, "_")

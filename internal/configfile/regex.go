@@ -24,7 +24,7 @@ func newPattern(expression string) (editor, error) {
 
 // commentOrString captures the comments of shell, INI, XML and C-like files. It also matches strings,
 // to pass over the comment marks in them. The blanks that it demands tell comments from URLs, globs and $#.
-var commentOrString = regexp.MustCompile(`(?m)(^[ \t]*(?:;|//).*|(?:^|[ \t])#.*|[ \t](?://|;)[ \t].*|<!--(?s:.*?)(?:-->|\z)|(?:^|[ \t])/\*[\s*](?s:.*?)(?:\*/|\z))` +
+var commentOrString = regexp.MustCompile(`(?m)(^[ \t]*(?:;|//).*|(?:^|[ \t])#.*|[ \t]//[ \t].*|<!--(?s:.*?)(?:-->|\z)|(?:^|[ \t])/\*[\s*](?s:.*?)(?:\*/|\z))` +
 	`|"(?:\\.|[^"\\\n])*"?|\B'[^'\n]*'?`)
 
 func (p pattern) find(text string) (site, error) {
@@ -68,7 +68,7 @@ func (p pattern) find(text string) (site, error) {
 	}
 	switch {
 	case len(matches) == 1:
-		return site{at.start, at.end, at.of(text), onlyBareWord}, nil
+		return site{at.start, at.end, at.of(text), verbatim}, nil
 	case len(matches) > 1:
 		return site{}, repeated(text, matches, "make the pattern match only one")
 	case len(commented) > 0:
@@ -76,10 +76,6 @@ func (p pattern) find(text string) (site, error) {
 	}
 	return site{}, missing(fmt.Sprintf("nothing matches %q", p.String()[len("(?m)"):]))
 }
-
-// onlyBareWord drops a value that could be code, so that it fails to read back.
-// The text's syntax is unknown, and may be a shell script's, so there is no safe way to escape.
-func onlyBareWord(value string) string { return bareWord.FindString(value) }
 
 func (pattern) insert(string, string) (string, error) {
 	return "", fmt.Errorf("%w: a pattern does not say where to add it; add it to the file yourself", ErrMissing)

@@ -85,7 +85,7 @@ func (t *xmlTree) read(part span, current *element) (int, error) {
 				decoder.Entity = map[string]string{}
 			}
 			for _, match := range xmlEntity.FindAllStringSubmatch("<!"+string(token), -1) {
-				decoder.Entity[match[1]] = "${}"
+				decoder.Entity[match[1]] = placeholder
 			}
 		case xml.Comment:
 			if t.uncomment {

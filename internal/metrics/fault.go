@@ -91,6 +91,10 @@ func (s *Source) explainRefusal(refusal *promv1.Error) error {
 	if status := httpStatus.FindStringSubmatch(refusal.Msg); status != nil {
 		return s.unreachable(fmt.Sprintf("answered HTTP %s; %s", status[1], statusAdvice(status[1])))
 	}
+	// The client cannot decode a string, although Prometheus may answer with one.
+	if strings.Contains(refusal.Msg, `unexpected value type "string"`) {
+		return faultf(BadQuery, "the query gave a string, not a number; remove the quotes around it")
+	}
 	switch refusal.Type {
 	case promv1.ErrBadData:
 		if text := parseError.FindString(refusal.Msg); text != "" {

@@ -48,8 +48,24 @@ type sourceConfig struct {
 	HTTP    config.HTTPClientConfig `yaml:",inline"`
 }
 
-// The YAML decoder quotes a value of the wrong type, which may be a password.
-var quotedValue = regexp.MustCompile("(?s) `.*`")
+// The YAML decoder quotes a value of the wrong type, or one that starts with *. Either may be a password.
+var quotedValue = regexp.MustCompile("(?s) `.*`| '.*' referenced")
+
+func decodeSources(text []byte) (sourcesFile, error) {
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	decoder.KnownFields(true)
+	var file, next sourcesFile
+	err := decoder.Decode(&file)
+	for err == nil {
+		if err = decoder.Decode(&next); len(next.Sources) > 0 {
+			return file, errors.New("list all sources in one YAML document")
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return file, nil
+	}
+	return file, errors.New(quotedValue.ReplaceAllString(err.Error(), ""))
+}
 
 // LoadSources reads a sources file. Files that it names are relative to it, and are read again for each request.
 func LoadSources(path string) (Sources, error) {
@@ -57,11 +73,9 @@ func LoadSources(path string) (Sources, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the Prometheus sources: %w", err)
 	}
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	decoder.KnownFields(true)
-	var file sourcesFile
-	if err := decoder.Decode(&file); err != nil && !errors.Is(err, io.EOF) {
-		return nil, fmt.Errorf("%s: %s", path, quotedValue.ReplaceAllString(err.Error(), ""))
+	file, err := decodeSources(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	if len(file.Sources) == 0 {
 		return nil, fmt.Errorf("%s names no source; write sources: {default: {url: http://prometheus.monitoring:9090}}", path)
@@ -134,6 +148,14 @@ func (l sizeLimit) RoundTrip(request *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	response.Body = http.MaxBytesReader(nil, response.Body, maxAnswerBytes)
+	if response.StatusCode == http.StatusOK {
+		response.Body = http.MaxBytesReader(nil, response.Body, maxAnswerBytes)
+	} else {
+		// An error page is cut short, as its status says more than its size.
+		response.Body = struct {
+			io.Reader
+			io.Closer
+		}{io.LimitReader(response.Body, maxAnswerBytes), response.Body}
+	}
 	return response, nil
 }
