@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	virtv1 "kubevirt.io/api/core/v1"
 )
@@ -207,6 +208,8 @@ func setCondition(vmi *virtv1.VirtualMachineInstance, kind virtv1.VirtualMachine
 	}
 	vmi.Status.Conditions = slices.DeleteFunc(vmi.Status.Conditions, func(old virtv1.VirtualMachineInstanceCondition) bool { return old.Type == kind })
 	if status != "" {
-		vmi.Status.Conditions = append(vmi.Status.Conditions, virtv1.VirtualMachineInstanceCondition{Type: kind, Status: status, Reason: reason})
+		vmi.Status.Conditions = append(vmi.Status.Conditions, virtv1.VirtualMachineInstanceCondition{
+			Type: kind, Status: status, Reason: reason, LastTransitionTime: metav1.Now(),
+		})
 	}
 }

@@ -1,0 +1,142 @@
+package kubevirt
+
+import (
+	"cmp"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/utils/ptr"
+	virtv1 "kubevirt.io/api/core/v1"
+
+	"cotuner.io/cotuner/internal/tuner"
+)
+
+// The resources that a pod takes from its node and its quotas.
+const (
+	cpuRequest = iota
+	memoryRequest
+	pages2Mi
+	pages1Gi
+	podCount
+	cpuLimit
+	memoryLimit
+	resourceCount
+)
+
+// amounts are in millicores, bytes and pods.
+type amounts [resourceCount]int64
+
+// requestNames are the names of the resources that nodes offer.
+var requestNames = [...]corev1.ResourceName{
+	cpuRequest: corev1.ResourceCPU, memoryRequest: corev1.ResourceMemory,
+	pages2Mi: "hugepages-2Mi", pages1Gi: "hugepages-1Gi", podCount: corev1.ResourcePods,
+}
+
+func amount(kind int, quantity resource.Quantity) int64 {
+	if kind == cpuRequest || kind == cpuLimit {
+		return quantity.MilliValue()
+	}
+	return quantity.Value()
+}
+
+func amountsOf(resources corev1.ResourceList) amounts {
+	var a amounts
+	for kind, name := range requestNames {
+		a[kind] = amount(kind, resources[name])
+	}
+	return a
+}
+
+func (a amounts) plus(times int64, other amounts) amounts {
+	for kind := range a {
+		a[kind] += times * other[kind]
+	}
+	return a
+}
+
+// KubeVirt's memory overhead: the least for any pod, and what each vCPU and each MiB (for page tables) add.
+const (
+	leastOverhead   = 200 * mebibyte
+	overheadPerVCPU = 8 * mebibyte
+	overheadPerMiB  = mebibyte / 512
+)
+
+// footprint estimates the VM's next pod from its present one. It errs high: shrinking earns no credit.
+type footprint struct {
+	size                  tuner.Size
+	base, perVCPU, perMiB amounts
+	// lift is added by any growth in memory, which raises an overcommitted request to the guest's size.
+	lift amounts
+}
+
+func (s *state) footprint(launcher *pod) footprint {
+	developer := ptr.Deref(s.config().DeveloperConfiguration, virtv1.DeveloperConfiguration{})
+	domain := &s.template.Domain
+	f := footprint{size: s.size}
+
+	f.perVCPU[cpuRequest] = core / int64(cmp.Or(developer.CPUAllocationRatio, 10))
+	if cpuOf(domain).DedicatedCPUPlacement {
+		f.perVCPU[cpuRequest] = core
+	}
+	f.perVCPU[memoryRequest], f.perMiB[memoryRequest] = overheadPerVCPU, overheadPerMiB
+	guest := memoryRequest
+	switch pageSize(domain) {
+	case "2Mi":
+		guest = pages2Mi
+	case "1Gi":
+		guest = pages1Gi
+	}
+	f.perMiB[guest] += mebibyte
+
+	// The template may ask for more than the present pod does.
+	reserved := max(domain.Resources.Requests.Memory().Value(), s.vmi.Spec.Domain.Resources.Requests.Memory().Value())
+	reserved = cmp.Or(reserved, s.size.Memory*mebibyte*100/int64(cmp.Or(developer.MemoryOvercommit, 100)))
+	f.base[cpuRequest] = cmp.Or(domain.Resources.Requests.Cpu().MilliValue(), domain.Resources.Limits.Cpu().MilliValue(), s.size.CPU/core*f.perVCPU[cpuRequest])
+	f.base[memoryRequest], f.base[podCount] = leastOverhead, 1
+	f.base[guest] += reserved
+	f.lift[guest] = max(s.size.Memory*mebibyte-reserved, 0)
+	for kind := range f.base {
+		f.base[kind] = max(f.base[kind], launcher.takes[kind])
+	}
+
+	// Limits that KubeVirt sets by itself follow the size.
+	if f.base[cpuLimit] > 0 && domain.Resources.Limits.Cpu().IsZero() {
+		f.perVCPU[cpuLimit] = core
+	}
+	if f.base[memoryLimit] > 0 && domain.Resources.Limits.Memory().IsZero() {
+		ratio := (f.base[memoryLimit] + f.base[memoryRequest] - 1) / f.base[memoryRequest]
+		for _, part := range []*amounts{&f.perVCPU, &f.perMiB, &f.lift} {
+			part[memoryLimit] = ratio * part[memoryRequest]
+		}
+	}
+	return f
+}
+
+// within returns the sizes whose pod fits into free. CPU beyond wish gives way to memory, from which its overhead comes.
+func (f footprint) within(free amounts, wish tuner.Size) tuner.Span {
+	left := free.plus(-1, f.base)
+	for kind := range left {
+		if f.base[kind] > 0 && left[kind] < 0 {
+			return noSize
+		}
+	}
+	memoryWith := func(vCPUs int64) int64 {
+		return f.size.Memory + times(f.perMiB, left.plus(-vCPUs, f.perVCPU).plus(-1, f.lift))
+	}
+	vCPUs := times(f.perVCPU, left)
+	if memoryWith(vCPUs) < wish.Memory {
+		vCPUs = min(vCPUs, max(wish.CPU-f.size.CPU, 0)/core)
+	}
+	return atMost(tuner.Size{CPU: f.size.CPU + vCPUs*core, Memory: memoryWith(vCPUs)})
+}
+
+// times is how often part fits into whole, up to a count that is beyond any VM's vCPUs or MiB.
+func times(part, whole amounts) int64 {
+	count := int64(1 << 30)
+	for kind := range part {
+		if part[kind] > 0 {
+			count = min(count, max(whole[kind], 0)/part[kind])
+		}
+	}
+	return count
+}

@@ -1,0 +1,173 @@
+package kubevirt
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
+	virtv1 "kubevirt.io/api/core/v1"
+	"kubevirt.io/api/instancetype"
+	instancetypev1 "kubevirt.io/api/instancetype/v1beta1"
+	poolv1 "kubevirt.io/api/pool/v1alpha1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"cotuner.io/cotuner/internal/platform"
+	"cotuner.io/cotuner/internal/tuner"
+)
+
+// instancetypes is empty for a VM that states its own size.
+type instancetypes struct {
+	// shapes are the VM's own instancetype and the listed ones that it can move to, smallest first.
+	shapes []shape
+	// unusable says why any listed one is not among them.
+	unusable []platform.Refusal
+
+	overcommitted bool
+	preference    instancetypev1.VirtualMachinePreferenceSpec
+}
+
+type shape struct {
+	name string
+	size tuner.Size
+}
+
+func (i *instancetypes) shapeOf(size tuner.Size) (shape, bool) {
+	for _, shape := range i.shapes {
+		if shape.size == size {
+			return shape, true
+		}
+	}
+	return shape{}, false
+}
+
+func (s *state) loadInstancetypes(ctx context.Context, from source) error {
+	matcher := s.vm.Spec.Instancetype
+	own, err := from.instancetype(ctx, s.vm.Namespace, matcher.Kind, matcher.Name)
+	if client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	missing := err != nil
+	if s.preference, err = from.preference(ctx, s.vm); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	s.requested, s.overcommitted = instancetypeSize(own), own.Memory.OvercommitPercent > 0
+	s.template.NodeSelector = labels.Merge(own.NodeSelector, s.template.NodeSelector)
+	s.template.Domain.CPU = &virtv1.CPU{MaxSockets: ptr.Deref(own.CPU.MaxSockets, 0), DedicatedCPUPlacement: ptr.Deref(own.CPU.DedicatedCPUPlacement, false)}
+	s.template.Domain.Memory = &virtv1.Memory{MaxGuest: own.Memory.MaxGuest, Hugepages: own.Memory.Hugepages}
+
+	// A VM keeps a copy of its instancetype, so an edit to the object says nothing of what runs.
+	taken := s.vmi != nil && s.seen() && !s.restartRequired() && s.vmCondition(virtv1.VirtualMachineFailure) == nil &&
+		len(s.vm.Status.StateChangeRequests) == 0
+	if missing || taken && s.requested != s.accepted {
+		s.requested = s.accepted
+		s.shapes = []shape{{matcher.Name, s.requested}}
+		s.unusable = append(s.unusable, *refuse("InstancetypeChanged",
+			"instancetype %s was edited or deleted after the VM took it, so others cannot be compared with it; restore it or move the VM to another", matcher.Name))
+		return nil
+	}
+	s.shapes = []shape{{matcher.Name, s.requested}}
+	return s.addListed(ctx, from, own)
+}
+
+func (s *state) addListed(ctx context.Context, from source, own instancetypev1.VirtualMachineInstancetypeSpec) error {
+	matcher, listed := s.vm.Spec.Instancetype, s.target.KubeVirt.Instancetypes
+	if len(listed) == 0 && (s.target.CPU != nil || s.target.Memory != nil) {
+		s.unusable = append(s.unusable, *refuse("NoInstancetypes",
+			"the VM takes its size from instancetype %s; list those that it may move among in kubevirt.instancetypes", matcher.Name))
+	}
+	for _, name := range listed {
+		other, err := from.instancetype(ctx, s.vm.Namespace, matcher.Kind, name)
+		size := instancetypeSize(other)
+		_, known := s.shapeOf(size)
+		switch {
+		case apierrors.IsNotFound(err):
+			s.unusable = append(s.unusable, *refuse("InstancetypeNotFound", "there is no %s %s; create it or correct kubevirt.instancetypes",
+				cmp.Or(matcher.Kind, "VirtualMachineClusterInstancetype"), name))
+		case err != nil:
+			return err
+		case known:
+		case !equality.Semantic.DeepEqual(withoutSize(own), withoutSize(other)) || other.Memory.Guest.Value()%(s.step().Memory*mebibyte) != 0:
+			s.unusable = append(s.unusable, *refuse("InstancetypeMismatch",
+				"instancetype %s differs from %s in more than its size, or its memory is no multiple of %s; list only sizes of one series",
+				name, matcher.Name, quantity(s.step().Memory)))
+		default:
+			s.shapes = append(s.shapes, shape{name, size})
+		}
+	}
+	slices.SortFunc(s.shapes, func(a, b shape) int {
+		return cmp.Or(cmp.Compare(a.size.CPU, b.size.CPU), cmp.Compare(a.size.Memory, b.size.Memory))
+	})
+	return nil
+}
+
+func instancetypeSize(spec instancetypev1.VirtualMachineInstancetypeSpec) tuner.Size {
+	return tuner.Size{CPU: core * int64(spec.CPU.Guest), Memory: mebibytes(&spec.Memory.Guest)}
+}
+
+func withoutSize(spec instancetypev1.VirtualMachineInstancetypeSpec) instancetypev1.VirtualMachineInstancetypeSpec {
+	spec.CPU.Guest, spec.Memory.Guest = 0, resource.Quantity{}
+	return spec
+}
+
+// prefersSockets reports whether an instancetype's CPUs become sockets, which alone can be plugged.
+func (s *state) prefersSockets() bool {
+	preferred := ptr.Deref(ptr.Deref(s.preference.CPU, instancetypev1.CPUPreferences{}).PreferredCPUTopology, instancetypev1.Sockets)
+	sockets := []instancetypev1.PreferredCPUTopology{
+		instancetypev1.Sockets, instancetypev1.Any, instancetypev1.DeprecatedPreferSockets, instancetypev1.DeprecatedPreferAny,
+	}
+	return slices.Contains(sockets, preferred) && socket(cpuOf(&s.vmi.Spec.Domain)) == core
+}
+
+// isKind compares as KubeVirt does: in any case, singular or plural.
+func isKind(kind, singular string) bool {
+	return strings.TrimSuffix(strings.ToLower(kind), "s") == singular
+}
+
+func (from source) instancetype(ctx context.Context, namespace, kind, name string) (instancetypev1.VirtualMachineInstancetypeSpec, error) {
+	if isKind(kind, instancetype.SingularResourceName) {
+		var found instancetypev1.VirtualMachineInstancetype
+		err := from.tenants.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &found)
+		return found.Spec, err
+	}
+	var found instancetypev1.VirtualMachineClusterInstancetype
+	err := from.cluster.Get(ctx, client.ObjectKey{Name: name}, &found)
+	return found.Spec, err
+}
+
+func (from source) preference(ctx context.Context, vm *virtv1.VirtualMachine) (instancetypev1.VirtualMachinePreferenceSpec, error) {
+	switch matcher := vm.Spec.Preference; {
+	case matcher == nil:
+		return instancetypev1.VirtualMachinePreferenceSpec{}, nil
+	case isKind(matcher.Kind, instancetype.SingularPreferenceResourceName):
+		var found instancetypev1.VirtualMachinePreference
+		err := from.tenants.Get(ctx, client.ObjectKey{Namespace: vm.Namespace, Name: matcher.Name}, &found)
+		return found.Spec, err
+	default:
+		var found instancetypev1.VirtualMachineClusterPreference
+		err := from.cluster.Get(ctx, client.ObjectKey{Name: matcher.Name}, &found)
+		return found.Spec, err
+	}
+}
+
+// templateMemory is what a new member of a pool starts with.
+func (from source) templateMemory(ctx context.Context, pool *poolv1.VirtualMachinePool) (int64, error) {
+	template := pool.Spec.VirtualMachineTemplate
+	if template == nil || template.Spec.Template == nil {
+		return 0, refuse("NoTemplate", "VirtualMachinePool %s has no template; give it one", pool.Name)
+	}
+	matcher := template.Spec.Instancetype
+	if matcher == nil {
+		return sizeOf(&template.Spec.Template.Spec.Domain).Memory, nil
+	}
+	spec, err := from.instancetype(ctx, pool.Namespace, matcher.Kind, matcher.Name)
+	if apierrors.IsNotFound(err) {
+		return 0, refuse("InstancetypeNotFound", "the template of pool %s names instancetype %q, which does not exist; create it", pool.Name, matcher.Name)
+	}
+	return instancetypeSize(spec).Memory, err
+}

@@ -1,0 +1,146 @@
+package kubevirt
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
+	schedulinghelper "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	"k8s.io/utils/ptr"
+	virtv1 "kubevirt.io/api/core/v1"
+
+	"cotuner.io/cotuner/internal/tuner"
+)
+
+// addRoomRules asks what the scheduler would. A live resize needs another node for a second pod of the
+// whole new size. A restart frees the present pod, but a VM that cannot migrate may be tied to its node.
+func (s *state) addRoomRules(r *rules, wish tuner.Size) {
+	launcher := s.pods.launcher(s.vmi)
+	need, admits := s.footprint(launcher), s.admission(launcher)
+	repelled, repelledByItself := s.antiAffinity()
+	elsewhere, afterRestart := noSize, noSize
+	others := 0
+	for i := range s.nodes {
+		node := &s.nodes[i]
+		if !admits(node) || repelled.covers(node) {
+			continue
+		}
+		own := node.Name == s.vmi.Status.NodeName
+		capacity := amountsOf(node.Status.Allocatable)
+		free := capacity.plus(-1, s.pods.usedOn(node.Name))
+		if own {
+			free = free.plus(1, launcher.takes)
+		}
+		free[cpuLimit], free[memoryLimit] = unbounded, unbounded
+		span := need.within(free, wish)
+		// A node takes ten vCPUs for each of its CPUs, but one guest gains nothing from more than it has.
+		span.Ceiling.CPU = min(span.Ceiling.CPU, max(capacity[cpuRequest], s.size.CPU))
+
+		if own || s.vmi.IsMigratable() {
+			afterRestart = closer(wish, afterRestart, span)
+		}
+		if !own && !repelledByItself.covers(node) {
+			elsewhere = closer(wish, elsewhere, span)
+			others++
+		}
+	}
+
+	if others == 0 {
+		r.add(live, noSize, refuse("NoOtherNode",
+			"a live resize moves the VM, and no other node is open to it; check its nodeSelector, affinity and tolerations, or add or uncordon a node"))
+	} else {
+		r.add(live, elsewhere, refuse("NoRoom", "a live resize moves the VM, and other nodes have room for %s; free or add capacity", describe(elsewhere)))
+	}
+	r.add(restart, afterRestart, refuse("NoRoom", "after a restart the nodes open to the VM would have room for %s; free or add capacity", describe(afterRestart)))
+	if s.pods.partial {
+		r.add(restart, atMost(s.size), refuse("RoomUnknown",
+			"CoTuner cannot see the pods of other namespaces, so a larger VM might find no node after a restart; let it list and watch pods in the whole cluster"))
+	}
+}
+
+// describe puts a ceiling into words.
+func describe(span tuner.Span) string {
+	if span.Ceiling.Memory < 0 {
+		return "less than its present size"
+	}
+	return fmt.Sprintf("at most %d CPUs with %s", span.Ceiling.CPU/core, quantity(span.Ceiling.Memory))
+}
+
+// closer returns the span that holds more of wish in its scarcer resource, and then more of both.
+func closer(wish tuner.Size, a, b tuner.Span) tuner.Span {
+	shares := func(span tuner.Span) (least, sum float64) {
+		cpu, memory := float64(span.Ceiling.CPU)/float64(max(wish.CPU, 1)), float64(span.Ceiling.Memory)/float64(max(wish.Memory, 1))
+		return min(cpu, memory), cpu + memory
+	}
+	leastA, sumA := shares(a)
+	leastB, sumB := shares(b)
+	if cmp.Or(cmp.Compare(leastA, leastB), cmp.Compare(sumA, sumB)) < 0 {
+		return b
+	}
+	return a
+}
+
+// admission returns a test of whether the VM's selectors, node affinity and tolerations let it onto a node.
+func (s *state) admission(launcher *pod) func(*corev1.Node) bool {
+	selector := labels.Set{virtv1.NodeSchedulable: "true"}
+	for _, more := range []map[string]string{
+		ptr.Deref(s.config().DeveloperConfiguration, virtv1.DeveloperConfiguration{}).NodeSelectors, launcher.selector, s.template.NodeSelector,
+	} {
+		maps.Copy(selector, more)
+	}
+	required := nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: corev1.PodSpec{NodeSelector: selector, Affinity: s.template.Affinity}})
+	repels := func(taint *corev1.Taint) bool { return taint.Effect != corev1.TaintEffectPreferNoSchedule }
+	return func(node *corev1.Node) bool {
+		_, tainted := schedulinghelper.FindMatchingUntoleratedTaint(logr.Discard(), node.Spec.Taints, s.template.Tolerations, repels, false)
+		matches, err := required.Match(node)
+		return !node.Spec.Unschedulable && !tainted && matches && err == nil
+	}
+}
+
+// domains is a set of topology domains, such as hosts and zones: the values of each node label.
+type domains map[string]sets.Set[string]
+
+func (d domains) covers(node *corev1.Node) bool {
+	for key, values := range d {
+		if value, labelled := node.Labels[key]; labelled && values.Has(value) {
+			return true
+		}
+	}
+	return false
+}
+
+// antiAffinity returns where the VM's required anti-affinity keeps it from going, because of the other VMs of
+// its namespace and because of its own present pod.
+func (s *state) antiAffinity() (others, itself domains) {
+	if s.template.Affinity == nil || s.template.Affinity.PodAntiAffinity == nil {
+		return nil, nil
+	}
+	others, itself = domains{}, domains{}
+	launchers := s.pods.launchersIn(s.vm.Namespace)
+	for _, term := range s.template.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution {
+		selector, err := metav1.LabelSelectorAsSelector(term.LabelSelector)
+		if err != nil || len(term.Namespaces) > 0 && !slices.Contains(term.Namespaces, s.vm.Namespace) {
+			continue
+		}
+		for _, launcher := range launchers {
+			if !selector.Matches(labels.Set(launcher.Labels)) {
+				continue
+			}
+			into := others
+			if launcher.vmi() == s.vmi.UID {
+				into = itself
+			}
+			if i := slices.IndexFunc(s.nodes, func(node corev1.Node) bool { return node.Name == launcher.node }); i >= 0 {
+				into[term.TopologyKey] = into[term.TopologyKey].Union(sets.New(s.nodes[i].Labels[term.TopologyKey]))
+			}
+		}
+	}
+	return others, itself
+}

@@ -1,0 +1,109 @@
+package kubevirt
+
+import (
+	"math"
+
+	"cotuner.io/cotuner/internal/platform"
+	"cotuner.io/cotuner/internal/tuner"
+)
+
+// way is a set of ways to change a VM's size.
+type way int
+
+const (
+	live way = 1 << iota
+	restart
+)
+
+// unbounded is beyond any real amount, yet safe to add to.
+const unbounded = math.MaxInt64 / 4
+
+var (
+	anySize = atMost(tuner.Size{CPU: unbounded, Memory: unbounded})
+	// noSize rules a way out, even for the present size.
+	noSize = atMost(tuner.Size{CPU: -1, Memory: -1})
+)
+
+func atMost(ceiling tuner.Size) tuner.Span { return tuner.Span{Ceiling: ceiling} }
+
+func cpuWithin(floor, ceiling int64) tuner.Span {
+	return tuner.Span{Floor: tuner.Size{CPU: floor}, Ceiling: tuner.Size{CPU: ceiling, Memory: unbounded}}
+}
+
+func memoryWithin(floor, ceiling int64) tuner.Span {
+	return tuner.Span{Floor: tuner.Size{Memory: floor}, Ceiling: tuner.Size{CPU: unbounded, Memory: ceiling}}
+}
+
+// rule confines the sizes that some ways can reach. Limits, obstacles and refusals all come from the
+// same rules, so they cannot disagree.
+type rule struct {
+	ways way
+	span tuner.Span
+	why  *platform.Refusal
+	// inherent rules are how KubeVirt works. Nobody can fix them, so they are not obstacles.
+	inherent bool
+}
+
+type rules []rule
+
+func (r *rules) add(ways way, span tuner.Span, why *platform.Refusal) {
+	*r = append(*r, rule{ways: ways, span: span, why: why})
+}
+
+func (r *rules) addInherent(ways way, span tuner.Span, why *platform.Refusal) {
+	*r = append(*r, rule{ways: ways, span: span, why: why, inherent: true})
+}
+
+// check returns the first refusal of a size.
+func (r rules) check(by way, size tuner.Size) error {
+	for _, rule := range r {
+		if rule.ways&by != 0 && !rule.span.Holds(size) {
+			return rule.why
+		}
+	}
+	return nil
+}
+
+// reach is the span that all rules allow, on the grid of step. It is the present size alone if they rule that out.
+func (r rules) reach(by way, size, step tuner.Size) tuner.Span {
+	span := anySize
+	for _, rule := range r {
+		if rule.ways&by != 0 {
+			span = tuner.Span{Floor: span.Floor.Max(rule.span.Floor), Ceiling: span.Ceiling.Min(rule.span.Ceiling)}
+		}
+	}
+	if !span.Holds(size) {
+		return tuner.Span{Floor: size, Ceiling: size}
+	}
+	span = onGrid(span, step)
+	return tuner.Span{Floor: span.Floor.Min(size), Ceiling: span.Ceiling.Max(size)}
+}
+
+func (r rules) limits(size, step tuner.Size) tuner.Limits {
+	without, with := r.reach(live, size, step), r.reach(restart, size, step)
+	return tuner.Limits{
+		Live:      without,
+		Restart:   tuner.Span{Floor: with.Floor.Min(without.Floor), Ceiling: with.Ceiling.Max(without.Ceiling)},
+		OneWayCPU: true,
+	}
+}
+
+// obstacles are the rules that exclude some size inside the user's bounds.
+func (r rules) obstacles(bounds tuner.Span, step tuner.Size) []platform.Refusal {
+	bounds = onGrid(bounds, step)
+	var obstacles []platform.Refusal
+	for _, rule := range r {
+		if !rule.inherent && (!rule.span.Holds(bounds.Floor) || !rule.span.Holds(bounds.Ceiling)) {
+			obstacles = append(obstacles, *rule.why)
+		}
+	}
+	return obstacles
+}
+
+// onGrid narrows a span to multiples of step.
+func onGrid(span tuner.Span, step tuner.Size) tuner.Span {
+	down := func(size tuner.Size) tuner.Size {
+		return size.Minus(tuner.Size{CPU: size.CPU % step.CPU, Memory: size.Memory % step.Memory})
+	}
+	return tuner.Span{Floor: down(span.Floor.Plus(step).Minus(tuner.Size{CPU: 1, Memory: 1})), Ceiling: down(span.Ceiling)}
+}
