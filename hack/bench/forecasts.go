@@ -1,0 +1,122 @@
+package main
+
+import (
+	"encoding/csv"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"cotuner.io/cotuner/internal/forecast"
+	"cotuner.io/cotuner/internal/sim"
+)
+
+// trace is a named series of loads.
+type trace struct {
+	name   string
+	values []float64
+}
+
+// generate samples a load with log-normal noise.
+func generate(name string, load sim.Load, noise float64, intervals int) trace {
+	random := rand.New(rand.NewPCG(7, 7))
+	values := make([]float64, intervals)
+	for i := range values {
+		values[i] = load(i) * math.Exp(noise*random.NormFloat64())
+	}
+	return trace{name, values}
+}
+
+func generatedTraces(intervals int) []trace {
+	random, level := rand.New(rand.NewPCG(8, 8)), 100.0
+	walk := func(int) float64 {
+		level *= math.Exp(0.05 * random.NormFloat64())
+		return level
+	}
+	return []trace{
+		generate("Day of 96 intervals, 2% noise", sim.Daily(96, 150, 700), 0.02, intervals),
+		generate("Day of 960 intervals, 2% noise", sim.Daily(960, 150, 700), 0.02, intervals),
+		generate("Three shifts of 16 intervals, 2% noise", sim.Phases(16, 200, 600, 400), 0.02, intervals),
+		generate("Random walk", walk, 0, intervals),
+	}
+}
+
+// readTrace reads the last column of a CSV file that has a header.
+func readTrace(path string) (trace, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return trace{}, err
+	}
+	defer file.Close()
+	records, err := csv.NewReader(file).ReadAll()
+	if err != nil {
+		return trace{}, fmt.Errorf("%s: %w", path, err)
+	}
+	if len(records) <= forecast.Window {
+		return trace{}, fmt.Errorf("%s needs a header and at least %d rows", path, forecast.Window)
+	}
+	t := trace{name: filepath.Base(path)}
+	for i, record := range records[1:] {
+		value, err := strconv.ParseFloat(strings.TrimSpace(record[len(record)-1]), 64)
+		if err != nil || value < 0 || math.IsNaN(value) || math.IsInf(value, 0) {
+			return trace{}, fmt.Errorf("%s, row %d: the last column must be a number, zero or more", path, i+2)
+		}
+		t.values = append(t.values, value)
+	}
+	return t, nil
+}
+
+// skill is how a forecaster did over a whole trace, learning included.
+type skill struct {
+	// Each error is a mean. The one in use is the model's while it is trusted, and otherwise the naive one.
+	naive, model, inUse float64
+	trusted             float64
+}
+
+func (t trace) skill(kind forecast.Kind, lead int) skill {
+	var s skill
+	series := forecast.Series{Kind: kind}
+	weight := 1 / float64(len(t.values)-lead)
+	for i, actual := range t.values[lead:] {
+		series.Observe(t.values[i])
+		prediction, inUse := series.Predict(lead), t.values[i]
+		if prediction.Trusted {
+			inUse, s.trusted = prediction.Value, s.trusted+weight
+		}
+		s.naive += weight * forecast.RelativeError(t.values[i], actual)
+		s.model += weight * forecast.RelativeError(prediction.Value, actual)
+		s.inUse += weight * forecast.RelativeError(inUse, actual)
+	}
+	return s
+}
+
+func forecastTable(name string, traces []trace) *table {
+	t := newTable(name, "Series", "Lead", "Naive error", "Epsilon-SVR", "Nu-SVR", "Trusted", "As used")
+	for _, tr := range traces {
+		for _, lead := range []int{1, 4} {
+			s := tr.skill(forecast.Epsilon, lead)
+			t.add(tr.name, fmt.Sprint(lead), percent(s.naive), percent(s.model), percent(tr.skill(forecast.Nu, lead).model),
+				fmt.Sprintf("%.0f%%", 100*s.trusted), percent(s.inUse))
+		}
+	}
+	return t
+}
+
+func judgeForecasts(intervals int, paths []string) ([]*table, error) {
+	tables := []*table{forecastTable("forecast", generatedTraces(intervals))}
+	var traces []trace
+	for _, path := range paths {
+		t, err := readTrace(path)
+		if err != nil {
+			return tables, err
+		}
+		traces = append(traces, t)
+	}
+	if len(traces) > 0 {
+		tables = append(tables, forecastTable("traces", traces))
+	}
+	return tables, nil
+}

@@ -1,0 +1,155 @@
+package main
+
+import (
+	"fmt"
+	"math/rand/v2"
+
+	"cotuner.io/cotuner/internal/sim"
+	"cotuner.io/cotuner/internal/tuner"
+)
+
+// stage builds a scenario. Its seed varies the applications as well as the noise.
+type stage struct {
+	*sim.Scenario
+	random *rand.Rand
+}
+
+// scenario is a named way to set a stage.
+type scenario struct {
+	name      string
+	intervals int
+	set       func(stage)
+}
+
+// worlds builds the scenario for seeds 1 to n.
+func (s scenario) worlds(n int) []*world {
+	worlds := make([]*world, n)
+	for i := range worlds {
+		seed := uint64(i + 1)
+		st := stage{sim.NewScenario(seed, s.intervals), rand.New(rand.NewPCG(seed, 0))}
+		s.set(st)
+		worlds[i] = newWorld(st.Scenario)
+	}
+	return worlds
+}
+
+func (s stage) vary(coefficients ...*float64) {
+	for _, c := range coefficients {
+		*c *= 0.9 + 0.2*s.random.Float64()
+	}
+}
+
+func (s stage) shop() sim.Shop {
+	m := sim.NewShop()
+	s.vary(&m.WebTime, &m.DatabaseTime, &m.KeepAlive, &m.SessionMemory, &m.PauseMinutes)
+	return m
+}
+
+func (s stage) database() sim.Database {
+	m := sim.NewDatabase()
+	s.vary(&m.CPUTime, &m.ReadTime, &m.HotDataPerLoad, &m.TableSize)
+	return m
+}
+
+// pair adds a shop and a database, whose load is a third of the shop's.
+func (s stage) pair(load sim.Load) {
+	s.AddShop("shop", s.shop(), load)
+	s.AddDatabase("orders", s.database(), func(interval int) float64 { return load(interval) / 3 })
+}
+
+func (s stage) startAt(size tuner.Size) {
+	for vm := range s.Initial.VMs {
+		s.Initial.VMs[vm] = size
+	}
+}
+
+const (
+	// The paper's loads are in clients and warehouses. These rates make its heaviest mix fill about nine
+	// tenths of a host's CPU when all is well tuned.
+	perClient, perWarehouse = 0.25, 10
+
+	paperPhase = 80
+	fleetPhase = 240
+	// fleetClusters of two hosts each hold the fleet's 100 VMs.
+	fleetClusters = 8
+	day           = 96
+)
+
+var paperHost = tuner.Size{CPU: 4000, Memory: 4096}
+
+var paperMixes = scenario{"The paper's mixes", 3 * paperPhase, func(s stage) {
+	s.AddShop("shop", s.shop(), sim.Phases(paperPhase, 1000*perClient, 3000*perClient, 2000*perClient))
+	s.AddDatabase("orders", s.database(), sim.Phases(paperPhase, 30*perWarehouse, 5*perWarehouse, 10*perWarehouse))
+	s.AddDatabase("stock", s.database(), sim.Phases(paperPhase, 10*perWarehouse, 5*perWarehouse, 20*perWarehouse))
+	s.AddHost("a", paperHost, "shop-web", "orders")
+	s.AddHost("b", paperHost, "shop-db", "stock")
+}}
+
+var fiftyThreads = scenario{"maxThreads 50", 2 * paperPhase, func(s stage) {
+	s.AddShop("shop", s.shop(), sim.Steady(3000*perClient))
+	s.Initial.Parameters["shop"][sim.MaxThreads] = 50
+}}
+
+var shortOfMemory = scenario{"Out of memory", paperPhase, func(s stage) {
+	s.AddShop("shop", s.shop(), sim.Steady(2000*perClient))
+	s.Initial.Parameters["shop"] = map[string]int64{sim.MaxThreads: 250, sim.SessionTimeout: 10}
+	s.Initial.VMs["shop-web"] = tuner.Size{CPU: 2000, Memory: 768}
+}}
+
+// fleetCluster is two hosts with five shops and, by turns, three or two databases.
+var fleetCluster = scenario{"Fleet", 3 * fleetPhase, func(s stage) {
+	rotated := func(by int, levels ...float64) sim.Load {
+		phases := sim.Phases(fleetPhase, levels...)
+		return func(interval int) float64 { return phases(interval + by*fleetPhase) }
+	}
+	var hosts [2][]string
+	for i := range 5 {
+		name := fmt.Sprint("shop", i)
+		s.AddShop(name, s.shop(), rotated(i, 100, 400, 250))
+		hosts[i%2], hosts[1-i%2] = append(hosts[i%2], name+"-web"), append(hosts[1-i%2], name+"-db")
+	}
+	for i := range 2 + int(s.Problem.Seed%2) {
+		name := fmt.Sprint("orders", i)
+		s.AddDatabase(name, s.database(), rotated(i, 50, 150, 100))
+		hosts[1-i%2] = append(hosts[1-i%2], name)
+	}
+	s.AddHost("a", paperHost.Times(2), hosts[0]...)
+	s.AddHost("b", paperHost.Times(2), hosts[1]...)
+	s.startAt(tuner.Size{CPU: 1100, Memory: 1152})
+}}
+
+var oversized = scenario{"Oversized", 300, func(s stage) {
+	s.pair(sim.Steady(250))
+	s.startAt(paperHost)
+}}
+
+var everyday = []scenario{
+	paperMixes,
+	oversized,
+	{"Load shedding", 160, func(s stage) {
+		shop := s.shop()
+		shop.Backlog = 0
+		s.AddShop("shop", shop, sim.Phases(paperPhase, 400, 600))
+		s.Initial.Parameters["shop"][sim.MaxThreads] = 50
+		s.HideOffered, s.CountFailures = true, true
+	}},
+	shortOfMemory,
+	{"Daily cycle", 4 * day, func(s stage) { s.pair(sim.Daily(day, 150, 700)) }},
+	{"Flash crowds", 240, func(s stage) { s.pair(sim.Phases(10, 200, 200, 200, 200, 200, 200, 600, 200)) }},
+	{"Costlier release", 200, func(s stage) {
+		before := s.shop()
+		after := before
+		after.WebTime, after.WebMemory = 1.6*before.WebTime, before.WebMemory+300
+		s.AddShop("shop", before, sim.Steady(300))
+		s.Workloads["shop"] = sim.Workload{Model: before, Load: sim.Steady(300), Release: after, ReleaseAt: 100}
+	}},
+	{"Noise and gaps", 240, func(s stage) {
+		s.pair(sim.Phases(paperPhase, 250, 600, 400))
+		s.Noise, s.Missing, s.HideOffered = 0.2, 0.1, true
+	}},
+	{"KubeVirt days", 4 * day, func(s stage) {
+		s.pair(sim.Daily(day, 150, 700))
+		s.startAt(paperHost)
+		s.UseKubeVirt(func(interval int) bool { return interval%day == day-1 })
+	}},
+}
