@@ -1,6 +1,7 @@
 package tuner
 
 import (
+	"cmp"
 	"maps"
 	"math"
 )
@@ -64,3 +65,19 @@ func (s Size) Min(other Size) Size {
 
 // Count is the number of machines, at least one.
 func (vm VM) Count() int64 { return max(vm.Replicas, 1) }
+
+// Priority is the application's weight, which is 1 if none is set.
+func (a App) Priority() float64 {
+	if a.Weight > 0 {
+		return a.Weight
+	}
+	return 1
+}
+
+// Limit is the pool's capacity, with an unbounded resource as a very large one.
+func (p Pool) Limit() Size {
+	return Size{CPU: cmp.Or(p.Capacity.CPU, Unbounded), Memory: cmp.Or(p.Capacity.Memory, Unbounded)}
+}
+
+// Unbounded is an amount of a resource that no machine has, yet that is safe to add and multiply.
+const Unbounded = 1 << 40

@@ -5,6 +5,8 @@ import (
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/bands"
 	"cotuner.io/cotuner/internal/tuner/guard"
+	"cotuner.io/cotuner/internal/tuner/hybrid"
+	"cotuner.io/cotuner/internal/tuner/published"
 )
 
 // Strategy is a way of searching for the best configuration.
@@ -20,12 +22,27 @@ const (
 
 // State is all that the tuner remembers. Its zero value is a fresh start, and it survives encoding/json exactly.
 type State struct {
-	Guard guard.State `json:"guard"`
-	Bands bands.State `json:"bands,omitempty"`
+	Guard     guard.State     `json:"guard,omitzero"`
+	Bands     bands.State     `json:"bands,omitempty"`
+	Published published.State `json:"published,omitzero"`
+}
+
+// Options vary the strategies for comparison. The operator uses the zero value.
+type Options struct {
+	Hybrid    hybrid.Options
+	Published published.Options
 }
 
 // Step learns from one interval and decides the next configuration.
-func Step(_ Strategy, problem tuner.Problem, state *State, seen tuner.Observation) tuner.Decision {
+func Step(strategy Strategy, problem tuner.Problem, state *State, seen tuner.Observation) tuner.Decision {
+	return StepWith(strategy, Options{}, problem, state, seen)
+}
+
+// StepWith is Step for a variant of a strategy.
+func StepWith(_ Strategy, options Options, problem tuner.Problem, state *State, seen tuner.Observation) tuner.Decision {
 	g := guard.Review(problem, &state.Guard, seen)
-	return g.Decide(bands.Propose(g, &state.Bands))
+	if problem.Goal == tuner.Utilization {
+		return g.Decide(bands.Propose(g, &state.Bands))
+	}
+	return g.Decide(published.Propose(g, &state.Published, options.Published))
 }

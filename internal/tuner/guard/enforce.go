@@ -44,7 +44,7 @@ func (g *Guard) enforce(wish Plan, reach Reach, earned map[string]bool) Plan {
 
 func (g *Guard) weight(vm string) (heaviest float64) {
 	for _, app := range g.tenants[vm] {
-		heaviest = max(heaviest, app.Weight)
+		heaviest = max(heaviest, app.Priority())
 	}
 	return heaviest
 }
@@ -106,6 +106,10 @@ func (g *Guard) request(wish Plan, vm tuner.VM, need int64, reach Reach, earned 
 	for _, app := range g.tenants[vm.Name] {
 		if back := g.undo[app.Name]; back != nil {
 			raise(back.vms[vm.Name], back.reason)
+			if before, grown := back.grown[vm.Name]; grown && reach == Now && !g.roomFor(back) {
+				r.span.Floor = g.lentFloor(vm.Name, before)
+				r.want, r.reason = before, back.reason
+			}
 		}
 	}
 
@@ -126,6 +130,21 @@ func (g *Guard) request(wish Plan, vm tuner.VM, need int64, reach Reach, earned 
 		r.reason = outOfBounds
 	}
 	return r
+}
+
+// roomFor reports whether the pools can give back what an undone change took.
+func (g *Guard) roomFor(back *undo) bool {
+	for name, size := range back.vms {
+		if ceiling := g.observed.Ceiling(name); ceiling.Max(size) != ceiling {
+			return false
+		}
+	}
+	return true
+}
+
+// lentFloor is how far a VM may return toward its former size, live and with its memory headroom.
+func (g *Guard) lentFloor(vm string, before tuner.Size) tuner.Size {
+	return before.Max(g.Seen.Limits[vm].Live.Floor).Max(g.floor(vm, Now)).Min(g.Seen.Config.VMs[vm])
 }
 
 // justified drops the parts of a wish that this interval's measurements cannot support.

@@ -23,9 +23,12 @@ type Guard struct {
 	state    *State
 	vms      map[string]tuner.VM
 	tenants  map[string][]tuner.App
+	pools    map[string][]int
 	needs    map[string]int64
 	verdicts map[string]tuner.Verdict
 	undo     map[string]*undo
+	warming  map[string]bool
+	observed *Ledger
 }
 
 // Review judges an interval and records it in state.
@@ -36,14 +39,21 @@ func Review(problem tuner.Problem, state *State, seen tuner.Observation) *Guard 
 		state:    state,
 		vms:      make(map[string]tuner.VM, len(problem.VMs)),
 		tenants:  make(map[string][]tuner.App, len(problem.VMs)),
+		pools:    make(map[string][]int, len(problem.VMs)),
 		needs:    problem.MemoryNeeds(seen.Config),
 		verdicts: make(map[string]tuner.Verdict, len(problem.Apps)),
 		undo:     map[string]*undo{},
+		warming:  map[string]bool{},
 	}
 	state.Apps.Age()
 	state.VMs.Age()
 	for _, vm := range problem.VMs {
 		g.vms[vm.Name] = vm
+	}
+	for i, pool := range problem.Pools {
+		for _, name := range pool.VMs {
+			g.pools[name] = append(g.pools[name], i)
+		}
 	}
 	for _, app := range problem.Apps {
 		for _, name := range app.VMs {
@@ -54,6 +64,7 @@ func Review(problem tuner.Problem, state *State, seen tuner.Observation) *Guard 
 	for _, vm := range problem.VMs {
 		g.watch(vm)
 	}
+	g.observed = g.Ledger()
 	return g
 }
 
@@ -69,9 +80,10 @@ func (g *Guard) Tenants(vm string) []tuner.App { return g.tenants[vm] }
 // Verdict is how an application fared.
 func (g *Guard) Verdict(app string) tuner.Verdict { return g.verdicts[app] }
 
-// Measured reports whether the application had traffic and a sample, so that the interval can teach something.
+// Measured reports whether the application had traffic and a sample that a restart did not spoil,
+// so that the interval can teach something.
 func (g *Guard) Measured(app string) bool {
-	return g.verdicts[app] == tuner.Met || g.verdicts[app] == tuner.Missed
+	return g.verdicts[app] == tuner.Met || g.verdicts[app] == tuner.Missed && !g.warming[app]
 }
 
 // plausible drops what no working monitor reports, so that it counts as unknown and never reaches the state.

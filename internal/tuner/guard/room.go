@@ -14,6 +14,10 @@ const (
 	liveMemoryShrink    = 0.3
 	restartMemoryShrink = 0.75
 
+	// busyCPUKept is the share of the CPU in use that a shrink must leave. It is below 1 so that a full
+	// pool can still be divided anew.
+	busyCPUKept = 0.75
+
 	// Exhausted is the utilisation at which a VM has run out of memory.
 	Exhausted = 0.97
 	// saturated is the CPU utilisation that counts toward one-way growth even while the SLO is met.
@@ -108,7 +112,7 @@ const (
 // Span is the sizes that the rules leave to a VM, before its bounds, pools and parameters. It holds the current size.
 func (g *Guard) Span(name string, reach Reach) tuner.Span {
 	size := g.Seen.Config.VMs[name]
-	span := tuner.Span{Ceiling: tuner.Size{CPU: math.MaxInt32, Memory: math.MaxInt32}}
+	span := tuner.Span{Ceiling: tuner.Size{CPU: tuner.Unbounded, Memory: tuner.Unbounded}}
 	if limits, limited := g.Seen.Limits[name]; limited {
 		span = limits.Live
 		if g.Seen.MayRestart || reach == Eventually {
@@ -117,18 +121,21 @@ func (g *Guard) Span(name string, reach Reach) tuner.Span {
 	}
 	span.Floor = span.Floor.Max(g.floor(name, reach)).Min(size)
 	span.Ceiling = span.Ceiling.Max(size)
+	if slices.ContainsFunc(g.tenants[name], func(app tuner.App) bool { return g.Undoing(app.Name) }) {
+		span.Floor = size
+	}
 	return span
 }
 
 // floor is the least size that the measurements show to be safe.
 func (g *Guard) floor(name string, reach Reach) tuner.Size {
 	size, usage := g.Seen.Config.VMs[name], g.Seen.Usage[name]
-	if slices.ContainsFunc(g.tenants[name], g.forbidsShrink) {
+	if slices.ContainsFunc(g.tenants[name], g.blind) {
 		return size
 	}
 	floor := size
 	if usage.CPU != nil {
-		floor.CPU = int64(math.Ceil(*usage.CPU * float64(size.CPU)))
+		floor.CPU = int64(math.Ceil(busyCPUKept * *usage.CPU * float64(size.CPU)))
 	}
 	if usage.Memory == nil {
 		return floor
@@ -151,8 +158,9 @@ func (g *Guard) floor(name string, reach Reach) tuner.Size {
 	return floor
 }
 
-func (g *Guard) forbidsShrink(app tuner.App) bool {
-	if g.Undoing(app.Name) || g.verdicts[app.Name] == tuner.Missed && g.Seen.Apps[app.Name].Silent {
+// blind reports whether the application's VMs may look idler than they are.
+func (g *Guard) blind(app tuner.App) bool {
+	if g.warming[app.Name] || g.verdicts[app.Name] == tuner.Missed && g.Seen.Apps[app.Name].Silent {
 		return true
 	}
 	return g.verdicts[app.Name] == tuner.Unknown && g.Problem.Goal != tuner.Utilization

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"fmt"
+	"slices"
 
 	"cotuner.io/cotuner/internal/tuner"
 )
@@ -31,12 +32,16 @@ type trial struct {
 	VMs        map[string]tuner.Size `json:"vms,omitempty"`
 	// Undo marks a change that was itself an undo, which is never undone in turn.
 	Undo bool `json:"undo,omitempty"`
+	// Restart marks a change that restarted a VM.
+	Restart bool `json:"restart,omitempty"`
 }
 
 type undo struct {
 	parameters map[string]int64
 	vms        map[string]tuner.Size
-	reason     string
+	// grown has the former sizes of the VMs that the change grew. They return only to make room for vms.
+	grown  map[string]tuner.Size
+	reason string
 	// urgent means that requests already fail, so a deep cut to a parameter can do no more harm.
 	urgent bool
 }
@@ -68,6 +73,11 @@ func (g *Guard) judge(app tuner.App) {
 	}
 	switch {
 	case strain <= 1 || g.Seen.Passive || g.Problem.Goal == tuner.Utilization && !sample.Silent:
+	case landed != nil && landed.Restart && !sample.Silent && !slices.ContainsFunc(app.VMs, g.pressed):
+		// A restart alone explains a poor first interval, so the next one judges the change.
+		landed.Restart, record.Trial = false, landed
+		g.warming[app.Name] = true
+		return
 	case landed != nil && !landed.Undo && (record.Strain <= 1 || strain > worse*record.Strain):
 		g.takeBack(app, landed, record)
 	case len(record.Undoing) > 0:
@@ -79,12 +89,18 @@ func (g *Guard) judge(app tuner.App) {
 	}
 }
 
+// pressed reports whether a VM may be short of a resource.
+func (g *Guard) pressed(vm string) bool {
+	usage := g.Seen.Usage[vm]
+	return usage.CPU == nil || usage.Memory == nil || *usage.CPU >= saturated || *usage.Memory >= MemoryFill
+}
+
 // landed is the part of a trial that really took effect, or nil.
 func (g *Guard) landed(app tuner.App, asked *trial) *trial {
 	if asked == nil {
 		return nil
 	}
-	landed := trial{Parameters: map[string]int64{}, VMs: map[string]tuner.Size{}, Undo: asked.Undo}
+	landed := trial{Parameters: map[string]int64{}, VMs: map[string]tuner.Size{}, Undo: asked.Undo, Restart: asked.Restart}
 	for _, p := range app.Parameters {
 		if before, changed := asked.Parameters[p.Name]; changed && before != g.Seen.Config.Parameters[app.Name][p.Name] {
 			landed.Parameters[p.Name] = before
@@ -105,6 +121,7 @@ func (g *Guard) takeBack(app tuner.App, hurt *trial, before *appRecord) {
 	sample := g.Seen.Apps[app.Name]
 	back := undo{
 		vms:    map[string]tuner.Size{},
+		grown:  map[string]tuner.Size{},
 		urgent: sample.Silent || sample.ErrorRatio > app.SLO.MaxErrorRatio,
 		reason: fmt.Sprintf("undo: %s after the last change, from %.0f%% of the SLO before it", Describe(app.SLO, sample), 100*before.Strain),
 	}
@@ -114,6 +131,8 @@ func (g *Guard) takeBack(app tuner.App, hurt *trial, before *appRecord) {
 	for name, size := range hurt.VMs {
 		if now := g.Seen.Config.VMs[name]; now.Max(size) != now {
 			back.vms[name] = size
+		} else {
+			back.grown[name] = size
 		}
 	}
 	if len(back.parameters)+len(back.vms) > 0 {
@@ -134,6 +153,7 @@ func (g *Guard) remember(next tuner.Config) {
 			value := next.Parameters[app.Name][p.Name]
 			if before := now.Parameters[app.Name][p.Name]; before != value {
 				put(&change.Parameters, p.Name, before)
+				change.Restart = change.Restart || p.NeedsRestart
 				if goal, undone := back.parameter(p.Name); undone && value > p.Range.Ceil(goal) {
 					put(&record.Undoing, p.Name, goal)
 				}
@@ -142,6 +162,8 @@ func (g *Guard) remember(next tuner.Config) {
 		for _, name := range app.VMs {
 			if before := now.VMs[name]; before != next.VMs[name] {
 				put(&change.VMs, name, before)
+				limits, limited := g.Seen.Limits[name]
+				change.Restart = change.Restart || limited && !limits.Live.Holds(next.VMs[name])
 			}
 		}
 		if len(change.Parameters)+len(change.VMs) > 0 {
