@@ -1,0 +1,596 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.22.0
+  name: vmclusters.cotuner.io
+spec:
+  group: cotuner.io
+  names:
+    categories:
+    - cotuner
+    kind: VMCluster
+    listKind: VMClusterList
+    plural: vmclusters
+    shortNames:
+    - vmc
+    singular: vmcluster
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .spec.mode
+      name: Mode
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="SLOMet")].reason
+      name: SLO
+      type: string
+    - jsonPath: .status.allocated.cpu
+      name: CPU
+      type: string
+    - jsonPath: .status.allocated.memory
+      name: Memory
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: VMCluster is a set of VMs that are tuned together with the applications
+          on them.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: VMClusterSpec lists the VMs that are tuned together and the
+              limits of the tuning.
+            properties:
+              budget:
+                description: Budget caps the sum of the sizes of all VMs.
+                properties:
+                  cpu:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    maxLength: 32
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a positive number of cores, such as 24
+                      rule: quantity(string(self)).isGreaterThan(quantity('0')) &&
+                        quantity(string(self)).isLessThan(quantity('1M'))
+                  memory:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    maxLength: 32
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be at least 64Mi; give a unit, such as 64Gi
+                      rule: '!quantity(string(self)).isLessThan(quantity(''64Mi''))
+                        && quantity(string(self)).isLessThan(quantity(''1Ei''))'
+                type: object
+              goal:
+                default: Efficiency
+                description: |-
+                  Goal Efficiency seeks the least resources that meet the SLOs. Performance seeks the best response
+                  time and throughput within the budget. Utilization needs no SLO and keeps utilisation inside bands.
+                enum:
+                - Efficiency
+                - Performance
+                - Utilization
+                type: string
+              interval:
+                default: 90s
+                description: Interval is the time from one confirmed configuration
+                  to the next decision.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration from 1s to 24h, such as 90s
+                  rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
+                    >= duration('1s') && duration(self) <= duration('24h')
+              mode:
+                default: Recommend
+                description: Mode Recommend writes status only. Auto also changes
+                  VMs and applications.
+                enum:
+                - Recommend
+                - Auto
+                type: string
+              prometheus:
+                default: default
+                description: Prometheus names one of the sources that the administrator
+                  configured.
+                maxLength: 63
+                minLength: 1
+                type: string
+              restartWindow:
+                description: RestartWindow is when VMs may be restarted, one at a
+                  time. Without it nothing is ever restarted.
+                properties:
+                  duration:
+                    description: Duration is how long the window stays open.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 1m to 168h, such as 1h
+                      rule: self.matches('^([0-9]+([.][0-9]+)?(s|m|h))+$') && duration(self)
+                        >= duration('1m') && duration(self) <= duration('168h')
+                  schedule:
+                    description: Schedule is a five-field cron expression for the
+                      start of the window.
+                    maxLength: 128
+                    minLength: 1
+                    type: string
+                  timeZone:
+                    default: UTC
+                    description: TimeZone is the IANA name of the schedule's zone.
+                    maxLength: 64
+                    type: string
+                required:
+                - duration
+                - schedule
+                type: object
+              seed:
+                description: Seed makes the search repeatable.
+                format: int64
+                minimum: 0
+                type: integer
+              settle:
+                description: Settle is the first part of each interval, which is not
+                  measured. It defaults to a third.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration, such as 30s
+                  rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$')
+              strategy:
+                default: Hybrid
+                description: |-
+                  Strategy Hybrid guides the search with a learned model. Published explores on live traffic,
+                  with the algorithm and constants of the CoTuner paper.
+                enum:
+                - Hybrid
+                - Published
+                type: string
+              suspend:
+                description: Suspend stops measuring and changing. Learned state is
+                  kept.
+                type: boolean
+              utilization:
+                description: Utilization holds the bands of goal Utilization, which
+                  also guide strategy Published.
+                properties:
+                  cpu:
+                    description: CPU defaults to 40 to 60 percent.
+                    properties:
+                      high:
+                        format: int32
+                        maximum: 90
+                        type: integer
+                      low:
+                        format: int32
+                        minimum: 1
+                        type: integer
+                    required:
+                    - high
+                    - low
+                    type: object
+                    x-kubernetes-validations:
+                    - message: low must be below high
+                      rule: self.low < self.high
+                  memory:
+                    description: Memory defaults to 50 to 80 percent.
+                    properties:
+                      high:
+                        format: int32
+                        maximum: 90
+                        type: integer
+                      low:
+                        format: int32
+                        minimum: 1
+                        type: integer
+                    required:
+                    - high
+                    - low
+                    type: object
+                    x-kubernetes-validations:
+                    - message: low must be below high
+                      rule: self.low < self.high
+                type: object
+              vms:
+                description: VMs are the VMs to tune.
+                items:
+                  description: VM is one virtual machine, or a pool of them that all
+                    get the same size.
+                  properties:
+                    cpu:
+                      description: CPU bounds the number of cores. Without it CPU
+                        is left alone.
+                      properties:
+                        max:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          maxLength: 32
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        min:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          maxLength: 32
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                      required:
+                      - max
+                      - min
+                      type: object
+                      x-kubernetes-validations:
+                      - message: must be from 10m to 1024 cores, such as 2 or 500m
+                        rule: '!quantity(string(self.min)).isLessThan(quantity(''10m''))
+                          && !quantity(string(self.max)).isGreaterThan(quantity(''1024''))'
+                      - message: min must not be above max
+                        rule: '!quantity(string(self.min)).isGreaterThan(quantity(string(self.max)))'
+                    kubevirt:
+                      description: KubeVirtTarget names a KubeVirt object in the same
+                        namespace.
+                      properties:
+                        instancetypes:
+                          description: |-
+                            Instancetypes are the ones that a VM with an instancetype may move among.
+                            They are of the same kind as the one that it has.
+                          items:
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                          maxItems: 32
+                          type: array
+                          x-kubernetes-list-type: set
+                        pool:
+                          description: Pool names a VirtualMachinePool. Its members
+                            are resized; its template is never changed.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                        virtualMachine:
+                          description: VirtualMachine names one VM.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of virtualMachine and pool
+                        rule: has(self.virtualMachine) != has(self.pool)
+                    memory:
+                      description: Memory bounds the guest's memory. Without it memory
+                        is left alone.
+                      properties:
+                        max:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          maxLength: 32
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        min:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          maxLength: 32
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                      required:
+                      - max
+                      - min
+                      type: object
+                      x-kubernetes-validations:
+                      - message: must be from 64Mi to 64Ti; give a unit, such as 2Gi
+                        rule: '!quantity(string(self.min)).isLessThan(quantity(''64Mi''))
+                          && !quantity(string(self.max)).isGreaterThan(quantity(''64Ti''))'
+                      - message: min must not be above max
+                        rule: '!quantity(string(self.min)).isGreaterThan(quantity(string(self.max)))'
+                    memoryOverhead:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      description: |-
+                        MemoryOverhead is what the guest needs beside the parameters that consume memory.
+                        It defaults to 256Mi. Measured use takes over when it is higher.
+                      maxLength: 32
+                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      x-kubernetes-int-or-string: true
+                      x-kubernetes-validations:
+                      - message: must be from 16Mi to 64Ti; give a unit, such as 512Mi
+                        rule: '!quantity(string(self)).isLessThan(quantity(''16Mi''))
+                          && !quantity(string(self)).isGreaterThan(quantity(''64Ti''))'
+                    name:
+                      description: Name is how AppTunings refer to this VM.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    usage:
+                      description: Usage replaces the platform's utilisation queries.
+                      properties:
+                        cpu:
+                          description: WindowedQuery is PromQL that gives one number
+                            and looks back over $window, which CoTuner fills in.
+                          maxLength: 4096
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must use $window as its range, as in rate(x[$window])
+                              or avg_over_time(x[$window]), so that a sample never
+                              spans two configurations
+                            rule: self.contains('$window')
+                        memory:
+                          description: WindowedQuery is PromQL that gives one number
+                            and looks back over $window, which CoTuner fills in.
+                          maxLength: 4096
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must use $window as its range, as in rate(x[$window])
+                              or avg_over_time(x[$window]), so that a sample never
+                              spans two configurations
+                            rule: self.contains('$window')
+                      type: object
+                    xen:
+                      description: XenTarget names a XenDomain in the same namespace.
+                      properties:
+                        domain:
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - domain
+                      type: object
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set exactly one of kubevirt and xen
+                    rule: has(self.kubevirt) != has(self.xen)
+                maxItems: 128
+                minItems: 1
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+            required:
+            - vms
+            type: object
+            x-kubernetes-validations:
+            - message: settle must be at least 500ms shorter than interval, to leave
+                a window to measure in
+              rule: '!has(self.settle) || duration(self.interval) - duration(self.settle)
+                >= duration(''500ms'')'
+          status:
+            default:
+              observedGeneration: -1
+            description: VMClusterStatus reports what runs, what CoTuner advises,
+              and why it acted.
+            properties:
+              allocated:
+                description: Allocated is the sum of the sizes of all running VMs.
+                properties:
+                  cpu:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                  memory:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                required:
+                - cpu
+                - memory
+                type: object
+              conditions:
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              decisions:
+                description: Decisions are the latest decisions, newest first.
+                items:
+                  description: Decision is one thing that CoTuner did, advised or
+                    chose not to do.
+                  properties:
+                    action:
+                      description: Action says what came of a decision.
+                      enum:
+                      - Change
+                      - Recommend
+                      - Hold
+                      - Abandon
+                      type: string
+                    from:
+                      type: string
+                    reason:
+                      type: string
+                    target:
+                      description: Target is a VM's name, or application/parameter.
+                      type: string
+                    time:
+                      format: date-time
+                      type: string
+                    to:
+                      type: string
+                  required:
+                  - action
+                  - reason
+                  - time
+                  type: object
+                maxItems: 20
+                type: array
+                x-kubernetes-list-type: atomic
+              intervals:
+                description: Intervals counts the intervals measured so far.
+                format: int64
+                type: integer
+              observedGeneration:
+                format: int64
+                type: integer
+              vms:
+                items:
+                  description: VMStatus reports one entry of spec.vms.
+                  properties:
+                    cpuPercent:
+                      description: CPUPercent is the utilisation in the last window.
+                      format: int32
+                      type: integer
+                    current:
+                      description: Size is an amount of CPU and memory.
+                      properties:
+                        cpu:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        memory:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                      required:
+                      - cpu
+                      - memory
+                      type: object
+                    memoryPercent:
+                      description: MemoryPercent is the utilisation in the last window.
+                      format: int32
+                      type: integer
+                    message:
+                      description: Message says why the VM is not at its recommended
+                        size.
+                      type: string
+                    name:
+                      type: string
+                    recommended:
+                      description: Recommended is the size that CoTuner would choose
+                        if it were free to restart the VM.
+                      properties:
+                        cpu:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        memory:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                      required:
+                      - cpu
+                      - memory
+                      type: object
+                    replicas:
+                      description: Replicas counts the running VMs behind the entry.
+                      format: int32
+                      type: integer
+                  required:
+                  - name
+                  type: object
+                maxItems: 128
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: the name must be at most 200 characters
+          rule: size(self.metadata.name) <= 200
+    served: true
+    storage: true
+    subresources:
+      status: {}

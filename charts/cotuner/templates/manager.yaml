@@ -1,0 +1,75 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ include "cotuner.fullname" . }}-manager
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- include "cotuner.labels" . | nindent 4 }}
+spec:
+  replicas: {{ .Values.replicas }}
+  selector:
+    matchLabels: {{- include "cotuner.managerSelector" . | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- merge (include "cotuner.managerSelector" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+      {{- /* The manager reads its sources at start, so a change must replace the pods. */}}
+      annotations: {{- merge (dict "checksum/sources" (include "cotuner.sources" . | sha256sum)) .Values.podAnnotations | toYaml | nindent 8 }}
+    spec:
+      serviceAccountName: {{ include "cotuner.fullname" . }}-manager
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: manager
+          image: {{ include "cotuner.image" . | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args:
+            - manager
+            - --prometheus-sources=/etc/cotuner/sources/sources.yaml
+            - --leader-elect
+            - --leader-election-namespace=$(POD_NAMESPACE)
+            - --metrics-bind-address={{ .Values.metrics.enabled | ternary ":8443" "0" }}
+            - --health-probe-bind-address=:8081
+            - --log-level={{ .Values.logLevel }}
+            {{- with .Values.namespaces }}
+            - --namespaces={{ join "," . }}
+            {{- end }}
+            {{- if .Values.allowLocalTargets }}
+            - --allow-local-targets
+            {{- end }}
+          env:
+            - name: POD_NAMESPACE
+              valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
+          ports:
+            - {name: probes, containerPort: 8081}
+            {{- if .Values.metrics.enabled }}
+            - {name: metrics, containerPort: 8443}
+            {{- end }}
+          livenessProbe:
+            httpGet: {path: /healthz, port: probes}
+            periodSeconds: 20
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: {path: /readyz, port: probes}
+            timeoutSeconds: 5
+          resources: {{- toYaml .Values.resources | nindent 12 }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL]}
+            readOnlyRootFilesystem: true
+          volumeMounts:
+            - {name: sources, mountPath: /etc/cotuner/sources, readOnly: true}
+            {{- range $index, $name := .Values.prometheus.secrets }}
+            - {name: secret-{{ $index }}, mountPath: /etc/cotuner/secrets/{{ $name }}, readOnly: true}
+            {{- end }}
+      volumes:
+        - name: sources
+          configMap: {name: {{ include "cotuner.fullname" . }}-sources}
+        {{- range $index, $name := .Values.prometheus.secrets }}
+        - name: secret-{{ $index }}
+          secret: {secretName: {{ quote $name }}}
+        {{- end }}
+      {{- range $field := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
+      {{- with get $.Values $field }}
+      {{- dict $field . | toYaml | nindent 6 }}
+      {{- end }}
+      {{- end }}

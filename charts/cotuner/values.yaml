@@ -1,0 +1,74 @@
+image:
+  # No image is published: build the Dockerfile, push it, and name it here.
+  repository: cotuner
+  # Defaults to the chart's appVersion.
+  tag: ""
+  # Takes the place of the tag, as in sha256:...
+  digest: ""
+  pullPolicy: IfNotPresent
+# As in [{name: my-registry}].
+imagePullSecrets: []
+
+prometheus:
+  # A VMCluster picks a source by name, and "default" if it names none. Beside url, a source takes
+  # authorization, basic_auth, tls_config and http_headers, as in Prometheus's own configuration.
+  # Credentials are given as files. Each query has a timeout, by default 15s.
+  sources:
+    default:
+      url: http://prometheus-operated.monitoring.svc:9090
+  # Secrets in the release's namespace, each mounted at /etc/cotuner/secrets/<name>/.
+  secrets: []
+
+# Confines the operator to these namespaces, which must exist. Empty means all.
+namespaces: []
+
+# Lets live routes reach loopback and link-local addresses.
+allowLocalTargets: false
+
+logLevel: info
+
+crds:
+  # Installs and upgrades the CRDs. An uninstall always keeps them, and with them your objects.
+  enabled: true
+
+rbac:
+  # Adds CoTuner's kinds to the built-in view, edit and admin roles.
+  aggregate: true
+
+serviceAccount:
+  annotations: {}
+
+metrics:
+  # Serves metrics over HTTPS to callers that are bound to the metrics-reader ClusterRole.
+  enabled: true
+
+# One replica leads; any others stand by.
+replicas: 1
+
+resources:
+  requests:
+    cpu: 100m
+    memory: 128Mi
+  limits:
+    memory: 512Mi
+
+podAnnotations: {}
+podLabels: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
+
+xenAgent:
+  # Runs a privileged agent on the nodes that are Xen dom0s, and creates the ServiceAccount
+  # that agents under systemd use too.
+  enabled: false
+  nodeSelector:
+    cotuner.io/xen: "true"
+  tolerations: []
+  resources:
+    requests:
+      cpu: 20m
+      memory: 64Mi
+    limits:
+      memory: 256Mi

@@ -1,0 +1,3 @@
+sources:
+  default:
+    url: http://prometheus-operated.monitoring.svc:9090
