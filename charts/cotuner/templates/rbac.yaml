@@ -16,7 +16,7 @@ metadata:
 
 {{- if .Values.namespaces }}
 {{- /* What a confined manager still reads everywhere: cluster-scoped kinds, and KubeVirt's own configuration. */}}
-{{- $clusterWide := list "customresourcedefinitions" "kubevirts" "nodes" "virtualmachineclusterinstancetypes" "virtualmachineclusterpreferences" "xenhosts" "xenhosts/status" }}
+{{- $clusterWide := list "kubevirts" "nodes" "virtualmachineclusterinstancetypes" "virtualmachineclusterpreferences" "xenhosts" "xenhosts/status" }}
 {{- $rules := dict "cluster" list "namespace" list }}
 {{- range $rule := $roles.manager.rules }}
 {{- range $resource := $rule.resources }}

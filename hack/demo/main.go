@@ -1,0 +1,117 @@
+// Demo tunes a simulated shop with the real operator, on a throwaway control plane.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"net/http/httptest"
+	"os"
+	"time"
+
+	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/hack/controlplane"
+	"cotuner.io/cotuner/hack/lab"
+	"cotuner.io/cotuner/hack/standin"
+	"cotuner.io/cotuner/hack/workload"
+	"cotuner.io/cotuner/internal/sim"
+)
+
+const introduction = `CoTuner demo: strategy %s, seed %d
+
+  Real       etcd, kube-apiserver, Prometheus, helm, kubectl, and bin/cotuner under the chart's RBAC
+  Simulated  KubeVirt (a stand-in that boots no guest) and the shop (a queueing model that exports metrics)
+  Sped up    an interval is %s instead of 90s, VMs migrate and boot at once, the restart window is always open
+
+`
+
+type options struct {
+	seed     int64
+	strategy v1alpha1.Strategy
+	keep     bool
+}
+
+func main() {
+	var o options
+	flag.Int64Var(&o.seed, "seed", 1, "seeds the tuner and the shop's noise")
+	flag.StringVar((*string)(&o.strategy), "strategy", string(v1alpha1.StrategyHybrid), "Hybrid or Published")
+	flag.BoolVar(&o.keep, "keep", false, "leave everything running until Ctrl-C")
+	flag.Parse()
+
+	if err := run(o); err != nil {
+		fmt.Fprintln(os.Stderr, "demo:", err)
+		os.Exit(1)
+	}
+}
+
+func (o options) validate() error {
+	if _, known := paces[o.strategy]; !known {
+		return fmt.Errorf("unknown strategy %q: use Hybrid or Published", o.strategy)
+	}
+	if o.seed < 0 {
+		return fmt.Errorf("the seed is %d: use 0 or more", o.seed)
+	}
+	return nil
+}
+
+func run(o options) error {
+	if err := o.validate(); err != nil {
+		return err
+	}
+	ctx, stop := lab.Interruptible(context.Background())
+	defer stop()
+	fmt.Printf(introduction, o.strategy, o.seed, interval)
+
+	shop := workload.New(workload.App{
+		Namespace: namespace, Name: appName, Model: sim.NewShop(), VMs: []string{"shop-web", "shop-db"},
+		ConfigMap: "shop-settings", Key: "tuned.properties", Seed: uint64(o.seed),
+	})
+	exporter := httptest.NewServer(shop.Handler())
+	defer exporter.Close()
+
+	d := &demo{options: o, shop: shop, progress: progress{out: os.Stdout, start: time.Now()}}
+	d.progress.say("Starting Prometheus, etcd and the API server, installing the chart with helm, and starting the manager")
+	var err error
+	d.lab, err = lab.Start(ctx, lab.Options{
+		Prometheus: controlplane.PrometheusOptions{Targets: []string{exporter.Listener.Addr().String()}},
+		KubeVirt:   &standin.Options{},
+	})
+	if err != nil {
+		return explain(ctx, err)
+	}
+	go shop.Run(ctx, d.lab.KubeVirt, d.lab.Client)
+
+	err = explain(ctx, d.play(ctx))
+	if o.keep && ctx.Err() == nil {
+		d.linger(ctx, err)
+	}
+	err = errors.Join(err, d.lab.Stop())
+	d.progress.say("Stopped everything and removed its files")
+	return err
+}
+
+// explain replaces the many ways in which a step reports Ctrl-C.
+func explain(ctx context.Context, err error) error {
+	if err != nil && ctx.Err() != nil {
+		return errors.New("interrupted")
+	}
+	return err
+}
+
+func (d *demo) linger(ctx context.Context, outcome error) {
+	if outcome != nil {
+		fmt.Println("The demo failed:", outcome)
+	}
+	fmt.Printf(`
+Everything stays up until Ctrl-C. In another terminal:
+
+  export KUBECONFIG=%s
+  bin/tools/kubectl --namespace %s get cotuner,virtualmachines
+  bin/tools/kubectl --namespace %[2]s describe vmcluster %s
+
+Prometheus is at %s, and the manager's log is %s
+
+`, d.lab.Kubeconfig, namespace, clusterName, d.lab.PrometheusURL, d.lab.ManagerLog())
+	<-ctx.Done()
+}

@@ -1,0 +1,142 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/hack/lab"
+	"cotuner.io/cotuner/hack/workload"
+)
+
+// The objects of config/samples.
+const (
+	namespace   = "shop"
+	clusterName = "shop"
+	appName     = "storefront"
+)
+
+const (
+	interval = 1500 * time.Millisecond
+	settle   = 300 * time.Millisecond
+
+	// The loads, in requests per second.
+	usualLoad, peakLoad = 300, 650
+
+	// stallTimeout is how long the operator may go without measuring, even on a very busy machine.
+	stallTimeout = 2 * time.Minute
+)
+
+// pace says when a phase of the demo is over.
+type pace struct {
+	// patience is how long to wait for the tuner to come to rest. After that, holding the SLO is enough.
+	patience time.Duration
+	// intervals is how many the tuner gets to reach the SLO. It is no time, so a slow machine does not fail.
+	intervals int
+}
+
+var paces = map[v1alpha1.Strategy]pace{
+	v1alpha1.StrategyHybrid:    {patience: 35 * time.Second, intervals: 40},
+	v1alpha1.StrategyPublished: {patience: 60 * time.Second, intervals: 100},
+}
+
+type demo struct {
+	options
+	lab      *lab.Lab
+	shop     *workload.Workload
+	progress progress
+	// last is the latest interval that was seen.
+	last snapshot
+}
+
+func (d *demo) play(ctx context.Context) error {
+	d.progress.say("Applying config/samples with kubectl, in mode Recommend, under %d requests a second", usualLoad)
+	d.shop.SetLoad(usualLoad)
+	before, err := d.begin(ctx)
+	if err != nil {
+		return err
+	}
+	columns := []column{{"before", before}}
+
+	d.progress.say("Switching to mode Auto")
+	if err := d.patch(ctx, `{"mode": "Auto", "restartWindow": {"schedule": "* * * * *", "duration": "1h"}}`); err != nil {
+		return err
+	}
+	err = d.tune(ctx)
+	columns = append(columns, column{"after", d.last})
+	if err == nil {
+		d.progress.say("The load rises to %d requests a second", peakLoad)
+		d.shop.SetLoad(peakLoad)
+		err = d.tune(ctx)
+		columns = append(columns, column{"after the load rose", d.last})
+	}
+	return errors.Join(err, d.progress.table(columns))
+}
+
+// begin returns the first measurement of the untuned shop.
+func (d *demo) begin(ctx context.Context) (snapshot, error) {
+	if _, err := d.lab.Kubectl(ctx, "apply", "--kustomize=config/samples"); err != nil {
+		return snapshot{}, err
+	}
+	err := d.lab.Wait(ctx, "the VMs to boot", stallTimeout, func(context.Context) (bool, error) { return d.shop.State().Up, nil })
+	if err != nil {
+		return snapshot{}, err
+	}
+	spec := fmt.Sprintf(`{"interval": %q, "settle": %q, "strategy": %q, "seed": %d}`, interval, settle, d.strategy, d.seed)
+	if err := d.patch(ctx, spec); err != nil {
+		return snapshot{}, err
+	}
+	for range paces[d.strategy].intervals {
+		if err := d.nextInterval(ctx); err != nil || d.last.judged() {
+			return d.last, err
+		}
+	}
+	return snapshot{}, fmt.Errorf("the operator never measured the shop:\n%s", d.last.conditions())
+}
+
+func (d *demo) patch(ctx context.Context, spec string) error {
+	_, err := d.lab.Kubectl(ctx, "patch", "vmcluster", clusterName, "--namespace", namespace, "--type=merge", `--patch={"spec": `+spec+`}`)
+	return err
+}
+
+// tune watches the operator until it has brought the shop inside its SLO.
+func (d *demo) tune(ctx context.Context) error {
+	pace, start := paces[d.strategy], time.Now()
+	var run streak
+	for range pace.intervals {
+		if err := d.nextInterval(ctx); err != nil {
+			return err
+		}
+		run.add(d.last)
+		if run.atRest() || run.holding() && time.Since(start) > pace.patience {
+			return nil
+		}
+	}
+	if run.holding() {
+		return nil
+	}
+	return fmt.Errorf("the SLO was not reached in %d intervals:\n%s", pace.intervals, d.last.conditions())
+}
+
+// nextInterval waits for the operator to finish an interval, and reports it.
+func (d *demo) nextInterval(ctx context.Context) error {
+	var seen snapshot
+	err := d.lab.Wait(ctx, "the operator to measure", stallTimeout, func(ctx context.Context) (bool, error) {
+		seen = snapshot{truth: d.shop.State()}
+		if err := d.lab.Client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: clusterName}, &seen.cluster); err != nil {
+			return false, err
+		}
+		err := d.lab.Client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: appName}, &seen.app)
+		return seen.follows(d.last), err
+	})
+	if err != nil {
+		return fmt.Errorf("%w\n%s", err, seen.conditions())
+	}
+	d.progress.interval(d.last, seen)
+	d.last = seen
+	return nil
+}
