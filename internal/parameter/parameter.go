@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 
 	"k8s.io/utils/ptr"
 
@@ -70,6 +71,10 @@ func resolve(app *v1alpha1.AppTuning, spec v1alpha1.Parameter) (Parameter, error
 	if p.Live, err = resolveRoute(spec, known); err != nil {
 		return Parameter{}, err
 	}
+	if p.Live != nil && (strings.HasSuffix(p.File.Key, "web.xml") || strings.HasSuffix(p.File.Key, "context.xml")) {
+		return Parameter{}, fmt.Errorf("a change to %s makes Tomcat reload its applications and log every user out; "+
+			"put a ${placeholder} there and keep the value in a .properties key", p.File.Key)
+	}
 	// With no way to read a value back, only a fresh start proves that it is in effect.
 	p.NeedsRestart = ptr.Deref(spec.NeedsRestart, known.NeedsRestart) || p.Live == nil && p.EffectiveValue == ""
 	return p, nil
@@ -114,4 +119,23 @@ func resolveRoute(spec v1alpha1.Parameter, known preset) (*v1alpha1.LiveRoute, e
 		return nil, fmt.Errorf("live: %w", err)
 	}
 	return route, nil
+}
+
+// SetLive reports whether a new value is sent to the running server.
+func (p Parameter) SetLive() bool { return p.Live != nil && !p.NeedsRestart }
+
+// ReadBack reports whether the value in effect can be asked for.
+func (p Parameter) ReadBack() bool { return p.Live != nil || p.EffectiveValue != "" }
+
+// ReachesEachReplica reports whether the value is set and read for each machine apart.
+func (p Parameter) ReachesEachReplica() bool {
+	if p.Live != nil {
+		return live.ServerOf(*p.Live).Host == ""
+	}
+	return p.EffectiveValue == "" || strings.Contains(p.EffectiveValue, "$vm")
+}
+
+// Identity changes when a value of the parameter no longer means what it did.
+func (p Parameter) Identity() string {
+	return fmt.Sprint(p.VM, p.Scale, p.File, p.File.Locators)
 }

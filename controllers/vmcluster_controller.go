@@ -1,0 +1,158 @@
+// Package controllers holds the reconcilers: objects in, the loop called, status out.
+package controllers
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/client-go/util/workqueue"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
+	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/cycle"
+	"cotuner.io/cotuner/internal/fault"
+	"cotuner.io/cotuner/internal/metrics"
+	"cotuner.io/cotuner/internal/policy"
+	"cotuner.io/cotuner/internal/record"
+	"cotuner.io/cotuner/internal/telemetry"
+)
+
+// +kubebuilder:rbac:groups=cotuner.io,resources=vmclusters;apptunings,verbs=get;list;watch
+// +kubebuilder:rbac:groups=cotuner.io,resources=vmclusters/status;apptunings/status,verbs=patch
+
+// VMClusterReconciler runs the loop of each VMCluster. It also applies and reports the cluster's AppTunings,
+// because the order between a VM's size and its parameters is safe only with a single writer.
+type VMClusterReconciler struct {
+	// Client must not read ConfigMaps or Secrets from a cache.
+	Client client.Client
+	// Fresh reads past the cache, so that a switch to Recommend or suspend holds at once.
+	Fresh   client.Reader
+	Events  events.EventRecorder
+	Runner  *cycle.Runner
+	Sources metrics.Sources
+}
+
+const (
+	// workers mostly wait on servers, so there are enough for slow ones not to hold up the rest.
+	workers = 64
+	// soon lets a write reach the cache before the next pass.
+	soon = 20 * time.Millisecond
+	// retryLater is the pace of checking for something that only a person can supply.
+	retryLater = 30 * time.Second
+)
+
+// SetupWithManager registers the reconciler and the indexes that it needs.
+func (r *VMClusterReconciler) SetupWithManager(ctx context.Context, mgr ctrl.Manager) error {
+	if err := addIndexes(ctx, mgr.GetFieldIndexer()); err != nil {
+		return err
+	}
+	edits := builder.WithPredicates(predicate.GenerationChangedPredicate{})
+	return ctrl.NewControllerManagedBy(mgr).
+		For(&v1alpha1.VMCluster{}, edits).
+		Watches(&v1alpha1.AppTuning{}, handler.EnqueueRequestsFromMapFunc(clusterOf), edits).
+		WithOptions(controller.Options{
+			MaxConcurrentReconciles: workers,
+			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](soon, retryLater),
+		}).
+		Complete(r)
+}
+
+func clusterOf(_ context.Context, app client.Object) []ctrl.Request {
+	name := app.(*v1alpha1.AppTuning).Spec.ClusterRef.Name
+	return []ctrl.Request{{NamespacedName: types.NamespacedName{Namespace: app.GetNamespace(), Name: name}}}
+}
+
+// Reconcile advances one cluster's loop and reports on it.
+func (r *VMClusterReconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
+	object := new(v1alpha1.VMCluster)
+	if err := r.Fresh.Get(ctx, req.NamespacedName, object); apierrors.IsNotFound(err) || !object.DeletionTimestamp.IsZero() {
+		telemetry.Forget(req.NamespacedName)
+		return ctrl.Result{}, nil
+	} else if err != nil {
+		return ctrl.Result{}, err
+	}
+	apps, err := appsOf(ctx, r.Client, req.NamespacedName)
+	if err != nil {
+		return ctrl.Result{}, err
+	}
+
+	cluster, invalid := policy.Resolve(object, apps)
+	if invalid != nil {
+		return ctrl.Result{}, r.reportStandstill(ctx, object, apps, standstill{invalid, true})
+	}
+	source, err := r.Sources.Get(object.Spec.Prometheus)
+	if err != nil {
+		unknown := fault.From(err, "UnknownPrometheus").About("spec.prometheus")
+		return ctrl.Result{}, r.reportStandstill(ctx, object, apps, standstill{unknown, true})
+	}
+	if object.Spec.Suspend {
+		suspended := fault.New(reasonSuspended, "nothing is measured or changed while spec.suspend is set")
+		return ctrl.Result{}, r.reportStandstill(ctx, object, apps, standstill{suspended, false})
+	}
+
+	wait, err := r.advance(ctx, cluster, source)
+	if known, needsUser := errors.AsType[*fault.Fault](err); needsUser {
+		return ctrl.Result{RequeueAfter: retryLater}, r.reportStandstill(ctx, object, apps, standstill{known, false})
+	}
+	switch {
+	case apierrors.IsConflict(err):
+		return ctrl.Result{RequeueAfter: soon}, nil
+	case apierrors.IsForbidden(err):
+		return ctrl.Result{}, errors.Join(err, r.reportStandstill(ctx, object, apps, standstill{fault.From(err, "Forbidden"), false}))
+	case err != nil:
+		return ctrl.Result{}, err
+	}
+	return ctrl.Result{RequeueAfter: max(wait, soon)}, nil
+}
+
+func (r *VMClusterReconciler) advance(ctx context.Context, cluster *policy.Cluster, source *metrics.Source) (time.Duration, error) {
+	if err := settleClaims(ctx, r.Client, cluster); err != nil {
+		return 0, err
+	}
+	stored, err := record.Load(ctx, r.Client, cluster.VMCluster)
+	if err != nil {
+		return 0, err
+	}
+	report, err := r.Runner.Advance(ctx, cluster, stored.Record, source)
+	if err != nil {
+		return 0, err
+	}
+	if err := stored.Save(ctx); err != nil {
+		return 0, err
+	}
+	telemetry.Publish(client.ObjectKeyFromObject(cluster), report)
+	announceDecisions(ctx, r.Events, cluster.VMCluster, report.Decided)
+
+	errs := []error{writeClusterStatus(ctx, r.Client, r.Events, cluster.VMCluster, func(status *v1alpha1.VMClusterStatus, c conditions) {
+		describeCluster(status, c, cluster, stored.Record, report)
+	})}
+	for _, app := range report.Apps {
+		errs = append(errs, writeAppStatus(ctx, r.Client, r.Events, app.AppTuning, func(status *v1alpha1.AppTuningStatus, c conditions) {
+			describeApp(status, c, cluster, app)
+		}))
+	}
+	return report.Due.Sub(r.Runner.Clock.Now()), errors.Join(errs...)
+}
+
+// reportStandstill says on the cluster and on each of its applications why the loop does not run.
+func (r *VMClusterReconciler) reportStandstill(ctx context.Context, cluster *v1alpha1.VMCluster, apps []v1alpha1.AppTuning, why standstill) error {
+	telemetry.Forget(client.ObjectKeyFromObject(cluster))
+	errs := []error{writeClusterStatus(ctx, r.Client, r.Events, cluster, func(_ *v1alpha1.VMClusterStatus, c conditions) { c.stop(why) })}
+	inherited := why.About("VMCluster " + cluster.Name)
+	if why.Reason != reasonSuspended {
+		inherited.Reason = "ClusterNotReady"
+	}
+	for i := range apps {
+		errs = append(errs, writeAppStatus(ctx, r.Client, r.Events, &apps[i], stopApp(standstill{inherited, false})))
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,125 @@
+package controllers
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/cycle"
+	"cotuner.io/cotuner/internal/fault"
+	"cotuner.io/cotuner/internal/policy"
+	"cotuner.io/cotuner/internal/record"
+	"cotuner.io/cotuner/internal/tuner"
+)
+
+func describeCluster(status *v1alpha1.VMClusterStatus, c conditions, cluster *policy.Cluster, rec *record.Record, report cycle.Report) {
+	status.Intervals, status.Decisions, status.VMs = rec.Intervals, rec.Decisions, nil
+	var allocated tuner.Size
+	var missing, held, unmeasured []*fault.Fault
+	for _, vm := range report.VMs {
+		allocated = allocated.Plus(vm.Total)
+		status.VMs = append(status.VMs, vmStatus(vm))
+		if vm.Missing != nil && vm.Missing.Reason != cycle.ReasonStopped {
+			missing = append(missing, vm.Missing.About("VM "+vm.Name))
+		}
+		held = append(held, vm.Held.About("VM "+vm.Name))
+		unmeasured = append(unmeasured, vm.UsageFault)
+	}
+	for _, app := range report.Apps {
+		unmeasured = append(unmeasured, queryFault(app).About("AppTuning "+app.Name))
+	}
+	status.Allocated = new(cycle.Quantities(allocated))
+
+	c.remove(v1alpha1.ConditionStalled)
+	reason, message := operating(cluster)
+	c.setUnless(v1alpha1.ConditionReady, reason, message, missing...)
+	c.setUnless(v1alpha1.ConditionTunable, "Tunable", "nothing stands in the way of resizing", held...)
+	setMetricsAvailable(c, rec.Intervals > 0, unmeasured...)
+	setClusterSLO(c, report.Apps)
+	c.setUnless(v1alpha1.ConditionSettled, "Settled", "no change is under way or being sought", unsettled(cluster, rec, report))
+}
+
+func operating(cluster *policy.Cluster) (reason, message string) {
+	if cluster.Auto() {
+		return "Tuning", fmt.Sprintf("tuning every %s", cluster.Interval)
+	}
+	return "Recommending", fmt.Sprintf("recommending every %s; the VMCluster's mode Auto would apply the advice", cluster.Interval)
+}
+
+func vmStatus(vm cycle.VMReport) v1alpha1.VMStatus {
+	status := v1alpha1.VMStatus{
+		Name: vm.Name, Replicas: int32(vm.Replicas), Message: vm.Waiting,
+		CPUPercent: percent(vm.Usage.CPU), MemoryPercent: percent(vm.Usage.Memory),
+	}
+	if vm.Missing == nil {
+		status.Current = new(cycle.Quantities(vm.Size))
+	}
+	if vm.Recommended != nil {
+		status.Recommended = new(cycle.Quantities(*vm.Recommended))
+	}
+	if vm.Held != nil {
+		status.Message = clip(vm.Held.Message)
+	}
+	return status
+}
+
+func percent(share *float64) *int32 {
+	if share == nil {
+		return nil
+	}
+	return new(int32(math.Round(100 * *share)))
+}
+
+const reasonNotMeasured = "NotYetMeasured"
+
+func setMetricsAvailable(c conditions, measured bool, faults ...*fault.Fault) {
+	if !measured {
+		c.set(v1alpha1.ConditionMetricsAvailable, metav1.ConditionUnknown, reasonNotMeasured, "the first interval has not ended")
+		return
+	}
+	c.setUnless(v1alpha1.ConditionMetricsAvailable, "Available", "no query failed in the last interval", faults...)
+}
+
+// setClusterSLO reports the applications that fare worst.
+func setClusterSLO(c conditions, apps []cycle.AppReport) {
+	if len(apps) == 0 {
+		c.remove(v1alpha1.ConditionSLOMet)
+		return
+	}
+	worstFirst := []metav1.ConditionStatus{metav1.ConditionFalse, metav1.ConditionUnknown, metav1.ConditionTrue}
+	verdicts := make([]metav1.Condition, len(apps))
+	for i, app := range apps {
+		verdicts[i] = sloCondition(app)
+		verdicts[i].Message = app.Name + ": " + verdicts[i].Message
+	}
+	slices.SortStableFunc(verdicts, func(a, b metav1.Condition) int {
+		return cmp.Compare(slices.Index(worstFirst, a.Status), slices.Index(worstFirst, b.Status))
+	})
+	var messages []string
+	for _, verdict := range verdicts {
+		if verdict.Status == verdicts[0].Status {
+			messages = append(messages, verdict.Message)
+		}
+	}
+	c.set(v1alpha1.ConditionSLOMet, verdicts[0].Status, verdicts[0].Reason, strings.Join(messages, "\n"))
+}
+
+func unsettled(cluster *policy.Cluster, rec *record.Record, report cycle.Report) *fault.Fault {
+	switch {
+	case rec.Step != nil:
+		return cmp.Or(report.Applying, fault.New("Applying", "a decision is being applied"))
+	case rec.Intervals == 0:
+		return fault.New(reasonNotMeasured, "the first interval has not ended")
+	}
+	for _, app := range report.Apps {
+		if !app.Last.Report.Settled && cluster.Spec.Goal != v1alpha1.GoalUtilization {
+			return fault.New("Searching", "%s: %s", app.Name, app.Last.Report.Summary)
+		}
+	}
+	return nil
+}

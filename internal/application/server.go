@@ -1,0 +1,144 @@
+package application
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/fault"
+	"cotuner.io/cotuner/internal/live"
+	"cotuner.io/cotuner/internal/metrics"
+	"cotuner.io/cotuner/internal/parameter"
+	"cotuner.io/cotuner/internal/platform"
+)
+
+// +kubebuilder:rbac:groups="",resources=secrets,verbs=get
+
+// The reasons of server faults that callers tell apart.
+const (
+	ReasonUnreachable  = "ServerUnreachable"
+	ReasonUnauthorized = "Unauthorized"
+	ReasonRejected     = "ValueRejected"
+	ReasonApplying     = "Applying"
+	ReasonNoValue      = "EffectiveValueUnknown"
+)
+
+// Running is a parameter as one server has it.
+type Running struct {
+	Value int64
+	// Uneven means that only part of the server has Value.
+	Uneven bool
+}
+
+// ReadServer asks for the value in effect on one machine.
+func (s *Session) ReadServer(ctx context.Context, p parameter.Parameter, machine platform.Machine, now time.Time) (Running, *fault.Fault) {
+	var running Running
+	var unreadable error
+	if p.Live == nil {
+		figure, err := s.Metrics.Value(ctx, metrics.Query{Text: p.EffectiveValue, Namespace: machine.Namespace, VM: machine.Name}, now)
+		if err != nil {
+			return Running{}, fault.New(ReasonNoValue, "query effectiveValue for %s: %v", machine.Name, err)
+		}
+		running.Value, unreadable = p.Scale.FromMetric(figure)
+	} else {
+		problem := s.call(ctx, *p.Live, machine, func(route live.Route) error {
+			text, err := route.Read(ctx)
+			running.Value, unreadable = p.Scale.Parse(text)
+			if running.Uneven = errors.Is(err, live.ErrDiverged); running.Uneven {
+				return nil
+			}
+			return err
+		})
+		if problem != nil {
+			return Running{}, problem
+		}
+	}
+	if unreadable != nil {
+		return Running{}, fault.From(unreadable, "ValueUnreadable").About(machine.Name)
+	}
+	return running, nil
+}
+
+// WriteServer sets a value on one machine and reads it back.
+func (s *Session) WriteServer(ctx context.Context, p parameter.Parameter, machine platform.Machine, value int64) *fault.Fault {
+	return s.call(ctx, *p.Live, machine, func(route live.Route) error { return route.Write(ctx, p.Scale.Bare(value)) })
+}
+
+// call uses a route, unless that would repeat a refused login: a few of those lock the account.
+func (s *Session) call(ctx context.Context, spec v1alpha1.LiveRoute, machine platform.Machine, use func(live.Route) error) *fault.Fault {
+	server := live.ServerOf(spec)
+	host := cmp.Or(server.Host, machine.Address)
+	if host == "" {
+		return fault.New(ReasonUnreachable, "%s reports no address; set the live route's host", machine.Name)
+	}
+	secret := ""
+	if server.SecretRef != nil {
+		secret = server.SecretRef.Name
+	}
+	credentials, version, problem := s.credentials(ctx, secret)
+	if problem != nil {
+		return problem
+	}
+
+	login, attempt := fmt.Sprintf("%s:%d %s", machine.Name, server.Port, secret), version+" "+machine.Boot
+	if s.Lockouts[login] == attempt {
+		return refusedLogin(machine, server.Port, secret)
+	}
+	delete(s.Lockouts, login)
+	route, err := s.Connector.Route(spec, host, credentials)
+	if err != nil {
+		return fault.From(err, "RouteInvalid").About(machine.Name)
+	}
+	switch err := use(route); {
+	case err == nil:
+		return nil
+	case errors.Is(err, live.ErrUnauthorized):
+		s.Lockouts[login] = attempt
+		return refusedLogin(machine, server.Port, secret)
+	case errors.Is(err, live.ErrRejected):
+		return fault.From(err, ReasonRejected).About(machine.Name)
+	case errors.Is(err, live.ErrPending):
+		return fault.From(err, ReasonApplying).About(machine.Name)
+	default:
+		return fault.From(err, ReasonUnreachable).About(machine.Name)
+	}
+}
+
+func refusedLogin(machine platform.Machine, port int32, secret string) *fault.Fault {
+	if secret == "" {
+		return fault.New(ReasonUnauthorized, "port %d of %s wants a login; set the live route's secretRef", port, machine.Name)
+	}
+	return fault.New(ReasonUnauthorized, "port %d of %s refused the login in Secret %s; correct it or the account's rights. "+
+		"It is tried again once the Secret or the AppTuning is edited", port, machine.Name, secret)
+}
+
+// credentials returns a Secret's contents and version, or nothing for no name.
+func (s *Session) credentials(ctx context.Context, name string) (live.Credentials, string, *fault.Fault) {
+	if name == "" {
+		return live.Credentials{}, "", nil
+	}
+	secret, err := get(ctx, s, &s.secrets, name)
+	switch {
+	case apierrors.IsNotFound(err):
+		return live.Credentials{}, "", fault.New("SecretNotFound", "Secret %s does not exist in namespace %s; create it with the label %s=true",
+			name, s.Namespace, v1alpha1.CredentialsLabel)
+	case err != nil:
+		return live.Credentials{}, "", fault.From(err, "SecretUnreadable")
+	case secret.Labels[v1alpha1.CredentialsLabel] != "true":
+		return live.Credentials{}, "", fault.New("SecretNotShared", "Secret %[1]s has not opted in; run kubectl -n %[2]s label secret %[1]s %[3]s=true",
+			name, s.Namespace, v1alpha1.CredentialsLabel)
+	}
+	credentials := live.Credentials{
+		Username: string(secret.Data["username"]), Password: string(secret.Data["password"]),
+		Token: string(secret.Data["token"]), CA: secret.Data["ca.crt"],
+	}
+	if credentials.Username == "" && credentials.Token == "" && credentials.CA == nil {
+		return live.Credentials{}, "", fault.New("SecretUnreadable", "Secret %s needs the keys username and password, or token", name)
+	}
+	return credentials, secret.ResourceVersion, nil
+}

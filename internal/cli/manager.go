@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"cotuner.io/cotuner/internal/metrics"
+	"cotuner.io/cotuner/internal/operator"
+)
+
+func managerCommand() *cobra.Command {
+	var (
+		daemon  daemonFlags
+		options operator.Options
+		sources string
+	)
+	command := &cobra.Command{
+		Use:   "manager",
+		Short: "Run the operator",
+		Args:  cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) (err error) {
+			if options.Sources, err = metrics.LoadSources(sources); err != nil {
+				return err
+			}
+			config, err := daemon.start()
+			if err != nil {
+				return err
+			}
+			return operator.Run(command.Context(), config, options)
+		},
+	}
+	flags := command.Flags()
+	daemon.bind(flags)
+	flags.StringVar(&sources, "prometheus-sources", "", "file that names the Prometheus servers (required)")
+	flags.StringSliceVar(&options.Namespaces, "namespaces", nil, "namespaces to work in; by default all")
+	flags.BoolVar(&options.AllowLocalTargets, "allow-local-targets", false, "let live routes reach loopback and link-local addresses")
+	flags.BoolVar(&options.LeaderElection, "leader-elect", false, "act only while holding the lease")
+	flags.StringVar(&options.LeaderElectionNamespace, "leader-election-namespace", "", "namespace of the lease; by default the pod's")
+	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", ":8443", "address of /metrics, or 0 for none")
+	flags.BoolVar(&options.SecureMetrics, "metrics-secure", true, "serve /metrics over TLS, to authorised callers only")
+	flags.StringVar(&options.ProbeAddress, "health-probe-bind-address", ":8081", "address of /healthz and /readyz, or 0 for none")
+	cobra.CheckErr(command.MarkFlagRequired("prometheus-sources"))
+	return command
+}

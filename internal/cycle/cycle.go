@@ -1,0 +1,138 @@
+// Package cycle runs one VMCluster's loop:
+//
+//	observe -> decide -> apply in a safe order -> verify -> settle -> measure -> learn
+//
+// Each call to Advance looks at the world afresh, does what is due and returns without waiting.
+// Where it stands is all in the record.
+package cycle
+
+import (
+	"context"
+	"time"
+
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/application"
+	"cotuner.io/cotuner/internal/live"
+	"cotuner.io/cotuner/internal/platform"
+	"cotuner.io/cotuner/internal/policy"
+	"cotuner.io/cotuner/internal/record"
+)
+
+// Runner holds what every cluster's loop shares.
+type Runner struct {
+	KubeVirt, Xen platform.Platform
+	// Client must not read ConfigMaps or Secrets from a cache.
+	Client    client.Client
+	Connector live.Connector
+	Clock     clock.PassiveClock
+}
+
+// parallelism bounds one cluster's concurrent requests to servers and to Prometheus.
+const parallelism = 8
+
+// pass is one call to Advance.
+type pass struct {
+	*Runner
+
+	cluster *policy.Cluster
+	record  *record.Record
+	metrics application.Querier
+	now     time.Time
+
+	groups []*group
+	apps   []*app
+	report Report
+	// again is set when the step can go on without waiting.
+	again bool
+}
+
+// Advance does what is due. The caller must save the record before it calls again: a decision is applied,
+// and a machine restarted, only by the call after the one that recorded it.
+func (r *Runner) Advance(ctx context.Context, cluster *policy.Cluster, rec *record.Record, metrics application.Querier) (Report, error) {
+	p := &pass{Runner: r, cluster: cluster, record: rec, metrics: metrics, now: r.Clock.Now()}
+	edited := rec.Revision != cluster.Revision
+	if edited {
+		p.startRevision()
+	}
+	if err := p.survey(ctx); err != nil {
+		return Report{}, err
+	}
+	p.noticeOtherWriters(edited)
+
+	switch {
+	case rec.Step != nil:
+		p.apply(ctx)
+	case rec.Window == nil:
+		p.openWindow(nil, false)
+	case !p.now.Before(p.windowEnd()):
+		p.decide(p.measure(ctx))
+	}
+	p.describe()
+	return p.report, nil
+}
+
+// startRevision gives an edited policy a clean slate, but keeps what was learnt.
+func (p *pass) startRevision() {
+	p.record.Revision = p.cluster.Revision
+	for _, vm := range p.record.VMs {
+		vm.Hold = record.Hold{}
+	}
+	for appName, remembered := range p.record.Apps {
+		remembered.Lockouts = nil
+		for name, state := range remembered.Parameters {
+			state.Hold, state.TooLow, state.TooHigh = record.Hold{}, nil, nil
+			// A half-made change may be outside the new bounds.
+			if change, found := p.stepChange(appName + "/" + name); found {
+				takeBack(state, change)
+			}
+		}
+	}
+	if p.record.Step != nil {
+		p.log(v1alpha1.Decision{Action: v1alpha1.ActionAbandon, Reason: "the policy was edited while a change was under way"})
+		p.record.Step = nil
+	}
+	// A trial must still be judged, so that it can be undone.
+	if p.record.Window != nil && len(p.record.Window.Trials) == 0 {
+		p.record.Window = nil
+	}
+}
+
+func (p *pass) stepChange(key string) (record.Change, bool) {
+	if p.record.Step == nil {
+		return record.Change{}, false
+	}
+	change, found := p.record.Step.Parameters[key]
+	return change, found
+}
+
+// keptDecisions is as many as status may hold.
+const keptDecisions = 20
+
+func (p *pass) log(decision v1alpha1.Decision) {
+	decision.Time.Time = p.now.Truncate(time.Second)
+	p.report.Decided = append(p.report.Decided, decision)
+	all := append([]v1alpha1.Decision{decision}, p.record.Decisions...)
+	p.record.Decisions = all[:min(len(all), keptDecisions)]
+}
+
+// recall returns the entry under name, and adds it if it is new.
+func recall[T any](known *map[string]*T, name string) *T {
+	if *known == nil {
+		*known = map[string]*T{}
+	}
+	if (*known)[name] == nil {
+		(*known)[name] = new(T)
+	}
+	return (*known)[name]
+}
+
+// put leaves a map nil until it is needed, as it is in a record that was just read.
+func put[T any](into *map[string]T, name string, value T) {
+	if *into == nil {
+		*into = map[string]T{}
+	}
+	(*into)[name] = value
+}

@@ -1,0 +1,101 @@
+package cycle
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/fault"
+	"cotuner.io/cotuner/internal/platform"
+	"cotuner.io/cotuner/internal/record"
+	"cotuner.io/cotuner/internal/tuner"
+)
+
+// group is one entry of spec.vms and the machines behind it.
+type group struct {
+	v1alpha1.VM
+
+	platform platform.Platform
+	state    *record.VM
+	// machines leaves out the stopped ones. It is empty if and only if fault is set.
+	machines []platform.Machine
+	fault    *fault.Fault
+
+	tenants  []*app
+	settings []*setting
+}
+
+// size is the one size that stands for all machines. Those that CoTuner has sized speak for a pool,
+// so that a new member at the template's size does not.
+func (g *group) size() tuner.Size {
+	speakers := slices.DeleteFunc(slices.Clone(g.machines), func(m platform.Machine) bool { return !g.sized(m) })
+	if len(speakers) == 0 {
+		speakers = g.machines
+	}
+	size := speakers[0].Size
+	for _, m := range speakers {
+		size = size.Min(m.Size)
+	}
+	return size
+}
+
+func (g *group) sized(m platform.Machine) bool {
+	_, found := g.state.Sized[m.Name]
+	return found
+}
+
+// hasNewcomer reports whether a machine has joined a tuned pool at another size.
+func (g *group) hasNewcomer() bool {
+	return len(g.state.Sized) > 0 && slices.ContainsFunc(g.machines, func(m platform.Machine) bool {
+		return !g.sized(m) && m.Size != g.size()
+	})
+}
+
+// steady reports whether a machine runs at a size that is known and not changing.
+func steady(m platform.Machine) bool {
+	return m.Progress == platform.Settled || m.Progress == platform.Refused
+}
+
+// unsteady says why the group cannot be measured or changed now, or is nil.
+func (g *group) unsteady() *fault.Fault {
+	for _, m := range g.machines {
+		if !steady(m) {
+			return fault.New("VM"+string(m.Progress), "%s: %s", m.Name, m.Detail)
+		}
+	}
+	return g.fault
+}
+
+// fingerprint changes with anything that spoils a sample. It is empty while the group is not steady.
+func (g *group) fingerprint() string {
+	if g.unsteady() != nil {
+		return ""
+	}
+	return g.each(func(m platform.Machine) string { return fmt.Sprint(m.Name, " ", m.Boot, " ", m.Host, m.Size) })
+}
+
+func (g *group) boots() string {
+	return g.each(func(m platform.Machine) string { return m.Boot })
+}
+
+func (g *group) each(describe func(platform.Machine) string) string {
+	parts := make([]string, len(g.machines))
+	for i, m := range g.machines {
+		parts[i] = describe(m)
+	}
+	return strings.Join(parts, ";")
+}
+
+// committed is what a machine holds or has been promised.
+func committed(m platform.Machine) tuner.Size { return m.Size.Max(m.Requested) }
+
+func (g *group) total(size func(platform.Machine) tuner.Size) tuner.Size {
+	var total tuner.Size
+	for _, m := range g.machines {
+		total = total.Plus(size(m))
+	}
+	return total
+}
+
+func (g *group) key(m platform.Machine) string { return g.Name + "/" + m.Name }

@@ -1,0 +1,150 @@
+package cycle
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/fault"
+	"cotuner.io/cotuner/internal/metrics"
+	"cotuner.io/cotuner/internal/platform"
+	"cotuner.io/cotuner/internal/tuner"
+)
+
+// ReasonUnverified marks a window that was not measured, as opposed to a query that failed.
+const ReasonUnverified = "ConfigurationUnverified"
+
+// measure samples the window that has just ended, and returns the samples that the tuner may use.
+func (p *pass) measure(ctx context.Context) map[string]tuner.Sample {
+	inParallel(p.groups, func(g *group) {
+		g.state.Usage, g.state.UsageFault = tuner.Usage{}, nil
+		if unbroken(p.record.Window.VMs[g.Name], g.fingerprint()) {
+			p.measureUsage(ctx, g)
+		}
+	})
+	inParallel(p.apps, func(a *app) {
+		a.state.Measured, a.state.Sample, a.state.SampleFault = p.now, nil, nil
+		if a.blocked() == nil {
+			a.state.Sample, a.state.SampleFault = p.judge(ctx, a)
+		}
+	})
+	samples := map[string]tuner.Sample{}
+	for _, a := range p.apps {
+		if a.state.Sample != nil {
+			samples[a.Name] = *a.state.Sample
+		}
+	}
+	return samples
+}
+
+// judge returns a sample only if the whole window ran under one verified configuration. The exception is
+// harm right after a change, which must reach the tuner to be undone.
+func (p *pass) judge(ctx context.Context, a *app) (*tuner.Sample, *fault.Fault) {
+	trial := slices.Contains(p.record.Window.Trials, a.Name)
+	sample, problem := p.sample(ctx, a)
+	if problem != nil && !trial {
+		sample = nil
+	}
+	if unbroken(p.record.Window.Apps[a.Name], a.fingerprint()) {
+		return sample, problem
+	}
+
+	why := "a VM or server restarted, moved or was changed during the window"
+	if cause := a.unverified(); cause != nil {
+		why = cause.Message
+	}
+	problem = cmp.Or(problem, fault.New(ReasonUnverified, "%s", why))
+	switch {
+	case trial && p.crashed(a):
+		return &tuner.Sample{Silent: true}, problem
+	case trial && sample != nil && a.SLO.Strain(*sample) > 1:
+		return sample, problem
+	}
+	return nil, problem
+}
+
+// sample runs an application's queries. If Prometheus works but the throughput's series are gone,
+// it returns a silent sample with the fault.
+func (p *pass) sample(ctx context.Context, a *app) (*tuner.Sample, *fault.Fault) {
+	queries := a.Spec.Metrics
+	var sample tuner.Sample
+	var first *fault.Fault
+	// An idle application has no ratios: they are 0/0, or their series are gone.
+	ask := func(into *float64, field string, query v1alpha1.WindowedQuery, most float64) {
+		if query == "" || first != nil {
+			return
+		}
+		value, problem := p.ask(ctx, "metrics."+field, query, platform.Machine{}, most)
+		if *into = value; problem != nil && (!sample.Silent || !vanished(problem)) {
+			first = problem
+		}
+	}
+
+	const mostRate, mostSeconds = 1e12, 1e6
+	ask(&sample.Throughput, "throughput", queries.Throughput, mostRate)
+	if first != nil && vanished(first) {
+		return &tuner.Sample{Silent: true}, first
+	}
+	sample.Silent = sample.Throughput == 0
+	ask(&sample.ErrorRatio, "errorRatio", queries.ErrorRatio, 1)
+	ask(&sample.Offered, "offeredLoad", queries.OfferedLoad, mostRate)
+	if !sample.Silent {
+		ask(&sample.ResponseTime, "responseTime", queries.ResponseTime, mostSeconds)
+	}
+	if first != nil {
+		return nil, first
+	}
+	return &sample, nil
+}
+
+func vanished(f *fault.Fault) bool {
+	return slices.Contains([]metrics.Kind{metrics.Empty, metrics.Stale, metrics.NotANumber}, metrics.Kind(f.Reason))
+}
+
+// measureUsage takes a pool's mean CPU, as its members share the load, but its fullest memory, as each must fit.
+func (p *pass) measureUsage(ctx context.Context, g *group) {
+	size := g.size()
+	var cpu, memory []float64
+	for _, m := range g.machines {
+		queries := m.Usage
+		if g.Usage != nil {
+			queries = v1alpha1.UsageQueries{CPU: cmp.Or(g.Usage.CPU, queries.CPU), Memory: cmp.Or(g.Usage.Memory, queries.Memory)}
+		}
+		ask := func(into *[]float64, field string, query v1alpha1.WindowedQuery, has, nominal int64) {
+			// A rate over a short window can overshoot; a percentage is far beyond that.
+			const mostShare = 2
+			share, problem := p.ask(ctx, "usage."+field+" of "+m.Name, query, m, mostShare)
+			if g.state.UsageFault = cmp.Or(g.state.UsageFault, problem); problem == nil {
+				*into = append(*into, share*float64(has)/float64(max(nominal, 1)))
+			}
+		}
+		ask(&cpu, "cpu", queries.CPU, m.Size.CPU, size.CPU)
+		ask(&memory, "memory", queries.Memory, m.Size.Memory, size.Memory)
+	}
+	if len(cpu) == len(g.machines) {
+		var sum float64
+		for _, share := range cpu {
+			sum += share
+		}
+		g.state.Usage.CPU = new(min(sum/float64(len(cpu)), 1))
+	}
+	if len(memory) == len(g.machines) {
+		g.state.Usage.Memory = new(min(slices.Max(memory), 1))
+	}
+}
+
+func (p *pass) ask(ctx context.Context, name string, query v1alpha1.WindowedQuery, m platform.Machine, most float64) (float64, *fault.Fault) {
+	value, err := p.metrics.Value(ctx, metrics.Query{
+		Text: string(query), Window: p.cluster.Interval - p.cluster.Settle, Namespace: p.cluster.Namespace, VM: m.Name,
+	}, p.now)
+	// Quotients of rates miss their bounds by a rounding error.
+	const rounding = 1e-6
+	switch {
+	case err != nil:
+		return 0, fault.From(err, cmp.Or(string(metrics.KindOf(err)), string(metrics.Unreachable))).About("query " + name)
+	case value < -rounding || value > most+rounding:
+		return 0, fault.New("OutOfRange", "query %s gave %.4g; times are in seconds, and ratios run from 0 to 1", name, value)
+	}
+	return min(max(value, 0), most), nil
+}

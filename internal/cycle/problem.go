@@ -1,0 +1,230 @@
+package cycle
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/fault"
+	"cotuner.io/cotuner/internal/platform"
+	"cotuner.io/cotuner/internal/tuner"
+)
+
+// BudgetPool is the name of the pool that spec.budget makes.
+const BudgetPool = "spec.budget"
+
+// pose states the cluster as the tuner sees it, with the configuration and limits that it has now.
+func (p *pass) pose() (tuner.Problem, tuner.Observation) {
+	spec := p.cluster.Spec
+	problem := tuner.NewProblem(uint64(spec.Seed))
+	problem.Goal = tuner.Goal(spec.Goal)
+	if spec.Utilization != nil {
+		problem.Bands.CPU = band(spec.Utilization.CPU, problem.Bands.CPU)
+		problem.Bands.Memory = band(spec.Utilization.Memory, problem.Bands.Memory)
+	}
+	seen := tuner.Observation{
+		Config: tuner.Config{}.Clone(), Limits: map[string]tuner.Limits{},
+		MayRestart: p.mayRestart(), Passive: !p.cluster.Auto(),
+	}
+
+	for _, g := range p.groups {
+		if p.untuned(g) == nil {
+			problem.VMs = append(problem.VMs, g.vm())
+			seen.Config.VMs[g.Name], seen.Limits[g.Name] = g.size(), p.limits(g)
+		}
+	}
+	for _, a := range p.apps {
+		if a.blocked() == nil {
+			app, values := p.poseApp(a)
+			problem.Apps, seen.Config.Parameters[a.Name] = append(problem.Apps, app), values
+		}
+	}
+	problem.Pools = p.pools(seen.Config.VMs)
+	return problem, seen
+}
+
+func band(given *v1alpha1.Band, otherwise tuner.Band) tuner.Band {
+	if given == nil {
+		return otherwise
+	}
+	return tuner.Band{Low: float64(given.Low) / 100, High: float64(given.High) / 100}
+}
+
+// untuned says why a group is left out of the problem, or is nil.
+func (p *pass) untuned(g *group) *fault.Fault {
+	covered := slices.ContainsFunc(g.tenants, func(a *app) bool { return a.blocked() == nil })
+	if g.fault == nil && !covered && p.cluster.Spec.Goal != v1alpha1.GoalUtilization {
+		return fault.New("NotCovered", "no working AppTuning lists it, so it is held as it is; add one, or set goal: Utilization")
+	}
+	return g.fault
+}
+
+func (g *group) vm() tuner.VM {
+	first := g.machines[0]
+	cpu, memory, _ := g.ranges()
+	return tuner.VM{
+		Name: g.Name, Replicas: int64(len(g.machines)), CPU: cpu, Memory: memory, Shapes: first.Shapes,
+		MemoryOverhead: g.overhead(), ResizeCost: first.ResizeCost, RestartCost: first.RestartCost,
+	}
+}
+
+// Finer steps than these would only make changes that are not worth their cost.
+const usualCPUStep, usualMemoryStep = 100, 128
+
+// ranges lays grids over the user's bounds. A resource with no bounds, or none that it can meet, stays as it is.
+func (g *group) ranges() (cpu, memory tuner.Range, problem *fault.Fault) {
+	size, unit := g.size(), g.machines[0].Step
+	cpu, memory = tuner.Fixed(size.CPU), tuner.Fixed(size.Memory)
+	lay := func(into *tuner.Range, resource string, low, high, unit, usual int64) {
+		if laid, found := grid(low, high, max(unit, 1), usual); found {
+			*into = laid
+		} else {
+			problem = fault.New("BoundsEmpty", "the %s bounds hold no size that the VM can take (it moves in steps of %s); widen them",
+				resource, FormatSize(g.machines[0].Step))
+		}
+	}
+	if g.CPU != nil {
+		lay(&cpu, "cpu", g.CPU.Min.MilliValue(), g.CPU.Max.MilliValue(), unit.CPU, usualCPUStep)
+	}
+	if g.Memory != nil {
+		lay(&memory, "memory", (g.Memory.Min.Value()+mebibyte-1)/mebibyte, mebibytes(g.Memory.Max), unit.Memory, usualMemoryStep)
+	}
+	return cpu, memory, problem
+}
+
+// grid takes the usual step, or a finer one where the bounds are narrow.
+func grid(low, high, unit, usual int64) (tuner.Range, bool) {
+	const enoughSteps = 8
+	multiple := (usual + unit - 1) / unit
+	for multiple > 1 && (high-low)/(multiple*unit) < enoughSteps {
+		multiple /= 2
+	}
+	step := multiple * unit
+	laid := tuner.Range{Min: (low + step - 1) / step * step, Max: high / step * step, Step: step}
+	return laid, laid.Min <= laid.Max
+}
+
+// limits is what all machines of a group can reach, narrowed by whatever holds the group.
+func (p *pass) limits(g *group) tuner.Limits {
+	size := g.size()
+	here := tuner.Span{Floor: size, Ceiling: size}
+	limits := g.machines[0].Limits
+	for _, m := range g.machines[1:] {
+		limits.Live, limits.Restart = overlap(limits.Live, m.Limits.Live), overlap(limits.Restart, m.Limits.Restart)
+	}
+	if cmp.Or(g.unsteady(), g.state.Hold.Active(p.now)) != nil {
+		limits.Live, limits.Restart = here, here
+	}
+	// Nothing shrinks under an application that cannot be watched.
+	unwatched := slices.ContainsFunc(g.tenants, func(a *app) bool { return a.blocked() != nil })
+	for _, span := range []*tuner.Span{&limits.Live, &limits.Restart} {
+		span.Floor, span.Ceiling = span.Floor.Min(size), span.Ceiling.Max(size)
+		if unwatched {
+			span.Floor = size
+		} else if g.memoryUnknown() {
+			span.Floor.Memory = size.Memory
+		}
+	}
+	return limits
+}
+
+func overlap(a, b tuner.Span) tuner.Span {
+	return tuner.Span{Floor: a.Floor.Max(b.Floor), Ceiling: a.Ceiling.Min(b.Ceiling)}
+}
+
+func (p *pass) poseApp(a *app) (tuner.App, map[string]int64) {
+	app := tuner.App{
+		Name: a.Name, VMs: a.Spec.VMs, SLO: a.SLO, Weight: float64(a.Spec.SLO.Weight),
+		Lead: 1 + int(p.record.ResizeTime/p.cluster.Interval),
+	}
+	values := map[string]int64{}
+	for _, s := range a.settings {
+		if s.value() == nil {
+			continue
+		}
+		posed := s.Parameter.Parameter
+		posed.Range, posed.BootValue = p.openRange(s), s.outOfReach()
+		app.Parameters, values[s.Name] = append(app.Parameters, posed), *s.value()
+	}
+	return app, values
+}
+
+// openRange is the part of a setting's range that can be tried now.
+func (p *pass) openRange(s *setting) tuner.Range {
+	low, high := s.Range.Min, min(s.Range.Max, s.newMemberCeiling())
+	if s.state.TooLow != nil {
+		low = *s.state.TooLow + s.Range.Step
+	}
+	if s.state.TooHigh != nil {
+		high = min(high, *s.state.TooHigh-s.Range.Step)
+	}
+	if low > high || p.cluster.Auto() && p.held(s) != nil {
+		return tuner.Fixed(*s.value())
+	}
+	return tuner.Range{Min: low, Max: s.Range.Floor(high), Step: s.Range.Step}
+}
+
+// held says why a setting is not changed, or is nil.
+func (p *pass) held(s *setting) *fault.Fault { return cmp.Or(s.unwritable(), s.state.Hold.Active(p.now)) }
+
+const unbounded = math.MaxInt64 / 4
+
+// budgetLeft is what the budget has not yet given out. It is negative if the VMs are over it.
+func (p *pass) budgetLeft() tuner.Size {
+	left := tuner.Size{CPU: unbounded, Memory: unbounded}
+	if budget := p.cluster.Spec.Budget; budget != nil && budget.CPU != nil {
+		left.CPU = budget.CPU.MilliValue()
+	}
+	if budget := p.cluster.Spec.Budget; budget != nil && budget.Memory != nil {
+		left.Memory = mebibytes(*budget.Memory)
+	}
+	for _, g := range p.groups {
+		left = left.Minus(g.total(committed))
+	}
+	return left
+}
+
+// pools gives the budget and each host what its posed VMs have, plus what it has left.
+func (p *pass) pools(posed map[string]tuner.Size) []tuner.Pool {
+	pools := map[string]*tuner.Pool{}
+	join := func(name string, left tuner.Size, g *group) {
+		pool := recall(&pools, name)
+		if pool.Name == "" {
+			*pool = tuner.Pool{Name: name, Capacity: left}
+		}
+		pool.Capacity = pool.Capacity.Plus(posed[g.Name].Times(int64(len(g.machines))))
+		pool.VMs = append(pool.VMs, g.Name)
+	}
+	left := p.budgetLeft()
+	for _, g := range p.groups {
+		if _, found := posed[g.Name]; !found {
+			continue
+		}
+		if p.cluster.Spec.Budget != nil {
+			join(BudgetPool, left, g)
+		}
+		if m := g.machines[0]; m.Spare != nil {
+			join(hostPool(m), *m.Spare, g)
+		}
+	}
+
+	var sorted []tuner.Pool
+	for _, name := range slices.Sorted(maps.Keys(pools)) {
+		pool := *pools[name]
+		pool.Capacity = tuner.Size{CPU: capacity(pool.Capacity.CPU), Memory: capacity(pool.Capacity.Memory)}
+		sorted = append(sorted, pool)
+	}
+	return sorted
+}
+
+func hostPool(m platform.Machine) string { return "host " + m.Host }
+
+// capacity writes an amount as tuner.Pool has it, where zero means no bound.
+func capacity(amount int64) int64 {
+	if amount > unbounded/2 {
+		return 0
+	}
+	return max(amount, 1)
+}

@@ -1,0 +1,88 @@
+package cycle
+
+import (
+	"context"
+	"slices"
+
+	"cotuner.io/cotuner/internal/platform"
+	"cotuner.io/cotuner/internal/record"
+	"cotuner.io/cotuner/internal/tuner"
+)
+
+func (p *pass) restarting(g *group) bool {
+	return p.record.Step.Restart != nil && p.record.Step.Restart.VM == g.Name
+}
+
+func (p *pass) restartedFor(g *group, m platform.Machine) bool {
+	return p.record.Step.Requests[g.key(m)].ForParameters
+}
+
+// awaitsRestart reports whether a machine has yet to start with the step's stored parameters. It waits
+// until all of them are stored, and is restarted for them once, whatever comes of it.
+func (p *pass) awaitsRestart(g *group, m platform.Machine) bool {
+	awaits := false
+	for _, s := range g.settings {
+		if _, changing := p.stepChange(s.key()); !changing || !s.NeedsRestart {
+			continue
+		}
+		if !s.stored.Has(*s.state.Tuned) {
+			return false
+		}
+		running, known := s.running[m.Name]
+		awaits = awaits || !known || running.Value != *s.state.Tuned
+	}
+	return awaits && !p.restartedFor(g, m)
+}
+
+func windowClosed() progress {
+	return waiting(blocked, "RestartWindowClosed", "it needs a restart, which is not allowed now")
+}
+
+// planRestart records the restart that the next pass makes.
+func (p *pass) planRestart(g *group, m *platform.Machine, goal tuner.Size, forParameters bool) progress {
+	step := p.record.Step
+	switch {
+	case !step.MayRestart || !p.cluster.Restarts.Open(p.now):
+		return windowClosed()
+	case step.Restart != nil:
+		return waiting(blocked, "Restarting", "%s waits for %s to restart", m.Name, step.Restart.Machine)
+	case !g.mayBoot(*m, goal.Memory):
+		return waitingForParameters(*m)
+	case !p.hasRoom(*m, goal):
+		return waitingForRoom(*m)
+	}
+	step.Restart = &record.Restart{VM: g.Name, Machine: m.Name, Boot: m.Boot}
+	p.noteRequest(g, m, record.Request{Size: goal, Restarted: true, ForParameters: forParameters})
+	p.again = true
+	return waiting(moving, "Restarting", "%s is about to restart", m.Name)
+}
+
+// followRestart makes the recorded restart, and lets the next one go only when this machine's
+// servers have answered and settled.
+func (p *pass) followRestart(ctx context.Context, g *group) progress {
+	restart := p.record.Step.Restart
+	down := waiting(moving, "Restarting", "%s is restarting", restart.Machine)
+	i := slices.IndexFunc(g.machines, func(m platform.Machine) bool { return m.Name == restart.Machine })
+	if i < 0 {
+		return down
+	}
+	m := &g.machines[i]
+	request := p.record.Step.Requests[g.key(*m)]
+	switch {
+	case m.Boot == restart.Boot && p.cluster.Restarts.Open(p.now):
+		if err := g.platform.Restart(ctx, *m, request.Size); err != nil {
+			return platformTrouble(*m, err)
+		}
+		m.Requested = request.Size
+	case m.Boot == restart.Boot && steady(*m):
+		return progress{failed, windowClosed().why}
+	case !steady(*m) || slices.ContainsFunc(g.settings, func(s *setting) bool { return s.serverFault != nil && transient(s.serverFault) }):
+	case restart.Back.IsZero():
+		restart.Back = p.now
+		p.extendDeadline(p.patience())
+	case p.now.Sub(restart.Back) >= p.cluster.Settle:
+		p.record.Step.Restart = nil
+		p.again = true
+	}
+	return down
+}

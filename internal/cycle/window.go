@@ -1,0 +1,43 @@
+package cycle
+
+import (
+	"slices"
+	"time"
+
+	"cotuner.io/cotuner/internal/record"
+)
+
+// openWindow starts an interval under the configuration that this pass found.
+func (p *pass) openWindow(trials []string, afterRestart bool) {
+	window := &record.Window{Start: p.Clock.Now(), Trials: trials, AfterRestart: afterRestart}
+	for _, g := range p.groups {
+		put(&window.VMs, g.Name, g.fingerprint())
+		put(&window.Boots, g.Name, g.boots())
+	}
+	for _, a := range p.apps {
+		put(&window.Apps, a.Name, a.fingerprint())
+	}
+	p.record.Step, p.record.Window = nil, window
+}
+
+func (p *pass) windowEnd() time.Time { return p.record.Window.Start.Add(p.cluster.Interval) }
+
+func unbroken(atStart, atEnd string) bool { return atEnd != "" && atStart == atEnd }
+
+// crashed reports whether one of the application's guests or servers started anew during the window.
+func (p *pass) crashed(a *app) bool {
+	return slices.ContainsFunc(a.groups, func(g *group) bool { return g.boots() != p.record.Window.Boots[g.Name] }) ||
+		slices.ContainsFunc(a.settings, (*setting).lost)
+}
+
+// mayRestart gives leave to restart while the window will stay open for long enough to judge the change
+// and undo it, and no machine is still down.
+func (p *pass) mayRestart() bool {
+	restarts := p.cluster.Restarts
+	if !restarts.Open(p.now) || slices.ContainsFunc(p.groups, func(g *group) bool { return g.fault == nil && g.unsteady() != nil }) {
+		return false
+	}
+	const usualRestart = 5 * time.Minute
+	reserve := min(2*p.cluster.Interval+usualRestart, restarts.Length/2)
+	return p.record.Window.AfterRestart || restarts.Open(p.now.Add(reserve))
+}

@@ -1,0 +1,113 @@
+// Package operator puts the manager together: platforms, metrics sources and controllers.
+package operator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/metrics/filters"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/controllers"
+	"cotuner.io/cotuner/internal/cycle"
+	"cotuner.io/cotuner/internal/live"
+	"cotuner.io/cotuner/internal/metrics"
+	"cotuner.io/cotuner/internal/platform/kubevirt"
+	"cotuner.io/cotuner/internal/platform/xen"
+)
+
+// Options configure the manager.
+type Options struct {
+	Sources metrics.Sources
+	// Namespaces confines the manager. Empty means all.
+	Namespaces []string
+	// AllowLocalTargets lets live routes reach loopback and link-local addresses.
+	AllowLocalTargets bool
+
+	LeaderElection          bool
+	LeaderElectionNamespace string
+	// An address of "0" turns its server off.
+	MetricsAddress, ProbeAddress string
+	SecureMetrics                bool
+}
+
+// Run runs the manager until ctx ends or leadership is lost.
+func Run(ctx context.Context, cluster *rest.Config, options Options) error {
+	// The API server's own flow control is fairer than a limit here.
+	cluster = rest.CopyConfig(cluster)
+	cluster.QPS = -1
+
+	mgr, err := newManager(cluster, options)
+	if err != nil {
+		return fmt.Errorf("creating the manager: %w", err)
+	}
+	kubeVirt, err := kubevirt.New(ctx, cluster, options.Namespaces)
+	if err != nil {
+		return err
+	}
+	api, events := mgr.GetClient(), mgr.GetEventRecorder(v1alpha1.FieldManager)
+	clusters := &controllers.VMClusterReconciler{
+		Client: api, Fresh: mgr.GetAPIReader(), Events: events, Sources: options.Sources,
+		Runner: &cycle.Runner{
+			KubeVirt: kubeVirt, Xen: xen.New(api, mgr.GetAPIReader()),
+			Client: api, Connector: live.Connector{AllowLocal: options.AllowLocalTargets}, Clock: clock.RealClock{},
+		},
+	}
+	apps := &controllers.AppTuningReconciler{Client: api, Fresh: mgr.GetAPIReader(), Events: events}
+	if err := errors.Join(
+		clusters.SetupWithManager(ctx, mgr),
+		apps.SetupWithManager(mgr),
+		controllers.SetupXen(mgr, options.Namespaces),
+		mgr.AddHealthzCheck("ping", healthz.Ping),
+		mgr.AddReadyzCheck("ping", healthz.Ping),
+	); err != nil {
+		return fmt.Errorf("setting up the controllers (are CoTuner's CRDs installed?): %w", err)
+	}
+	return mgr.Start(ctx)
+}
+
+func newManager(cluster *rest.Config, options Options) (ctrl.Manager, error) {
+	scheme := runtime.NewScheme()
+	if err := errors.Join(corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+		return nil, err
+	}
+	caching := cache.Options{DefaultTransform: cache.TransformStripManagedFields()}
+	if len(options.Namespaces) > 0 {
+		caching.DefaultNamespaces = map[string]cache.Config{}
+		for _, namespace := range options.Namespaces {
+			caching.DefaultNamespaces[namespace] = cache.Config{}
+		}
+	}
+	serving := metricsserver.Options{BindAddress: options.MetricsAddress, SecureServing: options.SecureMetrics}
+	if options.SecureMetrics {
+		serving.FilterProvider = filters.WithAuthenticationAndAuthorization
+	}
+	return ctrl.NewManager(cluster, ctrl.Options{
+		Scheme: scheme,
+		Cache:  caching,
+		Client: client.Options{
+			FieldOwner: v1alpha1.FieldManager,
+			// Watching these would need the right to list them, and memory for those of other programs.
+			Cache: &client.CacheOptions{DisableFor: []client.Object{&corev1.ConfigMap{}, &corev1.Secret{}}},
+		},
+		Metrics:                       serving,
+		HealthProbeBindAddress:        options.ProbeAddress,
+		LeaderElection:                options.LeaderElection,
+		LeaderElectionID:              "cotuner",
+		LeaderElectionNamespace:       options.LeaderElectionNamespace,
+		LeaderElectionReleaseOnCancel: true,
+		// Run may be called again in one process.
+		Controller: config.Controller{SkipNameValidation: new(true)},
+	})
+}

@@ -1,0 +1,92 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/configfile"
+	"cotuner.io/cotuner/internal/live"
+	"cotuner.io/cotuner/internal/parameter"
+)
+
+// Older reports whether a wins a claim against b.
+func Older(a, b metav1.Object) bool {
+	return cmp.Or(a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time), strings.Compare(a.GetName(), b.GetName())) < 0
+}
+
+// KubeVirt names a pool's members <pool>-<index>.
+var memberName = regexp.MustCompile(`^(.+)-[0-9]+$`)
+
+// VMClaims returns what an entry tunes, and the claims of others that would overlap with it.
+func VMClaims(vm v1alpha1.VM) (claims, rivals []string) {
+	switch {
+	case vm.Xen != nil:
+		claim := "domain/" + vm.Xen.Domain
+		return []string{claim}, []string{claim}
+	case vm.KubeVirt.Pool != "":
+		claim := "pool/" + vm.KubeVirt.Pool
+		return []string{claim}, []string{claim, "member/" + vm.KubeVirt.Pool}
+	}
+	claim := "vm/" + vm.KubeVirt.VirtualMachine
+	if member := memberName.FindStringSubmatch(vm.KubeVirt.VirtualMachine); member != nil {
+		return []string{claim, "member/" + member[1]}, []string{claim, "pool/" + member[1]}
+	}
+	return []string{claim}, []string{claim}
+}
+
+// Overlap reports whether two entries can mean the same machine.
+func Overlap(a, b v1alpha1.VM) bool {
+	claims, _ := VMClaims(a)
+	_, rivals := VMClaims(b)
+	return slices.ContainsFunc(claims, func(claim string) bool { return slices.Contains(rivals, claim) })
+}
+
+// AppClaims describes each setting that an AppTuning writes. One that is not valid writes none.
+func AppClaims(app *v1alpha1.AppTuning) []string {
+	parameters, _ := parameter.Resolve(app)
+	return App{AppTuning: app, Parameters: parameters}.Claims()
+}
+
+// Claims describes each setting that the application writes.
+func (a App) Claims() []string {
+	var claims []string
+	for _, p := range a.Parameters {
+		claims = append(claims, settingClaims(a.Spec.ClusterRef.Name, p)...)
+	}
+	return claims
+}
+
+func settingClaims(cluster string, p parameter.Parameter) []string {
+	var claims []string
+	for _, locator := range p.File.Locators {
+		place := locator.Path
+		if locator.Format == configfile.INI {
+			place = locator.Section + "." + variableName(place)
+		}
+		claims = append(claims, fmt.Sprintf("%s in %s", cmp.Or(place, "the value"), p.File))
+	}
+	if p.Live == nil {
+		return claims
+	}
+	server := live.ServerOf(*p.Live)
+	where := fmt.Sprintf("port %d of %s", server.Port, cmp.Or(server.Host, "VM "+cluster+"/"+p.VM))
+	switch {
+	case p.Live.HTTP != nil:
+		claims = append(claims, fmt.Sprintf("%s on %s", p.Live.HTTP.Path, where))
+	case p.Live.MySQL != nil:
+		for _, variable := range p.Live.Variables {
+			claims = append(claims, fmt.Sprintf("%s on %s", variableName(variable), where))
+		}
+	default:
+		claims = append(claims, fmt.Sprintf("%s on %s", strings.TrimSpace(p.Live.MBean.Name+" "+p.Live.MBean.Attribute), where))
+	}
+	return claims
+}
+
+func variableName(name string) string { return strings.ToLower(strings.ReplaceAll(name, "-", "_")) }

@@ -1,0 +1,126 @@
+// Package policy checks a VMCluster and its AppTunings beyond what the API server can, and fills in their defaults.
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/fault"
+	"cotuner.io/cotuner/internal/parameter"
+	"cotuner.io/cotuner/internal/schedule"
+	"cotuner.io/cotuner/internal/tuner"
+)
+
+// Cluster is a valid VMCluster with its applications.
+type Cluster struct {
+	*v1alpha1.VMCluster
+
+	// Revision changes with any edit of the cluster or of an application.
+	Revision         string
+	Interval, Settle time.Duration
+	Restarts         schedule.Window
+	// Apps are sorted by name.
+	Apps []App
+	// Lost holds the entries of spec.vms that an older cluster has.
+	Lost map[string]*fault.Fault
+}
+
+// App is an AppTuning. One with a Fault has no parameters, and keeps its VMs from shrinking.
+type App struct {
+	*v1alpha1.AppTuning
+
+	Fault      *fault.Fault
+	SLO        tuner.SLO
+	Parameters []parameter.Parameter
+}
+
+// The reasons for which a spec is not accepted.
+const (
+	ReasonInvalidSpec = "InvalidSpec"
+	ReasonConflict    = "Conflict"
+)
+
+// Resolve checks objects that have passed the API server's validation and defaulting.
+func Resolve(object *v1alpha1.VMCluster, apps []v1alpha1.AppTuning) (*Cluster, *fault.Fault) {
+	restarts, err := schedule.Parse(object.Spec.RestartWindow)
+	if err != nil {
+		return nil, fault.From(err, ReasonInvalidSpec).About("spec.restartWindow")
+	}
+	cluster := &Cluster{
+		VMCluster: object, Restarts: restarts, Lost: map[string]*fault.Fault{},
+		Revision: strconv.FormatInt(object.Generation, 10),
+		Interval: object.Spec.Interval.Duration, Settle: object.Spec.Interval.Duration / 3,
+	}
+	if object.Spec.Settle != nil {
+		cluster.Settle = object.Spec.Settle.Duration
+	}
+	for i, vm := range object.Spec.VMs {
+		for _, earlier := range object.Spec.VMs[:i] {
+			if Overlap(vm, earlier) {
+				return nil, fault.New(ReasonInvalidSpec, "spec.vms: %s and %s name the same VM; keep one", earlier.Name, vm.Name)
+			}
+		}
+	}
+
+	slices.SortFunc(apps, func(a, b v1alpha1.AppTuning) int { return strings.Compare(a.Name, b.Name) })
+	for i := range apps {
+		app := App{AppTuning: &apps[i]}
+		if err := app.resolve(object); err != nil {
+			app.Reject(fault.From(err, ReasonInvalidSpec))
+		}
+		cluster.Apps = append(cluster.Apps, app)
+		cluster.Revision += fmt.Sprintf(" %s/%d", app.Name, app.Generation)
+	}
+	return cluster, nil
+}
+
+// Auto reports whether targets may be written.
+func (c *Cluster) Auto() bool { return c.Spec.Mode == v1alpha1.ModeAuto && !c.Spec.Suspend }
+
+// Reject takes the application out of tuning.
+func (a *App) Reject(why *fault.Fault) { a.Fault, a.Parameters = why, nil }
+
+func (a *App) resolve(cluster *v1alpha1.VMCluster) (err error) {
+	pools := map[string]bool{}
+	var names []string
+	for _, vm := range cluster.Spec.VMs {
+		names = append(names, vm.Name)
+		pools[vm.Name] = vm.KubeVirt != nil && vm.KubeVirt.Pool != ""
+	}
+	for _, name := range a.Spec.VMs {
+		if !slices.Contains(names, name) {
+			return fmt.Errorf("spec.vms: VMCluster %s has no VM %q; it has %s", cluster.Name, name, strings.Join(names, ", "))
+		}
+	}
+
+	percent, err := strconv.ParseFloat(strings.TrimSuffix(a.Spec.SLO.MaxErrorRatio, "%"), 64)
+	if err != nil {
+		return fmt.Errorf("spec.slo.maxErrorRatio: %w", err)
+	}
+	a.SLO = tuner.SLO{
+		ResponseTime:  a.Spec.SLO.ResponseTime.Seconds(),
+		MaxErrorRatio: percent / 100,
+		Throughput:    float64(a.Spec.SLO.Throughput),
+	}
+
+	if a.Parameters, err = parameter.Resolve(a.AppTuning); err != nil {
+		return err
+	}
+	owners := map[string]string{}
+	for _, p := range a.Parameters {
+		if pools[p.VM] && !p.ReachesEachReplica() {
+			return fmt.Errorf("parameter %s: %s is a pool, so each replica must be asked: leave out the live route's host, or use $vm in effectiveValue", p.Name, p.VM)
+		}
+		for _, claim := range settingClaims(cluster.Name, p) {
+			if owner, taken := owners[claim]; taken {
+				return fmt.Errorf("parameters %s and %s both set %s; keep one, or give each a place of its own", owner, p.Name, claim)
+			}
+			owners[claim] = p.Name
+		}
+	}
+	return nil
+}

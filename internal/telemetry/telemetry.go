@@ -1,0 +1,66 @@
+// Package telemetry exports what the loops measure and decide as Prometheus metrics.
+package telemetry
+
+import (
+	"sync"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"k8s.io/apimachinery/pkg/types"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"cotuner.io/cotuner/internal/cycle"
+)
+
+var (
+	decisions = promauto.With(ctrlmetrics.Registry).NewCounterVec(prometheus.CounterOpts{
+		Name: "cotuner_decisions_total", Help: "Decisions, by what came of them.",
+	}, []string{"namespace", "vmcluster", "action"})
+	lateness = promauto.With(ctrlmetrics.Registry).NewHistogram(prometheus.HistogramOpts{
+		Name: "cotuner_interval_lateness_seconds", Help: "How long after the end of an interval its decision was made.",
+		Buckets: []float64{0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60},
+	})
+	latest = &collector{clusters: map[types.NamespacedName][]reading{}}
+)
+
+func init() { ctrlmetrics.Registry.MustRegister(latest) }
+
+// Publish replaces a cluster's series with those of its latest report.
+func Publish(cluster types.NamespacedName, report cycle.Report) {
+	for _, decision := range report.Decided {
+		decisions.WithLabelValues(cluster.Namespace, cluster.Name, string(decision.Action)).Inc()
+	}
+	if report.Measured {
+		lateness.Observe(report.Late.Seconds())
+	}
+	latest.mutex.Lock()
+	defer latest.mutex.Unlock()
+	latest.clusters[cluster] = readings(report)
+}
+
+// Forget drops a cluster's series.
+func Forget(cluster types.NamespacedName) {
+	decisions.DeletePartialMatch(prometheus.Labels{"namespace": cluster.Namespace, "vmcluster": cluster.Name})
+	latest.mutex.Lock()
+	defer latest.mutex.Unlock()
+	delete(latest.clusters, cluster)
+}
+
+// collector serves gauges from the latest reports, so that an unknown value has no series rather than an old one.
+type collector struct {
+	mutex    sync.Mutex
+	clusters map[types.NamespacedName][]reading
+}
+
+// Describe sends nothing: the series come and go.
+func (*collector) Describe(chan<- *prometheus.Desc) {}
+
+func (c *collector) Collect(into chan<- prometheus.Metric) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	for cluster, all := range c.clusters {
+		for _, r := range all {
+			into <- prometheus.MustNewConstMetric(r.gauge, prometheus.GaugeValue, r.value, append([]string{cluster.Namespace, cluster.Name}, r.labels...)...)
+		}
+	}
+}
