@@ -118,7 +118,7 @@ func TestTomcat(t *testing.T) {
 	overBoth("logins", testLogins)
 	t.Run("a forwarded port", func(t *testing.T) { testForwardedPort(t, realTomcat{Tomcat: tomcat}) })
 
-	if err := restart(true, "tomcat.maxThreads=25"); err != nil {
+	if err := restart(true, "maxThreads=25"); err != nil {
 		t.Fatal(err)
 	}
 	t.Run("a restart takes the file's value", func(t *testing.T) {
@@ -127,7 +127,7 @@ func TestTomcat(t *testing.T) {
 	overBoth("an Executor", testExecutor)
 
 	t.Run("the value that an Executor rejects would stop the next start", func(t *testing.T) {
-		wantError(t, restart(true, "tomcat.maxThreads=24"), nil, "has exited")
+		wantError(t, restart(true, "maxThreads=24"), nil, "has exited")
 	})
 }
 

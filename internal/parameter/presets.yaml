@@ -3,7 +3,7 @@
 #   type, unit, step, memoryPerUnit, maxShrinkPercent, needsRestart   as in a parameter
 #   least         the lowest min that is accepted
 #   granularity   what the server rounds to; min and step must be multiples of it
-#   mbean         the setting on the tomcat and jolokia routes
+#   mbean         the setting on the tomcat and jolokia routes; without a name it is discovered
 #   variables     the setting on the mysql route
 #   files         its place in each format. The one with a key is used in CoTuner's own ConfigMap,
 #                 and a Regex is used in a key of no known extension.
@@ -11,7 +11,10 @@
 tomcat/maxThreads:
   type: Integer
   least: 1
-  mbean: {name: "*:type=Connector,*", attribute: maxThreads}
+  # The part of a thread's stack and buffers that a request really touches.
+  memoryPerUnit: 256Ki
+  maxShrinkPercent: 50
+  mbean: {attribute: maxThreads}
   files:
     - {format: Properties, path: maxThreads, key: tuned.properties}
     - {format: XML, path: //Connector/@maxThreads}
@@ -21,7 +24,7 @@ tomcat/sessionTimeout:
   type: Duration
   unit: m
   least: 1m
-  mbean: {name: "*:j2eeType=WebModule,*", attribute: sessionTimeout}
+  mbean: {attribute: sessionTimeout}
   files:
     - {format: Properties, path: sessionTimeout, key: tuned.properties}
     - {format: XML, path: /web-app/session-config/session-timeout}
@@ -39,14 +42,18 @@ mysql/max_heap_table_size:
   type: Bytes
   least: 1Mi
   granularity: 1Mi
-  memoryPerUnit: 1
+  # The limit is for each table. This allows for four full ones at a time.
+  memoryPerUnit: 4
   variables: [max_heap_table_size, tmp_table_size]
   files:
     - {format: INI, section: mysqld, path: max_heap_table_size, alsoPaths: [tmp_table_size], key: tuned.cnf}
 
 mysql/innodb_buffer_pool_size:
   type: Bytes
-  least: 32Mi
+  # A smaller pool leaves InnoDB's lock table too little room while it shrinks.
+  least: 64Mi
+  # MySQL resizes in chunks of this size. MariaDB takes any step.
+  step: 128Mi
   granularity: 1Mi
   memoryPerUnit: 1.1
   variables: [innodb_buffer_pool_size]
