@@ -10,14 +10,18 @@ $(TOOLS)/mysqld:
 test-apps: $(TOOLS)/mysqld ## Test the live routes against real Tomcat, Jolokia, MariaDB and MySQL 8.
 	go test -tags apps -timeout 20m ./internal/live/
 
+.PHONY: build-appslab
+build-appslab:
+	go build -o bin/appslab ./hack/appslab
+
 .PHONY: e2e-apps
-e2e-apps: build tools ## Tune real Tomcat and MariaDB from a starved start, then restart them.
-	go run ./hack/appslab full
+e2e-apps: build tools build-appslab ## Tune real Tomcat and MariaDB from a starved start, then restart them.
+	bin/appslab full
 
 .PHONY: e2e-apps-short
-e2e-apps-short: build tools ## The same with fewer intervals, for CI.
-	go run ./hack/appslab short
+e2e-apps-short: build tools build-appslab ## The same with fewer intervals, for CI.
+	bin/appslab short
 
 .PHONY: e2e-apps-compare
-e2e-apps-compare: build tools ## Compare with VM-only and application-only tuning, and trim an oversized start.
-	go run ./hack/appslab compare
+e2e-apps-compare: build tools build-appslab ## Compare with VM-only and application-only tuning, and trim an oversized start.
+	bin/appslab compare

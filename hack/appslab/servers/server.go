@@ -30,7 +30,7 @@ type server struct {
 
 func (s *server) start(ctx context.Context, ready func(context.Context) bool, command ...string) error {
 	command = slices.Concat(s.Wrapper, command)
-	process, err := controlplane.StartProcess(filepath.Join(s.Dir, "server.log"), command[0], command[1:]...)
+	process, err := controlplane.StartProcess(s.LogPath(), command[0], command[1:]...)
 	if err != nil {
 		return err
 	}
@@ -43,6 +43,9 @@ func (s *server) start(ctx context.Context, ready func(context.Context) bool, co
 	}
 	return err
 }
+
+// LogPath is the file that holds the output of every start.
+func (s *server) LogPath() string { return filepath.Join(s.Dir, "server.log") }
 
 // Stop ends the server, if it runs.
 func (s *server) Stop() {

@@ -5,10 +5,10 @@
   </GlobalNamingResources>
   <Service name="Catalina">
     {{- if .Executor}}
-    <Executor name="shared" maxThreads="${tomcat.maxThreads:-200}"/>
+    <Executor name="shared" maxThreads="${maxThreads:-200}"/>
     <Connector address="127.0.0.1" port="{{.Port}}" executor="shared"/>
     {{- else}}
-    <Connector address="127.0.0.1" port="{{.Port}}" maxThreads="${tomcat.maxThreads:-200}" acceptCount="1000" maxKeepAliveRequests="-1"/>
+    <Connector address="127.0.0.1" port="{{.Port}}" maxThreads="${maxThreads:-200}" acceptCount="1000" maxKeepAliveRequests="-1"/>
     {{- end}}
     <Connector address="127.0.0.1" port="{{.AdminPort}}" maxThreads="4"/>
     <Engine name="Catalina" defaultHost="localhost">

@@ -49,7 +49,7 @@ type Webapp struct {
 
 // Every application takes its session timeout from catalina.properties, so that web.xml never changes.
 const webXML = `<web-app xmlns="https://jakarta.ee/xml/ns/jakartaee" version="6.0">
-  <session-config><session-timeout>${tomcat.sessionTimeout:-30}</session-timeout></session-config>
+  <session-config><session-timeout>${sessionTimeout:-30}</session-timeout></session-config>
   <login-config><auth-method>BASIC</auth-method></login-config>
 </web-app>`
 
