@@ -35,10 +35,10 @@ func (s *state) addQuotaRules(r *rules, wish tuner.Size) {
 				free[kind] = min(free[kind], amount(kind, hard)-amount(kind, quota.Status.Used[name]))
 			}
 		}
-		r.add(live, need.within(free, wish), refuse("Quota",
-			"a live resize runs a second pod of the whole new size, and ResourceQuota %s leaves too little for the largest; raise it", quota.Name))
-		r.add(restart, need.within(free.plus(1, launcher.takes), wish), refuse("Quota",
-			"ResourceQuota %s would not admit the VM at every size after a restart; raise it", quota.Name))
+		beside, instead := need.within(free, wish), need.within(free.plus(1, launcher.takes), wish)
+		r.add(live, beside, refuse("Quota",
+			"a live resize runs a second pod of the whole new size, and ResourceQuota %s has room for %s; raise it", quota.Name, describe(beside, wish)))
+		r.add(restart, instead, refuse("Quota", "after a restart ResourceQuota %s would have room for %s; raise it", quota.Name, describe(instead, wish)))
 	}
 }
 

@@ -56,21 +56,22 @@ func (s *state) addRoomRules(r *rules, wish tuner.Size) {
 		r.add(live, noSize, refuse("NoOtherNode",
 			"a live resize moves the VM, and no other node is open to it; check its nodeSelector, affinity and tolerations, or add or uncordon a node"))
 	} else {
-		r.add(live, elsewhere, refuse("NoRoom", "a live resize moves the VM, and other nodes have room for %s; free or add capacity", describe(elsewhere)))
+		r.add(live, elsewhere, refuse("NoRoom", "a live resize moves the VM, and other nodes have room for %s; free or add capacity", describe(elsewhere, wish)))
 	}
-	r.add(restart, afterRestart, refuse("NoRoom", "after a restart the nodes open to the VM would have room for %s; free or add capacity", describe(afterRestart)))
+	r.add(restart, afterRestart, refuse("NoRoom", "after a restart the nodes open to the VM would have room for %s; free or add capacity", describe(afterRestart, wish)))
 	if s.pods.partial {
 		r.add(restart, atMost(s.size), refuse("RoomUnknown",
 			"CoTuner cannot see the pods of other namespaces, so a larger VM might find no node after a restart; let it list and watch pods in the whole cluster"))
 	}
 }
 
-// describe puts a ceiling into words.
-func describe(span tuner.Span) string {
+// describe says how much of wish a span holds.
+func describe(span tuner.Span, wish tuner.Size) string {
 	if span.Ceiling.Memory < 0 {
-		return "less than its present size"
+		return "less than the VM's present size"
 	}
-	return fmt.Sprintf("at most %d CPUs with %s", span.Ceiling.CPU/core, quantity(span.Ceiling.Memory))
+	most := span.Ceiling.Min(wish)
+	return fmt.Sprintf("only %d CPUs with %s", most.CPU/core, quantity(most.Memory))
 }
 
 // closer returns the span that holds more of wish in its scarcer resource, and then more of both.

@@ -51,31 +51,31 @@ func Await(t *testing.T, p platform.Platform, namespace string, vm v1alpha1.VM, 
 	for deadline := time.Now().Add(3 * time.Minute); ; time.Sleep(25 * time.Millisecond) {
 		machines, err := p.Inspect(t.Context(), namespace, vm)
 		if err == nil && len(machines) == 1 {
-			CheckInvariants(t, machines[0])
+			checkInvariants(t, machines[0])
 			if wanted(machines[0]) {
 				return machines[0]
 			}
 		}
 		if time.Now().After(deadline) {
-			t.Fatalf("%s never became %s; last seen %+v, error %v", vm.Name, what, machines, err)
+			t.Fatalf("%s never became %s; last seen %#v, error %v", vm.Name, what, machines, err)
 		}
 	}
 }
 
 var camelCase = regexp.MustCompile(`^[A-Z][A-Za-z0-9]+$`)
 
-// CheckInvariants checks what must hold for any machine at any time.
-func CheckInvariants(t *testing.T, machine platform.Machine) {
+// checkInvariants checks what must hold for any machine at any time.
+func checkInvariants(t *testing.T, machine platform.Machine) {
 	t.Helper()
 	if machine.Progress != platform.Settled && machine.Detail == "" {
-		t.Fatalf("%s comes without a detail: %+v", machine.Progress, machine)
+		t.Fatalf("%s comes without a detail: %#v", machine.Progress, machine)
 	}
 	if machine.Progress == platform.Settled && machine.Size != machine.Requested {
-		t.Fatalf("settled away from the requested size: %+v", machine)
+		t.Fatalf("settled away from the requested size: %#v", machine)
 	}
 	for _, obstacle := range machine.Obstacles {
 		if !camelCase.MatchString(obstacle.Reason) || obstacle.Message == "" {
-			t.Fatalf("obstacle %+v is not fit for a condition", obstacle)
+			t.Fatalf("obstacle %#v is not fit for a condition", obstacle)
 		}
 	}
 	live, restart := machine.Limits.Live, machine.Limits.Restart
@@ -134,7 +134,7 @@ func (s subject) staysAt(want platform.Machine) {
 	for range 10 {
 		got := s.await("visible", func(platform.Machine) bool { return true })
 		if got.Progress != platform.Settled || got.Size != want.Size || got.Boot != want.Boot {
-			s.Fatalf("the machine went from %+v to %+v", want, got)
+			s.Fatalf("the machine went from %#v to %#v", want, got)
 		}
 		time.Sleep(25 * time.Millisecond)
 	}
@@ -150,7 +150,7 @@ func (s subject) grow(before platform.Machine) platform.Machine {
 func (s subject) describes() {
 	machine := s.ready()
 	if machine.Name == "" || machine.Namespace != s.Namespace || machine.Target.Name != s.VM.Name || machine.Boot == "" || machine.Host == "" {
-		s.Errorf("the machine is not identified: %+v", machine)
+		s.Errorf("the machine is not identified: %#v", machine)
 	}
 	if slices.Min([]int64{machine.Size.CPU, machine.Size.Memory, machine.Step.CPU, machine.Step.Memory, int64(machine.Deadline)}) <= 0 {
 		s.Errorf("size %v, step %v and deadline %v must be positive", machine.Size, machine.Step, machine.Deadline)
@@ -187,7 +187,7 @@ func (s subject) shrinks() {
 	before := s.ready()
 	machine := s.grow(before)
 	if fewerCPUs := (tuner.Size{CPU: before.Size.CPU, Memory: machine.Size.Memory}); machine.Limits.Live.Holds(fewerCPUs) == machine.Limits.OneWayCPU {
-		s.Errorf("OneWayCPU disagrees with the live span: %+v", machine.Limits)
+		s.Errorf("OneWayCPU disagrees with the live span: %#v", machine.Limits)
 	}
 	for _, less := range []tuner.Size{{CPU: growth(before).CPU}, {Memory: growth(before).Memory}} {
 		size := machine.Size.Minus(less)
@@ -253,7 +253,7 @@ func (s subject) withdraws() {
 	s.must(s.Platform.Resize(s.Context(), machine, size))
 	stalled := s.await("asked to grow", func(m platform.Machine) bool { return m.Requested == size })
 	if stalled.Progress == platform.Settled || stalled.Size != machine.Size {
-		s.Fatalf("a stalled change counts as landed: %+v", stalled)
+		s.Fatalf("a stalled change counts as landed: %#v", stalled)
 	}
 	s.must(s.Platform.Withdraw(s.Context(), stalled))
 	s.await("asked for its old size", func(m platform.Machine) bool { return m.Requested == machine.Size && m.Size == machine.Size })

@@ -1,0 +1,89 @@
+package standin
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/rest"
+	virtv1 "kubevirt.io/api/core/v1"
+	virtclient "kubevirt.io/client-go/kubevirt/typed/core/v1"
+)
+
+func TestSubresources(t *testing.T) {
+	t.Parallel()
+	for _, strategy := range []virtv1.VirtualMachineRunStrategy{virtv1.RunStrategyHalted, virtv1.RunStrategyManual} {
+		t.Run(string(strategy), func(t *testing.T) {
+			l := newLab(t)
+			vms := virtclient.NewForConfigOrDie(admin).VirtualMachines(l.Namespace)
+			l.must(l.create(NewVM(l.Namespace, "web", twoByTwo, WithRunStrategy(strategy))))
+			l.await("Stopped {0 0}", l.summary)
+			if err := vms.Restart(t.Context(), "web", &virtv1.RestartOptions{}); !apierrors.IsConflict(err) {
+				t.Errorf("restarting a stopped VM gave %v", err)
+			}
+			l.must(vms.Start(t.Context(), "web", &virtv1.StartOptions{}))
+			l.await("Running {2000 2048}", l.summary)
+			l.must(l.patchDomain(`{"cpu":{"sockets":1}}`))
+			l.await("Running {2000 2048} RestartRequired", l.summary)
+			l.must(vms.Restart(t.Context(), "web", &virtv1.RestartOptions{}))
+			l.await("Running {1000 2048}", l.summary)
+			l.must(vms.Stop(t.Context(), "web", &virtv1.StopOptions{}))
+			l.await("Stopped {0 0}", l.summary)
+
+			stranger := rest.CopyConfig(admin)
+			stranger.Impersonate.UserName = "stranger"
+			if err := virtclient.NewForConfigOrDie(stranger).VirtualMachines(l.Namespace).Start(t.Context(), "web", &virtv1.StartOptions{}); !apierrors.IsForbidden(err) {
+				t.Errorf("a user without a role got %v", err)
+			}
+		})
+	}
+}
+
+func TestHooksFollowTheGuest(t *testing.T) {
+	l := newLab(t)
+	var mutex sync.Mutex
+	var calls []string
+	history := func() string {
+		mutex.Lock()
+		defer mutex.Unlock()
+		return strings.Join(calls, ", ")
+	}
+	result := make(chan error)
+	defer close(result)
+	observers.Store(l.Namespace, func(hook string, guest Guest) error {
+		mutex.Lock()
+		calls = append(calls, fmt.Sprint(hook, " ", guest.Size))
+		mutex.Unlock()
+		if hook == "boot" {
+			return <-result
+		}
+		return nil
+	})
+
+	l.must(l.create(NewVM(l.Namespace, "web", twoByTwo)))
+	result <- errors.New("the first boot fails")
+	l.await("boot {2000 2048}, boot {2000 2048}", history)
+	l.await("Starting {0 0}", l.summary)
+	result <- nil
+	l.await("Running {2000 2048}", l.summary)
+	l.must(l.patchDomain(`{"cpu":{"sockets":3},"memory":{"guest":"3Gi"}}`))
+	l.await("Running {3000 3072} Succeeded", l.summary)
+	l.must(kubeVirt.Crash(t.Context(), l.NamespacedName))
+	result <- nil
+	l.must(kubeVirt.Client.Delete(t.Context(), NewVM(l.Namespace, "web", twoByTwo)))
+	l.await("boot {2000 2048}, boot {2000 2048}, resize {3000 2048}, resize {3000 3072}, stop {3000 3072}, boot {3000 3072}, stop {3000 3072}", history)
+}
+
+func TestOnceDoesNotRerun(t *testing.T) {
+	l := newLab(t)
+	l.boot(WithRunStrategy(virtv1.RunStrategyOnce))
+	l.must(kubeVirt.Crash(t.Context(), l.NamespacedName))
+	l.await("Stopped {0 0}", l.summary)
+	l.must(l.patchDomain(`{"cpu":{"sockets":1}}`))
+	l.await("Stopped {0 0}", l.summary)
+	l.must(l.patch(&virtv1.VirtualMachine{}, `{"spec":{"runStrategy":"RerunOnFailure"}}`))
+	l.await("Running {1000 2048}", l.summary)
+}

@@ -1,0 +1,63 @@
+package kubevirt
+
+import (
+	"path/filepath"
+	"testing"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+
+	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/hack/controlplane"
+	"cotuner.io/cotuner/hack/standin"
+	"cotuner.io/cotuner/internal/platform"
+)
+
+func (f *fixture) inspectRefuses(reason string) {
+	f.Helper()
+	f.eventually("inspecting gives "+reason, func() bool {
+		_, err := f.platform.Inspect(f.Context(), f.key.Namespace, f.target)
+		return reasonOf(err) == reason
+	})
+}
+
+func TestKubeVirtInstalledLater(t *testing.T) {
+	t.Parallel()
+	f := &fixture{T: t, key: types.NamespacedName{Namespace: "default", Name: "web"}, target: entry(v1alpha1.KubeVirtTarget{VirtualMachine: "web"})}
+	env, err := controlplane.New()
+	f.must(err)
+	config, err := env.Start()
+	f.must(err)
+	t.Cleanup(func() { f.must(env.Stop()) })
+	f.ownPlatform(config)
+	f.inspectRefuses("KubeVirtNotInstalled")
+
+	root, err := controlplane.Root()
+	f.must(err)
+	_, err = envtest.InstallCRDs(config, envtest.CRDInstallOptions{Paths: []string{filepath.Join(root, standin.CRDs)}, MaxTime: env.CRDInstallOptions.MaxTime})
+	f.must(err)
+	late, err := standin.Start(t.Context(), config, standin.Options{})
+	f.must(err)
+	defer func() { f.must(late.Stop()) }()
+	f.inspectRefuses("VMNotFound")
+	f.must(late.Client.Create(t.Context(), standin.NewVM(f.key.Namespace, f.key.Name, size(2, 2))))
+	f.in(platform.Settled)
+}
+
+func TestConfinedToANamespace(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.ownPlatform(as("confined"), f.key.Namespace)
+	f.inspectRefuses("Forbidden")
+
+	rules, err := markedRules()
+	f.must(err)
+	f.must(grant(t.Context(), "confined", f.key.Namespace, rules))
+	f.must(grant(t.Context(), "confined", "", []rbacv1.PolicyRule{
+		{APIGroups: []string{"", "kubevirt.io"}, Resources: []string{"nodes", "kubevirts"}, Verbs: []string{"list", "watch"}},
+	}))
+	machine := f.resize(f.boot(), size(3, 3))
+	f.refuses("RoomUnknown", f.platform.Restart, machine, size(3, 4))
+	f.restart(machine, size(1, 1))
+}
