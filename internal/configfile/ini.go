@@ -162,7 +162,8 @@ func (k iniKey) insert(text, value string) (string, error) {
 	if k.server {
 		escape = optionEscapes.Replace
 	}
-	added := k.key + " = " + quoteINI(value, escape)
+	// Without blanks, the line also suits a file that a shell reads.
+	added := k.key + "=" + quoteINI(value, escape)
 	end, grouped := -1, false
 	for _, line := range scanned {
 		grouped = grouped || line.header

@@ -40,15 +40,16 @@ var iniEdits = []editCase{
 	{name: "no section", path: "shared_buffers", text: "shared_buffers = '«128MB→1GB»'\t# min 128kB\n"},
 	{name: "only one in any section", path: "a", text: "[x]\na=«b#c d→e»\n"},
 	{name: "empty before a comment", path: "a", text: "a = «→2 »; why\n", write: "2"},
+	{name: "environment file", path: "export MAX", text: "export MIN=1\nexport MAX=\"«1→2»\"\n"},
 	{name: "backslash is plain", path: "a", text: `a=«C:\new→"D:\old"»`, read: `C:\new`, write: `D:\old`},
 }
 
 var optionAdds = []editCase{
-	mysqld("empty", "thread_cache_size", "«→[mysqld]\nthread_cache_size = 7\n»"),
-	mysqld("final client group", "thread_cache_size", "[mysqld]\nlog-bin«→\nthread_cache_size = 7»\n\n# For people\n[mysql]\nno-auto-rehash"),
-	mysqld("no last newline", "thread_cache_size", "[mysqld]\nsuper=1\n[mysqld]«→\nthread_cache_size = 7»"),
-	mysqld("no server group", "thread_cache_size", "[client]\nport=1«→\n[mysqld]\nthread_cache_size = 7\n»"),
-	mysqld("commented out", "thread_cache_size", "[mysqld]«→\nthread_cache_size = 7»\n#thread_cache_size = 8\n"),
+	mysqld("empty", "thread_cache_size", "«→[mysqld]\nthread_cache_size=7\n»"),
+	mysqld("final client group", "thread_cache_size", "[mysqld]\nlog-bin«→\nthread_cache_size=7»\n\n# For people\n[mysql]\nno-auto-rehash"),
+	mysqld("no last newline", "thread_cache_size", "[mysqld]\nsuper=1\n[mysqld]«→\nthread_cache_size=7»"),
+	mysqld("no server group", "thread_cache_size", "[client]\nport=1«→\n[mysqld]\nthread_cache_size=7\n»"),
+	mysqld("commented out", "thread_cache_size", "[mysqld]«→\nthread_cache_size=7»\n#thread_cache_size = 8\n"),
 }
 
 func TestINI(t *testing.T) {
@@ -56,10 +57,10 @@ func TestINI(t *testing.T) {
 	checkEdits(t, INI, iniEdits)
 	checkAdds(t, INI, optionAdds)
 	checkAdds(t, INI, []editCase{
-		mysqld("no group header", "a", "b=1«→\na = 7»\n"),
-		mysqld("includes only", "a", "!includedir /etc/mysql/conf.d/\n«→[mysqld]\na = 7\n»"),
-		{name: "no section", path: "a", text: "# tuned\n«→a = 7\n»"},
-		{name: "no section, before the groups", path: "a", text: "b=1«→\na = 7»\n[x]\n"},
+		mysqld("no group header", "a", "b=1«→\na=7»\n"),
+		mysqld("includes only", "a", "!includedir /etc/mysql/conf.d/\n«→[mysqld]\na=7\n»"),
+		{name: "no section", path: "a", text: "# tuned\n«→a=7\n»"},
+		{name: "no section, before the groups", path: "a", text: "b=1«→\na=7»\n[x]\n"},
 	})
 	checkRefusals(t, INI, []refusal{
 		{name: "missing", path: "a", section: "mysqld", text: "[mysqld]\npassword=" + secret, want: ErrMissing},

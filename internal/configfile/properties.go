@@ -18,7 +18,7 @@ const (
 
 var (
 	// propertyLine captures a logical line's key, separator, value and trailing blanks.
-	propertyLine = regexp.MustCompile(`^((?:` + continuation + `|\\.|[^\\=: \t\f\r\n])*)(` + propertyGap + `[=:]?` + propertyGap + `)` +
+	propertyLine = regexp.MustCompile(`^((?:(?:` + continuation + `)*(?:\\[^\r\n]|[^\\=: \t\f\r\n]))*)(` + propertyGap + `[=:]?` + propertyGap + `)` +
 		`((?:[ \t\f]*(?:` + continuation + `|\\.|[^\\ \t\f\r\n]))*)([ \t\f]*)`)
 	continuations  = regexp.MustCompile(continuation + `|(\\.)`)
 	propertyEscape = regexp.MustCompile(`(?:\\u[[:xdigit:]]{4})+|\\.`)

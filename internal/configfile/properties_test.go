@@ -18,6 +18,7 @@ var propertiesEdits = []editCase{
 	{name: "escapes", path: "a", text: `a=«\tx\=\ud83d\ude00→\ C:\\\u00e9\ »`, read: "\tx=😀", write: ` C:\é `},
 	{name: "empty value", path: "a", text: "a=«→2»\nb=1"},
 	{name: "key alone", path: "a", text: "a«→=2»\nb=1", write: "2"},
+	{name: "key with a dangling backslash", path: "a", text: "a«\\→=2»", write: "2"},
 	{name: "CR endings", path: "a", text: "b=1\ra=«1→2»\rc=1"},
 	{name: "in one Spring document", path: "a", text: "b=1\n#---\na=1\na=«2→3»\n"},
 }

@@ -38,7 +38,7 @@ func (p yamlPath) documents(text string) ([]*yaml.Node, error) {
 			if line := yamlErrorLine.FindStringSubmatch(err.Error()); line != nil {
 				where = " near " + line[1]
 			}
-			return nil, fmt.Errorf("%w: it is not valid YAML%s; check the indentation, quotes and anchors", ErrMalformed, where)
+			return nil, fmt.Errorf("%w: it is not valid YAML%s; check the quotes, anchors and indentation, which takes plain spaces only", ErrMalformed, where)
 		}
 		if p.document == 0 || p.document == number {
 			roots = append(roots, document.Content...)

@@ -98,6 +98,7 @@ func (w *yamlWalk) visit(v yamlVisit) {
 }
 
 func (w *yamlWalk) visitMapping(v yamlVisit) {
+	spellings := dottedKeys(w.steps[v.steps:])
 	for i := 0; i+1 < len(v.node.Content); i += 2 {
 		key, value := v.node.Content[i], v.node.Content[i+1]
 		if key.Tag == "!!merge" {
@@ -106,14 +107,25 @@ func (w *yamlWalk) visitMapping(v yamlVisit) {
 			}
 			continue
 		}
-		dotted := ""
-		for n := v.steps; n < len(w.steps) && !w.steps[n].inList; n++ {
-			dotted += "." + w.steps[n].key
-			if w.sameKey(key.Value, dotted[1:]) {
-				w.visit(yamlVisit{value, n + 1, v.borrowed})
+		for n, spelling := range spellings {
+			if w.sameKey(key.Value, spelling) {
+				w.visit(yamlVisit{value, v.steps + n + 1, v.borrowed})
 			}
 		}
 	}
+}
+
+// dottedKeys returns the keys that can stand for the first one, two or more steps: a, a.b, a.b.c.
+func dottedKeys(steps []yamlStep) []string {
+	var parts, keys []string
+	for _, step := range steps {
+		if step.inList {
+			break
+		}
+		parts = append(parts, step.key)
+		keys = append(keys, strings.Join(parts, "."))
+	}
+	return keys
 }
 
 func mergedMappings(value *yaml.Node) []*yaml.Node {
