@@ -19,6 +19,8 @@ import (
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/policy"
 	"cotuner.io/cotuner/internal/record"
+	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/tuner/engine"
 )
 
 // Runner holds what every cluster's loop shares.
@@ -28,6 +30,8 @@ type Runner struct {
 	Client    client.Client
 	Connector live.Connector
 	Clock     clock.PassiveClock
+	// Tuner is engine.Step, unless a test scripts the decisions.
+	Tuner func(engine.Strategy, tuner.Problem, *engine.State, tuner.Observation) tuner.Decision
 }
 
 // parallelism bounds one cluster's concurrent requests to servers and to Prometheus.

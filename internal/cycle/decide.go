@@ -33,7 +33,7 @@ func (p *pass) decide(samples map[string]tuner.Sample) {
 	for _, vm := range problem.VMs {
 		seen.Usage[vm.Name] = p.record.VMs[vm.Name].Usage
 	}
-	decision := engine.Step(engine.Strategy(p.cluster.Spec.Strategy), problem, &p.record.Engine, seen)
+	decision := p.Tuner(engine.Strategy(p.cluster.Spec.Strategy), problem, &p.record.Engine, seen)
 
 	step := &record.Step{Started: p.now, Deadline: p.now.Add(p.patience()), MayRestart: seen.MayRestart}
 	repairs := false

@@ -25,6 +25,7 @@ import (
 	"cotuner.io/cotuner/internal/metrics"
 	"cotuner.io/cotuner/internal/platform/kubevirt"
 	"cotuner.io/cotuner/internal/platform/xen"
+	"cotuner.io/cotuner/internal/tuner/engine"
 )
 
 // Options configure the manager.
@@ -62,6 +63,7 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 		Runner: &cycle.Runner{
 			KubeVirt: kubeVirt, Xen: xen.New(api, mgr.GetAPIReader()),
 			Client: api, Connector: live.Connector{AllowLocal: options.AllowLocalTargets}, Clock: clock.RealClock{},
+			Tuner: engine.Step,
 		},
 	}
 	apps := &controllers.AppTuningReconciler{Client: api, Fresh: mgr.GetAPIReader(), Events: events}

@@ -1,0 +1,157 @@
+package cycle
+
+import (
+	"net/http"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/application"
+	"cotuner.io/cotuner/internal/fault"
+	"cotuner.io/cotuner/internal/tuner"
+)
+
+func TestAStuckResizeIsWithdrawnAndItsParameterNeverRaised(t *testing.T) {
+	w := newWorld(t)
+	w.guest("db-0").stuck = true
+	w.interval(db(large, 3072))
+	w.wantWrites("resize db-0 2 CPU, 4Gi", "withdraw db-0")
+	w.wantReason("the VM", w.report.VMs[1].Held, reasonTimedOut)
+
+	w.interval(nil)
+	w.wantWrites()
+	if live := w.seen.Limits["db"].Live; live != (tuner.Span{Floor: small, Ceiling: small}) {
+		t.Errorf("the VM may be resized again at once: %v", live)
+	}
+	w.interval(nil)
+	w.interval(nil)
+	w.wantReason("the VM, later", w.report.VMs[1].Held, "")
+}
+
+func TestARefusedResizeIsExplained(t *testing.T) {
+	w := newWorld(t)
+	w.refusal = fault.New("NoRoom", "no other node has room")
+	w.interval(db(large, 3072))
+	w.wantWrites()
+	w.wantReason("the VM", w.report.VMs[1].Held, "NoRoom")
+	if last := w.record.Decisions[0]; last.Action != v1alpha1.ActionAbandon {
+		t.Errorf("the last decision is %+v", last)
+	}
+}
+
+func TestARejectedValueIsNeitherStoredNorTriedAgain(t *testing.T) {
+	w := newWorld(t)
+	w.guest("db-0").rejectAbove = 600
+	w.interval(db(small, 768))
+	if w.stored() != 512 {
+		t.Errorf("the file has %d", w.stored())
+	}
+	w.wantReason("the parameter", w.poolReport().Held, application.ReasonRejected)
+	for range 3 {
+		w.interval(nil)
+	}
+	if got := w.posedPool().Range.Max; got != 640*mebibyte {
+		t.Errorf("the range ends at %d MiB, want 640", got/mebibyte)
+	}
+}
+
+func TestAnUndoReachesTheFileOfAServerThatIsDown(t *testing.T) {
+	w := newWorld(t)
+	w.interval(db(small, 768))
+	w.guest("db-0").status = http.StatusServiceUnavailable
+	w.interval(db(small, 512))
+	w.wantWrites("store 512")
+}
+
+func TestARefusedLoginIsTriedAgainOnlyWithANewSecret(t *testing.T) {
+	w := newWorld(t)
+	server := w.guest("db-0")
+	secret := &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "login"},
+		Data:       map[string][]byte{"username": []byte("tuner"), "password": []byte("wrong")},
+	}
+	w.parameter().Live.HTTP.SecretRef = &v1alpha1.LocalRef{Name: "login"}
+	w.interval(nil)
+	w.wantReason("with no Secret", w.poolReport().Broken, "SecretNotFound")
+
+	w.must(w.api.Create(t.Context(), secret))
+	w.interval(nil)
+	w.wantReason("with no label", w.poolReport().Broken, "SecretNotShared")
+	if server.requests != 0 {
+		t.Errorf("the server was called %d times without credentials", server.requests)
+	}
+
+	secret.Labels, server.status = map[string]string{v1alpha1.CredentialsLabel: "true"}, http.StatusUnauthorized
+	w.must(w.api.Update(t.Context(), secret))
+	for range 6 {
+		w.interval(nil)
+	}
+	w.wantReason("with a wrong password", w.poolReport().Broken, application.ReasonUnauthorized)
+	if server.requests != 1 {
+		t.Errorf("the login was tried %d times, want once", server.requests)
+	}
+
+	secret.Data["password"], server.status = []byte("right"), 0
+	w.must(w.api.Update(t.Context(), secret))
+	w.interval(nil)
+	w.wantReason("with the right password", w.poolReport().Broken, "")
+}
+
+func TestAFileThatCannotBeEditedHoldsItsParameter(t *testing.T) {
+	for reason, spoil := range map[string]func(*world){
+		"SettingNotFound":     func(w *world) { w.overwrite("user", "other = 1\n") },
+		"SettingCommentedOut": func(w *world) { w.overwrite("user", "# pool = 512\n") },
+		"ValueUnreadable":     func(w *world) { w.overwrite("user", "pool = plenty\n") },
+		"KeyNotFound":         func(w *world) { w.parameter().ConfigMap.Key = "other.properties" },
+		"ConfigMapNotFound":   func(w *world) { w.parameter().ConfigMap.Name = "other" },
+		"SettingAmbiguous": func(w *world) {
+			w.parameter().ConfigMap.Format, w.parameter().ConfigMap.Path = v1alpha1.FormatRegex, `pool = (\d+)`
+			w.overwrite("user", "pool = 512\npool = 256\n")
+		},
+		"ConfigMapImmutable": func(w *world) {
+			configMap := w.settings()
+			configMap.Immutable = new(true)
+			w.must(w.api.Update(w.t.Context(), configMap))
+		},
+	} {
+		t.Run(reason, func(t *testing.T) {
+			w := newWorld(t)
+			spoil(w)
+			w.interval(nil)
+			w.wantReason("the parameter", w.poolReport().Broken, reason)
+			if got := w.posedPool().Range; got != tuner.Fixed(512*mebibyte) {
+				t.Errorf("the tuner may try %v", got)
+			}
+		})
+	}
+}
+
+func TestTheDefaultConfigMapIsCreatedWithoutAnOwner(t *testing.T) {
+	w := newWorld(t)
+	w.parameter().ConfigMap = &v1alpha1.ConfigMapTarget{}
+	w.interval(db(small, 640))
+	var created corev1.ConfigMap
+	w.must(w.api.Get(t.Context(), key("store-tuned"), &created))
+	if created.Data["pool"] != "640" || len(created.OwnerReferences) > 0 {
+		t.Errorf("got %+v", created)
+	}
+}
+
+func TestVMsWithoutAWorkingApplicationAreHeld(t *testing.T) {
+	w := newWorld(t)
+	w.parameter().Preset = "no/such"
+	w.interval(nil)
+	w.wantReason("the application", w.report.Apps[0].Blocked, "InvalidSpec")
+	w.wantReason("the VM", w.report.VMs[0].Held, "NotCovered")
+	if len(w.problem.VMs) > 0 {
+		t.Errorf("the tuner was given %v", w.problem.VMs)
+	}
+
+	w.cluster.Spec.Goal = v1alpha1.GoalUtilization
+	w.interval(nil)
+	if limits := w.seen.Limits["db"]; len(w.problem.VMs) != 2 || limits.Restart.Floor != small {
+		t.Errorf("by utilisation the VMs may grow but not shrink; got %v for %d VMs", limits, len(w.problem.VMs))
+	}
+}

@@ -1,0 +1,144 @@
+package cycle
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/tuner/engine"
+)
+
+func TestGrowsTheVMFirstAndShrinksTheParameterFirst(t *testing.T) {
+	w := newWorld(t)
+	w.interval(db(large, 3072))
+	w.wantWrites("resize db-0 2 CPU, 4Gi", "set db-0 3072", "store 3072")
+	if got := w.settings().Data["db.properties"]; got != "# Sizes\r\npool = 3072\r\n" {
+		t.Errorf("more than the value changed: %q", got)
+	}
+
+	w.interval(db(small, 512))
+	w.wantWrites("set db-0 512", "store 512", "resize db-0 2 CPU, 1Gi")
+}
+
+func TestRestWritesNothing(t *testing.T) {
+	w := newWorld(t)
+	w.interval(db(large, 3072))
+	for range 3 {
+		w.interval(nil)
+		w.wantWrites()
+	}
+}
+
+func TestADecisionIsSavedBeforeItIsApplied(t *testing.T) {
+	w := newWorld(t)
+	w.decideOnly(db(large, 3072))
+	w.wantWrites()
+	if w.record.Step == nil {
+		t.Error("the step is not in the record")
+	}
+}
+
+func TestRecommendWritesNothing(t *testing.T) {
+	w := newWorld(t)
+	w.cluster.Spec.Mode = v1alpha1.ModeRecommend
+	w.interval(db(large, 3072))
+	w.wantWrites()
+	if vm := w.report.VMs[1]; *vm.Recommended != large || vm.Size != small || *w.poolReport().Recommended != 3072*mebibyte {
+		t.Errorf("the advice is missing: %+v, %+v", vm, w.poolReport())
+	}
+	if !w.seen.Passive {
+		t.Error("the tuner was not told that nothing is applied")
+	}
+}
+
+func TestSwitchingToRecommendStopsAStepAtOnce(t *testing.T) {
+	w := newWorld(t)
+	w.decideOnly(db(large, 3072))
+	w.next()
+	w.cluster.Spec.Mode, w.cluster.Generation = v1alpha1.ModeRecommend, 2
+	w.next()
+	w.interval(nil)
+	if pool := w.guest("db-0").pool; pool != 512 || w.stored() != 512 {
+		t.Errorf("the pool went on to %d, stored %d", pool, w.stored())
+	}
+}
+
+func TestOneVMGivesUpItsShareBeforeAnotherTakesIt(t *testing.T) {
+	w := newWorld(t)
+	web := w.guest("web")
+	w.cluster.Spec.Budget = &v1alpha1.Budget{Memory: new(resource.MustParse("5Gi"))}
+	w.interval(db(large, 512))
+	w.interval(func(next *tuner.Config) { next.VMs["web"], next.VMs["db"] = large, small })
+	w.wantWrites("resize db-0 2 CPU, 1Gi", "resize web 2 CPU, 4Gi")
+	if web.Size != large {
+		t.Errorf("web has %v", web.Size)
+	}
+}
+
+func TestTheVMKeepsMemoryWhileItsServerCannotConfirmTheShrink(t *testing.T) {
+	w := newWorld(t)
+	w.interval(db(large, 3072))
+	w.decideOnly(db(small, 1024))
+	w.guest("db-0").status = http.StatusServiceUnavailable
+	w.finishStep()
+	w.wantWrites()
+	w.wantReason("the parameter", w.poolReport().Held, reasonTimedOut)
+}
+
+func TestMemoryCoversTheValueThatAServerRestartsWith(t *testing.T) {
+	w := newWorld(t)
+	w.parameter().ConfigMap.ReadAtStart = false
+	server := w.guest("db-0")
+	server.Size, server.Requested, server.pool, server.bootPool = large, large, 2048, 2048
+	w.interval(db(large, 256))
+	w.interval(db(small, 256))
+	w.wantWrites()
+	if got := w.posedPool().BootValue; got != 2048*mebibyte {
+		t.Errorf("the tuner was told to cover %d bytes", got)
+	}
+}
+
+func TestAStoredValueFitsANewMemberOfThePool(t *testing.T) {
+	w := newWorld(t)
+	w.guest("db-0").NewMemberMemory = 2048
+	w.interval(nil)
+	if got, want := w.posedPool().Range.Max, int64(2048-tuner.DefaultMemoryOverhead)*mebibyte; got != want {
+		t.Errorf("the pool may reach %d bytes, want %d", got, want)
+	}
+}
+
+// The world checks memory and the budget after every write; this drives it with the real tuner through trouble.
+func TestMemoryAndBudgetHoldWhateverHappens(t *testing.T) {
+	for seed := range uint64(6) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			random := rand.New(rand.NewPCG(seed, 1))
+			w := newWorld(t)
+			w.addGuest("db", "db-1", small, 512)
+			w.allowRestarts()
+			w.runner.Tuner = engine.Step
+			w.cluster.Spec.Strategy = []v1alpha1.Strategy{v1alpha1.StrategyHybrid, v1alpha1.StrategyPublished}[seed%2]
+			w.cluster.Spec.Budget = &v1alpha1.Budget{Memory: new(resource.MustParse("10Gi"))}
+			w.parameter().ConfigMap.ReadAtStart = seed%3 > 0
+			writes := 0
+			for range 60 {
+				server := w.guest(fmt.Sprint("db-", random.IntN(2)))
+				w.figures["latency"] = 0.05 + 0.3*random.Float64()
+				w.figures["cpu"], w.figures["memory"] = random.Float64(), random.Float64()
+				server.stuck = random.IntN(15) == 0 && w.clock.Now().Hour() > 12
+				if random.IntN(10) == 0 {
+					server.pool = w.startingPool(server)
+				}
+				w.interval(nil)
+				server.stuck, writes = false, writes+len(w.writes)
+			}
+			if writes < 10 {
+				t.Errorf("only %d writes were checked", writes)
+			}
+		})
+	}
+}

@@ -1,0 +1,54 @@
+package cycle
+
+import (
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/tuner"
+)
+
+func TestGridStaysInsideTheBounds(t *testing.T) {
+	for _, c := range []struct {
+		low, high, unit, usual int64
+		want                   tuner.Range
+	}{
+		{1000, 8000, 1000, 100, tuner.Range{Min: 1000, Max: 8000, Step: 1000}},
+		{1500, 7500, 2000, 100, tuner.Range{Min: 2000, Max: 6000, Step: 2000}},
+		{250, 4000, 10, 100, tuner.Range{Min: 300, Max: 4000, Step: 100}},
+		{2048, 8192, 2, 128, tuner.Range{Min: 2048, Max: 8192, Step: 128}},
+		{300, 350, 2, 128, tuner.Range{Min: 300, Max: 348, Step: 4}},
+	} {
+		if got, found := grid(c.low, c.high, c.unit, c.usual); !found || got != c.want {
+			t.Errorf("%+v: got %+v", c, got)
+		}
+	}
+}
+
+func TestBoundsThatHoldNoSizeAreExplained(t *testing.T) {
+	w := newWorld(t)
+	w.cluster.Spec.VMs[0].CPU = &v1alpha1.Bounds{Min: resource.MustParse("250m"), Max: resource.MustParse("750m")}
+	w.interval(nil)
+	w.wantReason("the VM", w.report.VMs[0].Held, "BoundsEmpty")
+	if got := w.problem.VMs[0].CPU; got != tuner.Fixed(small.CPU) {
+		t.Errorf("the tuner may try %v", got)
+	}
+}
+
+func TestPoolsLeaveOutWhatHeldVMsTake(t *testing.T) {
+	w := newWorld(t)
+	w.app.Spec.VMs = []string{"db"}
+	w.cluster.Spec.Budget = &v1alpha1.Budget{Memory: new(resource.MustParse("6Gi"))}
+	server := w.guest("db-0")
+	server.Host, server.Spare = "a", &tuner.Size{CPU: 500, Memory: 256}
+	w.interval(nil)
+	want := []tuner.Pool{
+		{Name: "host a", Capacity: tuner.Size{CPU: 2500, Memory: 1280}, VMs: []string{"db"}},
+		{Name: BudgetPool, Capacity: tuner.Size{Memory: 5120}, VMs: []string{"db"}},
+	}
+	if diff := cmp.Diff(want, w.problem.Pools); diff != "" {
+		t.Error(diff)
+	}
+}

@@ -1,0 +1,273 @@
+package cycle
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clocktesting "k8s.io/utils/clock/testing"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
+	"sigs.k8s.io/yaml"
+
+	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/live"
+	"cotuner.io/cotuner/internal/metrics"
+	"cotuner.io/cotuner/internal/platform"
+	"cotuner.io/cotuner/internal/policy"
+	"cotuner.io/cotuner/internal/record"
+	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/tuner/engine"
+)
+
+const (
+	namespace = "shop"
+	interval  = 90 * time.Second
+)
+
+const clusterYAML = `
+metadata: {name: shop, namespace: shop, generation: 1}
+spec:
+  mode: Auto
+  goal: Efficiency
+  strategy: Hybrid
+  interval: 90s
+  vms:
+  - {name: web, kubevirt: {virtualMachine: web}, cpu: {min: "1", max: "8"}, memory: {min: 512Mi, max: 8Gi}}
+  - {name: db, kubevirt: {pool: db}, cpu: {min: "1", max: "8"}, memory: {min: 512Mi, max: 8Gi}}
+`
+
+const appYAML = `
+metadata: {name: store, namespace: shop, generation: 1}
+spec:
+  clusterRef: {name: shop}
+  vms: [web, db]
+  slo: {responseTime: 200ms, maxErrorRatio: 1%%, weight: 1}
+  metrics: {responseTime: latency, throughput: rate, errorRatio: errors}
+  parameters:
+  - name: pool
+    vm: db
+    type: Bytes
+    unit: Mi
+    min: 128Mi
+    max: 4Gi
+    step: 128Mi
+    memoryPerUnit: 1
+    configMap: {name: settings, key: db.properties, path: pool, readAtStart: true}
+    live: {http: {port: %d, path: /pool}}
+`
+
+var (
+	small = tuner.Size{CPU: 2000, Memory: 1024}
+	large = tuner.Size{CPU: 2000, Memory: 4096}
+)
+
+// world runs the loop against fakes, with the record passed through JSON between passes as if the
+// operator restarted every time. After every write it checks that memory and the budget hold.
+type world struct {
+	t       *testing.T
+	clock   *clocktesting.FakePassiveClock
+	api     client.WithWatch
+	runner  *Runner
+	cluster v1alpha1.VMCluster
+	app     v1alpha1.AppTuning
+	record  record.Record
+	report  Report
+
+	guests  []*guest
+	port    int
+	refusal error
+	figures map[string]float64
+	faults  map[string]metrics.Kind
+
+	// script edits the next decision, which otherwise changes nothing.
+	script  func(*tuner.Config)
+	problem tuner.Problem
+	seen    tuner.Observation
+	writes  []string
+}
+
+func newWorld(t *testing.T) *world {
+	t.Helper()
+	w := &world{
+		t: t, clock: clocktesting.NewFakePassiveClock(time.Date(2030, time.March, 4, 12, 0, 0, 0, time.UTC)),
+		figures: map[string]float64{"latency": 0.1, "rate": 100, "cpu": 0.5, "memory": 0.5}, faults: map[string]metrics.Kind{},
+	}
+	w.addGuest("web", "web", small, 0)
+	w.addGuest("db", "db-0", small, 512)
+	w.must(yaml.UnmarshalStrict([]byte(clusterYAML), &w.cluster))
+	w.must(yaml.UnmarshalStrict(fmt.Appendf(nil, appYAML, w.port), &w.app))
+	w.api = fake.NewClientBuilder().WithReturnManagedFields().Build()
+	w.must(w.api.Create(t.Context(), &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "settings"},
+		Data:       map[string]string{"db.properties": "# Sizes\r\npool = 512\r\n"},
+	}))
+	watched := interceptor.NewClient(w.api, interceptor.Funcs{
+		Patch: func(ctx context.Context, c client.WithWatch, object client.Object, patch client.Patch, options ...client.PatchOption) error {
+			err := c.Patch(ctx, object, patch, options...)
+			w.wrote("store %d", w.stored())
+			return err
+		},
+	})
+	w.runner = &Runner{
+		KubeVirt: w, Client: client.WithFieldOwner(watched, v1alpha1.FieldManager),
+		Connector: live.Connector{AllowLocal: true}, Clock: w.clock, Tuner: w.decide,
+	}
+	return w
+}
+
+func (w *world) must(err error) {
+	w.t.Helper()
+	if err != nil {
+		w.t.Fatal(err)
+	}
+}
+
+func (w *world) decide(_ engine.Strategy, problem tuner.Problem, _ *engine.State, seen tuner.Observation) tuner.Decision {
+	w.problem, w.seen = problem, seen
+	next := seen.Config.Clone()
+	if w.script != nil {
+		w.script(&next)
+		w.script = nil
+	}
+	return tuner.Decision{Config: next, Recommended: next}
+}
+
+func (w *world) guest(name string) *guest {
+	return w.guests[slices.IndexFunc(w.guests, func(g *guest) bool { return g.Name == name })]
+}
+
+func (w *world) parameter() *v1alpha1.Parameter { return &w.app.Spec.Parameters[0] }
+
+func (w *world) settings() *corev1.ConfigMap {
+	configMap := new(corev1.ConfigMap)
+	w.must(w.api.Get(w.t.Context(), key("settings"), configMap))
+	return configMap
+}
+
+func (w *world) stored() int64 {
+	_, text, _ := strings.Cut(w.settings().Data["db.properties"], "pool = ")
+	value, _ := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
+	return value
+}
+
+func (w *world) overwrite(manager, text string) {
+	configMap := w.settings()
+	configMap.Data["db.properties"] = text
+	w.must(w.api.Update(w.t.Context(), configMap, client.FieldOwner(manager)))
+}
+
+func (w *world) startingPool(g *guest) int64 {
+	if g.entry == "db" && w.parameter().ConfigMap.ReadAtStart {
+		return w.stored()
+	}
+	return g.bootPool
+}
+
+func (w *world) wrote(format string, args ...any) {
+	write := fmt.Sprintf(format, args...)
+	w.writes = append(w.writes, write)
+	var total tuner.Size
+	for _, g := range w.guests {
+		total = total.Plus(committed(g.Machine))
+		need, has := tuner.DefaultMemoryOverhead+max(g.pool, w.startingPool(g)), min(g.Size.Memory, g.Requested.Memory)
+		if need > has && !strings.HasPrefix(g.Detail, "squeezed") {
+			w.t.Errorf("after %q, %s needs %d MiB and has %d", write, g.Name, need, has)
+		}
+	}
+	if budget := w.cluster.Spec.Budget; budget != nil && total.Memory > mebibytes(*budget.Memory) {
+		w.t.Errorf("after %q, the VMs hold %d MiB, over the budget", write, total.Memory)
+	}
+}
+
+// pass is one reconcile.
+func (w *world) pass() {
+	w.t.Helper()
+	cluster, invalid := policy.Resolve(&w.cluster, []v1alpha1.AppTuning{w.app})
+	if invalid != nil {
+		w.t.Fatal(invalid)
+	}
+	var err error
+	w.report, err = w.runner.Advance(w.t.Context(), cluster, &w.record, w)
+	w.must(err)
+	saved, err := json.Marshal(w.record)
+	w.must(err)
+	w.record = record.Record{}
+	w.must(json.Unmarshal(saved, &w.record))
+}
+
+// next waits until the loop is due, and reconciles.
+func (w *world) next() {
+	w.t.Helper()
+	w.clock.SetTime(w.report.Due.Add(time.Millisecond))
+	w.land()
+	w.pass()
+}
+
+// interval ends the window with the scripted decision, and runs until the next window opens.
+func (w *world) interval(script func(*tuner.Config)) {
+	w.t.Helper()
+	w.decideOnly(script)
+	w.finishStep()
+}
+
+func (w *world) decideOnly(script func(*tuner.Config)) {
+	w.t.Helper()
+	if w.record.Window == nil {
+		w.pass()
+	}
+	w.script, w.writes = script, nil
+	w.next()
+}
+
+func (w *world) finishStep() {
+	w.t.Helper()
+	for passes := 0; w.record.Step != nil; passes++ {
+		if passes > 1000 {
+			w.t.Fatalf("the step does not end: %v", w.report.Applying)
+		}
+		w.next()
+	}
+}
+
+func (w *world) wantWrites(want ...string) {
+	w.t.Helper()
+	if diff := cmp.Diff(want, w.writes); diff != "" {
+		w.t.Errorf("writes (-want +got):\n%s", diff)
+	}
+}
+
+func (w *world) wantReason(what string, got *platform.Refusal, want string) {
+	w.t.Helper()
+	if got == nil && want != "" || got != nil && got.Reason != want {
+		w.t.Errorf("%s: got %#v, want reason %q", what, got, want)
+	}
+}
+
+func (w *world) sampled() bool {
+	_, found := w.seen.Apps["store"]
+	return found
+}
+
+func (w *world) poolReport() ParameterReport { return w.report.Apps[0].Parameters[0] }
+
+func (w *world) posedPool() tuner.Parameter { return w.problem.Apps[0].Parameters[0] }
+
+func (w *world) allowRestarts() {
+	w.cluster.Spec.RestartWindow = &v1alpha1.RestartWindow{Schedule: "0 12 * * *", Duration: metav1.Duration{Duration: time.Hour}, TimeZone: "UTC"}
+}
+
+func db(size tuner.Size, pool int64) func(*tuner.Config) {
+	return func(next *tuner.Config) { next.VMs["db"], next.Parameters["store"]["pool"] = size, pool*mebibyte }
+}
+
+func key(name string) client.ObjectKey { return client.ObjectKey{Namespace: namespace, Name: name} }
