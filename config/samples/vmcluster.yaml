@@ -10,7 +10,7 @@ spec:
   vms:
     - name: web
       kubevirt: {virtualMachine: shop-web}
-      cpu: {min: "1", max: "6"}
+      cpu: {min: "1", max: "4"}
       memory: {min: 1Gi, max: 4Gi}
     - name: db
       kubevirt: {virtualMachine: shop-db}

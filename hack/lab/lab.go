@@ -61,6 +61,7 @@ type Lab struct {
 	MetricsURL string
 
 	root     string
+	binary   string
 	manager  *controlplane.Process
 	cleanups []func() error
 }
@@ -88,7 +89,7 @@ func assemble(start func(*Lab) error) (*Lab, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Lab{Dir: dir, Kubeconfig: filepath.Join(dir, "admin.kubeconfig"), root: root}
+	l := &Lab{Dir: dir, Kubeconfig: filepath.Join(dir, "admin.kubeconfig"), root: root, binary: filepath.Join(root, "bin", "cotuner")}
 	l.Defer(func() error { return os.RemoveAll(dir) })
 	if err := start(l); err != nil {
 		return nil, errors.Join(err, l.Stop())

@@ -21,8 +21,7 @@ func (l *Lab) StartManager(ctx context.Context) error {
 	if l.manager != nil {
 		return errors.New("the manager has already been started")
 	}
-	binary := filepath.Join(l.root, "bin", "cotuner")
-	if _, err := os.Stat(binary); err != nil {
+	if _, err := os.Stat(l.binary); err != nil {
 		return fmt.Errorf("run make build first: %w", err)
 	}
 	var deployment appsv1.Deployment
@@ -49,7 +48,7 @@ func (l *Lab) StartManager(ctx context.Context) error {
 	for _, arg := range container.Args {
 		args = append(args, local.Replace(arg))
 	}
-	if l.manager, err = controlplane.StartProcess(l.ManagerLog(), binary, append(args, "--kubeconfig="+kubeconfig)...); err != nil {
+	if l.manager, err = controlplane.StartProcess(l.ManagerLog(), l.binary, append(args, "--kubeconfig="+kubeconfig)...); err != nil {
 		return err
 	}
 	l.MetricsURL = "https://" + metrics + "/metrics"
