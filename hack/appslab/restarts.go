@@ -80,9 +80,8 @@ func (t *trial) checkRestartWindow(ctx context.Context) error {
 	if err := errors.Join(t.tune(ctx), t.runIntervals(ctx, 2)); err != nil {
 		return err
 	}
-	_, boots := t.web.state()
-	if err := atMost("the number of restarts outside a window", float64(boots-bootsBefore), 0); err != nil {
-		return err
+	if _, boots := t.web.state(); boots != bootsBefore {
+		return errors.New("MISSED: the web VM was restarted outside a window")
 	}
 
 	log.Print("Opening a restart window")

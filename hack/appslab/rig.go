@@ -57,9 +57,10 @@ func withRig(ctx context.Context, use func(context.Context, *rig) error) (err er
 	registry.MustRegister(r)
 	exporter := httptest.NewServer(promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true}))
 	defer exporter.Close()
+	errorsOnly := funcr.Options{Verbosity: -1}
 	r.Lab, err = lab.Start(ctx, lab.Options{
 		Prometheus: controlplane.PrometheusOptions{Targets: []string{exporter.Listener.Addr().String()}},
-		KubeVirt:   &standin.Options{Hooks: r.hooks(), Log: funcr.New(func(_, line string) { log.Print(line) }, funcr.Options{})},
+		KubeVirt:   &standin.Options{Hooks: r.hooks(), Log: funcr.New(func(_, line string) { log.Print(line) }, errorsOnly)},
 		Set:        []string{"allowLocalTargets=true"},
 	})
 	if err != nil {

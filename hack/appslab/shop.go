@@ -13,6 +13,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/go-sql-driver/mysql"
+
 	"cotuner.io/cotuner/hack/appslab/servers"
 )
 
@@ -71,8 +73,15 @@ func newShop(ctx context.Context, dir string) (*shop, error) {
 	if _, err := s.Database.Root.ExecContext(ctx, fmt.Sprintf(schema, items, s.DBPassword)); err != nil {
 		return nil, err
 	}
-	s.oltp, err = sql.Open("mysql", fmt.Sprintf("shop:%s@tcp(%s:%d)/shop?interpolateParams=true", s.DBPassword, servers.Host, s.Database.Port))
-	return s, err
+	config := mysql.NewConfig()
+	config.Net, config.Addr, config.DBName = "tcp", fmt.Sprint(servers.Host, ":", s.Database.Port), "shop"
+	config.User, config.Passwd, config.InterpolateParams, config.Logger = "shop", s.DBPassword, true, &mysql.NopLogger{}
+	connector, err := mysql.NewConnector(config)
+	if err != nil {
+		return nil, err
+	}
+	s.oltp = sql.OpenDB(connector)
+	return s, nil
 }
 
 // startWeb and startDatabase read the tuned keys last, so that they win over the image's settings.

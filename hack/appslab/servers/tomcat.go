@@ -107,7 +107,7 @@ func (t *Tomcat) Start(ctx context.Context, properties string, jvmOptions ...str
 	err = writeFiles(t.Dir, map[string]string{
 		"conf/server.xml": config.String(),
 		// Scanning jars is most of the time that a start takes.
-		"conf/catalina.properties": string(stock) + "\ntomcat.util.scan.StandardJarScanFilter.jarsToSkip=*.jar\n" + properties,
+		"start.properties": string(stock) + "\ntomcat.util.scan.StandardJarScanFilter.jarsToSkip=*.jar\n" + properties,
 	})
 	if err != nil {
 		return err
@@ -115,7 +115,7 @@ func (t *Tomcat) Start(ctx context.Context, properties string, jvmOptions ...str
 	// With only the quick compiler, the cost of a request is steady within seconds of a start.
 	java := []string{"java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData"}
 	return t.start(ctx, t.answers, slices.Concat(java, jvmOptions, []string{
-		"-Dcatalina.home=" + tomcatHome, "-Dcatalina.base=" + t.Dir,
+		"-Dcatalina.home=" + tomcatHome, "-Dcatalina.base=" + t.Dir, "-Dcatalina.config=file://" + t.Dir + "/start.properties",
 		"-cp", tomcatHome + "/bin/bootstrap.jar:" + tomcatHome + "/bin/tomcat-juli.jar", "org.apache.catalina.startup.Bootstrap",
 	})...)
 }
