@@ -165,7 +165,7 @@ type ConfigMapTarget struct {
 	// +optional
 	AlsoPaths []string `json:"alsoPaths,omitempty"`
 
-	// Section is the group of an INI file, such as mysqld.
+	// Section is the group of an INI file, by default mysqld in a .cnf key, or the number of a YAML document.
 	// +kubebuilder:validation:MaxLength=128
 	// +optional
 	Section string `json:"section,omitempty"`

@@ -167,7 +167,9 @@ func (p *pass) openRange(s *setting) tuner.Range {
 }
 
 // held says why a setting is not changed, or is nil.
-func (p *pass) held(s *setting) *fault.Fault { return cmp.Or(s.unwritable(), s.state.Hold.Active(p.now)) }
+func (p *pass) held(s *setting) *fault.Fault {
+	return cmp.Or(s.unwritable(), s.state.Hold.Active(p.now))
+}
 
 const unbounded = math.MaxInt64 / 4
 

@@ -49,7 +49,8 @@ func resolveFile(application, name string, given *v1alpha1.ConfigMapTarget, know
 		target.IfMissing = cmp.Or(target.IfMissing, v1alpha1.MissingAdd)
 	}
 
-	target.Format = cmp.Or(target.Format, formatByExtension[strings.ToLower(path.Ext(target.Key))])
+	extension := strings.ToLower(path.Ext(target.Key))
+	target.Format = cmp.Or(target.Format, formatByExtension[extension])
 	for _, usual := range known.Files {
 		if usual.Format == cmp.Or(target.Format, v1alpha1.FormatRegex) {
 			target.Format, target.Section = usual.Format, cmp.Or(target.Section, usual.Section)
@@ -57,6 +58,10 @@ func resolveFile(application, name string, given *v1alpha1.ConfigMapTarget, know
 				target.Path, target.AlsoPaths = usual.Path, slices.Concat(usual.AlsoPaths, target.AlsoPaths)
 			}
 		}
+	}
+	// A key before any group keeps MySQL from starting.
+	if target.Format == v1alpha1.FormatINI && extension == ".cnf" {
+		target.Section = cmp.Or(target.Section, "mysqld")
 	}
 	if target.Format == "" && target.Path != "" {
 		return File{}, fmt.Errorf("set configMap.format, as the name of key %s does not show it", target.Key)
