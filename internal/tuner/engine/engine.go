@@ -24,6 +24,7 @@ const (
 type State struct {
 	Guard     guard.State     `json:"guard,omitzero"`
 	Bands     bands.State     `json:"bands,omitempty"`
+	Hybrid    hybrid.State    `json:"hybrid,omitempty"`
 	Published published.State `json:"published,omitzero"`
 }
 
@@ -39,10 +40,13 @@ func Step(strategy Strategy, problem tuner.Problem, state *State, seen tuner.Obs
 }
 
 // StepWith is Step for a variant of a strategy.
-func StepWith(_ Strategy, options Options, problem tuner.Problem, state *State, seen tuner.Observation) tuner.Decision {
+func StepWith(strategy Strategy, options Options, problem tuner.Problem, state *State, seen tuner.Observation) tuner.Decision {
 	g := guard.Review(problem, &state.Guard, seen)
 	if problem.Goal == tuner.Utilization {
 		return g.Decide(bands.Propose(g, &state.Bands))
 	}
-	return g.Decide(published.Propose(g, &state.Published, options.Published))
+	if strategy == Published {
+		return g.Decide(published.Propose(g, &state.Published, options.Published))
+	}
+	return g.Decide(hybrid.Propose(g, &state.Hybrid, options.Hybrid))
 }

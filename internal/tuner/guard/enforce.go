@@ -55,7 +55,7 @@ func (g *Guard) enforceParameter(safe, wish Plan, app tuner.App, p tuner.Paramet
 	back := g.undo[app.Name]
 	if before, undone := back.parameter(p.Name); undone {
 		want, reason = before, back.reason
-	} else if back != nil || reach == Now && !g.Measured(app.Name) {
+	} else if back != nil && len(back.parameters) > 0 || reach == Now && !g.Measured(app.Name) {
 		want = value
 	}
 	if inside := min(max(want, p.Range.Min), p.Range.Max); !p.Range.Holds(value) && (want == value || inside != want) {

@@ -47,8 +47,13 @@ type undo struct {
 }
 
 // Undoing reports whether the application's last change hurt it and is being taken back. Whatever a
-// strategy proposes, the application's parameters then return or stay, and its VMs can only grow.
+// strategy proposes, what hurt then returns, and the application's VMs do not shrink.
 func (g *Guard) Undoing(app string) bool { return g.undo[app] != nil }
+
+// Restores is the value that an undo returns a parameter to, if there is one.
+func (g *Guard) Restores(app, parameter string) (int64, bool) {
+	return g.undo[app].parameter(parameter)
+}
 
 func (g *Guard) judge(app tuner.App) {
 	record := g.state.Apps.Recall(app.Name)

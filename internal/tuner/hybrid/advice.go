@@ -1,0 +1,119 @@
+package hybrid
+
+import (
+	"slices"
+
+	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/tuner/demand"
+	"cotuner.io/cotuner/internal/tuner/guard"
+)
+
+// advice is a recommendation. It has only the knobs that it would change.
+type advice struct {
+	Sizes  map[string]advised[tuner.Size] `json:"sizes,omitempty"`
+	Values map[string]advised[int64]      `json:"values,omitempty"`
+}
+
+type advised[T any] struct {
+	Value  T      `json:"value"`
+	Reason string `json:"reason"`
+}
+
+// repeat writes the advice into a plan. A VM that another application has advised on gets the larger size.
+func (a *advice) repeat(plan guard.Plan, app tuner.App, now tuner.Config) {
+	for _, name := range app.VMs {
+		size, known := now.VMs[name]
+		if !known {
+			continue
+		}
+		best := advised[tuner.Size]{Value: size}
+		if a != nil && a.Sizes[name].Reason != "" {
+			best = a.Sizes[name]
+		}
+		if reason, shared := plan.Reasons[tuner.Knob{Name: name}]; shared {
+			if best.Value = best.Value.Max(plan.Config.VMs[name]); best.Value == plan.Config.VMs[name] || best.Reason == "" {
+				best.Reason = reason
+			}
+		}
+		plan.Resize(name, best.Value, best.Reason)
+	}
+	for _, p := range app.Parameters {
+		if a != nil && a.Values[p.Name].Reason != "" {
+			plan.Set(app.Name, p.Name, a.Values[p.Name].Value, a.Values[p.Name].Reason)
+		}
+	}
+}
+
+// advise finds the best configuration known, were restarts free.
+func (p *planner) advise(m *market) {
+	waits := slices.ContainsFunc(p.app.Parameters, func(parameter tuner.Parameter) bool { return parameter.NeedsRestart })
+	limited := slices.ContainsFunc(p.vms, func(vm tuner.VM) bool { _, limited := p.guard.Seen.Limits[vm.Name]; return limited })
+	if !p.guard.Seen.Passive && !waits && !limited {
+		if p.found.values != nil && p.found.gain <= 0 {
+			p.record(p.held, candidate{}, p.cases)
+		} else {
+			p.record(p.next, p.found, p.cases)
+		}
+		return
+	}
+
+	// Advice is followed rarely, so it has to serve the highest recent load.
+	cases, spans := p.past.Demand.Peak(p.jitter()), m.narrow(p, p.spans(guard.Eventually))
+	found := candidate{values: p.now.Values}
+	if p.guard.Seen.Passive || waits {
+		const horizon = 10
+		s := p.newSearch(demand.Quantile(cases, 0.05), spans, guard.Eventually)
+		s.horizon = horizon
+		found = s.run()
+	}
+	best := p.outlook(found.values, cases)
+	best.optimise(p.now.Sizes, spans)
+
+	const clearly, share = 0.06, 0.1
+	standing := p.standing(cases, spans)
+	if loss := best.loss(); standing.loss() < loss+clearly+share*max(loss-1, 0)+missCost*best.missChance()/2 {
+		best = standing
+	}
+	p.record(best, found, cases)
+}
+
+// standing is the last advice as far as it is still allowed, or else the present configuration.
+func (p *planner) standing(cases []demand.Case, spans []tuner.Span) *outlook {
+	last, values := p.past.Advice, slices.Clone(p.now.Values)
+	if last == nil {
+		last = &advice{}
+	}
+	for k, parameter := range p.app.Parameters {
+		if a, known := last.Values[parameter.Name]; known && parameter.Range.Holds(a.Value) && (p.guard.Seen.Passive || parameter.NeedsRestart) {
+			values[k] = a.Value
+		}
+	}
+	o := p.outlook(values, cases)
+	for v, vm := range p.vms {
+		if a, known := last.Sizes[vm.Name]; known && vm.CPU.Holds(a.Value.CPU) && vm.Memory.Holds(a.Value.Memory) {
+			o.set(v, a.Value.Min(spans[v].Ceiling))
+		}
+	}
+	return o
+}
+
+func (p *planner) record(o *outlook, found candidate, cases []demand.Case) {
+	var a advice
+	for v, vm := range p.vms {
+		if o.sizes[v] != p.now.Sizes[v] {
+			if a.Sizes == nil {
+				a.Sizes = map[string]advised[tuner.Size]{}
+			}
+			a.Sizes[vm.Name] = advised[tuner.Size]{Value: o.sizes[v], Reason: p.sizeReason(o, v, cases)}
+		}
+	}
+	for k, parameter := range p.app.Parameters {
+		if o.values[k] != p.now.Values[k] {
+			if a.Values == nil {
+				a.Values = map[string]advised[int64]{}
+			}
+			a.Values[parameter.Name] = advised[int64]{Value: o.values[k], Reason: p.valueReason(o, k, found, cases)}
+		}
+	}
+	p.past.Advice = &a
+}

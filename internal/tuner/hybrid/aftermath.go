@@ -1,0 +1,58 @@
+package hybrid
+
+import (
+	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/tuner/guard"
+	"cotuner.io/cotuner/internal/tuner/noise"
+)
+
+// change is a kind of change that can disturb an application for a while.
+type change int
+
+const (
+	resize change = iota
+	restart
+	changes
+)
+
+// afterEffect is how many intervals a change is held responsible for.
+const afterEffect = 3
+
+// aftermath learns by temporal differences what a kind of change costs beyond its stated price: the misses
+// while a VM migrates, or while a restarted server warms up. The state is the kind of the last change and its age.
+type aftermath struct {
+	Values [changes][afterEffect]float64 `json:"values,omitzero"`
+	Kind   change                        `json:"kind,omitempty"`
+	// Left is how many intervals of the last change are still to come.
+	Left int `json:"left,omitempty"`
+}
+
+func (a *aftermath) begin(kind change) { a.Kind, a.Left = kind, afterEffect }
+
+// observe takes the loss of an interval that neither the load nor the new configuration explains.
+func (a *aftermath) observe(loss float64) {
+	const rate, discount = 0.2, 0.9
+	if a.Left == 0 {
+		return
+	}
+	values, age := &a.Values[a.Kind], afterEffect-a.Left
+	if age+1 < afterEffect {
+		loss += discount * values[age+1]
+	}
+	values[age] = noise.Round(values[age] + rate*(loss-values[age]))
+	a.Left--
+}
+
+// skip passes an interval that teaches the model nothing. A miss in one is the warm-up after a restart.
+func (a *aftermath) skip(g *guard.Guard, app tuner.App) {
+	if g.Verdict(app.Name) == tuner.Missed {
+		a.observe(2 * missCost)
+	}
+}
+
+func (p *planner) aftermath(kind change) float64 {
+	if p.options.NoTD {
+		return 0
+	}
+	return p.past.Aftermath.Values[kind][0]
+}

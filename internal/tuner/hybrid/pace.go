@@ -1,0 +1,56 @@
+package hybrid
+
+import (
+	"math"
+
+	"cotuner.io/cotuner/internal/tuner/noise"
+)
+
+const (
+	// dwell is how many intervals new parameter values run before others are tried without need.
+	dwell = 3
+	// curiosity is how many intervals of unchanging conditions the search goes on for before it rests.
+	curiosity = 70
+	// quiet is how many intervals without a change count as settled.
+	quiet = 8
+	// newLoad is the change in the logarithm of the load that makes conditions new.
+	newLoad = 0.2
+)
+
+// pace decides how eager the search is.
+type pace struct {
+	// Load is the level at which the present conditions began, and Calm how many intervals ago that was.
+	Load float64 `json:"load,omitempty"`
+	Calm int     `json:"calm,omitempty"`
+	// Dwelt and Still count the intervals since a parameter, and since anything, was changed.
+	Dwelt int `json:"dwelt,omitempty"`
+	Still int `json:"still,omitempty"`
+	// Missing counts the intervals in a row that missed the SLO.
+	Missing int `json:"missing,omitempty"`
+}
+
+func (p *pace) observe(load float64, missed bool) {
+	p.Calm, p.Dwelt, p.Still = min(p.Calm+1, curiosity), min(p.Dwelt+1, dwell), min(p.Still+1, quiet)
+	if p.Missing = min(p.Missing+1, curiosity); !missed {
+		if p.Missing > 2 {
+			p.Calm = 0
+		}
+		p.Missing = 0
+	}
+	if p.Load == 0 || math.Abs(math.Log(load/p.Load)) > newLoad && p.Missing <= dwell {
+		p.Load, p.Calm = noise.Round(load), 0
+	}
+}
+
+func (p *pace) resting() bool { return p.Calm == curiosity }
+
+// inertia is the gain for each interval that any change must promise. It keeps noise from causing changes.
+func (p *planner) inertia() float64 {
+	const searching, resting = 0.001, 0.04
+	// Response time is noisier than the bill.
+	scale := 1 + 2*p.objective.speed
+	if p.past.Pace.resting() {
+		return scale * resting
+	}
+	return scale * searching
+}

@@ -1,0 +1,221 @@
+package hybrid
+
+import (
+	"math"
+	"slices"
+
+	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/tuner/guard"
+	"cotuner.io/cotuner/internal/tuner/model"
+	"cotuner.io/cotuner/internal/tuner/simplex"
+)
+
+// This file is the application agent.
+
+// search looks for the parameter values that are most worth running next.
+type search struct {
+	*planner
+	load     float64
+	ceilings []tuner.Size
+	// low and high bound each parameter.
+	low, high []int64
+	// horizon is for how many intervals a gain will be enjoyed, and curious whether a change that turns out
+	// badly can be counted on to be taken back.
+	horizon float64
+	curious bool
+	reach   guard.Reach
+
+	prospects []model.Prospect
+	present   [model.Worlds]float64
+	// trouble means that the present values are expected to miss the SLO at any size.
+	trouble bool
+}
+
+// candidate is a set of values with its worth against the present ones. Lower is better.
+type candidate struct {
+	values []int64
+	score  float64
+	// gain is the mean fall in the loss of an interval, and helps the share of the worlds that gain.
+	gain, helps float64
+}
+
+func (p *planner) newSearch(load float64, spans []tuner.Span, reach guard.Reach) *search {
+	s := &search{planner: p, load: load, reach: reach}
+	for v, span := range spans {
+		s.ceilings = append(s.ceilings, span.Ceiling.Min(tuner.Size{CPU: p.vms[v].CPU.Max, Memory: p.vms[v].Memory.Max}).Max(span.Floor))
+	}
+	s.prospects = p.model.Predict(nil, p.now.Values, load)
+	var risk float64
+	for w := range s.present {
+		var miss float64
+		s.present[w], miss = s.settled(&s.prospects[w], p.now.Values)
+		risk += miss / model.Worlds
+	}
+	const worrying = 0.4
+	s.trouble = risk > worrying
+	for k, a := range p.model.Axes() {
+		low, high := p.guard.Interval(p.app.Name, a.Parameter, reach)
+		if !a.Free() {
+			low, high = p.now.Values[k], p.now.Values[k]
+		} else if !a.Unordered && !s.trouble {
+			// The trust region.
+			position := a.Position(p.now.Values[k])
+			low = max(low, min(a.Value(position-math.Ln2), a.Range.Floor(p.now.Values[k]-1)))
+			high = min(high, max(a.Value(position+math.Ln2), a.Range.Ceil(p.now.Values[k]+1)))
+		}
+		s.low, s.high = append(s.low, low), append(s.high, high)
+	}
+	return s
+}
+
+// settled is a world's loss once the VM agent has sized for it, and the part of that which is misses.
+// The queues' delay falls with the spare CPU, which is best shared by the square roots of their service times.
+func (s *search) settled(prospect *model.Prospect, values []int64) (loss, miss float64) {
+	const fill, busiest, leastSlack = 0.86, 0.88, 0.03
+	o, delay := s.objective, prospect.Delay
+	var roots, used, room, mostLoaded float64
+	for v := range prospect.VMs {
+		d, count, ceiling := &prospect.VMs[v], float64(s.vms[v].Count()), s.ceilings[v]
+		need := s.model.Need(v, values) / guard.MemoryFill
+		size := min(max(d.Memory/fill, need, d.Memory+s.free[v]), float64(ceiling.Memory))
+		miss += ofFill(d.Memory / size)
+		if need > size && need > float64(s.now.Needs[v])/guard.MemoryFill {
+			miss += killCost * need / size
+		}
+		loss += count * o.ofSize(d.CPU, size)
+		delay += d.CacheDelay(size) + d.Service
+		roots += math.Sqrt(count * d.Service * d.CPU / 1000 / max(d.CPU/1000+0.3, 0.1))
+		used, room = used+count*d.CPU/1000, room+count*(float64(ceiling.CPU)-d.CPU)/1000
+		mostLoaded = max(mostLoaded, d.CPU/float64(max(ceiling.CPU, 1)))
+	}
+	queues := roots * roots
+	spare := max(queues/max(o.aim-delay, leastSlack), math.Sqrt(o.speed*queues/(o.price*delay)), used*(1/busiest-1))
+	if spare = min(spare, room, 2*used+1); queues > 0 {
+		delay += queues / max(spare, 0.05*used)
+	}
+	risk := o.ofDelay(delay + model.Overload(mostLoaded))
+	return loss + o.price*max(spare, 0) + miss + risk, miss + risk - o.speed*math.Log(min(max(delay, fastEnough), 1))
+}
+
+// evaluate weighs a change in every world. Where it harms, it is paid for until that is noticed; where it
+// helps by more than noise hides, it is kept for the horizon.
+func (s *search) evaluate(values []int64) candidate {
+	const noticed, glaring = 4, 0.3
+	c := candidate{values: values}
+	s.prospects = s.model.Predict(s.prospects, values, s.load)
+	resolution, kept := s.resolution(), 0.0
+	for w := range s.prospects {
+		loss, _ := s.settled(&s.prospects[w], values)
+		change, keep := loss-s.present[w], 1.0
+		if s.curious {
+			keep = 0.5 - 0.5*change/math.Hypot(change, resolution)
+		}
+		c.score += keep*s.horizon*change + (1-keep)*min(noticed*change, change+glaring)
+		c.gain -= change / model.Worlds
+		kept += keep / model.Worlds
+		if change < 0 {
+			c.helps += 1.0 / model.Worlds
+		}
+	}
+	c.score = c.score/model.Worlds + (2-kept)*s.changeCost(values)
+	return c
+}
+
+// resolution is the least change in loss that a few intervals can tell from noise.
+func (s *search) resolution() float64 {
+	return 0.6*s.model.CPUNoise()*s.objective.price*s.past.Bill + 0.6*s.objective.speed*s.model.TimeNoise()
+}
+
+func (s *search) changeCost(values []int64) (cost float64) {
+	for k, a := range s.model.Axes() {
+		if values[k] == s.now.Values[k] {
+			continue
+		}
+		cost += s.guard.Problem.ParameterCost + s.horizon*s.inertia()
+		if vm, known := s.guard.VM(a.VM); known && a.NeedsRestart && s.reach == guard.Now {
+			cost += (vm.RestartCost + s.aftermath(restart)) / float64(len(s.vms))
+		}
+	}
+	return cost
+}
+
+// run scans each parameter for the promising region, then lets Simplex move them together inside it.
+func (s *search) run() candidate {
+	const mostScanned = 8
+	best := candidate{values: s.now.Values}
+	axes := s.model.Axes()
+	var moving []int
+	for i := range axes {
+		// With many parameters, each interval looks at the next few.
+		k := (i + mostScanned*s.past.Model.Clock) % len(axes)
+		if s.low[k] == s.high[k] || len(moving) == mostScanned && !s.trouble {
+			continue
+		}
+		moving = append(moving, k)
+		from := best.values
+		for _, value := range s.scan(k) {
+			values := slices.Clone(from)
+			values[k] = value
+			if c := s.evaluate(values); c.score < best.score {
+				best = c
+			}
+		}
+	}
+	moving = slices.DeleteFunc(moving, func(k int) bool { return axes[k].Unordered })
+	if s.options.NoSimplex || len(moving) == 0 || best.score == 0 {
+		return best
+	}
+	return s.refine(best, moving[:min(len(moving), mostScanned)])
+}
+
+func (s *search) scan(k int) []int64 {
+	a, now := s.model.Axes()[k], s.now.Values[k]
+	values := a.Choices()
+	if !a.Unordered {
+		values = []int64{s.toward(k, now-a.Range.Step), s.toward(k, now+a.Range.Step)}
+		moves := []float64{-0.7, -0.35, -0.15, 0.15, 0.35, 0.7}
+		if s.trouble {
+			values, moves = values[:0], []float64{-2, -0.7, 0.3, 0.7, 1.2, 1.8, 2.6}
+		}
+		for _, move := range moves {
+			values = append(values, s.toward(k, a.Value(a.Position(now)+move)))
+		}
+		if s.trouble {
+			values = append(values, s.toward(k, now-a.Range.Step), s.toward(k, now+a.Range.Step))
+		}
+	}
+	slices.Sort(values)
+	return slices.DeleteFunc(slices.Compact(values), func(value int64) bool { return value == now })
+}
+
+func (s *search) toward(k int, want int64) int64 {
+	return s.model.Axes()[k].Range.Toward(s.now.Values[k], want, s.low[k], s.high[k])
+}
+
+func (s *search) refine(best candidate, moving []int) candidate {
+	const step, tolerance, evaluations = 0.12, 0.005, 14
+	axes, from := s.model.Axes(), best.values
+	bounds := func(k int) (low, width float64) {
+		low = axes[k].Position(s.low[k])
+		return low, max(axes[k].Position(s.high[k])-low, 1e-9)
+	}
+	start := make([]float64, len(moving))
+	for i, k := range moving {
+		low, width := bounds(k)
+		start[i] = (axes[k].Position(from[k]) - low) / width
+	}
+	simplex.Minimize(func(point []float64) float64 {
+		values := slices.Clone(from)
+		for i, k := range moving {
+			if low, width := bounds(k); point[i] != start[i] {
+				values[k] = s.toward(k, axes[k].Value(low+point[i]*width))
+			}
+		}
+		c := s.evaluate(values)
+		if c.score < best.score {
+			best = c
+		}
+		return c.score
+	}, simplex.Vertex{Point: start, Value: best.score}, step, tolerance, len(moving)+evaluations)
+	return best
+}

@@ -1,0 +1,178 @@
+package hybrid
+
+import (
+	"math"
+	"slices"
+
+	"cotuner.io/cotuner/internal/tuner"
+)
+
+// This file is the VM agent.
+
+// resource is CPU or memory.
+type resource int
+
+const (
+	cpu resource = iota
+	memory
+)
+
+var resources = [...]resource{cpu, memory}
+
+func (r resource) of(size tuner.Size) int64 { return [...]int64{size.CPU, size.Memory}[r] }
+
+func (r resource) grid(vm tuner.VM) tuner.Range { return [...]tuner.Range{vm.CPU, vm.Memory}[r] }
+
+func (r resource) with(size tuner.Size, amount int64) tuner.Size {
+	if r == cpu {
+		return tuner.Size{CPU: amount, Memory: size.Memory}
+	}
+	return tuner.Size{CPU: size.CPU, Memory: amount}
+}
+
+// moved is size with one resource as near to amount as the grid and the span allow.
+func (r resource) moved(vm tuner.VM, span tuner.Span, size tuner.Size, amount int64) tuner.Size {
+	return r.with(size, r.grid(vm).Toward(r.of(size), amount, r.of(span.Floor), r.of(span.Ceiling)))
+}
+
+func fits(vm tuner.VM, span tuner.Span, shape tuner.Size) bool {
+	return span.Holds(shape) && vm.CPU.Holds(shape.CPU) && vm.Memory.Holds(shape.Memory)
+}
+
+// optimise finds the sizes with the least loss, whatever it costs to get there.
+func (o *outlook) optimise(now []tuner.Size, spans []tuner.Span) {
+	const comfortableCPU, comfortableMemory = 0.7, 0.8
+	for v, vm := range o.vms {
+		size := now[v]
+		if usedCPU, usedMemory := o.use(v); len(vm.Shapes) == 0 {
+			if usedCPU > 0 {
+				size = cpu.moved(vm, spans[v], size, int64(usedCPU/comfortableCPU))
+			}
+			size = memory.moved(vm, spans[v], size, max(int64(usedMemory/comfortableMemory), o.least[v]))
+		}
+		o.set(v, size)
+	}
+	loss := o.loss()
+	for _, stride := range []float64{0.2, 0.05} {
+		for v, vm := range o.vms {
+			for _, shape := range vm.Shapes {
+				if fits(vm, spans[v], shape) {
+					loss = o.try(v, shape, loss)
+				}
+			}
+			if len(vm.Shapes) == 0 {
+				loss = o.descend(v, cpu, spans[v], stride, loss)
+				loss = o.descend(v, memory, spans[v], stride, loss)
+			}
+		}
+	}
+}
+
+func (o *outlook) try(v int, size tuner.Size, loss float64) float64 {
+	if size == o.sizes[v] {
+		return loss
+	}
+	if tried := o.with(v, size); tried < loss {
+		o.set(v, size)
+		return tried
+	}
+	return loss
+}
+
+// descend moves one resource while that helps, in strides that halve down to the grid's step.
+func (o *outlook) descend(v int, r resource, span tuner.Span, share, loss float64) float64 {
+	const finest, mostMoves = 0.02, 16
+	step := max(r.grid(o.vms[v]).Step, 1)
+	direction, failures := int64(1), 0
+	for range mostMoves {
+		amount := r.of(o.sizes[v])
+		stride := max(int64(share*float64(amount)), step)
+		if tried := o.try(v, r.moved(o.vms[v], span, o.sizes[v], amount+direction*stride), loss); tried < loss {
+			// The way back is known to be worse.
+			loss, failures = tried, 1
+			continue
+		}
+		if direction, failures = -direction, failures+1; failures == 2 {
+			if share, failures = share/2, 0; stride == step || share < finest {
+				break
+			}
+		}
+	}
+	return loss
+}
+
+// size gives an outlook the sizes that are worth changing to, and returns its loss with the cost of the change.
+func (p *planner) size(o *outlook, spans []tuner.Span) float64 {
+	o.optimise(p.now.Sizes, spans)
+	total := o.loss() + p.resizeCost(o.sizes)
+	// Each part of the change must pay for itself, and so must the whole.
+	keep := func(sizes []tuner.Size) {
+		if before := slices.Clone(o.sizes); !slices.Equal(sizes, before) {
+			o.setAll(sizes)
+			if tried := o.loss() + p.resizeCost(sizes); tried <= total {
+				total = tried
+			} else {
+				o.setAll(before)
+			}
+		}
+	}
+	only := func(v int, size tuner.Size) []tuner.Size {
+		sizes := slices.Clone(o.sizes)
+		sizes[v] = size
+		return sizes
+	}
+	for v, now := range p.now.Sizes {
+		if len(p.vms[v].Shapes) == 0 {
+			keep(only(v, o.sizes[v].Max(p.guard.Seen.Limits[p.vms[v].Name].Live.Floor)))
+			keep(only(v, cpu.with(o.sizes[v], now.CPU)))
+			keep(only(v, memory.with(o.sizes[v], now.Memory)))
+		}
+		keep(only(v, now))
+	}
+	keep(p.now.Sizes)
+	return total
+}
+
+// resizeCost is the cost of a change of sizes for each interval in which it will pay.
+func (p *planner) resizeCost(sizes []tuner.Size) (cost float64) {
+	for v, vm := range p.vms {
+		size, now := sizes[v], p.now.Sizes[v]
+		if size == now {
+			continue
+		}
+		once, horizon := vm.ResizeCost+p.aftermath(resize), float64(growthHorizon)
+		if size.Max(now) == now {
+			// What is given back will have to be added again.
+			once, horizon = 2*once, p.stay(float64(now.CPU)/float64(max(size.CPU, 1)))
+		}
+		limits, limited := p.guard.Seen.Limits[vm.Name]
+		if limited && !limits.Live.Holds(size) {
+			once += vm.RestartCost + p.aftermath(restart)
+		}
+		cost += once/float64(len(p.vms))/horizon + p.inertia()
+		if limits.OneWayCPU && size.CPU > now.CPU {
+			// It will also be paid for when it is no longer needed.
+			cost += oneWayPremium * float64(vm.Count()) * p.objective.ofSize(float64(size.CPU-now.CPU), 0)
+		}
+	}
+	return cost
+}
+
+const (
+	growthHorizon = 20
+	fixedHorizon  = 20
+	oneWayPremium = 0.3
+)
+
+// stay is the time for which a shrink by that factor is expected to pay: until the load is halfway back.
+func (p *planner) stay(factor float64) float64 {
+	const leastRise = 1.15
+	if p.options.NoTD {
+		return fixedHorizon
+	}
+	rise := math.Round(20*max((1+factor)/2, leastRise)) / 20
+	if _, known := p.stays[rise]; !known {
+		p.stays[rise] = p.past.Demand.Stay(rise * p.past.Demand.Level)
+	}
+	return p.stays[rise]
+}

@@ -1,0 +1,208 @@
+package model
+
+import (
+	"math"
+	"math/rand/v2"
+)
+
+// chain moves a world through the posterior by the Metropolis rule.
+type chain struct {
+	terms   []term
+	columns [][][]float64
+	targets []target
+	// pull is each sample's share in the shift of the base that offsets a change of a term.
+	pull   []float64
+	random *rand.Rand
+
+	world *world
+	// delays is the world's prediction for each sample, and trial that of a proposal.
+	delays, trial []float64
+	fit           float64
+}
+
+func (m *Model) newChain(random *rand.Rand) *chain {
+	c := &chain{terms: m.terms, random: random}
+	c.columns, c.targets = m.columns()
+	n := len(c.targets)
+	c.pull, c.delays, c.trial = make([]float64, n), make([]float64, n), make([]float64, n)
+	total := 1e-9
+	for i, t := range c.targets {
+		if t.low == t.high {
+			c.pull[i] = t.weight / square(t.low)
+			total += c.pull[i]
+		}
+	}
+	for i := range c.pull {
+		c.pull[i] /= total
+	}
+	return c
+}
+
+// improve spends a fixed amount of work on a world.
+func (c *chain) improve(w *world, fresh bool) {
+	const work, overhead, burnIn = 3000, 12, 4
+	c.world = w
+	for i := range c.delays {
+		c.delays[i] = w.base
+	}
+	for j, p := range w.parts {
+		c.accumulate(c.delays, j, p, 1)
+	}
+	c.fit = c.logLikelihood(c.delays)
+	c.blame()
+
+	steps := work / (len(c.targets) + overhead)
+	if fresh {
+		steps *= burnIn
+	}
+	for range steps {
+		if j := c.random.IntN(len(c.terms) + 1); j < len(c.terms) {
+			c.moveTerm(j)
+		} else {
+			c.moveBase()
+		}
+	}
+}
+
+func (c *chain) accumulate(delays []float64, j int, p part, sign float64) {
+	if p.shape == absent {
+		return
+	}
+	for i, unit := range c.columns[j][p.shape] {
+		delay := p.size * unit
+		if delay > largestDelay {
+			delay = largestDelay
+		}
+		delays[i] += sign * delay
+	}
+}
+
+func (c *chain) logLikelihood(delays []float64) float64 {
+	product := 1.0
+	for i, t := range c.targets {
+		bound := t.low
+		if delays[i] > t.high {
+			bound = t.high
+		} else if delays[i] >= bound {
+			continue
+		}
+		product *= 1 + t.weight*gap(max(delays[i], 1e-9), bound)
+	}
+	return -(freedom + 1) / 2.0 * math.Log(product)
+}
+
+// replace fills trial with the delays that another part would give.
+func (c *chain) replace(j int, p part) {
+	copy(c.trial, c.delays)
+	c.accumulate(c.trial, j, c.world.parts[j], -1)
+	c.accumulate(c.trial, j, p, 1)
+}
+
+func (c *chain) moveTerm(j int) {
+	t, old := c.terms[j], c.world.parts[j]
+	var next part
+	var odds float64
+	switch move := c.random.Float64(); {
+	case old.shape == absent || move < 0.3:
+		// Leaving and entering must be proposed equally often.
+		if next = t.draw(c.random); old.shape == absent && (next.shape == absent || move >= 0.3) {
+			return
+		}
+	case move < 0.75:
+		next = t.part(old.shape, old.anchor+c.stride()/t.shapes[old.shape].steepness)
+		odds = t.anchor.logDensity(next.anchor) - t.anchor.logDensity(old.anchor)
+	default:
+		// Another shape with the same delay in one of the samples.
+		shape, i := t.drawShape(c.random), c.random.IntN(len(c.targets))
+		delay, unit := old.size*c.columns[j][old.shape][i], c.columns[j][shape][i]
+		if delay < 1e-100 || unit < 1e-100 {
+			return
+		}
+		next = t.part(shape, math.Log(delay/unit)/t.shapes[shape].steepness)
+		odds = t.anchor.logDensity(next.anchor) - t.anchor.logDensity(old.anchor) + math.Log(t.shapes[old.shape].steepness/t.shapes[shape].steepness)
+	}
+	c.replace(j, next)
+	var shift float64
+	if c.random.IntN(4) > 0 {
+		shift = dot(c.pull, c.delays) - dot(c.pull, c.trial)
+	}
+	if c.accept(shift, odds) {
+		c.world.parts[j] = next
+	}
+}
+
+func (c *chain) moveBase() {
+	factor := c.stride() / 2
+	copy(c.trial, c.delays)
+	c.accept(c.world.base*(math.Exp(factor)-1), factor)
+}
+
+// stride mixes small steps with large ones, since one sample leaves much room and forty leave little.
+func (c *chain) stride() float64 {
+	return c.random.NormFloat64() * [...]float64{0.1, 0.4, 1.5}[c.random.IntN(3)]
+}
+
+// accept shifts the base under trial, and takes both by the Metropolis rule.
+func (c *chain) accept(shift, odds float64) bool {
+	const leastBase = 1e-4
+	base := c.world.base + shift
+	if base < leastBase {
+		return false
+	}
+	if shift != 0 {
+		before, after := math.Log(c.world.base), math.Log(base)
+		odds += logBase.logDensity(after) - after - logBase.logDensity(before) + before
+		for i := range c.trial {
+			c.trial[i] += shift
+		}
+	}
+	fit := c.logLikelihood(c.trial)
+	if odds += fit - c.fit; odds < 0 && -odds > c.random.ExpFloat64() {
+		return false
+	}
+	c.world.base, c.fit, c.delays, c.trial = base, fit, c.trial, c.delays
+	return true
+}
+
+// blame looks for the cause of a latest sample that is far slower than the world expects, since a random walk
+// would take many intervals to find it. It draws causes that are just large enough, and picks one of them,
+// or none, by prior and likelihood.
+func (c *chain) blame() {
+	const suspects, surprise = 40, 2.5
+	last := len(c.targets) - 1
+	want := c.targets[last]
+	sd := math.Sqrt(1 / (freedom * want.weight))
+	if c.delays[last] >= want.low*math.Exp(-surprise*sd) {
+		return
+	}
+	culprit, cause, total := absent, part{}, 0.5
+	for range suspects {
+		j := c.random.IntN(len(c.terms))
+		t, old := c.terms[j], c.world.parts[j]
+		shape := t.drawShape(c.random)
+		unit := c.columns[j][shape][last]
+		if unit < 1e-100 {
+			continue
+		}
+		room := math.Log(want.high / want.low)
+		delay := want.low*math.Exp(room*c.random.Float64()) - c.delays[last]
+		width := room + surprise*sd*want.low/delay
+		if old.shape != absent {
+			delay += old.size * c.columns[j][old.shape][last]
+		}
+		steepness := t.shapes[shape].steepness
+		next := t.part(shape, math.Log(delay/unit)/steepness)
+		c.replace(j, next)
+		prior := t.presence * math.Exp(t.anchor.logDensity(next.anchor)) / (t.anchor.sd * math.Sqrt(2*math.Pi)) * width / steepness
+		weight := prior * math.Exp(min(c.logLikelihood(c.trial)-c.fit, 100)) * float64(len(c.terms)) / suspects
+		if total += weight; c.random.Float64()*total < weight {
+			culprit, cause = j, next
+		}
+	}
+	if culprit != absent {
+		c.replace(culprit, cause)
+		c.world.parts[culprit] = cause
+		c.delays, c.trial = c.trial, c.delays
+		c.fit = c.logLikelihood(c.delays)
+	}
+}

@@ -1,0 +1,208 @@
+package model
+
+import (
+	"fmt"
+	"hash/fnv"
+	"math"
+	"math/rand/v2"
+
+	"cotuner.io/cotuner/internal/tuner/noise"
+)
+
+// latencyState is the worlds' explanations of response time, kept so that sampling goes on where it stopped.
+type latencyState struct {
+	// Layout identifies the terms and their priors. When it changes, the worlds are drawn afresh from the samples.
+	Layout uint32 `json:"layout,omitempty"`
+	// Reference is the load at which anchors hold.
+	Reference float64 `json:"reference,omitempty"`
+	// Worlds has a row for each world: its base, then the shape and the anchor of each term, in thousandths.
+	Worlds [][]int32 `json:"worlds,omitempty"`
+	// Missing counts the intervals in a row that missed the SLO.
+	Missing int `json:"missing,omitempty"`
+}
+
+const absent = -1
+
+// part is a term in one world.
+type part struct {
+	shape  int
+	anchor float64
+	// size is exp(steepness * anchor).
+	size float64
+}
+
+type world struct {
+	base  float64
+	parts []part
+}
+
+func (t term) part(shape int, anchor float64) part {
+	if shape == absent {
+		return part{shape: absent}
+	}
+	const largestExponent = 200
+	return part{shape: shape, anchor: anchor, size: math.Exp(min(t.shapes[shape].steepness*anchor, largestExponent))}
+}
+
+func (t term) drawShape(random *rand.Rand) int {
+	return pick(random, len(t.shapes), func(i int) float64 { return t.shapes[i].odds })
+}
+
+func (t term) draw(random *rand.Rand) part {
+	if random.Float64() >= t.presence {
+		return part{shape: absent}
+	}
+	return t.part(t.drawShape(random), t.anchor.mean+t.anchor.sd*random.NormFloat64())
+}
+
+// logBase is the prior of the logarithm of the delay that nothing changes.
+var logBase = belief{-1.4, 0.9}
+
+func (b belief) logDensity(x float64) float64 { return -square((x-b.mean)/b.sd) / 2 }
+
+func (m *Model) fitLatency(random *rand.Rand) {
+	const farLoad, longMiss = 2.3, 100
+	state := &m.state.Latency
+	m.listTerms()
+	if state.Missing = min(state.Missing+1, longMiss); m.app.SLO.Strain(m.now.Sample) <= 1 {
+		state.Missing = 0
+	}
+	fresh := m.layout() != state.Layout || len(state.Worlds) != Worlds || math.Abs(math.Log(m.now.Load/state.Reference)) > farLoad
+	if fresh {
+		state.Layout, state.Reference = m.layout(), noise.Round(m.now.Load)
+	}
+
+	c := m.newChain(random)
+	m.worlds = make([]world, Worlds)
+	rows := make([][]int32, Worlds)
+	for i := range m.worlds {
+		w := &m.worlds[i]
+		if fresh {
+			w.base = math.Exp(logBase.mean + logBase.sd*random.NormFloat64())
+			for _, t := range m.terms {
+				w.parts = append(w.parts, t.draw(random))
+			}
+		} else {
+			*w = m.decode(state.Worlds[i])
+		}
+		c.improve(w, fresh)
+		rows[i] = encode(*w)
+	}
+	state.Worlds = rows
+}
+
+func (m *Model) layout() uint32 {
+	hash := fnv.New32a()
+	fmt.Fprint(hash, m.unit)
+	for _, t := range m.terms {
+		fmt.Fprint(hash, t.kind, t.index, t.value, t.anchor.sd)
+	}
+	return hash.Sum32()
+}
+
+const thousandths = 1000
+
+func encode(w world) []int32 {
+	row := []int32{int32(math.Round(thousandths * math.Log(w.base)))}
+	for _, p := range w.parts {
+		row = append(row, int32(p.shape), int32(math.Round(thousandths*p.anchor)))
+	}
+	return row
+}
+
+func (m *Model) decode(row []int32) world {
+	w := world{base: math.Exp(float64(row[0]) / thousandths), parts: make([]part, len(m.terms))}
+	for i, t := range m.terms {
+		w.parts[i] = t.part(int(row[1+2*i]), float64(row[2+2*i])/thousandths)
+	}
+	return w
+}
+
+// target is what one sample demands of a world: a delay between low and high, give or take.
+type target struct {
+	low, high float64
+	// weight is the inverse of the variance of the logarithm, over the likelihood's degrees of freedom.
+	weight float64
+}
+
+// freedom is the degrees of freedom of the Student likelihood, whose tails let a world dismiss an outlier.
+const freedom = 4
+
+// target reads a sample. In a jam the measured time depends on the clients, so it only bounds the delay, and
+// where a full CPU or memory explains the jam it says nothing about other causes.
+func (m *Model) target(i int, busiest, fullest float64) target {
+	const jammed, lasting = 2, 6
+	s := m.state.Samples[i]
+	delay := s.Time / m.unit
+	misfit := 0.02 + 0.05*m.distances[i]
+	if busiest > 0 {
+		// Near saturation, a small error in utilisation is a large one in time.
+		misfit += 0.15 * m.CPUNoise() / math.Sqrt(s.Count) * busiest / (1 - min(busiest, 0.9))
+	}
+	t := target{low: delay, high: delay}
+	usual := float64(jammed)
+	if m.state.Latency.Missing > lasting {
+		usual = max(usual, m.state.Samples[len(m.state.Samples)-1].Time/m.unit*1.5)
+	}
+	switch {
+	case busiest > saturation-m.CPUNoise() || fullest > saturation && delay > 1:
+		t.low, t.high = 0, 1.2*delay
+		if delay > 1 {
+			t.high = largestDelay
+		}
+	case s.Failing:
+		t.low, t.high = min(delay, jammed), 30*delay
+	case delay > usual:
+		t.low, t.high = usual, 2*delay
+	case delay > 1:
+		misfit += 0.05
+	}
+	t.weight = 1 / (freedom * (square(m.TimeNoise())/s.Count + square(misfit)))
+	return t
+}
+
+// columns has the delay of each shape of each term in each sample, for an anchor of zero.
+func (m *Model) columns() (columns [][][]float64, targets []target) {
+	samples := m.state.Samples
+	columns = make([][][]float64, len(m.terms))
+	for j, t := range m.terms {
+		store := make([]float64, len(t.shapes)*len(samples))
+		for k := range t.shapes {
+			columns[j] = append(columns[j], store[k*len(samples):(k+1)*len(samples)])
+		}
+	}
+	cpu, memory := make([]float64, len(m.app.VMs)), make([]float64, len(m.app.VMs))
+	for i, s := range samples {
+		var busiest, fullest float64
+		for v, u := range s.VMs {
+			cpu[v], memory[v] = m.smoothed(s, v)
+			busiest, fullest = max(busiest, max(cpu[v], u.CPU)/1000/u.cores()), max(fullest, u.Memory/u.memory())
+		}
+		targets = append(targets, m.target(i, busiest, fullest))
+		busier := math.Log(s.Served / m.state.Latency.Reference)
+		for j, t := range m.terms {
+			var position float64
+			switch t.kind {
+			case tooLow, tooHigh:
+				position = m.position(t, s.Values[t.index])
+			case blindCPU:
+				position = math.Log(s.VMs[t.index].cores())
+			case pageCache:
+				position = math.Log(1 + max(s.VMs[t.index].memory()-memory[t.index], 0)/cacheFloor)
+			default:
+			}
+			for k, shape := range t.shapes {
+				switch t.kind {
+				case choice:
+					columns[j][k][i] = anchored * indicator(s.Values[t.index] == t.value)
+				case queue:
+					used, cores := cpu[t.index]/1000, s.VMs[t.index].cores()
+					columns[j][k][i] = anchored * used / s.Served / m.unit * waiting(k, used/cores, cores)
+				default:
+					columns[j][k][i] = shape.unitDelay(position, busier)
+				}
+			}
+		}
+	}
+	return columns, targets
+}

@@ -1,0 +1,135 @@
+package model
+
+import (
+	"math"
+
+	"cotuner.io/cotuner/internal/tuner"
+)
+
+// Prospect is what one world expects of some parameter values at one load, before the VMs' sizes are known.
+type Prospect struct {
+	// Delay is the part of the response time that no size changes, in SLOs.
+	Delay float64
+	VMs   []Demand
+}
+
+// Demand is a prospect's part for one VM.
+type Demand struct {
+	// CPU and Memory are the millicores and MiB in use. CPU is zero where it is not measured.
+	CPU, Memory float64
+	// Service is the delay of a request that has a core to itself.
+	Service float64
+
+	queueShape int
+	// cache is the delay with no free memory, and blind that on one core where CPU is not measured.
+	cache, blind           float64
+	cachePower, blindPower int
+}
+
+// Predict returns a prospect for each load and, within it, each world. It reuses the storage of into.
+func (m *Model) Predict(into []Prospect, values []int64, loads ...float64) []Prospect {
+	vms := len(m.app.VMs)
+	if len(into) != len(loads)*Worlds {
+		into = make([]Prospect, len(loads)*Worlds)
+		store := make([]Demand, len(into)*vms)
+		for i := range into {
+			into[i].VMs = store[i*vms : (i+1)*vms]
+		}
+	}
+	for i, load := range loads {
+		prospects := into[i*Worlds : (i+1)*Worlds]
+		m.predictUse(prospects, values, load)
+		m.predictDelay(prospects, values, load)
+	}
+	return into
+}
+
+func (m *Model) predictUse(prospects []Prospect, values []int64, load float64) {
+	var cpuStore, memoryStore [32]float64
+	cpuFeatures := m.cpuFeatures(cpuStore[:], values, load)
+	for v := range m.app.VMs {
+		cpu, memory := m.cpu[v], m.memory[v]
+		memoryFeatures, declared, need := m.memoryFeatures(memoryStore[:], v, values, load), m.declared(v, values), m.Need(v, values)
+		for w := range prospects {
+			d := Demand{Memory: need}
+			if cpu.rows > 0 {
+				const largestExponent = 30
+				d.CPU = load * math.Exp(min(dot(cpu.draws[w], cpuFeatures), largestExponent))
+			}
+			if memory.rows > 0 {
+				d.Memory = max(declared+memory.scale*dot(memory.draws[w], memoryFeatures), 1)
+			}
+			prospects[w].VMs[v] = d
+		}
+	}
+}
+
+func (m *Model) predictDelay(prospects []Prospect, values []int64, load float64) {
+	busier := math.Log(load / m.state.Latency.Reference)
+	for w := range prospects {
+		prospects[w].Delay = m.worlds[w].base
+	}
+	for j, t := range m.terms {
+		if t.kind == choice && values[t.index] != t.value {
+			continue
+		}
+		var position float64
+		if t.kind == tooLow || t.kind == tooHigh {
+			position = m.position(t, values[t.index])
+		}
+		var units [16]float64
+		for w := range prospects {
+			p := m.worlds[w].parts[j]
+			if p.shape == absent {
+				continue
+			}
+			if units[p.shape] == 0 {
+				units[p.shape] = t.shapes[p.shape].unitDelay(position, busier)
+			}
+			delay, power := min(p.size*units[p.shape], largestDelay), int(t.shapes[p.shape].steepness)
+			switch t.kind {
+			case queue:
+				d := &prospects[w].VMs[t.index]
+				d.Service, d.queueShape = delay*d.CPU/1000/load/m.unit, p.shape
+			case blindCPU:
+				d := &prospects[w].VMs[t.index]
+				d.blind, d.blindPower = delay, power
+			case pageCache:
+				d := &prospects[w].VMs[t.index]
+				d.cache, d.cachePower = delay, power
+			default:
+				prospects[w].Delay += delay
+			}
+		}
+	}
+}
+
+// Delay is what a VM of that size adds to the response time, in SLOs, short of overload.
+func (d *Demand) Delay(size tuner.Size) float64 {
+	cores := float64(max(size.CPU, 1)) / 1000
+	return d.Service*waiting(d.queueShape, d.CPU/1000/cores, cores) + over(d.blind, cores, d.blindPower) + d.CacheDelay(float64(size.Memory))
+}
+
+// CacheDelay is the part of Delay that comes from having little free memory.
+func (d *Demand) CacheDelay(memory float64) float64 {
+	if d.cache == 0 {
+		return 0
+	}
+	return over(d.cache, 1+max(memory-d.Memory, 0)/cacheFloor, d.cachePower)
+}
+
+func over(x, base float64, power int) float64 {
+	for range power {
+		x /= base
+	}
+	return x
+}
+
+// Overload is the delay, in SLOs, of a CPU that cannot keep up, however short each request is.
+func Overload(busy float64) float64 {
+	const onset, width = 0.92, 0.06
+	if busy <= onset {
+		return 0
+	}
+	return square((busy - onset) / width)
+}

@@ -1,0 +1,85 @@
+package model
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/lapack/lapack64"
+)
+
+// belief is a normal prior for one weight.
+type belief struct{ mean, sd float64 }
+
+// regression is a Bayesian linear regression.
+type regression struct {
+	// precision is the posterior's, and its Cholesky factor once solved.
+	precision blas64.Symmetric
+	factor    blas64.Triangular
+	mean      []float64
+	// draws has a weight vector for each world.
+	draws [Worlds][]float64
+	rows  int
+	// scale is the amount that the weights are shares of.
+	scale float64
+}
+
+func newRegression(prior []belief) *regression {
+	n := len(prior)
+	r := &regression{precision: blas64.Symmetric{Uplo: blas.Upper, N: n, Stride: n, Data: make([]float64, n*n)}, mean: make([]float64, n)}
+	for i, b := range prior {
+		r.precision.Data[i*n+i] = 1 / (b.sd * b.sd)
+		r.mean[i] = b.mean / (b.sd * b.sd)
+	}
+	return r
+}
+
+func vector(data []float64) blas64.Vector { return blas64.Vector{N: len(data), Inc: 1, Data: data} }
+
+func (r *regression) add(features []float64, y, variance float64) {
+	blas64.Syr(1/variance, vector(features), r.precision)
+	blas64.Axpy(y/variance, vector(features), vector(r.mean))
+	r.rows++
+}
+
+// solve cannot fail: the prior alone makes the precision positive definite.
+func (r *regression) solve() *regression {
+	r.factor, _ = lapack64.Potrf(r.precision)
+	blas64.Trsv(blas.Trans, r.factor, vector(r.mean))
+	blas64.Trsv(blas.NoTrans, r.factor, vector(r.mean))
+	return r
+}
+
+// intercept is the mean and the standard deviation of the first weight.
+func (r *regression) intercept() (mean, sd float64) {
+	unit := make([]float64, len(r.mean))
+	unit[0] = 1
+	blas64.Trsv(blas.Trans, r.factor, vector(unit))
+	return r.mean[0], math.Sqrt(dot(unit, unit))
+}
+
+// draw samples in opposite pairs, so that the worlds' mean is the posterior's.
+func (r *regression) draw(random *rand.Rand) {
+	n := len(r.mean)
+	store := make([]float64, Worlds*n)
+	for w := 0; w < Worlds; w += 2 {
+		up, down := store[w*n:(w+1)*n], store[(w+1)*n:(w+2)*n]
+		for i := range up {
+			up[i] = random.NormFloat64()
+		}
+		blas64.Trsv(blas.NoTrans, r.factor, vector(up))
+		for i, mean := range r.mean {
+			up[i], down[i] = mean+up[i], mean-up[i]
+		}
+		r.draws[w], r.draws[w+1] = up, down
+	}
+}
+
+func dot(a, b []float64) (sum float64) {
+	b = b[:len(a)]
+	for i, x := range a {
+		sum += x * b[i]
+	}
+	return sum
+}
