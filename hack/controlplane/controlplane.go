@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 )
 
@@ -55,7 +54,7 @@ func New(crdFolders ...string) (*envtest.Environment, error) {
 	}
 	env := &envtest.Environment{
 		// Never the developer's own cluster, whatever the environment says.
-		UseExistingCluster:       ptr.To(false),
+		UseExistingCluster:       new(false),
 		ErrorIfCRDPathMissing:    true,
 		ControlPlaneStartTimeout: 3 * time.Minute,
 		ControlPlaneStopTimeout:  time.Minute,
