@@ -13,7 +13,7 @@ import (
 	"cotuner.io/cotuner/internal/tuner"
 )
 
-// AddressAnnotation, on a VM's spec.template, sets the guest's address, which is otherwise 127.0.0.1.
+// AddressAnnotation on a VM's spec.template sets the guest's address, which is otherwise 127.0.0.1.
 // Of a comma-separated list, each member of a pool takes the entry at its index.
 const AddressAnnotation = "standin.cotuner.io/address"
 

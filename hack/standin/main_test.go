@@ -87,7 +87,7 @@ func (l lab) create(object client.Object) error { return kubeVirt.Client.Create(
 
 func (l lab) patch(object client.Object, merge string) error {
 	object.SetNamespace(l.Namespace)
-	object.SetName(l.NamespacedName.Name)
+	object.SetName(l.Name)
 	return kubeVirt.Client.Patch(l.Context(), object, client.RawPatch(types.MergePatchType, []byte(merge)))
 }
 
@@ -95,11 +95,10 @@ func (l lab) patchDomain(merge string) error {
 	return l.patch(&virtv1.VirtualMachine{}, `{"spec":{"template":{"spec":{"domain":`+merge+`}}}}`)
 }
 
-func (l lab) boot(options ...Option) Guest {
+func (l lab) boot(options ...Option) {
 	l.Helper()
 	l.must(l.create(NewVM(l.Namespace, "web", twoByTwo, options...)))
 	l.must(kubeVirt.WaitReady(l.Context(), l.NamespacedName))
-	return l.guest()
 }
 
 func (l lab) guest() Guest {

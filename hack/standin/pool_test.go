@@ -32,7 +32,7 @@ func TestPool(t *testing.T) {
 	l.await("web-0=2000 web-1=2000", members)
 
 	first := l
-	first.NamespacedName.Name = "web-0"
+	first.Name = "web-0"
 	l.must(first.patchDomain(`{"cpu":{"sockets":3}}`))
 	scale(3)
 	l.await("web-0=3000 web-1=2000 web-2=2000", members)

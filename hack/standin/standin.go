@@ -206,7 +206,7 @@ func (k *KubeVirt) connect(config *rest.Config) (manager.Manager, error) {
 func retrying(step func(context.Context, types.NamespacedName) (time.Duration, error)) reconcile.Func {
 	return func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 		again, err := step(ctx, request.NamespacedName)
-		if apierrors.IsConflict(err) || ctx.Err() != nil {
+		if apierrors.IsConflict(err) || errors.Is(err, context.Canceled) {
 			return reconcile.Result{RequeueAfter: time.Millisecond}, nil
 		}
 		if err != nil {

@@ -34,7 +34,7 @@ func (k *KubeVirt) serveAction(w http.ResponseWriter, r *http.Request) {
 				return err
 			}
 			if refusal = request(r.PathValue("action"), vm, vmi); refusal != nil {
-				return nil
+				return refusal
 			}
 			if len(vm.Status.StateChangeRequests) > 0 {
 				return writer.Status().Update(r.Context(), vm)

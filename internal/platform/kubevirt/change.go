@@ -1,7 +1,6 @@
 package kubevirt
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -72,7 +71,8 @@ func (p *Platform) Withdraw(ctx context.Context, machine platform.Machine) error
 			return nil
 		}
 		size := s.withdrawn()
-		if s.checkGrid(size) != nil {
+		if expressible := s.checkGrid(size) == nil; !expressible {
+			// No listed instancetype has that size, say, so the request stands.
 			return nil
 		}
 		vm := s.resized(size)
@@ -127,7 +127,7 @@ func (s *state) withdrawn() tuner.Size {
 func (s *state) wrote(path fieldpath.Path) bool {
 	for _, entry := range s.vm.ManagedFields {
 		var fields fieldpath.Set
-		if entry.Manager == fieldManager && entry.FieldsV1 != nil && fields.FromJSON(bytes.NewReader(entry.FieldsV1.Raw)) == nil && fields.Has(path) {
+		if entry.Manager == fieldManager && entry.FieldsV1 != nil && fields.FromJSON(entry.FieldsV1.GetRawReader()) == nil && fields.Has(path) {
 			return true
 		}
 	}

@@ -47,6 +47,14 @@ func amountsOf(resources corev1.ResourceList) amounts {
 	return a
 }
 
+func unlimited() amounts {
+	var a amounts
+	for kind := range a {
+		a[kind] = unbounded
+	}
+	return a
+}
+
 func (a amounts) plus(times int64, other amounts) amounts {
 	for kind := range a {
 		a[kind] += times * other[kind]

@@ -49,10 +49,10 @@ func (i *instancetypes) shapeOf(size tuner.Size) (shape, bool) {
 func (s *state) loadInstancetypes(ctx context.Context, from source) error {
 	matcher := s.vm.Spec.Instancetype
 	own, err := from.instancetype(ctx, s.vm.Namespace, matcher.Kind, matcher.Name)
+	missing := apierrors.IsNotFound(err)
 	if client.IgnoreNotFound(err) != nil {
 		return err
 	}
-	missing := err != nil
 	if s.preference, err = from.preference(ctx, s.vm); client.IgnoreNotFound(err) != nil {
 		return err
 	}

@@ -23,8 +23,7 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 	instancetypev1 "kubevirt.io/api/instancetype/v1beta1"
 	poolv1 "kubevirt.io/api/pool/v1alpha1"
-	// This import registers -v in flag.CommandLine, so klog.InitFlags(nil) must not be called.
-	virtclient "kubevirt.io/client-go/kubevirt/typed/core/v1"
+	virtclient "kubevirt.io/client-go/kubevirt/typed/core/v1" // Registers -v in flag.CommandLine, where klog's would clash.
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"cotuner.io/cotuner/api/v1alpha1"
@@ -38,7 +37,7 @@ import (
 // +kubebuilder:rbac:groups=subresources.kubevirt.io,resources=virtualmachines/restart,verbs=update
 // +kubebuilder:rbac:groups=pool.kubevirt.io,resources=virtualmachinepools,verbs=list;watch
 // +kubebuilder:rbac:groups=instancetype.kubevirt.io,resources=virtualmachineinstancetypes;virtualmachineclusterinstancetypes;virtualmachinepreferences;virtualmachineclusterpreferences,verbs=get;list;watch
-// +kubebuilder:rbac:groups="",resources=nodes;pods;resourcequotas,verbs=list;watch
+// +kubebuilder:rbac:groups="",resources=limitranges;nodes;pods;resourcequotas,verbs=list;watch
 
 const (
 	fieldManager = "cotuner"

@@ -40,6 +40,7 @@ func (s *state) rules(wish tuner.Size) rules {
 	}
 	s.addRoomRules(&r, wish)
 	s.addQuotaRules(&r, wish)
+	s.addLimitRangeRules(&r, wish)
 	return r
 }
 

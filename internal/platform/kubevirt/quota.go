@@ -26,10 +26,7 @@ func (s *state) addQuotaRules(r *rules, wish tuner.Size) {
 		if !s.inScope(&quota.Spec) {
 			continue
 		}
-		var free amounts
-		for kind := range free {
-			free[kind] = unbounded
-		}
+		free := unlimited()
 		for name, hard := range quota.Spec.Hard {
 			if kind, capped := quotaNames[name]; capped {
 				free[kind] = min(free[kind], amount(kind, hard)-amount(kind, quota.Status.Used[name]))

@@ -141,3 +141,19 @@ func TestQuota(t *testing.T) {
 	})
 	f.restart(f.await("free to restart larger", func(m platform.Machine) bool { return m.Limits.Restart.Holds(size(2, 5)) }), size(2, 5))
 }
+
+func TestLimitRange(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.create(&corev1.LimitRange{
+		ObjectMeta: metav1.ObjectMeta{Namespace: f.key.Namespace, Name: "defaults"},
+		Spec: corev1.LimitRangeSpec{Limits: []corev1.LimitRangeItem{
+			{Type: corev1.LimitTypeContainer, Default: standin.Resources(size(3, 4))},
+		}},
+	})
+	f.boot()
+	machine := f.liveCeilingIn(4)
+	f.refuses("LimitRange", shared.Resize, machine, size(4, 2))
+	f.refuses("LimitRange", shared.Restart, machine, size(2, 4))
+	f.restart(machine, machine.Limits.Restart.Ceiling)
+}

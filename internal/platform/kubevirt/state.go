@@ -41,10 +41,11 @@ type state struct {
 	// crashed means that the last VMI failed.
 	crashed bool
 	// migration is nil unless one is unfinished.
-	migration *virtv1.VirtualMachineInstanceMigration
-	quotas    []corev1.ResourceQuota
-	nodes     []corev1.Node
-	pods      *podIndex
+	migration   *virtv1.VirtualMachineInstanceMigration
+	quotas      []corev1.ResourceQuota
+	limitRanges []corev1.LimitRange
+	nodes       []corev1.Node
+	pods        *podIndex
 
 	// template is what the next boot gets: the VM's template with its instancetype.
 	template virtv1.VirtualMachineInstanceSpec
@@ -100,6 +101,7 @@ func (s *state) loadSurroundings(ctx context.Context, from source, nodeCache cli
 		vmi           virtv1.VirtualMachineInstance
 		migrations    virtv1.VirtualMachineInstanceMigrationList
 		quotas        corev1.ResourceQuotaList
+		limitRanges   corev1.LimitRangeList
 		installations virtv1.KubeVirtList
 		nodes         corev1.NodeList
 	)
@@ -108,6 +110,7 @@ func (s *state) loadSurroundings(ctx context.Context, from source, nodeCache cli
 		client.IgnoreNotFound(from.tenants.Get(ctx, client.ObjectKeyFromObject(s.vm), &vmi)),
 		from.tenants.List(ctx, &migrations, namespace, from.migrationsOf(s.vm.Name)),
 		from.tenants.List(ctx, &quotas, namespace),
+		from.tenants.List(ctx, &limitRanges, namespace),
 		from.cluster.List(ctx, &installations),
 		nodeCache.List(ctx, &nodes),
 		s.pods.sync(ctx),
@@ -117,7 +120,7 @@ func (s *state) loadSurroundings(ctx context.Context, from source, nodeCache cli
 	if len(installations.Items) == 0 {
 		return refuse("KubeVirtNotInstalled", "the cluster has no KubeVirt resource; finish installing KubeVirt, and CoTuner will pick it up")
 	}
-	s.installation, s.quotas, s.nodes = &installations.Items[0], quotas.Items, nodes.Items
+	s.installation, s.quotas, s.limitRanges, s.nodes = &installations.Items[0], quotas.Items, limitRanges.Items, nodes.Items
 	if metav1.IsControlledBy(&vmi, s.vm) {
 		if s.crashed = vmi.Status.Phase == virtv1.Failed; !vmi.IsFinal() {
 			s.vmi = &vmi

@@ -16,6 +16,7 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - limitranges
   - nodes
   - pods
   - resourcequotas
