@@ -13,6 +13,6 @@ func New(version string) *cobra.Command {
 		Version:      version,
 		SilenceUsage: true,
 	}
-	root.AddCommand(managerCommand())
+	root.AddCommand(managerCommand(), xenAgentCommand())
 	return root
 }

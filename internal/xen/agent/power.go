@@ -17,14 +17,12 @@ import (
 	"cotuner.io/cotuner/internal/xen/xl"
 )
 
-// buildOverhead covers what Xen takes for a new domain beside its target and shadow memory.
-const buildOverhead = 16
-
 // footprint is what a host must have to spare to build a domain. Short of it, xl would take
 // memory from dom0, or fail halfway.
 func footprint(config xl.Config) tuner.Size {
 	size := targetOf(xl.Domain{Config: config})
-	size.Memory += config.ShadowMemory + buildOverhead
+	// Xen's page tables for the guest and its devices, a MiB for each vCPU, and some to spare.
+	size.Memory += config.MaxMemory/64 + config.MaxVCPUs + 16
 	return size
 }
 

@@ -62,7 +62,6 @@ type configJSON struct {
 		MaxKiB     uint64   `json:"max_memkb"`
 		TargetKiB  uint64   `json:"target_memkb"`
 		VideoKiB   uint64   `json:"video_memkb"`
-		ShadowKiB  uint64   `json:"shadow_memkb"`
 		Scheduling struct {
 			Name string `json:"sched"`
 			Cap  uint32 `json:"cap"`
@@ -77,7 +76,6 @@ func (c configJSON) config() Config {
 		TargetMemory: int64(c.Build.TargetKiB >> 10),
 		MaxMemory:    int64(c.Build.MaxKiB >> 10),
 		VideoMemory:  int64(c.Build.VideoKiB >> 10),
-		ShadowMemory: int64(c.Build.ShadowKiB >> 10),
 		VCPUs:        int64(len(c.Build.AvailVCPUs)),
 		MaxVCPUs:     int64(c.Build.MaxVCPUs),
 		Scheduler:    c.Build.Scheduling.Name,

@@ -51,9 +51,7 @@ type Config struct {
 	Name, UUID              string
 	TargetMemory, MaxMemory int64
 	// VideoMemory is part of the target that an HVM guest's allocation may lack.
-	VideoMemory int64
-	// ShadowMemory is what Xen needs for the guest's page tables, beside the target.
-	ShadowMemory    int64
+	VideoMemory     int64
 	VCPUs, MaxVCPUs int64
 	Scheduler       string
 	// Cap is in percent of one physical CPU for the whole domain. 0 means none.

@@ -3,6 +3,7 @@
 package xltest
 
 import (
+	"crypto/rand"
 	"fmt"
 	"io/fs"
 	"slices"
@@ -61,7 +62,7 @@ type Host struct {
 func NewHost(guests ...Guest) *Host {
 	host := &Host{
 		CPUs: 8, Memory: 16384, ConfigFiles: map[string]Guest{}, Peers: map[string]*Host{},
-		Files: map[string]string{"/proc/sys/kernel/random/boot_id": "0b007000\n"},
+		Files: map[string]string{"/proc/sys/kernel/random/boot_id": rand.Text()},
 	}
 	for _, guest := range guests {
 		host.Start(guest)
