@@ -3,6 +3,7 @@
 #   type, unit, step, memoryPerUnit, maxShrinkPercent, needsRestart   as in a parameter
 #   least         the lowest min that is accepted
 #   granularity   what the server rounds to; min and step must be multiples of it
+#   notBelow      another setting in the same file, by name and pattern, that the value must not go below
 #   mbean         the setting on the tomcat and jolokia routes; without a name it is discovered
 #   variables     the setting on the mysql route
 #   files         its place in each format. The one with a key is used in CoTuner's own ConfigMap,
@@ -17,7 +18,7 @@ tomcat/maxThreads:
   mbean: {attribute: maxThreads}
   files:
     - {format: Properties, path: maxThreads, key: tuned.properties}
-    - {format: XML, path: //Connector/@maxThreads}
+    # No path for server.xml, where the only Connector with this attribute may be the manager's.
     - {format: YAML, path: server.tomcat.threads.max}
 
 tomcat/sessionTimeout:
@@ -74,5 +75,7 @@ jvm/heap:
   granularity: 2Mi
   memoryPerUnit: 1.1
   needsRestart: true
+  # A JVM does not start with -Xmx below -Xms.
+  notBelow: {name: -Xms, pattern: '-Xms([0-9]+[kKmMgG]?)'}
   files:
     - {format: Regex, path: '-Xmx([0-9]+[kKmMgG]?)'}
