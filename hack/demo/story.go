@@ -33,15 +33,16 @@ const (
 
 // pace says when a phase of the demo is over.
 type pace struct {
-	// patience is how long to wait for the tuner to come to rest. After that, holding the SLO is enough.
-	patience time.Duration
+	// slot is the time for each phase, the first one's counting from the launch. A phase ends sooner if the
+	// tuner comes to rest, and later only while the SLO does not hold.
+	slot time.Duration
 	// intervals is how many the tuner gets to reach the SLO. It is no time, so a slow machine does not fail.
 	intervals int
 }
 
 var paces = map[v1alpha1.Strategy]pace{
-	v1alpha1.StrategyHybrid:    {patience: 35 * time.Second, intervals: 40},
-	v1alpha1.StrategyPublished: {patience: 60 * time.Second, intervals: 100},
+	v1alpha1.StrategyHybrid:    {slot: 42 * time.Second, intervals: 40},
+	v1alpha1.StrategyPublished: {slot: 75 * time.Second, intervals: 100},
 }
 
 type demo struct {
@@ -66,12 +67,12 @@ func (d *demo) play(ctx context.Context) error {
 	if err := d.patch(ctx, `{"mode": "Auto", "restartWindow": {"schedule": "* * * * *", "duration": "1h"}}`); err != nil {
 		return err
 	}
-	err = d.tune(ctx)
+	err = d.tune(ctx, 1)
 	columns = append(columns, column{"after", d.last})
 	if err == nil {
 		d.progress.say("The load rises to %d requests a second", peakLoad)
 		d.shop.SetLoad(peakLoad)
-		err = d.tune(ctx)
+		err = d.tune(ctx, 2)
 		columns = append(columns, column{"after the load rose", d.last})
 	}
 	return errors.Join(err, d.progress.table(columns))
@@ -104,15 +105,16 @@ func (d *demo) patch(ctx context.Context, spec string) error {
 }
 
 // tune watches the operator until it has brought the shop inside its SLO.
-func (d *demo) tune(ctx context.Context) error {
-	pace, start := paces[d.strategy], time.Now()
+func (d *demo) tune(ctx context.Context, phase int) error {
+	pace := paces[d.strategy]
+	end := d.progress.start.Add(time.Duration(phase) * pace.slot)
 	var run streak
 	for range pace.intervals {
 		if err := d.nextInterval(ctx); err != nil {
 			return err
 		}
 		run.add(d.last)
-		if run.atRest() || run.holding() && time.Since(start) > pace.patience {
+		if run.atRest() || run.holding() && time.Now().After(end) {
 			return nil
 		}
 	}

@@ -66,10 +66,12 @@ type Lab struct {
 	cleanups []func() error
 }
 
-// Interruptible returns a context that ends on Ctrl-C, a hangup, a closed pipe or SIGTERM. Until stop is
-// called those signals no longer end the program, so a deferred Stop always runs to its end.
+// Interruptible returns a context that ends on Ctrl-C, a hangup or SIGTERM. Until stop is called those
+// signals no longer end the program, so a deferred Stop always runs to its end.
 func Interruptible(parent context.Context) (ctx context.Context, stop context.CancelFunc) {
-	return signal.NotifyContext(parent, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	// Nor may a closed standard output end it. That is no interrupt, as any broken socket raises the same signal.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	return signal.NotifyContext(parent, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 }
 
 // Start returns a lab with the chart installed and the manager ready. The lab outlives ctx; end it with Stop.
