@@ -18,6 +18,8 @@ type Observation struct {
 	Usage map[string]Usage
 	// Limits lacks a VM that can take any size live.
 	Limits map[string]Limits
+	// Frozen holds the knobs that must keep their value for now. They still get a recommendation.
+	Frozen map[Knob]bool
 	// MayRestart allows changes that restart a VM.
 	MayRestart bool
 	// Passive means that the decision will only be shown, so nothing can be learnt by trying.
@@ -31,7 +33,7 @@ type Sample struct {
 	// Otherwise the application is idle.
 	Silent       bool    `json:"silent,omitempty"`
 	ResponseTime float64 `json:"responseTime,omitempty"`
-	// Throughput is answered requests per second.
+	// Throughput is answered requests per second. It may or may not count the failed ones.
 	Throughput float64 `json:"throughput,omitempty"`
 	ErrorRatio float64 `json:"errorRatio,omitempty"`
 	// Offered is arriving requests per second, or zero if that is not measured.

@@ -5,7 +5,7 @@ func (s Sample) Load() float64 {
 	if s.Offered > 0 {
 		return s.Offered
 	}
-	return s.Throughput / max(1-s.ErrorRatio, 0.1)
+	return s.Throughput
 }
 
 const (

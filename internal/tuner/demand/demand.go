@@ -52,10 +52,6 @@ type Tracker struct {
 
 // Observe takes a sample. It returns the rate that was really served, freed of noise as the level is.
 func (t *Tracker) Observe(slo tuner.SLO, s tuner.Sample) (served float64) {
-	served = s.Throughput
-	if s.Offered > 0 && s.ErrorRatio > 0 {
-		served = min(served, s.Offered*(1-s.ErrorRatio))
-	}
 	t.learnThink(slo, s)
 	reading, guessed := t.read(slo, s)
 	reading = max(reading, idleLoad)
@@ -69,8 +65,11 @@ func (t *Tracker) Observe(slo tuner.SLO, s tuner.Sample) (served float64) {
 	}
 	t.Guessed, t.Last, t.Reading = guessed, s, noise.Round(reading)
 	t.record()
-	if slo.Strain(s) <= 1 && t.Think == 0 {
+	switch served = s.Throughput; {
+	case slo.Strain(s) <= 1 && t.Think == 0:
 		return t.Level
+	case s.ErrorRatio > slo.MaxErrorRatio:
+		served = min(served, reading*(1-s.ErrorRatio))
 	}
 	return max(served*t.Level/reading, idleLoad)
 }
@@ -102,7 +101,9 @@ func (t *Tracker) read(slo tuner.SLO, s tuner.Sample) (demand float64, guessed b
 	case s.Silent:
 		return t.Level, true
 	case s.ErrorRatio > slo.MaxErrorRatio:
-		return s.Load(), false
+		// Throughput may or may not count the failures. The reading nearer to the last level decides.
+		const slight = 0.1
+		return min(max(t.Level, s.Throughput), s.Throughput/max(1-s.ErrorRatio, slight)), s.ErrorRatio > slight
 	}
 	return s.Throughput * t.heldBack(slo, s), strain > jammed
 }
@@ -120,7 +121,7 @@ func (t *Tracker) heldBack(slo tuner.SLO, s tuner.Sample) float64 {
 func (t *Tracker) learnThink(slo tuner.SLO, s tuner.Sample) {
 	before := t.Last
 	if !t.Guessed || before.Silent || s.Silent || s.Throughput <= 0 || before.Throughput <= 0 ||
-		s.ResponseTime > before.ResponseTime/2 || slo.FailureStrain(s) > 1 {
+		s.ResponseTime > before.ResponseTime/2 || slo.FailureStrain(s) > 1 || slo.FailureStrain(before) > 1 {
 		return
 	}
 	const leastGain, shortest = 0.05, 2

@@ -28,13 +28,11 @@ func (p *planner) propose(proposal guard.Proposal) {
 		}
 		proposal.Next.Resize(vm.Name, size, p.sizeReason(p.next, v, p.cases))
 		proposal.Earned[vm.Name] = true
-		limits, limited := p.guard.Seen.Limits[vm.Name]
-		if limited && !limits.Live.Holds(size) {
-			p.past.Aftermath.begin(restart)
-		} else if doing == "holding" {
-			p.past.Aftermath.begin(resize)
-		}
+		p.past.Aftermath.begin(resize)
 		doing, pace.Still = "resizing", 0
+	}
+	if p.restarts(p.next) {
+		p.past.Aftermath.begin(restart)
 	}
 	for k, parameter := range p.app.Parameters {
 		if value := p.next.values[k]; value != p.now.Values[k] {

@@ -34,6 +34,7 @@ type learning struct {
 	Model     model.State     `json:"model,omitzero"`
 	Aftermath aftermath       `json:"aftermath,omitzero"`
 	Pace      pace            `json:"pace,omitzero"`
+	Setbacks  []setback       `json:"setbacks,omitempty"`
 	// Bill is the usual price of what the application needs: the unit of every cost.
 	Bill float64 `json:"bill,omitempty"`
 	// Advice is the last recommendation, which stands until a clearly better one is found.

@@ -11,6 +11,8 @@ const (
 	dwell = 3
 	// curiosity is how many intervals of unchanging conditions the search goes on for before it rests.
 	curiosity = 70
+	// diagnosis is for how many intervals of a miss nothing is given back: a starved application looks idle.
+	diagnosis = 10
 	// quiet is how many intervals without a change count as settled.
 	quiet = 8
 	// newLoad is the change in the logarithm of the load that makes conditions new.

@@ -15,8 +15,9 @@ import (
 // search looks for the parameter values that are most worth running next.
 type search struct {
 	*planner
-	load     float64
-	ceilings []tuner.Size
+	load float64
+	// ceilings and paid are the most that each VM can have, and the least that it can have without a restart.
+	ceilings, paid []tuner.Size
 	// low and high bound each parameter.
 	low, high []int64
 	// horizon is for how many intervals a gain will be enjoyed, and curious whether a change that turns out
@@ -42,6 +43,7 @@ type candidate struct {
 func (p *planner) newSearch(load float64, spans []tuner.Span, reach guard.Reach) *search {
 	s := &search{planner: p, load: load, reach: reach}
 	for v, span := range spans {
+		s.paid = append(s.paid, p.guard.Seen.Limits[p.vms[v].Name].Live.Floor)
 		s.ceilings = append(s.ceilings, span.Ceiling.Min(tuner.Size{CPU: p.vms[v].CPU.Max, Memory: p.vms[v].Memory.Max}).Max(span.Floor))
 	}
 	s.prospects = p.model.Predict(nil, p.now.Values, load)
@@ -53,25 +55,38 @@ func (p *planner) newSearch(load float64, spans []tuner.Span, reach guard.Reach)
 	}
 	const worrying = 0.4
 	s.trouble = risk > worrying
+	down, up := s.trustRegion()
 	for k, a := range p.model.Axes() {
 		low, high := p.guard.Interval(p.app.Name, a.Parameter, reach)
 		if !a.Free() {
 			low, high = p.now.Values[k], p.now.Values[k]
-		} else if !a.Unordered && !s.trouble {
-			// The trust region.
+		} else if !a.Unordered {
 			position := a.Position(p.now.Values[k])
-			low = max(low, min(a.Value(position-math.Ln2), a.Range.Floor(p.now.Values[k]-1)))
-			high = min(high, max(a.Value(position+math.Ln2), a.Range.Ceil(p.now.Values[k]+1)))
+			low = max(low, min(a.Value(position-down), a.Range.Floor(p.now.Values[k]-1)))
+			high = min(high, max(a.Value(position+up), a.Range.Ceil(p.now.Values[k]+1)))
 		}
 		s.low, s.high = append(s.low, low), append(s.high, high)
 	}
 	return s
 }
 
+// trustRegion is how far down and up its scale a parameter may move at once. Too little of something is the
+// commoner fault, so a miss widens the region upward first.
+func (s *search) trustRegion() (down, up float64) {
+	const stubborn = 2
+	switch {
+	case s.trouble && s.past.Pace.Missing > stubborn:
+		return 2, 3
+	case s.trouble && s.missed:
+		return 0.7, 3
+	}
+	return 0.5, 0.7
+}
+
 // settled is a world's loss once the VM agent has sized for it, and the part of that which is misses.
 // The queues' delay falls with the spare CPU, which is best shared by the square roots of their service times.
 func (s *search) settled(prospect *model.Prospect, values []int64) (loss, miss float64) {
-	const fill, busiest, leastSlack = 0.86, 0.88, 0.03
+	const fill, busiest, leastSlack, sunk = 0.86, 0.88, 0.03, 0.65
 	o, delay := s.objective, prospect.Delay
 	var roots, used, room, mostLoaded float64
 	for v := range prospect.VMs {
@@ -82,7 +97,9 @@ func (s *search) settled(prospect *model.Prospect, values []int64) (loss, miss f
 		if need > size && need > float64(s.now.Needs[v])/guard.MemoryFill {
 			miss += killCost * need / size
 		}
-		loss += count * o.ofSize(d.CPU, size)
+		// What a VM cannot give back for now is saved only later, if at all.
+		cpuBill := d.CPU + sunk*max(fill*float64(s.paid[v].CPU)-d.CPU, 0)
+		loss += count * o.ofSize(cpuBill, size+sunk*max(float64(s.paid[v].Memory)-size, 0))
 		delay += d.CacheDelay(size) + d.Service
 		roots += math.Sqrt(count * d.Service * d.CPU / 1000 / max(d.CPU/1000+0.3, 0.1))
 		used, room = used+count*d.CPU/1000, room+count*(float64(ceiling.CPU)-d.CPU)/1000
@@ -102,6 +119,10 @@ func (s *search) settled(prospect *model.Prospect, values []int64) (loss, miss f
 func (s *search) evaluate(values []int64) candidate {
 	const noticed, glaring = 4, 0.3
 	c := candidate{values: values}
+	if s.barred(values) {
+		c.score = 2 * missCost
+		return c
+	}
 	s.prospects = s.model.Predict(s.prospects, values, s.load)
 	resolution, kept := s.resolution(), 0.0
 	for w := range s.prospects {

@@ -112,6 +112,9 @@ func (p *planner) spans(reach guard.Reach) []tuner.Span {
 	spans := make([]tuner.Span, len(p.vms))
 	for v, vm := range p.vms {
 		spans[v] = p.guard.Span(vm.Name, reach)
+		if p.missed && (p.past.Pace.Missing <= diagnosis || p.guard.Seen.Passive) {
+			spans[v].Floor = p.now.Sizes[v]
+		}
 		if reach == guard.Now && p.guard.Seen.Limits[vm.Name].OneWayCPU {
 			spans[v].Ceiling.CPU = min(spans[v].Ceiling.CPU, p.earnedCPU(v))
 		}
@@ -140,17 +143,21 @@ func (p *planner) plan(m *market) {
 	wide := p.spans(guard.Now)
 	spans := m.narrow(p, wide)
 	values, undone := p.undone()
+	if undone {
+		p.recordSetback(values)
+	}
 	p.held = p.outlook(values, p.cases)
 	p.next = p.held
 	heldLoss := p.size(p.held, spans)
 
 	s := p.newSearch(demand.Quantile(p.cases, rare), spans, guard.Now)
 	pace := &p.past.Pace
-	s.horizon, s.curious = learningHorizon, !p.options.NoProbes || s.trouble
+	s.horizon, s.curious = learningHorizon, !p.options.NoProbes && !s.trouble
 	if pace.resting() && (!s.trouble || pace.Missing == curiosity) {
 		s.horizon, s.curious = restingHorizon, false
 	}
-	if !undone && (s.trouble || pace.Dwelt == dwell || p.held.missChance() > rare/2) {
+	// A restart is judged alone, or undoing a parameter would undo it too.
+	if !undone && (s.trouble || !p.restarts(p.held) && (pace.Dwelt == dwell || p.held.missChance() > rare/2)) {
 		if found := s.run(); found.score < 0 {
 			// The VM agent sees every load and the real sizes, so it has the last word on the next interval.
 			changed := p.outlook(found.values, p.cases)
@@ -168,9 +175,22 @@ func (p *planner) plan(m *market) {
 	}
 }
 
+// restarts reports whether reaching an outlook's sizes restarts a VM.
+func (p *planner) restarts(o *outlook) bool {
+	for v, vm := range p.vms {
+		if limits, limited := p.guard.Seen.Limits[vm.Name]; limited && !limits.Live.Holds(o.sizes[v]) {
+			return true
+		}
+	}
+	return false
+}
+
 // probeCost is what a change of parameters costs in resizes that the present values would not need. A probe is
 // never worth CPU that cannot be given back.
 func (p *planner) probeCost(changed *outlook, s *search) (cost float64) {
+	if p.restarts(changed) && !s.trouble {
+		return math.Inf(1)
+	}
 	for v, vm := range p.vms {
 		size, held := changed.sizes[v], p.held.sizes[v]
 		if size.CPU > max(held.CPU, p.now.Sizes[v].CPU) && p.guard.Seen.Limits[vm.Name].OneWayCPU && !s.trouble {

@@ -41,14 +41,20 @@ func fits(vm tuner.VM, span tuner.Span, shape tuner.Size) bool {
 
 // optimise finds the sizes with the least loss, whatever it costs to get there.
 func (o *outlook) optimise(now []tuner.Size, spans []tuner.Span) {
-	const comfortableCPU, comfortableMemory = 0.7, 0.8
+	const comfortableCPU, comfortableMemory, busiest = 0.7, 0.8, 0.92
+	spans = slices.Clone(spans)
 	for v, vm := range o.vms {
-		size := now[v]
-		if usedCPU, usedMemory := o.use(v); len(vm.Shapes) == 0 {
+		// Even where the SLO is lost for another reason, no VM is made a bottleneck to save money.
+		usedCPU, usedMemory := o.use(v)
+		span, size := &spans[v], now[v]
+		if len(vm.Shapes) > 0 {
+			span.Floor.CPU = max(span.Floor.CPU, min(int64(usedCPU/busiest), size.CPU))
+		} else {
 			if usedCPU > 0 {
-				size = cpu.moved(vm, spans[v], size, int64(usedCPU/comfortableCPU))
+				size = cpu.moved(vm, *span, size, int64(usedCPU/comfortableCPU))
 			}
-			size = memory.moved(vm, spans[v], size, max(int64(usedMemory/comfortableMemory), o.least[v]))
+			size = memory.moved(vm, *span, size, max(int64(usedMemory/comfortableMemory), o.least[v]))
+			span.Floor.CPU = max(span.Floor.CPU, min(int64(usedCPU/busiest), vm.CPU.Floor(span.Ceiling.CPU)))
 		}
 		o.set(v, size)
 	}

@@ -1,8 +1,10 @@
 package model
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
+	"slices"
 )
 
 // chain moves a world through the posterior by the Metropolis rule.
@@ -39,8 +41,8 @@ func (m *Model) newChain(random *rand.Rand) *chain {
 }
 
 // improve spends a fixed amount of work on a world.
-func (c *chain) improve(w *world, fresh bool) {
-	const work, overhead, burnIn = 3000, 12, 4
+func (c *chain) improve(w *world, effort int) {
+	const work, overhead = 3000, 12
 	c.world = w
 	for i := range c.delays {
 		c.delays[i] = w.base
@@ -51,15 +53,28 @@ func (c *chain) improve(w *world, fresh bool) {
 	c.fit = c.logLikelihood(c.delays)
 	c.blame()
 
-	steps := work / (len(c.targets) + overhead)
-	if fresh {
-		steps *= burnIn
-	}
-	for range steps {
+	for range effort * work / (len(c.targets) + overhead) {
 		if j := c.random.IntN(len(c.terms) + 1); j < len(c.terms) {
 			c.moveTerm(j)
 		} else {
 			c.moveBase()
+		}
+	}
+	w.fit = c.fit
+}
+
+// replaceRefuted restarts the worlds that are stuck with a poor fit from ones that fit well.
+func (c *chain) replaceRefuted(worlds []world) {
+	const tolerated = 6
+	ranked := slices.Clone(worlds)
+	slices.SortStableFunc(ranked, func(a, b world) int { return cmp.Compare(b.fit, a.fit) })
+	limit := ranked[len(ranked)/8].fit - tolerated
+	ranked = slices.DeleteFunc(ranked, func(w world) bool { return w.fit < limit })
+	for i := range worlds {
+		if worlds[i].fit < limit {
+			worlds[i] = ranked[c.random.IntN(len(ranked))]
+			worlds[i].parts = slices.Clone(worlds[i].parts)
+			c.improve(&worlds[i], 1)
 		}
 	}
 }
@@ -164,31 +179,39 @@ func (c *chain) accept(shift, odds float64) bool {
 	return true
 }
 
-// blame looks for the cause of a latest sample that is far slower than the world expects, since a random walk
+// blame looks for the cause of a sample that is far slower than the world expects, since a random walk
 // would take many intervals to find it. It draws causes that are just large enough, and picks one of them,
 // or none, by prior and likelihood.
 func (c *chain) blame() {
 	const suspects, surprise = 40, 2.5
-	last := len(c.targets) - 1
-	want := c.targets[last]
-	sd := math.Sqrt(1 / (freedom * want.weight))
-	if c.delays[last] >= want.low*math.Exp(-surprise*sd) {
+	odd, worst := absent, surprise*surprise/freedom
+	for i, t := range c.targets {
+		if c.delays[i] < t.low {
+			// The chance factor lets each unexplained sample have its turn.
+			if strain := t.weight * gap(c.delays[i], t.low) * (0.3 + 0.7*c.random.Float64()); strain > worst {
+				odd, worst = i, strain
+			}
+		}
+	}
+	if odd == absent {
 		return
 	}
+	want := c.targets[odd]
+	sd := math.Sqrt(1 / (freedom * want.weight))
 	culprit, cause, total := absent, part{}, 0.5
 	for range suspects {
 		j := c.random.IntN(len(c.terms))
 		t, old := c.terms[j], c.world.parts[j]
 		shape := t.drawShape(c.random)
-		unit := c.columns[j][shape][last]
+		unit := c.columns[j][shape][odd]
 		if unit < 1e-100 {
 			continue
 		}
 		room := math.Log(want.high / want.low)
-		delay := want.low*math.Exp(room*c.random.Float64()) - c.delays[last]
+		delay := want.low*math.Exp(room*c.random.Float64()) - c.delays[odd]
 		width := room + surprise*sd*want.low/delay
 		if old.shape != absent {
-			delay += old.size * c.columns[j][old.shape][last]
+			delay += old.size * c.columns[j][old.shape][odd]
 		}
 		steepness := t.shapes[shape].steepness
 		next := t.part(shape, math.Log(delay/unit)/steepness)

@@ -34,6 +34,8 @@ type part struct {
 type world struct {
 	base  float64
 	parts []part
+	// fit is the logarithm of the likelihood.
+	fit float64
 }
 
 func (t term) part(shape int, anchor float64) part {
@@ -74,21 +76,25 @@ func (m *Model) fitLatency(random *rand.Rand) {
 
 	c := m.newChain(random)
 	m.worlds = make([]world, Worlds)
-	rows := make([][]int32, Worlds)
 	for i := range m.worlds {
 		w := &m.worlds[i]
-		if fresh {
-			w.base = math.Exp(logBase.mean + logBase.sd*random.NormFloat64())
-			for _, t := range m.terms {
-				w.parts = append(w.parts, t.draw(random))
-			}
-		} else {
+		if !fresh {
 			*w = m.decode(state.Worlds[i])
+			c.improve(w, 1)
+			continue
 		}
-		c.improve(w, fresh)
-		rows[i] = encode(*w)
+		w.base = math.Exp(logBase.mean + logBase.sd*random.NormFloat64())
+		for _, t := range m.terms {
+			w.parts = append(w.parts, t.draw(random))
+		}
+		const burnIn = 3
+		c.improve(w, burnIn)
 	}
-	state.Worlds = rows
+	c.replaceRefuted(m.worlds)
+	state.Worlds = make([][]int32, Worlds)
+	for i, w := range m.worlds {
+		state.Worlds[i] = encode(w)
+	}
 }
 
 func (m *Model) layout() uint32 {
@@ -131,7 +137,7 @@ const freedom = 4
 // target reads a sample. In a jam the measured time depends on the clients, so it only bounds the delay, and
 // where a full CPU or memory explains the jam it says nothing about other causes.
 func (m *Model) target(i int, busiest, fullest float64) target {
-	const jammed, lasting = 2, 6
+	const jammed, lasting, bounding = 2, 6, 0.08
 	s := m.state.Samples[i]
 	delay := s.Time / m.unit
 	misfit := 0.02 + 0.05*m.distances[i]
@@ -151,9 +157,9 @@ func (m *Model) target(i int, busiest, fullest float64) target {
 			t.high = largestDelay
 		}
 	case s.Failing:
-		t.low, t.high = min(delay, jammed), 30*delay
+		t.low, t.high, misfit = jammed, 30*delay, min(misfit, bounding)
 	case delay > usual:
-		t.low, t.high = usual, 2*delay
+		t.low, t.high, misfit = usual, 2*delay, min(misfit, bounding)
 	case delay > 1:
 		misfit += 0.05
 	}

@@ -127,7 +127,7 @@ func over(x, base float64, power int) float64 {
 
 // Overload is the delay, in SLOs, of a CPU that cannot keep up, however short each request is.
 func Overload(busy float64) float64 {
-	const onset, width = 0.92, 0.06
+	const onset, width = 0.89, 0.1
 	if busy <= onset {
 		return 0
 	}

@@ -14,40 +14,54 @@ type belief struct{ mean, sd float64 }
 
 // regression is a Bayesian linear regression.
 type regression struct {
-	// precision is the posterior's, and its Cholesky factor once solved.
-	precision blas64.Symmetric
-	factor    blas64.Triangular
-	mean      []float64
-	// draws has a weight vector for each world.
-	draws [Worlds][]float64
-	rows  int
+	prior []belief
+	// gram and moments sum up the rows.
+	gram    blas64.Symmetric
+	moments []float64
+	rows    int
 	// scale is the amount that the weights are shares of.
 	scale float64
+
+	// mean is the posterior's, and factor the Cholesky factor of its precision.
+	mean   []float64
+	factor blas64.Triangular
+	// draws has a weight vector for each world.
+	draws [Worlds][]float64
 }
 
 func newRegression(prior []belief) *regression {
 	n := len(prior)
-	r := &regression{precision: blas64.Symmetric{Uplo: blas.Upper, N: n, Stride: n, Data: make([]float64, n*n)}, mean: make([]float64, n)}
-	for i, b := range prior {
-		r.precision.Data[i*n+i] = 1 / (b.sd * b.sd)
-		r.mean[i] = b.mean / (b.sd * b.sd)
-	}
-	return r
+	return &regression{prior: prior, gram: blas64.Symmetric{Uplo: blas.Upper, N: n, Stride: n, Data: make([]float64, n*n)}, moments: make([]float64, n)}
 }
 
 func vector(data []float64) blas64.Vector { return blas64.Vector{N: len(data), Inc: 1, Data: data} }
 
 func (r *regression) add(features []float64, y, variance float64) {
-	blas64.Syr(1/variance, vector(features), r.precision)
-	blas64.Axpy(y/variance, vector(features), vector(r.mean))
+	blas64.Syr(1/variance, vector(features), r.gram)
+	blas64.Axpy(y/variance, vector(features), vector(r.moments))
 	r.rows++
 }
 
-// solve cannot fail: the prior alone makes the precision positive definite.
+// solve widens the prior of each weight that the samples strain, as a heavy-tailed prior would: most
+// parameters do little, but one may do a great deal. The prior keeps the precision positive definite.
 func (r *regression) solve() *regression {
-	r.factor, _ = lapack64.Potrf(r.precision)
-	blas64.Trsv(blas.Trans, r.factor, vector(r.mean))
-	blas64.Trsv(blas.NoTrans, r.factor, vector(r.mean))
+	const passes = 3
+	n, precision := len(r.prior), r.gram
+	precision.Data, r.mean = make([]float64, n*n), make([]float64, n)
+	for pass := range passes {
+		copy(precision.Data, r.gram.Data)
+		for i, b := range r.prior {
+			variance := square(b.sd)
+			if pass > 0 {
+				variance += square(r.mean[i] - b.mean)
+			}
+			precision.Data[i*n+i] += 1 / variance
+			r.mean[i] = r.moments[i] + b.mean/variance
+		}
+		r.factor, _ = lapack64.Potrf(precision)
+		blas64.Trsv(blas.Trans, r.factor, vector(r.mean))
+		blas64.Trsv(blas.NoTrans, r.factor, vector(r.mean))
+	}
 	return r
 }
 

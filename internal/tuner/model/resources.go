@@ -3,6 +3,7 @@ package model
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"cotuner.io/cotuner/internal/tuner/guard"
 	"cotuner.io/cotuner/internal/tuner/noise"
@@ -21,8 +22,8 @@ func (m *Model) cpuFeatures(into []float64, values []int64, load float64) []floa
 		}
 		value, now := a.magnitude(values[k]), a.magnitude(m.now.Values[k])
 		low, high := min(a.magnitude(a.Range.Min), now), max(a.magnitude(a.Range.Max), now)
-		// A straight line, a curve and a bend at the low end.
-		into = append(into, (value-now)/high, math.Log(value/now)/max(a.High-a.Low, 1), 3*low/(value+2*low)-3*low/(now+2*low))
+		// A straight line, a slope and a bend around the present value, and a rise at the low end.
+		into = append(into, (value-now)/high, 2*(value-now)/(value+now), gap(value, now), 3*low/(value+2*low)-3*low/(now+2*low))
 	}
 	return into
 }
@@ -54,7 +55,7 @@ func (m *Model) cpuPrior(v int) []belief {
 			}
 			continue
 		}
-		prior = append(prior, belief{0.05 * reach, 0.15 * reach}, belief{0, 0.12 * reach}, belief{0.05, 0.25 * reach})
+		prior = append(prior, belief{0.05 * reach, 0.15 * reach}, belief{0, 0.04 * reach}, belief{0.005, 0.02 * reach}, belief{0.05, 0.25 * reach})
 	}
 	return prior
 }
@@ -65,15 +66,21 @@ func (m *Model) fitCPU(v int) *regression {
 	for i, s := range m.state.Samples {
 		if u := s.VMs[v]; u.CPU > 0 {
 			misfit := 0.005 + 0.02*m.distances[i]
-			if u.Memory > guard.MemoryFill*u.memory() && s.Time > m.unit {
-				// A guest that is short of memory burns CPU on finding it.
-				misfit += 0.3
+			if m.squeezed(s, v) {
+				misfit += 3
+			} else if s.Failing {
+				misfit += 0.03 + 0.3*indicator(s.Guessed)
 			}
 			features = m.cpuFeatures(features, s.Values, s.Served)
 			r.add(features, math.Log(u.CPU/s.Served)+u.CPUShift, square(m.CPUNoise())/s.Count+square(misfit))
 		}
 	}
 	return r.solve()
+}
+
+// squeezed reports whether a guest was so short of memory that it may have burnt CPU on finding some.
+func (m *Model) squeezed(s sample, v int) bool {
+	return s.VMs[v].Memory > (guard.MemoryFill+0.03)*s.VMs[v].memory() && s.Time > m.unit
 }
 
 func square(x float64) float64 { return x * x }
@@ -149,24 +156,34 @@ func (m *Model) fitMemory(v int) *regression {
 		}
 	}
 	var features []float64
-	for i, s := range m.state.Samples {
-		u := s.VMs[v]
-		if u.Memory == 0 {
-			continue
-		}
-		used, misfit := u.Memory, 0.004+0.015*m.distances[i]
-		if s.Guessed {
-			misfit += 0.08
-		}
-		if m.exhausted(s, v) {
-			// The need was more than could be seen.
-			used, misfit = 1.2*used, misfit+0.15
-		}
+	add := func(i int, used, misfit float64) {
+		s := m.state.Samples[i]
+		// In a jam, memory may follow the clients or the requests that are served.
+		misfit += 0.015*m.distances[i] + 0.1*indicator(s.Guessed) + 0.4*max(math.Log(s.Load/s.Served)-0.1, 0)
 		features = m.memoryFeatures(features, v, s.Values, s.Load)
 		variance := square(used/r.scale) * (square(m.MemoryNoise())/s.Count + square(misfit))
-		r.add(features, (used+u.MemoryShift-m.declared(v, s.Values))/r.scale, variance)
+		r.add(features, (used+s.VMs[v].MemoryShift-m.declared(v, s.Values))/r.scale, variance)
 	}
-	return r.solve()
+	for i, s := range m.state.Samples {
+		if s.VMs[v].Memory > 0 && !m.exhausted(s, v) {
+			add(i, s.VMs[v].Memory, 0.004)
+		}
+	}
+	r.solve()
+	// Where memory ran out, the need was more than could be seen.
+	const unseen = 1.15
+	for i, s := range m.state.Samples {
+		if least := unseen * s.VMs[v].Memory; m.exhausted(s, v) && (r.rows == 0 || m.memoryOf(r, s, v) < least) {
+			add(i, least, 0.06)
+			r.solve()
+		}
+	}
+	return r
+}
+
+// memoryOf is the memory that a regression expects a sample to have used.
+func (m *Model) memoryOf(r *regression, s sample, v int) float64 {
+	return m.declared(v, s.Values) + r.scale*dot(r.mean, m.memoryFeatures(nil, v, s.Values, s.Load)) - s.VMs[v].MemoryShift
 }
 
 func (m *Model) exhausted(s sample, v int) bool {
@@ -182,20 +199,23 @@ func (m *Model) fitResources(random *rand.Rand) {
 }
 
 // followShifts notices that the application itself has changed, as after a release: its use of a resource is
-// far from anything that the model expects. The old samples then move with it and keep what they teach
+// far from what the model expects, and no parameter has moved. The old samples then move with it and keep what they teach
 // about the parameters.
 func (m *Model) followShifts(latest sample) {
 	const surprise = 4
+	if n := len(m.state.Samples); n == 0 || !slices.Equal(m.state.Samples[n-1].Values, latest.Values) {
+		return
+	}
 	for v, u := range latest.VMs {
 		var cpuShift, memoryShift float64
-		if r := m.fitCPU(v); u.CPU > 0 && r.rows > 0 && !m.exhausted(latest, v) {
+		if r := m.fitCPU(v); u.CPU > 0 && r.rows > 0 && !m.squeezed(latest, v) && !(latest.Failing && latest.Guessed) {
 			mean, sd := r.intercept()
 			mean += r.mean[1] * math.Log(latest.Served/m.now.Load)
 			if shift := math.Log(u.CPU/latest.Served) - mean; math.Abs(shift) > surprise*math.Hypot(sd, m.CPUNoise()) {
 				cpuShift = shift
 			}
 		}
-		if r := m.fitMemory(v); u.Memory > 0 && r.rows > 0 && !latest.Guessed {
+		if r := m.fitMemory(v); u.Memory > 0 && r.rows > 0 && !latest.Guessed && latest.Served > 0.8*latest.Load {
 			mean, sd := r.intercept()
 			shift := u.Memory - m.declared(v, latest.Values) - mean*r.scale
 			if math.Abs(shift) > surprise*math.Hypot(sd*r.scale, (m.MemoryNoise()+0.01)*u.Memory) && (shift > 0 || !m.exhausted(latest, v)) {
@@ -222,7 +242,7 @@ func (m *Model) smoothed(s sample, v int) (cpu, memory float64) {
 	case u.Memory > 0:
 		memory = u.Memory
 	case r.rows > 0:
-		memory = m.declared(v, s.Values) + r.scale*dot(r.mean, m.memoryFeatures(nil, v, s.Values, s.Load)) - u.MemoryShift
+		memory = m.memoryOf(r, s, v)
 	default:
 		memory = m.Need(v, s.Values)
 	}

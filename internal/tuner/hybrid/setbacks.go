@@ -1,0 +1,62 @@
+package hybrid
+
+import (
+	"slices"
+
+	"cotuner.io/cotuner/internal/tuner/noise"
+)
+
+const (
+	mostSetbacks = 8
+	// setbackLife is how many intervals a setback bars its values. It may have been bad luck, and applications change.
+	setbackLife = 500
+)
+
+// setback is a change of parameters that had to be undone. It is not repeated at that load, whatever the
+// model makes of it.
+type setback struct {
+	// Moves has the value before and the value that hurt, by parameter.
+	Moves map[string][2]int64 `json:"moves"`
+	Load  float64             `json:"load"`
+	Clock int                 `json:"clock"`
+}
+
+func (p *planner) recordSetback(restored []int64) {
+	latest := setback{Moves: map[string][2]int64{}, Load: noise.Round(p.now.Load), Clock: p.past.Model.Clock}
+	if history := p.past.Demand.History; p.now.Guessed && len(history) > 1 {
+		latest.Load = history[len(history)-2]
+	}
+	for k, parameter := range p.app.Parameters {
+		if restored[k] != p.now.Values[k] {
+			latest.Moves[parameter.Name] = [2]int64{restored[k], p.now.Values[k]}
+		}
+	}
+	p.past.Setbacks = append(p.past.Setbacks[max(len(p.past.Setbacks)+1-mostSetbacks, 0):], latest)
+}
+
+// barred reports whether values go most of the way, in every parameter, that a setback went.
+func (p *planner) barred(values []int64) bool {
+	const sameLoad, most = 0.85, 0.7
+	return slices.ContainsFunc(p.past.Setbacks, func(s setback) bool {
+		if p.past.Model.Clock-s.Clock > setbackLife || p.now.Load < sameLoad*s.Load {
+			return false
+		}
+		repeated, further := 0, false
+		for k, a := range p.model.Axes() {
+			move, moved := s.Moves[a.Name]
+			if !moved {
+				continue
+			}
+			way := func(value int64) float64 {
+				return (a.Position(value) - a.Position(move[0])) / (a.Position(move[1]) - a.Position(move[0]))
+			}
+			// A higher load may well need the higher value that hurt before.
+			outgrown := move[1] > move[0] && sameLoad*p.now.Load > s.Load
+			if a.Unordered && values[k] == move[1] || !a.Unordered && !outgrown && way(values[k]) > most {
+				repeated++
+				further = further || values[k] != p.now.Values[k] && (a.Unordered || way(values[k]) > way(p.now.Values[k]))
+			}
+		}
+		return repeated == len(s.Moves) && further
+	})
+}

@@ -1,0 +1,189 @@
+package replicas
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	"cotuner.io/cotuner/internal/tuner"
+)
+
+// entry is one group during one interval.
+type entry struct {
+	Group
+
+	problem tuner.Problem
+	vm      tuner.VM
+	tenants []tuner.App
+	seen    tuner.Observation
+	past    *learning
+
+	size    tuner.Size
+	serving int64
+	// cpu and memory are utilisations, or nil.
+	cpu, memory *float64
+
+	// The rest is known once the tuner has decided.
+	decision *tuner.Decision
+	// measured means that the interval shows the work, and healthy that it also shows no tenant in trouble.
+	measured, healthy bool
+	// suffering is the tenant that misses its SLO by most, or nil. strain is the highest of all tenants.
+	suffering *tuner.App
+	strain    float64
+	// work is the cores that the entry was asked for.
+	work    float64
+	outlook outlook
+	// wantsFewer means that a scale-in is called for, even if it is not yet due.
+	wantsFewer bool
+}
+
+func newEntry(problem tuner.Problem, vm tuner.VM, group Group, past *learning, seen tuner.Observation) *entry {
+	group.Max = max(group.Max, 1)
+	group.Min = min(max(group.Min, 1), group.Max)
+	usage := seen.Usage[vm.Name]
+	e := &entry{
+		Group: group, problem: problem, vm: vm, seen: seen, past: past,
+		size: seen.Config.VMs[vm.Name], serving: vm.Count(), cpu: share(usage.CPU), memory: share(usage.Memory),
+	}
+	for _, app := range problem.Apps {
+		if slices.Contains(app.VMs, vm.Name) {
+			e.tenants = append(e.tenants, app)
+		}
+	}
+	return e
+}
+
+// share drops what no working monitor reports.
+func share(value *float64) *float64 {
+	if value == nil || *value < 0 || math.IsNaN(*value) || math.IsInf(*value, 0) {
+		return nil
+	}
+	return new(min(*value, 1))
+}
+
+// byWeight gives the most important applications the first claim on the pools.
+func byWeight(entries []*entry) []*entry {
+	weight := func(e *entry) (heaviest float64) {
+		for _, app := range e.tenants {
+			heaviest = max(heaviest, app.Priority())
+		}
+		return heaviest
+	}
+	return slices.SortedStableFunc(slices.Values(entries), func(a, b *entry) int { return cmp.Compare(weight(b), weight(a)) })
+}
+
+func (e *entry) present() int64 { return e.serving + e.Booting }
+
+func (e *entry) lead() int { return max(e.Boot, 0) + 1 }
+
+func (e *entry) followsBands() bool { return e.problem.Goal == tuner.Utilization }
+
+func cores(millicores int64) float64 { return float64(max(millicores, 1)) / 1000 }
+
+// learn reads the interval, with the tuner's verdicts on it.
+func (e *entry) learn(decision *tuner.Decision, options Options) {
+	e.decision = decision
+	unserved := e.judge()
+	if !e.measured {
+		e.past.Work.skip(e.lead())
+		return
+	}
+	// A saturated CPU hides how much more is asked of it.
+	const hidden, mostUnserved = 1.25, 3
+	if *e.cpu >= saturated && unserved <= 1 {
+		unserved = hidden
+	}
+	e.work = *e.cpu * cores(e.size.CPU) * float64(e.serving) * min(max(unserved, 1), mostUnserved)
+	e.outlook = e.past.Work.observe(e.work, e.lead(), options)
+	e.past.Capacity.observe(e)
+}
+
+// judge sums up the tenants' verdicts. It returns the largest ratio of a suffering tenant's load to its throughput.
+func (e *entry) judge() (unserved float64) {
+	met, answering := 0, 0
+	for i, app := range e.tenants {
+		verdict, sample := e.decision.Apps[app.Name].Verdict, e.seen.Apps[app.Name]
+		if verdict == tuner.Idle || verdict == tuner.Met {
+			met++
+		}
+		if verdict != tuner.Met && verdict != tuner.Missed || e.followsBands() && !sample.Silent {
+			continue
+		}
+		strain := app.SLO.Strain(sample)
+		if verdict == tuner.Missed && strain > e.strain {
+			e.suffering = &e.tenants[i]
+		}
+		if e.strain = max(e.strain, strain); sample.Silent {
+			continue
+		}
+		if answering++; verdict == tuner.Missed && sample.Throughput > 0 {
+			unserved = max(unserved, sample.Load()/sample.Throughput)
+		}
+	}
+	// An application that answers nothing looks idle, unless it is drowning.
+	e.measured = e.cpu != nil && (answering > 0 || e.followsBands() && e.suffering == nil || e.suffering != nil && *e.cpu >= saturated)
+	e.healthy = e.measured && e.suffering == nil && (met == len(e.tenants) || e.followsBands())
+	return unserved
+}
+
+// planned is the size that the tuner has chosen.
+func (e *entry) planned() tuner.Size {
+	if e.seen.Passive {
+		return e.decision.Recommended.VMs[e.vm.Name]
+	}
+	return e.decision.Config.VMs[e.vm.Name]
+}
+
+// tunerActs reports whether the tuner is changing anything of the suffering application.
+func (e *entry) tunerActs() bool {
+	now, next, app := e.seen.Config, e.decision.Config, e.suffering
+	return !maps.Equal(now.Parameters[app.Name], next.Parameters[app.Name]) ||
+		slices.ContainsFunc(app.VMs, func(vm string) bool { return now.VMs[vm] != next.VMs[vm] })
+}
+
+// narrow keeps the tuner from doing with sizes what the count is about to do.
+func (e *entry) narrow(all map[string]tuner.Limits, pools *ledger) {
+	e.past.Arrival.observe(e)
+	limits, limited := all[e.vm.Name]
+	if !limited {
+		anySize := tuner.Span{Ceiling: tuner.Size{CPU: tuner.Unbounded, Memory: tuner.Unbounded}}
+		limits = tuner.Limits{Live: anySize, Restart: anySize}
+	}
+	given := limits
+	room, _ := pools.room(e, e.size.Max(e.NewSize))
+	canAdd := e.past.Arrival.Pause == 0 && (e.Booting > 0 || e.serving < e.Max && room > 0)
+	// A shape with more memory mostly has more CPU too.
+	needsShape := len(e.vm.Shapes) > 0 && (e.memory == nil || *e.memory > e.problem.Bands.Memory.High)
+	for _, span := range []*tuner.Span{&limits.Live, &limits.Restart} {
+		if limits.OneWayCPU && canAdd && !needsShape && e.size.CPU >= e.vm.CPU.Min {
+			span.Ceiling.CPU = e.size.CPU
+		}
+		if limits.OneWayCPU && e.serving > e.Min && e.size.CPU <= e.vm.CPU.Max {
+			span.Floor.CPU = e.size.CPU
+		}
+		if e.past.Calm+1 >= calm && !e.seen.Passive {
+			span.Floor = e.size
+		}
+	}
+	if limits != given {
+		all[e.vm.Name] = limits
+	}
+}
+
+// reach is the most CPU that a machine can be given and give back again.
+func (e *entry) reach(pools *ledger) int64 {
+	planned := e.planned().CPU
+	limits, limited := e.seen.Limits[e.vm.Name]
+	if limits.OneWayCPU || len(e.vm.Shapes) > 0 {
+		return planned
+	}
+	ceiling := e.decision.Config.VMs[e.vm.Name].CPU + pools.spareCPU(e)/e.serving
+	if limited {
+		ceiling = min(ceiling, limits.Live.Ceiling.CPU)
+	}
+	if reach := e.vm.CPU.Floor(ceiling); reach <= ceiling {
+		return max(planned, reach)
+	}
+	return planned
+}

@@ -1,0 +1,75 @@
+package replicas
+
+import (
+	"slices"
+
+	"cotuner.io/cotuner/internal/tuner"
+)
+
+// ledger is what each pool has left. A machine that is to stop frees nothing until it has.
+type ledger struct {
+	pools []tuner.Pool
+	free  []tuner.Size
+}
+
+func newLedger(problem tuner.Problem, config tuner.Config) *ledger {
+	totals := make(map[string]tuner.Size, len(problem.VMs))
+	for _, vm := range problem.VMs {
+		totals[vm.Name] = config.VMs[vm.Name].Times(vm.Count())
+	}
+	l := &ledger{pools: problem.Pools}
+	for _, pool := range problem.Pools {
+		free := pool.Limit()
+		for _, name := range pool.VMs {
+			free = free.Minus(totals[name])
+		}
+		l.free = append(l.free, free.Max(tuner.Size{}))
+	}
+	return l
+}
+
+func (l *ledger) holds(pool int, e *entry) bool { return slices.Contains(l.pools[pool].VMs, e.vm.Name) }
+
+func (l *ledger) supplies(pool int, e *entry) bool {
+	return l.holds(pool, e) && !slices.Contains(e.Outside, l.pools[pool].Name)
+}
+
+// room is how many new machines of a size fit, and the pool that says so.
+func (l *ledger) room(e *entry, size tuner.Size) (count int64, pool string) {
+	count = tuner.Unbounded
+	for i, free := range l.free {
+		if fit := min(free.CPU/max(size.CPU, 1), free.Memory/max(size.Memory, 1)); l.supplies(i, e) && fit < count {
+			count, pool = fit, l.pools[i].Name
+		}
+	}
+	return count, pool
+}
+
+// add books new machines.
+func (l *ledger) add(e *entry, total tuner.Size) {
+	for i := range l.free {
+		if l.supplies(i, e) {
+			l.free[i] = l.free[i].Minus(total)
+		}
+	}
+}
+
+// spareCPU is what the machines that serve can grow by together.
+func (l *ledger) spareCPU(e *entry) int64 {
+	spare := int64(tuner.Unbounded)
+	for i, free := range l.free {
+		if l.holds(i, e) {
+			spare = min(spare, free.CPU)
+		}
+	}
+	return spare
+}
+
+// grow books their growth.
+func (l *ledger) grow(e *entry, cpu int64) {
+	for i := range l.free {
+		if l.holds(i, e) {
+			l.free[i].CPU -= cpu
+		}
+	}
+}
