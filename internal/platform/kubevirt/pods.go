@@ -21,6 +21,9 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 )
 
+// placedPods selects the pods that take room on a node.
+const placedPods = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"
+
 // pod is the little that is kept of each pod in the cluster. Only launchers keep labels and a selector.
 type pod struct {
 	metav1.ObjectMeta
@@ -120,7 +123,7 @@ func (x *podIndex) start(ctx context.Context) error {
 	for _, namespace := range namespaces {
 		_, informer := toolscache.NewInformerWithOptions(toolscache.InformerOptions{
 			ListerWatcher: toolscache.NewFilteredListWatchFromClient(x.client.RESTClient(), "pods", namespace, func(options *metav1.ListOptions) {
-				options.FieldSelector = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"
+				options.FieldSelector = placedPods
 			}),
 			ObjectType: &corev1.Pod{},
 			Transform:  summarise,

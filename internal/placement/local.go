@@ -1,0 +1,198 @@
+package placement
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+const (
+	// sampled is how many VMs the local search of one offspring looks at, and shoves how many it forces elsewhere.
+	sampled = 24
+	shoves  = 6
+)
+
+// shift moves a VM to its best host if that gains more than a threshold, and returns what it would gain.
+func (s *search) shift(vm int, threshold float64) float64 {
+	host, price := s.cheapest(vm, nowhere)
+	gain := s.refund(vm) - price
+	if gain > threshold {
+		s.put(vm, host)
+	}
+	return gain
+}
+
+// descend makes single moves until none gains. It takes large gains first, which keeps the moves few.
+func (s *search) descend() {
+	const easing = 0.8
+	for threshold := math.Inf(1); ; {
+		var most float64
+		for _, vm := range s.movable {
+			most = max(most, s.shift(vm, threshold))
+		}
+		if most <= tolerance {
+			return
+		}
+		threshold = max(easing*most, tolerance)
+	}
+}
+
+// attempt keeps an edit only if it succeeds and lowers the cost.
+func (s *search) attempt(edit func() bool) bool {
+	cost, length := s.cost, len(s.journal)
+	if edit() && s.cost < cost-tolerance {
+		return true
+	}
+	s.undo(length)
+	return false
+}
+
+// shove puts a VM on a host, and finds other hosts for the guests that must make way.
+// This reaches what no single move does: an exchange, or room for a VM to grow.
+func (s *search) shove(vm, host int) bool {
+	s.put(vm, nowhere)
+	guests := s.guests(host)
+	s.put(vm, host)
+	var lifted []int
+	for len(guests) > 0 && (!s.within(host, &s.rows[host]) || !s.bondsHold(vm, host) || len(lifted) == 0 && s.random.IntN(2) == 0) {
+		i := s.random.IntN(len(guests))
+		s.put(guests[i], nowhere)
+		lifted, guests = append(lifted, guests[i]), slices.Delete(guests, i, i+1)
+	}
+	if !s.within(host, &s.rows[host]) || !s.bondsHold(vm, host) {
+		return false
+	}
+	for _, guest := range lifted {
+		to, _ := s.cheapest(guest, nowhere)
+		if to == nowhere {
+			return false
+		}
+		s.put(guest, to)
+	}
+	return true
+}
+
+// polish is the local search of one offspring. Its work does not grow with the number of VMs.
+func (s *search) polish() {
+	for range min(sampled, 2*len(s.movable)) {
+		s.shift(s.pick(s.movable), tolerance)
+	}
+	for range shoves {
+		vm := s.pick(s.movable)
+		s.attempt(func() bool { return s.shove(vm, s.pick(s.choices[vm])) })
+	}
+	if s.Goal == Consolidate {
+		host := s.genes[s.pick(s.movable)]
+		s.attempt(func() bool { return s.drain(host, 2) })
+	}
+}
+
+// grantWishes makes room for the VMs that want to grow and have not found any.
+func (s *search) grantWishes() {
+	for _, vm := range s.movable {
+		home := s.present[vm]
+		for range 4 * len(s.choices[vm]) {
+			if s.genes[vm] != home || !s.VMs[vm].Leaving {
+				break
+			}
+			s.attempt(func() bool { return s.shove(vm, s.pick(s.choices[vm][1:])) })
+		}
+	}
+	for vm, home := range s.present {
+		if s.genes[vm] == home && s.rows[home].overbooked() {
+			s.attempt(func() bool { return s.shove(vm, home) })
+		}
+	}
+}
+
+// pack empties hosts, the lightest first, until several in a row cannot be emptied.
+func (s *search) pack() {
+	const (
+		patience  = 4
+		ejections = 400
+	)
+	bulks := make([]float64, len(s.Hosts))
+	var hosts []int
+	for vm, host := range s.genes {
+		if !slices.Contains(hosts, host) {
+			hosts = append(hosts, host)
+		}
+		// The noise gives each call an order of its own.
+		bulks[host] += s.bulk(vm) * (1 + s.random.Float64()/2) / (s.terms[host].weight + 1)
+	}
+	slices.SortFunc(hosts, func(a, b int) int { return cmp.Compare(bulks[a], bulks[b]) })
+	failures := 0
+	for _, host := range hosts {
+		switch {
+		case len(s.guests(host)) < s.rows[host].guests:
+		case s.attempt(func() bool { return s.drain(host, min(ejections, 2*len(s.movable))) }):
+			failures = 0
+		case failures == patience:
+			return
+		default:
+			failures++
+		}
+	}
+}
+
+// drain empties a host. A VM that fits on no host in use takes the place of another, which then looks for one.
+// Each such ejection makes the VM harder to eject in turn, so the awkward ones settle first.
+func (s *search) drain(host, ejections int) bool {
+	homeless := s.guests(host)
+	slices.SortFunc(homeless, func(a, b int) int { return cmp.Compare(s.bulk(a), s.bulk(b)) })
+	for _, vm := range homeless {
+		s.put(vm, nowhere)
+	}
+	var awkward []float64
+	for len(homeless) > 0 {
+		last := len(homeless) - 1
+		vm := homeless[last]
+		if to, _ := s.cheapest(vm, host); to != nowhere && (s.rows[to].guests > 0 || s.terms[to].weight < s.terms[host].weight) {
+			s.put(vm, to)
+			homeless = homeless[:last]
+			continue
+		}
+		if ejections--; ejections < 0 {
+			return false
+		}
+		if awkward == nil {
+			awkward = make([]float64, len(s.VMs))
+		}
+		awkward[vm]++
+		victim := s.victim(vm, awkward)
+		if victim == nowhere {
+			return false
+		}
+		to := s.genes[victim]
+		s.put(victim, nowhere)
+		s.put(vm, to)
+		homeless[last] = victim
+	}
+	return true
+}
+
+// victim finds the VM that is easiest to place anew among those in whose place another would fit.
+func (s *search) victim(vm int, awkward []float64) int {
+	best, least := nowhere, math.Inf(1)
+	for _, other := range s.movable {
+		host := s.genes[other]
+		if host == nowhere {
+			continue
+		}
+		r := s.rows[host]
+		s.book(&r, other, host, -1)
+		s.book(&r, vm, host, 1)
+		if !s.within(host, &r) || !s.isOpen(vm, host) || !s.bondsHold(vm, host) {
+			continue
+		}
+		// Ejecting a VM that has not moved yet costs a move.
+		trouble := awkward[other] + s.bulk(other)
+		if host == s.present[other] {
+			trouble += 0.5
+		}
+		if trouble < least {
+			best, least = other, trouble
+		}
+	}
+	return best
+}
