@@ -5,6 +5,8 @@ import (
 	"errors"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/fault"
@@ -38,6 +40,21 @@ func appsOf(ctx context.Context, c client.Reader, cluster client.ObjectKey) ([]v
 	var list v1alpha1.AppTuningList
 	err := c.List(ctx, &list, client.InNamespace(cluster.Namespace), client.MatchingFields{byCluster: cluster.Name})
 	return list.Items, err
+}
+
+// claimantsOf returns the clusters that list a KubeVirt VM, or its pool.
+func (r *VMClusterReconciler) claimantsOf(ctx context.Context, vm client.ObjectKey) (requests []reconcile.Request) {
+	_, claims := policy.VMClaims(v1alpha1.VM{KubeVirt: &v1alpha1.KubeVirtTarget{VirtualMachine: vm.Name}})
+	for _, claim := range claims {
+		var clusters v1alpha1.VMClusterList
+		if err := r.Client.List(ctx, &clusters, client.InNamespace(vm.Namespace), client.MatchingFields{byClaim: claim}); err != nil {
+			log.FromContext(ctx).Error(err, "Cannot list the VMClusters of a VM")
+		}
+		for i := range clusters.Items {
+			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&clusters.Items[i])})
+		}
+	}
+	return requests
 }
 
 // settleClaims takes from a cluster the VMs and applications that an older object also claims.

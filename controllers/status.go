@@ -36,6 +36,7 @@ func patchStatus(ctx context.Context, c client.Client, before, after client.Obje
 	err := c.Status().Patch(ctx, after, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
 	if err == nil {
 		written()
+		before.SetResourceVersion(after.GetResourceVersion())
 	}
 	return client.IgnoreNotFound(err)
 }

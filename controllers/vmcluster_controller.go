@@ -7,6 +7,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
@@ -14,8 +15,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/cycle"
@@ -39,6 +42,10 @@ type VMClusterReconciler struct {
 	Events  events.EventRecorder
 	Runner  *cycle.Runner
 	Sources metrics.Sources
+	// Shard selects the VMClusters of this replica.
+	Shard labels.Selector
+	// Resized carries the KubeVirt VMs whose spec has changed, so that a revert is met at once.
+	Resized <-chan event.TypedGenericEvent[types.NamespacedName]
 }
 
 const (
@@ -57,7 +64,8 @@ func (r *VMClusterReconciler) SetupWithManager(ctx context.Context, mgr ctrl.Man
 	}
 	edits := builder.WithPredicates(predicate.GenerationChangedPredicate{})
 	return ctrl.NewControllerManagedBy(mgr).
-		For(&v1alpha1.VMCluster{}, edits).
+		For(&v1alpha1.VMCluster{}, builder.WithPredicates(predicate.Or(predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{}))).
+		WatchesRawSource(source.Channel(r.Resized, handler.TypedEnqueueRequestsFromMapFunc(r.claimantsOf))).
 		Watches(&v1alpha1.AppTuning{}, handler.EnqueueRequestsFromMapFunc(clusterOf), edits).
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: workers,
@@ -73,61 +81,70 @@ func clusterOf(_ context.Context, app client.Object) []ctrl.Request {
 
 // Reconcile advances one cluster's loop and reports on it.
 func (r *VMClusterReconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
-	object := new(v1alpha1.VMCluster)
-	if err := r.Fresh.Get(ctx, req.NamespacedName, object); apierrors.IsNotFound(err) || !object.DeletionTimestamp.IsZero() {
-		telemetry.Forget(req.NamespacedName)
-		return ctrl.Result{}, nil
-	} else if err != nil {
+	wait, err := r.reconcile(ctx, req.NamespacedName)
+	switch {
+	case apierrors.IsConflict(err):
+		return ctrl.Result{RequeueAfter: soon}, nil
+	case err != nil:
 		return ctrl.Result{}, err
 	}
-	apps, err := appsOf(ctx, r.Client, req.NamespacedName)
-	if err != nil {
-		return ctrl.Result{}, err
+	return ctrl.Result{RequeueAfter: wait}, nil
+}
+
+func (r *VMClusterReconciler) reconcile(ctx context.Context, key client.ObjectKey) (time.Duration, error) {
+	object := new(v1alpha1.VMCluster)
+	err := r.Fresh.Get(ctx, key, object)
+	if apierrors.IsNotFound(err) || err == nil && !r.Shard.Matches(labels.Set(object.Labels)) {
+		telemetry.Forget(key)
+		return 0, nil
+	} else if err != nil {
+		return 0, err
+	}
+	apps, err := appsOf(ctx, r.Client, key)
+	if err == nil {
+		apps, err = keepFinalizers(ctx, r.Client, object, apps, r.Runner.Clock.Now(), false)
+	}
+	if err != nil || gone(object) {
+		return 0, err
 	}
 
 	cluster, invalid := policy.Resolve(object, apps)
 	if invalid != nil {
-		return ctrl.Result{}, r.reportStandstill(ctx, object, apps, standstill{invalid, true})
+		return 0, r.standStill(ctx, object, apps, standstill{invalid, true})
 	}
-	source, err := r.Sources.Get(object.Spec.Prometheus)
+	prometheus, err := r.Sources.Get(object.Spec.Prometheus)
 	if err != nil {
-		unknown := fault.From(err, "UnknownPrometheus").About("spec.prometheus")
-		return ctrl.Result{}, r.reportStandstill(ctx, object, apps, standstill{unknown, true})
+		return 0, r.standStill(ctx, object, apps, standstill{fault.From(err, "UnknownPrometheus").About("spec.prometheus"), true})
 	}
 	if object.Spec.Suspend {
 		suspended := fault.New(reasonSuspended, "nothing is measured or changed while spec.suspend is set")
-		return ctrl.Result{}, r.reportStandstill(ctx, object, apps, standstill{suspended, false})
+		return 0, r.standStill(ctx, object, apps, standstill{suspended, false})
 	}
 
-	wait, err := r.advance(ctx, cluster, source)
-	if known, needsUser := errors.AsType[*fault.Fault](err); needsUser {
-		return ctrl.Result{RequeueAfter: retryLater}, r.reportStandstill(ctx, object, apps, standstill{known, false})
+	report, err := r.advance(ctx, cluster, prometheus)
+	if _, needsUser := errors.AsType[*fault.Fault](err); needsUser || apierrors.IsForbidden(err) {
+		return retryLater, r.standStill(ctx, object, apps, standstill{fault.From(err, "Forbidden"), false})
 	}
-	switch {
-	case apierrors.IsConflict(err):
-		return ctrl.Result{RequeueAfter: soon}, nil
-	case apierrors.IsForbidden(err):
-		return ctrl.Result{}, errors.Join(err, r.reportStandstill(ctx, object, apps, standstill{fault.From(err, "Forbidden"), false}))
-	case err != nil:
-		return ctrl.Result{}, err
+	if err == nil && report.Restored {
+		_, err = keepFinalizers(ctx, r.Client, object, apps, r.Runner.Clock.Now(), true)
 	}
-	return ctrl.Result{RequeueAfter: max(wait, soon)}, nil
+	return max(report.Due.Sub(r.Runner.Clock.Now()), soon), err
 }
 
-func (r *VMClusterReconciler) advance(ctx context.Context, cluster *policy.Cluster, source *metrics.Source) (time.Duration, error) {
+func (r *VMClusterReconciler) advance(ctx context.Context, cluster *policy.Cluster, prometheus *metrics.Source) (report cycle.Report, err error) {
 	if err := settleClaims(ctx, r.Client, cluster); err != nil {
-		return 0, err
+		return report, err
 	}
 	stored, err := record.Load(ctx, r.Client, cluster.VMCluster)
 	if err != nil {
-		return 0, err
+		return report, err
 	}
-	report, err := r.Runner.Advance(ctx, cluster, stored.Record, source)
+	report, err = r.Runner.Advance(ctx, cluster, stored.Record, prometheus)
 	if err != nil {
-		return 0, err
+		return report, err
 	}
 	if err := stored.Save(ctx); err != nil {
-		return 0, err
+		return report, err
 	}
 	telemetry.Publish(client.ObjectKeyFromObject(cluster), report)
 	announceDecisions(ctx, r.Events, cluster.VMCluster, report.Decided)
@@ -140,11 +157,12 @@ func (r *VMClusterReconciler) advance(ctx context.Context, cluster *policy.Clust
 			describeApp(status, c, cluster, app)
 		}))
 	}
-	return report.Due.Sub(r.Runner.Clock.Now()), errors.Join(errs...)
+	return report, errors.Join(errs...)
 }
 
-// reportStandstill says on the cluster and on each of its applications why the loop does not run.
-func (r *VMClusterReconciler) reportStandstill(ctx context.Context, cluster *v1alpha1.VMCluster, apps []v1alpha1.AppTuning, why standstill) error {
+// standStill says on the cluster and on each of its applications why the loop does not run.
+// Nothing can be restored either, so no deletion is kept waiting.
+func (r *VMClusterReconciler) standStill(ctx context.Context, cluster *v1alpha1.VMCluster, apps []v1alpha1.AppTuning, why standstill) error {
 	telemetry.Forget(client.ObjectKeyFromObject(cluster))
 	errs := []error{writeClusterStatus(ctx, r.Client, r.Events, cluster, func(_ *v1alpha1.VMClusterStatus, c conditions) { c.stop(why) })}
 	inherited := why.About("VMCluster " + cluster.Name)
@@ -154,5 +172,9 @@ func (r *VMClusterReconciler) reportStandstill(ctx context.Context, cluster *v1a
 	for i := range apps {
 		errs = append(errs, writeAppStatus(ctx, r.Client, r.Events, &apps[i], stopApp(standstill{inherited, false})))
 	}
-	return errors.Join(errs...)
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	_, err := keepFinalizers(ctx, r.Client, cluster, apps, r.Runner.Clock.Now(), true)
+	return err
 }

@@ -34,6 +34,7 @@ func describeCluster(status *v1alpha1.VMClusterStatus, c conditions, cluster *po
 		unmeasured = append(unmeasured, queryFault(app).About("AppTuning "+app.Name))
 	}
 	status.Allocated = new(cycle.Quantities(allocated))
+	status.Saved = &v1alpha1.Savings{CoreHours: fmt.Sprintf("%.2f", rec.Savings.CoreHours), GiBHours: fmt.Sprintf("%.2f", rec.Savings.GiBHours)}
 
 	c.remove(v1alpha1.ConditionStalled)
 	reason, message := operating(cluster)
@@ -58,6 +59,9 @@ func vmStatus(vm cycle.VMReport) v1alpha1.VMStatus {
 	}
 	if vm.Missing == nil {
 		status.Current = new(cycle.Quantities(vm.Size))
+	}
+	if vm.Original != nil {
+		status.Original = new(cycle.Quantities(vm.Original.Size))
 	}
 	if vm.Recommended != nil {
 		status.Recommended = new(cycle.Quantities(*vm.Recommended))

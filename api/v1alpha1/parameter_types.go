@@ -77,18 +77,21 @@ type Parameter struct {
 
 	// Min is the least value, such as 50, 128Mi or 10m.
 	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:XValidation:rule="type(self) == string || self >= 0 && self <= 2147483647",message="must not be negative; put a number above 2147483647 in quotes"
 	// +kubebuilder:validation:MaxLength=32
 	// +optional
 	Min *intstr.IntOrString `json:"min,omitempty"`
 
 	// Max is the greatest value.
 	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:XValidation:rule="type(self) == string || self >= 0 && self <= 2147483647",message="must not be negative; put a number above 2147483647 in quotes"
 	// +kubebuilder:validation:MaxLength=32
 	// +optional
 	Max *intstr.IntOrString `json:"max,omitempty"`
 
 	// Step is the distance between the values that are tried.
 	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:XValidation:rule="type(self) == string || self >= 0 && self <= 2147483647",message="must not be negative; put a number above 2147483647 in quotes"
 	// +kubebuilder:validation:MaxLength=32
 	// +optional
 	Step *intstr.IntOrString `json:"step,omitempty"`
@@ -104,6 +107,9 @@ type Parameter struct {
 
 	// MemoryPerUnit is the memory that one unit of the value consumes: 1 for a cache sized in bytes,
 	// or 1Mi for a thread. CoTuner keeps that much inside the VM at every moment.
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:Pattern=`^[0-9]*[.]?[0-9]+([KMGTP]i|[mkMGTP])?$`
+	// +kubebuilder:validation:MaxLength=16
 	// +optional
 	MemoryPerUnit *resource.Quantity `json:"memoryPerUnit,omitempty"`
 
@@ -173,6 +179,11 @@ type ConfigMapTarget struct {
 	// IfMissing Add writes a setting that the file lacks. It defaults to Fail in a ConfigMap of yours.
 	// +optional
 	IfMissing MissingPolicy `json:"ifMissing,omitempty"`
+
+	// IgnoredByGitOps confirms that Flux, Argo CD or Helm has been told to leave the key alone.
+	// Until then CoTuner only recommends for a key that one of them manages.
+	// +optional
+	IgnoredByGitOps bool `json:"ignoredByGitOps,omitempty"`
 
 	// ReadAtStart declares that the guest reads this ConfigMap when the server starts. Without it,
 	// the VM keeps enough memory for the value that the server had before it was tuned.

@@ -36,6 +36,19 @@ const (
 	StrategyPublished Strategy = "Published"
 )
 
+// OnDelete says what happens to VMs and parameters when their policy is deleted.
+// +kubebuilder:validation:Enum=Keep;Restore
+type OnDelete string
+
+// The choices on deletion.
+const (
+	OnDeleteKeep    OnDelete = "Keep"
+	OnDeleteRestore OnDelete = "Restore"
+)
+
+// RestoreFinalizer holds a deleted policy until its originals are back. Only onDelete Restore adds it.
+const RestoreFinalizer = "cotuner.io/restore"
+
 // VMClusterSpec lists the VMs that are tuned together and the limits of the tuning.
 // +kubebuilder:validation:XValidation:rule="!has(self.settle) || duration(self.interval) - duration(self.settle) >= duration('500ms')",message="settle must be at least 500ms shorter than interval, to leave a window to measure in"
 type VMClusterSpec struct {
@@ -90,9 +103,19 @@ type VMClusterSpec struct {
 	// +optional
 	RestartWindow *RestartWindow `json:"restartWindow,omitempty"`
 
+	// Placement lets CoTuner move VMs between hosts. Without it nothing is moved.
+	// +optional
+	Placement *Placement `json:"placement,omitempty"`
+
 	// Utilization holds the bands of goal Utilization, which also guide strategy Published.
 	// +optional
 	Utilization *UtilizationBands `json:"utilization,omitempty"`
+
+	// OnDelete Keep leaves everything as it was tuned. Restore puts the original sizes and values back,
+	// as far as needs no restart, when this VMCluster or one of its AppTunings is deleted.
+	// +kubebuilder:default=Keep
+	// +optional
+	OnDelete OnDelete `json:"onDelete,omitempty"`
 
 	// Seed makes the search repeatable.
 	// +kubebuilder:validation:Minimum=0
@@ -110,12 +133,14 @@ type VMClusterSpec struct {
 // Budget is a cap on total resources. A resource that is left out has no cap.
 type Budget struct {
 	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:Pattern=`^[0-9]*[.]?[0-9]+([KMGTP]i|[mkMGTP])?$`
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="quantity(string(self)).isGreaterThan(quantity('0')) && quantity(string(self)).isLessThan(quantity('1M'))",message="must be a positive number of cores, such as 24"
 	// +optional
 	CPU *resource.Quantity `json:"cpu,omitempty"`
 
 	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:Pattern=`^[0-9]*[.]?[0-9]+([KMGTP]i|[mkMGTP])?$`
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="!quantity(string(self)).isLessThan(quantity('64Mi')) && quantity(string(self)).isLessThan(quantity('1Ei'))",message="must be at least 64Mi; give a unit, such as 64Gi"
 	// +optional
@@ -159,193 +184,6 @@ type Band struct {
 	Low int32 `json:"low"`
 	// +kubebuilder:validation:Maximum=90
 	High int32 `json:"high"`
-}
-
-// VM is one virtual machine, or a pool of them that all get the same size.
-// +kubebuilder:validation:XValidation:rule="has(self.kubevirt) != has(self.xen)",message="set exactly one of kubevirt and xen"
-type VM struct {
-	// Name is how AppTunings refer to this VM.
-	// +kubebuilder:validation:MaxLength=63
-	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
-	Name string `json:"name"`
-
-	// +optional
-	KubeVirt *KubeVirtTarget `json:"kubevirt,omitempty"`
-
-	// +optional
-	Xen *XenTarget `json:"xen,omitempty"`
-
-	// CPU bounds the number of cores. Without it CPU is left alone.
-	// +kubebuilder:validation:XValidation:rule="!quantity(string(self.min)).isLessThan(quantity('10m')) && !quantity(string(self.max)).isGreaterThan(quantity('1024'))",message="must be from 10m to 1024 cores, such as 2 or 500m"
-	// +optional
-	CPU *Bounds `json:"cpu,omitempty"`
-
-	// Memory bounds the guest's memory. Without it memory is left alone.
-	// +kubebuilder:validation:XValidation:rule="!quantity(string(self.min)).isLessThan(quantity('64Mi')) && !quantity(string(self.max)).isGreaterThan(quantity('64Ti'))",message="must be from 64Mi to 64Ti; give a unit, such as 2Gi"
-	// +optional
-	Memory *Bounds `json:"memory,omitempty"`
-
-	// MemoryOverhead is what the guest needs beside the parameters that consume memory.
-	// It defaults to 256Mi. Measured use takes over when it is higher.
-	// +kubebuilder:validation:XIntOrString
-	// +kubebuilder:validation:MaxLength=32
-	// +kubebuilder:validation:XValidation:rule="!quantity(string(self)).isLessThan(quantity('16Mi')) && !quantity(string(self)).isGreaterThan(quantity('64Ti'))",message="must be from 16Mi to 64Ti; give a unit, such as 512Mi"
-	// +optional
-	MemoryOverhead *resource.Quantity `json:"memoryOverhead,omitempty"`
-
-	// Usage replaces the platform's utilisation queries.
-	// +optional
-	Usage *UsageQueries `json:"usage,omitempty"`
-}
-
-// KubeVirtTarget names a KubeVirt object in the same namespace.
-// +kubebuilder:validation:XValidation:rule="has(self.virtualMachine) != has(self.pool)",message="set exactly one of virtualMachine and pool"
-type KubeVirtTarget struct {
-	// VirtualMachine names one VM.
-	// +kubebuilder:validation:MaxLength=253
-	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
-	// +optional
-	VirtualMachine string `json:"virtualMachine,omitempty"`
-
-	// Pool names a VirtualMachinePool. Its members are resized; its template is never changed.
-	// +kubebuilder:validation:MaxLength=253
-	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
-	// +optional
-	Pool string `json:"pool,omitempty"`
-
-	// Instancetypes are the ones that a VM with an instancetype may move among.
-	// They are of the same kind as the one that it has.
-	// +listType=set
-	// +kubebuilder:validation:MaxItems=32
-	// +kubebuilder:validation:items:MaxLength=253
-	// +kubebuilder:validation:items:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
-	// +optional
-	Instancetypes []string `json:"instancetypes,omitempty"`
-}
-
-// XenTarget names a XenDomain in the same namespace.
-type XenTarget struct {
-	// +kubebuilder:validation:MaxLength=253
-	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
-	Domain string `json:"domain"`
-}
-
-// Bounds is an inclusive range of a resource.
-// +kubebuilder:validation:XValidation:rule="!quantity(string(self.min)).isGreaterThan(quantity(string(self.max)))",message="min must not be above max"
-type Bounds struct {
-	// +kubebuilder:validation:XIntOrString
-	// +kubebuilder:validation:MaxLength=32
-	Min resource.Quantity `json:"min"`
-	// +kubebuilder:validation:XIntOrString
-	// +kubebuilder:validation:MaxLength=32
-	Max resource.Quantity `json:"max"`
-}
-
-// UsageQueries give one VM's utilisation, from 0 to 1. $vm and $namespace stand for its name and namespace.
-type UsageQueries struct {
-	// +optional
-	CPU WindowedQuery `json:"cpu,omitempty"`
-	// +optional
-	Memory WindowedQuery `json:"memory,omitempty"`
-}
-
-// WindowedQuery is PromQL that gives one number and looks back over $window, which CoTuner fills in.
-// +kubebuilder:validation:MaxLength=4096
-// +kubebuilder:validation:XValidation:rule="self.contains('$window')",message="must use $window as its range, as in rate(x[$window]) or avg_over_time(x[$window]), so that a sample never spans two configurations"
-type WindowedQuery string
-
-// VMClusterStatus reports what runs, what CoTuner advises, and why it acted.
-type VMClusterStatus struct {
-	// +optional
-	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-
-	// +listType=map
-	// +listMapKey=type
-	// +kubebuilder:validation:MaxItems=16
-	// +optional
-	Conditions []metav1.Condition `json:"conditions,omitempty"`
-
-	// Allocated is the sum of the sizes of all running VMs.
-	// +optional
-	Allocated *Size `json:"allocated,omitempty"`
-
-	// +listType=map
-	// +listMapKey=name
-	// +kubebuilder:validation:MaxItems=128
-	// +optional
-	VMs []VMStatus `json:"vms,omitempty"`
-
-	// Intervals counts the intervals measured so far.
-	// +optional
-	Intervals int64 `json:"intervals,omitempty"`
-
-	// Decisions are the latest decisions, newest first.
-	// +listType=atomic
-	// +kubebuilder:validation:MaxItems=20
-	// +optional
-	Decisions []Decision `json:"decisions,omitempty"`
-}
-
-// Size is an amount of CPU and memory.
-type Size struct {
-	CPU    resource.Quantity `json:"cpu"`
-	Memory resource.Quantity `json:"memory"`
-}
-
-// VMStatus reports one entry of spec.vms.
-type VMStatus struct {
-	Name string `json:"name"`
-
-	// Replicas counts the running VMs behind the entry.
-	// +optional
-	Replicas int32 `json:"replicas,omitempty"`
-
-	// +optional
-	Current *Size `json:"current,omitempty"`
-
-	// Recommended is the size that CoTuner would choose if it were free to restart the VM.
-	// +optional
-	Recommended *Size `json:"recommended,omitempty"`
-
-	// CPUPercent is the utilisation in the last window.
-	// +optional
-	CPUPercent *int32 `json:"cpuPercent,omitempty"`
-
-	// MemoryPercent is the utilisation in the last window.
-	// +optional
-	MemoryPercent *int32 `json:"memoryPercent,omitempty"`
-
-	// Message says why the VM is not at its recommended size.
-	// +optional
-	Message string `json:"message,omitempty"`
-}
-
-// Action says what came of a decision.
-// +kubebuilder:validation:Enum=Change;Recommend;Hold;Abandon
-type Action string
-
-// The actions.
-const (
-	ActionChange    Action = "Change"
-	ActionRecommend Action = "Recommend"
-	ActionHold      Action = "Hold"
-	ActionAbandon   Action = "Abandon"
-)
-
-// Decision is one thing that CoTuner did, advised or chose not to do.
-type Decision struct {
-	Time   metav1.Time `json:"time"`
-	Action Action      `json:"action"`
-
-	// Target is a VM's name, or application/parameter.
-	// +optional
-	Target string `json:"target,omitempty"`
-	// +optional
-	From string `json:"from,omitempty"`
-	// +optional
-	To string `json:"to,omitempty"`
-
-	Reason string `json:"reason"`
 }
 
 // VMCluster is a set of VMs that are tuned together with the applications on them.

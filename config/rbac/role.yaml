@@ -42,10 +42,10 @@ rules:
   resources:
   - apptunings
   - vmclusters
-  - xenhosts
   verbs:
   - get
   - list
+  - patch
   - watch
 - apiGroups:
   - cotuner.io
@@ -72,6 +72,14 @@ rules:
   verbs:
   - update
 - apiGroups:
+  - cotuner.io
+  resources:
+  - xenhosts
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - instancetype.kubevirt.io
   resources:
   - virtualmachineclusterinstancetypes
@@ -86,8 +94,16 @@ rules:
   - kubevirt.io
   resources:
   - kubevirts
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - kubevirt.io
+  resources:
   - virtualmachineinstancemigrations
   verbs:
+  - create
+  - delete
   - list
   - watch
 - apiGroups:

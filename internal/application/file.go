@@ -13,6 +13,7 @@ import (
 
 	"cotuner.io/cotuner/internal/configfile"
 	"cotuner.io/cotuner/internal/fault"
+	"cotuner.io/cotuner/internal/gitops"
 	"cotuner.io/cotuner/internal/parameter"
 	"cotuner.io/cotuner/internal/record"
 )
@@ -25,6 +26,8 @@ type Stored struct {
 	Value *int64
 	// Uneven means that the setting's further paths lack Value.
 	Uneven bool
+	// Shared says who else manages the key.
+	Shared gitops.Shared
 	// Fault says why the file cannot be written.
 	Fault *fault.Fault
 }
@@ -38,10 +41,10 @@ func (s *Session) ReadFile(ctx context.Context, p parameter.Parameter) Stored {
 	if problem != nil {
 		return Stored{Fault: problem}
 	}
-	var stored Stored
+	stored := Stored{Shared: gitops.Inspect("", "ConfigMap", configMap, gitops.Field{"data", p.File.Key})}
 	for i, locator := range p.File.Locators {
 		text, err := configfile.Read(configMap.Data[p.File.Key], locator)
-		if absent(err) && p.File.AddIfMissing {
+		if configfile.Absent(err) && p.File.AddIfMissing {
 			stored.Uneven = true
 			continue
 		}
@@ -58,6 +61,9 @@ func (s *Session) ReadFile(ctx context.Context, p parameter.Parameter) Stored {
 			stored.Uneven = true
 		}
 	}
+	if err := p.CheckFloor(configMap.Data[p.File.Key]); err != nil {
+		stored.Fault = fault.From(err, "MinTooLow").About(p.File.String())
+	}
 	if ptr.Deref(configMap.Immutable, false) {
 		stored.Fault = fault.New("ConfigMapImmutable", "ConfigMap %s is immutable; create it without immutable: true, or name another", p.File.ConfigMap)
 	}
@@ -73,7 +79,7 @@ func (s *Session) WriteFile(ctx context.Context, p parameter.Parameter, value in
 	text := before.Data[p.File.Key]
 	for _, locator := range p.File.Locators {
 		old, err := configfile.Read(text, locator)
-		if absent(err) && p.File.AddIfMissing {
+		if configfile.Absent(err) && p.File.AddIfMissing {
 			text, err = configfile.Add(text, locator, p.Scale.Bare(value))
 		} else {
 			text, err = configfile.Write(text, locator, p.Scale.Spell(value, old))
@@ -123,10 +129,6 @@ func (s *Session) configMap(ctx context.Context, file parameter.File) (*corev1.C
 		return nil, fault.New("KeyNotFound", "ConfigMap %s has no key %s; correct configMap.key, or set ifMissing: Add", file.ConfigMap, file.Key)
 	}
 	return configMap, nil
-}
-
-func absent(err error) bool {
-	return errors.Is(err, configfile.ErrMissing) || errors.Is(err, configfile.ErrCommentedOut)
 }
 
 func fileFault(file parameter.File, err error) *fault.Fault {

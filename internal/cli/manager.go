@@ -1,7 +1,10 @@
 package cli
 
 import (
+	"fmt"
+
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"cotuner.io/cotuner/internal/metrics"
 	"cotuner.io/cotuner/internal/operator"
@@ -9,9 +12,9 @@ import (
 
 func managerCommand() *cobra.Command {
 	var (
-		daemon  daemonFlags
-		options operator.Options
-		sources string
+		daemon         daemonFlags
+		options        operator.Options
+		sources, shard string
 	)
 	command := &cobra.Command{
 		Use:   "manager",
@@ -20,6 +23,9 @@ func managerCommand() *cobra.Command {
 		RunE: func(command *cobra.Command, _ []string) (err error) {
 			if options.Sources, err = metrics.LoadSources(sources); err != nil {
 				return err
+			}
+			if options.Shard, err = labels.Parse(shard); err != nil {
+				return fmt.Errorf("--watch-label-selector: %w", err)
 			}
 			config, err := daemon.start()
 			if err != nil {
@@ -32,6 +38,7 @@ func managerCommand() *cobra.Command {
 	daemon.bind(flags)
 	flags.StringVar(&sources, "prometheus-sources", "", "file that names the Prometheus servers (required)")
 	flags.StringSliceVar(&options.Namespaces, "namespaces", nil, "namespaces to work in; by default all")
+	flags.StringVar(&shard, "watch-label-selector", "", "serve only the VMClusters with these labels, to shard over replicas")
 	flags.BoolVar(&options.AllowLocalTargets, "allow-local-targets", false, "let live routes reach loopback and link-local addresses")
 	flags.BoolVar(&options.LeaderElection, "leader-elect", false, "act only while holding the lease")
 	flags.StringVar(&options.LeaderElectionNamespace, "leader-election-namespace", "", "namespace of the lease; by default the pod's")

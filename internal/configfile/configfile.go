@@ -178,3 +178,6 @@ func locate(e editor, text string) (site, error) {
 	}
 	return found, nil
 }
+
+// Absent reports whether an error of Read means that the file does not set the value.
+func Absent(err error) bool { return errors.Is(err, ErrMissing) || errors.Is(err, ErrCommentedOut) }

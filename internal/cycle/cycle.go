@@ -65,10 +65,17 @@ func (r *Runner) Advance(ctx context.Context, cluster *policy.Cluster, rec *reco
 		return Report{}, err
 	}
 	p.noticeOtherWriters(edited)
+	for _, g := range p.groups {
+		p.relieveSqueeze(g)
+	}
 
 	switch {
+	case p.again:
+		// The step has just changed, and is saved first.
 	case rec.Step != nil:
 		p.apply(ctx)
+	case p.leaving() && rec.Restored != rec.Revision:
+		p.planRestore()
 	case rec.Window == nil:
 		p.openWindow(nil, false)
 	case !p.now.Before(p.windowEnd()):

@@ -35,72 +35,88 @@ func (p *pass) decide(samples map[string]tuner.Sample) {
 	}
 	decision := p.Tuner(engine.Strategy(p.cluster.Spec.Strategy), problem, &p.record.Engine, seen)
 
-	step := &record.Step{Started: p.now, Deadline: p.now.Add(p.patience()), MayRestart: seen.MayRestart}
-	repairs := false
-	for _, g := range p.groups {
-		p.planResize(step, g, seen.Config, decision)
-	}
 	for _, a := range p.apps {
 		p.noteVerdict(a, decision.Apps[a.Name])
+	}
+	p.chronicle()
+
+	for _, g := range p.groups {
+		p.planResize(g, seen, decision)
+	}
+	for _, a := range p.apps {
 		for _, s := range a.settings {
-			p.planChange(step, s, seen.Config, decision)
-			repairs = repairs || s.lagging()
+			p.planChange(s, seen, decision)
 		}
 	}
-	if len(step.VMs)+len(step.Parameters) == 0 && !repairs {
+	if step := p.record.Step; step != nil {
+		step.MayRestart = seen.MayRestart
+	} else {
 		p.openWindow(nil, false)
-		return
 	}
-	p.record.Step, p.record.Window = step, nil
-	p.again = true
 }
 
-func (p *pass) planResize(step *record.Step, g *group, now tuner.Config, decision tuner.Decision) {
-	from, posed := now.VMs[g.Name]
+// step returns the step in progress, and begins one if there is none.
+func (p *pass) step() *record.Step {
+	if p.record.Step == nil {
+		p.record.Step, p.record.Window = &record.Step{Started: p.now}, nil
+	}
+	p.extendDeadline(p.patience())
+	p.again = true
+	return p.record.Step
+}
+
+func (p *pass) planResize(g *group, seen tuner.Observation, decision tuner.Decision) {
+	knob := tuner.Knob{Name: g.Name}
+	from, posed := seen.Config.VMs[g.Name]
 	advised := g.state.Recommended
 	if g.state.Recommended = nil; !posed {
 		return
 	}
 	to, best := decision.Config.VMs[g.Name], decision.Recommended.VMs[g.Name]
 	g.state.Recommended = &best
-	entry := v1alpha1.Decision{Target: g.Name, From: FormatSize(from), Reason: decision.Reasons[tuner.Knob{Name: g.Name}]}
+	free := !seen.Passive && !seen.Frozen[knob]
 	switch {
-	case p.cluster.Auto() && to != from:
-		entry.Action, entry.To = v1alpha1.ActionChange, FormatSize(to)
-		put(&step.VMs, g.Name, record.Resize{From: from, To: to})
-	case p.cluster.Auto() && g.hasNewcomer() && cmp.Or(g.unsteady(), g.state.Hold.Active(p.now)) == nil:
-		entry = v1alpha1.Decision{Action: v1alpha1.ActionChange, Target: g.Name, To: FormatSize(from), Reason: "a new replica is brought to the size of the others"}
-		put(&step.VMs, g.Name, record.Resize{From: from, To: from})
+	case free && to != from:
+		p.resizeTo(g, to, decision.Reasons[knob])
+	case free && g.hasNewcomer():
+		p.resizeTo(g, from, "a new replica is brought to the size of the others")
 	case best != from && !ptr.Equal(advised, &best):
-		entry.Action, entry.To = v1alpha1.ActionRecommend, FormatSize(best)
-	default:
-		return
+		p.log(v1alpha1.Decision{Action: v1alpha1.ActionRecommend, Target: g.Name, From: FormatSize(from), To: FormatSize(best), Reason: decision.Reasons[knob]})
 	}
-	p.log(entry)
 }
 
-func (p *pass) planChange(step *record.Step, s *setting, now tuner.Config, decision tuner.Decision) {
-	from, posed := now.Parameters[s.app.Name][s.Name]
+func (p *pass) resizeTo(g *group, to tuner.Size, reason string) {
+	from := g.size()
+	g.state.Original = cmp.Or(g.state.Original, &record.VMPoint{Size: from, Replicas: len(g.machines)})
+	put(&p.step().VMs, g.Name, record.Resize{From: from, To: to})
+	p.log(v1alpha1.Decision{Action: v1alpha1.ActionChange, Target: g.Name, From: FormatSize(from), To: FormatSize(to), Reason: reason})
+}
+
+func (p *pass) planChange(s *setting, seen tuner.Observation, decision tuner.Decision) {
+	knob := tuner.Knob{App: s.app.Name, Name: s.Name}
+	from, posed := seen.Config.Parameters[s.app.Name][s.Name]
 	advised := s.state.Recommended
 	if s.state.Recommended = nil; !posed {
 		return
 	}
 	to, best := decision.Config.Parameters[s.app.Name][s.Name], decision.Recommended.Parameters[s.app.Name][s.Name]
 	s.state.Recommended = &best
-	entry := v1alpha1.Decision{Target: s.key(), From: s.Scale.Display(from), Reason: decision.Reasons[tuner.Knob{App: s.app.Name, Name: s.Name}]}
 	switch {
-	case p.cluster.Auto() && to != from:
-		entry.Action, entry.To = v1alpha1.ActionChange, s.Scale.Display(to)
-		put(&step.Parameters, s.key(), record.Change{From: from, Returns: ptr.Equal(s.state.Former, &to)})
-		s.state.Tuned, s.state.Former = &to, &from
-	case s.lost():
-		entry = v1alpha1.Decision{Action: v1alpha1.ActionChange, Target: s.key(), To: entry.From, Reason: "a server has lost its tuned value, so it is set again"}
+	case !seen.Passive && !seen.Frozen[knob] && to != from:
+		p.change(s, to, decision.Reasons[knob])
+	case s.lagging():
+		p.step()
+		p.log(v1alpha1.Decision{Action: v1alpha1.ActionChange, Target: s.key(), To: s.Scale.Display(*s.state.Tuned), Reason: "a server or the file lacks this value, so it is set again"})
 	case best != from && !ptr.Equal(advised, &best):
-		entry.Action, entry.To = v1alpha1.ActionRecommend, s.Scale.Display(best)
-	default:
-		return
+		p.log(v1alpha1.Decision{Action: v1alpha1.ActionRecommend, Target: s.key(), From: s.Scale.Display(from), To: s.Scale.Display(best), Reason: decision.Reasons[knob]})
 	}
-	p.log(entry)
+}
+
+func (p *pass) change(s *setting, to int64, reason string) {
+	from := *s.value()
+	put(&p.step().Parameters, s.key(), record.Change{From: from, Returns: ptr.Equal(s.state.Former, &to) || ptr.Equal(s.state.Original, &to)})
+	s.state.Original, s.state.Tuned, s.state.Former = cmp.Or(s.state.Original, &from), &to, &from
+	p.log(v1alpha1.Decision{Action: v1alpha1.ActionChange, Target: s.key(), From: s.Scale.Display(from), To: s.Scale.Display(to), Reason: reason})
 }
 
 // noteVerdict logs the start of a hold, but not each interval of it.

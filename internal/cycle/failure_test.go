@@ -22,8 +22,8 @@ func TestAStuckResizeIsWithdrawnAndItsParameterNeverRaised(t *testing.T) {
 
 	w.interval(nil)
 	w.wantWrites()
-	if live := w.seen.Limits["db"].Live; live != (tuner.Span{Floor: small, Ceiling: small}) {
-		t.Errorf("the VM may be resized again at once: %v", live)
+	if !w.seen.Frozen[tuner.Knob{Name: "db"}] {
+		t.Error("the VM may be resized again at once")
 	}
 	w.interval(nil)
 	w.interval(nil)
@@ -119,11 +119,9 @@ func TestAFileThatCannotBeEditedHoldsItsParameter(t *testing.T) {
 		t.Run(reason, func(t *testing.T) {
 			w := newWorld(t)
 			spoil(w)
-			w.interval(nil)
+			w.interval(db(small, 640))
+			w.wantWrites()
 			w.wantReason("the parameter", w.poolReport().Broken, reason)
-			if got := w.posedPool().Range; got != tuner.Fixed(512*mebibyte) {
-				t.Errorf("the tuner may try %v", got)
-			}
 		})
 	}
 }

@@ -87,6 +87,18 @@ func (g *group) each(describe func(platform.Machine) string) string {
 	return strings.Join(parts, ";")
 }
 
+// managed says which GitOps tool would revert a new size, or is nil.
+func (g *group) managed() *fault.Fault {
+	for _, m := range g.machines {
+		if why := m.Shared.Managed("ignoredByGitOps on " + g.Name); why != nil && !g.IgnoredByGitOps {
+			return why
+		}
+	}
+	return nil
+}
+
+func running(m platform.Machine) tuner.Size { return m.Size }
+
 // committed is what a machine holds or has been promised.
 func committed(m platform.Machine) tuner.Size { return m.Size.Max(m.Requested) }
 

@@ -18,7 +18,7 @@ const ReasonUnverified = "ConfigurationUnverified"
 // measure samples the window that has just ended, and returns the samples that the tuner may use.
 func (p *pass) measure(ctx context.Context) map[string]tuner.Sample {
 	inParallel(p.groups, func(g *group) {
-		g.state.Usage, g.state.UsageFault = tuner.Usage{}, nil
+		g.state.Usage, g.state.UsageFault, g.state.Beside = tuner.Usage{}, nil, nil
 		if unbroken(p.record.Window.VMs[g.Name], g.fingerprint()) {
 			p.measureUsage(ctx, g)
 		}
@@ -131,6 +131,7 @@ func (p *pass) measureUsage(ctx context.Context, g *group) {
 	}
 	if len(memory) == len(g.machines) {
 		g.state.Usage.Memory = new(min(slices.Max(memory), 1))
+		g.state.Beside = new(int64(*g.state.Usage.Memory*float64(size.Memory)) - g.state.Coupled)
 	}
 }
 

@@ -154,3 +154,28 @@ func TestAReloadedFileIsScoredOnlyOnceItsQueryConfirmsIt(t *testing.T) {
 	w.interval(nil)
 	w.wantWrites("store 640")
 }
+
+func TestAServerThatRestartsWithALargePoolIsLoweredInBoundedSteps(t *testing.T) {
+	w := newWorld(t)
+	w.interval(db(large, 1024))
+	w.interval(nil)
+	w.guest("db-0").pool = 2560
+	w.interval(nil)
+	w.wantWrites("set db-0 1920", "set db-0 1408", "set db-0 1024")
+}
+
+func TestHistoryAndSavingsFollowTheIntervals(t *testing.T) {
+	w := newWorld(t)
+	w.interval(db(large, 512))
+	for range 200 {
+		w.interval(nil)
+	}
+	// 3 GiB more than at first, for 200 intervals of 90 s and the time that the resize took.
+	if saved := w.record.Savings; saved.CoreHours != 0 || saved.GiBHours > -15 || saved.GiBHours < -15.2 {
+		t.Errorf("got %+v", saved)
+	}
+	history := w.record.History
+	if last := history[len(history)-1]; len(history) != 120 || last.VMs["db"].Size != large || last.Apps["store"].Load != 100 {
+		t.Errorf("got %d points, ending with %+v", len(history), last)
+	}
+}

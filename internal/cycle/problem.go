@@ -25,7 +25,7 @@ func (p *pass) pose() (tuner.Problem, tuner.Observation) {
 		problem.Bands.Memory = band(spec.Utilization.Memory, problem.Bands.Memory)
 	}
 	seen := tuner.Observation{
-		Config: tuner.Config{}.Clone(), Limits: map[string]tuner.Limits{},
+		Config: tuner.Config{}.Clone(), Limits: map[string]tuner.Limits{}, Frozen: map[tuner.Knob]bool{},
 		MayRestart: p.mayRestart(), Passive: !p.cluster.Auto(),
 	}
 
@@ -33,12 +33,16 @@ func (p *pass) pose() (tuner.Problem, tuner.Observation) {
 		if p.untuned(g) == nil {
 			problem.VMs = append(problem.VMs, g.vm())
 			seen.Config.VMs[g.Name], seen.Limits[g.Name] = g.size(), p.limits(g)
+			seen.Frozen[tuner.Knob{Name: g.Name}] = p.frozen(g) != nil
 		}
 	}
 	for _, a := range p.apps {
 		if a.blocked() == nil {
 			app, values := p.poseApp(a)
 			problem.Apps, seen.Config.Parameters[a.Name] = append(problem.Apps, app), values
+		}
+		for _, s := range a.settings {
+			seen.Frozen[tuner.Knob{App: a.Name, Name: s.Name}] = p.held(s) != nil
 		}
 	}
 	problem.Pools = p.pools(seen.Config.VMs)
@@ -106,16 +110,17 @@ func grid(low, high, unit, usual int64) (tuner.Range, bool) {
 	return laid, laid.Min <= laid.Max
 }
 
-// limits is what all machines of a group can reach, narrowed by whatever holds the group.
+// frozen says why a group is not resized now, or is nil.
+func (p *pass) frozen(g *group) *fault.Fault {
+	return cmp.Or(g.state.Hold.Active(p.now), g.managed(), g.unsteady())
+}
+
+// limits is what all machines of a group can safely reach.
 func (p *pass) limits(g *group) tuner.Limits {
 	size := g.size()
-	here := tuner.Span{Floor: size, Ceiling: size}
 	limits := g.machines[0].Limits
 	for _, m := range g.machines[1:] {
 		limits.Live, limits.Restart = overlap(limits.Live, m.Limits.Live), overlap(limits.Restart, m.Limits.Restart)
-	}
-	if cmp.Or(g.unsteady(), g.state.Hold.Active(p.now)) != nil {
-		limits.Live, limits.Restart = here, here
 	}
 	// Nothing shrinks under an application that cannot be watched.
 	unwatched := slices.ContainsFunc(g.tenants, func(a *app) bool { return a.blocked() != nil })
@@ -160,7 +165,7 @@ func (p *pass) openRange(s *setting) tuner.Range {
 	if s.state.TooHigh != nil {
 		high = min(high, *s.state.TooHigh-s.Range.Step)
 	}
-	if low > high || p.cluster.Auto() && p.held(s) != nil {
+	if low > high {
 		return tuner.Fixed(*s.value())
 	}
 	return tuner.Range{Min: low, Max: s.Range.Floor(high), Step: s.Range.Step}
@@ -168,7 +173,7 @@ func (p *pass) openRange(s *setting) tuner.Range {
 
 // held says why a setting is not changed, or is nil.
 func (p *pass) held(s *setting) *fault.Fault {
-	return cmp.Or(s.unwritable(), s.state.Hold.Active(p.now))
+	return cmp.Or(s.unwritable(), s.state.Hold.Active(p.now), s.managed())
 }
 
 const unbounded = math.MaxInt64 / 4

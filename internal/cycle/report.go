@@ -22,6 +22,8 @@ type Report struct {
 	Late     time.Duration
 	// Decided holds what this call decided.
 	Decided []v1alpha1.Decision
+	// Restored means that deleted objects may go: their originals are back, as far as they can be.
+	Restored bool
 	// Applying says what the step in progress waits for.
 	Applying *fault.Fault
 
@@ -36,6 +38,7 @@ type VMReport struct {
 	// Size is that of one replica, and Total that of all.
 	Size, Total tuner.Size
 	Recommended *tuner.Size
+	Original    *record.VMPoint
 	Usage       tuner.Usage
 	UsageFault  *fault.Fault
 	// Missing says why the entry has no machine, and Held why it cannot be tuned freely.
@@ -73,6 +76,7 @@ func (p *pass) describe() {
 	default:
 		p.report.Due = p.Clock.Now().Add(min(max(p.cluster.Interval/20, fastestPoll), slowestPoll))
 	}
+	p.report.Restored = p.record.Step == nil && p.record.Restored == p.record.Revision
 	for _, g := range p.groups {
 		p.report.VMs = append(p.report.VMs, p.describeGroup(g))
 	}
@@ -86,15 +90,15 @@ func (p *pass) describe() {
 }
 
 func (p *pass) describeGroup(g *group) VMReport {
-	report := VMReport{Name: g.Name, Replicas: len(g.machines), Missing: g.fault, Held: p.untuned(g)}
+	report := VMReport{Name: g.Name, Replicas: len(g.machines), Original: g.state.Original, Missing: g.fault, Held: p.untuned(g)}
 	if g.fault != nil {
 		return report
 	}
-	report.Size, report.Total = g.size(), g.total(func(m platform.Machine) tuner.Size { return m.Size })
+	report.Size, report.Total = g.size(), g.total(running)
 	report.Recommended, report.Usage, report.UsageFault = g.state.Recommended, g.state.Usage, g.state.UsageFault
 
 	_, _, emptyBounds := g.ranges()
-	report.Held = cmp.Or(report.Held, g.state.Hold.Active(p.now), emptyBounds)
+	report.Held = cmp.Or(report.Held, g.state.Hold.Active(p.now), g.managed(), emptyBounds)
 	for _, m := range g.machines {
 		if m.Progress == platform.Unreachable || m.Progress == platform.Refused {
 			report.Held = cmp.Or(report.Held, fault.New("VM"+string(m.Progress), "%s: %s", m.Name, m.Detail))

@@ -147,6 +147,14 @@ func (s *setting) unwritable() *fault.Fault {
 	return nil
 }
 
+// managed says which GitOps tool would revert a new value, or is nil.
+func (s *setting) managed() *fault.Fault {
+	if s.File.IgnoredByGitOps {
+		return nil
+	}
+	return s.stored.Shared.Managed("configMap.ignoredByGitOps")
+}
+
 func transient(f *fault.Fault) bool {
 	return f.Reason == application.ReasonUnreachable || f.Reason == application.ReasonApplying || f.Reason == application.ReasonNoValue
 }

@@ -56,7 +56,7 @@ func (p *pass) applyMachine(ctx context.Context, g *group, m *platform.Machine) 
 	outstanding := asked && request.Size != m.Size
 	switch {
 	case asked && request.Size != m.Requested && p.now.Sub(request.At) > cacheLag:
-		return progress{failed, changedByOthers("its size")}
+		return progress{failed, changedByOthers(m.Shared, "the size of "+m.Name)}
 	case !steady(*m):
 		return waiting(moving, "Resizing", "%s: %s", m.Name, m.Detail)
 	case outstanding && request.Size == m.Requested && (m.Progress == platform.Refused || request.Restarted):

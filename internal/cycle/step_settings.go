@@ -36,7 +36,7 @@ func (p *pass) applySetting(ctx context.Context, s *setting) progress {
 	// From here on the higher value may be in effect, and the other parts of this pass must reckon with it.
 	s.state.Running = new(max(value, *s.state.Running))
 	if s.SetLive() {
-		problem := p.setServers(ctx, s, value)
+		problem := p.setServers(ctx, s, value, changing)
 		switch {
 		case problem == nil:
 		case !transient(problem):
@@ -52,7 +52,7 @@ func (p *pass) applySetting(ctx context.Context, s *setting) progress {
 		if err := s.app.session.WriteFile(ctx, s.Parameter, value); err != nil {
 			return progress{moving, fault.From(err, "Applying")}
 		}
-		s.stored, s.state.Stored = application.Stored{Value: &value}, &value
+		s.stored.Value, s.stored.Uneven, s.state.Stored = &value, false, &value
 		p.again = true
 		p.extendDeadline(p.patience())
 	}
@@ -62,12 +62,20 @@ func (p *pass) applySetting(ctx context.Context, s *setting) progress {
 	return result
 }
 
-func (p *pass) setServers(ctx context.Context, s *setting, value int64) *fault.Fault {
+// setServers writes to each server that can be reached. The tuner bounds the shrinks that it decides;
+// one that only restores a value, as after a restart with a much larger pool, is bounded here.
+func (p *pass) setServers(ctx context.Context, s *setting, value int64, decided bool) *fault.Fault {
 	for _, m := range s.group.machines {
-		if running, known := s.running[m.Name]; !known || running == (application.Running{Value: value}) {
+		running, known := s.running[m.Name]
+		if !known || running == (application.Running{Value: value}) {
 			continue
 		}
-		if problem := s.app.session.WriteServer(ctx, s.Parameter, m, value); problem != nil {
+		next := value
+		if !decided && s.MaxShrink > 0 {
+			steps := int64((float64(running.Value)*(1-s.MaxShrink) - float64(value)) / float64(s.Range.Step))
+			next += max(steps, 0) * s.Range.Step
+		}
+		if problem := s.app.session.WriteServer(ctx, s.Parameter, m, next); problem != nil {
 			return problem
 		}
 	}

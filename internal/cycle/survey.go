@@ -42,6 +42,11 @@ func (p *pass) survey(ctx context.Context) error {
 			p.read(ctx, s)
 		}
 	})
+	for _, g := range p.groups {
+		if len(g.settings) > 0 {
+			g.state.Coupled = g.need((*setting).atWorst) - g.overhead()
+		}
+	}
 	return ctx.Err()
 }
 

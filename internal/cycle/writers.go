@@ -8,6 +8,7 @@ import (
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/fault"
+	"cotuner.io/cotuner/internal/gitops"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/record"
 )
@@ -16,25 +17,25 @@ import (
 // that knob alone until the policy is edited. A change that comes with an edit is simply the new starting point.
 func (p *pass) noticeOtherWriters(edited bool) {
 	for _, g := range p.groups {
-		if p.resizedByOthers(g) && !edited {
-			p.yield(&g.state.Hold, g.Name, changedByOthers("its size"))
+		if why := p.resizedByOthers(g); why != nil && !edited {
+			p.yield(&g.state.Hold, g.Name, why)
 		}
 	}
 	for _, a := range p.apps {
 		for _, s := range a.settings {
 			if p.storedByOthers(s) && !edited {
-				p.yield(&s.state.Hold, s.key(), changedByOthers(s.File.String()))
+				p.yield(&s.state.Hold, s.key(), changedByOthers(s.stored.Shared, s.File.String()))
 			}
 		}
 	}
 }
 
-func (p *pass) resizedByOthers(g *group) (changed bool) {
+func (p *pass) resizedByOthers(g *group) (changed *fault.Fault) {
 	if !p.cluster.Auto() {
 		g.state.Sized = nil
 	}
 	if g.fault != nil || p.record.Step != nil {
-		return false
+		return nil
 	}
 	maps.DeleteFunc(g.state.Sized, func(name string, _ record.Sized) bool {
 		return !slices.ContainsFunc(g.machines, func(m platform.Machine) bool { return m.Name == name })
@@ -46,7 +47,9 @@ func (p *pass) resizedByOthers(g *group) (changed bool) {
 			g.state.Sized[m.Name] = record.Sized{Boot: m.Boot, Size: left.Size}
 		default:
 			// With another boot it may be a new VM of the same name.
-			changed = changed || left.Boot == m.Boot
+			if left.Boot == m.Boot {
+				changed = changedByOthers(m.Shared, "the size of "+m.Name)
+			}
 			delete(g.state.Sized, m.Name)
 		}
 	}
@@ -75,9 +78,9 @@ func (p *pass) storedByOthers(s *setting) (changed bool) {
 
 const reasonChangedByOthers = "ChangedByOthers"
 
-func changedByOthers(what string) *fault.Fault {
+func changedByOthers(shared gitops.Shared, what string) *fault.Fault {
 	return fault.New(reasonChangedByOthers,
-		"another writer changed %s, so CoTuner leaves it alone; stop that writer from setting it, then edit the policy to resume", what)
+		"%s changed %s, so CoTuner leaves it alone; stop that writer from setting it, then edit the policy to resume", shared.Writer(), what)
 }
 
 func (p *pass) yield(hold *record.Hold, target string, why *fault.Fault) {

@@ -5,15 +5,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/metrics/filters"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
@@ -33,6 +37,8 @@ type Options struct {
 	Sources metrics.Sources
 	// Namespaces confines the manager. Empty means all.
 	Namespaces []string
+	// Shard selects the VMClusters that this replica serves. Each selector has a lease of its own.
+	Shard labels.Selector
 	// AllowLocalTargets lets live routes reach loopback and link-local addresses.
 	AllowLocalTargets bool
 
@@ -57,9 +63,17 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
+	resized := make(chan event.TypedGenericEvent[types.NamespacedName])
+	kubeVirt.OnChange(func(vm types.NamespacedName) {
+		select {
+		case resized <- event.TypedGenericEvent[types.NamespacedName]{Object: vm}:
+		case <-ctx.Done():
+		}
+	})
 	api, events := mgr.GetClient(), mgr.GetEventRecorder(v1alpha1.FieldManager)
 	clusters := &controllers.VMClusterReconciler{
 		Client: api, Fresh: mgr.GetAPIReader(), Events: events, Sources: options.Sources,
+		Shard: options.Shard, Resized: resized,
 		Runner: &cycle.Runner{
 			KubeVirt: kubeVirt, Xen: xen.New(api, mgr.GetAPIReader()),
 			Client: api, Connector: live.Connector{AllowLocal: options.AllowLocalTargets}, Clock: clock.RealClock{},
@@ -106,10 +120,17 @@ func newManager(cluster *rest.Config, options Options) (ctrl.Manager, error) {
 		Metrics:                       serving,
 		HealthProbeBindAddress:        options.ProbeAddress,
 		LeaderElection:                options.LeaderElection,
-		LeaderElectionID:              "cotuner",
+		LeaderElectionID:              leaseName(options.Shard),
 		LeaderElectionNamespace:       options.LeaderElectionNamespace,
 		LeaderElectionReleaseOnCancel: true,
 		// Run may be called again in one process.
 		Controller: config.Controller{SkipNameValidation: new(true)},
 	})
+}
+
+func leaseName(shard labels.Selector) string {
+	if shard.Empty() {
+		return "cotuner"
+	}
+	return fmt.Sprintf("cotuner-%08x", crc32.ChecksumIEEE([]byte(shard.String())))
 }

@@ -20,9 +20,10 @@ type File struct {
 	// Locators all hold the same value.
 	Locators []configfile.Locator
 	// Own marks CoTuner's default ConfigMap, which it creates if need be.
-	Own          bool
-	AddIfMissing bool
-	ReadAtStart  bool
+	Own             bool
+	AddIfMissing    bool
+	ReadAtStart     bool
+	IgnoredByGitOps bool
 }
 
 var formatByExtension = map[string]v1alpha1.FileFormat{
@@ -69,7 +70,7 @@ func resolveFile(application, name string, given *v1alpha1.ConfigMapTarget, know
 
 	file := File{
 		ConfigMap: target.Name, Key: target.Key,
-		Own: own, AddIfMissing: target.IfMissing == v1alpha1.MissingAdd, ReadAtStart: target.ReadAtStart,
+		Own: own, AddIfMissing: target.IfMissing == v1alpha1.MissingAdd, ReadAtStart: target.ReadAtStart, IgnoredByGitOps: target.IgnoredByGitOps,
 	}
 	format := configfile.Format(cmp.Or(target.Format, v1alpha1.FormatValue))
 	for _, place := range append([]string{target.Path}, target.AlsoPaths...) {
@@ -83,3 +84,25 @@ func resolveFile(application, name string, given *v1alpha1.ConfigMapTarget, know
 }
 
 func (f File) String() string { return "ConfigMap " + f.ConfigMap + " key " + f.Key }
+
+// CheckFloor fails if the file holds another setting that would keep the server from starting with the least value.
+func (p Parameter) CheckFloor(text string) error {
+	if p.notBelow == nil {
+		return nil
+	}
+	found, err := configfile.Read(text, configfile.Locator{Format: configfile.Regex, Path: p.notBelow.Pattern})
+	if configfile.Absent(err) {
+		return nil
+	}
+	var least int64
+	if err == nil {
+		least, err = p.Scale.Parse(found)
+	}
+	switch {
+	case err != nil:
+		return fmt.Errorf("%s: %w", p.notBelow.Name, err)
+	case least > p.Range.Min:
+		return fmt.Errorf("the server would not start below %[1]s, which is %[2]s; lower or remove %[1]s, or raise min", p.notBelow.Name, p.Scale.Display(least))
+	}
+	return nil
+}

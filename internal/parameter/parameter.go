@@ -23,6 +23,8 @@ type Parameter struct {
 	// Live is nil if there is no live route.
 	Live           *v1alpha1.LiveRoute
 	EffectiveValue string
+
+	notBelow *floor
 }
 
 // Resolve completes the parameters of an application.
@@ -48,7 +50,7 @@ func resolve(app *v1alpha1.AppTuning, spec v1alpha1.Parameter) (Parameter, error
 	if err != nil {
 		return Parameter{}, err
 	}
-	p := Parameter{EffectiveValue: spec.EffectiveValue}
+	p := Parameter{EffectiveValue: spec.EffectiveValue, notBelow: known.NotBelow}
 	p.Name, p.VM = cmp.Or(spec.Name, presetName), cmp.Or(spec.VM, app.Spec.VMs[0])
 
 	kind, unit := cmp.Or(spec.Type, known.Type, v1alpha1.TypeInteger), cmp.Or(spec.Unit, known.Unit)

@@ -102,3 +102,12 @@ func TestMistakesAreNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestTheHeapStaysAboveItsInitialSize(t *testing.T) {
+	heap := one(t, "{preset: jvm/heap, min: 256Mi, max: 2Gi, configMap: {name: jvm, key: setenv.sh}}")
+	for options, starts := range map[string]bool{"-Xmx512m": true, "-Xms128m -Xmx512m": true, "-Xms512m -Xmx512m": false} {
+		if err := heap.CheckFloor(options); (err == nil) != starts {
+			t.Errorf("%s: got %v", options, err)
+		}
+	}
+}

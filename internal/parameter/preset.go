@@ -28,9 +28,16 @@ type preset struct {
 	MemoryPerUnit    *resource.Quantity         `json:"memoryPerUnit"`
 	MaxShrinkPercent int32                      `json:"maxShrinkPercent"`
 	NeedsRestart     bool                       `json:"needsRestart"`
+	NotBelow         *floor                     `json:"notBelow"`
 	MBean            v1alpha1.MBean             `json:"mbean"`
 	Variables        []string                   `json:"variables"`
 	Files            []v1alpha1.ConfigMapTarget `json:"files"`
+}
+
+// floor is another setting in the same file that the value must not go below.
+type floor struct {
+	Name    string `json:"name"`
+	Pattern string `json:"pattern"`
 }
 
 var presets = sync.OnceValues(func() (map[string]preset, error) {

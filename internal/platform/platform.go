@@ -9,6 +9,7 @@ import (
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/fault"
+	"cotuner.io/cotuner/internal/gitops"
 	"cotuner.io/cotuner/internal/tuner"
 )
 
@@ -77,6 +78,9 @@ type Machine struct {
 
 	// NewMemberMemory is the memory that a new member of the machine's pool starts with, or zero outside a pool.
 	NewMemberMemory int64
+
+	// Shared says who else manages the fields that hold the machine's size.
+	Shared gitops.Shared
 
 	// ResizeCost and RestartCost are in the units of tuner.VM.
 	ResizeCost, RestartCost float64

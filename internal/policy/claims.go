@@ -25,19 +25,27 @@ var memberName = regexp.MustCompile(`^(.+)-[0-9]+$`)
 
 // VMClaims returns what an entry tunes, and the claims of others that would overlap with it.
 func VMClaims(vm v1alpha1.VM) (claims, rivals []string) {
+	var standby []string
+	if vm.Replicas != nil {
+		standby = vm.Replicas.Standby
+	}
 	switch {
 	case vm.Xen != nil:
-		claim := "domain/" + vm.Xen.Domain
-		return []string{claim}, []string{claim}
+		for _, name := range append([]string{vm.Xen.Domain}, standby...) {
+			claims = append(claims, "domain/"+name)
+		}
+		return claims, claims
 	case vm.KubeVirt.Pool != "":
 		claim := "pool/" + vm.KubeVirt.Pool
 		return []string{claim}, []string{claim, "member/" + vm.KubeVirt.Pool}
 	}
-	claim := "vm/" + vm.KubeVirt.VirtualMachine
-	if member := memberName.FindStringSubmatch(vm.KubeVirt.VirtualMachine); member != nil {
-		return []string{claim, "member/" + member[1]}, []string{claim, "pool/" + member[1]}
+	for _, name := range append([]string{vm.KubeVirt.VirtualMachine}, standby...) {
+		claims, rivals = append(claims, "vm/"+name), append(rivals, "vm/"+name)
+		if member := memberName.FindStringSubmatch(name); member != nil {
+			claims, rivals = append(claims, "member/"+member[1]), append(rivals, "pool/"+member[1])
+		}
 	}
-	return []string{claim}, []string{claim}
+	return claims, rivals
 }
 
 // Overlap reports whether two entries can mean the same machine.

@@ -59,6 +59,9 @@ func Resolve(object *v1alpha1.VMCluster, apps []v1alpha1.AppTuning) (*Cluster, *
 		cluster.Settle = object.Spec.Settle.Duration
 	}
 	for i, vm := range object.Spec.VMs {
+		if claims, _ := VMClaims(vm); vm.Replicas != nil && slices.Contains(claims[1:], claims[0]) {
+			return nil, fault.New(ReasonInvalidSpec, "spec.vms: the standby list of %s has the entry's own machine; take it out", vm.Name)
+		}
 		for _, earlier := range object.Spec.VMs[:i] {
 			if Overlap(vm, earlier) {
 				return nil, fault.New(ReasonInvalidSpec, "spec.vms: %s and %s name the same VM; keep one", earlier.Name, vm.Name)
@@ -81,6 +84,12 @@ func Resolve(object *v1alpha1.VMCluster, apps []v1alpha1.AppTuning) (*Cluster, *
 // Auto reports whether targets may be written.
 func (c *Cluster) Auto() bool { return c.Spec.Mode == v1alpha1.ModeAuto && !c.Spec.Suspend }
 
+// Leaving reports whether the cluster is deleted and waits for its originals.
+func (c *Cluster) Leaving() bool { return c.DeletionTimestamp != nil }
+
+// Leaving reports whether the application is deleted and waits for its originals.
+func (a *App) Leaving() bool { return a.DeletionTimestamp != nil }
+
 // Reject takes the application out of tuning.
 func (a *App) Reject(why *fault.Fault) { a.Fault, a.Parameters = why, nil }
 
@@ -89,7 +98,7 @@ func (a *App) resolve(cluster *v1alpha1.VMCluster) (err error) {
 	var names []string
 	for _, vm := range cluster.Spec.VMs {
 		names = append(names, vm.Name)
-		pools[vm.Name] = vm.KubeVirt != nil && vm.KubeVirt.Pool != ""
+		pools[vm.Name] = vm.Replicas != nil || vm.KubeVirt != nil && vm.KubeVirt.Pool != ""
 	}
 	for _, name := range a.Spec.VMs {
 		if !slices.Contains(names, name) {
@@ -113,7 +122,7 @@ func (a *App) resolve(cluster *v1alpha1.VMCluster) (err error) {
 	owners := map[string]string{}
 	for _, p := range a.Parameters {
 		if pools[p.VM] && !p.ReachesEachReplica() {
-			return fmt.Errorf("parameter %s: %s is a pool, so each replica must be asked: leave out the live route's host, or use $vm in effectiveValue", p.Name, p.VM)
+			return fmt.Errorf("parameter %s: %s has replicas, and each must be asked: leave out the live route's host, or use $vm in effectiveValue", p.Name, p.VM)
 		}
 		for _, claim := range settingClaims(cluster.Name, p) {
 			if owner, taken := owners[claim]; taken {

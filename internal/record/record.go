@@ -5,6 +5,8 @@ package record
 import (
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/tuner"
@@ -13,6 +15,8 @@ import (
 
 // Record holds the learned state and the work in progress. At most one of Step and Window is set.
 type Record struct {
+	// Owner is the UID of the VMCluster that the record was last used for.
+	Owner types.UID `json:"owner,omitempty"`
 	// Revision identifies the specs that Step and the holds were decided under.
 	Revision string       `json:"revision,omitempty"`
 	Engine   engine.State `json:"engine"`
@@ -23,7 +27,12 @@ type Record struct {
 	Step   *Step   `json:"step,omitempty"`
 	Window *Window `json:"window,omitempty"`
 
-	Intervals int64 `json:"intervals,omitempty"`
+	// Restored is the revision for which the originals have been put back, or are being.
+	Restored string `json:"restored,omitempty"`
+
+	History   History `json:"history,omitempty"`
+	Savings   Savings `json:"savings,omitzero"`
+	Intervals int64   `json:"intervals,omitempty"`
 	// ResizeTime is how long the last resize took to land.
 	ResizeTime time.Duration `json:"resizeTime,omitempty"`
 	// Decisions are the latest, newest first.
@@ -35,6 +44,13 @@ type VM struct {
 	// Sized holds the machines that CoTuner has sized, by name.
 	Sized map[string]Sized `json:"sized,omitempty"`
 	Hold  Hold             `json:"hold,omitzero"`
+
+	// Original is what there was before CoTuner's first change.
+	Original *VMPoint `json:"original,omitempty"`
+	// Coupled is the MiB that parameters last held, which outlives their AppTuning.
+	// Beside is what the guests were last measured to use on top of that.
+	Coupled int64  `json:"coupled,omitempty"`
+	Beside  *int64 `json:"beside,omitempty"`
 
 	Usage       tuner.Usage  `json:"usage,omitzero"`
 	UsageFault  *fault.Fault `json:"usageFault,omitempty"`
@@ -83,6 +99,8 @@ type Parameter struct {
 	Identity string `json:"identity"`
 	// Tuned is the value that the file and the servers should have. It is nil until CoTuner sets one.
 	Tuned *int64 `json:"tuned,omitempty"`
+	// Original is the value before CoTuner's first change.
+	Original *int64 `json:"original,omitempty"`
 	// Former is the value before Tuned.
 	Former *int64 `json:"former,omitempty"`
 	// Stored and Running are the values last seen in the file and in effect.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -38,30 +39,61 @@ type Stored struct {
 // A record that cannot be read gives a *fault.Fault and is left as it is: starting afresh would
 // forget how much memory the servers need after a crash.
 func Load(ctx context.Context, c client.Client, cluster *v1alpha1.VMCluster) (*Stored, error) {
-	key := client.ObjectKey{Namespace: cluster.Namespace, Name: Name(cluster.Name)}
-	stored := &Stored{Record: new(Record), client: c, configMap: new(corev1.ConfigMap)}
-	switch err := c.Get(ctx, key, stored.configMap); {
-	case apierrors.IsNotFound(err):
-		stored.configMap.ObjectMeta = metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name, Labels: map[string]string{Label: "true"}}
-	case err != nil:
-		return nil, fmt.Errorf("reading the learned state: %w", err)
-	default:
-		if err := stored.decode(); err != nil {
-			return nil, err
-		}
+	stored, err := read(ctx, c, client.ObjectKeyFromObject(cluster))
+	if apierrors.IsNotFound(err) {
+		meta := metav1.ObjectMeta{Namespace: cluster.Namespace, Name: Name(cluster.Name), Labels: map[string]string{Label: "true"}}
+		stored = &Stored{Record: new(Record), configMap: &corev1.ConfigMap{ObjectMeta: meta}}
+	} else if err != nil {
+		return nil, err
+	}
+	stored.client = c
+
+	// Foreground deletion takes dependents first, so a record that a restore will need has no owner until then.
+	var owners []metav1.OwnerReference
+	if !slices.Contains(cluster.Finalizers, v1alpha1.RestoreFinalizer) {
+		owners = ownedBy(cluster)
+	}
+	if stored.Owner == cluster.UID && len(owners) == len(stored.configMap.OwnerReferences) {
+		return stored, nil
 	}
 	// A restore from backup gives the VMCluster a new UID; it keeps what was learnt, but not the step.
-	if !metav1.IsControlledBy(stored.configMap, cluster) {
-		owner := metav1.NewControllerRef(cluster, v1alpha1.GroupVersion.WithKind("VMCluster"))
-		owner.BlockOwnerDeletion = nil
-		stored.configMap.OwnerReferences = []metav1.OwnerReference{*owner}
-		stored.Revision, stored.saved = "", nil
-		// Nothing may be tried before it is known that the outcome can be saved.
-		if err := stored.Save(ctx); err != nil {
-			return nil, err
-		}
+	if stored.Owner != cluster.UID {
+		stored.Owner, stored.Revision = cluster.UID, ""
 	}
-	return stored, nil
+	stored.configMap.OwnerReferences, stored.saved = owners, nil
+	// Nothing may be tried before it is known that the outcome can be saved.
+	return stored, stored.Save(ctx)
+}
+
+// Read returns a VMCluster's record without writing anything.
+func Read(ctx context.Context, c client.Reader, cluster client.ObjectKey) (*Record, error) {
+	stored, err := read(ctx, c, cluster)
+	return stored.Record, err
+}
+
+func read(ctx context.Context, c client.Reader, cluster client.ObjectKey) (*Stored, error) {
+	stored := &Stored{configMap: new(corev1.ConfigMap)}
+	if err := c.Get(ctx, client.ObjectKey{Namespace: cluster.Namespace, Name: Name(cluster.Name)}, stored.configMap); err != nil {
+		return stored, fmt.Errorf("reading the learned state: %w", err)
+	}
+	return stored, stored.decode()
+}
+
+// Own makes the record go when its VMCluster does.
+func Own(ctx context.Context, c client.Client, cluster *v1alpha1.VMCluster) error {
+	configMap := new(corev1.ConfigMap)
+	err := c.Get(ctx, client.ObjectKey{Namespace: cluster.Namespace, Name: Name(cluster.Name)}, configMap)
+	if err == nil && configMap.Labels[Label] == "true" {
+		configMap.OwnerReferences = ownedBy(cluster)
+		err = c.Update(ctx, configMap)
+	}
+	return client.IgnoreNotFound(err)
+}
+
+func ownedBy(cluster *v1alpha1.VMCluster) []metav1.OwnerReference {
+	owner := metav1.NewControllerRef(cluster, v1alpha1.GroupVersion.WithKind("VMCluster"))
+	owner.BlockOwnerDeletion = nil
+	return []metav1.OwnerReference{*owner}
 }
 
 func (s *Stored) decode() (err error) {

@@ -179,6 +179,11 @@ spec:
                           - Fail
                           - Add
                           type: string
+                        ignoredByGitOps:
+                          description: |-
+                            IgnoredByGitOps confirms that Flux, Argo CD or Helm has been told to leave the key alone.
+                            Until then CoTuner only recommends for a key that one of them manages.
+                          type: boolean
                         key:
                           maxLength: 253
                           pattern: ^[-._a-zA-Z0-9]+$
@@ -199,8 +204,8 @@ spec:
                             the VM keeps enough memory for the value that the server had before it was tuned.
                           type: boolean
                         section:
-                          description: Section is the group of an INI file, such as
-                            mysqld.
+                          description: Section is the group of an INI file, by default
+                            mysqld in a .cnf key, or the number of a YAML document.
                           maxLength: 128
                           type: string
                       type: object
@@ -229,11 +234,14 @@ spec:
                               type: string
                             path:
                               description: Path defaults to /manager/jmxproxy/ for
-                                tomcat and /jolokia/ for jolokia.
+                                tomcat and /jolokia/ for jolokia. The http route needs
+                                it.
                               maxLength: 256
                               pattern: ^/[-A-Za-z0-9._~/]*$
                               type: string
                             port:
+                              description: Port defaults to 3306 for mysql and 8778
+                                for jolokia. The other routes need it.
                               format: int32
                               maximum: 65535
                               minimum: 1
@@ -273,11 +281,14 @@ spec:
                               type: string
                             path:
                               description: Path defaults to /manager/jmxproxy/ for
-                                tomcat and /jolokia/ for jolokia.
+                                tomcat and /jolokia/ for jolokia. The http route needs
+                                it.
                               maxLength: 256
                               pattern: ^/[-A-Za-z0-9._~/]*$
                               type: string
                             port:
+                              description: Port defaults to 3306 for mysql and 8778
+                                for jolokia. The other routes need it.
                               format: int32
                               maximum: 65535
                               minimum: 1
@@ -311,11 +322,13 @@ spec:
                             jolokia routes.
                           properties:
                             attribute:
+                              description: Attribute is case-sensitive.
                               maxLength: 128
                               type: string
                             name:
-                              description: Name is an object name, or a pattern for
-                                one.
+                              description: |-
+                                Name is an object name, or a pattern whose matches all get the same value. It may be left out for
+                                Tomcat's maxThreads and sessionTimeout, whose MBeans are discovered.
                               maxLength: 512
                               type: string
                           type: object
@@ -329,6 +342,8 @@ spec:
                               pattern: ^[-A-Za-z0-9.:]+$
                               type: string
                             port:
+                              description: Port defaults to 3306 for mysql and 8778
+                                for jolokia. The other routes need it.
                               format: int32
                               maximum: 65535
                               minimum: 1
@@ -376,11 +391,14 @@ spec:
                               type: string
                             path:
                               description: Path defaults to /manager/jmxproxy/ for
-                                tomcat and /jolokia/ for jolokia.
+                                tomcat and /jolokia/ for jolokia. The http route needs
+                                it.
                               maxLength: 256
                               pattern: ^/[-A-Za-z0-9._~/]*$
                               type: string
                             port:
+                              description: Port defaults to 3306 for mysql and 8778
+                                for jolokia. The other routes need it.
                               format: int32
                               maximum: 65535
                               minimum: 1
@@ -431,6 +449,10 @@ spec:
                       description: Max is the greatest value.
                       maxLength: 32
                       x-kubernetes-int-or-string: true
+                      x-kubernetes-validations:
+                      - message: must not be negative; put a number above 2147483647
+                          in quotes
+                        rule: type(self) == string || self >= 0 && self <= 2147483647
                     maxShrinkPercent:
                       description: MaxShrinkPercent bounds one decrease. It defaults
                         to 25 for a parameter that consumes memory.
@@ -439,13 +461,16 @@ spec:
                       minimum: 1
                       type: integer
                     memoryPerUnit:
+                      allOf:
+                      - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      - pattern: ^[0-9]*[.]?[0-9]+([KMGTP]i|[mkMGTP])?$
                       anyOf:
                       - type: integer
                       - type: string
                       description: |-
                         MemoryPerUnit is the memory that one unit of the value consumes: 1 for a cache sized in bytes,
                         or 1Mi for a thread. CoTuner keeps that much inside the VM at every moment.
-                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      maxLength: 16
                       x-kubernetes-int-or-string: true
                     min:
                       anyOf:
@@ -454,6 +479,10 @@ spec:
                       description: Min is the least value, such as 50, 128Mi or 10m.
                       maxLength: 32
                       x-kubernetes-int-or-string: true
+                      x-kubernetes-validations:
+                      - message: must not be negative; put a number above 2147483647
+                          in quotes
+                        rule: type(self) == string || self >= 0 && self <= 2147483647
                     name:
                       description: Name defaults to the last part of the preset's
                         name.
@@ -478,6 +507,10 @@ spec:
                         tried.
                       maxLength: 32
                       x-kubernetes-int-or-string: true
+                      x-kubernetes-validations:
+                      - message: must not be negative; put a number above 2147483647
+                          in quotes
+                        rule: type(self) == string || self >= 0 && self <= 2147483647
                     type:
                       description: Type defaults to Choice if there are choices, and
                         otherwise to Integer.

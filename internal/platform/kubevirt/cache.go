@@ -13,11 +13,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
+	toolscache "k8s.io/client-go/tools/cache"
 	virtv1 "kubevirt.io/api/core/v1"
 	poolv1 "kubevirt.io/api/pool/v1alpha1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"cotuner.io/cotuner/internal/gitops"
 )
 
 const (
@@ -49,6 +52,8 @@ type watcher struct {
 	cache      cache.Cache
 	api        client.Client
 	namespaces []string
+	// onVM, if not nil, gets the events of VMs once they are watched.
+	onVM toolscache.ResourceEventHandler
 
 	// watched holds the Go types of the objects and lists that can be read; starting guards additions to it.
 	watched  sync.Map
@@ -130,10 +135,15 @@ func (w *watcher) watch(ctx context.Context, object runtime.Object) error {
 			return err
 		}
 	}
-	if _, err := w.cache.GetInformerForKind(ctx, kind); err != nil {
+	informer, err := w.cache.GetInformerForKind(ctx, kind)
+	if err != nil {
 		return fmt.Errorf("caching %s objects: %w", kind.Kind, err)
 	}
 	switch object.(type) {
+	case *virtv1.VirtualMachine:
+		if w.onVM != nil {
+			_, err = informer.AddEventHandler(w.onVM)
+		}
 	case *virtv1.VirtualMachineList:
 		err = w.cache.IndexField(ctx, &virtv1.VirtualMachine{}, ownerIndex, owner)
 	case *virtv1.VirtualMachineInstanceMigrationList:
@@ -162,7 +172,12 @@ func migrating(object client.Object) []string {
 // trim drops what is never read, which is most of each object and includes cloud-init secrets.
 func trim(object any) (any, error) {
 	if object, ok := object.(client.Object); ok {
-		object.SetManagedFields(nil)
+		switch object.(type) {
+		case *virtv1.VirtualMachine, *poolv1.VirtualMachinePool:
+			object.SetManagedFields(gitops.Narrow(object.GetManagedFields(), writtenFields...))
+		default:
+			object.SetManagedFields(nil)
+		}
 		object.SetAnnotations(nil)
 		if _, isNode := object.(*corev1.Node); !isNode {
 			object.SetLabels(nil)

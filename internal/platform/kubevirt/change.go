@@ -12,18 +12,9 @@ import (
 	"k8s.io/client-go/util/retry"
 	virtv1 "kubevirt.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/tuner"
-)
-
-// The fields that CoTuner writes.
-var (
-	socketsField      = fieldpath.MakePathOrDie("spec", "template", "spec", "domain", "cpu", "sockets")
-	guestField        = fieldpath.MakePathOrDie("spec", "template", "spec", "domain", "memory", "guest")
-	requestField      = fieldpath.MakePathOrDie("spec", "template", "spec", "domain", "resources", "requests", "memory")
-	instancetypeField = fieldpath.MakePathOrDie("spec", "instancetype", "name")
 )
 
 // Resize implements platform.Platform. CPU and memory go in one patch, so that they share one migration.
@@ -121,17 +112,6 @@ func (s *state) withdrawn() tuner.Size {
 		size.Memory = s.size.Memory
 	}
 	return size
-}
-
-// wrote reports whether CoTuner was the last to set a field.
-func (s *state) wrote(path fieldpath.Path) bool {
-	for _, entry := range s.vm.ManagedFields {
-		var fields fieldpath.Set
-		if entry.Manager == fieldManager && entry.FieldsV1 != nil && fields.FromJSON(entry.FieldsV1.GetRawReader()) == nil && fields.Has(path) {
-			return true
-		}
-	}
-	return false
 }
 
 // resized returns a copy of the VM that asks for a size on its grid.

@@ -33,7 +33,8 @@ import (
 
 // +kubebuilder:rbac:groups=kubevirt.io,resources=virtualmachines,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=kubevirt.io,resources=virtualmachineinstances,verbs=get;list;watch
-// +kubebuilder:rbac:groups=kubevirt.io,resources=virtualmachineinstancemigrations;kubevirts,verbs=list;watch
+// +kubebuilder:rbac:groups=kubevirt.io,resources=virtualmachineinstancemigrations,verbs=list;watch;create;delete
+// +kubebuilder:rbac:groups=kubevirt.io,resources=kubevirts,verbs=list;watch
 // +kubebuilder:rbac:groups=subresources.kubevirt.io,resources=virtualmachines/restart,verbs=update
 // +kubebuilder:rbac:groups=pool.kubevirt.io,resources=virtualmachinepools,verbs=list;watch
 // +kubebuilder:rbac:groups=instancetype.kubevirt.io,resources=virtualmachineinstancetypes;virtualmachineclusterinstancetypes;virtualmachinepreferences;virtualmachineclusterpreferences,verbs=get;list;watch
@@ -53,6 +54,7 @@ type Platform struct {
 	api           client.Client
 	subresources  virtclient.VirtualMachinesGetter
 	cached, fresh source
+	tenants       *watcher
 	pods          *podIndex
 	now           func() time.Time
 
@@ -90,6 +92,7 @@ func New(ctx context.Context, config *rest.Config, namespaces []string) (*Platfo
 		subresources: subresources,
 		cached:       source{tenants: tenants, cluster: cluster, migrationsOf: migrationsByIndex},
 		fresh:        source{tenants: api, cluster: api, migrationsOf: migrationsByLabel},
+		tenants:      tenants,
 		pods:         pods,
 		now:          time.Now,
 	}, nil
@@ -167,6 +170,7 @@ func (p *Platform) machine(ctx context.Context, key types.NamespacedName, target
 		RestartCost:     restartCost,
 		Deadline:        s.deadline(),
 		ReadsConfigMaps: true,
+		Shared:          s.shared(),
 		Usage:           s.usageQueries(),
 	}
 	machine.Obstacles = append(machine.Obstacles, s.unusable...)

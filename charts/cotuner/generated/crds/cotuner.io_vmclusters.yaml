@@ -72,22 +72,26 @@ spec:
                 description: Budget caps the sum of the sizes of all VMs.
                 properties:
                   cpu:
+                    allOf:
+                    - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    - pattern: ^[0-9]*[.]?[0-9]+([KMGTP]i|[mkMGTP])?$
                     anyOf:
                     - type: integer
                     - type: string
                     maxLength: 32
-                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a positive number of cores, such as 24
                       rule: quantity(string(self)).isGreaterThan(quantity('0')) &&
                         quantity(string(self)).isLessThan(quantity('1M'))
                   memory:
+                    allOf:
+                    - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    - pattern: ^[0-9]*[.]?[0-9]+([KMGTP]i|[mkMGTP])?$
                     anyOf:
                     - type: integer
                     - type: string
                     maxLength: 32
-                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be at least 64Mi; give a unit, such as 64Gi
@@ -122,6 +126,38 @@ spec:
                 - Recommend
                 - Auto
                 type: string
+              onDelete:
+                default: Keep
+                description: |-
+                  OnDelete Keep leaves everything as it was tuned. Restore puts the original sizes and values back,
+                  as far as needs no restart, when this VMCluster or one of its AppTunings is deleted.
+                enum:
+                - Keep
+                - Restore
+                type: string
+              placement:
+                description: Placement lets CoTuner move VMs between hosts. Without
+                  it nothing is moved.
+                properties:
+                  cooldown:
+                    default: 30m
+                    description: Cooldown is the least time between two moves of one
+                      VM.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration of at most a year, such as 30m
+                      rule: self.matches('^([0-9]+([.][0-9]+)?(s|m|h))+$') && duration(self)
+                        <= duration('8760h')
+                  goal:
+                    default: Balance
+                    description: Goal Balance evens out the hosts' load. Consolidate
+                      uses as few hosts as is safe.
+                    enum:
+                    - Balance
+                    - Consolidate
+                    type: string
+                type: object
               prometheus:
                 default: default
                 description: Prometheus names one of the sources that the administrator
@@ -234,18 +270,22 @@ spec:
                         is left alone.
                       properties:
                         max:
+                          allOf:
+                          - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          - pattern: ^[0-9]*[.]?[0-9]+([KMGTP]i|[mkMGTP])?$
                           anyOf:
                           - type: integer
                           - type: string
                           maxLength: 32
-                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                           x-kubernetes-int-or-string: true
                         min:
+                          allOf:
+                          - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          - pattern: ^[0-9]*[.]?[0-9]+([KMGTP]i|[mkMGTP])?$
                           anyOf:
                           - type: integer
                           - type: string
                           maxLength: 32
-                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                           x-kubernetes-int-or-string: true
                       required:
                       - max
@@ -257,6 +297,11 @@ spec:
                           && !quantity(string(self.max)).isGreaterThan(quantity(''1024''))'
                       - message: min must not be above max
                         rule: '!quantity(string(self.min)).isGreaterThan(quantity(string(self.max)))'
+                    ignoredByGitOps:
+                      description: |-
+                        IgnoredByGitOps confirms that Flux, Argo CD or Helm has been told to leave the VM's size alone.
+                        Until then CoTuner only recommends for a VM that one of them manages.
+                      type: boolean
                     kubevirt:
                       description: KubeVirtTarget names a KubeVirt object in the same
                         namespace.
@@ -292,18 +337,22 @@ spec:
                         is left alone.
                       properties:
                         max:
+                          allOf:
+                          - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          - pattern: ^[0-9]*[.]?[0-9]+([KMGTP]i|[mkMGTP])?$
                           anyOf:
                           - type: integer
                           - type: string
                           maxLength: 32
-                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                           x-kubernetes-int-or-string: true
                         min:
+                          allOf:
+                          - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          - pattern: ^[0-9]*[.]?[0-9]+([KMGTP]i|[mkMGTP])?$
                           anyOf:
                           - type: integer
                           - type: string
                           maxLength: 32
-                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                           x-kubernetes-int-or-string: true
                       required:
                       - max
@@ -316,6 +365,9 @@ spec:
                       - message: min must not be above max
                         rule: '!quantity(string(self.min)).isGreaterThan(quantity(string(self.max)))'
                     memoryOverhead:
+                      allOf:
+                      - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      - pattern: ^[0-9]*[.]?[0-9]+([KMGTP]i|[mkMGTP])?$
                       anyOf:
                       - type: integer
                       - type: string
@@ -323,7 +375,6 @@ spec:
                         MemoryOverhead is what the guest needs beside the parameters that consume memory.
                         It defaults to 256Mi. Measured use takes over when it is higher.
                       maxLength: 32
-                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                       x-kubernetes-int-or-string: true
                       x-kubernetes-validations:
                       - message: must be from 16Mi to 64Ti; give a unit, such as 512Mi
@@ -334,6 +385,46 @@ spec:
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
+                    replicas:
+                      description: Replicas lets CoTuner start and stop machines.
+                        Without it their number is left alone.
+                      properties:
+                        max:
+                          description: Max is the most machines that run.
+                          format: int32
+                          maximum: 256
+                          minimum: 1
+                          type: integer
+                        min:
+                          description: Min is the fewest machines that run. It is
+                            at least 1, because a stopped entry cannot be measured.
+                          format: int32
+                          maximum: 256
+                          minimum: 1
+                          type: integer
+                        standby:
+                          description: |-
+                            Standby names further VirtualMachines or XenDomains that do the same job as the entry's own.
+                            They are started in this order and stopped in reverse. The entry's own machine is never stopped.
+                          items:
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                          maxItems: 63
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-type: set
+                      required:
+                      - max
+                      - min
+                      type: object
+                      x-kubernetes-validations:
+                      - message: min must not be above max
+                        rule: self.min <= self.max
+                      - message: max must be at most the number of standby machines
+                          plus one
+                        rule: '!has(self.standby) || self.max <= size(self.standby)
+                          + 1'
                     usage:
                       description: Usage replaces the platform's utilisation queries.
                       properties:
@@ -374,6 +465,9 @@ spec:
                   x-kubernetes-validations:
                   - message: set exactly one of kubevirt and xen
                     rule: has(self.kubevirt) != has(self.xen)
+                  - message: replicas needs either a pool or a standby list, not both
+                    rule: '!has(self.replicas) || has(self.replicas.standby) != (has(self.kubevirt)
+                      && has(self.kubevirt.pool))'
                 maxItems: 128
                 minItems: 1
                 type: array
@@ -511,9 +605,52 @@ spec:
                 description: Intervals counts the intervals measured so far.
                 format: int64
                 type: integer
+              moves:
+                description: Moves are the planned migrations, in order.
+                items:
+                  description: Move is one migration.
+                  properties:
+                    from:
+                      type: string
+                    machine:
+                      type: string
+                    reason:
+                      type: string
+                    started:
+                      description: Started is set while the move is under way.
+                      format: date-time
+                      type: string
+                    to:
+                      type: string
+                    vm:
+                      description: VM is the entry of spec.vms, and Machine the one
+                        of its VMs that moves.
+                      type: string
+                  required:
+                  - from
+                  - machine
+                  - reason
+                  - to
+                  - vm
+                  type: object
+                maxItems: 20
+                type: array
+                x-kubernetes-list-type: atomic
               observedGeneration:
                 format: int64
                 type: integer
+              saved:
+                description: Saved adds up what the VMs had before CoTuner first changed
+                  them, less what they have had since.
+                properties:
+                  coreHours:
+                    type: string
+                  gibHours:
+                    type: string
+                required:
+                - coreHours
+                - gibHours
+                type: object
               vms:
                 items:
                   description: VMStatus reports one entry of spec.vms.
@@ -551,6 +688,26 @@ spec:
                       type: string
                     name:
                       type: string
+                    original:
+                      description: Original is the size before CoTuner first changed
+                        it.
+                      properties:
+                        cpu:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        memory:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                      required:
+                      - cpu
+                      - memory
+                      type: object
                     recommended:
                       description: Recommended is the size that CoTuner would choose
                         if it were free to restart the VM.

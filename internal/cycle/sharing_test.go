@@ -1,0 +1,106 @@
+package cycle
+
+import (
+	"strings"
+	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"cotuner.io/cotuner/internal/gitops"
+	"cotuner.io/cotuner/internal/tuner"
+)
+
+func TestWhatGitOpsManagesIsOnlyRecommendedUntilConfirmed(t *testing.T) {
+	w := newWorld(t)
+	w.overwrite("kustomize-controller", "pool = 512\n")
+	w.guest("db-0").Shared = gitops.Shared{Kind: "VirtualMachine", Managers: []string{"argocd-controller"}}
+	w.interval(db(large, 640))
+	w.wantWrites()
+	w.wantReason("the VM", w.report.VMs[1].Held, gitops.ReasonManaged)
+	w.wantReason("the parameter", w.poolReport().Held, gitops.ReasonManaged)
+	if rule := w.poolReport().Held.Message; !strings.Contains(rule, "paths: [/data/db.properties]") || *w.report.VMs[1].Recommended != large {
+		t.Errorf("the rule or the advice is missing: %s", rule)
+	}
+
+	w.cluster.Spec.VMs[1].IgnoredByGitOps, w.parameter().ConfigMap.IgnoredByGitOps = true, true
+	w.interval(db(large, 640))
+	w.wantWrites("set db-0 640", "store 640", "resize db-0 2 CPU, 4Gi")
+}
+
+func TestARevertedFileIsNotFoughtOver(t *testing.T) {
+	w := newWorld(t)
+	w.interval(db(small, 640))
+	w.overwrite("cron-job", "pool = 512\n")
+	for range 3 {
+		w.interval(db(small, 768))
+		w.wantWrites()
+	}
+	if held := w.poolReport().Held; held.Reason != reasonChangedByOthers || !strings.Contains(held.Message, "cron-job") {
+		t.Errorf("got %#v", held)
+	}
+
+	w.app.Generation++
+	w.pass()
+	w.interval(db(small, 768))
+	w.wantWrites("set db-0 768", "store 768")
+}
+
+func TestARevertedVMHasItsParametersLoweredAtOnce(t *testing.T) {
+	w := newWorld(t)
+	w.interval(db(large, 3072))
+	server := w.guest("db-0")
+	server.Requested, server.Shared.Managers, server.Detail = small, []string{"kubectl"}, "squeezed"
+	w.writes = nil
+	w.pass()
+	w.finishStep()
+	w.wantWrites("set db-0 640", "store 640")
+	if held := w.report.VMs[1].Held; held.Reason != reasonChangedByOthers || !strings.Contains(held.Message, "kubectl") {
+		t.Errorf("got %#v", held)
+	}
+
+	server.Size = small
+	w.interval(db(large, 640))
+	w.wantWrites()
+	if w.sampled() {
+		t.Error("the window of the revert was scored")
+	}
+}
+
+func (w *world) deleteAndRestore(object *metav1.ObjectMeta) {
+	w.t.Helper()
+	object.DeletionTimestamp, object.Generation, w.writes = new(metav1.NewTime(w.clock.Now())), object.Generation+1, nil
+	w.pass()
+	if w.report.Restored {
+		w.t.Error("it was let go before anything was put back")
+	}
+	w.finishStep()
+	if !w.report.Restored {
+		w.t.Error("it is never let go")
+	}
+}
+
+func TestRestoringGoesInTheSafeOrderAndNeverRestarts(t *testing.T) {
+	w := newWorld(t)
+	w.allowRestarts()
+	w.interval(db(tuner.Size{CPU: 4000, Memory: 4096}, 3072))
+	w.figures["memory"] = 0.8
+	w.interval(nil)
+	w.deleteAndRestore(&w.cluster.ObjectMeta)
+	w.wantWrites("set db-0 512", "store 512", "resize db-0 4 CPU, 1Gi")
+}
+
+func TestRestoringKeepsTheMemoryThatAGuestNowUses(t *testing.T) {
+	w := newWorld(t)
+	w.interval(db(large, 512))
+	w.figures["memory"] = 0.45
+	w.interval(nil)
+	w.deleteAndRestore(&w.cluster.ObjectMeta)
+	w.wantWrites("resize db-0 2 CPU, 2Gi")
+}
+
+func TestDeletingAnApplicationRestoresOnlyItsParameters(t *testing.T) {
+	w := newWorld(t)
+	w.interval(db(large, 3072))
+	w.deleteAndRestore(&w.app.ObjectMeta)
+	w.wantWrites("set db-0 512", "store 512")
+}
