@@ -115,7 +115,7 @@ func (t tuning) waking(asleep int) contender {
 		var state engine.State
 		problem, interval := withFixedParameters(w.Problem, w.Initial), 0
 		return func(seen tuner.Observation) tuner.Config {
-			if interval++; interval == asleep {
+			if interval++; interval > asleep {
 				problem = w.Problem
 			}
 			return t.step(problem, &state, seen)

@@ -57,7 +57,7 @@ func (o options) run(suites []string) error {
 }
 
 func (o options) measure(suite string) ([]*table, error) {
-	applications, intervals := []int{2, 10, 50, 200}, 3000
+	applications, intervals := []int{2, 10, 100}, 3000
 	if o.short {
 		applications, intervals = []int{2, 10}, 500
 	}
