@@ -36,3 +36,11 @@ func (r Roster[T]) Age() {
 		member.Absent++
 	}
 }
+
+// Put adds to a map that is nil until it is needed, which is how an empty one comes back from JSON.
+func Put[T any](into *map[string]T, name string, value T) {
+	if *into == nil {
+		*into = map[string]T{}
+	}
+	(*into)[name] = value
+}

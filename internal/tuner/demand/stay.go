@@ -2,8 +2,8 @@ package demand
 
 import "math"
 
-// Discount weighs each later interval against the one before.
-const Discount = 0.98
+// discount weighs each later interval against the one before.
+const discount = 0.99
 
 // Stay is how many intervals, discounted, the load is expected to stay below ceiling: the time for which
 // giving resources back will pay. It is the value of the present load level, learnt by temporal
@@ -26,7 +26,7 @@ func (t *Tracker) Stay(ceiling float64) float64 {
 		}
 		target := 1.0
 		if after := t.History[i+1]; after < ceiling {
-			target += Discount * (trace*next + (1-trace)*values[state(after)])
+			target += discount * (trace*next + (1-trace)*values[state(after)])
 		}
 		values[state(t.History[i])] += rate * (target - values[state(t.History[i])])
 		next = target

@@ -106,7 +106,7 @@ func (g *Guard) request(wish Plan, vm tuner.VM, need int64, reach Reach, earned 
 	for _, app := range g.tenants[vm.Name] {
 		if back := g.undo[app.Name]; back != nil {
 			raise(back.vms[vm.Name], back.reason)
-			if before, grown := back.grown[vm.Name]; grown && reach == Now && !g.roomFor(back) {
+			if before, grown := back.grown[vm.Name]; grown && reach == Now && !g.Seen.Frozen[tuner.Knob{Name: vm.Name}] && !g.roomFor(back) {
 				r.span.Floor = g.lentFloor(vm.Name, before)
 				r.want, r.reason = before, back.reason
 			}

@@ -88,12 +88,12 @@ func (r *vmRecord) fail(latest failure) {
 	}
 }
 
-// load is the last known load of a VM's applications.
+// load is the last known load of a VM's applications, for each replica.
 func (g *Guard) load(vm string) (total float64) {
 	for _, app := range g.tenants[vm] {
 		total += g.state.Apps.Recall(app.Name).Load
 	}
-	return total
+	return total / float64(g.vms[vm].Count())
 }
 
 // Saturated reports whether a VM's CPU has been saturated for long enough to justify one-way growth.
@@ -112,6 +112,9 @@ const (
 // Span is the sizes that the rules leave to a VM, before its bounds, pools and parameters. It holds the current size.
 func (g *Guard) Span(name string, reach Reach) tuner.Span {
 	size := g.Seen.Config.VMs[name]
+	if reach == Now && g.Seen.Frozen[tuner.Knob{Name: name}] {
+		return tuner.Span{Floor: size, Ceiling: size}
+	}
 	span := tuner.Span{Ceiling: tuner.Size{CPU: tuner.Unbounded, Memory: tuner.Unbounded}}
 	if limits, limited := g.Seen.Limits[name]; limited {
 		span = limits.Live
@@ -188,7 +191,7 @@ func (g *Guard) Interval(app string, p tuner.Parameter, reach Reach) (low, high 
 	if reach == Eventually {
 		return low, high
 	}
-	if p.NeedsRestart && !g.Seen.MayRestart {
+	if p.NeedsRestart && !g.Seen.MayRestart || g.Seen.Frozen[tuner.Knob{App: app, Name: p.Name}] {
 		return value, value
 	}
 	if back := g.undo[app]; p.MaxShrink > 0 && (back == nil || !back.urgent) {

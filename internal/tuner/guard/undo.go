@@ -15,7 +15,8 @@ const (
 )
 
 type appRecord struct {
-	// Strain and Load are from the last interval with answered requests.
+	// Strain, Load and Served are from the last interval with answered requests.
+	Served float64 `json:"served,omitempty"`
 	Strain float64 `json:"strain,omitempty"`
 	Load   float64 `json:"load,omitempty"`
 	// Down means that a change silenced the application, and that it has not answered since.
@@ -55,6 +56,14 @@ func (g *Guard) Restores(app, parameter string) (int64, bool) {
 	return g.undo[app].parameter(parameter)
 }
 
+// Regrows is the size that an undo returns a VM to, or zero.
+func (g *Guard) Regrows(app, vm string) tuner.Size {
+	if back := g.undo[app]; back != nil {
+		return back.vms[vm]
+	}
+	return tuner.Size{}
+}
+
 func (g *Guard) judge(app tuner.App) {
 	record := g.state.Apps.Recall(app.Name)
 	sample, known := g.Seen.Apps[app.Name]
@@ -76,28 +85,39 @@ func (g *Guard) judge(app tuner.App) {
 	if strain > 1 {
 		g.verdicts[app.Name] = tuner.Missed
 	}
+	unfinished := record.Undoing
+	record.Undoing = nil
 	switch {
 	case strain <= 1 || g.Seen.Passive || g.Problem.Goal == tuner.Utilization && !sample.Silent:
-	case landed != nil && landed.Restart && !sample.Silent && !slices.ContainsFunc(app.VMs, g.pressed):
-		// A restart alone explains a poor first interval, so the next one judges the change.
+	case landed != nil && landed.Restart && !sample.Silent && !slices.ContainsFunc(app.VMs, g.shortOfMemory):
+		// A cold start alone explains a poor first interval, so the next one judges the change.
 		landed.Restart, record.Trial = false, landed
 		g.warming[app.Name] = true
 		return
-	case landed != nil && !landed.Undo && (record.Strain <= 1 || strain > worse*record.Strain):
+	case landed != nil && !landed.Undo && record.hurtBy(app.SLO, sample):
 		g.takeBack(app, landed, record)
-	case len(record.Undoing) > 0:
-		g.undo[app.Name] = &undo{parameters: record.Undoing, reason: "still undoing a change that hurt, in safe steps: " + Describe(app.SLO, sample)}
+	case len(unfinished) > 0:
+		g.undo[app.Name] = &undo{parameters: unfinished, reason: "still undoing a change that hurt, in safe steps: " + Describe(app.SLO, sample)}
 	}
-	record.Undoing = nil
 	if !sample.Silent {
-		record.Strain, record.Load = strain, sample.Load()
+		record.Strain, record.Load, record.Served = strain, sample.Load(), served(sample)
 	}
 }
 
-// pressed reports whether a VM may be short of a resource.
-func (g *Guard) pressed(vm string) bool {
-	usage := g.Seen.Usage[vm]
-	return usage.CPU == nil || usage.Memory == nil || *usage.CPU >= saturated || *usage.Memory >= MemoryFill
+func served(s tuner.Sample) float64 { return s.Throughput * (1 - s.ErrorRatio) }
+
+// hurtBy reports whether a sample that misses the SLO is worse than the one before. An application that
+// already missed it and now serves more is not: a server that sheds load flatters its response time.
+func (r *appRecord) hurtBy(slo tuner.SLO, s tuner.Sample) bool {
+	if r.Strain <= 1 || s.Silent {
+		return true
+	}
+	return slo.Strain(s) > worse*r.Strain && served(s) < busier*r.Served
+}
+
+func (g *Guard) shortOfMemory(vm string) bool {
+	share := g.Seen.Usage[vm].Memory
+	return share == nil || *share >= MemoryFill
 }
 
 // landed is the part of a trial that really took effect, or nil.
@@ -130,11 +150,17 @@ func (g *Guard) takeBack(app tuner.App, hurt *trial, before *appRecord) {
 		urgent: sample.Silent || sample.ErrorRatio > app.SLO.MaxErrorRatio,
 		reason: fmt.Sprintf("undo: %s after the last change, from %.0f%% of the SLO before it", Describe(app.SLO, sample), 100*before.Strain),
 	}
-	if back.urgent && sample.ErrorRatio > 0 || sample.Silent || sample.Load() <= busier*before.Load {
+	// Quick failures raise throughput too, so with them only offered load shows that more was asked.
+	busy := sample.Load() > busier*before.Load && !sample.Silent && (!back.urgent || sample.Offered > 0)
+	if !busy {
 		back.parameters = hurt.Parameters
 	}
 	for name, size := range hurt.VMs {
-		if now := g.Seen.Config.VMs[name]; now.Max(size) != now {
+		now := g.Seen.Config.VMs[name]
+		if busy && !g.shortOfMemory(name) {
+			size.Memory = min(size.Memory, now.Memory)
+		}
+		if now.Max(size) != now {
 			back.vms[name] = size
 		} else {
 			back.grown[name] = size
@@ -157,16 +183,16 @@ func (g *Guard) remember(next tuner.Config) {
 		for _, p := range app.Parameters {
 			value := next.Parameters[app.Name][p.Name]
 			if before := now.Parameters[app.Name][p.Name]; before != value {
-				put(&change.Parameters, p.Name, before)
+				tuner.Put(&change.Parameters, p.Name, before)
 				change.Restart = change.Restart || p.NeedsRestart
 				if goal, undone := back.parameter(p.Name); undone && value > p.Range.Ceil(goal) {
-					put(&record.Undoing, p.Name, goal)
+					tuner.Put(&record.Undoing, p.Name, goal)
 				}
 			}
 		}
 		for _, name := range app.VMs {
 			if before := now.VMs[name]; before != next.VMs[name] {
-				put(&change.VMs, name, before)
+				tuner.Put(&change.VMs, name, before)
 				limits, limited := g.Seen.Limits[name]
 				change.Restart = change.Restart || limited && !limits.Live.Holds(next.VMs[name])
 			}
@@ -183,14 +209,6 @@ func (u *undo) parameter(name string) (int64, bool) {
 	}
 	value, undone := u.parameters[name]
 	return value, undone
-}
-
-// put leaves a map nil until it is needed, which is how it comes back from JSON.
-func put[T any](into *map[string]T, name string, value T) {
-	if *into == nil {
-		*into = map[string]T{}
-	}
-	(*into)[name] = value
 }
 
 // Describe states a sample against its SLO, for a reason or a summary.

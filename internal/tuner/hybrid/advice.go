@@ -101,18 +101,12 @@ func (p *planner) record(o *outlook, found candidate, cases []demand.Case) {
 	var a advice
 	for v, vm := range p.vms {
 		if o.sizes[v] != p.now.Sizes[v] {
-			if a.Sizes == nil {
-				a.Sizes = map[string]advised[tuner.Size]{}
-			}
-			a.Sizes[vm.Name] = advised[tuner.Size]{Value: o.sizes[v], Reason: p.sizeReason(o, v, cases)}
+			tuner.Put(&a.Sizes, vm.Name, advised[tuner.Size]{Value: o.sizes[v], Reason: p.sizeReason(o, v, cases)})
 		}
 	}
 	for k, parameter := range p.app.Parameters {
 		if o.values[k] != p.now.Values[k] {
-			if a.Values == nil {
-				a.Values = map[string]advised[int64]{}
-			}
-			a.Values[parameter.Name] = advised[int64]{Value: o.values[k], Reason: p.valueReason(o, k, found, cases)}
+			tuner.Put(&a.Values, parameter.Name, advised[int64]{Value: o.values[k], Reason: p.valueReason(o, k, found, cases)})
 		}
 	}
 	p.past.Advice = &a

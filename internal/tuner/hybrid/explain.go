@@ -40,8 +40,11 @@ func (p *planner) propose(proposal guard.Proposal) {
 			if parameter.NeedsRestart {
 				p.past.Aftermath.begin(restart)
 			}
-			doing, pace.Still, pace.Dwelt = "tuning parameters", 0, 0
 		}
+	}
+	if !slices.Equal(p.next.values, p.now.Values) {
+		doing = "tuning parameters"
+		pace.moved()
 	}
 	proposal.Reports[p.app.Name] = p.report(p.next, doing)
 }
@@ -101,12 +104,15 @@ func (p *planner) valueReason(o *outlook, k int, found candidate, cases []demand
 		evidence += " with " + p.usage(v)
 	}
 	switch {
-	case p.missed:
-		return fmt.Sprintf("%s; this setting is a likely cause; expect %s", evidence, p.expected(o, cases))
+	case p.missed && found.helps > 0:
+		return fmt.Sprintf("%s; this change helps in %.0f of %d explanations of the miss", evidence, found.helps*model.Worlds, model.Worlds)
 	case !slices.Equal(found.values, o.values):
 		return fmt.Sprintf("%s; expect %s", evidence, p.expected(o, cases))
 	case found.gain <= 0 || found.helps < 0.75:
 		return fmt.Sprintf("%s; a probe, which helps in %.0f of %d explanations of the samples; expect %s", evidence, found.helps*model.Worlds, model.Worlds, p.expected(o, cases))
+	}
+	if p.objective.speed > 0 {
+		return fmt.Sprintf("%s; expected to be faster, with %s", evidence, p.expected(o, cases))
 	}
 	return fmt.Sprintf("%s; expected to save %.0f%% of the bill in resources and risk, with %s", evidence, max(100*found.gain, 1), p.expected(o, cases))
 }

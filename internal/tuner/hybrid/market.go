@@ -58,6 +58,7 @@ func (m *market) narrow(p *planner, wide []tuner.Span) []tuner.Span {
 			room := m.ledger.Free(pool).Plus(m.slack[pool]).Minus(m.idle[vm.Name]).Max(tuner.Size{})
 			room = tuner.Size{CPU: room.CPU / vm.Count(), Memory: room.Memory / vm.Count()}
 			spans[v].Ceiling = spans[v].Ceiling.Min(p.now.Sizes[v].Plus(room))
+			spans[v].Floor = spans[v].Floor.Min(spans[v].Ceiling)
 		}
 	}
 	return spans

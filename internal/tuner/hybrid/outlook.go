@@ -107,7 +107,7 @@ func (o *outlook) delay(i int) float64 {
 			busiest = used / float64(max(o.sizes[v].CPU, 1))
 		}
 	}
-	return delay + model.Overload(busiest)
+	return delay + prospect.Overload(busiest)
 }
 
 // missChance is the share of the prospects that miss the SLO.

@@ -24,6 +24,8 @@ type pace struct {
 	// Load is the level at which the present conditions began, and Calm how many intervals ago that was.
 	Load float64 `json:"load,omitempty"`
 	Calm int     `json:"calm,omitempty"`
+	// Moves counts the changes of parameters since then.
+	Moves int `json:"moves,omitempty"`
 	// Dwelt and Still count the intervals since a parameter, and since anything, was changed.
 	Dwelt int `json:"dwelt,omitempty"`
 	Still int `json:"still,omitempty"`
@@ -32,17 +34,22 @@ type pace struct {
 }
 
 func (p *pace) observe(load float64, missed bool) {
-	p.Calm, p.Dwelt, p.Still = min(p.Calm+1, curiosity), min(p.Dwelt+1, dwell), min(p.Still+1, quiet)
+	p.Calm, p.Dwelt, p.Still = min(p.Calm+1, curiosity), min(p.Dwelt+1, curiosity), min(p.Still+1, quiet)
 	if p.Missing = min(p.Missing+1, curiosity); !missed {
 		if p.Missing > 2 {
-			p.Calm = 0
+			p.Calm, p.Moves = 0, 0
 		}
 		p.Missing = 0
 	}
 	if p.Load == 0 || math.Abs(math.Log(load/p.Load)) > newLoad && p.Missing <= dwell {
-		p.Load, p.Calm = noise.Round(load), 0
+		p.Load, p.Calm, p.Moves = noise.Round(load), 0, 0
 	}
 }
+
+// due reports whether parameters may change without need. The more they have, the longer the next one waits.
+func (p *pace) due() bool { return p.Dwelt >= dwell+p.Moves*p.Moves/12 }
+
+func (p *pace) moved() { p.Still, p.Dwelt, p.Moves = 0, 0, min(p.Moves+1, 2*diagnosis) }
 
 func (p *pace) resting() bool { return p.Calm == curiosity }
 
@@ -54,5 +61,6 @@ func (p *planner) inertia() float64 {
 	if p.past.Pace.resting() {
 		return scale * resting
 	}
-	return scale * searching
+	calm := float64(p.past.Pace.Calm) / curiosity
+	return scale * (searching + calm*calm*resting/4)
 }

@@ -20,6 +20,7 @@ type search struct {
 	ceilings, paid []tuner.Size
 	// low and high bound each parameter.
 	low, high []int64
+	proven    []float64
 	// horizon is for how many intervals a gain will be enjoyed, and curious whether a change that turns out
 	// badly can be counted on to be taken back.
 	horizon float64
@@ -65,7 +66,7 @@ func (p *planner) newSearch(load float64, spans []tuner.Span, reach guard.Reach)
 			low = max(low, min(a.Value(position-down), a.Range.Floor(p.now.Values[k]-1)))
 			high = min(high, max(a.Value(position+up), a.Range.Ceil(p.now.Values[k]+1)))
 		}
-		s.low, s.high = append(s.low, low), append(s.high, high)
+		s.low, s.high, s.proven = append(s.low, low), append(s.high, high), append(s.proven, p.model.Proven(k))
 	}
 	return s
 }
@@ -86,7 +87,7 @@ func (s *search) trustRegion() (down, up float64) {
 // settled is a world's loss once the VM agent has sized for it, and the part of that which is misses.
 // The queues' delay falls with the spare CPU, which is best shared by the square roots of their service times.
 func (s *search) settled(prospect *model.Prospect, values []int64) (loss, miss float64) {
-	const fill, busiest, leastSlack, sunk = 0.86, 0.88, 0.03, 0.65
+	const fill, busy, busiest, leastSlack, sunk = 0.86, 0.7, 0.88, 0.03, 0.65
 	o, delay := s.objective, prospect.Delay
 	var roots, used, room, mostLoaded float64
 	for v := range prospect.VMs {
@@ -98,8 +99,8 @@ func (s *search) settled(prospect *model.Prospect, values []int64) (loss, miss f
 			miss += killCost * need / size
 		}
 		// What a VM cannot give back for now is saved only later, if at all.
-		cpuBill := d.CPU + sunk*max(fill*float64(s.paid[v].CPU)-d.CPU, 0)
-		loss += count * o.ofSize(cpuBill, size+sunk*max(float64(s.paid[v].Memory)-size, 0))
+		cpuBill, memoryBill := max(d.CPU, busy*float64(s.vms[v].CPU.Min)), max(size, float64(s.vms[v].Memory.Min))
+		loss += count * o.ofSize(cpuBill+sunk*max(busy*float64(s.paid[v].CPU)-cpuBill, 0), memoryBill+sunk*max(float64(s.paid[v].Memory)-memoryBill, 0))
 		delay += d.CacheDelay(size) + d.Service
 		roots += math.Sqrt(count * d.Service * d.CPU / 1000 / max(d.CPU/1000+0.3, 0.1))
 		used, room = used+count*d.CPU/1000, room+count*(float64(ceiling.CPU)-d.CPU)/1000
@@ -110,7 +111,7 @@ func (s *search) settled(prospect *model.Prospect, values []int64) (loss, miss f
 	if spare = min(spare, room, 2*used+1); queues > 0 {
 		delay += queues / max(spare, 0.05*used)
 	}
-	risk := o.ofDelay(delay + model.Overload(mostLoaded))
+	risk := o.ofDelay(delay + prospect.Overload(mostLoaded))
 	return loss + o.price*max(spare, 0) + miss + risk, miss + risk - o.speed*math.Log(min(max(delay, fastEnough), 1))
 }
 
@@ -147,12 +148,19 @@ func (s *search) resolution() float64 {
 	return 0.6*s.model.CPUNoise()*s.objective.price*s.past.Bill + 0.6*s.objective.speed*s.model.TimeNoise()
 }
 
+// unknownRisk is the cost of lowering a parameter by a factor of e below all that has been seen to work. A limit
+// gives no warning, and a few worlds cannot stand for every place where it may be.
+const unknownRisk = 1.2
+
 func (s *search) changeCost(values []int64) (cost float64) {
 	for k, a := range s.model.Axes() {
 		if values[k] == s.now.Values[k] {
 			continue
 		}
 		cost += s.guard.Problem.ParameterCost + s.horizon*s.inertia()
+		if !a.Unordered {
+			cost += unknownRisk * max(min(s.proven[k], a.Position(s.now.Values[k]))-a.Position(values[k]), 0)
+		}
 		if vm, known := s.guard.VM(a.VM); known && a.NeedsRestart && s.reach == guard.Now {
 			cost += (vm.RestartCost + s.aftermath(restart)) / float64(len(s.vms))
 		}

@@ -49,7 +49,7 @@ func newPlanner(g *guard.Guard, app tuner.App, past *learning, options Options, 
 		if vm, tuned := g.VM(name); tuned {
 			p.app.VMs, p.vms = append(p.app.VMs, name), append(p.vms, vm)
 			p.now.Sizes, p.now.Usage = append(p.now.Sizes, g.Seen.Config.VMs[name]), append(p.now.Usage, g.Seen.Usage[name])
-			p.now.Needs = append(p.now.Needs, needs[name])
+			p.now.Needs, p.now.Counts = append(p.now.Needs, needs[name]), append(p.now.Counts, vm.Count())
 		}
 	}
 	for _, parameter := range app.Parameters {
@@ -115,6 +115,7 @@ func (p *planner) spans(reach guard.Reach) []tuner.Span {
 		if p.missed && (p.past.Pace.Missing <= diagnosis || p.guard.Seen.Passive) {
 			spans[v].Floor = p.now.Sizes[v]
 		}
+		spans[v].Floor.Memory = max(spans[v].Floor.Memory, min(p.leastMemory(v), spans[v].Ceiling.Memory))
 		if reach == guard.Now && p.guard.Seen.Limits[vm.Name].OneWayCPU {
 			spans[v].Ceiling.CPU = min(spans[v].Ceiling.CPU, p.earnedCPU(v))
 		}
@@ -122,12 +123,30 @@ func (p *planner) spans(reach guard.Reach) []tuner.Span {
 	return spans
 }
 
+// leastMemory is what experience demands for a VM, whatever the model says. A full VM shows only that it needs
+// more, not how much more, so it grows by half. If it is always full of cache, other causes are tried first.
+func (p *planner) leastMemory(v int) int64 {
+	const lastResort = 3
+	now, share := p.now.Sizes[v].Memory, p.now.Usage[v].Memory
+	if p.missed && share != nil && *share >= guard.Exhausted && (!p.model.Cached(v) || p.past.Pace.Missing == lastResort) {
+		return now + now/2
+	}
+	return min(p.setbackMemory(p.vms[v].Name), now)
+}
+
 // earnedCPU is the most that measurements justify for a VM that cannot give CPU back: none while it is not
-// busy, and otherwise twice what it has.
+// busy, and otherwise twice what it has. A guess of hidden load is no measurement.
 func (p *planner) earnedCPU(v int) int64 {
-	const busy = 0.45
+	const busy = 0.55
 	now, share := p.now.Sizes[v].CPU, p.now.Usage[v].CPU
-	if share == nil || *share*p.now.Load/p.now.Served < busy && !p.guard.Saturated(p.vms[v].Name) {
+	if share == nil {
+		return now
+	}
+	asked := *share
+	if !p.now.Guessed {
+		asked *= p.now.Load / p.now.Served
+	}
+	if asked < busy && !p.guard.Saturated(p.vms[v].Name) {
 		return now
 	}
 	most := max(2*now, p.vms[v].CPU.Ceil(now+1))
@@ -143,7 +162,7 @@ func (p *planner) plan(m *market) {
 	wide := p.spans(guard.Now)
 	spans := m.narrow(p, wide)
 	values, undone := p.undone()
-	if undone {
+	if p.guard.Undoing(p.app.Name) {
 		p.recordSetback(values)
 	}
 	p.held = p.outlook(values, p.cases)
@@ -157,7 +176,8 @@ func (p *planner) plan(m *market) {
 		s.horizon, s.curious = restingHorizon, false
 	}
 	// A restart is judged alone, or undoing a parameter would undo it too.
-	if !undone && (s.trouble || !p.restarts(p.held) && (pace.Dwelt == dwell || p.held.missChance() > rare/2)) {
+	urgent := p.missed && pace.Missing <= diagnosis || pace.Calm < dwell && (s.trouble || p.held.missChance() > rare/2)
+	if !undone && (urgent && s.trouble || !p.restarts(p.held) && (urgent || pace.due())) {
 		if found := s.run(); found.score < 0 {
 			// The VM agent sees every load and the real sizes, so it has the last word on the next interval.
 			changed := p.outlook(found.values, p.cases)

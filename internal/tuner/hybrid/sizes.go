@@ -113,6 +113,11 @@ func (p *planner) size(o *outlook, spans []tuner.Span) float64 {
 	total := o.loss() + p.resizeCost(o.sizes)
 	// Each part of the change must pay for itself, and so must the whole.
 	keep := func(sizes []tuner.Size) {
+		for v, size := range sizes {
+			if size.Memory < spans[v].Floor.Memory {
+				return
+			}
+		}
 		if before := slices.Clone(o.sizes); !slices.Equal(sizes, before) {
 			o.setAll(sizes)
 			if tried := o.loss() + p.resizeCost(sizes); tried <= total {

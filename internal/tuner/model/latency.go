@@ -63,7 +63,7 @@ var logBase = belief{-1.4, 0.9}
 func (b belief) logDensity(x float64) float64 { return -square((x-b.mean)/b.sd) / 2 }
 
 func (m *Model) fitLatency(random *rand.Rand) {
-	const farLoad, longMiss = 2.3, 100
+	const farLoad, longMiss, reopened = 2.3, 100, 10
 	state := &m.state.Latency
 	m.listTerms()
 	if state.Missing = min(state.Missing+1, longMiss); m.app.SLO.Strain(m.now.Sample) <= 1 {
@@ -80,6 +80,10 @@ func (m *Model) fitLatency(random *rand.Rand) {
 		w := &m.worlds[i]
 		if !fresh {
 			*w = m.decode(state.Worlds[i])
+			if state.Missing > 1 && state.Missing <= reopened && i%4 == state.Missing%4 {
+				// While the SLO is missed, some worlds must look for a cause that tuning can cure.
+				w.base, w.parts[0] = min(w.base, math.Exp(logBase.mean)), part{shape: absent}
+			}
 			c.improve(w, 1)
 			continue
 		}
@@ -153,8 +157,10 @@ func (m *Model) target(i int, busiest, fullest float64) target {
 	switch {
 	case busiest > saturation-m.CPUNoise() || fullest > saturation && delay > 1:
 		t.low, t.high = 0, 1.2*delay
-		if delay > 1 {
+		if delay > jammed || s.Failing {
 			t.high = largestDelay
+		} else if busiest > saturation-m.CPUNoise() {
+			t.low, misfit = delay/1.5, min(misfit, 2*bounding)
 		}
 	case s.Failing:
 		t.low, t.high, misfit = jammed, 30*delay, min(misfit, bounding)
@@ -185,9 +191,12 @@ func (m *Model) columns() (columns [][][]float64, targets []target) {
 			busiest, fullest = max(busiest, max(cpu[v], u.CPU)/1000/u.cores()), max(fullest, u.Memory/u.memory())
 		}
 		targets = append(targets, m.target(i, busiest, fullest))
-		busier := math.Log(s.Served / m.state.Latency.Reference)
 		for j, t := range m.terms {
-			var position float64
+			served := s.Served
+			if t.home >= 0 {
+				served /= s.VMs[t.home].count()
+			}
+			position, busier := 0.0, math.Log(served/m.state.Latency.Reference)
 			switch t.kind {
 			case tooLow, tooHigh:
 				position = m.position(t, s.Values[t.index])
@@ -201,9 +210,11 @@ func (m *Model) columns() (columns [][][]float64, targets []target) {
 				switch t.kind {
 				case choice:
 					columns[j][k][i] = anchored * indicator(s.Values[t.index] == t.value)
+				case overload:
+					columns[j][k][i] = anchored * excess(min(busiest, 1))
 				case queue:
 					used, cores := cpu[t.index]/1000, s.VMs[t.index].cores()
-					columns[j][k][i] = anchored * used / s.Served / m.unit * waiting(k, used/cores, cores)
+					columns[j][k][i] = anchored * used / served / m.unit * waiting(k, used/cores, cores)
 				default:
 					columns[j][k][i] = shape.unitDelay(position, busier)
 				}

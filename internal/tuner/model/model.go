@@ -35,6 +35,9 @@ type State struct {
 	Caches []cache `json:"caches,omitempty"`
 	Clock  int     `json:"clock,omitempty"`
 
+	// UsualErrors is the share of requests that fail at the best of times.
+	UsualErrors float64 `json:"usualErrors,omitempty"`
+
 	TimeNoise   noise.Estimate `json:"timeNoise,omitzero"`
 	CPUNoise    noise.Estimate `json:"cpuNoise,omitzero"`
 	MemoryNoise noise.Estimate `json:"memoryNoise,omitzero"`
@@ -47,6 +50,8 @@ type Reading struct {
 	Values []int64
 	Sizes  []tuner.Size
 	Usage  []tuner.Usage
+	// Counts is how many machines share the load of each VM.
+	Counts []int64
 	// Needs is the memory that each VM's overhead and parameters are declared to take.
 	Needs  []int64
 	Sample tuner.Sample
@@ -111,8 +116,18 @@ func (m *Model) CPUNoise() float64 { return m.state.CPUNoise.Value(priorCPUNoise
 // MemoryNoise is the same for memory in use.
 func (m *Model) MemoryNoise() float64 { return m.state.MemoryNoise.Value(priorMemoryNoise) }
 
-// Samples is how many distinct situations the model rests on.
-func (m *Model) Samples() int { return len(m.state.Samples) }
+// Proven is the lowest position of a parameter that has met the SLO. A value that did so at a lower load
+// counts as higher in proportion, and one that did so at a higher load as somewhat lower.
+func (m *Model) Proven(k int) float64 {
+	lowest := math.Inf(1)
+	for _, s := range m.state.Samples {
+		if s.Time <= m.unit {
+			busier := math.Log(m.now.Load / s.Load)
+			lowest = min(lowest, m.axes[k].Position(s.Values[k])+max(busier, busier/2))
+		}
+	}
+	return lowest
+}
 
 func pick(random *rand.Rand, count int, weight func(int) float64) int {
 	var total float64

@@ -11,6 +11,8 @@ type Prospect struct {
 	// Delay is the part of the response time that no size changes, in SLOs.
 	Delay float64
 	VMs   []Demand
+
+	overload float64
 }
 
 // Demand is a prospect's part for one VM.
@@ -48,7 +50,7 @@ func (m *Model) predictUse(prospects []Prospect, values []int64, load float64) {
 	var cpuStore, memoryStore [32]float64
 	cpuFeatures := m.cpuFeatures(cpuStore[:], values, load)
 	for v := range m.app.VMs {
-		cpu, memory := m.cpu[v], m.memory[v]
+		cpu, memory, load := m.cpu[v], m.memory[v], load/float64(m.now.Counts[v])
 		memoryFeatures, declared, need := m.memoryFeatures(memoryStore[:], v, values, load), m.declared(v, values), m.Need(v, values)
 		for w := range prospects {
 			d := Demand{Memory: need}
@@ -65,7 +67,6 @@ func (m *Model) predictUse(prospects []Prospect, values []int64, load float64) {
 }
 
 func (m *Model) predictDelay(prospects []Prospect, values []int64, load float64) {
-	busier := math.Log(load / m.state.Latency.Reference)
 	for w := range prospects {
 		prospects[w].Delay = m.worlds[w].base
 	}
@@ -73,11 +74,16 @@ func (m *Model) predictDelay(prospects []Prospect, values []int64, load float64)
 		if t.kind == choice && values[t.index] != t.value {
 			continue
 		}
+		load := load
+		if t.home >= 0 {
+			load /= float64(m.now.Counts[t.home])
+		}
 		var position float64
 		if t.kind == tooLow || t.kind == tooHigh {
 			position = m.position(t, values[t.index])
 		}
 		var units [16]float64
+		busier := math.Log(load / m.state.Latency.Reference)
 		for w := range prospects {
 			p := m.worlds[w].parts[j]
 			if p.shape == absent {
@@ -91,6 +97,8 @@ func (m *Model) predictDelay(prospects []Prospect, values []int64, load float64)
 			case queue:
 				d := &prospects[w].VMs[t.index]
 				d.Service, d.queueShape = delay*d.CPU/1000/load/m.unit, p.shape
+			case overload:
+				prospects[w].overload = delay
 			case blindCPU:
 				d := &prospects[w].VMs[t.index]
 				d.blind, d.blindPower = delay, power
@@ -125,11 +133,5 @@ func over(x, base float64, power int) float64 {
 	return x
 }
 
-// Overload is the delay, in SLOs, of a CPU that cannot keep up, however short each request is.
-func Overload(busy float64) float64 {
-	const onset, width = 0.89, 0.1
-	if busy <= onset {
-		return 0
-	}
-	return square((busy - onset) / width)
-}
+// Overload is the delay, in SLOs, when the busiest CPU is asked for that share of its time.
+func (p *Prospect) Overload(busiest float64) float64 { return p.overload * excess(busiest) }

@@ -72,7 +72,7 @@ func (m *Model) fitCPU(v int) *regression {
 				misfit += 0.03 + 0.3*indicator(s.Guessed)
 			}
 			features = m.cpuFeatures(features, s.Values, s.Served)
-			r.add(features, math.Log(u.CPU/s.Served)+u.CPUShift, square(m.CPUNoise())/s.Count+square(misfit))
+			r.add(features, math.Log(u.CPU*u.count()/s.Served)+u.CPUShift, square(m.CPUNoise())/s.Count+square(misfit))
 		}
 	}
 	return r.solve()
@@ -86,9 +86,9 @@ func (m *Model) squeezed(s sample, v int) bool {
 func square(x float64) float64 { return x * x }
 
 // memoryFeatures explain the memory that a VM uses beyond what its parameters declare. A parameter may
-// take memory by itself, or for each request.
+// take memory by itself, or for each request. The load is that of one replica.
 func (m *Model) memoryFeatures(into []float64, v int, values []int64, load float64) []float64 {
-	busier := load / m.now.Load
+	busier := load * float64(m.now.Counts[v]) / m.now.Load
 	into = append(into[:0], 1, busier-1)
 	for k, a := range m.axes {
 		if a.Unordered {
@@ -160,7 +160,7 @@ func (m *Model) fitMemory(v int) *regression {
 		s := m.state.Samples[i]
 		// In a jam, memory may follow the clients or the requests that are served.
 		misfit += 0.015*m.distances[i] + 0.1*indicator(s.Guessed) + 0.4*max(math.Log(s.Load/s.Served)-0.1, 0)
-		features = m.memoryFeatures(features, v, s.Values, s.Load)
+		features = m.memoryFeatures(features, v, s.Values, s.Load/s.VMs[v].count())
 		variance := square(used/r.scale) * (square(m.MemoryNoise())/s.Count + square(misfit))
 		r.add(features, (used+s.VMs[v].MemoryShift-m.declared(v, s.Values))/r.scale, variance)
 	}
@@ -183,7 +183,7 @@ func (m *Model) fitMemory(v int) *regression {
 
 // memoryOf is the memory that a regression expects a sample to have used.
 func (m *Model) memoryOf(r *regression, s sample, v int) float64 {
-	return m.declared(v, s.Values) + r.scale*dot(r.mean, m.memoryFeatures(nil, v, s.Values, s.Load)) - s.VMs[v].MemoryShift
+	return m.declared(v, s.Values) + r.scale*dot(r.mean, m.memoryFeatures(nil, v, s.Values, s.Load/s.VMs[v].count())) - s.VMs[v].MemoryShift
 }
 
 func (m *Model) exhausted(s sample, v int) bool {
@@ -211,7 +211,7 @@ func (m *Model) followShifts(latest sample) {
 		if r := m.fitCPU(v); u.CPU > 0 && r.rows > 0 && !m.squeezed(latest, v) && !(latest.Failing && latest.Guessed) {
 			mean, sd := r.intercept()
 			mean += r.mean[1] * math.Log(latest.Served/m.now.Load)
-			if shift := math.Log(u.CPU/latest.Served) - mean; math.Abs(shift) > surprise*math.Hypot(sd, m.CPUNoise()) {
+			if shift := math.Log(u.CPU*u.count()/latest.Served) - mean; math.Abs(shift) > surprise*math.Hypot(sd, m.CPUNoise()) {
 				cpuShift = shift
 			}
 		}
@@ -233,7 +233,7 @@ func (m *Model) followShifts(latest sample) {
 func (m *Model) smoothed(s sample, v int) (cpu, memory float64) {
 	u := s.VMs[v]
 	if r := m.cpu[v]; r.rows > 0 {
-		cpu = s.Served * math.Exp(dot(r.mean, m.cpuFeatures(nil, s.Values, s.Served))-u.CPUShift)
+		cpu = s.Served / u.count() * math.Exp(dot(r.mean, m.cpuFeatures(nil, s.Values, s.Served))-u.CPUShift)
 		if u.CPU > 0 {
 			cpu += (u.CPU - cpu) * s.Count / (s.Count + 1)
 		}

@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/noise"
 )
 
@@ -36,14 +35,17 @@ type sample struct {
 
 // use is one VM's part of a sample. CPU and Memory are the amounts in use, or zero if unknown.
 type use struct {
-	Size   [2]int64 `json:"s"`
-	CPU    float64  `json:"c,omitempty"`
-	Memory float64  `json:"m,omitempty"`
+	Size [2]int64 `json:"s"`
+	// Others is the number of replicas beside this one.
+	Others int64   `json:"r,omitempty"`
+	CPU    float64 `json:"c,omitempty"`
+	Memory float64 `json:"m,omitempty"`
 	// CPUShift and MemoryShift are what the application has changed by since, as a logarithm and in MiB.
 	CPUShift    float64 `json:"dc,omitempty"`
 	MemoryShift float64 `json:"dm,omitempty"`
 }
 
+func (u use) count() float64  { return float64(u.Others + 1) }
 func (u use) cores() float64  { return float64(u.Size[0]) / 1000 }
 func (u use) memory() float64 { return float64(u.Size[1]) }
 
@@ -61,7 +63,7 @@ func (m *Model) alignColumns() {
 	for i := range s.Samples {
 		old := &s.Samples[i]
 		old.Values = realign(old.Values, s.Parameters, names, func(k int) int64 { return m.now.Values[k] })
-		old.VMs = realign(old.VMs, s.VMs, m.app.VMs, func(v int) use { return use{Size: pair(m.now.Sizes[v])} })
+		old.VMs = realign(old.VMs, s.VMs, m.app.VMs, func(v int) use { return m.emptyUse(v) })
 	}
 	s.Caches = realign(s.Caches, s.VMs, m.app.VMs, func(int) cache { return cache{} })
 	s.Parameters, s.VMs = append([]string(nil), names...), append([]string(nil), m.app.VMs...)
@@ -79,12 +81,30 @@ func realign[T any](columns []T, from, to []string, fresh func(int) T) []T {
 	return aligned
 }
 
-func pair(size tuner.Size) [2]int64 { return [2]int64{max(size.CPU, 1), max(size.Memory, 1)} }
+func (m *Model) emptyUse(v int) use {
+	return use{Size: [2]int64{max(m.now.Sizes[v].CPU, 1), max(m.now.Sizes[v].Memory, 1)}, Others: m.now.Counts[v] - 1}
+}
+
+// strain is the reading's ratio to the SLO. Failures that rise toward their limit are the first sign of
+// a full queue, so they count before they miss it.
+func (m *Model) strain() float64 {
+	const fastest, forgetting, telling, near = 1e-3, 0.02, 0.2, 0.75
+	s, slo, usual := m.now.Sample, m.app.SLO, &m.state.UsualErrors
+	strain := max(slo.Strain(s), fastest)
+	if slo.MaxErrorRatio == 0 || strain > 1 {
+		return strain
+	}
+	if *usual = noise.Round(min(s.ErrorRatio, *usual+forgetting*(s.ErrorRatio-*usual))); m.state.Clock == 1 {
+		*usual = noise.Round(s.ErrorRatio)
+	}
+	if excess := (s.ErrorRatio - 2**usual) / slo.MaxErrorRatio; excess > telling {
+		return max(strain, near+(1-near)*excess)
+	}
+	return strain
+}
 
 func (m *Model) newSample() sample {
-	const fastest = 1e-3
-	now, slo := m.now, m.app.SLO
-	strain := max(slo.Strain(now.Sample), fastest)
+	now, slo, strain := m.now, m.app.SLO, m.strain()
 	latest := sample{
 		Values:  append([]int64(nil), now.Values...),
 		Load:    noise.Round(now.Load),
@@ -99,7 +119,7 @@ func (m *Model) newSample() sample {
 		latest.Served = latest.Load
 	}
 	for v, usage := range now.Usage {
-		u := use{Size: pair(now.Sizes[v])}
+		u := m.emptyUse(v)
 		if usage.CPU != nil && !now.Sample.Silent {
 			u.CPU = noise.Round(max(*usage.CPU, 0.001) * float64(u.Size[0]))
 		}
@@ -122,7 +142,7 @@ func (m *Model) distance(a, b sample) float64 {
 		}
 	}
 	for v := range a.VMs {
-		sum += gap(a.VMs[v].cores()/a.Served, b.VMs[v].cores()/b.Served) + gap(a.VMs[v].memory(), b.VMs[v].memory())/4
+		sum += gap(a.VMs[v].cores()*a.VMs[v].count()/a.Served, b.VMs[v].cores()*b.VMs[v].count()/b.Served) + gap(a.VMs[v].memory(), b.VMs[v].memory())/4
 	}
 	return math.Sqrt(sum)
 }
@@ -162,7 +182,7 @@ func (m *Model) same(old, latest sample) bool {
 		return false
 	}
 	for v, u := range old.VMs {
-		if u.Size != latest.VMs[v].Size || u.CPUShift != 0 || u.MemoryShift != 0 {
+		if u.Size != latest.VMs[v].Size || u.Others != latest.VMs[v].Others || u.CPUShift != 0 || u.MemoryShift != 0 {
 			return false
 		}
 	}

@@ -28,6 +28,9 @@ const (
 	crowding
 	// queue is the time spent on a VM's CPU and waiting for it.
 	queue
+	// overload is the delay when the busiest CPU cannot keep up. It is large where requests keep coming, and
+	// small where a few clients wait for their answers.
+	overload
 	// blindCPU stands in for queue where CPU use is not measured.
 	blindCPU
 	// pageCache falls with a VM's free memory.
@@ -44,6 +47,8 @@ type term struct {
 	kind kind
 	// index is that of the parameter or of the VM.
 	index int
+	// home is the index of the VM whose replicas share the term's load, or -1.
+	home int
 	// value is the choice.
 	value  int64
 	shapes []shape
@@ -61,7 +66,7 @@ var (
 	}
 	highShapes     = []shape{{0.5, 0, 1}, {1, 0, 2}, {2, 0, 1}, {1, 1, 0.5}, {5, 0, 0.4}}
 	crowdingShapes = []shape{{1, 1, 2}, {3, 1, 1}, {8, 1, 0.3}}
-	cacheShapes    = []shape{{1, 0, 1}, {2, 0, 1}, {3, 0, 0.5}, {1, 1, 0.5}, {2, 0.7, 0.7}}
+	cacheShapes    = []shape{{1, 0, 1}, {2, 0, 1}, {4, 0, 0.4}, {1, 1, 0.5}, {2, 1, 0.7}, {4, 1.4, 0.7}, {8, 1.3, 0.7}}
 	// A queue's shapes are listed in waiting.
 	queueShapes = []shape{{1, 0, 2}, {1, 0, 1}, {1, 0, 0.7}}
 	flatShape   = []shape{{1, 0, 1}}
@@ -73,28 +78,31 @@ const cacheFloor = 256
 func (m *Model) listTerms() {
 	// With many parameters, each is less likely to matter.
 	matters := min(0.75, 0.15+2.4/float64(len(m.axes)+1))
-	m.terms = []term{{kind: crowding, shapes: crowdingShapes, presence: 0.3, anchor: belief{-1.5, 1}}}
+	m.terms = []term{
+		{kind: crowding, home: -1, shapes: crowdingShapes, presence: 0.3, anchor: belief{-1.5, 1}},
+		{kind: overload, home: -1, shapes: flatShape, presence: 1, anchor: belief{0.3 - math.Log(anchored), 0.8}},
+	}
 	for k, a := range m.axes {
 		half := (a.High - a.Low) / 2
 		switch {
 		case !a.Free():
 		case a.Unordered:
 			for _, value := range a.Choices() {
-				m.terms = append(m.terms, term{kind: choice, index: k, value: value, shapes: flatShape, presence: 0.5, anchor: belief{0, 1.5}})
+				m.terms = append(m.terms, term{kind: choice, index: k, home: m.homes[k], value: value, shapes: flatShape, presence: 0.5, anchor: belief{0, 1.5}})
 			}
 		default:
 			m.terms = append(m.terms,
-				term{kind: tooLow, index: k, shapes: lowShapes, presence: matters, anchor: belief{-0.4, 0.8*half + 0.4}},
-				term{kind: tooHigh, index: k, shapes: highShapes, presence: matters / 3, anchor: belief{-half - 0.3, 0.6*half + 0.6}})
+				term{kind: tooLow, index: k, home: m.homes[k], shapes: lowShapes, presence: matters, anchor: belief{-0.4, 0.8*half + 0.4}},
+				term{kind: tooHigh, index: k, home: m.homes[k], shapes: highShapes, presence: matters / 3, anchor: belief{-half - 0.3, 0.6*half + 0.6}})
 		}
 	}
 	for v := range m.app.VMs {
 		if m.cpu[v].rows > 0 {
-			m.terms = append(m.terms, term{kind: queue, index: v, shapes: queueShapes, presence: 1, anchor: belief{-math.Log(anchored), 0.7}})
+			m.terms = append(m.terms, term{kind: queue, index: v, home: v, shapes: queueShapes, presence: 1, anchor: belief{-math.Log(anchored), 0.7}})
 		} else {
-			m.terms = append(m.terms, term{kind: blindCPU, index: v, shapes: lowShapes[7:], presence: 0.9, anchor: belief{0, 1}})
+			m.terms = append(m.terms, term{kind: blindCPU, index: v, home: v, shapes: lowShapes[7:], presence: 0.9, anchor: belief{0, 1}})
 		}
-		m.terms = append(m.terms, term{kind: pageCache, index: v, shapes: cacheShapes, presence: 0.4, anchor: belief{-0.2, 0.9}})
+		m.terms = append(m.terms, term{kind: pageCache, index: v, home: v, shapes: cacheShapes, presence: 0.45, anchor: belief{0, 1}})
 	}
 }
 
@@ -128,4 +136,10 @@ func waiting(shape int, busy, cores float64) float64 {
 	default: // The cores act as one.
 		return 1 / (1 - busy)
 	}
+}
+
+// excess is the shape of overload: 1 where a CPU is just full.
+func excess(busy float64) float64 {
+	const onset = 0.89
+	return square(max(busy-onset, 0) / (1 - onset))
 }

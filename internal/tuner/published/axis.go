@@ -73,7 +73,7 @@ func (c *cluster) vmAxes() []axis {
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		vm, tuned := g.VM(name)
-		if !tuned {
+		if !tuned || g.Seen.Frozen[tuner.Knob{Name: name}] {
 			continue
 		}
 		limits, limited := g.Seen.Limits[name]
@@ -112,7 +112,7 @@ func (c *cluster) parameterAxes(app tuner.App) []axis {
 	g := c.guard
 	var axes []axis
 	for _, p := range app.Parameters {
-		if p.Range.Min == p.Range.Top() || p.NeedsRestart && !g.Seen.MayRestart {
+		if low, high := g.Interval(app.Name, p, guard.Now); low == high || p.Range.Min == p.Range.Top() {
 			continue
 		}
 		axes = append(axes, axis{
