@@ -5,6 +5,8 @@ SHELL := bash
 TOOLS := $(CURDIR)/bin/tools
 CONTROLLER_GEN := $(TOOLS)/controller-gen
 CONTROLLER_GEN_VERSION := v0.22.0
+# The build tags of tests that need more than make tools fetches.
+TAGS := apps,xen,browser
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 
 # One setting for every target, so that they share a build cache and the binary is static.
@@ -29,8 +31,27 @@ $(CONTROLLER_GEN):
 generate-api: $(CONTROLLER_GEN)
 	$(CONTROLLER_GEN) object crd paths=./api/... output:crd:dir=config/crd/bases
 
+.PHONY: generate
+generate: generate-chart generate-standin generate-docs ## Regenerate code, CRDs, roles and the API reference.
+
+.PHONY: generate-docs
+generate-docs: generate-api
+	go run ./hack/apidocs config/crd/bases/*.yaml > docs/api.md
+
+# Most tests wait on a control plane, so more run at once than there are cores.
 .PHONY: test
-test: tools ## Run the unit, property and API-server tests.
-	go test -timeout 20m ./...
+test: build tools ## Run the unit, property and API-server tests.
+	go test -timeout 20m -parallel 12 ./...
+
+GENERATED := api config charts/cotuner/generated hack/standin/crds docs/api.md go.mod go.sum
+checksum = find $(GENERATED) -type f -exec cksum {} + | sort
+
+.PHONY: lint
+lint: lint-chart ## Run go vet and golangci-lint, and check that generated files are up to date.
+	@hack/tools.sh golangci-lint
+	@before=$$($(checksum)); $(MAKE) --no-print-directory --silent generate; go mod tidy; \
+		diff <(echo "$$before") <($(checksum)) || { echo 'These files were out of date; commit them.' >&2; exit 1; }
+	go vet -tags '$(TAGS)' ./...
+	$(TOOLS)/golangci-lint run --build-tags '$(TAGS)' ./...
 
 include $(wildcard hack/make/*.mk)

@@ -101,7 +101,7 @@ func startOperator(t *testing.T, namespace string, shard labels.Selector) (stop 
 	go func() {
 		defer close(ended)
 		err := operator.Run(ctx, admin, operator.Options{
-			Sources: sources, Namespaces: []string{namespace}, Shard: shard, MetricsAddress: "0", ProbeAddress: "0",
+			Sources: sources, Namespaces: []string{namespace}, Shard: shard, MaxMoves: 2, MetricsAddress: "0", ProbeAddress: "0",
 		})
 		if err != nil && ctx.Err() == nil {
 			t.Errorf("the operator ended: %v", err)

@@ -42,6 +42,7 @@ func describeCluster(status *v1alpha1.VMClusterStatus, c conditions, cluster *po
 	c.setUnless(v1alpha1.ConditionTunable, "Tunable", "nothing stands in the way of resizing", held...)
 	setMetricsAvailable(c, rec.Intervals > 0, unmeasured...)
 	setClusterSLO(c, report.Apps)
+	describeMoves(status, c, cluster, rec)
 	c.setUnless(v1alpha1.ConditionSettled, "Settled", "no change is under way or being sought", unsettled(cluster, rec, report))
 }
 

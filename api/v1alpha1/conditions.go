@@ -12,6 +12,8 @@ const (
 	ConditionMetricsAvailable = "MetricsAvailable"
 	// ConditionTunable is false while some VM or parameter cannot be changed as its bounds allow.
 	ConditionTunable = "Tunable"
+	// ConditionPlaced is true while placement has no move to make. It is absent without spec.placement.
+	ConditionPlaced = "Placed"
 	// ConditionSettled is true while the search is at rest.
 	ConditionSettled = "Settled"
 )

@@ -19,6 +19,7 @@ import (
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/policy"
 	"cotuner.io/cotuner/internal/record"
+	"cotuner.io/cotuner/internal/relocation"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
 )
@@ -26,6 +27,7 @@ import (
 // Runner holds what every cluster's loop shares.
 type Runner struct {
 	KubeVirt, Xen platform.Platform
+	Relocator     *relocation.Relocator
 	// Client must not read ConfigMaps or Secrets from a cache.
 	Client    client.Client
 	Connector live.Connector
@@ -51,6 +53,8 @@ type pass struct {
 	report Report
 	// again is set when the step can go on without waiting.
 	again bool
+	// polling is set while something outside a step is being waited for.
+	polling bool
 }
 
 // Advance does what is due. The caller must save the record before it calls again: a decision is applied,
@@ -78,9 +82,13 @@ func (r *Runner) Advance(ctx context.Context, cluster *policy.Cluster, rec *reco
 		p.planRestore()
 	case rec.Window == nil:
 		p.openWindow(nil, false)
+	case rec.Window.Spoilt:
+		p.openWindow(rec.Window.Trials, rec.Window.AfterRestart)
 	case !p.now.Before(p.windowEnd()):
-		p.decide(p.measure(ctx))
+		p.decide(ctx, p.measure(ctx))
+		p.planMoves(ctx)
 	}
+	p.makeMoves(ctx)
 	p.describe()
 	return p.report, nil
 }
@@ -117,6 +125,14 @@ func (p *pass) stepChange(key string) (record.Change, bool) {
 	}
 	change, found := p.record.Step.Parameters[key]
 	return change, found
+}
+
+func (p *pass) stepResize(g *group) (record.Resize, bool) {
+	if p.record.Step == nil {
+		return record.Resize{}, false
+	}
+	resize, found := p.record.Step.VMs[g.Name]
+	return resize, found
 }
 
 // keptDecisions is as many as status may hold.

@@ -2,6 +2,7 @@ package cycle
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -14,7 +15,7 @@ import (
 )
 
 // decide asks the tuner, and records a step if anything is to be written.
-func (p *pass) decide(samples map[string]tuner.Sample) {
+func (p *pass) decide(_ context.Context, samples map[string]tuner.Sample) {
 	p.report.Late = p.Clock.Now().Sub(p.windowEnd())
 	p.report.Measured = true
 	p.record.Intervals++

@@ -19,11 +19,7 @@ const BudgetPool = "spec.budget"
 func (p *pass) pose() (tuner.Problem, tuner.Observation) {
 	spec := p.cluster.Spec
 	problem := tuner.NewProblem(uint64(spec.Seed))
-	problem.Goal = tuner.Goal(spec.Goal)
-	if spec.Utilization != nil {
-		problem.Bands.CPU = band(spec.Utilization.CPU, problem.Bands.CPU)
-		problem.Bands.Memory = band(spec.Utilization.Memory, problem.Bands.Memory)
-	}
+	problem.Goal, problem.Bands = tuner.Goal(spec.Goal), p.bands()
 	seen := tuner.Observation{
 		Config: tuner.Config{}.Clone(), Limits: map[string]tuner.Limits{}, Frozen: map[tuner.Knob]bool{},
 		MayRestart: p.mayRestart(), Passive: !p.cluster.Auto(),
@@ -47,6 +43,14 @@ func (p *pass) pose() (tuner.Problem, tuner.Observation) {
 	}
 	problem.Pools = p.pools(seen.Config.VMs)
 	return problem, seen
+}
+
+func (p *pass) bands() tuner.Bands {
+	bands := tuner.NewProblem(0).Bands
+	if given := p.cluster.Spec.Utilization; given != nil {
+		bands = tuner.Bands{CPU: band(given.CPU, bands.CPU), Memory: band(given.Memory, bands.Memory)}
+	}
+	return bands
 }
 
 func band(given *v1alpha1.Band, otherwise tuner.Band) tuner.Band {

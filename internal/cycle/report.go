@@ -68,13 +68,14 @@ type ParameterReport struct {
 
 func (p *pass) describe() {
 	const fastestPoll, slowestPoll = 100 * time.Millisecond, 5 * time.Second
+	poll := p.Clock.Now().Add(min(max(p.cluster.Interval/20, fastestPoll), slowestPoll))
 	switch {
-	case p.record.Window != nil:
-		p.report.Due = p.windowEnd()
 	case p.again:
 		p.report.Due = p.now
+	case p.record.Window == nil || p.polling && poll.Before(p.windowEnd()):
+		p.report.Due = poll
 	default:
-		p.report.Due = p.Clock.Now().Add(min(max(p.cluster.Interval/20, fastestPoll), slowestPoll))
+		p.report.Due = p.windowEnd()
 	}
 	p.report.Restored = p.record.Step == nil && p.record.Restored == p.record.Revision
 	for _, g := range p.groups {

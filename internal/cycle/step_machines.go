@@ -10,6 +10,7 @@ import (
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/record"
+	"cotuner.io/cotuner/internal/relocation"
 	"cotuner.io/cotuner/internal/tuner"
 )
 
@@ -81,7 +82,13 @@ func (p *pass) resize(ctx context.Context, g *group, m *platform.Machine, goal t
 			return waitingForRoom(*m)
 		}
 	}
-	if err := g.platform.Resize(ctx, *m, goal); err != nil {
+	moved, err := p.Relocator.Resize(ctx, p.movable(), *m, goal)
+	if moved {
+		p.noteMove(relocation.Event{Move: p.record.Relocation.Moving.Move, Outcome: relocation.Started})
+	} else if err == nil {
+		err = g.platform.Resize(ctx, *m, goal)
+	}
+	if err != nil {
 		return platformTrouble(*m, err)
 	}
 	p.noteRequest(g, m, record.Request{Size: goal})

@@ -20,6 +20,13 @@ func (p *pass) openWindow(trials []string, afterRestart bool) {
 	p.record.Step, p.record.Window = nil, window
 }
 
+// spoilWindow has the window begin anew in the next pass, rather than run on to a sample that cannot count.
+func (p *pass) spoilWindow() {
+	if p.record.Window != nil {
+		p.record.Window.Spoilt, p.again = true, true
+	}
+}
+
 func (p *pass) windowEnd() time.Time { return p.record.Window.Start.Add(p.cluster.Interval) }
 
 func unbroken(atStart, atEnd string) bool { return atEnd != "" && atStart == atEnd }

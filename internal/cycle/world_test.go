@@ -25,6 +25,7 @@ import (
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/policy"
 	"cotuner.io/cotuner/internal/record"
+	"cotuner.io/cotuner/internal/relocation"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
 )
@@ -119,7 +120,7 @@ func newWorld(t *testing.T) *world {
 		},
 	})
 	w.runner = &Runner{
-		KubeVirt: w, Client: client.WithFieldOwner(watched, v1alpha1.FieldManager),
+		KubeVirt: w, Relocator: &relocation.Relocator{}, Client: client.WithFieldOwner(watched, v1alpha1.FieldManager),
 		Connector: live.Connector{AllowLocal: true}, Clock: w.clock, Tuner: w.decide,
 	}
 	return w

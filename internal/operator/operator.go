@@ -29,6 +29,7 @@ import (
 	"cotuner.io/cotuner/internal/metrics"
 	"cotuner.io/cotuner/internal/platform/kubevirt"
 	"cotuner.io/cotuner/internal/platform/xen"
+	"cotuner.io/cotuner/internal/relocation"
 	"cotuner.io/cotuner/internal/tuner/engine"
 )
 
@@ -41,6 +42,8 @@ type Options struct {
 	Shard labels.Selector
 	// AllowLocalTargets lets live routes reach loopback and link-local addresses.
 	AllowLocalTargets bool
+	// MaxMoves bounds the migrations that placement has under way, over all VMClusters.
+	MaxMoves int
 
 	LeaderElection          bool
 	LeaderElectionNamespace string
@@ -71,12 +74,14 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 		}
 	})
 	api, events := mgr.GetClient(), mgr.GetEventRecorder(v1alpha1.FieldManager)
+	xenHosts := xen.New(api, mgr.GetAPIReader())
 	clusters := &controllers.VMClusterReconciler{
 		Client: api, Fresh: mgr.GetAPIReader(), Events: events, Sources: options.Sources,
 		Shard: options.Shard, Resized: resized,
 		Runner: &cycle.Runner{
-			KubeVirt: kubeVirt, Xen: xen.New(api, mgr.GetAPIReader()),
-			Client: api, Connector: live.Connector{AllowLocal: options.AllowLocalTargets}, Clock: clock.RealClock{},
+			KubeVirt: kubeVirt, Xen: xenHosts,
+			Relocator: &relocation.Relocator{KubeVirt: kubeVirt, Xen: xenHosts, MaxMoves: options.MaxMoves, Clock: clock.RealClock{}},
+			Client:    api, Connector: live.Connector{AllowLocal: options.AllowLocalTargets}, Clock: clock.RealClock{},
 			Tuner: engine.Step,
 		},
 	}

@@ -9,6 +9,7 @@ import (
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/fault"
+	"cotuner.io/cotuner/internal/relocation"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
 )
@@ -23,6 +24,9 @@ type Record struct {
 
 	VMs  map[string]*VM  `json:"vms,omitempty"`
 	Apps map[string]*App `json:"apps,omitempty"`
+
+	Relocation     relocation.State `json:"relocation,omitzero"`
+	PlacementFault *fault.Fault     `json:"placementFault,omitempty"`
 
 	Step   *Step   `json:"step,omitempty"`
 	Window *Window `json:"window,omitempty"`
@@ -182,6 +186,8 @@ type Window struct {
 	Boots map[string]string `json:"boots,omitempty"`
 	// Trials names the applications that the step before changed.
 	Trials []string `json:"trials,omitempty"`
+	// Spoilt means that a machine has moved or joined since the start.
+	Spoilt bool `json:"spoilt,omitempty"`
 	// AfterRestart is set if the step before restarted a machine.
 	AfterRestart bool `json:"afterRestart,omitempty"`
 }
