@@ -1,17 +1,15 @@
 package main
 
 import (
-	"encoding/csv"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"strconv"
-	"strings"
 
 	"cotuner.io/cotuner/internal/forecast"
 	"cotuner.io/cotuner/internal/sim"
+	loads "cotuner.io/cotuner/internal/trace"
 )
 
 // trace is a named series of loads.
@@ -44,29 +42,21 @@ func generatedTraces(intervals int) []trace {
 	}
 }
 
-// readTrace reads the last column of a CSV file that has a header.
+// readTrace reads a CSV file as cotuner simulate does.
 func readTrace(path string) (trace, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return trace{}, err
 	}
 	defer file.Close()
-	records, err := csv.NewReader(file).ReadAll()
+	values, err := loads.Read(file, "")
 	if err != nil {
 		return trace{}, fmt.Errorf("%s: %w", path, err)
 	}
-	if len(records) <= forecast.Window {
-		return trace{}, fmt.Errorf("%s needs a header and at least %d rows", path, forecast.Window)
+	if len(values) < forecast.Window {
+		return trace{}, fmt.Errorf("%s needs at least %d rows", path, forecast.Window)
 	}
-	t := trace{name: filepath.Base(path)}
-	for i, record := range records[1:] {
-		value, err := strconv.ParseFloat(strings.TrimSpace(record[len(record)-1]), 64)
-		if err != nil || value < 0 || math.IsNaN(value) || math.IsInf(value, 0) {
-			return trace{}, fmt.Errorf("%s, row %d: the last column must be a number, zero or more", path, i+2)
-		}
-		t.values = append(t.values, value)
-	}
-	return t, nil
+	return trace{filepath.Base(path), values}, nil
 }
 
 // skill is how a forecaster did over a whole trace, learning included.

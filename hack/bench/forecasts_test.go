@@ -11,9 +11,9 @@ func TestReadTrace(t *testing.T) {
 	rows := "\ufefftime,value\r\n" + strings.Repeat("noon, 12.5\r\n", 70)
 	for content, wantError := range map[string]string{
 		rows:                   "",
-		rows + "night,many\n":  "row 72",
-		rows + "night,-1\n":    "row 72",
-		rows + "night\n":       "wrong number of fields",
+		rows + "night,many\n":  "line 72",
+		rows + "night,-1\n":    "line 72",
+		rows + "night\n":       "line 72",
 		"time,value\nnoon,1\n": "at least 64 rows",
 	} {
 		path := filepath.Join(t.TempDir(), "load.csv")

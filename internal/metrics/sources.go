@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"maps"
 	"net/http"
 	"net/url"
@@ -96,7 +97,20 @@ func (s Sources) Get(name string) (*Source, error) {
 	if source, ok := s[name]; ok {
 		return source, nil
 	}
-	return nil, fmt.Errorf("there is no Prometheus source %q; the administrator has set up: %s", name, strings.Join(slices.Sorted(maps.Keys(s)), ", "))
+	return nil, unknownSource(name, maps.Keys(s))
+}
+
+// AddressOf returns the URL of one source in the text of a sources file.
+func AddressOf(text []byte, name string) (string, error) {
+	file, err := decodeSources(text)
+	if source, found := file.Sources[name]; found || err != nil {
+		return source.URL, err
+	}
+	return "", unknownSource(name, maps.Keys(file.Sources))
+}
+
+func unknownSource(name string, known iter.Seq[string]) error {
+	return fmt.Errorf("there is no Prometheus source %q; the administrator has set up: %s", name, strings.Join(slices.Sorted(known), ", "))
 }
 
 func newSource(name string, settings sourceConfig) (*Source, error) {
@@ -117,12 +131,26 @@ func newSource(name string, settings sourceConfig) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
+	return sourceOver(name, address, httpClient, cmp.Or(settings.Timeout, defaultTimeout))
+}
+
+// NewSource returns the server at an address, reached through a transport that holds any credentials.
+func NewSource(name, address string, transport http.RoundTripper) (*Source, error) {
+	address, err := baseAddress(address)
+	if err != nil {
+		return nil, err
+	}
+	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return sourceOver(name, address, &http.Client{Transport: transport, CheckRedirect: stay}, defaultTimeout)
+}
+
+func sourceOver(name, address string, httpClient *http.Client, timeout time.Duration) (*Source, error) {
 	httpClient.Transport = sizeLimit{httpClient.Transport}
 	client, err := api.NewClient(api.Config{Address: address, Client: httpClient})
 	if err != nil {
 		return nil, err
 	}
-	return &Source{name: name, api: promv1.NewAPI(client), timeout: cmp.Or(settings.Timeout, defaultTimeout)}, nil
+	return &Source{name: name, api: promv1.NewAPI(client), timeout: timeout}, nil
 }
 
 func baseAddress(text string) (string, error) {

@@ -41,7 +41,7 @@ func grid(spec v1alpha1.Parameter, known preset, scale Scale) (tuner.Range, erro
 	case len(problems) > 0:
 		return tuner.Range{}, problems[0]
 	case low > high:
-		return tuner.Range{}, fmt.Errorf("min %s is above max %s", scale.Display(low), scale.Display(high))
+		return tuner.Range{}, fmt.Errorf("min %s is above max %s; lower min or raise max", scale.Display(low), scale.Display(high))
 	case low < least:
 		return tuner.Range{}, fmt.Errorf("min %s is too low; raise it to at least %s", scale.Display(low), scale.Display(least))
 	case step <= 0:
