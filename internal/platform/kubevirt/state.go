@@ -197,6 +197,9 @@ func (s *state) step() tuner.Size {
 
 // bootMemory is what the guest started with.
 func (s *state) bootMemory() int64 {
+	if s.vmi == nil {
+		return s.size.Memory
+	}
 	if memory := s.vmi.Status.Memory; memory != nil && memory.GuestAtBoot != nil {
 		return mebibytes(memory.GuestAtBoot)
 	}
