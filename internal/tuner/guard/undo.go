@@ -25,6 +25,8 @@ type appRecord struct {
 	Trial *trial `json:"trial,omitempty"`
 	// Undoing holds the parameter values that an undo has yet to reach.
 	Undoing map[string]int64 `json:"undoing,omitempty"`
+	// Bearable is the strain at which it has gone far enough.
+	Bearable float64 `json:"bearable,omitempty"`
 }
 
 // trial holds the former values of what a decision changed.
@@ -96,7 +98,10 @@ func (g *Guard) judge(app tuner.App) {
 		return
 	case landed != nil && !landed.Undo && record.hurtBy(app.SLO, sample):
 		g.takeBack(app, landed, record)
-	case len(unfinished) > 0:
+		if record.Bearable = 1; record.Strain > 1 {
+			record.Bearable = worse * record.Strain
+		}
+	case len(unfinished) > 0 && strain > record.Bearable:
 		g.undo[app.Name] = &undo{parameters: unfinished, reason: "still undoing a change that hurt, in safe steps: " + Describe(app.SLO, sample)}
 	}
 	if !sample.Silent {

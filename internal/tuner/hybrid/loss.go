@@ -10,6 +10,8 @@ import (
 const (
 	// missCost is the loss of just missing the SLO. It doubles by twice the response time.
 	missCost = 5
+	// jamCost is the loss of a miss that is e times as long.
+	jamCost = 2
 	// killCost is the further loss of running out of memory.
 	killCost = 10
 	// Under the Performance goal the bill only breaks ties, and speed pays down to a tenth of the SLO.
@@ -45,7 +47,7 @@ func newObjective(problem tuner.Problem, bill, noise float64) *objective {
 	for i := range o.table {
 		delay := math.Log(max(float64(i)*tableEnd/tableSize, fastEnough))
 		chance := math.Erfc(-delay/noise/math.Sqrt2) / 2
-		o.table[i] = chance*missCost*(1+min(max(delay+noise/2, 0)/math.Ln2, 1)) + max(delay, 0) + o.speed*delay
+		o.table[i] = chance*missCost*(1+min(max(delay+noise/2, 0)/math.Ln2, 1)) + jamCost*max(delay, 0) + o.speed*delay
 	}
 	return o
 }
@@ -54,7 +56,7 @@ func newObjective(problem tuner.Problem, bill, noise float64) *objective {
 // jam the lesser evil is chosen.
 func (o *objective) ofDelay(delay float64) float64 {
 	if delay >= tableEnd {
-		return o.table[tableSize] + (1+o.speed)*math.Log(delay/tableEnd)
+		return o.table[tableSize] + (jamCost+o.speed)*math.Log(delay/tableEnd)
 	}
 	place := delay * (tableSize / tableEnd)
 	i := int(place)

@@ -19,8 +19,8 @@ type search struct {
 	// ceilings and paid are the most that each VM can have, and the least that it can have without a restart.
 	ceilings, paid []tuner.Size
 	// low and high bound each parameter.
-	low, high []int64
-	proven    []float64
+	low, high       []int64
+	proven, suspect []float64
 	// horizon is for how many intervals a gain will be enjoyed, and curious whether a change that turns out
 	// badly can be counted on to be taken back.
 	horizon float64
@@ -66,7 +66,8 @@ func (p *planner) newSearch(load float64, spans []tuner.Span, reach guard.Reach)
 			low = max(low, min(a.Value(position-down), a.Range.Floor(p.now.Values[k]-1)))
 			high = min(high, max(a.Value(position+up), a.Range.Ceil(p.now.Values[k]+1)))
 		}
-		s.low, s.high, s.proven = append(s.low, low), append(s.high, high), append(s.proven, p.model.Proven(k))
+		proven, suspect := p.model.Explored(k)
+		s.low, s.high, s.proven, s.suspect = append(s.low, low), append(s.high, high), append(s.proven, proven), append(s.suspect, suspect)
 	}
 	return s
 }
@@ -80,8 +81,10 @@ func (s *search) trustRegion() (down, up float64) {
 		return 2, 3
 	case s.trouble && s.missed:
 		return 0.7, 3
+	case s.trouble:
+		return 0.5, 0.7
 	}
-	return 0.5, 0.7
+	return 0.5, 0.5
 }
 
 // settled is a world's loss once the VM agent has sized for it, and the part of that which is misses.
@@ -152,14 +155,21 @@ func (s *search) resolution() float64 {
 // gives no warning, and a few worlds cannot stand for every place where it may be.
 const unknownRisk = 1.2
 
+// suspectRisk is the cost of lowering it to where the SLO has been missed, whatever the worlds blame for that.
+const suspectRisk = 2
+
 func (s *search) changeCost(values []int64) (cost float64) {
 	for k, a := range s.model.Axes() {
 		if values[k] == s.now.Values[k] {
 			continue
 		}
 		cost += s.guard.Problem.ParameterCost + s.horizon*s.inertia()
-		if !a.Unordered {
-			cost += unknownRisk * max(min(s.proven[k], a.Position(s.now.Values[k]))-a.Position(values[k]), 0)
+		if position, now := a.Position(values[k]), a.Position(s.now.Values[k]); !a.Unordered && position < now {
+			const near = 0.05
+			cost += unknownRisk * max(min(s.proven[k], now)-position, 0)
+			if position < s.suspect[k]+near {
+				cost += suspectRisk
+			}
 		}
 		if vm, known := s.guard.VM(a.VM); known && a.NeedsRestart && s.reach == guard.Now {
 			cost += (vm.RestartCost + s.aftermath(restart)) / float64(len(s.vms))

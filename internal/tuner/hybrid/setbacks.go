@@ -24,11 +24,17 @@ type setback struct {
 	// Memory has, by VM, a size a little above the one that it shrank to.
 	Memory map[string]int64 `json:"memory,omitempty"`
 	Load   float64          `json:"load"`
-	Clock  int              `json:"clock"`
+	// Until is when it lapses.
+	Until int `json:"until"`
+	Clock int `json:"clock"`
 }
 
 func (p *planner) recordSetback(restored []int64) {
-	latest := setback{Load: noise.Round(p.now.Load), Clock: p.past.Model.Clock}
+	latest := setback{Load: noise.Round(p.now.Load), Clock: p.past.Model.Clock, Until: p.past.Model.Clock + setbackLife}
+	if p.past.Pace.Missing > 1 {
+		// The SLO was missed before the change too, so little is proved.
+		latest.Until = latest.Clock + diagnosis/2
+	}
 	if history := p.past.Demand.History; p.now.Guessed && len(history) > 1 {
 		latest.Load = history[len(history)-2]
 	}
@@ -42,6 +48,7 @@ func (p *planner) recordSetback(restored []int64) {
 			tuner.Put(&latest.Memory, vm.Name, hurt+(before-hurt+2)/3)
 		}
 	}
+	p.past.Setbacks = slices.DeleteFunc(p.past.Setbacks, func(s setback) bool { return s.Until < latest.Clock })
 	p.past.Setbacks = append(p.past.Setbacks[max(len(p.past.Setbacks)+1-mostSetbacks, 0):], latest)
 }
 
@@ -58,7 +65,7 @@ func (p *planner) setbackMemory(vm string) (least int64) {
 func (p *planner) barred(values []int64) bool {
 	const most = 0.7
 	return slices.ContainsFunc(p.past.Setbacks, func(s setback) bool {
-		if p.past.Model.Clock-s.Clock > setbackLife || p.now.Load < sameLoad*s.Load {
+		if p.past.Model.Clock > s.Until || p.now.Load < sameLoad*s.Load {
 			return false
 		}
 		repeated, further := 0, false

@@ -41,7 +41,7 @@ func fits(vm tuner.VM, span tuner.Span, shape tuner.Size) bool {
 
 // optimise finds the sizes with the least loss, whatever it costs to get there.
 func (o *outlook) optimise(now []tuner.Size, spans []tuner.Span) {
-	const comfortableCPU, comfortableMemory, busiest = 0.7, 0.8, 0.92
+	const comfortableCPU, comfortableMemory, busiest = 0.7, 0.8, 0.9
 	spans = slices.Clone(spans)
 	for v, vm := range o.vms {
 		// Even where the SLO is lost for another reason, no VM is made a bottleneck to save money.

@@ -93,17 +93,25 @@ func (c *chain) accumulate(delays []float64, j int, p part, sign float64) {
 }
 
 func (c *chain) logLikelihood(delays []float64) float64 {
-	product := 1.0
-	for i, t := range c.targets {
+	const overflowing = 1e200
+	product, sum := 1.0, 0.0
+	for i := range c.targets {
+		t := &c.targets[i]
 		bound := t.low
 		if delays[i] > t.high {
 			bound = t.high
 		} else if delays[i] >= bound {
 			continue
 		}
-		product *= 1 + t.weight*gap(max(delays[i], 1e-9), bound)
+		factor := 1 + t.weight*gap(max(delays[i], 1e-9), bound)
+		for range 1 + t.repeats {
+			product *= factor
+		}
+		if product > overflowing {
+			product, sum = 1, sum+math.Log(product)
+		}
 	}
-	return -(freedom + 1) / 2.0 * math.Log(product)
+	return -(freedom + 1) / 2.0 * (sum + math.Log(product))
 }
 
 // replace fills trial with the delays that another part would give.

@@ -133,6 +133,8 @@ type target struct {
 	low, high float64
 	// weight is the inverse of the variance of the logarithm, over the likelihood's degrees of freedom.
 	weight float64
+	// repeats is how many more times the sample counts, which makes it harder to dismiss.
+	repeats int
 }
 
 // freedom is the degrees of freedom of the Student likelihood, whose tails let a world dismiss an outlier.
@@ -168,6 +170,12 @@ func (m *Model) target(i int, busiest, fullest float64) target {
 		t.low, t.high, misfit = usual, 2*delay, min(misfit, bounding)
 	case delay > 1:
 		misfit += 0.05
+	}
+	// A miss teaches most, and one that is going on must be explained even at the cost of older samples.
+	if t.low > 1 {
+		if t.repeats = 1; i == len(m.state.Samples)-1 {
+			t.repeats = 1 + 2*min(m.state.Latency.Missing, 3)
+		}
 	}
 	t.weight = 1 / (freedom * (square(m.TimeNoise())/s.Count + square(misfit)))
 	return t

@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/noise"
@@ -116,17 +117,27 @@ func (m *Model) CPUNoise() float64 { return m.state.CPUNoise.Value(priorCPUNoise
 // MemoryNoise is the same for memory in use.
 func (m *Model) MemoryNoise() float64 { return m.state.MemoryNoise.Value(priorMemoryNoise) }
 
-// Proven is the lowest position of a parameter that has met the SLO. A value that did so at a lower load
-// counts as higher in proportion, and one that did so at a higher load as somewhat lower.
-func (m *Model) Proven(k int) float64 {
-	lowest := math.Inf(1)
+// Explored says how low a parameter has been. proven is its lowest position that met the SLO, and suspect the
+// highest below that which missed it with CPU to spare. A value at a lower load counts as higher in
+// proportion, and one at a higher load as somewhat lower.
+func (m *Model) Explored(k int) (proven, suspect float64) {
+	position := func(s sample) float64 {
+		busier := math.Log(m.now.Load / s.Served)
+		return m.axes[k].Position(s.Values[k]) + max(busier, busier/2)
+	}
+	proven, suspect = math.Inf(1), math.Inf(-1)
 	for _, s := range m.state.Samples {
 		if s.Time <= m.unit {
-			busier := math.Log(m.now.Load / s.Load)
-			lowest = min(lowest, m.axes[k].Position(s.Values[k])+max(busier, busier/2))
+			proven = min(proven, position(s))
 		}
 	}
-	return lowest
+	for _, s := range m.state.Samples {
+		saturated := slices.ContainsFunc(s.VMs, func(u use) bool { return u.CPU > 0.9*float64(u.Size[0]) })
+		if s.Time > m.unit && !saturated && position(s) < proven {
+			suspect = max(suspect, position(s))
+		}
+	}
+	return proven, suspect
 }
 
 func pick(random *rand.Rand, count int, weight func(int) float64) int {

@@ -119,7 +119,7 @@ func (m *Model) memoryPrior(v int) []belief {
 		case a.MemoryPerUnit > 0:
 			prior = append(prior, belief{0, 0.1}, belief{0, 0.03})
 		default:
-			prior = append(prior, belief{0.08, 0.15}, belief{0.08, 0.15})
+			prior = append(prior, belief{0.1, 0.2}, belief{0.1, 0.2})
 		}
 	}
 	return prior

@@ -41,6 +41,7 @@ type entry struct {
 func newEntry(problem tuner.Problem, vm tuner.VM, group Group, past *learning, seen tuner.Observation) *entry {
 	group.Max = max(group.Max, 1)
 	group.Min = min(max(group.Min, 1), group.Max)
+	group.Frozen = group.Frozen || seen.Passive
 	usage := seen.Usage[vm.Name]
 	e := &entry{
 		Group: group, problem: problem, vm: vm, seen: seen, past: past,
@@ -144,7 +145,9 @@ func (e *entry) tunerActs() bool {
 
 // narrow keeps the tuner from doing with sizes what the count is about to do.
 func (e *entry) narrow(all map[string]tuner.Limits, pools *ledger) {
-	e.past.Arrival.observe(e)
+	if e.past.Arrival.observe(e); e.Frozen {
+		return
+	}
 	limits, limited := all[e.vm.Name]
 	if !limited {
 		anySize := tuner.Span{Ceiling: tuner.Size{CPU: tuner.Unbounded, Memory: tuner.Unbounded}}
@@ -162,7 +165,7 @@ func (e *entry) narrow(all map[string]tuner.Limits, pools *ledger) {
 		if limits.OneWayCPU && e.serving > e.Min && e.size.CPU <= e.vm.CPU.Max {
 			span.Floor.CPU = e.size.CPU
 		}
-		if e.past.Calm+1 >= calm && !e.seen.Passive {
+		if e.past.Calm+1 >= calm {
 			span.Floor = e.size
 		}
 	}
@@ -175,7 +178,7 @@ func (e *entry) narrow(all map[string]tuner.Limits, pools *ledger) {
 func (e *entry) reach(pools *ledger) int64 {
 	planned := e.planned().CPU
 	limits, limited := e.seen.Limits[e.vm.Name]
-	if limits.OneWayCPU || len(e.vm.Shapes) > 0 {
+	if limits.OneWayCPU || len(e.vm.Shapes) > 0 || e.seen.Frozen[tuner.Knob{Name: e.vm.Name}] {
 		return planned
 	}
 	ceiling := e.decision.Config.VMs[e.vm.Name].CPU + pools.spareCPU(e)/e.serving

@@ -57,7 +57,7 @@ func (e *entry) scaleIn(pools *ledger) wish {
 	}
 	need := deadBand * e.readyFor(e.outlook.until)
 	count := max(e.machines(need, e.reach(pools)), e.Min)
-	if !e.seen.Passive {
+	if !e.Frozen {
 		count = max(count, e.serving-max(e.serving/inStride, 1))
 	}
 	if count >= e.serving {
@@ -78,13 +78,13 @@ func (e *entry) scaleIn(pools *ledger) wish {
 	}
 
 	e.wantsFewer = true
-	if e.past.Calm = min(e.past.Calm+1, calm); e.past.Calm < calm || !e.seen.Passive && e.restarts() {
+	if e.past.Calm = min(e.past.Calm+1, calm); e.past.Calm < calm || !e.Frozen && e.restarts() {
 		return hold
 	}
 	reason := fmt.Sprintf("%s cores of work at %.0f%% CPU, and at most %s soon; a machine carries %s",
 		guard.Figure(e.work), 100**e.cpu, guard.Figure(e.readyFor(e.outlook.until)), guard.Figure(e.carries(e.reach(pools))))
 	e.grow(size, pools)
-	if !e.seen.Passive {
+	if !e.Frozen {
 		e.past.Calm, e.past.Trial = calm-2, &trial{From: e.serving, Work: noise.Round(e.work)}
 	}
 	return wish{count, reason}
@@ -136,8 +136,10 @@ func (e *entry) grow(size tuner.Size, pools *ledger) {
 	}
 	best := e.decision.Recommended.VMs[name]
 	e.decision.Recommended.VMs[name] = best.Max(tuner.Size{CPU: size.CPU})
-	e.decision.Reasons[tuner.Knob{Name: name}] = "fewer, larger machines carry the same work for less"
-	if !e.seen.Passive {
+	if knob := (tuner.Knob{Name: name}); !e.Frozen || e.decision.Reasons[knob] == "" {
+		e.decision.Reasons[knob] = "fewer, larger machines carry the same work for less"
+	}
+	if !e.Frozen {
 		e.decision.Config.VMs[name] = size
 		pools.grow(e, added*e.serving)
 	}

@@ -27,9 +27,7 @@ func (e *entry) decide(pools *ledger) Count {
 	if !e.wantsFewer {
 		e.past.Calm = 0
 	}
-	if !e.seen.Passive {
-		e.past.Arrival.Asked = granted.count
-	}
+	e.past.Arrival.Asked = granted.count
 	count := Count{Count: granted.count, Changed: granted.count != e.present(), Reason: granted.reason}
 	if count.Changed || e.Booting > 0 {
 		for _, app := range e.tenants {
@@ -99,7 +97,9 @@ func (e *entry) scaleOut(want wish, pools *ledger) wish {
 	case e.past.Arrival.Pause > 0:
 		return wish{e.present(), fmt.Sprintf("%s; but the last start failed, and the next is in %d intervals", want.reason, e.past.Arrival.Pause)}
 	case count > e.present():
-		pools.add(e, size.Times(count-e.present()))
+		if !e.Frozen {
+			pools.add(e, size.Times(count-e.present()))
+		}
 		return wish{count, want.reason}
 	case e.present() > e.Max:
 		return e.scaleIn(pools)
@@ -129,7 +129,7 @@ type arrival struct {
 }
 
 func (a *arrival) observe(e *entry) {
-	if a.Waited++; e.serving >= a.Asked || e.serving > a.Serving || a.Pause > 0 || e.seen.Passive {
+	if a.Waited++; e.serving >= a.Asked || e.serving > a.Serving || a.Pause > 0 || e.Frozen {
 		a.Waited = 0
 	}
 	a.Serving, a.Pause = e.serving, max(a.Pause-1, 0)
@@ -157,7 +157,7 @@ type probe struct {
 }
 
 func (p *probe) advance(e *entry) wish {
-	if !e.measured || e.seen.Passive || e.followsBands() {
+	if !e.measured || e.Frozen || e.followsBands() {
 		return wish{}
 	}
 	arrived := p.From > 0 && e.serving > p.From

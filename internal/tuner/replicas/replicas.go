@@ -25,11 +25,13 @@ type Group struct {
 	Boot, Patience int
 	// Outside names the VM's pools that a new machine need not draw on, such as the host of the others.
 	Outside []string
+	// Frozen means that the count will only be shown, while sizes and parameters may still change.
+	Frozen bool
 }
 
 // Count is the decision for one group.
 type Count struct {
-	// Count includes the machines that are booting. If the observation was passive, it is a recommendation.
+	// Count includes the machines that are booting. If the observation is passive or the group frozen, it is a recommendation.
 	Count   int64
 	Changed bool
 	// Reason explains a change, or why one that is called for is not made.

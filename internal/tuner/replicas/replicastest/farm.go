@@ -89,7 +89,7 @@ func (f *Farm) Run(intervals int, policy Policy) ([]Interval, error) {
 		}
 		problem, group := f.pose(now)
 		now.Decision = policy(problem, group, seen)
-		if history = append(history, now); seen.Passive {
+		if history = append(history, now); seen.Passive || group.Frozen {
 			continue
 		}
 		if now.Decision.Config.VMs != nil {
