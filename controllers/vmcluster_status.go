@@ -55,7 +55,7 @@ func operating(cluster *policy.Cluster) (reason, message string) {
 
 func vmStatus(vm cycle.VMReport) v1alpha1.VMStatus {
 	status := v1alpha1.VMStatus{
-		Name: vm.Name, Replicas: int32(vm.Replicas), Message: vm.Waiting,
+		Name: vm.Name, Replicas: int32(vm.Replicas), RecommendedReplicas: int32(vm.RecommendedReplicas), Message: vm.Waiting,
 		CPUPercent: percent(vm.Usage.CPU), MemoryPercent: percent(vm.Usage.Memory),
 	}
 	if vm.Missing == nil {

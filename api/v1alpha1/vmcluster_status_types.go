@@ -67,6 +67,10 @@ type VMStatus struct {
 	// +optional
 	Replicas int32 `json:"replicas,omitempty"`
 
+	// RecommendedReplicas is set for an entry with replicas.
+	// +optional
+	RecommendedReplicas int32 `json:"recommendedReplicas,omitempty"`
+
 	// +optional
 	Current *Size `json:"current,omitempty"`
 

@@ -24,9 +24,15 @@ import (
 	"cotuner.io/cotuner/internal/tuner/engine"
 )
 
+// Platform resizes machines, and starts and stops them.
+type Platform interface {
+	platform.Platform
+	platform.Scaler
+}
+
 // Runner holds what every cluster's loop shares.
 type Runner struct {
-	KubeVirt, Xen platform.Platform
+	KubeVirt, Xen Platform
 	Relocator     *relocation.Relocator
 	// Client must not read ConfigMaps or Secrets from a cache.
 	Client    client.Client
@@ -72,10 +78,11 @@ func (r *Runner) Advance(ctx context.Context, cluster *policy.Cluster, rec *reco
 	for _, g := range p.groups {
 		p.relieveSqueeze(g)
 	}
+	p.welcome()
 
 	switch {
 	case p.again:
-		// The step has just changed, and is saved first.
+		// The step or the window has just changed, and is saved first.
 	case rec.Step != nil:
 		p.apply(ctx)
 	case p.leaving() && rec.Restored != rec.Revision:
@@ -97,7 +104,10 @@ func (r *Runner) Advance(ctx context.Context, cluster *policy.Cluster, rec *reco
 func (p *pass) startRevision() {
 	p.record.Revision = p.cluster.Revision
 	for _, vm := range p.record.VMs {
-		vm.Hold = record.Hold{}
+		vm.Hold, vm.Scale.Hold = record.Hold{}, record.Hold{}
+		if !p.cluster.Leaving() {
+			vm.Scale.Count = 0
+		}
 	}
 	for appName, remembered := range p.record.Apps {
 		remembered.Lockouts = nil

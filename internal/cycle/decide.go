@@ -12,10 +12,11 @@ import (
 	"cotuner.io/cotuner/internal/record"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
+	"cotuner.io/cotuner/internal/tuner/replicas"
 )
 
 // decide asks the tuner, and records a step if anything is to be written.
-func (p *pass) decide(_ context.Context, samples map[string]tuner.Sample) {
+func (p *pass) decide(ctx context.Context, samples map[string]tuner.Sample) {
 	p.report.Late = p.Clock.Now().Sub(p.windowEnd())
 	p.report.Measured = true
 	p.record.Intervals++
@@ -34,7 +35,11 @@ func (p *pass) decide(_ context.Context, samples map[string]tuner.Sample) {
 	for _, vm := range problem.VMs {
 		seen.Usage[vm.Name] = p.record.VMs[vm.Name].Usage
 	}
-	decision := p.Tuner(engine.Strategy(p.cluster.Spec.Strategy), problem, &p.record.Engine, seen)
+	tune := func(problem tuner.Problem, seen tuner.Observation) tuner.Decision {
+		return p.Tuner(engine.Strategy(p.cluster.Spec.Strategy), problem, &p.record.Engine, seen)
+	}
+	whole := replicas.Step(tune, problem, p.scalable(ctx, seen.Config), &p.record.Replicas, seen)
+	decision := whole.Decision
 
 	for _, a := range p.apps {
 		p.noteVerdict(a, decision.Apps[a.Name])
@@ -43,6 +48,9 @@ func (p *pass) decide(_ context.Context, samples map[string]tuner.Sample) {
 
 	for _, g := range p.groups {
 		p.planResize(g, seen, decision)
+		if count, scalable := whole.Replicas[g.Name]; scalable {
+			p.planScale(g, count)
+		}
 	}
 	for _, a := range p.apps {
 		for _, s := range a.settings {
@@ -80,7 +88,7 @@ func (p *pass) planResize(g *group, seen tuner.Observation, decision tuner.Decis
 	case free && to != from:
 		p.resizeTo(g, to, decision.Reasons[knob])
 	case free && g.hasNewcomer():
-		p.resizeTo(g, from, "a new replica is brought to the size of the others")
+		p.resizeTo(g, from, reasonNewcomer)
 	case best != from && !ptr.Equal(advised, &best):
 		p.log(v1alpha1.Decision{Action: v1alpha1.ActionRecommend, Target: g.Name, From: FormatSize(from), To: FormatSize(best), Reason: decision.Reasons[knob]})
 	}
@@ -88,7 +96,7 @@ func (p *pass) planResize(g *group, seen tuner.Observation, decision tuner.Decis
 
 func (p *pass) resizeTo(g *group, to tuner.Size, reason string) {
 	from := g.size()
-	g.state.Original = cmp.Or(g.state.Original, &record.VMPoint{Size: from, Replicas: len(g.machines)})
+	g.keepOriginal()
 	put(&p.step().VMs, g.Name, record.Resize{From: from, To: to})
 	p.log(v1alpha1.Decision{Action: v1alpha1.ActionChange, Target: g.Name, From: FormatSize(from), To: FormatSize(to), Reason: reason})
 }

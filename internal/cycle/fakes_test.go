@@ -147,3 +147,35 @@ func (w *world) Value(_ context.Context, query metrics.Query, _ time.Time) (floa
 	}
 	return w.figures[query.Text], nil
 }
+
+// lineup is an entry's guests, of which all but the first can be stopped.
+func (w *world) lineup(entry string) (lineup platform.Lineup) {
+	for _, g := range w.guests {
+		if g.entry == entry {
+			lineup = append(lineup, platform.Replica{
+				Name: g.Name, On: g.Progress != platform.Stopped, Serving: steady(g.Machine), Switchable: len(lineup) > 0, Size: g.Requested,
+			})
+		}
+	}
+	return lineup
+}
+
+func (w *world) Fleet(_ context.Context, _ string, vm v1alpha1.VM, _ *platform.Added) (platform.Fleet, error) {
+	return w.lineup(vm.Name).Fleet(time.Hour), w.refusal
+}
+
+func (w *world) Scale(_ context.Context, _ string, vm v1alpha1.VM, count int64, _ *platform.Added) error {
+	lineup := w.lineup(vm.Name)
+	start, stop := lineup.Toward(count)
+	for _, i := range start {
+		g := w.guest(lineup[i].Name)
+		g.boots++
+		g.Progress, g.pool = platform.Pending, w.startingPool(g)
+		w.wrote("start %s", g.Name)
+	}
+	for _, i := range stop {
+		w.guest(lineup[i].Name).Progress = platform.Stopped
+		w.wrote("stop %s", lineup[i].Name)
+	}
+	return nil
+}

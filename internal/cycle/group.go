@@ -1,12 +1,14 @@
 package cycle
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/fault"
+	"cotuner.io/cotuner/internal/gitops"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/record"
 	"cotuner.io/cotuner/internal/tuner"
@@ -16,11 +18,20 @@ import (
 type group struct {
 	v1alpha1.VM
 
-	platform platform.Platform
+	platform Platform
 	state    *record.VM
 	// machines leaves out the stopped ones. It is empty if and only if fault is set.
 	machines []platform.Machine
 	fault    *fault.Fault
+
+	// booting holds the replicas that do not serve yet, and joined is set when one has just begun to.
+	booting []platform.Machine
+	joined  bool
+	// newMemberMemory is the least that a machine which is added or started would have, or zero.
+	newMemberMemory int64
+	// fleet is read only for a decision. promised is what this pass has asked for in new replicas.
+	fleet    platform.Fleet
+	promised tuner.Size
 
 	tenants  []*app
 	settings []*setting
@@ -89,12 +100,18 @@ func (g *group) each(describe func(platform.Machine) string) string {
 
 // managed says which GitOps tool would revert a new size, or is nil.
 func (g *group) managed() *fault.Fault {
+	var why *fault.Fault
 	for _, m := range g.machines {
-		if why := m.Shared.Managed("ignoredByGitOps on " + g.Name); why != nil && !g.IgnoredByGitOps {
-			return why
-		}
+		why = cmp.Or(why, g.managedIn(m.Shared))
 	}
-	return nil
+	return why
+}
+
+func (g *group) managedIn(shared gitops.Shared) *fault.Fault {
+	if g.IgnoredByGitOps {
+		return nil
+	}
+	return shared.Managed("ignoredByGitOps on " + g.Name)
 }
 
 func running(m platform.Machine) tuner.Size { return m.Size }
@@ -104,7 +121,7 @@ func committed(m platform.Machine) tuner.Size { return m.Size.Max(m.Requested) }
 
 func (g *group) total(size func(platform.Machine) tuner.Size) tuner.Size {
 	var total tuner.Size
-	for _, m := range g.machines {
+	for _, m := range slices.Concat(g.machines, g.booting) {
 		total = total.Plus(size(m))
 	}
 	return total

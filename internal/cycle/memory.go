@@ -42,6 +42,14 @@ func (s *setting) atStart() int64 {
 	return max(s.state.BootValue, ptr.Deref(cmp.Or(s.stored.Value, s.state.Stored), 0))
 }
 
+// onNewMachine is what a server that has never been tuned starts with.
+func (s *setting) onNewMachine() int64 {
+	if s.readAtStart() {
+		return s.atStart()
+	}
+	return s.state.BootValue
+}
+
 // atWorst is the most that the setting can be, now or after a crash.
 func (s *setting) atWorst() int64 { return max(s.atStart(), ptr.Deref(s.state.Running, 0)) }
 
@@ -81,7 +89,7 @@ func (s *setting) fits(value int64) bool {
 
 // newMemberCeiling is the highest value that a new member of a pool could start with.
 func (s *setting) newMemberCeiling() int64 {
-	memory := s.group.machines[0].NewMemberMemory
+	memory := s.group.newMemberMemory
 	if memory == 0 || s.MemoryPerUnit == 0 || !s.readAtStart() {
 		return math.MaxInt64
 	}

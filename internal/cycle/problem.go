@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"k8s.io/utils/ptr"
+
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
@@ -192,7 +194,7 @@ func (p *pass) budgetLeft() tuner.Size {
 		left.Memory = mebibytes(*budget.Memory)
 	}
 	for _, g := range p.groups {
-		left = left.Minus(g.total(committed))
+		left = left.Minus(g.total(committed)).Minus(g.promised)
 	}
 	return left
 }
@@ -216,7 +218,8 @@ func (p *pass) pools(posed map[string]tuner.Size) []tuner.Pool {
 		if p.cluster.Spec.Budget != nil {
 			join(BudgetPool, left, g)
 		}
-		if m := g.machines[0]; m.Spare != nil {
+		// All replicas get one size, so the host with the least room speaks for them.
+		if m := tightest(g.machines); m.Spare != nil {
 			join(hostPool(m), *m.Spare, g)
 		}
 	}
@@ -228,6 +231,12 @@ func (p *pass) pools(posed map[string]tuner.Size) []tuner.Pool {
 		sorted = append(sorted, pool)
 	}
 	return sorted
+}
+
+func tightest(machines []platform.Machine) platform.Machine {
+	return slices.MinFunc(machines, func(a, b platform.Machine) int {
+		return cmp.Compare(ptr.Deref(a.Spare, tuner.Size{}).Memory, ptr.Deref(b.Spare, tuner.Size{}).Memory)
+	})
 }
 
 func hostPool(m platform.Machine) string { return "host " + m.Host }

@@ -35,6 +35,8 @@ type Report struct {
 type VMReport struct {
 	Name     string
 	Replicas int
+	// RecommendedReplicas is zero for an entry that is not scaled.
+	RecommendedReplicas int64
 	// Size is that of one replica, and Total that of all.
 	Size, Total tuner.Size
 	Recommended *tuner.Size
@@ -99,7 +101,8 @@ func (p *pass) describeGroup(g *group) VMReport {
 	report.Recommended, report.Usage, report.UsageFault = g.state.Recommended, g.state.Usage, g.state.UsageFault
 
 	_, _, emptyBounds := g.ranges()
-	report.Held = cmp.Or(report.Held, g.state.Hold.Active(p.now), g.managed(), emptyBounds)
+	report.Held = cmp.Or(report.Held, g.state.Hold.Active(p.now), g.managed(), emptyBounds, p.scaleHeld(g))
+	report.RecommendedReplicas = g.state.Scale.Recommended
 	for _, m := range g.machines {
 		if m.Progress == platform.Unreachable || m.Progress == platform.Refused {
 			report.Held = cmp.Or(report.Held, fault.New("VM"+string(m.Progress), "%s: %s", m.Name, m.Detail))
@@ -111,6 +114,7 @@ func (p *pass) describeGroup(g *group) VMReport {
 
 	switch best := report.Recommended; {
 	case best == nil || *best == report.Size:
+		report.Waiting = g.state.Scale.Note
 	case !p.cluster.Auto():
 		report.Waiting = "mode is Recommend"
 	case p.limits(g).Live.Holds(*best):

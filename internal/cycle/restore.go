@@ -37,6 +37,9 @@ func (p *pass) planRestore() {
 		if size := g.state.Original.Max(live.Floor).Min(live.Ceiling); size != g.size() && g.takes(size) {
 			p.resizeTo(g, size, reason)
 		}
+		if count, original := g.state.Scale.Count, int64(g.state.Original.Replicas); count != 0 && count != original && p.scaleHeld(g) == nil {
+			p.scaleTo(g, count, original, reason)
+		}
 	}
 }
 

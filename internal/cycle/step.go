@@ -62,7 +62,11 @@ func (p *pass) apply(ctx context.Context) {
 		}
 	}
 	for _, g := range p.groups {
-		parts = append(parts, part{p.applyGroup(ctx, g), func(last progress) { p.abandonGroup(ctx, g, last) }})
+		resized := p.applyGroup(ctx, g)
+		parts = append(parts,
+			part{resized, func(last progress) { p.abandonGroup(ctx, g, last) }},
+			part{p.applyScale(ctx, g, resized), func(last progress) { p.abandonScale(g, last) }},
+		)
 	}
 
 	// A failure leaves work behind it: a value to put back, or parts that can no longer go on.
@@ -87,9 +91,12 @@ func (p *pass) apply(ctx context.Context) {
 // finish ends the step. What is left in it has landed.
 func (p *pass) finish() {
 	step := p.record.Step
-	var trials []string
+	trials := step.Trials
 	for _, a := range p.apps {
-		tried := slices.ContainsFunc(a.groups, func(g *group) bool { _, found := step.VMs[g.Name]; return found })
+		tried := slices.ContainsFunc(a.groups, func(g *group) bool {
+			resize, rescale := step.VMs[g.Name], step.Replicas[g.Name]
+			return resize.To != resize.From || rescale.To < rescale.From
+		})
 		for _, s := range a.settings {
 			if _, found := step.Parameters[s.key()]; found {
 				s.state.Hold, tried = record.Hold{}, true

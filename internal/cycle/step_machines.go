@@ -89,7 +89,7 @@ func (p *pass) resize(ctx context.Context, g *group, m *platform.Machine, goal t
 		err = g.platform.Resize(ctx, *m, goal)
 	}
 	if err != nil {
-		return platformTrouble(*m, err)
+		return platformTrouble(m.Name, err)
 	}
 	p.noteRequest(g, m, record.Request{Size: goal})
 	return waiting(moving, "Resizing", "%s was asked for %s", m.Name, FormatSize(goal))
@@ -121,11 +121,11 @@ func waitingForRoom(m platform.Machine) progress {
 }
 
 // platformTrouble gives up on a refusal, and tries anything else again.
-func platformTrouble(m platform.Machine, err error) progress {
+func platformTrouble(subject string, err error) progress {
 	if refusal, refused := errors.AsType[*platform.Refusal](err); refused {
-		return progress{failed, refusal.About(m.Name)}
+		return progress{failed, refusal.About(subject)}
 	}
-	return progress{moving, fault.From(err, "Resizing").About(m.Name)}
+	return progress{moving, fault.From(err, "Resizing").About(subject)}
 }
 
 func (p *pass) abandonGroup(ctx context.Context, g *group, last progress) {
@@ -155,7 +155,7 @@ func (p *pass) abandonGroup(ctx context.Context, g *group, last progress) {
 		step.Restart = nil
 	}
 	// After any failure no further machine goes down for this decision.
-	step.MayRestart = false
+	step.Failed = true
 	if theirs {
 		p.yield(&g.state.Hold, g.Name, last.why)
 		return

@@ -42,7 +42,7 @@ func windowClosed() progress {
 func (p *pass) planRestart(g *group, m *platform.Machine, goal tuner.Size, forParameters bool) progress {
 	step := p.record.Step
 	switch {
-	case !step.MayRestart || !p.cluster.Restarts.Open(p.now):
+	case !step.MayRestart || step.Failed || !p.cluster.Restarts.Open(p.now):
 		return windowClosed()
 	case step.Restart != nil:
 		return waiting(blocked, "Restarting", "%s waits for %s to restart", m.Name, step.Restart.Machine)
@@ -71,7 +71,7 @@ func (p *pass) followRestart(ctx context.Context, g *group) progress {
 	switch {
 	case m.Boot == restart.Boot && p.cluster.Restarts.Open(p.now):
 		if err := g.platform.Restart(ctx, *m, request.Size); err != nil {
-			return platformTrouble(*m, err)
+			return platformTrouble(m.Name, err)
 		}
 		m.Requested = request.Size
 	case m.Boot == restart.Boot && steady(*m):

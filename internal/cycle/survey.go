@@ -82,7 +82,7 @@ func (p *pass) surveyGroup(ctx context.Context, vm v1alpha1.VM) (*group, error) 
 	if err != nil {
 		return nil, err
 	}
-	g.machines = slices.DeleteFunc(machines, func(m platform.Machine) bool { return m.Progress == platform.Stopped })
+	p.sortMachines(g, machines)
 	if len(g.machines) == 0 {
 		g.fault = fault.New(ReasonStopped, "it is not running; tuning goes on when it starts")
 	}

@@ -140,7 +140,7 @@ func (w *world) decide(_ engine.Strategy, problem tuner.Problem, _ *engine.State
 		w.script(&next)
 		w.script = nil
 	}
-	return tuner.Decision{Config: next, Recommended: next}
+	return tuner.Decision{Config: next, Recommended: next, Reasons: map[tuner.Knob]string{}, Apps: map[string]tuner.AppReport{}}
 }
 
 func (w *world) guest(name string) *guest {
@@ -179,6 +179,9 @@ func (w *world) wrote(format string, args ...any) {
 	w.writes = append(w.writes, write)
 	var total tuner.Size
 	for _, g := range w.guests {
+		if g.Progress == platform.Stopped {
+			continue
+		}
 		total = total.Plus(committed(g.Machine))
 		need, has := tuner.DefaultMemoryOverhead+max(g.pool, w.startingPool(g)), min(g.Size.Memory, g.Requested.Memory)
 		if need > has && !strings.HasPrefix(g.Detail, "squeezed") {

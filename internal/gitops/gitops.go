@@ -80,7 +80,7 @@ func (s Shared) Writer() string {
 	if len(s.Managers) == 0 {
 		return "another writer"
 	}
-	return fmt.Sprintf("field manager %q", strings.Join(s.Managers, ", "))
+	return fmt.Sprintf("field manager %q", strings.Join(slices.Compact(slices.Sorted(slices.Values(s.Managers))), ", "))
 }
 
 // ReasonManaged is the reason of the fault that Managed gives.

@@ -9,9 +9,11 @@ import (
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/fault"
+	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/relocation"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
+	"cotuner.io/cotuner/internal/tuner/replicas"
 )
 
 // Record holds the learned state and the work in progress. At most one of Step and Window is set.
@@ -19,8 +21,9 @@ type Record struct {
 	// Owner is the UID of the VMCluster that the record was last used for.
 	Owner types.UID `json:"owner,omitempty"`
 	// Revision identifies the specs that Step and the holds were decided under.
-	Revision string       `json:"revision,omitempty"`
-	Engine   engine.State `json:"engine"`
+	Revision string         `json:"revision,omitempty"`
+	Engine   engine.State   `json:"engine"`
+	Replicas replicas.State `json:"replicas,omitempty"`
 
 	VMs  map[string]*VM  `json:"vms,omitempty"`
 	Apps map[string]*App `json:"apps,omitempty"`
@@ -49,6 +52,10 @@ type VM struct {
 	Sized map[string]Sized `json:"sized,omitempty"`
 	Hold  Hold             `json:"hold,omitzero"`
 
+	// Serving names the replicas that have been seen to serve since they started.
+	Serving []string `json:"serving,omitempty"`
+	Scale   Scale    `json:"scale,omitzero"`
+
 	// Original is what there was before CoTuner's first change.
 	Original *VMPoint `json:"original,omitempty"`
 	// Coupled is the MiB that parameters last held, which outlives their AppTuning.
@@ -59,6 +66,22 @@ type VM struct {
 	Usage       tuner.Usage  `json:"usage,omitzero"`
 	UsageFault  *fault.Fault `json:"usageFault,omitempty"`
 	Recommended *tuner.Size  `json:"recommended,omitempty"`
+}
+
+// Scale is what is remembered of an entry's number of replicas.
+type Scale struct {
+	Added platform.Added `json:"added,omitzero"`
+	// Count is what CoTuner last asked for, or zero.
+	Count int64 `json:"count,omitempty"`
+	// Asked is when it asked for replicas that have yet to join, and BootTime how long the last ones took.
+	Asked    time.Time     `json:"asked,omitzero"`
+	BootTime time.Duration `json:"bootTime,omitempty"`
+	Hold     Hold          `json:"hold,omitzero"`
+
+	// Fault and Note say why the number was left alone in the last decision.
+	Fault       *fault.Fault `json:"fault,omitempty"`
+	Note        string       `json:"note,omitempty"`
+	Recommended int64        `json:"recommended,omitempty"`
 }
 
 // Sized is the size that one boot of a machine was left with.
@@ -126,68 +149,4 @@ type Parameter struct {
 type Started struct {
 	Boot  string `json:"boot"`
 	Value int64  `json:"value"`
-}
-
-// Step is a decision that is being applied.
-type Step struct {
-	Started  time.Time `json:"started"`
-	Deadline time.Time `json:"deadline"`
-	// MayRestart is set if the decision was made with leave to restart.
-	MayRestart bool `json:"mayRestart,omitempty"`
-	// VMs holds the new sizes, by entry.
-	VMs map[string]Resize `json:"vms,omitempty"`
-	// Parameters holds the changes by application/parameter.
-	Parameters map[string]Change `json:"parameters,omitempty"`
-	// Requests holds what each machine was last asked for, by entry/machine.
-	Requests map[string]Request `json:"requests,omitempty"`
-	// Restart is the one restart that is under way.
-	Restart *Restart `json:"restart,omitempty"`
-}
-
-// Resize is a VM's change of size.
-type Resize struct {
-	From tuner.Size `json:"from"`
-	To   tuner.Size `json:"to"`
-}
-
-// Change is a parameter's way to its Tuned value.
-type Change struct {
-	From int64 `json:"from"`
-	// Returns marks a return to the former value, which stands even if it cannot be confirmed.
-	Returns bool `json:"returns,omitempty"`
-}
-
-// Request is a size that a machine was asked for.
-type Request struct {
-	Size      tuner.Size `json:"size"`
-	At        time.Time  `json:"at"`
-	Restarted bool       `json:"restarted,omitempty"`
-	// ForParameters marks a restart that was made with the new parameters already stored.
-	ForParameters bool `json:"forParameters,omitempty"`
-}
-
-// Restart is saved before the platform is asked, so that a new leader neither repeats nor overlaps it.
-type Restart struct {
-	VM      string `json:"vm"`
-	Machine string `json:"machine"`
-	// Boot is the one to end.
-	Boot string `json:"boot"`
-	// Back is when the machine and its servers answered again.
-	Back time.Time `json:"back,omitzero"`
-}
-
-// Window is an interval that is being measured.
-type Window struct {
-	Start time.Time `json:"start"`
-	// VMs and Apps hold the verified configuration at the start. A sample counts if the end has the same.
-	VMs  map[string]string `json:"vms,omitempty"`
-	Apps map[string]string `json:"apps,omitempty"`
-	// Boots holds each entry's boots at the start.
-	Boots map[string]string `json:"boots,omitempty"`
-	// Trials names the applications that the step before changed.
-	Trials []string `json:"trials,omitempty"`
-	// Spoilt means that a machine has moved or joined since the start.
-	Spoilt bool `json:"spoilt,omitempty"`
-	// AfterRestart is set if the step before restarted a machine.
-	AfterRestart bool `json:"afterRestart,omitempty"`
 }

@@ -728,6 +728,10 @@ spec:
                       - cpu
                       - memory
                       type: object
+                    recommendedReplicas:
+                      description: RecommendedReplicas is set for an entry with replicas.
+                      format: int32
+                      type: integer
                     replicas:
                       description: Replicas counts the running VMs behind the entry.
                       format: int32

@@ -38,6 +38,12 @@ rules:
   - create
   - patch
 - apiGroups:
+  - autoscaling
+  resources:
+  - horizontalpodautoscalers
+  verbs:
+  - list
+- apiGroups:
   - cotuner.io
   resources:
   - apptunings
@@ -128,11 +134,19 @@ rules:
   resources:
   - virtualmachinepools
   verbs:
+  - get
   - list
   - watch
+- apiGroups:
+  - pool.kubevirt.io
+  resources:
+  - virtualmachinepools/scale
+  verbs:
+  - update
 - apiGroups:
   - subresources.kubevirt.io
   resources:
   - virtualmachines/restart
+  - virtualmachines/start
   verbs:
   - update
