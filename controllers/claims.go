@@ -9,7 +9,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/policy"
 )
 
@@ -68,7 +67,7 @@ func settleClaims(ctx context.Context, c client.Reader, cluster *policy.Cluster)
 				return err
 			}
 			if winner := oldest(cluster, others.Items); winner != cluster.Name {
-				cluster.Lost[vm.Name] = fault.New(policy.ReasonConflict, "the older VMCluster %s also lists it; remove it from one of them", winner)
+				cluster.Lose(vm.Name, winner)
 			}
 		}
 	}
@@ -80,7 +79,7 @@ func settleClaims(ctx context.Context, c client.Reader, cluster *policy.Cluster)
 				return err
 			}
 			if winner := oldest(app, others.Items); winner != app.Name {
-				app.Reject(fault.New(policy.ReasonConflict, "the older AppTuning %s also sets %s; remove the parameter from one of them", winner, claim))
+				app.Lose(claim, winner)
 			}
 		}
 	}

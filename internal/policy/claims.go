@@ -11,6 +11,7 @@ import (
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/configfile"
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/live"
 	"cotuner.io/cotuner/internal/parameter"
 )
@@ -53,6 +54,16 @@ func Overlap(a, b v1alpha1.VM) bool {
 	claims, _ := VMClaims(a)
 	_, rivals := VMClaims(b)
 	return slices.ContainsFunc(claims, func(claim string) bool { return slices.Contains(rivals, claim) })
+}
+
+// Lose gives up an entry that an older cluster also lists.
+func (c *Cluster) Lose(vm, winner string) {
+	c.Lost[vm] = fault.New(ReasonConflict, "the older VMCluster %s also lists it; remove it from one of them", winner)
+}
+
+// Lose rejects an application for a setting that an older one also writes.
+func (a *App) Lose(claim, winner string) {
+	a.Reject(fault.New(ReasonConflict, "the older AppTuning %s also sets %s; remove the parameter from one of them", winner, claim))
 }
 
 // AppClaims describes each setting that an AppTuning writes. One that is not valid writes none.
