@@ -22,6 +22,9 @@ prometheus:
 # Confines the operator to these namespaces, which must exist. Empty means all.
 namespaces: []
 
+# Serves only the VMClusters with these labels, as in shard=a. Install one release for each shard.
+watchLabelSelector: ""
+
 # Lets live routes reach loopback and link-local addresses.
 allowLocalTargets: false
 

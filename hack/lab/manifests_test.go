@@ -3,6 +3,7 @@ package lab
 import (
 	"errors"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 
@@ -151,6 +152,21 @@ func TestCredentialsAreMountedWhereSourcesReadThem(t *testing.T) {
 	}
 	if cmp.Equal(pod.Annotations, managerPod(t, renderChart(t, "")).Annotations) {
 		t.Error("a change of sources would not replace the pods")
+	}
+}
+
+func TestValuesReachTheCommandLine(t *testing.T) {
+	for set, want := range map[string]string{
+		"namespaces={shop,billing}":  "--namespaces=shop,billing",
+		"watchLabelSelector=shard=b": "--watch-label-selector=shard=b",
+		"watchLabelSelector=!shard":  "--watch-label-selector=!shard",
+		"allowLocalTargets=true":     "--allow-local-targets",
+		"metrics.enabled=false":      "--metrics-bind-address=0",
+		"logLevel=debug":             "--log-level=debug",
+	} {
+		if args := managerPod(t, renderChart(t, set)).Spec.Containers[0].Args; !slices.Contains(args, want) {
+			t.Errorf("%s gave %q, want %s among them", set, args, want)
+		}
 	}
 }
 

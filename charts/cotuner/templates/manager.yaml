@@ -33,6 +33,9 @@ spec:
             {{- with .Values.namespaces }}
             - --namespaces={{ join "," . }}
             {{- end }}
+            {{- with .Values.watchLabelSelector }}
+            - {{ print "--watch-label-selector=" . | quote }}
+            {{- end }}
             {{- if .Values.allowLocalTargets }}
             - --allow-local-targets
             {{- end }}
