@@ -20,12 +20,13 @@ import (
 	"cotuner.io/cotuner/internal/policy"
 	"cotuner.io/cotuner/internal/preview"
 	"cotuner.io/cotuner/internal/record"
+	"cotuner.io/cotuner/internal/relocation"
 )
 
 // Checker holds what a check reads from.
 type Checker struct {
 	API           client.Reader
-	KubeVirt, Xen platform.Platform
+	KubeVirt, Xen cycle.Platform
 	Connector     live.Connector
 	// Prometheus returns the source that a VMCluster names.
 	Prometheus func(ctx context.Context, name string) (application.Querier, error)
@@ -160,7 +161,7 @@ func (r *run) askTheLoop(ctx context.Context, top sheet) error {
 	for _, app := range r.cluster.Apps {
 		blank.Apps[app.Name] = &record.App{Lockouts: maps.Clone(r.session.Lockouts)}
 	}
-	runner := cycle.Runner{KubeVirt: r.KubeVirt, Xen: r.Xen, Client: &preview.Client{Base: r.API}, Connector: r.Connector, Clock: clock.RealClock{}}
+	runner := cycle.Runner{KubeVirt: r.KubeVirt, Xen: r.Xen, Client: &preview.Client{Base: r.API}, Connector: r.Connector, Relocator: new(relocation.Relocator), Clock: clock.RealClock{}}
 	report, err := runner.Advance(ctx, r.cluster, blank, r.metrics)
 	if err != nil {
 		return err

@@ -16,6 +16,7 @@ const (
 	balloonTime   = 5 * time.Second
 	migrationTime = 30 * time.Second
 	bootTime      = time.Minute
+	deadline      = 10 * time.Minute
 )
 
 // entry is one of spec.vms, with the machines behind it.
@@ -103,7 +104,7 @@ func (w *world) Inspect(_ context.Context, namespace string, vm v1alpha1.VM) ([]
 		seen := platform.Machine{
 			Target: vm, Boot: fmt.Sprint(m.boots), Size: m.size, Requested: m.requested, Progress: platform.Settled,
 			Step: e.step(), Limits: tuner.Limits{Live: anySize, Restart: anySize},
-			ResizeCost: 0.03, RestartCost: 2, Deadline: 10 * time.Minute, ReadsConfigMaps: true,
+			ResizeCost: 0.03, RestartCost: 2, Deadline: deadline, ReadsConfigMaps: true,
 			Usage: v1alpha1.UsageQueries{CPU: v1alpha1.WindowedQuery(vm.Name + cpuUsage), Memory: v1alpha1.WindowedQuery(vm.Name + memoryUsage)},
 		}
 		seen.Namespace, seen.Name = namespace, m.name
@@ -149,5 +150,26 @@ func (w *world) Restart(_ context.Context, seen platform.Machine, size tuner.Siz
 func (w *world) Withdraw(_ context.Context, seen platform.Machine) error {
 	m := w.machine(seen)
 	m.requested = m.size
+	return nil
+}
+
+// Fleet implements platform.Scaler.
+func (w *world) Fleet(_ context.Context, _ string, vm v1alpha1.VM, _ *platform.Added) (platform.Fleet, error) {
+	e := w.entries[vm.Name]
+	lineup := slices.Repeat(platform.Lineup{{Switchable: true, Size: e.template}}, int(vm.Replicas.Max))
+	for i, m := range e.machines {
+		lineup[i].Name, lineup[i].On, lineup[i].Serving = m.name, true, !m.down
+	}
+	return lineup.Fleet(deadline), nil
+}
+
+// Scale implements platform.Scaler.
+func (w *world) Scale(_ context.Context, _ string, vm v1alpha1.VM, count int64, _ *platform.Added) error {
+	e := w.entries[vm.Name]
+	for int64(len(e.machines)) < count {
+		m := e.add()
+		m.landing, m.down = w.now.Add(bootTime), true
+	}
+	e.machines = e.machines[:count]
 	return nil
 }

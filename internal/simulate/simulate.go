@@ -12,6 +12,7 @@ import (
 	"cotuner.io/cotuner/internal/cycle"
 	"cotuner.io/cotuner/internal/policy"
 	"cotuner.io/cotuner/internal/record"
+	"cotuner.io/cotuner/internal/relocation"
 	"cotuner.io/cotuner/internal/report"
 	"cotuner.io/cotuner/internal/sim"
 	"cotuner.io/cotuner/internal/tuner/engine"
@@ -46,7 +47,7 @@ func Run(ctx context.Context, cluster *policy.Cluster, options Options) (*report
 		return nil, err
 	}
 	run := &report.Run{Cluster: cluster, Simulated: true, Notes: w.notes}
-	runner := cycle.Runner{KubeVirt: w, Xen: w, Client: w.files, Clock: w, Tuner: engine.Step}
+	runner := cycle.Runner{KubeVirt: w, Xen: w, Client: w.files, Relocator: new(relocation.Relocator), Clock: w, Tuner: engine.Step}
 	var remembered record.Record
 	end := epoch.Add(time.Duration(options.Intervals) * cluster.Interval)
 	var last cycle.Report
