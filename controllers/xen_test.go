@@ -9,14 +9,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	clocktesting "k8s.io/utils/clock/testing"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/controllers"
-	"cotuner.io/cotuner/hack/controlplane"
 	"cotuner.io/cotuner/internal/xen"
 )
 
@@ -27,21 +25,12 @@ func TestXenStatusShowsWhatNoAgentCan(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	scheme := runtime.NewScheme()
-	env, err := controlplane.New("config/crd/bases")
-	succeed(err, corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
-	t.Cleanup(func() { succeed(env.Stop()) })
-	config, err := env.Start()
-	succeed(err)
-	api, err := client.New(config, client.Options{Scheme: scheme})
-	succeed(err)
-
 	ctx, clock := t.Context(), clocktesting.NewFakeClock(time.Now())
 	r := &controllers.XenReconciler{Client: api, Clock: clock}
-	hostKey, domainKey := client.ObjectKey{Name: "xen-1"}, client.ObjectKey{Namespace: "shop", Name: "web"}
+	hostKey, domainKey := client.ObjectKey{Name: "xen-1"}, client.ObjectKey{Namespace: "xen-status", Name: "web"}
 	host := &v1alpha1.XenHost{
 		ObjectMeta: metav1.ObjectMeta{Name: hostKey.Name},
-		Spec:       v1alpha1.XenHostSpec{Domains: []v1alpha1.XenGrant{{Name: "web", Namespace: "shop"}}},
+		Spec:       v1alpha1.XenHostSpec{Domains: []v1alpha1.XenGrant{{Name: "web", Namespace: "xen-status"}}},
 	}
 	domain := &v1alpha1.XenDomain{}
 	reconcileBoth := func() {
@@ -73,7 +62,7 @@ func TestXenStatusShowsWhatNoAgentCan(t *testing.T) {
 	// The grant may come before its namespace.
 	succeed(api.Create(ctx, host))
 	reconcileBoth()
-	succeed(api.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "shop"}}))
+	succeed(api.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "xen-status"}}))
 	reconcileBoth()
 	want(xen.ReasonAgentUnreachable, xen.ReasonAgentUnreachable, "run cotuner xen-agent")
 
