@@ -14,7 +14,6 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 	"kubevirt.io/api/instancetype"
 	instancetypev1 "kubevirt.io/api/instancetype/v1beta1"
-	poolv1 "kubevirt.io/api/pool/v1alpha1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"cotuner.io/cotuner/internal/platform"
@@ -153,21 +152,4 @@ func (from source) preference(ctx context.Context, vm *virtv1.VirtualMachine) (i
 		err := from.cluster.Get(ctx, client.ObjectKey{Name: matcher.Name}, &found)
 		return found.Spec, err
 	}
-}
-
-// templateMemory is what a new member of a pool starts with.
-func (from source) templateMemory(ctx context.Context, pool *poolv1.VirtualMachinePool) (int64, error) {
-	template := pool.Spec.VirtualMachineTemplate
-	if template == nil || template.Spec.Template == nil {
-		return 0, refuse("NoTemplate", "VirtualMachinePool %s has no template; give it one", pool.Name)
-	}
-	matcher := template.Spec.Instancetype
-	if matcher == nil {
-		return sizeOf(&template.Spec.Template.Spec.Domain).Memory, nil
-	}
-	spec, err := from.instancetype(ctx, pool.Namespace, matcher.Kind, matcher.Name)
-	if apierrors.IsNotFound(err) {
-		return 0, refuse("InstancetypeNotFound", "the template of pool %s names instancetype %q, which does not exist; create it", pool.Name, matcher.Name)
-	}
-	return instancetypeSize(spec).Memory, err
 }

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -35,8 +36,10 @@ import (
 // +kubebuilder:rbac:groups=kubevirt.io,resources=virtualmachineinstances,verbs=get;list;watch
 // +kubebuilder:rbac:groups=kubevirt.io,resources=virtualmachineinstancemigrations,verbs=list;watch;create;delete
 // +kubebuilder:rbac:groups=kubevirt.io,resources=kubevirts,verbs=list;watch
-// +kubebuilder:rbac:groups=subresources.kubevirt.io,resources=virtualmachines/restart,verbs=update
-// +kubebuilder:rbac:groups=pool.kubevirt.io,resources=virtualmachinepools,verbs=list;watch
+// +kubebuilder:rbac:groups=subresources.kubevirt.io,resources=virtualmachines/restart;virtualmachines/start,verbs=update
+// +kubebuilder:rbac:groups=pool.kubevirt.io,resources=virtualmachinepools,verbs=get;list;watch
+// +kubebuilder:rbac:groups=pool.kubevirt.io,resources=virtualmachinepools/scale,verbs=update
+// +kubebuilder:rbac:groups=autoscaling,resources=horizontalpodautoscalers,verbs=list
 // +kubebuilder:rbac:groups=instancetype.kubevirt.io,resources=virtualmachineinstancetypes;virtualmachineclusterinstancetypes;virtualmachinepreferences;virtualmachineclusterpreferences,verbs=get;list;watch
 // +kubebuilder:rbac:groups="",resources=limitranges;nodes;pods;resourcequotas,verbs=list;watch
 
@@ -66,7 +69,8 @@ var _ platform.Platform = (*Platform)(nil)
 
 // AddToScheme adds the kinds that the platform reads.
 func AddToScheme(scheme *runtime.Scheme) error {
-	return errors.Join(corev1.AddToScheme(scheme), virtv1.AddToScheme(scheme), poolv1.AddToScheme(scheme), instancetypev1.AddToScheme(scheme))
+	return errors.Join(corev1.AddToScheme(scheme), autoscalingv1.AddToScheme(scheme),
+		virtv1.AddToScheme(scheme), poolv1.AddToScheme(scheme), instancetypev1.AddToScheme(scheme))
 }
 
 // New returns a platform for the VMs of some namespaces, or of all if none is given. It has caches of its
@@ -106,20 +110,16 @@ func (p *Platform) Inspect(ctx context.Context, namespace string, vm v1alpha1.VM
 
 func (p *Platform) inspect(ctx context.Context, namespace string, vm v1alpha1.VM) ([]platform.Machine, error) {
 	if vm.KubeVirt.Pool == "" {
-		machine, err := p.machine(ctx, types.NamespacedName{Namespace: namespace, Name: vm.KubeVirt.VirtualMachine}, vm)
-		if err != nil {
-			return nil, err
-		}
-		return []platform.Machine{machine}, nil
+		return p.inspectListed(ctx, namespace, vm)
 	}
 
 	var pool poolv1.VirtualMachinePool
 	if err := p.cached.tenants.Get(ctx, types.NamespacedName{Namespace: namespace, Name: vm.KubeVirt.Pool}, &pool); apierrors.IsNotFound(err) {
-		return nil, refuse("PoolNotFound", "there is no VirtualMachinePool %s in namespace %s; create it or correct kubevirt.pool", vm.KubeVirt.Pool, namespace)
+		return nil, poolNotFound(namespace, vm.KubeVirt.Pool)
 	} else if err != nil {
 		return nil, err
 	}
-	newMemberMemory, err := p.cached.templateMemory(ctx, &pool)
+	newMember, err := p.cached.templateSize(ctx, &pool)
 	if err != nil {
 		return nil, err
 	}
@@ -136,7 +136,7 @@ func (p *Platform) inspect(ctx context.Context, namespace string, vm v1alpha1.VM
 		} else if err != nil {
 			return nil, err
 		}
-		machine.NewMemberMemory = newMemberMemory
+		machine.NewMemberMemory = newMember.Memory
 		machines = append(machines, machine)
 	}
 	slices.SortFunc(machines, func(a, b platform.Machine) int { return strings.Compare(a.Name, b.Name) })
