@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Puts the named programs into bin/tools: from PATH, else from conda-forge, else from their makers' releases.
+# Puts the named programs into bin/tools: from PATH, else from conda-forge or Debian, else from their makers' releases.
 set -euo pipefail
 
 tools=$(cd "$(dirname "$0")/.." && pwd)/bin/tools
@@ -14,9 +14,16 @@ conda_package() {
     helm) echo "kubernetes-helm=$helm" ;;
     golangci-lint) echo "golangci-lint=$golangci" ;;
     etcd | prometheus) echo "$1" ;;
+    promtool) ;; # Its prometheus package leaves it out.
     *) echo "hack/tools.sh: unknown program $1" >&2 && return 1 ;;
   esac
 }
+
+# Installing Debian's package would also start a server, so it is only unpacked.
+debian_promtool() (
+  mkdir -p "$tools/debian" && cd "$tools/debian" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download prometheus &&
+    dpkg-deb --fsys-tarfile prometheus_*.deb | tar -x ./usr/bin/promtool && rm prometheus_*.deb
+)
 
 # unpack URL MEMBER takes one file out of a release archive.
 unpack() { curl -fsSL "$1" | tar -xzO "$2"; }
@@ -30,9 +37,9 @@ release() {
       name=etcd-v$etcd-$os-$arch
       unpack "https://github.com/etcd-io/etcd/releases/download/v$etcd/$name.tar.gz" "$name/etcd"
       ;;
-    prometheus)
+    prometheus | promtool)
       name=prometheus-$prometheus.$os-$arch
-      unpack "https://github.com/prometheus/prometheus/releases/download/v$prometheus/$name.tar.gz" "$name/prometheus"
+      unpack "https://github.com/prometheus/prometheus/releases/download/v$prometheus/$name.tar.gz" "$name/$1"
       ;;
     golangci-lint)
       name=golangci-lint-$golangci-$os-$arch
@@ -48,7 +55,9 @@ for program in "$@"; do
   rm -f "$tools/$program"
   if found=$(command -v "$program"); then
     ln -s "$found" "$tools/$program"
-  elif command -v micromamba >/dev/null && echo "Fetching $program from conda-forge" &&
+  elif [ "$program" = promtool ] && command -v apt-get >/dev/null && echo "Fetching $program from Debian" && debian_promtool; then
+    ln -s debian/usr/bin/promtool "$tools/$program"
+  elif [ -n "$package" ] && command -v micromamba >/dev/null && echo "Fetching $program from conda-forge" &&
     micromamba create -y -q -p "$tools/conda/$program" -c conda-forge "$package" >/dev/null; then
     ln -s "conda/$program/bin/$program" "$tools/$program"
   elif echo "Fetching $program from its makers" && release "$program" >"$tools/$program.part"; then

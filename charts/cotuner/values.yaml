@@ -45,6 +45,22 @@ metrics:
   # Serves metrics over HTTPS to callers that are bound to the metrics-reader ClusterRole.
   enabled: true
 
+monitoring:
+  # The first two need the Prometheus Operator, and the labels that your Prometheus selects by.
+  serviceMonitor:
+    enabled: false
+    # At most half of a VMCluster's window, if Xen agents are scraped.
+    interval: 15s
+    labels: {}
+  alerts:
+    enabled: false
+    labels: {}
+  # A ConfigMap for Grafana's dashboard sidecar.
+  dashboard:
+    enabled: false
+    labels:
+      grafana_dashboard: "1"
+
 # One replica leads; any others stand by.
 replicas: 1
 

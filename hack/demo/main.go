@@ -74,15 +74,20 @@ func run(o options) error {
 	d.progress.say("Starting Prometheus, etcd and the API server, installing the chart with helm, and starting the manager")
 	var err error
 	d.lab, err = lab.Start(ctx, lab.Options{
-		Prometheus: controlplane.PrometheusOptions{Targets: []string{exporter.Listener.Addr().String()}},
-		KubeVirt:   &standin.Options{},
+		Prometheus:    controlplane.PrometheusOptions{Targets: []string{exporter.Listener.Addr().String()}},
+		KubeVirt:      &standin.Options{},
+		ScrapeManager: true,
 	})
 	if err != nil {
 		return explain(ctx, err)
 	}
 	go shop.Run(ctx, d.lab.KubeVirt, d.lab.Client)
 
-	err = explain(ctx, d.play(ctx))
+	err = d.play(ctx)
+	if err == nil {
+		err = d.show(ctx)
+	}
+	err = explain(ctx, err)
 	if o.keep && ctx.Err() == nil {
 		d.linger(ctx, err)
 	}
@@ -108,7 +113,7 @@ Everything stays up until Ctrl-C. In another terminal:
 
   export KUBECONFIG=%s
   bin/tools/kubectl --namespace %s get cotuner,virtualmachines
-  bin/tools/kubectl --namespace %[2]s describe vmcluster %s
+  bin/cotuner explain --namespace %[2]s %s
 
 Prometheus is at %s, and the manager's log is %s
 

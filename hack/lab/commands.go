@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 
 	"cotuner.io/cotuner/hack/controlplane"
@@ -19,6 +20,11 @@ func (l *Lab) Kubectl(ctx context.Context, args ...string) (string, error) {
 // Helm does the same for helm.
 func (l *Lab) Helm(ctx context.Context, args ...string) (string, error) {
 	return l.run(ctx, "", "helm", args...)
+}
+
+// CoTuner does the same for bin/cotuner.
+func (l *Lab) CoTuner(ctx context.Context, args ...string) (string, error) {
+	return l.runProgram(ctx, "", l.binary, args...)
 }
 
 // Apply pipes YAML to kubectl apply, with any further flags.
@@ -46,6 +52,10 @@ func (l *Lab) run(ctx context.Context, stdin, tool string, args ...string) (stri
 	if err != nil {
 		return "", err
 	}
+	return l.runProgram(ctx, stdin, program, args...)
+}
+
+func (l *Lab) runProgram(ctx context.Context, stdin, program string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir = l.root
 	// Nothing of the developer's own settings, which could point at a real cluster.
@@ -54,7 +64,7 @@ func (l *Lab) run(ctx context.Context, stdin, tool string, args ...string) (stri
 	cmd.Stdin, cmd.Stderr = strings.NewReader(stdin), &stderr
 	output, err := cmd.Output()
 	if err != nil {
-		return string(output), fmt.Errorf("%s %s: %w\n%s", tool, strings.Join(args, " "), err, &stderr)
+		return string(output), fmt.Errorf("%s %s: %w\n%s", filepath.Base(program), strings.Join(args, " "), err, &stderr)
 	}
 	return string(output), nil
 }

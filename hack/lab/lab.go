@@ -12,6 +12,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -43,6 +44,8 @@ type Options struct {
 	KubeVirt *standin.Options
 	// Set holds further chart values as helm's --set takes them, such as allowLocalTargets=true.
 	Set []string
+	// ScrapeManager adds the manager's own metrics to Prometheus.
+	ScrapeManager bool
 }
 
 // Lab is a running control plane. Its methods are for one goroutine; Client is for any.
@@ -64,6 +67,7 @@ type Lab struct {
 	binary   string
 	manager  *controlplane.Process
 	cleanups []func() error
+	relay    atomic.Pointer[relayTarget]
 }
 
 // Interruptible returns a context that ends on Ctrl-C, a hangup or SIGTERM. Until stop is called those
@@ -100,6 +104,9 @@ func assemble(start func(*Lab) error) (*Lab, error) {
 }
 
 func (l *Lab) startAll(ctx context.Context, options Options) error {
+	if options.ScrapeManager {
+		options.Prometheus.Targets = append(slices.Clone(options.Prometheus.Targets), l.startRelay())
+	}
 	// First, as it takes some seconds to begin scraping.
 	prometheus, err := controlplane.StartPrometheus(ctx, options.Prometheus)
 	if err != nil {
@@ -118,7 +125,10 @@ func (l *Lab) startAll(ctx context.Context, options Options) error {
 	if err := l.InstallChart(ctx, append([]string{"prometheus.sources.default.url=" + prometheus.URL}, options.Set...)...); err != nil {
 		return err
 	}
-	return l.StartManager(ctx)
+	if err := l.StartManager(ctx); err != nil || !options.ScrapeManager {
+		return err
+	}
+	return l.aimRelay(ctx)
 }
 
 func (l *Lab) startKubeVirt(ctx context.Context, options standin.Options) error {
