@@ -42,11 +42,7 @@ func New(cached client.Client, live client.Reader) *Platform {
 
 // Inspect implements platform.Platform.
 func (p *Platform) Inspect(ctx context.Context, namespace string, vm v1alpha1.VM) ([]platform.Machine, error) {
-	found, err := p.read(ctx, p.Client, types.NamespacedName{Namespace: namespace, Name: vm.Xen.Domain})
-	if err != nil {
-		return nil, err
-	}
-	return []platform.Machine{found.machine(vm)}, nil
+	return p.inspectListed(ctx, namespace, vm)
 }
 
 // Resize implements platform.Platform.
