@@ -98,13 +98,9 @@ func (p *pass) scalable(ctx context.Context, posed tuner.Config) map[string]repl
 				"a new replica would start with %d MiB, but its parameters and overhead need %d MiB; give it more", fleet.NewSize.Memory, need))
 		}
 		most := min(int64(g.Replicas.Max), fleet.Most)
-		least := min(int64(g.Replicas.Min), most)
-		if p.cluster.Auto() && p.scaleHeld(g) != nil {
-			// The tuner must not hold back growth for replicas that will not come.
-			least, most = fleet.Wanted, fleet.Wanted
-		}
 		groups[g.Name] = replicas.Group{
-			Min: least, Max: most, Booting: max(fleet.Wanted-int64(len(g.machines)), 0), NewSize: fleet.NewSize,
+			Min: min(int64(g.Replicas.Min), most), Max: most, Frozen: p.scaleHeld(g) != nil,
+			Booting: max(fleet.Wanted-int64(len(g.machines)), 0), NewSize: fleet.NewSize,
 			Boot: max(p.intervalsIn(scale.BootTime), 1), Patience: p.intervalsIn(fleet.BootDeadline), Outside: []string{hostPool(tightest(g.machines))},
 		}
 	}

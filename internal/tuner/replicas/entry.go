@@ -98,6 +98,7 @@ func (e *entry) learn(decision *tuner.Decision, options Options) {
 	e.work = *e.cpu * cores(e.size.CPU) * float64(e.serving) * min(max(unserved, 1), mostUnserved)
 	e.outlook = e.past.Work.observe(e.work, e.lead(), options)
 	e.past.Capacity.observe(e)
+	e.learnFootprint()
 }
 
 // judge sums up the tenants' verdicts. It returns the largest ratio of a suffering tenant's load to its throughput.
@@ -122,8 +123,8 @@ func (e *entry) judge() (unserved float64) {
 			unserved = max(unserved, sample.Load()/sample.Throughput)
 		}
 	}
-	// An application that answers nothing looks idle, unless it is drowning.
-	e.measured = e.cpu != nil && (answering > 0 || e.followsBands() && e.suffering == nil || e.suffering != nil && *e.cpu >= saturated)
+	// An application that answers nothing looks idle, unless it is drowning. One that is being killed shows no true work.
+	e.measured = e.cpu != nil && !e.outOfMemory() && (answering > 0 || e.followsBands() && e.suffering == nil || e.suffering != nil && *e.cpu >= saturated)
 	e.healthy = e.measured && e.suffering == nil && (met == len(e.tenants) || e.followsBands())
 	return unserved
 }
@@ -174,19 +175,27 @@ func (e *entry) narrow(all map[string]tuner.Limits, pools *ledger) {
 	}
 }
 
-// reach is the most CPU that a machine can be given and give back again.
-func (e *entry) reach(pools *ledger) int64 {
-	planned := e.planned().CPU
-	limits, limited := e.seen.Limits[e.vm.Name]
-	if limits.OneWayCPU || len(e.vm.Shapes) > 0 || e.seen.Frozen[tuner.Knob{Name: e.vm.Name}] {
+// ceiling is the largest size that the machines can be given at once. It has no CPU that they could not give back.
+func (e *entry) ceiling(pools *ledger) tuner.Size {
+	planned := e.planned()
+	if len(e.vm.Shapes) > 0 || e.seen.Frozen[tuner.Knob{Name: e.vm.Name}] {
 		return planned
 	}
-	ceiling := e.decision.Config.VMs[e.vm.Name].CPU + pools.spareCPU(e)/e.serving
+	spare := pools.spare(e)
+	most := e.decision.Config.VMs[e.vm.Name].Plus(tuner.Size{CPU: spare.CPU / e.serving, Memory: spare.Memory / e.serving})
+	limits, limited := e.seen.Limits[e.vm.Name]
 	if limited {
-		ceiling = min(ceiling, limits.Live.Ceiling.CPU)
+		most = most.Min(limits.Live.Ceiling)
 	}
-	if reach := e.vm.CPU.Floor(ceiling); reach <= ceiling {
-		return max(planned, reach)
+	onGrid := func(grid tuner.Range, has, most int64) int64 {
+		if most < grid.Min {
+			return has
+		}
+		return max(has, grid.Floor(most))
 	}
+	if !limits.OneWayCPU {
+		planned.CPU = onGrid(e.vm.CPU, planned.CPU, most.CPU)
+	}
+	planned.Memory = onGrid(e.vm.Memory, planned.Memory, most.Memory)
 	return planned
 }

@@ -2,7 +2,6 @@ package replicas
 
 import (
 	"fmt"
-	"math"
 
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/guard"
@@ -19,8 +18,6 @@ const (
 	// payback is the intervals in which a scale-in must earn the cost of the resize that it needs.
 	payback = 20
 
-	// loadedMemory is the share of a machine's undeclared memory that is taken to grow with its load, as sessions do.
-	loadedMemory = 0.25
 	// busier is the rise in work that explains a miss better than a scale-in does.
 	busier = 1.12
 )
@@ -41,8 +38,9 @@ func (e *entry) judgeTrial() wish {
 		return wish{}
 	}
 	if e.work <= busier*before.Work || !e.hot() {
-		// Halfway between what a machine carried, and what it failed to.
-		e.past.Capacity.restrict((before.Work/float64(before.From)+before.Work/float64(e.serving))/2, e.size)
+		// The limit leaves the former count its margin, but is too low for this step to be taken again.
+		carried, failed := before.Work/float64(before.From), before.Work/float64(e.serving)
+		e.past.Capacity.restrict(max((carried+failed)/2, deadBand*leastMargin*carried), e.size)
 	}
 	return wish{before.From, "undo: " + e.describeMiss() + " after the last scale-in"}
 }
@@ -52,11 +50,12 @@ func (e *entry) scaleIn(pools *ledger) wish {
 	if e.measured && e.present() > e.Max {
 		return wish{e.Max, outOfBounds}
 	}
-	if !e.healthy || e.Booting > 0 || e.followsBands() && *e.cpu >= e.problem.Bands.CPU.Low && e.reach(pools) == e.size.CPU {
+	ceiling := e.ceiling(pools)
+	if !e.healthy || e.Booting > 0 || e.followsBands() && *e.cpu >= e.problem.Bands.CPU.Low && ceiling.CPU == e.size.CPU {
 		return hold
 	}
-	need := deadBand * e.readyFor(e.outlook.until)
-	count := max(e.machines(need, e.reach(pools)), e.Min)
+	soon := e.readyFor(e.outlook.until)
+	count := max(e.machines(deadBand*soon, ceiling.CPU), e.Min)
 	if !e.Frozen {
 		count = max(count, e.serving-max(e.serving/inStride, 1))
 	}
@@ -66,13 +65,13 @@ func (e *entry) scaleIn(pools *ledger) wish {
 	if e.memory == nil {
 		return wish{e.serving, "fewer machines would carry the CPU work, but their use of memory is unknown"}
 	}
-	for count < e.serving && !e.memoryFits(count) {
+	for count < e.serving && e.memoryFor(count, e.outlook.until.Expected) > ceiling.Memory {
 		count++
 	}
 	if count == e.serving {
-		return wish{e.serving, fmt.Sprintf("fewer machines would carry the CPU work, but memory is at %.0f%%", 100**e.memory)}
+		return wish{e.serving, fmt.Sprintf("fewer machines would carry the CPU work, but might run out of memory, which is at %.0f%%", 100**e.memory)}
 	}
-	size := e.sizeFor(count, e.reach(pools))
+	size := e.sizeFor(count).Min(ceiling)
 	if !e.pays(count, size) {
 		return hold
 	}
@@ -82,7 +81,7 @@ func (e *entry) scaleIn(pools *ledger) wish {
 		return hold
 	}
 	reason := fmt.Sprintf("%s cores of work at %.0f%% CPU, and at most %s soon; a machine carries %s",
-		guard.Figure(e.work), 100**e.cpu, guard.Figure(e.readyFor(e.outlook.until)), guard.Figure(e.carries(e.reach(pools))))
+		guard.Figure(e.work), 100**e.cpu, guard.Figure(soon), guard.Figure(e.carries(ceiling.CPU)))
 	e.grow(size, pools)
 	if !e.Frozen {
 		e.past.Calm, e.past.Trial = calm-2, &trial{From: e.serving, Work: noise.Round(e.work)}
@@ -90,21 +89,16 @@ func (e *entry) scaleIn(pools *ledger) wish {
 	return wish{count, reason}
 }
 
-// memoryFits reports whether the machines that stay have memory for the load of those that go.
-func (e *entry) memoryFits(count int64) bool {
-	used := *e.memory * float64(e.size.Memory)
-	undeclared := max(used-float64(e.problem.MemoryNeeds(e.seen.Config)[e.vm.Name]), 0)
-	used += loadedMemory * undeclared * (float64(e.serving)/float64(count) - 1)
-	return used < guard.Exhausted*float64(e.planned().Memory)
-}
-
 // sizeFor is the size with which count machines carry the present work.
-func (e *entry) sizeFor(count, reach int64) tuner.Size {
+func (e *entry) sizeFor(count int64) tuner.Size {
 	size := e.planned()
-	if cpu := int64(math.Floor(1000 * deadBand * e.work / e.aim() / float64(count))); cpu > size.CPU {
-		size.CPU = max(size.CPU, min(e.vm.CPU.Ceil(cpu), reach))
+	if cpu := int64(1000 * deadBand * e.work / e.aim() / float64(count)); cpu > size.CPU {
+		size.CPU = e.vm.CPU.Ceil(cpu)
 	}
-	return size
+	if memory := e.memoryFor(count, e.outlook.until.Expected); memory > size.Memory {
+		size.Memory = e.vm.Memory.Ceil(memory)
+	}
+	return size.Max(e.planned())
 }
 
 // pays reports whether fewer machines of a size cost less, the resize included.
@@ -128,19 +122,19 @@ func (e *entry) restarts() bool {
 	return false
 }
 
-// grow adds to the tuner's decision the CPU that the machines that stay take over.
+// grow adds to the tuner's decision what the machines that stay take over.
 func (e *entry) grow(size tuner.Size, pools *ledger) {
-	name, added := e.vm.Name, size.CPU-e.planned().CPU
-	if added == 0 {
+	name, added := e.vm.Name, size.Minus(e.planned())
+	if size == e.planned() {
 		return
 	}
 	best := e.decision.Recommended.VMs[name]
-	e.decision.Recommended.VMs[name] = best.Max(tuner.Size{CPU: size.CPU})
+	e.decision.Recommended.VMs[name] = best.Max(size)
 	if knob := (tuner.Knob{Name: name}); !e.Frozen || e.decision.Reasons[knob] == "" {
 		e.decision.Reasons[knob] = "fewer, larger machines carry the same work for less"
 	}
 	if !e.Frozen {
 		e.decision.Config.VMs[name] = size
-		pools.grow(e, added*e.serving)
+		pools.grow(e, added.Times(e.serving))
 	}
 }

@@ -53,8 +53,8 @@ func TestScaleInThatHurtsIsUndoneAndNotRepeated(t *testing.T) {
 	if hurt < 1 || !says("undo")(played[hurt]) || played[hurt].Decision.Replicas[web].Count != played[hurt-1].Serving {
 		t.Fatalf("the first miss, at %d, is not undone", hurt)
 	}
-	if rest := played[hurt+1+farm.Group.Boot:]; rest.count(missed)+rest.count(changed) > 0 {
-		t.Errorf("%d misses and %d changes follow the undo", rest.count(missed), rest.count(changed))
+	if rest := played[hurt+1+farm.Group.Boot:]; rest.count(missed)+rest.count(scaledIn) > 0 {
+		t.Errorf("%d misses and %d scale-ins follow the undo", rest.count(missed), rest.count(scaledIn))
 	}
 }
 
@@ -64,6 +64,18 @@ func TestEntersItsBounds(t *testing.T) {
 		farm.Load, farm.Group.Min, farm.Group.Max = sim.Steady(300), bounds[0], bounds[1]
 		if count := run(t, farm, 1)[0].Decision.Replicas[web]; count.Count != min(max(16, bounds[0]), bounds[1]) {
 			t.Errorf("within %v it asks for %+v", bounds, count)
+		}
+	}
+}
+
+func TestMachinesThatStayHaveMemoryForTheSessions(t *testing.T) {
+	for _, most := range []int64{2048, 8192} {
+		farm := resizable(replicastest.NewFarm(1, sim.Steady(2700)), false)
+		farm.Serving, farm.Model.SessionMemory, farm.Problem.VMs[0].Memory = 12, 0.06, tuner.Range{Min: 2048, Max: most, Step: 128}
+		played := run(t, farm, 80)
+		killed := played.count(func(now replicastest.Interval) bool { return now.OutOfMemory })
+		if end := played.last(); killed > 0 || end.Serving > 5 || (end.Size.Memory > 2048) != (most > 2048) {
+			t.Errorf("with up to %d MiB: %d intervals out of memory, and %d machines of %v at the end", most, killed, end.Serving, end.Size)
 		}
 	}
 }

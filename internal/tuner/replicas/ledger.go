@@ -54,22 +54,22 @@ func (l *ledger) add(e *entry, total tuner.Size) {
 	}
 }
 
-// spareCPU is what the machines that serve can grow by together.
-func (l *ledger) spareCPU(e *entry) int64 {
-	spare := int64(tuner.Unbounded)
+// spare is what the machines that serve can grow by together.
+func (l *ledger) spare(e *entry) tuner.Size {
+	spare := tuner.Size{CPU: tuner.Unbounded, Memory: tuner.Unbounded}
 	for i, free := range l.free {
 		if l.holds(i, e) {
-			spare = min(spare, free.CPU)
+			spare = spare.Min(free)
 		}
 	}
 	return spare
 }
 
 // grow books their growth.
-func (l *ledger) grow(e *entry, cpu int64) {
+func (l *ledger) grow(e *entry, total tuner.Size) {
 	for i := range l.free {
 		if l.holds(i, e) {
-			l.free[i].CPU -= cpu
+			l.free[i] = l.free[i].Minus(total)
 		}
 	}
 }

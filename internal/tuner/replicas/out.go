@@ -61,7 +61,7 @@ func (e *entry) demanded(pools *ledger) wish {
 	if !e.measured {
 		return wish{}
 	}
-	reach, ahead := e.reach(pools), e.readyFor(e.outlook.plan)
+	reach, ahead := e.ceiling(pools).CPU, e.readyFor(e.outlook.plan)
 	each := fmt.Sprintf("a machine carries %s", guard.Figure(e.carries(reach)))
 	now := wish{e.machines(e.work, reach), fmt.Sprintf("%s cores of work at %.0f%% CPU; %s", guard.Figure(e.work), 100**e.cpu, each)}
 	if e.suffering != nil {
@@ -90,9 +90,10 @@ func (e *entry) describeMiss() string {
 func (e *entry) scaleOut(want wish, pools *ledger) wish {
 	size := e.decision.Config.VMs[e.vm.Name].Max(e.NewSize)
 	room, pool := pools.room(e, size)
-	// One bad sample must not start a fleet.
-	const leastStride = 4
-	count := min(want.count, e.Max, e.present()+room, max(e.serving+max(e.serving, leastStride), e.Min))
+	// One bad sample must not start a fleet: beyond the work that it has often had, a group at most doubles.
+	const leastStride, often = 4, 0.9
+	stride := max(e.present()+max(e.present(), leastStride), e.Min, e.machines(deadBand*leastMargin*quantile(e.past.Work.History, often), size.CPU))
+	count := min(want.count, e.Max, e.present()+room, stride)
 	switch {
 	case e.past.Arrival.Pause > 0:
 		return wish{e.present(), fmt.Sprintf("%s; but the last start failed, and the next is in %d intervals", want.reason, e.past.Arrival.Pause)}
@@ -105,8 +106,6 @@ func (e *entry) scaleOut(want wish, pools *ledger) wish {
 		return e.scaleIn(pools)
 	case e.present() == e.Max:
 		return wish{e.present(), fmt.Sprintf("%s; but no more than %d machines can run", want.reason, e.Max)}
-	case room > 0:
-		return wish{count: e.present()}
 	}
 	if e.suffering != nil {
 		report := e.decision.Apps[e.suffering.Name]
@@ -136,53 +135,3 @@ func (a *arrival) observe(e *entry) {
 }
 
 func (a *arrival) overdue(e *entry) bool { return e.Patience > 0 && a.Waited > e.Patience }
-
-const (
-	// A miss with idle CPUs is the tuner's to mend. A machine is tried once the tuner has left it alone for
-	// probeAfterRest intervals, or has failed to for probeAfterMisses.
-	probeAfterRest, probeAfterMisses = 3, 12
-	// helped is the share of the strain that may be left for the machine to have helped.
-	helped = 0.9
-)
-
-// probe tries another machine against a miss that CPU does not explain, such as a full thread pool.
-type probe struct {
-	Misses int `json:"misses,omitempty"`
-	Rested int `json:"rested,omitempty"`
-	// From is the count before the machine on trial, or zero, and Strain the miss then.
-	From   int64   `json:"from,omitempty"`
-	Strain float64 `json:"strain,omitempty"`
-	// Futile means that a machine did not help against this miss.
-	Futile bool `json:"futile,omitempty"`
-}
-
-func (p *probe) advance(e *entry) wish {
-	if !e.measured || e.Frozen || e.followsBands() {
-		return wish{}
-	}
-	arrived := p.From > 0 && e.serving > p.From
-	if e.suffering == nil {
-		if arrived {
-			e.past.Capacity.restrict(e.work/float64(e.serving)*leastMargin*leastMargin, e.size)
-		}
-		*p = probe{}
-		return wish{}
-	}
-	p.Misses, p.Rested = min(p.Misses+1, probeAfterMisses), min(p.Rested+1, probeAfterRest)
-	if e.tunerActs() {
-		p.Rested = 0
-	}
-	switch {
-	case e.hot() || p.Futile || e.Booting > 0:
-		return wish{}
-	case arrived && e.strain > helped*p.Strain:
-		from := p.From
-		*p = probe{Futile: true}
-		return wish{from, "undo: another machine did not help: " + e.describeMiss()}
-	case arrived || p.Rested == probeAfterRest || p.Misses == probeAfterMisses:
-		p.From, p.Strain = e.serving, e.strain
-		const stride = 4
-		return wish{e.serving + max(e.serving/stride, 1), fmt.Sprintf("%s, with CPU at only %.0f%%; trying whether more machines help", e.describeMiss(), 100**e.cpu)}
-	}
-	return wish{}
-}

@@ -6,7 +6,6 @@ import (
 
 	"cotuner.io/cotuner/internal/sim"
 	"cotuner.io/cotuner/internal/tuner"
-	"cotuner.io/cotuner/internal/tuner/engine"
 	"cotuner.io/cotuner/internal/tuner/replicas"
 	"cotuner.io/cotuner/internal/tuner/replicas/replicastest"
 )
@@ -100,4 +99,12 @@ func TestMissWithIdleCPUs(t *testing.T) {
 			t.Errorf("behind a slow network: %d changes, and %d machines at the end", played.count(changed), played.last().Serving)
 		}
 	})
+}
+
+func TestMachinesAreAddedWhenMemoryCannotBe(t *testing.T) {
+	farm := resizable(replicastest.NewFarm(1, sim.Phases(60, 600, 2000)), false)
+	farm.Model.SessionMemory = 0.06
+	if played := run(t, farm, 120); !says("memory full")(played[60]) || played[72:].count(missed) > 0 {
+		t.Errorf("the answer to the jump is %+v, and %d misses last", played[60].Decision.Replicas[web], played[72:].count(missed))
+	}
 }

@@ -49,10 +49,11 @@ type Decision struct {
 type State = tuner.Roster[learning]
 
 type learning struct {
-	Work     work     `json:"work,omitzero"`
-	Capacity capacity `json:"capacity,omitzero"`
-	Arrival  arrival  `json:"arrival,omitzero"`
-	Probe    probe    `json:"probe,omitzero"`
+	Work      work      `json:"work,omitzero"`
+	Capacity  capacity  `json:"capacity,omitzero"`
+	Footprint footprint `json:"footprint,omitzero"`
+	Arrival   arrival   `json:"arrival,omitzero"`
+	Probe     probe     `json:"probe,omitzero"`
 	// Calm counts the intervals in a row in which fewer machines would have done.
 	Calm int `json:"calm,omitempty"`
 	// Trial is the last scale-in, until a sample has judged it.

@@ -1,0 +1,53 @@
+package replicas
+
+import (
+	"cotuner.io/cotuner/internal/tuner/guard"
+	"cotuner.io/cotuner/internal/tuner/noise"
+)
+
+// footprint is how the memory that a machine uses beyond its declared needs grows with its work, as sessions do.
+// It holds the moving moments of a regression.
+type footprint struct {
+	Count      int     `json:"count,omitempty"`
+	Work       float64 `json:"work,omitempty"`
+	Memory     float64 `json:"memory,omitempty"`
+	Variance   float64 `json:"variance,omitempty"`
+	Covariance float64 `json:"covariance,omitempty"`
+}
+
+func (f *footprint) observe(work, memory float64) {
+	f.Count = min(f.Count+1, remembered)
+	rate, dw, dm := 1/float64(f.Count), work-f.Work, memory-f.Memory
+	f.Work, f.Memory = noise.Round(f.Work+rate*dw), noise.Round(f.Memory+rate*dm)
+	f.Variance = noise.Round((1 - rate) * (f.Variance + rate*dw*dw))
+	f.Covariance = noise.Round((1 - rate) * (f.Covariance + rate*dw*dm))
+}
+
+// slope is the MiB for each core of work. Until the work has varied, all of the memory is taken to grow with it.
+func (f *footprint) slope() float64 {
+	const telling = 0.07
+	work := max(f.Work, idleWork)
+	doubt := telling * work * telling * work
+	return max((f.Covariance+doubt*f.Memory/work)/(f.Variance+doubt), 0)
+}
+
+func (e *entry) usedMemory() float64 { return *e.memory * float64(e.size.Memory) }
+
+func (e *entry) outOfMemory() bool {
+	return e.suffering != nil && e.memory != nil && *e.memory >= guard.Exhausted
+}
+
+func (e *entry) learnFootprint() {
+	if e.healthy && e.memory != nil {
+		declared := float64(e.problem.MemoryNeeds(e.seen.Config)[e.vm.Name])
+		e.past.Footprint.observe(e.work/float64(e.serving), max(e.usedMemory()-declared, 0))
+	}
+}
+
+// memoryFor is what each of count machines needs for work, with headroom and with the tuner's next parameters.
+func (e *entry) memoryFor(count int64, work float64) int64 {
+	name := e.vm.Name
+	added := max(e.problem.MemoryNeeds(e.decision.Config)[name]-e.problem.MemoryNeeds(e.seen.Config)[name], 0)
+	taken := max(work/float64(count)-e.work/float64(e.serving), 0)
+	return int64((e.usedMemory() + float64(added) + e.past.Footprint.slope()*taken) / guard.MemoryFill)
+}

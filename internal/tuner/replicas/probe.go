@@ -1,0 +1,67 @@
+package replicas
+
+import "fmt"
+
+const (
+	// A miss with idle CPUs is the tuner's to mend. A machine is tried once the tuner has left it alone for
+	// probeAfterRest intervals, or has failed to for probeAfterMisses.
+	probeAfterRest, probeAfterMisses = 3, 12
+	// helped is the share of the strain that may be left for the machine to have helped.
+	helped = 0.9
+)
+
+// probe tries more machines against a miss that CPU does not explain, such as a full thread pool.
+type probe struct {
+	Misses int `json:"misses,omitempty"`
+	Rested int `json:"rested,omitempty"`
+	// From is the count before the machines on trial, or zero. Strain and Failures tell the miss then.
+	From     int64   `json:"from,omitempty"`
+	Strain   float64 `json:"strain,omitempty"`
+	Failures float64 `json:"failures,omitempty"`
+	// Futile means that more machines did not help against this miss.
+	Futile bool `json:"futile,omitempty"`
+}
+
+func (p *probe) advance(e *entry) wish {
+	if !e.measured && !e.outOfMemory() || e.Frozen {
+		return wish{}
+	}
+	arrived := p.From > 0 && e.serving > p.From
+	if e.suffering == nil {
+		if arrived {
+			e.past.Capacity.restrict(deadBand*leastMargin*e.work/float64(e.serving), e.size)
+		}
+		*p = probe{}
+		return wish{}
+	}
+	p.Misses, p.Rested = min(p.Misses+1, probeAfterMisses), min(p.Rested+1, probeAfterRest)
+	if e.tunerActs() {
+		p.Rested = 0
+	}
+	// A server that refuses fewer requests may well answer more slowly.
+	failures := e.suffering.SLO.FailureStrain(e.seen.Apps[e.suffering.Name])
+	switch {
+	case e.hot() || p.Futile || e.Booting > 0:
+		return wish{}
+	case arrived && e.strain > helped*p.Strain && failures >= helped*p.Failures:
+		from := p.From
+		*p = probe{Futile: true}
+		return wish{from, "undo: more machines did not help: " + e.describeMiss()}
+	}
+	more, due := p.more(e)
+	if !due && !arrived {
+		return wish{}
+	}
+	p.From, p.Strain, p.Failures = e.serving, e.strain, failures
+	return more
+}
+
+// more is the count to try, and whether the tuner has had its turn.
+func (p *probe) more(e *entry) (more wish, due bool) {
+	if e.outOfMemory() {
+		return wish{2 * e.serving, e.describeMiss() + ", with memory full; trying whether more machines help"}, e.planned().Memory <= e.size.Memory
+	}
+	const stride = 4
+	reason := fmt.Sprintf("%s, with CPU at only %.0f%%; trying whether more machines help", e.describeMiss(), 100**e.cpu)
+	return wish{e.serving + max(e.serving/stride, 1), reason}, p.Rested == probeAfterRest || p.Misses == probeAfterMisses
+}
