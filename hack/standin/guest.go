@@ -50,6 +50,8 @@ const (
 	StuckMigration Fault = "StuckMigration"
 	// FailedMigration fails every migration, so that new ones keep following.
 	FailedMigration Fault = "FailedMigration"
+	// LateNotice holds back the migration that serves a hotplug, so that a test can be sure to start its own first.
+	LateNotice Fault = "LateNotice"
 	// GuestKeepsMemory leaves guestCurrent where it is, as a guest without virtio-mem does.
 	GuestKeepsMemory Fault = "GuestKeepsMemory"
 	// FailedMemoryHotplug makes the target node fail to plug memory, which ends in RestartRequired.

@@ -54,6 +54,10 @@ func (p *pass) migrate(ctx context.Context) error {
 		p.lookAgain(poll)
 		return nil
 	}
+	if p.fault(p.key) == LateNotice {
+		p.lookAgain(poll)
+		return nil
+	}
 	delay := p.options.Delays.Notice
 	if p.failedMigrations > 0 {
 		delay += p.options.Delays.Retry << min(p.failedMigrations-1, maxDoublings)

@@ -67,6 +67,12 @@ func (p *pass) wish(g *group) tuner.Size {
 	}
 }
 
+// rebuilding reports whether one of the group's Xen domains is moving, which gives it a new Boot with no restart.
+func (p *pass) rebuilding(g *group) bool {
+	moving := p.record.Relocation.Moving
+	return moving != nil && moving.Xen && moving.VM == g.Name
+}
+
 // planMoves follows each decision, in either mode.
 func (p *pass) planMoves(ctx context.Context) {
 	if p.record.PlacementFault = nil; p.cluster.Spec.Placement == nil {

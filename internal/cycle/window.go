@@ -33,8 +33,8 @@ func unbroken(atStart, atEnd string) bool { return atEnd != "" && atStart == atE
 
 // crashed reports whether one of the application's guests or servers started anew during the window.
 func (p *pass) crashed(a *app) bool {
-	return slices.ContainsFunc(a.groups, func(g *group) bool { return g.boots() != p.record.Window.Boots[g.Name] }) ||
-		slices.ContainsFunc(a.settings, (*setting).lost)
+	rebooted := func(g *group) bool { return g.boots() != p.record.Window.Boots[g.Name] && !p.rebuilding(g) }
+	return slices.ContainsFunc(a.groups, rebooted) || slices.ContainsFunc(a.settings, (*setting).lost)
 }
 
 // mayRestart gives leave to restart while the window will stay open for long enough to judge the change

@@ -99,8 +99,8 @@ func (r *Relocator) Resize(ctx context.Context, c Cluster, machine platform.Mach
 // Cancel drops the plan, and calls off the move that is under way.
 func (r *Relocator) Cancel(ctx context.Context, c Cluster) error {
 	state := c.State
-	state.dropPlan()
-	state.Hot, state.Note = nil, ""
+	// If placement comes back, it starts with a search.
+	state.Plan, state.Hot, state.Note, state.Unfinished = nil, nil, "", len(state.Machines) > 0
 	if moving := state.Moving; moving != nil {
 		if err := r.mover(moving.Xen).Abort(ctx, moving.name()); err != nil {
 			return err
@@ -189,6 +189,11 @@ func underWay(migrations []platform.Migration) (count int) {
 	return count
 }
 
+// unsettled reports whether this is the move's machine, and the caller does not yet see it at work on its new host.
+func (m Move) unsettled(machine Machine) bool {
+	return keyOf(machine.Machine) == m.key() && (machine.Host != m.To || machine.Progress == platform.Pending)
+}
+
 func (r *Relocator) follow(ctx context.Context, c Cluster) (Report, error) {
 	state, moving, now := c.State, c.State.Moving, r.Clock.Now()
 	mover := r.mover(moving.Xen)
@@ -198,6 +203,9 @@ func (r *Relocator) follow(ctx context.Context, c Cluster) (Report, error) {
 	}
 	if outcome == platform.UnderWay && now.Before(moving.Deadline) {
 		return Report{Busy: true, Waiting: moving.Machine + ": " + detail}, nil
+	}
+	if outcome == platform.Arrived && now.Before(moving.Deadline) && slices.ContainsFunc(c.Machines, moving.unsettled) {
+		return Report{Busy: true, Waiting: moving.Machine + " has arrived, and is not ready yet"}, nil
 	}
 	if outcome != platform.Arrived {
 		if err := mover.Abort(ctx, moving.name()); err != nil {

@@ -58,9 +58,9 @@ func (p *Platform) Hosts(ctx context.Context) ([]platform.Host, error) {
 	return hosts, nil
 }
 
-// size counts hugepages as memory. Prospects checks each kind apart.
+// size leaves out hugepages, which an ordinary VM cannot use. Prospects and Move check those apart.
 func (a amounts) size() tuner.Size {
-	return tuner.Size{CPU: a[cpuRequest], Memory: (a[memoryRequest] + a[pages2Mi] + a[pages1Gi]) / mebibyte}
+	return tuner.Size{CPU: a[cpuRequest], Memory: a[memoryRequest] / mebibyte}
 }
 
 // guestsByNode tells what each launcher reserves. One whose VMI is not among those named goes by the pod's name.

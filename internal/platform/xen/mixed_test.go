@@ -81,7 +81,7 @@ func TestOneVMClusterMixesKubeVirtAndXen(t *testing.T) {
 	}
 }
 
-func (f *fixture) startOperator(targets ...string) {
+func (f *fixture) startPrometheus(targets ...string) metrics.Sources {
 	f.Helper()
 	prometheus, err := controlplane.StartPrometheus(f.Context(), controlplane.PrometheusOptions{Targets: targets})
 	f.check(err)
@@ -90,6 +90,12 @@ func (f *fixture) startOperator(targets ...string) {
 	f.check(os.WriteFile(file, fmt.Appendf(nil, "sources: {default: {url: %q}}", prometheus.URL), 0o600))
 	sources, err := metrics.LoadSources(file)
 	f.check(err)
+	return sources
+}
+
+func (f *fixture) startOperator(targets ...string) {
+	f.Helper()
+	sources := f.startPrometheus(targets...)
 	f.background(func(ctx context.Context) error {
 		return operator.Run(ctx, admin, operator.Options{Sources: sources, Namespaces: []string{f.name}, Shard: labels.Everything(), MetricsAddress: "0"})
 	})
