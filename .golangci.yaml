@@ -1,7 +1,7 @@
 version: "2"
 run:
   timeout: 20m
-  build-tags: [apps, xen]
+  build-tags: [apps, browser, xen]
 linters:
   default: standard
   enable:

@@ -53,6 +53,8 @@ type run struct {
 	cluster  *policy.Cluster
 	metrics  *querier
 	session  *application.Session
+	// blocking is the level of what forbids a change, which does no harm while the policy only recommends.
+	blocking Level
 	// machines holds the running machines of each entry.
 	machines map[string][]platform.Machine
 	// remembered is the operator's record, or an empty one.
@@ -68,7 +70,10 @@ func (c *Checker) Check(ctx context.Context, subject manifest.Policy, others man
 		top.add(Fault, invalid)
 		return r.findings, nil
 	}
-	r.cluster = cluster
+	r.cluster, r.blocking = cluster, Warning
+	if cluster.Spec.Mode == v1alpha1.ModeAuto {
+		r.blocking = Fault
+	}
 	r.settleClaims(others)
 
 	stored, err := record.Read(ctx, c.API, subject.Key)
@@ -151,11 +156,6 @@ func (r *run) settleClaims(others manifest.Objects) {
 
 // askTheLoop adds what only the loop knows, from a first pass in mode Recommend: that surveys, and writes nothing.
 func (r *run) askTheLoop(ctx context.Context, top sheet) error {
-	// Where the policy only recommends, what stands in the way of a change does no harm yet.
-	obstacle := Warning
-	if r.cluster.Spec.Mode == v1alpha1.ModeAuto {
-		obstacle = Fault
-	}
 	r.cluster.Spec.Mode = v1alpha1.ModeRecommend
 	blank := &record.Record{Revision: r.cluster.Revision, Apps: map[string]*record.App{}}
 	for _, app := range r.cluster.Apps {
@@ -171,7 +171,7 @@ func (r *run) askTheLoop(ctx context.Context, top sheet) error {
 		switch held := vm.Held; {
 		case held == nil || vm.Missing != nil || held.Reason == "NotCovered" && !appsWork:
 		case held.Reason == gitops.ReasonManaged:
-			top.about("VM %s", vm.Name).add(obstacle, held)
+			top.about("VM %s", vm.Name).add(r.blocking, held)
 		default:
 			top.about("VM %s", vm.Name).add(Fault, held)
 		}
@@ -181,7 +181,7 @@ func (r *run) askTheLoop(ctx context.Context, top sheet) error {
 			about := r.sheet("AppTuning "+app.Name).about("parameter %s", p.Name)
 			about.add(Fault, p.Broken)
 			if p.Held != nil && p.Held.Reason == gitops.ReasonManaged {
-				about.add(obstacle, p.Held)
+				about.add(r.blocking, p.Held)
 			}
 		}
 	}

@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/utils/ptr"
 
 	"cotuner.io/cotuner/api/v1alpha1"
@@ -45,14 +47,38 @@ func (r *run) checkVM(ctx context.Context, about sheet, vm v1alpha1.VM) error {
 	if len(r.machines[vm.Name]) == 0 {
 		about.add(Warning, fault.New(cycle.ReasonStopped, "it is not running, so neither it nor its servers were tried; start it"))
 	}
+	if vm.Replicas != nil {
+		r.checkFleet(ctx, about, source, vm)
+	}
 	return nil
+}
+
+func (r *run) checkFleet(ctx context.Context, about sheet, scaler platform.Scaler, vm v1alpha1.VM) {
+	fleet, err := scaler.Fleet(ctx, r.cluster.Namespace, vm, new(platform.Added))
+	if err != nil {
+		about.add(Fault, fault.From(err, "ScalingFailed"))
+		return
+	}
+	about.ok("%d replicas run or are starting, and up to %d can", fleet.Wanted, min(fleet.Most, int64(vm.Replicas.Max)))
+	for _, shared := range fleet.Shared {
+		if !vm.IgnoredByGitOps {
+			about.add(r.blocking, shared.Managed("ignoredByGitOps on "+vm.Name))
+		}
+	}
 }
 
 func (r *run) checkMachine(ctx context.Context, about sheet, m platform.Machine) {
 	about.ok("%s has %s; %s", m.Name, cycle.FormatSize(m.Size), r.reach(m))
-	// An obstacle narrows the bounds, but tuning goes on inside what is left.
+	// Tuning goes on inside what the obstacles leave of the bounds, if they leave anything.
+	level, reachable := Warning, m.Limits.Live
+	if r.cluster.Restarts.Exists() {
+		reachable = m.Limits.Restart
+	}
+	if inBounds := within(reachable, m); inBounds.Floor == inBounds.Ceiling {
+		level = r.blocking
+	}
 	for _, obstacle := range m.Obstacles {
-		about.add(Warning, obstacle.About(m.Name))
+		about.add(level, obstacle.About(m.Name))
 	}
 	if m.Progress == platform.Pending {
 		about.add(Warning, fault.New("VMPending", "%s: %s", m.Name, m.Detail))
@@ -62,8 +88,8 @@ func (r *run) checkMachine(ctx context.Context, about sheet, m platform.Machine)
 	r.try(ctx, about, query{name: "usage.memory of " + m.Name, text: cmp.Or(own.Memory, m.Usage.Memory), unit: utilization, vm: m.Name})
 }
 
-// reach says which of the sizes inside its bounds a machine can take.
-func (r *run) reach(m platform.Machine) string {
+// within cuts a span down to the machine's bounds, but keeps its present size in it.
+func within(span tuner.Span, m platform.Machine) tuner.Span {
 	bounds := tuner.Span{Floor: m.Size, Ceiling: m.Size}
 	if cpu := m.Target.CPU; cpu != nil {
 		bounds.Floor.CPU, bounds.Ceiling.CPU = cpu.Min.MilliValue(), cpu.Max.MilliValue()
@@ -71,10 +97,18 @@ func (r *run) reach(m platform.Machine) string {
 	if memory := m.Target.Memory; memory != nil {
 		bounds.Floor.Memory, bounds.Ceiling.Memory = memory.Min.Value()>>20, memory.Max.Value()>>20
 	}
+	return tuner.Span{Floor: span.Floor.Max(bounds.Floor).Min(m.Size), Ceiling: span.Ceiling.Min(bounds.Ceiling).Max(m.Size)}
+}
+
+// reach says which sizes a machine can take.
+func (r *run) reach(m platform.Machine) string {
+	between := func(low, high resource.Quantity) string {
+		return strings.Join(slices.Compact([]string{low.String(), high.String()}), " to ")
+	}
 	describe := func(span tuner.Span) string {
-		low := cycle.Quantities(span.Floor.Max(bounds.Floor).Min(m.Size))
-		high := cycle.Quantities(span.Ceiling.Min(bounds.Ceiling).Max(m.Size))
-		return fmt.Sprintf("%s to %s CPU and %s to %s", &low.CPU, &high.CPU, &low.Memory, &high.Memory)
+		span = within(span, m)
+		low, high := cycle.Quantities(span.Floor), cycle.Quantities(span.Ceiling)
+		return between(low.CPU, high.CPU) + " CPU and " + between(low.Memory, high.Memory)
 	}
 	switch live, restart := describe(m.Limits.Live), describe(m.Limits.Restart); {
 	case live == restart:

@@ -27,6 +27,8 @@ type Summary struct {
 	Current     *v1alpha1.Size    `json:"current,omitempty"`
 	Recommended *v1alpha1.Size    `json:"recommended,omitempty"`
 	Saved       *v1alpha1.Savings `json:"saved,omitempty"`
+	// PlannedMoves counts the planned migrations.
+	PlannedMoves int `json:"plannedMoves,omitempty"`
 	// Why says what CoTuner is doing or waiting for.
 	Why      string    `json:"why"`
 	Problems []Problem `json:"problems,omitempty"`
@@ -49,6 +51,7 @@ func Summarize(p manifest.Policy, now time.Time) Summary {
 	}
 	status := p.Cluster.Status
 	summary.Mode, summary.Current, summary.Saved = p.Cluster.Spec.Mode, status.Allocated, status.Saved
+	summary.PlannedMoves = len(status.Moves)
 	summary.SLO = condition(status.Conditions, v1alpha1.ConditionSLOMet).Reason
 	summary.Machines, summary.Recommended = totals(status.VMs)
 	summary.Ready = meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReady)
@@ -73,7 +76,7 @@ func totals(vms []v1alpha1.VMStatus) (machines int32, recommended *v1alpha1.Size
 			recommended = &sum
 		}
 		if size := cmp.Or(vm.Recommended, vm.Current); size != nil {
-			for range vm.Replicas {
+			for range cmp.Or(vm.RecommendedReplicas, vm.Replicas) {
 				sum.CPU.Add(size.CPU)
 				sum.Memory.Add(size.Memory)
 			}
@@ -95,6 +98,9 @@ func why(p manifest.Policy, summary Summary) string {
 		return fmt.Sprintf("measuring; the first interval takes %s", spec.Interval.Duration)
 	case spec.Mode == v1alpha1.ModeRecommend && advises(p):
 		return "waiting for you: set mode: Auto to apply the recommendation, or take it to Git with export"
+	case len(status.Moves) > 0 && status.Moves[0].Started != nil:
+		move := status.Moves[0]
+		return fmt.Sprintf("moving %s from %s to %s: %s", move.Machine, move.From, move.To, move.Reason)
 	case settled.Status != metav1.ConditionTrue:
 		return settled.Message
 	case waiting >= 0:
@@ -111,7 +117,7 @@ func advises(p manifest.Policy) bool {
 			}
 		}
 	}
-	return slices.ContainsFunc(p.Cluster.Status.VMs, func(vm v1alpha1.VMStatus) bool {
-		return vm.Recommended != nil && size(vm.Recommended) != size(vm.Current)
+	return len(p.Cluster.Status.Moves) > 0 || slices.ContainsFunc(p.Cluster.Status.VMs, func(vm v1alpha1.VMStatus) bool {
+		return vm.Recommended != nil && size(vm.Recommended) != size(vm.Current) || cmp.Or(vm.RecommendedReplicas, vm.Replicas) != vm.Replicas
 	})
 }

@@ -170,8 +170,12 @@ func (e Explanation) vmRows() (rows [][]string) {
 		return fmt.Sprint(*share, "%")
 	}
 	for _, vm := range e.VMs {
+		replicas := fmt.Sprint(vm.Replicas)
+		if advised := vm.RecommendedReplicas; advised != 0 && advised != vm.Replicas {
+			replicas += fmt.Sprintf(" (%d recommended)", advised)
+		}
 		rows = append(rows, []string{
-			vm.Name, fmt.Sprint(vm.Replicas), size(vm.Original), size(vm.Current), size(vm.Recommended),
+			vm.Name, replicas, size(vm.Original), size(vm.Current), size(vm.Recommended),
 			percent(vm.CPUPercent), percent(vm.MemoryPercent), vm.Message,
 		})
 	}

@@ -2,7 +2,6 @@
 package export
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -15,13 +14,10 @@ import (
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/application"
-	"cotuner.io/cotuner/internal/cycle"
 	"cotuner.io/cotuner/internal/parameter"
-	"cotuner.io/cotuner/internal/platform/kubevirt"
 	"cotuner.io/cotuner/internal/policy"
 	"cotuner.io/cotuner/internal/preview"
 	"cotuner.io/cotuner/internal/record"
-	"cotuner.io/cotuner/internal/tuner"
 )
 
 // Values says which values to export.
@@ -98,61 +94,6 @@ func New(ctx context.Context, api client.Reader, cluster *policy.Cluster, values
 		return nil, err
 	}
 	return &e.Component, e.addFiles(ctx)
-}
-
-func (e *exporter) addVMs(ctx context.Context) error {
-	catalog, err := kubevirt.Catalog(ctx, e.api, client.InNamespace(e.cluster.Namespace))
-	if err != nil {
-		return err
-	}
-	for _, vm := range e.cluster.Spec.VMs {
-		size, known := e.size(vm.Name)
-		switch {
-		case vm.CPU == nil && vm.Memory == nil:
-		case !known:
-			e.note("VM %s is left out: it has no %s size; explain says why", vm.Name, e.values)
-		case vm.Xen != nil:
-			e.note("Xen domain %s has no manifest to patch: give it %s in its xl config file", vm.Xen.Domain, cycle.FormatSize(size))
-		default:
-			if err := e.addVM(vm, size, catalog); err != nil {
-				return fmt.Errorf("VM %s: %w", vm.Name, err)
-			}
-		}
-	}
-	return nil
-}
-
-func (e *exporter) size(name string) (tuner.Size, bool) {
-	if state := e.record.VMs[name]; e.values == Recommended && state != nil && state.Recommended != nil {
-		return *state.Recommended, true
-	}
-	for _, status := range e.cluster.Status.VMs {
-		if e.values == Current && status.Name == name && status.Current != nil {
-			return tuner.Size{CPU: status.Current.CPU.MilliValue(), Memory: status.Current.Memory.Value() >> 20}, true
-		}
-	}
-	return tuner.Size{}, false
-}
-
-func (e *exporter) addVM(vm v1alpha1.VM, size tuner.Size, catalog []kubevirt.Declared) error {
-	target := vm.KubeVirt
-	i := slices.IndexFunc(catalog, func(d kubevirt.Declared) bool {
-		return d.Target.Pool == target.Pool && d.Target.VirtualMachine == target.VirtualMachine
-	})
-	if i < 0 {
-		e.note("VM %s is left out: %s has no manifest of its own", vm.Name, cmp.Or(target.Pool, target.VirtualMachine))
-		return nil
-	}
-	spec, err := catalog[i].SizePatch(vm, size)
-	if err != nil {
-		return err
-	}
-	if target.Pool == "" {
-		return e.patch("VirtualMachine", target.VirtualMachine, body{APIVersion: "kubevirt.io/v1", Spec: spec})
-	}
-	e.note("A change to the template of pool %s can make KubeVirt restart all its members at once", target.Pool)
-	spec = fmt.Appendf(nil, `{"virtualMachineTemplate": {"spec": %s}}`, spec)
-	return e.patch("VirtualMachinePool", target.Pool, body{APIVersion: "pool.kubevirt.io/v1alpha1", Spec: spec})
 }
 
 // addFiles makes the edits that the operator would, and exports each key that they touch.

@@ -142,6 +142,7 @@ func (w *world) Resize(_ context.Context, seen platform.Machine, size tuner.Size
 func (w *world) Restart(_ context.Context, seen platform.Machine, size tuner.Size) error {
 	if m := w.machine(seen); !m.down && seen.Boot == fmt.Sprint(m.boots) {
 		m.requested, m.landing, m.down = size, w.now.Add(bootTime), true
+		w.restarts++
 	}
 	return nil
 }

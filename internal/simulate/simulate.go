@@ -46,7 +46,7 @@ func Run(ctx context.Context, cluster *policy.Cluster, options Options) (*report
 	if err != nil {
 		return nil, err
 	}
-	run := &report.Run{Cluster: cluster, Simulated: true, Notes: w.notes}
+	run := &report.Run{Cluster: cluster, Simulated: true}
 	runner := cycle.Runner{KubeVirt: w, Xen: w, Client: w.files, Relocator: new(relocation.Relocator), Clock: w, Tuner: engine.Step}
 	var remembered record.Record
 	end := epoch.Add(time.Duration(options.Intervals) * cluster.Interval)
@@ -71,8 +71,11 @@ func Run(ctx context.Context, cluster *policy.Cluster, options Options) (*report
 			return nil, err
 		}
 	}
+	if w.restarts > 0 {
+		w.note("Restarts: %d, of a minute each. The requests that fail meanwhile are in no measured interval.", w.restarts)
+	}
 	slices.Reverse(run.Decisions)
-	run.Savings, run.Notes = remembered.Savings, append(run.Notes, leftOver(last)...)
+	run.Savings, run.Notes = remembered.Savings, append(w.notes, leftOver(last)...)
 	return run, nil
 }
 

@@ -26,6 +26,7 @@ type world struct {
 	// readings answers each query for the window that ends now.
 	readings map[string]float64
 	notes    []string
+	restarts int
 }
 
 func newWorld(ctx context.Context, cluster *policy.Cluster, options Options) (*world, error) {

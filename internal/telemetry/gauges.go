@@ -7,8 +7,13 @@ import (
 	"cotuner.io/cotuner/internal/tuner"
 )
 
+// gauges lists all that are declared below.
+var gauges []*prometheus.Desc
+
 func gauge(name, help string, labels ...string) *prometheus.Desc {
-	return prometheus.NewDesc("cotuner_"+name, help, append([]string{"namespace", "vmcluster"}, labels...), nil)
+	desc := prometheus.NewDesc("cotuner_"+name, help, append([]string{"namespace", "vmcluster"}, labels...), nil)
+	gauges = append(gauges, desc)
+	return desc
 }
 
 var (

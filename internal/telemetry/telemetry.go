@@ -52,8 +52,11 @@ type collector struct {
 	clusters map[types.NamespacedName][]reading
 }
 
-// Describe sends nothing: the series come and go.
-func (*collector) Describe(chan<- *prometheus.Desc) {}
+func (*collector) Describe(into chan<- *prometheus.Desc) {
+	for _, desc := range gauges {
+		into <- desc
+	}
+}
 
 func (c *collector) Collect(into chan<- prometheus.Metric) {
 	c.mutex.Lock()

@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"cotuner.io/cotuner/internal/report"
+)
+
+func simulated(t *testing.T, policy string, flags ...string) (summary report.Summary) {
+	t.Helper()
+	printed := execute(t, policy, append([]string{"simulate", "-f", "-", "-o", "json"}, flags...)...).succeeds(t)
+	must(t, json.Unmarshal([]byte(printed.out), &summary))
+	return summary
+}
+
+func TestSimulateKeepsToThePolicy(t *testing.T) {
+	flags := []string{"--start", "max", "--load", "steady", "--peak", "300", "--intervals", "150"}
+	held := simulated(t, sample(t), flags...)
+	if held.Last.CPU.Cmp(held.First.CPU) != 0 || !strings.Contains(strings.Join(held.Notes, " "), "set spec.restartWindow") {
+		t.Errorf("with no restart window, KubeVirt's CPU went from %s to %s", &held.First.CPU, &held.Last.CPU)
+	}
+	windowed := sample(t, "# restartWindow", "restartWindow")
+	trimmed := simulated(t, windowed, flags...)
+	if app := trimmed.Applications[0]; trimmed.Last.CPU.Value() > 6 || trimmed.Saved.CoreHours <= 0 || app.Missed > app.Met/10 {
+		t.Errorf("with a window, an oversized shop ended as %+v", trimmed)
+	}
+	if again := simulated(t, windowed, flags...); again.Saved != trimmed.Saved || again.Changes != trimmed.Changes {
+		t.Errorf("a second run gave %+v", again)
+	}
+}
+
+func TestSimulateScalesAPool(t *testing.T) {
+	policy := sample(t, "{virtualMachine: shop-web}", "{pool: shop-web}\n      replicas: {min: 1, max: 6}", `{min: "1", max: "4"}`, `{min: "1", max: "1"}`)
+	summary := simulated(t, policy, "--load", "steady", "--peak", "700", "--intervals", "60")
+	if web, app := summary.Knobs[0], summary.Applications[0]; strings.Contains(web.First, " x ") || !strings.Contains(web.Last, " x ") || app.Met <= app.Missed {
+		t.Errorf("a pool of one core under 700 requests a second ended as %+v", summary)
+	}
+}
+
+const databasePolicy = `
+apiVersion: cotuner.io/v1alpha1
+kind: VMCluster
+metadata: {name: reports}
+spec:
+  vms: [{name: db, xen: {domain: db}, cpu: {min: 200m, max: 4}, memory: {min: 512Mi, max: 4Gi}}]
+---
+apiVersion: cotuner.io/v1alpha1
+kind: AppTuning
+metadata: {name: reports}
+spec:
+  clusterRef: {name: reports}
+  vms: [db]
+  slo: {responseTime: 40ms}
+  metrics: {responseTime: "a[$window]", throughput: "b[$window]", errorRatio: "c[$window]"}
+  parameters:
+  - {preset: mysql/innodb_buffer_pool_size, min: 128Mi, max: 2Gi, live: {mysql: {secretRef: {name: login}}}}
+  - {name: flush, choices: [fsync, O_DIRECT], live: {http: {port: 80, path: /flush}}}
+`
+
+func TestSimulateTunesADatabaseUnderARecordedLoad(t *testing.T) {
+	load := write(t, filepath.Join(t.TempDir(), "load.csv"), "\ufeffZeit;Anfragen\r\n"+strings.Repeat("12:00;200,5\r\n", 60))
+	summary := simulated(t, databasePolicy, "--load", load)
+	if pool, app := summary.Knobs[1], summary.Applications[0]; pool.First != "128Mi" || pool.Last == "128Mi" || app.Met < 40 || summary.Intervals > 60 {
+		t.Errorf("a starved database ended as %+v", summary)
+	}
+}
+
+func TestSimulateRefusesWhatItCannotRun(t *testing.T) {
+	cluster := filepath.Join(samples, "vmcluster.yaml")
+	for want, args := range map[string][]string{
+		"no AppTuning refers to VMCluster shop":       {"-f", cluster},
+		"VMCluster shop does not exist":               {"-f", filepath.Join(samples, "apptuning.yaml")},
+		"there is no VMCluster or AppTuning in":       {"-f", filepath.Join(samples, "shop.yaml")},
+		"two objects have this name":                  {"-f", samples, "-f", cluster},
+		"--load must be daily, steady, shifts, spike": {"-f", samples, "--load", "weekly"},
+		"give --intervals from 1 to 100000":           {"-f", samples, "--intervals", "100001"},
+		"--peak must be from 0":                       {"-f", samples, "--peak", "NaN"},
+	} {
+		execute(t, "", append([]string{"simulate"}, args...)...).fails(t, want)
+	}
+}
+
+func TestReportOfASimulation(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "report.html")
+	execute(t, "", "report", "-f", samples, "--intervals", "1", "--output-file", path).succeeds(t)
+	if page := readFile(t, path); !strings.Contains(page, "shop (simulated)") || strings.Count(page, "<svg") != 6 {
+		t.Errorf("the page is:\n%s", page)
+	}
+}
