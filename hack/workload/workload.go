@@ -5,10 +5,12 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"math/rand/v2"
 	"regexp"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -20,6 +22,7 @@ import (
 
 	"cotuner.io/cotuner/hack/standin"
 	"cotuner.io/cotuner/internal/sim"
+	"cotuner.io/cotuner/internal/tuner"
 )
 
 const (
@@ -35,6 +38,8 @@ type App struct {
 	Model           sim.Model
 	// VMs names a VirtualMachine for each tier of the model.
 	VMs []string
+	// Replicas names further VirtualMachines of the first tier. Those that run share its load evenly.
+	Replicas []string
 	// ConfigMap's Key holds the model's parameters, one name=integer on a line.
 	ConfigMap, Key string
 	Seed           uint64
@@ -51,6 +56,8 @@ type State struct {
 	sim.Result
 	// Up is false while any of its VMs has no guest.
 	Up bool
+	// Serving counts the guests of the first tier. Input.VMs has the smallest of them, and Tiers the demand on each.
+	Serving int
 }
 
 // Workload is a running application, and a Prometheus collector of its metrics.
@@ -66,7 +73,7 @@ type Workload struct {
 	noisy    State
 	counted  time.Time
 	requests requests
-	// machines has an entry for each tier, which is nil while it has no guest.
+	// machines has an entry for each tier and then each replica, which is nil while it has no guest.
 	machines []*machine
 }
 
@@ -77,7 +84,7 @@ func New(app App) *Workload {
 		now:      time.Now,
 		random:   rand.New(rand.NewPCG(app.Seed, 0)),
 		requests: requests{within: make([]float64, len(latencyBuckets))},
-		machines: make([]*machine, len(app.VMs)),
+		machines: make([]*machine, len(app.VMs)+len(app.Replicas)),
 	}
 }
 
@@ -125,27 +132,50 @@ func (w *Workload) reload(guests Guests, settings map[string]int64) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	w.count()
-	input, up := sim.Input{Parameters: settings, Load: w.load}, true
-	for i, name := range w.app.VMs {
+	input, serving := sim.Input{Parameters: settings, Load: w.load, VMs: make([]tuner.Size, len(w.app.VMs))}, 0
+	for i, name := range slices.Concat(w.app.VMs, w.app.Replicas) {
 		guest, running := guests.Guest(types.NamespacedName{Namespace: w.app.Namespace, Name: name})
-		input.VMs = append(input.VMs, guest.Size)
-		if running {
-			w.machines[i] = w.machines[i].follow(guest)
-		} else {
-			w.machines[i], up = nil, false
+		if !running {
+			w.machines[i] = nil
+			continue
+		}
+		w.machines[i] = w.machines[i].follow(guest)
+		size := &input.VMs[w.tier(i)]
+		*size = cmp.Or(*size, guest.Size).Min(guest.Size)
+		if w.tier(i) == 0 {
+			serving++
 		}
 	}
-	w.state = w.evaluate(input, up)
+	w.state = w.evaluate(input, serving)
 	input.Load *= w.jitter()
-	w.noisy = w.evaluate(input, up)
+	w.noisy = w.evaluate(input, serving)
 	w.noisy.ResponseTime *= w.jitter()
 }
 
-func (w *Workload) evaluate(input sim.Input, up bool) State {
-	if !up {
-		return State{Input: input, Result: sim.Result{ErrorRatio: 1, Tiers: make([]sim.Demand, len(input.VMs))}}
+// tier is the one that a machine belongs to.
+func (w *Workload) tier(machine int) int {
+	if machine >= len(w.app.VMs) {
+		return 0
 	}
-	return State{Input: input, Result: w.app.Model.Evaluate(input), Up: true}
+	return machine
+}
+
+// evaluate plays one guest of the first tier, with its share of the load and of the other tiers' CPU.
+func (w *Workload) evaluate(input sim.Input, serving int) State {
+	if slices.Contains(input.VMs, tuner.Size{}) {
+		return State{Input: input, Result: sim.Result{ErrorRatio: 1, Tiers: make([]sim.Demand, len(input.VMs))}, Serving: serving}
+	}
+	share := input
+	share.Load, share.VMs = input.Load/float64(serving), slices.Clone(input.VMs)
+	for i := 1; i < len(share.VMs); i++ {
+		share.VMs[i].CPU /= int64(serving)
+	}
+	result := w.app.Model.Evaluate(share)
+	result.Throughput *= float64(serving)
+	for i := 1; i < len(result.Tiers); i++ {
+		result.Tiers[i].CPU *= float64(serving)
+	}
+	return State{Input: input, Result: result, Up: true, Serving: serving}
 }
 
 func (w *Workload) jitter() float64 { return math.Exp(noise * w.random.NormFloat64()) }
@@ -158,7 +188,7 @@ func (w *Workload) count() {
 	w.requests.add(w.noisy, seconds)
 	for i, m := range w.machines {
 		if m != nil {
-			m.add(w.noisy.Tiers[i], seconds)
+			m.add(w.noisy.Tiers[w.tier(i)], seconds)
 		}
 	}
 }

@@ -89,7 +89,11 @@ func (p *pass) scalable(ctx context.Context, posed tuner.Config) map[string]repl
 			scale.Fault, writers.Managers = cmp.Or(scale.Fault, g.managedIn(shared)), append(writers.Managers, shared.Managers...)
 		}
 		if scale.Count != 0 && scale.Count != fleet.Wanted && p.cluster.Auto() {
-			p.yield(&scale.Hold, g.Name, changedByOthers(writers, "the number of replicas"))
+			if fleet.Refused != nil {
+				p.backOff(&scale.Hold, g.Name, progress{stage: failed, why: fleet.Refused}, false)
+			} else {
+				p.yield(&scale.Hold, g.Name, changedByOthers(writers, "the number of replicas"))
+			}
 			scale.Count = 0
 		}
 
@@ -168,7 +172,11 @@ func (p *pass) applyScale(ctx context.Context, g *group, resized progress) progr
 	if err != nil {
 		return platformTrouble(g.Name, err)
 	}
-	if scale.Count = rescale.To; rescale.To > rescale.From {
+	// A boot is timed from the request for it, and not from a later one for more.
+	switch scale.Count = rescale.To; {
+	case rescale.To < rescale.From:
+		scale.Asked = time.Time{}
+	case len(g.booting) == 0:
 		scale.Asked = p.now
 	}
 	p.again = true

@@ -33,6 +33,8 @@ type Fleet struct {
 	NewSize tuner.Size
 	// BootDeadline is how long a start may take before it counts as failed.
 	BootDeadline time.Duration
+	// Refused says why an earlier start or stop came to nothing, if the platform knows.
+	Refused *Refusal
 	// Shared says who else manages the fields that scaling writes, for each object that has any.
 	Shared []gitops.Shared
 }

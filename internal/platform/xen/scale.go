@@ -23,8 +23,12 @@ var _ platform.Scaler = (*Platform)(nil)
 
 // Fleet implements platform.Scaler. A stopped domain is taken to start with the size that it last had.
 func (p *Platform) Fleet(ctx context.Context, namespace string, vm v1alpha1.VM, _ *platform.Added) (platform.Fleet, error) {
-	_, lineup, err := p.muster(ctx, namespace, vm)
-	return lineup.Fleet(bootDeadline), err
+	domains, lineup, err := p.muster(ctx, namespace, vm)
+	fleet := lineup.Fleet(bootDeadline)
+	for _, found := range domains {
+		fleet.Refused = cmp.Or(fleet.Refused, found.refusedSwitch())
+	}
+	return fleet, err
 }
 
 // Scale implements platform.Scaler. A domain whose agent refused the last start or stop is passed over for

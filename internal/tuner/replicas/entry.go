@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"cotuner.io/cotuner/internal/forecast"
 	"cotuner.io/cotuner/internal/tuner"
 )
 
@@ -76,7 +77,13 @@ func byWeight(entries []*entry) []*entry {
 
 func (e *entry) present() int64 { return e.serving + e.Booting }
 
-func (e *entry) lead() int { return max(e.Boot, 0) + 1 }
+// lead is how far ahead to look. A forecast is trusted for one lead only, so it does not follow every quicker boot.
+func (e *entry) lead() int {
+	if lead := min(max(e.Boot, 0)+1, forecast.MaxLead); lead > e.past.Lead || lead < e.past.Lead-1 {
+		e.past.Lead = lead
+	}
+	return e.past.Lead
+}
 
 func (e *entry) followsBands() bool { return e.problem.Goal == tuner.Utilization }
 

@@ -6,6 +6,7 @@ import (
 
 	"cotuner.io/cotuner/internal/sim"
 	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/tuner/engine"
 	"cotuner.io/cotuner/internal/tuner/replicas"
 	"cotuner.io/cotuner/internal/tuner/replicas/replicastest"
 )
@@ -106,5 +107,17 @@ func TestMachinesAreAddedWhenMemoryCannotBe(t *testing.T) {
 	farm.Model.SessionMemory = 0.06
 	if played := run(t, farm, 120); !says("memory full")(played[60]) || played[72:].count(missed) > 0 {
 		t.Errorf("the answer to the jump is %+v, and %d misses last", played[60].Decision.Replicas[web], played[72:].count(missed))
+	}
+}
+
+func TestBootsOfVaryingLengthDoNotSpoilTheForecast(t *testing.T) {
+	policy, interval := replicastest.Tuned(engine.Hybrid, replicas.Options{}, &replicas.State{}), 0
+	played := runWith(t, replicastest.NewFarm(1, sim.Daily(48, 300, 3000)), 200, func(p tuner.Problem, g replicas.Group, o tuner.Observation) replicas.Decision {
+		interval++
+		g.Boot -= interval / 5 % 2
+		return policy(p, g, o)
+	})
+	if played.count(says("forecast")) == 0 {
+		t.Error("the forecast was never trusted")
 	}
 }

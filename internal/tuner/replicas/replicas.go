@@ -54,6 +54,7 @@ type learning struct {
 	Footprint footprint `json:"footprint,omitzero"`
 	Arrival   arrival   `json:"arrival,omitzero"`
 	Probe     probe     `json:"probe,omitzero"`
+	Lead      int       `json:"lead,omitempty"`
 	// Calm counts the intervals in a row in which fewer machines would have done.
 	Calm int `json:"calm,omitempty"`
 	// Trial is the last scale-in, until a sample has judged it.
