@@ -23,6 +23,12 @@ func (r Range) Ceil(value int64) int64 {
 	return below
 }
 
+// Below is the next value down the grid. Above Max it continues the grid, so it is never more than a step away.
+func (r Range) Below(value int64) int64 {
+	r.Max = max(r.Max, value)
+	return r.Floor(value - 1)
+}
+
 // Nearest is the value on the grid that is closest to value.
 func (r Range) Nearest(value float64) int64 {
 	if value >= float64(r.Max) {

@@ -32,6 +32,9 @@ type trend struct {
 	Peak float64 `json:"peak,omitempty"`
 	// Below counts the intervals in a row under the band.
 	Below int `json:"below,omitempty"`
+	// Wanted is the last proposal for the size From. It stands while it would keep the peak inside the band.
+	From   int64 `json:"from,omitempty"`
+	Wanted int64 `json:"wanted,omitempty"`
 }
 
 // Propose grows a resource as soon as it is above its band, and shrinks it once it has stayed below.
@@ -70,14 +73,23 @@ func (t *trend) follow(resource string, share *float64, size int64, grid tuner.R
 	fit := func(use float64) int64 {
 		return max(grid.Nearest(use/middle), grid.Ceil(int64(math.Ceil(use/band.High))))
 	}
-	switch {
-	case *share > band.High:
-		if *share > censored {
-			used /= censored
-		}
-		return max(size, fit(used)), fmt.Sprintf("%s at %.0f%% is above the band's %.0f%%", resource, 100**share, 100*band.High)
-	case t.Below == calm && t.Peak < band.Low*float64(size) && fit(t.Peak) < size:
-		return fit(t.Peak), fmt.Sprintf("%s at %.0f%% has been below the band's %.0f%% for %d intervals", resource, 100**share, 100*band.Low, calm)
+	if t.From != size || !grid.Holds(t.Wanted) {
+		t.From, t.Wanted = size, size
 	}
-	return size, ""
+	switch peak := t.Peak / float64(max(t.Wanted, 1)); {
+	case t.Wanted != size && band.Low <= peak && peak <= band.High:
+	case *share > censored:
+		t.Wanted = max(size, fit(used/censored))
+	case *share > band.High:
+		t.Wanted = max(size, fit(used))
+	case t.Below == calm && t.Peak < band.Low*float64(size):
+		t.Wanted = min(size, fit(t.Peak))
+	default:
+		t.Wanted = size
+	}
+	if t.Wanted == size {
+		return size, ""
+	}
+	return t.Wanted, fmt.Sprintf("%s is at %.0f%%, lately at most %.0f%%, and its band is %.0f%% to %.0f%%",
+		resource, 100**share, 100*min(t.Peak/float64(size), 1), 100*band.Low, 100*band.High)
 }

@@ -14,8 +14,9 @@ const (
 	priorNoise    = 0.03
 	// longestMean is how many intervals a level averages over.
 	longestMean = 20
-	// idleLoad keeps logarithms finite.
-	idleLoad = 1e-3
+	// idleLoad and leastServed keep logarithms finite.
+	idleLoad    = 1e-3
+	leastServed = 0.01
 
 	// healthy is the share of the SLO at which waiting clients are taken to hold back nothing.
 	healthy = 0.8
@@ -51,9 +52,13 @@ type Tracker struct {
 }
 
 // Observe takes a sample. It returns the rate that was really served, freed of noise as the level is.
-func (t *Tracker) Observe(slo tuner.SLO, s tuner.Sample) (served float64) {
+// explained means that a miss has a known cause other than load.
+func (t *Tracker) Observe(slo tuner.SLO, s tuner.Sample, explained bool) (served float64) {
 	t.learnThink(slo, s)
 	reading, guessed := t.read(slo, s)
+	if guessed && explained && !t.Guessed {
+		reading = min(reading, max(t.Level, s.Throughput))
+	}
 	reading = max(reading, idleLoad)
 	if t.Guessed && !guessed {
 		t.History[len(t.History)-1] = noise.Round(reading)
@@ -71,7 +76,7 @@ func (t *Tracker) Observe(slo tuner.SLO, s tuner.Sample) (served float64) {
 	case s.ErrorRatio > slo.MaxErrorRatio:
 		served = min(served, reading*(1-s.ErrorRatio))
 	}
-	return max(served*t.Level/reading, idleLoad)
+	return t.Level * min(max(served/reading, leastServed), 1/leastServed)
 }
 
 // Skip passes an interval that has no sample.
@@ -90,7 +95,7 @@ func (t *Tracker) read(slo tuner.SLO, s tuner.Sample) (demand float64, guessed b
 	strain := slo.Strain(s)
 	if s.Offered > 0 && strain <= 1 {
 		const rate = 0.1
-		share := s.Throughput / s.Offered
+		share := min(s.Throughput/s.Offered, 2)
 		t.Share = noise.Round(cmp.Or(t.Share, share) + rate*(share-cmp.Or(t.Share, share)))
 		return (s.Offered*t.Share + s.Throughput*t.heldBack(slo, s)) / 2, false
 	}

@@ -73,8 +73,8 @@ func (g *Guard) report(app tuner.App, report tuner.AppReport) tuner.AppReport {
 	switch {
 	case g.Undoing(app.Name):
 		report.Summary, report.Settled = g.undo[app.Name].reason, false
-	case g.warming[app.Name]:
-		report.Summary = "holding for an interval after a restart: " + Describe(app.SLO, g.Seen.Apps[app.Name])
+	case g.holds[app.Name] != "":
+		report.Summary = g.holds[app.Name]
 	case report.Summary != "":
 	case report.Verdict == tuner.Unknown:
 		report.Summary = "holding: this interval has no usable sample"

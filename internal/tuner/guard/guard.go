@@ -27,7 +27,8 @@ type Guard struct {
 	needs    map[string]int64
 	verdicts map[string]tuner.Verdict
 	undo     map[string]*undo
-	warming  map[string]bool
+	// holds says why a missed interval teaches nothing.
+	holds    map[string]string
 	observed *Ledger
 }
 
@@ -43,7 +44,7 @@ func Review(problem tuner.Problem, state *State, seen tuner.Observation) *Guard 
 		needs:    problem.MemoryNeeds(seen.Config),
 		verdicts: make(map[string]tuner.Verdict, len(problem.Apps)),
 		undo:     map[string]*undo{},
-		warming:  map[string]bool{},
+		holds:    map[string]string{},
 	}
 	state.Apps.Age()
 	state.VMs.Age()
@@ -83,7 +84,7 @@ func (g *Guard) Verdict(app string) tuner.Verdict { return g.verdicts[app] }
 // Measured reports whether the application had traffic and a sample that a restart did not spoil,
 // so that the interval can teach something.
 func (g *Guard) Measured(app string) bool {
-	return g.verdicts[app] == tuner.Met || g.verdicts[app] == tuner.Missed && !g.warming[app]
+	return g.verdicts[app] == tuner.Met || g.verdicts[app] == tuner.Missed && g.holds[app] == ""
 }
 
 // plausible drops what no working monitor reports, so that it counts as unknown and never reaches the state.

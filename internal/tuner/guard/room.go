@@ -19,7 +19,7 @@ const (
 	busyCPUKept = 0.75
 
 	// Exhausted is the utilisation at which a VM has run out of memory.
-	Exhausted = 0.97
+	Exhausted = 0.95
 	// saturated is the CPU utilisation that counts toward one-way growth even while the SLO is met.
 	saturated = 0.85
 	// sustained is how many intervals in a row make saturation more than a burst.
@@ -33,6 +33,8 @@ const (
 type vmRecord struct {
 	// Hot counts the intervals in a row in which the CPU was saturated at its present size.
 	Hot int `json:"hot,omitempty"`
+	// Cached means that the memory was nearly full when the SLOs were last met.
+	Cached bool `json:"cached,omitempty"`
 	// Size is what the VM had in the last interval.
 	Size     tuner.Size `json:"size"`
 	Failures []failure  `json:"failures,omitempty"`
@@ -47,32 +49,43 @@ type failure struct {
 // watch records saturation and memory failures.
 func (g *Guard) watch(vm tuner.VM) {
 	record, size, usage := g.state.VMs.Recall(vm.Name), g.Seen.Config.VMs[vm.Name], g.Seen.Usage[vm.Name]
-	missed, shrinkHurt, silent := false, false, false
-	for _, app := range g.tenants[vm.Name] {
-		missed = missed || g.verdicts[app.Name] == tuner.Missed
-		if back := g.undo[app.Name]; back != nil && back.vms[vm.Name].Memory > size.Memory {
-			shrinkHurt = true
-			silent = silent || back.urgent
-		}
+	missed := g.anyTenant(vm.Name, tuner.Missed)
+	if missed && g.ranOut(vm.Name) || g.memoryShrinkHurt(vm.Name, record.Size) {
+		record.fail(failure{Memory: size.Memory, Load: g.load(vm.Name)})
 	}
-	memoryAlone := size.CPU >= record.Size.CPU
+	if !missed && g.anyTenant(vm.Name, tuner.Met) && usage.Memory != nil {
+		const brimming = 0.93
+		record.Cached = *usage.Memory >= brimming
+	}
+
 	if size.CPU != record.Size.CPU {
 		record.Hot = 0
 	}
 	record.Size = size
+	if usage.CPU == nil {
+		return
+	}
+	pressed := missed || g.Problem.Goal == tuner.Utilization
+	if record.Hot = min(record.Hot+1, sustained); *usage.CPU < saturated && (!pressed || *usage.CPU <= g.Problem.Bands.CPU.High) {
+		record.Hot = 0
+	}
+}
 
-	if usage.CPU != nil {
-		pressed := missed || g.Problem.Goal == tuner.Utilization
-		if *usage.CPU >= saturated || pressed && *usage.CPU > g.Problem.Bands.CPU.High {
-			record.Hot = min(record.Hot+1, sustained)
-		} else {
-			record.Hot = 0
+func (g *Guard) anyTenant(vm string, verdict tuner.Verdict) bool {
+	return slices.ContainsFunc(g.tenants[vm], func(app tuner.App) bool { return g.verdicts[app.Name] == verdict })
+}
+
+// memoryShrinkHurt reports whether a shrink of memory is being undone, and is the likely cause of the harm.
+func (g *Guard) memoryShrinkHurt(vm string, before tuner.Size) bool {
+	size := g.Seen.Config.VMs[vm]
+	return slices.ContainsFunc(g.tenants[vm], func(app tuner.App) bool {
+		back := g.undo[app.Name]
+		if back == nil || back.vms[vm].Memory <= size.Memory {
+			return false
 		}
-	}
-	full := usage.Memory != nil && *usage.Memory >= Exhausted
-	if missed && full || shrinkHurt && (silent || memoryAlone || usage.Memory == nil) {
-		record.fail(failure{Memory: size.Memory, Load: g.load(vm.Name)})
-	}
+		alone := size.CPU >= before.CPU && len(back.parameters) == 0
+		return alone || g.Seen.Apps[app.Name].Silent || g.shortOfMemory(vm)
+	})
 }
 
 func (r *vmRecord) fail(latest failure) {
@@ -163,7 +176,7 @@ func (g *Guard) floor(name string, reach Reach) tuner.Size {
 
 // blind reports whether the application's VMs may look idler than they are.
 func (g *Guard) blind(app tuner.App) bool {
-	if g.warming[app.Name] || g.verdicts[app.Name] == tuner.Missed && g.Seen.Apps[app.Name].Silent {
+	if g.holds[app.Name] != "" || g.verdicts[app.Name] == tuner.Missed && g.Seen.Apps[app.Name].Silent {
 		return true
 	}
 	return g.verdicts[app.Name] == tuner.Unknown && g.Problem.Goal != tuner.Utilization
@@ -172,7 +185,7 @@ func (g *Guard) blind(app tuner.App) bool {
 // nextSmaller is the memory one step down, which the bound on a shrink always allows.
 func nextSmaller(vm tuner.VM, memory int64) int64 {
 	if len(vm.Shapes) == 0 {
-		return vm.Memory.Floor(memory - 1)
+		return vm.Memory.Below(memory)
 	}
 	var below int64
 	for _, shape := range vm.Shapes {
@@ -196,7 +209,7 @@ func (g *Guard) Interval(app string, p tuner.Parameter, reach Reach) (low, high 
 	}
 	if back := g.undo[app]; p.MaxShrink > 0 && (back == nil || !back.urgent) {
 		bounded := int64(math.Ceil((1 - p.MaxShrink) * float64(value)))
-		low = max(low, min(bounded, p.Range.Floor(value-1)))
+		low = max(low, min(bounded, p.Range.Below(value)))
 	}
 	return low, high
 }

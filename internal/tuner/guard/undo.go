@@ -76,10 +76,14 @@ func (g *Guard) judge(app tuner.App) {
 	landed := g.landed(app, record.Trial)
 	record.Trial = nil
 	record.Down = sample.Silent && (record.Down || landed != nil)
-	if sample.Silent && sample.Offered == 0 && sample.ErrorRatio == 0 && !record.Down {
+	unasked := sample.Silent && sample.Offered == 0 && sample.ErrorRatio == 0 && !slices.ContainsFunc(app.VMs, g.ranOut)
+	if unasked && !record.Down {
 		g.verdicts[app.Name] = tuner.Idle
 		record.Undoing = nil
 		return
+	}
+	if unasked && (landed == nil || landed.Undo) {
+		g.holds[app.Name] = "holding: no request has been answered since a change, and none is known to arrive"
 	}
 
 	strain := app.SLO.Strain(sample)
@@ -94,7 +98,7 @@ func (g *Guard) judge(app tuner.App) {
 	case landed != nil && landed.Restart && !sample.Silent && !slices.ContainsFunc(app.VMs, g.shortOfMemory):
 		// A cold start alone explains a poor first interval, so the next one judges the change.
 		landed.Restart, record.Trial = false, landed
-		g.warming[app.Name] = true
+		g.holds[app.Name] = "holding for an interval after a restart: " + Describe(app.SLO, sample)
 		return
 	case landed != nil && !landed.Undo && record.hurtBy(app.SLO, sample):
 		g.takeBack(app, landed, record)
@@ -118,6 +122,12 @@ func (r *appRecord) hurtBy(slo tuner.SLO, s tuner.Sample) bool {
 		return true
 	}
 	return slo.Strain(s) > worse*r.Strain && served(s) < busier*r.Served
+}
+
+// ranOut reports whether a VM's memory is full, unless a cache keeps it so in good times too.
+func (g *Guard) ranOut(vm string) bool {
+	share := g.Seen.Usage[vm].Memory
+	return share != nil && *share >= Exhausted && !g.state.VMs.Recall(vm).Cached
 }
 
 func (g *Guard) shortOfMemory(vm string) bool {
@@ -184,6 +194,9 @@ func (g *Guard) remember(next tuner.Config) {
 			continue
 		}
 		record, back := g.state.Apps.Recall(app.Name), g.undo[app.Name]
+		if sample := g.Seen.Apps[app.Name]; sample.Silent && sample.Offered == 0 && !record.Down {
+			continue
+		}
 		change := trial{Undo: back != nil}
 		for _, p := range app.Parameters {
 			value := next.Parameters[app.Name][p.Name]

@@ -1,17 +1,56 @@
 package hybrid
 
 import (
+	"fmt"
+	"hash/fnv"
+	"math"
 	"slices"
 
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/demand"
 	"cotuner.io/cotuner/internal/tuner/guard"
+	"cotuner.io/cotuner/internal/tuner/noise"
 )
 
 // advice is a recommendation. It has only the knobs that it would change.
 type advice struct {
 	Sizes  map[string]advised[tuner.Size] `json:"sizes,omitempty"`
 	Values map[string]advised[int64]      `json:"values,omitempty"`
+	Basis  basis                          `json:"basis,omitzero"`
+}
+
+// basis is what advice rests on. The worlds differ by chance from one interval to the next, so advice is
+// reviewed only when its basis moves.
+type basis struct {
+	// Setting identifies the configuration and the bounds.
+	Setting uint32 `json:"setting"`
+	// Uses has the load, and then each VM's CPU and memory in use, at the highest recent load.
+	Uses     []float64 `json:"uses"`
+	Troubled bool      `json:"troubled,omitempty"`
+}
+
+func (p *planner) basis(cases []demand.Case) basis {
+	hash := fnv.New32a()
+	fmt.Fprint(hash, p.now.Values, p.now.Sizes, p.vms, p.app.Parameters, p.app.SLO, p.guard.Problem.Goal, p.guard.Seen.Passive)
+	for _, vm := range p.vms {
+		for _, pool := range p.guard.Pools(vm.Name) {
+			fmt.Fprint(hash, p.guard.Problem.Pools[pool].Capacity)
+		}
+	}
+	load := demand.Quantile(cases, 0.5)
+	b := basis{Setting: hash.Sum32(), Uses: []float64{noise.Round(load)}, Troubled: p.past.Pace.Troubled > 0}
+	present := p.outlook(p.now.Values, []demand.Case{{Load: load, Chance: 1}})
+	for v := range p.vms {
+		usedCPU, usedMemory := present.use(v)
+		b.Uses = append(b.Uses, noise.Round(usedCPU), noise.Round(usedMemory))
+	}
+	return b
+}
+
+func (b basis) like(other basis) bool {
+	const tolerance = 0.08
+	return b.Setting == other.Setting && b.Troubled == other.Troubled &&
+		slices.EqualFunc(b.Uses, other.Uses, func(x, y float64) bool { return math.Abs(x-y) <= tolerance*max(x, y) })
 }
 
 type advised[T any] struct {
@@ -58,8 +97,13 @@ func (p *planner) advise(m *market) {
 	}
 
 	// Advice is followed rarely, so it has to serve the highest recent load.
-	cases, spans := p.past.Demand.Peak(p.jitter()), m.narrow(p, p.spans(guard.Eventually))
-	found := candidate{values: p.now.Values}
+	const firstImpressions = 10
+	cases := p.past.Demand.Peak(p.jitter())
+	basis := p.basis(cases)
+	if p.past.Model.Clock > firstImpressions && p.past.Advice != nil && p.past.Advice.Basis.like(basis) {
+		return
+	}
+	found, spans := candidate{values: p.now.Values}, m.narrow(p, p.spans(guard.Eventually))
 	if p.guard.Seen.Passive || waits {
 		const horizon = 10
 		s := p.newSearch(demand.Quantile(cases, 0.05), spans, guard.Eventually)
@@ -75,6 +119,7 @@ func (p *planner) advise(m *market) {
 		best = standing
 	}
 	p.record(best, found, cases)
+	p.past.Advice.Basis = basis
 }
 
 // standing is the last advice as far as it is still allowed, or else the present configuration.

@@ -31,6 +31,8 @@ type pace struct {
 	Still int `json:"still,omitempty"`
 	// Missing counts the intervals in a row that missed the SLO.
 	Missing int `json:"missing,omitempty"`
+	// Troubled counts down from the last run of misses.
+	Troubled int `json:"troubled,omitempty"`
 }
 
 func (p *pace) observe(load float64, missed bool) {
@@ -40,6 +42,9 @@ func (p *pace) observe(load float64, missed bool) {
 			p.Calm, p.Moves = 0, 0
 		}
 		p.Missing = 0
+	}
+	if p.Troubled = max(p.Troubled-1, 0); p.Missing > 1 {
+		p.Troubled = 2 * diagnosis
 	}
 	if p.Load == 0 || math.Abs(math.Log(load/p.Load)) > newLoad && p.Missing <= dwell {
 		p.Load, p.Calm, p.Moves = noise.Round(load), 0, 0
@@ -56,8 +61,11 @@ func (p *pace) resting() bool { return p.Calm == curiosity }
 // inertia is the gain for each interval that any change must promise. It keeps noise from causing changes.
 func (p *planner) inertia() float64 {
 	const searching, resting = 0.001, 0.04
-	// Response time is noisier than the bill.
+	// Response time is noisier than the bill, and weighs most in a lasting miss.
 	scale := 1 + 2*p.objective.speed
+	if p.past.Pace.Missing > 2*diagnosis {
+		scale += missCost
+	}
 	if p.past.Pace.resting() {
 		return scale * resting
 	}

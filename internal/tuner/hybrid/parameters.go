@@ -16,7 +16,7 @@ import (
 type search struct {
 	*planner
 	load float64
-	// ceilings and paid are the most that each VM can have, and the least that it can have without a restart.
+	// ceilings and paid are the most that each VM can have, and what it cannot cheaply give back.
 	ceilings, paid []tuner.Size
 	// low and high bound each parameter.
 	low, high       []int64
@@ -44,7 +44,10 @@ type candidate struct {
 func (p *planner) newSearch(load float64, spans []tuner.Span, reach guard.Reach) *search {
 	s := &search{planner: p, load: load, reach: reach}
 	for v, span := range spans {
-		s.paid = append(s.paid, p.guard.Seen.Limits[p.vms[v].Name].Live.Floor)
+		const costly = 0.3
+		if s.paid = append(s.paid, p.guard.Seen.Limits[p.vms[v].Name].Live.Floor); p.vms[v].ResizeCost > costly {
+			s.paid[v] = p.now.Sizes[v]
+		}
 		s.ceilings = append(s.ceilings, span.Ceiling.Min(tuner.Size{CPU: p.vms[v].CPU.Max, Memory: p.vms[v].Memory.Max}).Max(span.Floor))
 	}
 	s.prospects = p.model.Predict(nil, p.now.Values, load)
@@ -63,7 +66,7 @@ func (p *planner) newSearch(load float64, spans []tuner.Span, reach guard.Reach)
 			low, high = p.now.Values[k], p.now.Values[k]
 		} else if !a.Unordered {
 			position := a.Position(p.now.Values[k])
-			low = max(low, min(a.Value(position-down), a.Range.Floor(p.now.Values[k]-1)))
+			low = max(low, min(a.Value(position-down), a.Range.Below(p.now.Values[k])))
 			high = min(high, max(a.Value(position+up), a.Range.Ceil(p.now.Values[k]+1)))
 		}
 		proven, suspect := p.model.Explored(k)
@@ -151,12 +154,16 @@ func (s *search) resolution() float64 {
 	return 0.6*s.model.CPUNoise()*s.objective.price*s.past.Bill + 0.6*s.objective.speed*s.model.TimeNoise()
 }
 
-// unknownRisk is the cost of lowering a parameter by a factor of e below all that has been seen to work. A limit
-// gives no warning, and a few worlds cannot stand for every place where it may be.
-const unknownRisk = 1.2
-
-// suspectRisk is the cost of lowering it to where the SLO has been missed, whatever the worlds blame for that.
-const suspectRisk = 2
+// A limit gives no warning, and a few worlds cannot stand for every place where it may be. So lowering a
+// parameter has costs of its own.
+const (
+	// unknownRisk and leapRisk price the distance below all that has been seen to work, and its square: a
+	// short step over a limit is a slight miss, and a long one an outage.
+	unknownRisk = 0.5
+	leapRisk = 4
+	// suspectRisk prices going to where the SLO has been missed, whatever the worlds blame for that.
+	suspectRisk = 1.5
+)
 
 func (s *search) changeCost(values []int64) (cost float64) {
 	for k, a := range s.model.Axes() {
@@ -166,7 +173,8 @@ func (s *search) changeCost(values []int64) (cost float64) {
 		cost += s.guard.Problem.ParameterCost + s.horizon*s.inertia()
 		if position, now := a.Position(values[k]), a.Position(s.now.Values[k]); !a.Unordered && position < now {
 			const near = 0.05
-			cost += unknownRisk * max(min(s.proven[k], now)-position, 0)
+			beyond := max(min(s.proven[k], now)-position, 0)
+			cost += beyond * (unknownRisk + leapRisk*beyond)
 			if position < s.suspect[k]+near {
 				cost += suspectRisk
 			}

@@ -61,7 +61,7 @@ func newPlanner(g *guard.Guard, app tuner.App, past *learning, options Options, 
 
 func (p *planner) learn() {
 	past, lead := p.past, max(p.app.Lead, 1)
-	p.now.Served = past.Demand.Observe(p.app.SLO, p.now.Sample)
+	p.now.Served = past.Demand.Observe(p.app.SLO, p.now.Sample, p.guard.Undoing(p.app.Name))
 	p.now.Load, p.now.Guessed = past.Demand.Level, past.Demand.Guessed
 	past.Pace.observe(p.now.Load, p.missed)
 	past.Forecast.Observe(past.Demand.Reading)
@@ -112,10 +112,13 @@ func (p *planner) spans(reach guard.Reach) []tuner.Span {
 	spans := make([]tuner.Span, len(p.vms))
 	for v, vm := range p.vms {
 		spans[v] = p.guard.Span(vm.Name, reach)
-		if p.missed && (p.past.Pace.Missing <= diagnosis || p.guard.Seen.Passive) {
+		if pace := p.past.Pace; p.missed && pace.Missing <= diagnosis || p.guard.Seen.Passive && pace.Troubled > 0 {
 			spans[v].Floor = p.now.Sizes[v]
 		}
 		spans[v].Floor.Memory = max(spans[v].Floor.Memory, min(p.leastMemory(v), spans[v].Ceiling.Memory))
+		if p.now.Sample.Silent {
+			spans[v].Ceiling.CPU = p.now.Sizes[v].CPU
+		}
 		if reach == guard.Now && p.guard.Seen.Limits[vm.Name].OneWayCPU {
 			spans[v].Ceiling.CPU = min(spans[v].Ceiling.CPU, p.earnedCPU(v))
 		}
@@ -137,7 +140,11 @@ func (p *planner) leastMemory(v int) int64 {
 // earnedCPU is the most that measurements justify for a VM that cannot give CPU back: none while it is not
 // busy, and otherwise twice what it has. A guess of hidden load is no measurement.
 func (p *planner) earnedCPU(v int) int64 {
-	const busy = 0.55
+	busy := 0.55
+	if p.missed && p.past.Pace.Missing <= 2 {
+		// A miss makes every remedy look worthwhile, so those that can be taken back go first.
+		busy = 0.8
+	}
 	now, share := p.now.Sizes[v].CPU, p.now.Usage[v].CPU
 	if share == nil {
 		return now
@@ -177,7 +184,9 @@ func (p *planner) plan(m *market) {
 	}
 	// A restart is judged alone, or undoing a parameter would undo it too.
 	urgent := p.missed && pace.Missing <= diagnosis || pace.Calm < dwell && (s.trouble || p.held.missChance() > rare/2)
-	if !undone && (urgent && s.trouble || !p.restarts(p.held) && (urgent || pace.due())) {
+	// Silence with no sign of requests says nothing about parameters.
+	mute := p.now.Sample.Silent && p.now.Sample.Offered == 0
+	if !undone && !mute && (urgent && s.trouble || !p.restarts(p.held) && (urgent || pace.due())) {
 		if found := s.run(); found.score < 0 {
 			// The VM agent sees every load and the real sizes, so it has the last word on the next interval.
 			changed := p.outlook(found.values, p.cases)

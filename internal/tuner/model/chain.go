@@ -42,7 +42,7 @@ func (m *Model) newChain(random *rand.Rand) *chain {
 
 // improve spends a fixed amount of work on a world.
 func (c *chain) improve(w *world, effort int) {
-	const work, overhead = 3000, 12
+	const work, overhead = 2000, 12
 	c.world = w
 	for i := range c.delays {
 		c.delays[i] = w.base

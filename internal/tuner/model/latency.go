@@ -84,14 +84,14 @@ func (m *Model) fitLatency(random *rand.Rand) {
 				// While the SLO is missed, some worlds must look for a cause that tuning can cure.
 				w.base, w.parts[0] = min(w.base, math.Exp(logBase.mean)), part{shape: absent}
 			}
-			c.improve(w, 1)
+			c.improve(w, 1+min(state.Missing, 1))
 			continue
 		}
 		w.base = math.Exp(logBase.mean + logBase.sd*random.NormFloat64())
 		for _, t := range m.terms {
 			w.parts = append(w.parts, t.draw(random))
 		}
-		const burnIn = 3
+		const burnIn = 4
 		c.improve(w, burnIn)
 	}
 	c.replaceRefuted(m.worlds)

@@ -55,8 +55,7 @@ func (m *Model) predictUse(prospects []Prospect, values []int64, load float64) {
 		for w := range prospects {
 			d := Demand{Memory: need}
 			if cpu.rows > 0 {
-				const largestExponent = 30
-				d.CPU = load * math.Exp(min(dot(cpu.draws[w], cpuFeatures), largestExponent))
+				d.CPU = load * math.Exp(bounded(dot(cpu.draws[w], cpuFeatures)))
 			}
 			if memory.rows > 0 {
 				d.Memory = max(declared+memory.scale*dot(memory.draws[w], memoryFeatures), 1)

@@ -45,7 +45,7 @@ func (r *regression) add(features []float64, y, variance float64) {
 // solve widens the prior of each weight that the samples strain, as a heavy-tailed prior would: most
 // parameters do little, but one may do a great deal. The prior keeps the precision positive definite.
 func (r *regression) solve() *regression {
-	const passes = 3
+	const passes, roundoff = 3, 1e-9
 	n, precision := len(r.prior), r.gram
 	precision.Data, r.mean = make([]float64, n*n), make([]float64, n)
 	for pass := range passes {
@@ -55,7 +55,7 @@ func (r *regression) solve() *regression {
 			if pass > 0 {
 				variance += square(r.mean[i] - b.mean)
 			}
-			precision.Data[i*n+i] += 1 / variance
+			precision.Data[i*n+i] = (1+roundoff)*precision.Data[i*n+i] + 1/variance
 			r.mean[i] = r.moments[i] + b.mean/variance
 		}
 		r.factor, _ = lapack64.Potrf(precision)

@@ -23,7 +23,7 @@ func (m *Model) cpuFeatures(into []float64, values []int64, load float64) []floa
 		value, now := a.magnitude(values[k]), a.magnitude(m.now.Values[k])
 		low, high := min(a.magnitude(a.Range.Min), now), max(a.magnitude(a.Range.Max), now)
 		// A straight line, a slope and a bend around the present value, and a rise at the low end.
-		into = append(into, (value-now)/high, 2*(value-now)/(value+now), gap(value, now), 3*low/(value+2*low)-3*low/(now+2*low))
+		into = append(into, bounded((value-now)/high), 2*(value-now)/(value+now), gap(value, now), 3*low/(value+2*low)-3*low/(now+2*low))
 	}
 	return into
 }
@@ -83,12 +83,15 @@ func (m *Model) squeezed(s sample, v int) bool {
 	return s.VMs[v].Memory > (guard.MemoryFill+0.03)*s.VMs[v].memory() && s.Time > m.unit
 }
 
+// bounded keeps a sample from a very different load or range from overflowing a feature or an exponent.
+func bounded(x float64) float64 { return min(max(x, -30), 30) }
+
 func square(x float64) float64 { return x * x }
 
 // memoryFeatures explain the memory that a VM uses beyond what its parameters declare. A parameter may
 // take memory by itself, or for each request. The load is that of one replica.
 func (m *Model) memoryFeatures(into []float64, v int, values []int64, load float64) []float64 {
-	busier := load * float64(m.now.Counts[v]) / m.now.Load
+	busier := bounded(load * float64(m.now.Counts[v]) / m.now.Load)
 	into = append(into[:0], 1, busier-1)
 	for k, a := range m.axes {
 		if a.Unordered {
@@ -98,10 +101,10 @@ func (m *Model) memoryFeatures(into []float64, v int, values []int64, load float
 		value, now := a.magnitude(values[k]), a.magnitude(m.now.Values[k])
 		typical := max(now, a.magnitude(a.Range.Max)/5)
 		if m.homes[k] != v {
-			into = append(into, (value-now)/typical)
+			into = append(into, bounded((value-now)/typical))
 			continue
 		}
-		into = append(into, (value-now)/typical, (value*busier-now)/typical)
+		into = append(into, bounded((value-now)/typical), bounded((value*busier-now)/typical))
 	}
 	return into
 }
@@ -233,7 +236,7 @@ func (m *Model) followShifts(latest sample) {
 func (m *Model) smoothed(s sample, v int) (cpu, memory float64) {
 	u := s.VMs[v]
 	if r := m.cpu[v]; r.rows > 0 {
-		cpu = s.Served / u.count() * math.Exp(dot(r.mean, m.cpuFeatures(nil, s.Values, s.Served))-u.CPUShift)
+		cpu = s.Served / u.count() * math.Exp(bounded(dot(r.mean, m.cpuFeatures(nil, s.Values, s.Served))-u.CPUShift))
 		if u.CPU > 0 {
 			cpu += (u.CPU - cpu) * s.Count / (s.Count + 1)
 		}

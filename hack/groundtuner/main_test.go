@@ -1,0 +1,45 @@
+package main
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"cotuner.io/cotuner/internal/tuner"
+)
+
+const conversation = `{"seed": 1, "gibPrice": 0.25, "resizeCost": 0.03, "parameterCost": 0.03, "restartCost": 5,
+ "hosts": [{"name": "a", "cpu": 3000, "memory": 4096}],
+ "vms": [{"name": "db", "host": "a", "cpu": {"min": 200, "max": 16000, "step": 100}, "memory": {"min": 512, "max": 8192, "step": 128}}],
+ "apps": [{"name": "orders", "vms": ["db"], "responseTimeSLO": 0.07,
+           "parameters": [{"name": "pool", "vm": "db", "min": 32, "max": 3072, "step": 32, "memoryPerUnit": 1}]}]}
+{"interval": 0, "config": {"vms": {"db": {"cpu": 2000, "memory": 2048}}, "parameters": {"orders": {"pool": 128}}},
+ "apps": {"orders": {"throughput": 100, "responseTime": 2, "offered": 300}}, "vms": {"db": {"cpu": 1, "memory": 0.3}},
+ "liveFloor": {"db": {"cpu": 2000, "memory": 2048}}, "mayRestart": false}
+`
+
+func TestASaturatedVMGrowsToItsHost(t *testing.T) {
+	var out strings.Builder
+	if err := serve("hybrid", strings.NewReader(conversation), &out); err != nil {
+		t.Fatal(err)
+	}
+	var reply tuner.Config
+	if err := json.Unmarshal([]byte(out.String()), &reply); err != nil {
+		t.Fatal(err)
+	}
+	if size := reply.VMs["db"]; size.CPU != 3000 || size.Memory < 2048 || size.Memory > 4096 {
+		t.Errorf("replied %s", &out)
+	}
+}
+
+func TestBadInputIsNamed(t *testing.T) {
+	for want, c := range map[string]struct{ strategy, input string }{
+		"use hybrid or published": {"best", conversation},
+		"reading the problem":     {"hybrid", ""},
+		"reading an observation":  {"published", conversation + "{"},
+	} {
+		if err := serve(c.strategy, strings.NewReader(c.input), &strings.Builder{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want an error with %q", err, want)
+		}
+	}
+}
