@@ -9,14 +9,13 @@ import (
 	"io"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/textfile"
 )
 
 const (
@@ -34,15 +33,16 @@ func (d Document) String() string { return d.GetKind() + " " + d.GetName() }
 // Read returns the VMClusters and AppTunings in YAML or JSON, and passes over other kinds.
 // Those that name no namespace get the given one.
 func Read(file io.Reader, namespace string) ([]Document, error) {
-	limited := &io.LimitedReader{R: file, N: maxFileBytes + 1}
-	decoder := yaml.NewYAMLOrJSONDecoder(transform.NewReader(limited, unicode.BOMOverride(transform.Nop)), 4096)
+	text, err := textfile.Read(file, maxFileBytes)
+	if err != nil {
+		return nil, err
+	}
+	decoder := yaml.NewYAMLOrJSONDecoder(strings.NewReader(text), 4096)
 	var documents []Document
 	for number := 1; ; number++ {
 		var raw json.RawMessage
 		err := decoder.Decode(&raw)
 		switch {
-		case limited.N == 0:
-			return nil, fmt.Errorf("it is larger than %d MiB; give only the VMClusters and AppTunings", maxFileBytes>>20)
 		case errors.Is(err, io.EOF):
 			return documents, nil
 		case err == nil && len(raw) > 0:
@@ -63,6 +63,8 @@ func appendPolicies(documents []Document, raw []byte, namespace string) ([]Docum
 		document := Document{item.(*unstructured.Unstructured)}
 		kind, version := document.GetKind(), document.GetAPIVersion()
 		switch isPolicy := kind == kindCluster || kind == kindApp; {
+		case isPolicy && document.GetName() == "":
+			return fmt.Errorf("the %s has no name; give it metadata.name, as a string", kind)
 		case isPolicy && version == v1alpha1.GroupVersion.String():
 			document.SetNamespace(cmp.Or(document.GetNamespace(), namespace))
 			documents = append(documents, document)

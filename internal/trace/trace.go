@@ -2,7 +2,6 @@
 package trace
 
 import (
-	"bytes"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -12,8 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"cotuner.io/cotuner/internal/textfile"
 )
 
 const maxBytes = 16 << 20
@@ -39,12 +37,9 @@ var (
 // Read returns one load for each row, oldest first. The column is a heading or a number from 1, and may be
 // empty if only one column holds numbers that are not times.
 func Read(file io.Reader, column string) ([]float64, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxBytes+1))
+	text, err := textfile.Read(file, maxBytes)
 	if err != nil {
 		return nil, err
-	}
-	if len(text) > maxBytes {
-		return nil, fmt.Errorf("it is larger than %d MiB; keep fewer rows", maxBytes>>20)
 	}
 	separator := separatorOf(text)
 	rows, err := split(text, separator)
@@ -66,14 +61,14 @@ func Read(file io.Reader, column string) ([]float64, error) {
 }
 
 // separatorOf prefers the rarer characters, as a comma may also be a decimal mark.
-func separatorOf(text []byte) rune {
+func separatorOf(text string) rune {
 	lines, filled := map[rune]int{}, 0
-	for line := range bytes.Lines(text) {
-		if line = bytes.TrimSpace(line); len(line) > 0 {
+	for line := range strings.Lines(text) {
+		if line = strings.TrimSpace(line); line != "" {
 			filled++
 		}
 		for _, separator := range "\t;|" {
-			if bytes.ContainsRune(line, separator) {
+			if strings.ContainsRune(line, separator) {
 				lines[separator]++
 			}
 		}
@@ -87,8 +82,8 @@ func separatorOf(text []byte) rune {
 }
 
 // split leaves out comments, empty rows, and the sums that spreadsheets end with.
-func split(text []byte, separator rune) ([]row, error) {
-	reader := csv.NewReader(bytes.NewReader(text))
+func split(text string, separator rune) ([]row, error) {
+	reader := csv.NewReader(strings.NewReader(text))
 	reader.Comma, reader.Comment, reader.FieldsPerRecord, reader.TrimLeadingSpace = separator, '#', -1, separator != '\t'
 	var rows []row
 	for {
@@ -102,7 +97,7 @@ func split(text []byte, separator rune) ([]row, error) {
 			cells[i] = strings.TrimSpace(cells[i])
 		}
 		if strings.Join(cells, "") != "" && !slices.ContainsFunc(cells, func(cell string) bool {
-			return len(cell) < 16 && summaryRow.MatchString(cell) && slices.ContainsFunc(cells, isNumber)
+			return summaryRow.MatchString(cell) && slices.ContainsFunc(cells, isNumber)
 		}) {
 			line, _ := reader.FieldPos(0)
 			rows = append(rows, row{line, cells})
@@ -125,8 +120,8 @@ func findHeading(rows []row) (heading row, data []row) {
 func findColumn(heading row, rows []row, name string) (int, error) {
 	width := len(rows[0].cells)
 	for _, r := range rows {
-		if len(heading.cells) > 0 && len(r.cells) > len(heading.cells) && strings.Join(r.cells[len(heading.cells):], "") != "" && len(heading.cells) >= width {
-			return 0, fmt.Errorf("line %d has more cells than the heading; put quotes around a number with a comma", r.line)
+		if len(r.cells) > width && strings.Join(r.cells[width:], "") != "" {
+			return 0, fmt.Errorf("line %d has more cells than the first row; put quotes around a number with a comma", r.line)
 		}
 	}
 	if name != "" {

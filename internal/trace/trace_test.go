@@ -12,6 +12,7 @@ var readable = map[string]string{
 	"bare numbers":      "94\n1250.5",
 	"no heading":        "2024-01-01T00:00Z,94\n2024-01-01T00:05Z,1250.5\n",
 	"Windows":           "\ufefftime,rps\r\nnoon, 94 \r\n\r\n,\r\nnight,1250.5\r\n",
+	"Excel for Mac":     "time,rps\rnoon,94\rnight,1250.5\r",
 	"UTF-16":            "\xff\xfe9\x004\x00\n\x001\x002\x005\x000\x00.\x005\x00",
 	"load first":        "rps,time\n94,noon\n1250.5,night\n",
 	"Unix times":        "timestamp,value\n1704067200,94\n1704067500,1250.5\n",
