@@ -17,7 +17,8 @@ const (
 	byClaim   = "claim"
 )
 
-func addIndexes(ctx context.Context, indexer client.FieldIndexer) error {
+// AddIndexes adds the indexes that the reconcilers list by.
+func AddIndexes(ctx context.Context, indexer client.FieldIndexer) error {
 	return errors.Join(
 		indexer.IndexField(ctx, &v1alpha1.AppTuning{}, byCluster, func(app client.Object) []string {
 			return []string{app.(*v1alpha1.AppTuning).Spec.ClusterRef.Name}

@@ -7,7 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	kstatus "sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/record"
@@ -17,15 +16,15 @@ func TestEachMistakeIsNamedAndItsFixIsNoticed(t *testing.T) {
 	s := newShop(t)
 	cluster, app := &s.cluster.Status.Conditions, &s.app.Status.Conditions
 	s.create(&s.app)
-	s.wantHealth(&s.app, kstatus.InProgressStatus)
+	s.wantHealth(&s.app, progressing)
 	s.awaitCondition(app, v1alpha1.ConditionReady, "ClusterNotFound", "shop")
 
 	s.cluster.Spec.Prometheus = "other"
 	s.create(&s.cluster)
-	s.wantHealth(&s.cluster, kstatus.InProgressStatus)
+	s.wantHealth(&s.cluster, progressing)
 	s.awaitCondition(cluster, v1alpha1.ConditionStalled, "UnknownPrometheus", "default")
 	s.awaitCondition(app, v1alpha1.ConditionReady, "ClusterNotReady", "spec.prometheus")
-	s.wantHealth(&s.cluster, kstatus.FailedStatus)
+	s.wantHealth(&s.cluster, failed)
 
 	s.patch(&s.cluster, `{"spec": {"prometheus": null, "restartWindow": {"schedule": "3 am", "duration": "1h"}}}`)
 	s.awaitCondition(cluster, v1alpha1.ConditionStalled, "InvalidSpec", "five cron fields")
@@ -33,8 +32,8 @@ func TestEachMistakeIsNamedAndItsFixIsNoticed(t *testing.T) {
 	s.patch(&s.cluster, `{"spec": {"restartWindow": null, "vms": [{"name": "web", "kubevirt": {"virtualMachine": "wbe"}}]}}`)
 	s.awaitCondition(cluster, v1alpha1.ConditionReady, "VMNotFound", "wbe")
 	s.awaitCondition(app, v1alpha1.ConditionStalled, "InvalidSpec", `no VM "db"`)
-	s.wantHealth(&s.cluster, kstatus.InProgressStatus)
-	s.wantHealth(&s.app, kstatus.FailedStatus)
+	s.wantHealth(&s.cluster, progressing)
+	s.wantHealth(&s.app, failed)
 
 	s.patch(&s.cluster, `{"spec": {"vms": [{"name": "web", "kubevirt": {"virtualMachine": "web"}}]}}`)
 	s.awaitCondition(cluster, v1alpha1.ConditionTunable, "NotCovered", "goal: Utilization")
@@ -42,7 +41,7 @@ func TestEachMistakeIsNamedAndItsFixIsNoticed(t *testing.T) {
 	s.patch(&s.app, `{"spec": {"vms": ["web"], "metrics": {"responseTime": "sum(rate(typo[$window]))"}}}`)
 	s.awaitCondition(app, v1alpha1.ConditionMetricsAvailable, "Empty", "metrics.responseTime")
 	s.awaitCondition(cluster, v1alpha1.ConditionSLOMet, "Unknown", "metrics.responseTime")
-	s.wantHealth(&s.cluster, kstatus.CurrentStatus)
+	s.wantHealth(&s.cluster, healthy)
 
 	s.patch(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: "settings"}}, `{"immutable": true}`)
 	s.awaitCondition(app, v1alpha1.ConditionReady, "ConfigMapImmutable", "settings")

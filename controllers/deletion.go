@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -20,9 +22,9 @@ const restoreLimit = 20 * time.Minute
 
 // keepFinalizers puts the finalizer on the objects of a cluster that restores, and on no others. With done set, it lets
 // the deleted ones go. It returns the applications that the loop still has to serve.
-func keepFinalizers(ctx context.Context, c client.Client, cluster *v1alpha1.VMCluster, apps []v1alpha1.AppTuning, now time.Time, done bool) ([]v1alpha1.AppTuning, error) {
-	spec := cluster.Spec
-	restores := spec.OnDelete == v1alpha1.OnDeleteRestore && spec.Mode == v1alpha1.ModeAuto && !spec.Suspend
+func (r *VMClusterReconciler) keepFinalizers(ctx context.Context, cluster *v1alpha1.VMCluster, apps []v1alpha1.AppTuning, done bool) ([]v1alpha1.AppTuning, error) {
+	c, now, spec := r.Client, r.Runner.Clock.Now(), cluster.Spec
+	restores := r.AllowRestore && spec.OnDelete == v1alpha1.OnDeleteRestore && spec.Mode == v1alpha1.ModeAuto && !spec.Suspend
 	wanted := func(object client.Object) bool {
 		if deleted := object.GetDeletionTimestamp(); deleted != nil {
 			return restores && !done && now.Sub(deleted.Time) < restoreLimit && controllerutil.ContainsFinalizer(object, v1alpha1.RestoreFinalizer)
@@ -41,6 +43,19 @@ func keepFinalizers(ctx context.Context, c client.Client, cluster *v1alpha1.VMCl
 		return nil, err
 	}
 	return slices.DeleteFunc(apps, func(app v1alpha1.AppTuning) bool { return gone(&app) }), setFinalizer(ctx, c, cluster, wanted(cluster))
+}
+
+// RemoveFinalizers lets go of every policy in a namespace.
+func RemoveFinalizers(ctx context.Context, c client.Client, namespace string) error {
+	for _, list := range []client.ObjectList{&v1alpha1.AppTuningList{}, &v1alpha1.VMClusterList{}} {
+		if err := c.List(ctx, list, client.InNamespace(namespace)); err != nil {
+			return err
+		}
+		if err := meta.EachListItem(list, func(item runtime.Object) error { return setFinalizer(ctx, c, item.(client.Object), false) }); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // gone reports whether an object is deleted and CoTuner has nothing left to do for it.

@@ -29,11 +29,12 @@ import (
 // The tests share a real API server and Prometheus, and the KubeVirt stand-in.
 // Each has a namespace, a simulated shop and an operator of its own.
 var (
-	admin    *rest.Config
-	api      client.Client
-	kubeVirt *standin.KubeVirt
-	scraped  = prometheus.NewRegistry()
-	sources  metrics.Sources
+	admin      *rest.Config
+	kubeconfig []byte
+	api        client.Client
+	kubeVirt   *standin.KubeVirt
+	scraped    = prometheus.NewRegistry()
+	sources    metrics.Sources
 )
 
 func TestMain(m *testing.M) {
@@ -65,6 +66,7 @@ func run(m *testing.M) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, env.Stop()) }()
+	kubeconfig = env.KubeConfig
 	if kubeVirt, err = standin.Start(ctx, admin, standin.Options{}); err != nil {
 		return err
 	}
@@ -101,7 +103,7 @@ func startOperator(t *testing.T, namespace string, shard labels.Selector) (stop 
 	go func() {
 		defer close(ended)
 		err := operator.Run(ctx, admin, operator.Options{
-			Sources: sources, Namespaces: []string{namespace}, Shard: shard, MaxMoves: 2, MetricsAddress: "0", ProbeAddress: "0",
+			Sources: sources, Namespaces: []string{namespace}, Shard: shard, MaxMoves: 2, AllowRestore: true, MetricsAddress: "0", ProbeAddress: "0",
 		})
 		if err != nil && ctx.Err() == nil {
 			t.Errorf("the operator ended: %v", err)

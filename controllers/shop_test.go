@@ -11,15 +11,11 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	virtv1 "kubevirt.io/api/core/v1"
-	kstatus "sigs.k8s.io/cli-utils/pkg/kstatus/status"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
-
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/hack/standin"
@@ -96,7 +92,8 @@ func newShop(t *testing.T) *shop {
 
 // serve runs the simulated application and the operator.
 func (s *shop) serve(vms ...string) {
-	s.create(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "settings"}, Data: map[string]string{"tuned.properties": starvedSettings}})
+	settings := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: "settings"}, Data: map[string]string{"tuned.properties": starvedSettings}}
+	s.must(client.IgnoreAlreadyExists(api.Create(s.t.Context(), settings)))
 	s.workload = workload.New(workload.App{Namespace: s.namespace, Name: "store", Model: sim.NewShop(), VMs: vms, ConfigMap: "settings", Key: "tuned.properties"})
 	s.workload.SetLoad(350)
 	scraped.MustRegister(untilDone{s.workload, s.t.Context()})
@@ -124,6 +121,11 @@ func (s *shop) patch(object client.Object, patch string) {
 	s.must(api.Patch(s.t.Context(), object, client.RawPatch(types.MergePatchType, []byte(patch))))
 }
 
+func (s *shop) patchJSON(object client.Object, patch string) {
+	s.t.Helper()
+	s.must(api.Patch(s.t.Context(), object, client.RawPatch(types.JSONPatchType, []byte(patch))))
+}
+
 func (s *shop) key(name string) client.ObjectKey {
 	return client.ObjectKey{Namespace: s.namespace, Name: name}
 }
@@ -131,7 +133,7 @@ func (s *shop) key(name string) client.ObjectKey {
 // await rereads the policy until done.
 func (s *shop) await(what string, done func() bool) {
 	s.t.Helper()
-	err := wait.PollUntilContextTimeout(s.t.Context(), 100*time.Millisecond, 4*time.Minute, true, func(ctx context.Context) (bool, error) {
+	err := wait.PollUntilContextTimeout(s.t.Context(), 100*time.Millisecond, 2*time.Minute, true, func(ctx context.Context) (bool, error) {
 		for _, object := range []client.Object{&s.cluster, &s.app} {
 			if err := client.IgnoreNotFound(api.Get(ctx, s.key(object.GetName()), object)); err != nil {
 				return false, err
@@ -180,16 +182,4 @@ func (s *shop) settings() string {
 func (s *shop) targets() string {
 	s.t.Helper()
 	return fmt.Sprint(s.vm("web").Generation, s.vm("db").Generation, s.settings())
-}
-
-// wantHealth checks what Flux and other users of kstatus make of an object.
-func (s *shop) wantHealth(object client.Object, want kstatus.Status) {
-	s.t.Helper()
-	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
-	s.must(err)
-	result, err := kstatus.Compute(&unstructured.Unstructured{Object: content})
-	s.must(err)
-	if result.Status != want {
-		s.t.Errorf("kstatus of %s is %s (%s), want %s", object.GetName(), result.Status, result.Message, want)
-	}
 }

@@ -12,7 +12,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	virtv1 "kubevirt.io/api/core/v1"
-	kstatus "sigs.k8s.io/cli-utils/pkg/kstatus/status"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"cotuner.io/cotuner/api/v1alpha1"
@@ -25,8 +24,8 @@ func TestAutoBringsAStarvedShopInsideItsSLO(t *testing.T) {
 	s.create(&s.cluster, &s.app)
 	s.awaitCondition(&s.app.Status.Conditions, v1alpha1.ConditionSLOMet, "Missed", "")
 	s.awaitCondition(&s.cluster.Status.Conditions, v1alpha1.ConditionSLOMet, "Met", "store")
-	s.wantHealth(&s.cluster, kstatus.CurrentStatus)
-	s.wantHealth(&s.app, kstatus.CurrentStatus)
+	s.wantHealth(&s.cluster, healthy)
+	s.wantHealth(&s.app, healthy)
 
 	if settings := s.settings(); settings == starvedSettings || !regexp.MustCompile(`^# Threads\r\nmaxThreads=\d+\r\n$`).MatchString(settings) {
 		t.Errorf("the settings are %q", settings)
@@ -66,18 +65,18 @@ func TestRecommendAndSuspendWriteNothing(t *testing.T) {
 
 	s.patch(&s.cluster, `{"spec": {"mode": "Auto", "suspend": true}}`)
 	s.awaitCondition(&s.cluster.Status.Conditions, v1alpha1.ConditionReady, "Suspended", "")
-	s.wantHealth(&s.cluster, kstatus.CurrentStatus)
+	s.wantHealth(&s.cluster, suspended)
 	suspendedAt := s.cluster.Status.Intervals
 
 	// Another cluster's progress shows that time enough has passed.
-	suspended := s.cluster.DeepCopy()
-	s.cluster = v1alpha1.VMCluster{Spec: *suspended.Spec.DeepCopy()}
+	first := s.cluster.DeepCopy()
+	s.cluster = v1alpha1.VMCluster{Spec: *first.Spec.DeepCopy()}
 	s.cluster.Name, s.cluster.Spec.Mode, s.cluster.Spec.Suspend = "younger", v1alpha1.ModeRecommend, false
 	s.create(&s.cluster)
 	s.awaitIntervals(3)
-	s.must(api.Get(t.Context(), s.key("shop"), suspended))
-	if after := s.targets(); after != before || suspended.Status.Intervals != suspendedAt {
-		t.Errorf("the targets went from %q to %q, and the intervals from %d to %d", before, after, suspendedAt, suspended.Status.Intervals)
+	s.must(api.Get(t.Context(), s.key("shop"), first))
+	if after := s.targets(); after != before || first.Status.Intervals != suspendedAt {
+		t.Errorf("the targets went from %q to %q, and the intervals from %d to %d", before, after, suspendedAt, first.Status.Intervals)
 	}
 }
 

@@ -21,9 +21,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/application"
 	"cotuner.io/cotuner/internal/cycle"
 	"cotuner.io/cotuner/internal/fault"
-	"cotuner.io/cotuner/internal/metrics"
 	"cotuner.io/cotuner/internal/policy"
 	"cotuner.io/cotuner/internal/record"
 	"cotuner.io/cotuner/internal/telemetry"
@@ -38,12 +38,15 @@ type VMClusterReconciler struct {
 	// Client must not read ConfigMaps or Secrets from a cache.
 	Client client.Client
 	// Fresh reads past the cache, so that a switch to Recommend or suspend holds at once.
-	Fresh   client.Reader
-	Events  events.EventRecorder
-	Runner  *cycle.Runner
-	Sources metrics.Sources
+	Fresh  client.Reader
+	Events events.EventRecorder
+	Runner *cycle.Runner
+	// Prometheus looks a source up by name.
+	Prometheus func(name string) (application.Querier, error)
 	// Shard selects the VMClusters of this replica.
 	Shard labels.Selector
+	// AllowRestore is set where an uninstall removes the finalizers that restoring needs.
+	AllowRestore bool
 	// Resized carries the KubeVirt VMs whose spec has changed, so that a revert is met at once.
 	Resized <-chan event.TypedGenericEvent[types.NamespacedName]
 }
@@ -59,7 +62,7 @@ const (
 
 // SetupWithManager registers the reconciler and the indexes that it needs.
 func (r *VMClusterReconciler) SetupWithManager(ctx context.Context, mgr ctrl.Manager) error {
-	if err := addIndexes(ctx, mgr.GetFieldIndexer()); err != nil {
+	if err := AddIndexes(ctx, mgr.GetFieldIndexer()); err != nil {
 		return err
 	}
 	edits := builder.WithPredicates(predicate.GenerationChangedPredicate{})
@@ -102,7 +105,7 @@ func (r *VMClusterReconciler) reconcile(ctx context.Context, key client.ObjectKe
 	}
 	apps, err := appsOf(ctx, r.Client, key)
 	if err == nil {
-		apps, err = keepFinalizers(ctx, r.Client, object, apps, r.Runner.Clock.Now(), false)
+		apps, err = r.keepFinalizers(ctx, object, apps, false)
 	}
 	if err != nil || gone(object) {
 		return 0, err
@@ -112,9 +115,13 @@ func (r *VMClusterReconciler) reconcile(ctx context.Context, key client.ObjectKe
 	if invalid != nil {
 		return 0, r.standStill(ctx, object, apps, standstill{invalid, true})
 	}
-	prometheus, err := r.Sources.Get(object.Spec.Prometheus)
+	prometheus, err := r.Prometheus(object.Spec.Prometheus)
 	if err != nil {
 		return 0, r.standStill(ctx, object, apps, standstill{fault.From(err, "UnknownPrometheus").About("spec.prometheus"), true})
+	}
+	if object.Spec.OnDelete == v1alpha1.OnDeleteRestore && !r.AllowRestore {
+		barred := fault.New("RestoreNotAllowed", "spec.onDelete: Restore needs the chart's value allowRestore; ask the administrator, or set Keep")
+		return 0, r.standStill(ctx, object, apps, standstill{barred, true})
 	}
 	if object.Spec.Suspend {
 		suspended := fault.New(reasonSuspended, "nothing is measured or changed while spec.suspend is set")
@@ -126,12 +133,12 @@ func (r *VMClusterReconciler) reconcile(ctx context.Context, key client.ObjectKe
 		return retryLater, r.standStill(ctx, object, apps, standstill{fault.From(err, "Forbidden"), false})
 	}
 	if err == nil && report.Restored {
-		_, err = keepFinalizers(ctx, r.Client, object, apps, r.Runner.Clock.Now(), true)
+		_, err = r.keepFinalizers(ctx, object, apps, true)
 	}
 	return max(report.Due.Sub(r.Runner.Clock.Now()), soon), err
 }
 
-func (r *VMClusterReconciler) advance(ctx context.Context, cluster *policy.Cluster, prometheus *metrics.Source) (report cycle.Report, err error) {
+func (r *VMClusterReconciler) advance(ctx context.Context, cluster *policy.Cluster, prometheus application.Querier) (report cycle.Report, err error) {
 	if err := settleClaims(ctx, r.Client, cluster); err != nil {
 		return report, err
 	}
@@ -175,6 +182,6 @@ func (r *VMClusterReconciler) standStill(ctx context.Context, cluster *v1alpha1.
 	if err := errors.Join(errs...); err != nil {
 		return err
 	}
-	_, err := keepFinalizers(ctx, r.Client, cluster, apps, r.Runner.Clock.Now(), true)
+	_, err := r.keepFinalizers(ctx, cluster, apps, true)
 	return err
 }

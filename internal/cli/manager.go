@@ -40,6 +40,7 @@ func managerCommand() *cobra.Command {
 	flags.StringSliceVar(&options.Namespaces, "namespaces", nil, "namespaces to work in; by default all")
 	flags.StringVar(&shard, "watch-label-selector", "", "serve only the VMClusters with these labels, to shard over replicas")
 	flags.BoolVar(&options.AllowLocalTargets, "allow-local-targets", false, "let live routes reach loopback and link-local addresses")
+	flags.BoolVar(&options.AllowRestore, "allow-restore", false, "let VMClusters set onDelete: Restore; after an uninstall, run cotuner release")
 	flags.IntVar(&options.MaxMoves, "max-concurrent-moves", 2, "the most migrations that placement has under way, over all VMClusters")
 	flags.BoolVar(&options.LeaderElection, "leader-elect", false, "act only while holding the lease")
 	flags.StringVar(&options.LeaderElectionNamespace, "leader-election-namespace", "", "namespace of the lease; by default the pod's")

@@ -28,7 +28,7 @@ func New(version string) *cobra.Command {
 		root.CompletionOptions.DisableDefaultCmd = true
 		root.SetArgs(append([]string{cobra.ShellCompRequestCmd}, os.Args[1:]...))
 	default:
-		addGroup(root, "Servers:", managerCommand(), xenAgentCommand())
+		addGroup(root, "Servers:", managerCommand(), xenAgentCommand(), releaseCommand())
 	}
 	return root
 }

@@ -89,6 +89,7 @@ func (r *Runner) Advance(ctx context.Context, cluster *policy.Cluster, rec *reco
 		p.planRestore()
 	case rec.Window == nil:
 		p.openWindow(nil, false)
+		p.stagger()
 	case rec.Window.Spoilt:
 		p.openWindow(rec.Window.Trials, rec.Window.AfterRestart)
 	case !p.now.Before(p.windowEnd()):

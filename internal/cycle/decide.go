@@ -62,6 +62,9 @@ func (p *pass) decide(ctx context.Context, samples map[string]tuner.Sample) {
 	} else {
 		p.openWindow(nil, false)
 	}
+	if p.record.Window != nil && p.report.Late > p.cluster.Interval/10 {
+		p.stagger()
+	}
 }
 
 // step returns the step in progress, and begins one if there is none.

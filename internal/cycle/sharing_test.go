@@ -104,3 +104,14 @@ func TestDeletingAnApplicationRestoresOnlyItsParameters(t *testing.T) {
 	w.deleteAndRestore(&w.app.ObjectMeta)
 	w.wantWrites("set db-0 512", "store 512")
 }
+
+func TestARevertIsNoticedAfterAnEditCutAStepShort(t *testing.T) {
+	w := newWorld(t)
+	w.decideOnly(db(large, 512))
+	w.next()
+	w.cluster.Generation++
+	w.next()
+	w.guest("db-0").Requested = small
+	w.pass()
+	w.wantReason("the VM", w.report.VMs[1].Held, reasonChangedByOthers)
+}

@@ -99,6 +99,7 @@ func (p *pass) noteRequest(g *group, m *platform.Machine, request record.Request
 	request.At, m.Requested = p.now, request.Size
 	request.ForParameters = request.ForParameters || p.restartedFor(g, *m)
 	put(&p.record.Step.Requests, g.key(*m), request)
+	put(&g.state.Sized, m.Name, record.Sized{Boot: m.Boot, Size: request.Size})
 	p.extendDeadline(m.Deadline)
 }
 

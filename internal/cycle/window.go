@@ -1,6 +1,8 @@
 package cycle
 
 import (
+	"hash/crc32"
+	"math"
 	"slices"
 	"time"
 
@@ -18,6 +20,13 @@ func (p *pass) openWindow(trials []string, afterRestart bool) {
 		put(&window.Apps, a.Name, a.fingerprint())
 	}
 	p.record.Step, p.record.Window = nil, window
+}
+
+// stagger puts the window off by a share of an interval that is the cluster's own. Clusters that start together,
+// after one apply or an outage, would otherwise be due together for ever.
+func (p *pass) stagger() {
+	share := float64(crc32.ChecksumIEEE([]byte(p.cluster.UID))) / math.MaxUint32
+	p.record.Window.Start = p.record.Window.Start.Add(time.Duration(share * float64(p.cluster.Interval) / 2))
 }
 
 // spoilWindow has the window begin anew in the next pass, rather than run on to a sample that cannot count.

@@ -24,6 +24,7 @@ import (
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/controllers"
+	"cotuner.io/cotuner/internal/application"
 	"cotuner.io/cotuner/internal/cycle"
 	"cotuner.io/cotuner/internal/live"
 	"cotuner.io/cotuner/internal/metrics"
@@ -42,6 +43,8 @@ type Options struct {
 	Shard labels.Selector
 	// AllowLocalTargets lets live routes reach loopback and link-local addresses.
 	AllowLocalTargets bool
+	// AllowRestore lets VMClusters ask for onDelete Restore, whose finalizers an uninstall must remove with Release.
+	AllowRestore bool
 	// MaxMoves bounds the migrations that placement has under way, over all VMClusters.
 	MaxMoves int
 
@@ -54,10 +57,7 @@ type Options struct {
 
 // Run runs the manager until ctx ends or leadership is lost.
 func Run(ctx context.Context, cluster *rest.Config, options Options) error {
-	// The API server's own flow control is fairer than a limit here.
-	cluster = rest.CopyConfig(cluster)
-	cluster.QPS = -1
-
+	cluster = unthrottled(cluster)
 	mgr, err := newManager(cluster, options)
 	if err != nil {
 		return fmt.Errorf("creating the manager: %w", err)
@@ -76,8 +76,9 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 	api, events := mgr.GetClient(), mgr.GetEventRecorder(v1alpha1.FieldManager)
 	xenHosts := xen.New(api, mgr.GetAPIReader())
 	clusters := &controllers.VMClusterReconciler{
-		Client: api, Fresh: mgr.GetAPIReader(), Events: events, Sources: options.Sources,
-		Shard: options.Shard, Resized: resized,
+		Client: api, Fresh: mgr.GetAPIReader(), Events: events,
+		Prometheus: func(name string) (application.Querier, error) { return options.Sources.Get(name) },
+		Shard:      options.Shard, AllowRestore: options.AllowRestore, Resized: resized,
 		Runner: &cycle.Runner{
 			KubeVirt: kubeVirt, Xen: xenHosts,
 			Relocator: &relocation.Relocator{KubeVirt: kubeVirt, Xen: xenHosts, MaxMoves: options.MaxMoves, Clock: clock.RealClock{}},
@@ -98,9 +99,21 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 	return mgr.Start(ctx)
 }
 
-func newManager(cluster *rest.Config, options Options) (ctrl.Manager, error) {
+// unthrottled leaves pacing to the API server's own flow control, which is fairer than a limit here.
+func unthrottled(cluster *rest.Config) *rest.Config {
+	cluster = rest.CopyConfig(cluster)
+	cluster.QPS = -1
+	return cluster
+}
+
+func newScheme() (*runtime.Scheme, error) {
 	scheme := runtime.NewScheme()
-	if err := errors.Join(corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+	return scheme, errors.Join(corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
+}
+
+func newManager(cluster *rest.Config, options Options) (ctrl.Manager, error) {
+	scheme, err := newScheme()
+	if err != nil {
 		return nil, err
 	}
 	caching := cache.Options{DefaultTransform: cache.TransformStripManagedFields()}
