@@ -1,14 +1,18 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
 )
 
+// maxMissed is the share of one run that the default may spend outside the SLO. A mean would hide a lone outage.
+const maxMissed = 0.25
+
 // compareRules sets the default tuner beside the usage rules in the everyday scenarios, and beside itself
-// without each of its parts. It fails if a rule that has to do without advice beats the default.
+// without each of its parts. It fails if the default passes maxMissed, or loses to a rival without advice.
 func compareRules(seeds int) ([]*table, error) {
 	hybrid := defaultTuning.coordinated()
 	unadvised := []contender{paperTuning.coordinated(), percentileRule.alone(), thresholdRule.alone()}
@@ -18,12 +22,13 @@ func compareRules(seeds int) ([]*table, error) {
 		header = append(header, c.name)
 	}
 	regrets := newTable("regret", header...)
-	detail := newTable("hybrid", "Scenario", "Served", "Missed", "Out of memory", "Bill", "Changes", "Changes, second half")
+	detail := newTable("hybrid", "Scenario", "Served", "Missed", "Missed, worst seed", "Out of memory", "Bill", "Changes", "Changes, second half")
 	entrants := contenders
 	for _, part := range ablations {
 		entrants = append(entrants, part.coordinated())
 	}
 
+	var failures []error
 	var all []map[string]runs
 	overall := map[string]runs{}
 	for _, sc := range everyday {
@@ -39,16 +44,21 @@ func compareRules(seeds int) ([]*table, error) {
 		}
 		regrets.add(row...)
 		s, late := results[hybrid.name].score(wholeRun), results[hybrid.name].score(span{sc.intervals / 2, sc.intervals})
-		detail.add(sc.name, percent(s.served), percent(s.missed), percent(s.outOfMemory), decimal(s.bill), changeRate(s), changeRate(late))
+		missed := each(results[hybrid.name], func(r run) float64 { return r.score(wholeRun).missed })
+		worst := floats.MaxIdx(missed)
+		if missed[worst] > maxMissed {
+			failures = append(failures, fmt.Errorf("the default misses %s of a run; see -seeds %d -explain %q", percent(missed[worst]), worst+1, sc.name))
+		}
+		detail.add(sc.name, percent(s.served), percent(s.missed), percent(missed[worst]), percent(s.outOfMemory), decimal(s.bill), changeRate(s), changeRate(late))
 	}
 
 	tables := []*table{scoreTable("rules", overall, contenders), regrets, detail, ablationTable(all, seeds)}
 	for _, rival := range unadvised {
 		if ours, theirs := mean(overall[hybrid.name].regrets()), mean(overall[rival.name].regrets()); ours >= theirs {
-			return tables, fmt.Errorf("the default's regret is %.2f, but %s has %.2f", ours, rival.name, theirs)
+			failures = append(failures, fmt.Errorf("the default's regret is %.2f, but %s has %.2f", ours, rival.name, theirs))
 		}
 	}
-	return tables, nil
+	return tables, errors.Join(failures...)
 }
 
 // ablationTable shows how much regret rises without each part, pairing runs of the same world.

@@ -1,6 +1,6 @@
 // Command bench measures the tuner and the forecaster on the project's simulator, and prints Markdown tables.
 //
-//	bench [flags] [paper] [rules] [speed] [forecast] [libsvm]
+//	bench [flags] [paper] [rules] [scaling] [speed] [forecast] [placement] [libsvm]
 package main
 
 import (
@@ -25,7 +25,7 @@ func main() {
 	flag.StringVar(&o.docs, "docs", "", "a Markdown `file` whose marked tables to replace")
 	flag.StringVar(&o.libsvmTimer, "libsvm-timer", "bin/libsvm-timer", "the `program` built from libsvm/timer.c")
 	flag.StringVar(&o.explain, "explain", "", "print the default tuner's run of a `scenario` on the last seed, and nothing else")
-	flag.Func("trace", "a CSV `file` of loads to forecast; may be repeated", func(path string) error {
+	flag.Func("trace", "a CSV `file` of loads to forecast and scale for; may be repeated", func(path string) error {
 		o.traces = append(o.traces, path)
 		return nil
 	})
@@ -44,16 +44,17 @@ func (o options) run(suites []string) error {
 		return explain(os.Stdout, o.explain, o.seeds)
 	}
 	if len(suites) == 0 {
-		suites = []string{"forecast", "paper", "rules", "speed"}
+		suites = []string{"forecast", "paper", "rules", "scaling", "speed", "placement"}
 	}
+	var failures []error
 	for _, suite := range suites {
-		// A suite that misses its mark still shows the figures.
+		// A suite that misses its mark still shows its figures, and the others still run.
 		tables, err := o.measure(suite)
 		if err := errors.Join(err, o.publish(tables)); err != nil {
-			return fmt.Errorf("%s: %w", suite, err)
+			failures = append(failures, fmt.Errorf("%s: %w", suite, err))
 		}
 	}
-	return nil
+	return errors.Join(failures...)
 }
 
 func (o options) measure(suite string) ([]*table, error) {
@@ -70,10 +71,14 @@ func (o options) measure(suite string) ([]*table, error) {
 		return timeDecisions(applications)
 	case "forecast":
 		return judgeForecasts(intervals, o.traces)
+	case "placement":
+		return judgePlacement(o.seeds, o.short)
+	case "scaling":
+		return judgeScaling(intervals, o.traces)
 	case "libsvm":
 		return compareLIBSVM(o.libsvmTimer)
 	default:
-		return nil, errors.New("no such suite; choose from paper, rules, speed, forecast and libsvm")
+		return nil, errors.New("no such suite; choose from paper, rules, scaling, speed, placement, forecast and libsvm")
 	}
 }
 
