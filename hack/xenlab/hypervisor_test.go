@@ -67,12 +67,14 @@ func (h *hypervisor) put(t *testing.T, path, name string) {
 	check(t, os.WriteFile(filepath.Join(h.share, name), must(os.ReadFile(path))(t), 0o700))
 }
 
-func (h *hypervisor) booted(context.Context) (bool, error) {
+func (h *hypervisor) booted(ctx context.Context) (bool, error) {
 	console, err := os.ReadFile(h.console)
-	if err == nil {
-		err = h.qemu.Err()
+	if err != nil || !strings.Contains(string(console), "LAB READY") {
+		return false, cmp.Or(err, h.qemu.Err())
 	}
-	return strings.Contains(string(console), "LAB READY"), err
+	// The shell may not be listening yet.
+	_, err = h.run(ctx, "true")
+	return err == nil, h.qemu.Err()
 }
 
 // run runs a shell command in dom0, and returns its output.

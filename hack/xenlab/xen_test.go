@@ -31,7 +31,8 @@ func TestRealXen(t *testing.T) {
 		{"a restarted agent carries on, from a container", r.survivesRestart},
 		{"vCPUs come and go", r.changesVCPUs},
 		{"caps bite under credit2 and credit", r.capsBite},
-		{"a guest is stopped, started and migrated", r.stopsStartsAndMigrates},
+		{"a guest is stopped and started", r.stopsAndStarts},
+		{"a PVH guest is migrated", r.migrates},
 	} {
 		passed := t.Run(step.name, func(t *testing.T) {
 			r.T = t
@@ -54,7 +55,7 @@ kind: XenHost
 metadata: {name: %s}
 spec:
   reserve: {memory: 64Mi}
-  peers: [{name: twin, address: localhost}]
+  peers: [{name: xenlab, address: localhost}, {name: twin, address: localhost}]
   domains: [%s]
 `
 	idleGrant    = `{name: idle, namespace: shop, configFile: /etc/xen/idle.cfg},`
@@ -93,6 +94,8 @@ func (r *rig) grantsAreKept() {
 		r.Fatalf("got %+v, want no cap", got)
 	}
 	r.kubectl("delete", "xendomain", "busy")
+	r.apply(fmt.Sprintf(host, "xenlab", idleGrant+busyGrant+standbyGrant))
+	r.awaitReport("busy")
 
 	r.wait("metrics to be denied without a token", func() bool {
 		status, _, _ := scrape(r.ctx, r.xen.metrics, "")
@@ -101,8 +104,6 @@ func (r *rig) grantsAreKept() {
 }
 
 func (r *rig) tunes() {
-	r.apply(fmt.Sprintf(host, "xenlab", idleGrant+busyGrant+standbyGrant))
-	r.awaitReport("busy")
 	r.sh("xl sched-credit2 -d busy -c 30")
 	r.burn("busy", 1)
 	busyBefore, idleBefore := r.show("busy"), r.show("idle")
@@ -229,7 +230,7 @@ func (r *rig) wantCapToBite(scheduler string, percent int) {
 	r.sh("xl sched-%s -d busy -c 0 && sleep 1", scheduler)
 }
 
-func (r *rig) stopsStartsAndMigrates() {
+func (r *rig) stopsAndStarts() {
 	r.kubectl("delete", "vmcluster", "guests")
 	r.request("idle", `{"runState": "Stopped"}`, "Done")
 	r.wantUnchanged("idle", shown{})
@@ -238,26 +239,39 @@ func (r *rig) stopsStartsAndMigrates() {
 		r.Fatalf("got %+v, want the config file's 320 MiB", got)
 	}
 	r.sh("xl destroy idle")
+}
+
+func (r *rig) migrates() {
 	r.request("standby", `{"runState": "Running"}`, "Done")
+	r.awaitReport("standby")
+	r.request("standby", `{"cpu": "900m"}`, "Done")
 
 	// The lab has one host, so a second agent in the same dom0 plays the peer.
 	r.apply(fmt.Sprintf(host, "twin", standbyGrant+busyGrant))
-	r.startAgent("twin", "", "xen-agent", "--host=twin", "--metrics-bind-address=0")
-	r.awaitReport("standby")
-	r.wait("the peer", func() bool { return r.hostReason("twin") == "Reporting" })
-	r.request("standby", `{"cpu": "900m"}`, "Done")
-	before, uuid := r.show("standby"), r.domain("standby").Status.UUID
-	r.request("standby", `{"host": "twin"}`, "Done")
-	status := r.domain("standby").Status
-	if status.Host != "twin" || status.UUID != uuid || int(status.ID) == before.ID {
-		r.Fatalf("after the migration of %+v: %+v", before, status)
-	}
-	before.ID = int(status.ID)
-	r.wantUnchanged("standby", before)
-	r.awaitReport("standby")
+	r.startAgent("twin", "", "xen-agent", "--host=twin", "--metrics-bind-address=0", "--period=10s")
 
 	// Debian's Xen cannot migrate a PV guest, which must come to no harm.
-	before = r.show("busy")
-	r.request("busy", `{"host": "twin"}`, xen.ReasonXLFailed)
+	before := r.show("busy")
+	r.migrate("busy", xen.ReasonXLFailed)
 	r.wantUnchanged("busy", before)
+
+	before = r.show("standby")
+	from := r.migrate("standby", "Done")
+	to := r.domain("standby").Status
+	if to.Host == from.Host || to.UUID != from.UUID || to.ID == from.ID {
+		r.Fatalf("went from %+v to %+v", from, to)
+	}
+	before.ID = int(to.ID)
+	r.wantUnchanged("standby", before)
+	r.awaitReport("standby")
+}
+
+// migrate sends a domain to the other agent, and returns its status from before. Both agents see
+// every domain, so on a starved machine either may have taken it over from a silent twin.
+func (r *rig) migrate(name, want string) v1alpha1.XenDomainStatus {
+	r.Helper()
+	r.wait("both agents", func() bool { return r.hostReason("xenlab") == "Reporting" && r.hostReason("twin") == "Reporting" })
+	from := r.domain(name).Status
+	r.request(name, `{"host": "`+map[string]string{"xenlab": "twin", "twin": "xenlab"}[from.Host]+`"}`, want)
+	return from
 }

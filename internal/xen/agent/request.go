@@ -100,7 +100,7 @@ func (t *task) record(ctx context.Context, operation v1alpha1.XenOperation) erro
 	if err := t.save(ctx); err != nil {
 		return err
 	}
-	log.FromContext(ctx).Info("Beginning an operation", "domain", xen.Key(t.guest.grant), "id", t.guest.ID,
+	log.FromContext(ctx).Info("Beginning an operation", "domain", xen.Key(t.guest.grant).String(), "id", t.guest.ID,
 		"operation", operation.Kind, "request", t.object.Spec)
 	return nil
 }
@@ -110,7 +110,7 @@ func (t *task) answerRefusal(ctx context.Context, generation int64, err error) e
 	if !ok {
 		return err
 	}
-	log.FromContext(ctx).Info("Request not carried out", "domain", xen.Key(t.guest.grant), "reason", refusal.Reason, "cause", refusal.Message)
+	log.FromContext(ctx).Info("Request not carried out", "domain", xen.Key(t.guest.grant).String(), "reason", refusal.Reason, "cause", refusal.Message)
 	t.answer(generation, metav1.ConditionFalse, refusal.Reason, refusal.Message)
 	return nil
 }
