@@ -28,6 +28,13 @@ watchLabelSelector: ""
 # Lets live routes reach loopback and link-local addresses.
 allowLocalTargets: false
 
+# Lets a VMCluster set onDelete: Restore, which holds it with a finalizer. An uninstall then runs a Job that
+# removes those finalizers.
+allowRestore: false
+
+# The most migrations that placement has under way, over all VMClusters of this release.
+maxConcurrentMoves: 2
+
 logLevel: info
 
 crds:

@@ -22,6 +22,7 @@ spec:
             - --leader-election-namespace=$(POD_NAMESPACE)
             - --metrics-bind-address=:8443
             - --health-probe-bind-address=:8081
+            - --max-concurrent-moves=2
             - --log-level=info
           env:
             - name: POD_NAMESPACE

@@ -10,6 +10,9 @@ import (
 	"os"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/hack/controlplane"
 	"cotuner.io/cotuner/hack/lab"
@@ -63,14 +66,13 @@ func run(o options) error {
 	defer stop()
 	fmt.Printf(introduction, o.strategy, o.seed, interval)
 
-	shop := workload.New(workload.App{
-		Namespace: namespace, Name: appName, Model: sim.NewShop(), VMs: []string{"shop-web", "shop-db"},
-		ConfigMap: "shop-settings", Key: "tuned.properties", Seed: uint64(o.seed),
-	})
-	exporter := httptest.NewServer(shop.Handler())
+	registry := prometheus.NewRegistry()
+	exporter := httptest.NewServer(promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true}))
 	defer exporter.Close()
 
-	d := &demo{options: o, shop: shop, progress: progress{out: os.Stdout, start: time.Now()}}
+	d := &demo{options: o, site: site{
+		registry: registry, namespace: namespace, app: appName, progress: progress{out: os.Stdout, start: time.Now()},
+	}}
 	d.progress.say("Starting Prometheus, etcd and the API server, installing the chart with helm, and starting the manager")
 	var err error
 	d.lab, err = lab.Start(ctx, lab.Options{
@@ -81,9 +83,12 @@ func run(o options) error {
 	if err != nil {
 		return explain(ctx, err)
 	}
-	go shop.Run(ctx, d.lab.KubeVirt, d.lab.Client)
+	d.shop = d.serve(ctx, workload.App{
+		Name: appName, Model: sim.NewShop(), VMs: []string{"shop-web", "shop-db"},
+		ConfigMap: "shop-settings", Key: "tuned.properties", Seed: uint64(o.seed),
+	})
 
-	err = d.play(ctx)
+	err = d.playAll(ctx)
 	if err == nil {
 		err = d.show(ctx)
 	}

@@ -17,6 +17,8 @@ const unknown = "?"
 type progress struct {
 	out   io.Writer
 	start time.Time
+	// terse leaves out the measurements.
+	terse bool
 }
 
 func (p progress) say(format string, args ...any) {
@@ -25,9 +27,11 @@ func (p progress) say(format string, args ...any) {
 
 // interval prints a measurement, then what the operator made of it.
 func (p progress) interval(previous, s snapshot) {
-	if s.judged() {
+	switch {
+	case p.terse:
+	case s.judged():
 		p.say("  SLO %-6s  p95 %-7s %5s served a second, %s failed", s.verdict().Reason, s.responseTime(), s.throughput(), s.errorRatio())
-	} else {
+	default:
 		p.say("  no sample   %s", s.verdict().Message)
 	}
 	for _, decision := range s.decisionsSince(previous) {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"cotuner.io/cotuner/api/v1alpha1"
 )
 
 // reportPath is relative to the top of the checkout.
@@ -11,11 +13,14 @@ const reportPath = "bin/demo-report.html"
 
 // show looks at the run as a user would.
 func (d *demo) show(ctx context.Context) error {
-	queries, err := d.lab.CheckDashboard(ctx, namespace, clusterName, time.Minute)
-	if err != nil {
-		return err
+	// Published makes no forecast, so it leaves those panels empty.
+	if d.strategy == v1alpha1.StrategyHybrid {
+		queries, err := d.lab.CheckDashboard(ctx, namespace, clusterName, time.Minute)
+		if err != nil {
+			return err
+		}
+		d.progress.say("All %d queries of the chart's Grafana dashboard return data", queries)
 	}
-	d.progress.say("All %d queries of the chart's Grafana dashboard return data", queries)
 	explanation, err := d.lab.CoTuner(ctx, "explain", "--namespace", namespace, clusterName)
 	if err != nil {
 		return err

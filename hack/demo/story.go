@@ -6,17 +6,13 @@ import (
 	"fmt"
 	"time"
 
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/hack/lab"
-	"cotuner.io/cotuner/hack/workload"
 )
 
 // The objects of config/samples.
 const (
 	namespace   = "shop"
-	clusterName = "shop"
+	clusterName = namespace
 	appName     = "storefront"
 )
 
@@ -47,11 +43,7 @@ var paces = map[v1alpha1.Strategy]pace{
 
 type demo struct {
 	options
-	lab      *lab.Lab
-	shop     *workload.Workload
-	progress progress
-	// last is the latest interval that was seen.
-	last snapshot
+	site
 }
 
 func (d *demo) play(ctx context.Context) error {
@@ -83,20 +75,15 @@ func (d *demo) begin(ctx context.Context) (snapshot, error) {
 	if _, err := d.lab.Kubectl(ctx, "apply", "--kustomize=config/samples"); err != nil {
 		return snapshot{}, err
 	}
-	err := d.lab.Wait(ctx, "the VMs to boot", stallTimeout, func(context.Context) (bool, error) { return d.shop.State().Up, nil })
-	if err != nil {
+	if err := d.awaitBoot(ctx); err != nil {
 		return snapshot{}, err
 	}
 	spec := fmt.Sprintf(`{"interval": %q, "settle": %q, "strategy": %q, "seed": %d}`, interval, settle, d.strategy, d.seed)
 	if err := d.patch(ctx, spec); err != nil {
 		return snapshot{}, err
 	}
-	for range paces[d.strategy].intervals {
-		if err := d.nextInterval(ctx); err != nil || d.last.judged() {
-			return d.last, err
-		}
-	}
-	return snapshot{}, fmt.Errorf("the operator never measured the shop:\n%s", d.last.conditions())
+	err := d.until(ctx, "a sample", snapshot.judged)
+	return d.last, err
 }
 
 func (d *demo) patch(ctx context.Context, spec string) error {
@@ -122,23 +109,4 @@ func (d *demo) tune(ctx context.Context, phase int) error {
 		return nil
 	}
 	return fmt.Errorf("the SLO was not reached in %d intervals:\n%s", pace.intervals, d.last.conditions())
-}
-
-// nextInterval waits for the operator to finish an interval, and reports it.
-func (d *demo) nextInterval(ctx context.Context) error {
-	var seen snapshot
-	err := d.lab.Wait(ctx, "the operator to measure", stallTimeout, func(ctx context.Context) (bool, error) {
-		seen = snapshot{truth: d.shop.State()}
-		if err := d.lab.Client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: clusterName}, &seen.cluster); err != nil {
-			return false, err
-		}
-		err := d.lab.Client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: appName}, &seen.app)
-		return seen.follows(d.last), err
-	})
-	if err != nil {
-		return fmt.Errorf("%w\n%s", err, seen.conditions())
-	}
-	d.progress.interval(d.last, seen)
-	d.last = seen
-	return nil
 }

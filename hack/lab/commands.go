@@ -43,6 +43,10 @@ func (l *Lab) InstallChart(ctx context.Context, set ...string) error {
 	if _, err := l.Helm(ctx, args...); err != nil {
 		return err
 	}
+	return l.awaitCRDs(ctx)
+}
+
+func (l *Lab) awaitCRDs(ctx context.Context) error {
 	_, err := l.Kubectl(ctx, "wait", "crd", "--all", "--for=condition=Established", "--timeout=2m")
 	return err
 }

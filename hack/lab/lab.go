@@ -48,7 +48,7 @@ type Options struct {
 	ScrapeManager bool
 }
 
-// Lab is a running control plane. Its methods are for one goroutine; Client is for any.
+// Lab is a running control plane. Starting and stopping are for one goroutine; all else is for any.
 type Lab struct {
 	// Dir holds the kubeconfigs and the manager's log, and is removed by Stop.
 	Dir string
@@ -108,21 +108,13 @@ func (l *Lab) startAll(ctx context.Context, options Options) error {
 		options.Prometheus.Targets = append(slices.Clone(options.Prometheus.Targets), l.startRelay())
 	}
 	// First, as it takes some seconds to begin scraping.
-	prometheus, err := controlplane.StartPrometheus(ctx, options.Prometheus)
-	if err != nil {
+	if err := l.startPrometheus(ctx, options.Prometheus); err != nil {
 		return err
 	}
-	l.Defer(prometheus.Stop)
-	l.PrometheusURL = prometheus.URL
-	if options.KubeVirt == nil {
-		err = l.startControlPlane()
-	} else {
-		err = l.startKubeVirt(ctx, *options.KubeVirt)
-	}
-	if err != nil {
+	if err := l.startCluster(ctx, options.KubeVirt); err != nil {
 		return err
 	}
-	if err := l.InstallChart(ctx, append([]string{"prometheus.sources.default.url=" + prometheus.URL}, options.Set...)...); err != nil {
+	if err := l.InstallChart(ctx, append([]string{"prometheus.sources.default.url=" + l.PrometheusURL}, options.Set...)...); err != nil {
 		return err
 	}
 	if err := l.StartManager(ctx); err != nil || !options.ScrapeManager {
@@ -131,11 +123,27 @@ func (l *Lab) startAll(ctx context.Context, options Options) error {
 	return l.aimRelay(ctx)
 }
 
-func (l *Lab) startKubeVirt(ctx context.Context, options standin.Options) error {
-	err := l.startControlPlane(standin.CRDs)
+func (l *Lab) startPrometheus(ctx context.Context, options controlplane.PrometheusOptions) error {
+	prometheus, err := controlplane.StartPrometheus(ctx, options)
 	if err != nil {
 		return err
 	}
+	l.Defer(prometheus.Stop)
+	l.PrometheusURL = prometheus.URL
+	return nil
+}
+
+func (l *Lab) startCluster(ctx context.Context, kubeVirt *standin.Options) error {
+	if kubeVirt == nil {
+		return l.startControlPlane()
+	}
+	if err := l.startControlPlane(standin.CRDs); err != nil {
+		return err
+	}
+	return l.startStandIn(ctx, *kubeVirt)
+}
+
+func (l *Lab) startStandIn(ctx context.Context, options standin.Options) (err error) {
 	if l.KubeVirt, err = standin.Start(ctx, l.Config, options); err != nil {
 		return err
 	}

@@ -30,7 +30,7 @@ func (l *Lab) StartManager(ctx context.Context) error {
 	}
 	pod := deployment.Spec.Template.Spec
 	kubeconfig, kubeconfigErr := l.WriteKubeconfig(ctx, Namespace, pod.ServiceAccountName, l.Config.Host)
-	sources, sourcesErr := l.mountSources(ctx)
+	sources, sourcesErr := l.mountSources(ctx, pod.Volumes[0].ConfigMap.Name)
 	probes, probesErr := controlplane.FreeAddress(ctx)
 	metrics, metricsErr := controlplane.FreeAddress(ctx)
 	err := errors.Join(kubeconfigErr, sourcesErr, probesErr, metricsErr)
@@ -55,10 +55,10 @@ func (l *Lab) StartManager(ctx context.Context) error {
 	return l.manager.WaitReady(ctx, http.DefaultClient, "http://"+probes+container.ReadinessProbe.HTTPGet.Path)
 }
 
-// mountSources writes out the chart's ConfigMap and returns the folder.
-func (l *Lab) mountSources(ctx context.Context) (string, error) {
+// mountSources writes out a ConfigMap and returns the folder.
+func (l *Lab) mountSources(ctx context.Context, configMap string) (string, error) {
 	var sources corev1.ConfigMap
-	if err := l.Client.Get(ctx, client.ObjectKey{Namespace: Namespace, Name: Release + "-sources"}, &sources); err != nil {
+	if err := l.Client.Get(ctx, client.ObjectKey{Namespace: Namespace, Name: configMap}, &sources); err != nil {
 		return "", err
 	}
 	for name, content := range sources.Data {

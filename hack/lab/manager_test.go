@@ -5,13 +5,9 @@ import (
 	"crypto/tls"
 	"net/http"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
-
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/hack/standin"
@@ -19,43 +15,33 @@ import (
 
 // The demo runs the manager with the default rights. This is the narrowest install.
 func TestConfinedManager(t *testing.T) {
+	binary := builtBinary(t)
 	ctx, l := forTest(t, func(ctx context.Context) (*Lab, error) {
 		return assemble(func(l *Lab) error {
-			l.binary = filepath.Join(l.Dir, "cotuner")
-			if output, err := exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w", "-o", l.binary, l.root).CombinedOutput(); err != nil {
-				t.Logf("go build:\n%s", output)
-				return err
-			}
+			l.binary = binary
 			return l.startAll(ctx, Options{KubeVirt: &standin.Options{}, Set: []string{"namespaces={default}"}})
 		})
 	})
-	kubectl := func(args ...string) {
-		t.Helper()
-		_, err := l.Kubectl(ctx, args...)
-		check(t, err)
-	}
-	kubectl("apply", "--kustomize=config/samples")
-	kubectl("patch", "vmcluster", "shop", "--namespace=shop", "--type=merge", `--patch={"spec": {"interval": "1s"}}`)
-	kubectl("create", "serviceaccount", "scraper")
+	kubectl(ctx, t, l, "apply", "--kustomize=config/samples")
+	patchCluster(ctx, t, l, `{"interval": "1s"}`)
+	kubectl(ctx, t, l, "create", "serviceaccount", "scraper")
 	checkMetrics(ctx, t, l, "", http.StatusUnauthorized)
 	token, err := l.Token(ctx, "default", "scraper")
 	checkMetrics(ctx, t, l, must(t, token, err), http.StatusForbidden)
 
 	var cluster v1alpha1.VMCluster
-	key := client.ObjectKey{Namespace: "shop", Name: "shop"}
-	check(t, l.Client.Get(ctx, key, &cluster))
+	check(t, l.Client.Get(ctx, sampleCluster, &cluster))
 	if len(cluster.Status.Conditions) > 0 {
 		t.Errorf("the manager worked outside its namespaces: %v", cluster.Status.Conditions)
 	}
 
-	kubectl("create", "clusterrolebinding", "scraper", "--clusterrole=cotuner-metrics-reader", "--serviceaccount=default:scraper")
+	kubectl(ctx, t, l, "create", "clusterrolebinding", "scraper", "--clusterrole=cotuner-metrics-reader", "--serviceaccount=default:scraper")
 	check(t, l.InstallChart(ctx, "namespaces={default,shop}", "prometheus.sources.default.url="+l.PrometheusURL))
 	check(t, l.RestartManager(ctx))
 	checkMetrics(ctx, t, l, token, http.StatusOK)
-	check(t, l.Wait(ctx, "the sizes of the VMs", 3*time.Minute, func(ctx context.Context) (bool, error) {
-		err := l.Client.Get(ctx, key, &cluster)
-		return cluster.Status.Allocated != nil && cluster.Status.Allocated.CPU.Value() == 9, err
-	}))
+	awaitCluster(ctx, t, l, "the sizes of the VMs", func(cluster v1alpha1.VMCluster) bool {
+		return cluster.Status.Allocated != nil && cluster.Status.Allocated.CPU.Value() == 9
+	})
 
 	log, err := os.ReadFile(l.ManagerLog())
 	if strings.Contains(string(must(t, log, err)), "is forbidden") {

@@ -162,6 +162,8 @@ func TestValuesReachTheCommandLine(t *testing.T) {
 		"watchLabelSelector=!shard":  "--watch-label-selector=!shard",
 		"allowLocalTargets=true":     "--allow-local-targets",
 		"metrics.enabled=false":      "--metrics-bind-address=0",
+		"allowRestore=true":          "--allow-restore",
+		"maxConcurrentMoves=5":       "--max-concurrent-moves=5",
 		"logLevel=debug":             "--log-level=debug",
 	} {
 		if args := managerPod(t, renderChart(t, set)).Spec.Containers[0].Args; !slices.Contains(args, want) {

@@ -40,7 +40,7 @@ type App struct {
 	VMs []string
 	// Replicas names further VirtualMachines of the first tier. Those that run share its load evenly.
 	Replicas []string
-	// ConfigMap's Key holds the model's parameters, one name=integer on a line.
+	// ConfigMap's Key holds the model's parameters, one name=integer on a line. Without one they keep their defaults.
 	ConfigMap, Key string
 	Seed           uint64
 }

@@ -29,12 +29,16 @@ spec:
             - --leader-election-namespace=$(POD_NAMESPACE)
             - --metrics-bind-address={{ .Values.metrics.enabled | ternary ":8443" "0" }}
             - --health-probe-bind-address=:8081
+            - --max-concurrent-moves={{ .Values.maxConcurrentMoves }}
             - --log-level={{ .Values.logLevel }}
             {{- with .Values.namespaces }}
             - --namespaces={{ join "," . }}
             {{- end }}
             {{- with .Values.watchLabelSelector }}
             - {{ print "--watch-label-selector=" . | quote }}
+            {{- end }}
+            {{- if .Values.allowRestore }}
+            - --allow-restore
             {{- end }}
             {{- if .Values.allowLocalTargets }}
             - --allow-local-targets
