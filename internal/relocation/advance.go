@@ -164,7 +164,6 @@ func (r *Relocator) begin(ctx context.Context, c Cluster, index int, machine pla
 // outdated refuses a move whose grounds have changed. The platform checks room and rules itself.
 func (c Cluster) outdated(move Move, machine platform.Machine, migrations []platform.Migration, now time.Time) *platform.Refusal {
 	var why string
-	_, contested := c.rival(migrations, move.To, c.State.Planned.Add(-c.Window))
 	switch {
 	case now.Sub(c.State.Planned) > planLife:
 		why = "the measurements behind the plan are too old"
@@ -172,7 +171,7 @@ func (c Cluster) outdated(move Move, machine platform.Machine, migrations []plat
 		why = "the VM has moved to " + machine.Host + " meanwhile"
 	case !move.Xen && !move.WithResize && machine.Size != move.Size:
 		why = "the VM was resized meanwhile"
-	case contested:
+	case c.contested(migrations, move.To, c.State.Planned.Add(-c.Window)):
 		why = "a VM of another VMCluster has gone to " + move.To + " since its load was measured"
 	default:
 		return nil

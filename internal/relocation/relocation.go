@@ -4,6 +4,7 @@ package relocation
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -140,15 +141,12 @@ func (s *State) rest(key string, rest Rest) {
 	s.Machines[key] = rest
 }
 
-// rival finds another cluster's move to a host that is under way, or that ended after a time.
-// The host's load was measured without that VM.
-func (c Cluster) rival(migrations []platform.Migration, host string, since time.Time) (found platform.Migration, ok bool) {
-	for _, migration := range migrations {
-		if migration.To == host && !c.has(migration.Machine) && (migration.Ended.IsZero() || migration.Ended.After(since)) {
-			return migration, true
-		}
-	}
-	return found, false
+// contested reports whether another cluster's move to a host is under way, or ended after a time.
+// The host's load was then measured without that VM.
+func (c Cluster) contested(migrations []platform.Migration, host string, since time.Time) bool {
+	return slices.ContainsFunc(migrations, func(m platform.Migration) bool {
+		return m.To == host && !c.has(m.Machine) && (m.Ended.IsZero() || m.Ended.After(since))
+	})
 }
 
 func (c Cluster) has(name types.NamespacedName) bool {

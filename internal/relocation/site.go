@@ -153,8 +153,7 @@ func (s *site) pose(ctx context.Context) (placement.Problem, error) {
 
 	index := map[string]int{}
 	for i, h := range s.hosts {
-		_, contested := s.rival(migrations, h.Name, s.now.Add(-s.Window))
-		index[h.Name], open[h.Name] = i, h.measured && !contested
+		index[h.Name], open[h.Name] = i, h.measured && !s.contested(migrations, h.Name, s.now.Add(-s.Window))
 		problem.Hosts = append(problem.Hosts, s.poseHost(h))
 	}
 	for i, m := range s.machines {

@@ -107,8 +107,8 @@ func TestMovesThatDoNotArrive(t *testing.T) {
 	f := newFixture(t)
 	machine := f.bootToMove()
 	kubeVirt.SetFault(f.key, standin.FailedMigration)
-	f.must(f.moveTo(2)(t.Context(), machine, machine.Size))
-	f.ends(machine, 2, platform.Failed)
+	f.must(f.moveTo(1)(t.Context(), machine, machine.Size))
+	f.ends(machine, 1, platform.Failed)
 
 	kubeVirt.SetFault(f.key, standin.StuckMigration)
 	f.must(f.moveTo(2)(t.Context(), machine, machine.Size))
