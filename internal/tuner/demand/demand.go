@@ -47,6 +47,8 @@ type Tracker struct {
 	Reading float64 `json:"reading,omitempty"`
 	// Share is throughput over offered load while the SLO is met.
 	Share float64 `json:"share,omitempty"`
+	// Counted is the evidence that throughput includes failed requests.
+	Counted float64 `json:"counted,omitempty"`
 	// Think is the pause of a client that waits for each answer, or zero until a jam has revealed it.
 	Think float64 `json:"think,omitempty"`
 }
@@ -55,6 +57,7 @@ type Tracker struct {
 // explained means that a miss has a known cause other than load.
 func (t *Tracker) Observe(slo tuner.SLO, s tuner.Sample, explained bool) (served float64) {
 	t.learnThink(slo, s)
+	t.learnCounted(s)
 	reading, guessed := t.read(slo, s)
 	if guessed && explained && !t.Guessed {
 		reading = min(reading, max(t.Level, s.Throughput))
@@ -106,11 +109,26 @@ func (t *Tracker) read(slo tuner.SLO, s tuner.Sample) (demand float64, guessed b
 	case s.Silent:
 		return t.Level, true
 	case s.ErrorRatio > slo.MaxErrorRatio:
-		// Throughput may or may not count the failures. The reading nearer to the last level decides.
 		const slight = 0.1
-		return min(max(t.Level, s.Throughput), s.Throughput/max(1-s.ErrorRatio, slight)), s.ErrorRatio > slight
+		if t.Counted > slight {
+			return s.Throughput, false
+		}
+		return min(arriving(s), max(mostHidden*s.Throughput, t.Level)), s.ErrorRatio > slight
 	}
 	return s.Throughput * t.heldBack(slo, s), strain > jammed
+}
+
+// arriving is the load if throughput counts only the requests that succeed.
+func arriving(s tuner.Sample) float64 { return s.Throughput / max(1-s.ErrorRatio, leastServed) }
+
+// learnCounted finds out whether throughput counts failed requests: as failures come and go, the right
+// reading of it stays put.
+func (t *Tracker) learnCounted(s tuner.Sample) {
+	const telling, most = 0.05, 2
+	if before := t.Last; before.ErrorRatio > telling && before.Throughput > 0 && s.Throughput > 0 {
+		evidence := math.Abs(math.Log(arriving(s)/arriving(before))) - math.Abs(math.Log(s.Throughput/before.Throughput))
+		t.Counted = noise.Round(min(max(t.Counted+evidence, -most), most))
+	}
 }
 
 // heldBack is the factor by which slow answers have cut throughput, by the interactive response time law.

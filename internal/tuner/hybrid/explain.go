@@ -51,13 +51,15 @@ func (p *planner) propose(proposal guard.Proposal) {
 
 func (p *planner) report(plan *outlook, doing string) tuner.AppReport {
 	report := tuner.AppReport{
-		Settled: p.past.Pace.Still == quiet && (!p.missed || p.past.Pace.resting()),
+		Settled: p.past.Pace.Still == quiet && p.past.Pace.Missing < 2,
 		ShortOf: p.shortOf,
 	}
 	switch {
 	case p.shortOf != "":
 		doing = fmt.Sprintf("%s has too little for every SLO, and weights divide it", p.shortOf)
-	case report.Settled && !p.guard.Seen.Passive:
+	case p.past.Pace.Missing > 1 && doing == "holding":
+		doing = "no allowed change is known to help"
+	case report.Settled && !p.missed && !p.guard.Seen.Passive:
 		doing = "at rest"
 	}
 	report.Summary = doing + ": " + p.measured()
@@ -65,7 +67,7 @@ func (p *planner) report(plan *outlook, doing string) tuner.AppReport {
 	coming := p.outlook(plan.values, []demand.Case{{Load: max(p.forecast.Value, p.now.Load/100), Chance: 1}})
 	coming.setAll(plan.sizes)
 	report.Forecast = &tuner.Forecast{
-		Load: p.forecast.Value, ResponseTime: coming.typicalDelay() * p.app.SLO.ResponseTime,
+		Load: p.forecast.Value, ResponseTime: min(coming.typicalDelay()*p.app.SLO.ResponseTime, max(jam*p.app.SLO.ResponseTime, p.now.Sample.ResponseTime)),
 		Error: p.forecast.Error, NaiveError: p.forecast.NaiveError, Trusted: p.forecast.Trusted && !p.options.NoForecast,
 	}
 	return report
@@ -83,9 +85,17 @@ func (p *planner) usage(v int) string {
 	return fmt.Sprintf("CPU %s, memory %s", percent(p.now.Usage[v].CPU), percent(p.now.Usage[v].Memory))
 }
 
+// expected states a prediction. The length of a jam depends on the clients, so it gets no figure.
 func (p *planner) expected(o *outlook, cases []demand.Case) string {
-	return fmt.Sprintf("%s ms at %s requests/s", guard.Figure(1000*o.typicalDelay()*p.app.SLO.ResponseTime), guard.Figure(demand.Quantile(cases, 0.5)))
+	delay, load := o.typicalDelay(), guard.Figure(demand.Quantile(cases, 0.5))
+	if delay > jam {
+		return fmt.Sprintf("a miss still, at %s requests/s", load)
+	}
+	return fmt.Sprintf("%s ms at %s requests/s", guard.Figure(1000*delay*p.app.SLO.ResponseTime), load)
 }
+
+// jam is the response time, in SLOs, beyond which the model knows only that it is long.
+const jam = 2
 
 func (p *planner) sizeReason(o *outlook, v int, cases []demand.Case) string {
 	usedCPU, usedMemory := o.use(v)
@@ -104,6 +114,8 @@ func (p *planner) valueReason(o *outlook, k int, found candidate, cases []demand
 		evidence += " with " + p.usage(v)
 	}
 	switch {
+	case found.blind:
+		return evidence + "; the miss has no known cause, so each setting is tried in turn"
 	case p.missed && found.helps > 0:
 		return fmt.Sprintf("%s; this change helps in %.0f of %d explanations of the miss", evidence, found.helps*model.Worlds, model.Worlds)
 	case !slices.Equal(found.values, o.values):

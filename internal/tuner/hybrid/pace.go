@@ -11,7 +11,7 @@ const (
 	dwell = 3
 	// curiosity is how many intervals of unchanging conditions the search goes on for before it rests.
 	curiosity = 70
-	// diagnosis is for how many intervals of a miss nothing is given back: a starved application looks idle.
+	// diagnosis is for how many intervals of a miss the parameters may change in every one.
 	diagnosis = 10
 	// quiet is how many intervals without a change count as settled.
 	quiet = 8
@@ -31,6 +31,8 @@ type pace struct {
 	Still int `json:"still,omitempty"`
 	// Missing counts the intervals in a row that missed the SLO.
 	Missing int `json:"missing,omitempty"`
+	// Guesses counts the blind changes in this run of misses.
+	Guesses int `json:"guesses,omitempty"`
 	// Troubled counts down from the last run of misses.
 	Troubled int `json:"troubled,omitempty"`
 }
@@ -41,7 +43,7 @@ func (p *pace) observe(load float64, missed bool) {
 		if p.Missing > 2 {
 			p.Calm, p.Moves = 0, 0
 		}
-		p.Missing = 0
+		p.Missing, p.Guesses = 0, 0
 	}
 	if p.Troubled = max(p.Troubled-1, 0); p.Missing > 1 {
 		p.Troubled = 2 * diagnosis

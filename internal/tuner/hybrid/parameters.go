@@ -39,6 +39,8 @@ type candidate struct {
 	score  float64
 	// gain is the mean fall in the loss of an interval, and helps the share of the worlds that gain.
 	gain, helps float64
+	// blind marks a guess that no world suggests.
+	blind bool
 }
 
 func (p *planner) newSearch(load float64, spans []tuner.Span, reach guard.Reach) *search {
@@ -160,7 +162,7 @@ const (
 	// unknownRisk and leapRisk price the distance below all that has been seen to work, and its square: a
 	// short step over a limit is a slight miss, and a long one an outage.
 	unknownRisk = 0.5
-	leapRisk = 4
+	leapRisk    = 4
 	// suspectRisk prices going to where the SLO has been missed, whatever the worlds blame for that.
 	suspectRisk = 1.5
 )
@@ -213,6 +215,28 @@ func (s *search) run() candidate {
 		return best
 	}
 	return s.refine(best, moving[:min(len(moving), mostScanned)])
+}
+
+// guess is the last resort in a lasting miss that no full resource explains and no world can cure: it doubles
+// each parameter in turn, and then halves each.
+func (s *search) guess() (values []int64, made bool) {
+	const patience, saturated = 4, 0.9
+	axes, pace := s.model.Axes(), &s.past.Pace
+	hot := slices.ContainsFunc(s.now.Usage, func(u tuner.Usage) bool { return u.CPU != nil && *u.CPU > saturated })
+	for !hot && pace.Missing >= patience && pace.Dwelt > 1 && pace.Guesses < 2*len(axes) {
+		k, move := pace.Guesses%len(axes), math.Ln2
+		if pace.Guesses++; pace.Guesses > len(axes) {
+			move = -move
+		}
+		a, now := axes[k], s.now.Values[k]
+		low, high := s.guard.Interval(s.app.Name, a.Parameter, guard.Now)
+		if value := a.Range.Toward(now, a.Value(a.Position(now)+move), low, high); value != now && !a.NeedsRestart {
+			values = slices.Clone(s.now.Values)
+			values[k] = value
+			return values, true
+		}
+	}
+	return nil, false
 }
 
 func (s *search) scan(k int) []int64 {

@@ -107,65 +107,11 @@ func (p *planner) learnBill() {
 	p.past.Bill = noise.Round(max(p.past.Bill+(bill-p.past.Bill)/float64(min(p.past.Model.Clock, span)), least))
 }
 
-// spans are the sizes that each VM may take, pools aside.
-func (p *planner) spans(reach guard.Reach) []tuner.Span {
-	spans := make([]tuner.Span, len(p.vms))
-	for v, vm := range p.vms {
-		spans[v] = p.guard.Span(vm.Name, reach)
-		if pace := p.past.Pace; p.missed && pace.Missing <= diagnosis || p.guard.Seen.Passive && pace.Troubled > 0 {
-			spans[v].Floor = p.now.Sizes[v]
-		}
-		spans[v].Floor.Memory = max(spans[v].Floor.Memory, min(p.leastMemory(v), spans[v].Ceiling.Memory))
-		if p.now.Sample.Silent {
-			spans[v].Ceiling.CPU = p.now.Sizes[v].CPU
-		}
-		if reach == guard.Now && p.guard.Seen.Limits[vm.Name].OneWayCPU {
-			spans[v].Ceiling.CPU = min(spans[v].Ceiling.CPU, p.earnedCPU(v))
-		}
-	}
-	return spans
-}
-
-// leastMemory is what experience demands for a VM, whatever the model says. A full VM shows only that it needs
-// more, not how much more, so it grows by half. If it is always full of cache, other causes are tried first.
-func (p *planner) leastMemory(v int) int64 {
-	const lastResort = 3
-	now, share := p.now.Sizes[v].Memory, p.now.Usage[v].Memory
-	if p.missed && share != nil && *share >= guard.Exhausted && (!p.model.Cached(v) || p.past.Pace.Missing == lastResort) {
-		return now + now/2
-	}
-	return min(p.setbackMemory(p.vms[v].Name), now)
-}
-
-// earnedCPU is the most that measurements justify for a VM that cannot give CPU back: none while it is not
-// busy, and otherwise twice what it has. A guess of hidden load is no measurement.
-func (p *planner) earnedCPU(v int) int64 {
-	busy := 0.55
-	if p.missed && p.past.Pace.Missing <= 2 {
-		// A miss makes every remedy look worthwhile, so those that can be taken back go first.
-		busy = 0.8
-	}
-	now, share := p.now.Sizes[v].CPU, p.now.Usage[v].CPU
-	if share == nil {
-		return now
-	}
-	asked := *share
-	if !p.now.Guessed {
-		asked *= p.now.Load / p.now.Served
-	}
-	if asked < busy && !p.guard.Saturated(p.vms[v].Name) {
-		return now
-	}
-	most := max(2*now, p.vms[v].CPU.Ceil(now+1))
-	if next := slices.IndexFunc(p.vms[v].Shapes, func(s tuner.Size) bool { return s.CPU > now && s.CPU <= most }); next < 0 && p.vms[v].Shapes != nil {
-		return p.vms[v].CPU.Max
-	}
-	return most
-}
+// rare is the chance of a load that parameters need not be ready for.
+const rare = 0.05
 
 // plan lets the application agent and then the VM agent have their turn.
 func (p *planner) plan(m *market) {
-	const rare, learningHorizon, restingHorizon = 0.05, 50, 25
 	wide := p.spans(guard.Now)
 	spans := m.narrow(p, wide)
 	values, undone := p.undone()
@@ -176,31 +122,48 @@ func (p *planner) plan(m *market) {
 	p.next = p.held
 	heldLoss := p.size(p.held, spans)
 
-	s := p.newSearch(demand.Quantile(p.cases, rare), spans, guard.Now)
-	pace := &p.past.Pace
-	s.horizon, s.curious = learningHorizon, !p.options.NoProbes && !s.trouble
-	if pace.resting() && (!s.trouble || pace.Missing == curiosity) {
-		s.horizon, s.curious = restingHorizon, false
-	}
-	// A restart is judged alone, or undoing a parameter would undo it too.
-	urgent := p.missed && pace.Missing <= diagnosis || pace.Calm < dwell && (s.trouble || p.held.missChance() > rare/2)
 	// Silence with no sign of requests says nothing about parameters.
-	mute := p.now.Sample.Silent && p.now.Sample.Offered == 0
-	if !undone && !mute && (urgent && s.trouble || !p.restarts(p.held) && (urgent || pace.due())) {
-		if found := s.run(); found.score < 0 {
-			// The VM agent sees every load and the real sizes, so it has the last word on the next interval.
-			changed := p.outlook(found.values, p.cases)
-			risk := p.size(changed, spans) - heldLoss + found.gain
-			if found.score+risk+p.probeCost(changed, s) < 0 {
-				p.next, p.found = changed, found
-			}
-		}
+	if mute := p.now.Sample.Silent && p.now.Sample.Offered == 0; !undone && !mute {
+		p.tuneParameters(spans, heldLoss)
 	}
 	for v, size := range p.next.sizes {
 		if p.pinched(v, size, spans[v], wide[v]) {
 			p.size(p.next, wide)
 			break
 		}
+	}
+}
+
+func (p *planner) tuneParameters(spans []tuner.Span, heldLoss float64) {
+	const learningHorizon, restingHorizon = 80, 25
+	s, pace := p.newSearch(demand.Quantile(p.cases, rare), spans, guard.Now), p.past.Pace
+	s.horizon, s.curious = learningHorizon, !p.options.NoProbes && !s.trouble
+	if pace.resting() && (!s.trouble || pace.Missing == curiosity) {
+		s.horizon, s.curious = restingHorizon, false
+	}
+	urgent := p.missed && pace.Missing <= diagnosis || pace.Calm < dwell && (s.trouble || p.held.missChance() > rare/2)
+	// A restart is judged alone, or undoing a parameter would undo it too.
+	if (!urgent || !s.trouble) && (p.restarts(p.held) || !urgent && !pace.due()) {
+		return
+	}
+
+	// The VM agent sees every load and the real sizes, so it has the last word. It collects a saving only
+	// in a later turn, when the saving has been measured.
+	spans = slices.Clone(spans)
+	for v := range spans {
+		spans[v].Floor = spans[v].Floor.Max(p.held.sizes[v].Min(p.now.Sizes[v]))
+	}
+	if found := s.run(); found.score < 0 {
+		changed := p.outlook(found.values, p.cases)
+		risk := p.size(changed, spans) - heldLoss + found.gain
+		if found.score+risk+p.probeCost(changed, s) < 0 {
+			p.next, p.found = changed, found
+			return
+		}
+	}
+	if guess, made := s.guess(); made {
+		p.next, p.found = p.outlook(guess, p.cases), candidate{values: guess, blind: true}
+		p.size(p.next, spans)
 	}
 }
 

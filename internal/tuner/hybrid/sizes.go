@@ -114,7 +114,7 @@ func (p *planner) size(o *outlook, spans []tuner.Span) float64 {
 	// Each part of the change must pay for itself, and so must the whole.
 	keep := func(sizes []tuner.Size) {
 		for v, size := range sizes {
-			if size.Memory < spans[v].Floor.Memory {
+			if size.Max(spans[v].Floor) != size && size != o.sizes[v] {
 				return
 			}
 		}

@@ -2,6 +2,7 @@ package model
 
 import (
 	"math"
+	"slices"
 
 	"cotuner.io/cotuner/internal/tuner/noise"
 )
@@ -11,10 +12,13 @@ import (
 type cache struct {
 	// Signs grows with the times that the memory was full and did no harm, or filled up again after it grew.
 	Signs int `json:"signs,omitempty"`
-	// Size, Spare and Load are from the last time that the memory was full. Spare is the size beyond the declared need.
-	Size  int64   `json:"size,omitempty"`
-	Spare int64   `json:"spare,omitempty"`
-	Load  float64 `json:"load,omitempty"`
+	// Met means that the SLO has been met at some time.
+	Met bool `json:"met,omitempty"`
+	// Size, Spare, Load and Values are from the last time that the memory was full. Spare is the size beyond the declared need.
+	Size   int64   `json:"size,omitempty"`
+	Spare  int64   `json:"spare,omitempty"`
+	Load   float64 `json:"load,omitempty"`
+	Values []int64 `json:"values,omitempty"`
 }
 
 const convincing = 6
@@ -24,29 +28,32 @@ func (m *Model) Cached(v int) bool { return m.state.Caches[v].Signs >= convincin
 
 // watchCache reports whether a VM's memory use is to be ignored.
 func (m *Model) watchCache(v int, share float64, met bool) bool {
-	const full, brimming, roomy, sameLoad = 0.88, 0.96, 0.7, 0.15
+	const roomy, full, brimming, sameLoad = 0.82, 0.88, 0.96, 0.15
 	c, size := &m.state.Caches[v], m.now.Sizes[v].Memory
 	spare, before := size-m.now.Needs[v], c.Signs
-	similar := c.Size > 0 && math.Abs(math.Log(m.now.Load/c.Load)) < sameLoad
+	similar := c.Size > 0 && math.Abs(math.Log(m.now.Load/c.Load)) < sameLoad && slices.Equal(c.Values, m.now.Values)
 	refilled := similar && size > c.Size && float64(spare) > 1.25*float64(c.Spare)
+	c.Met = c.Met || met
 	switch {
 	case share < roomy:
-		c.Signs -= convincing / 2
-	case share < full:
-		// A cache may take its time to fill, so the signs fade slowly.
-		if m.state.Clock%5 == 0 {
-			c.Signs--
+		c.Signs -= 2
+	case !met:
+		// Full memory during a miss is a shortage, unless the application has never been seen otherwise.
+		if !c.Met && share >= brimming && !m.now.Sample.Silent && m.now.Sample.ErrorRatio <= m.app.SLO.MaxErrorRatio {
+			c.Signs += 2
 		}
-	case share >= brimming && met && m.state.Clock == 1:
+	case share >= brimming && m.state.Clock == 1:
 		c.Signs = convincing
-	case refilled || share >= brimming && met:
+	case share >= full && refilled:
 		c.Signs += convincing / 2
-	case share >= brimming && !m.now.Sample.Silent && m.now.Sample.ErrorRatio <= m.app.SLO.MaxErrorRatio:
-		c.Signs++
+	case share >= brimming:
+		c.Signs += 2
+	case !similar || size <= c.Size:
+		c.Signs--
 	}
 	c.Signs = min(max(c.Signs, 0), 2*convincing)
-	if share >= full && (refilled || !similar || size < c.Size) {
-		c.Size, c.Spare, c.Load = size, spare, noise.Round(m.now.Load)
+	if met && share >= full && (refilled || !similar || size < c.Size) {
+		c.Size, c.Spare, c.Load, c.Values = size, spare, noise.Round(m.now.Load), append([]int64(nil), m.now.Values...)
 	}
 	if before < convincing && c.Signs >= convincing {
 		for i := range m.state.Samples {

@@ -55,7 +55,7 @@ func (m *Model) cpuPrior(v int) []belief {
 			}
 			continue
 		}
-		prior = append(prior, belief{0.05 * reach, 0.15 * reach}, belief{0, 0.04 * reach}, belief{0.005, 0.02 * reach}, belief{0.05, 0.25 * reach})
+		prior = append(prior, belief{0.05 * reach, 0.15 * reach}, belief{0, 0.06 * reach}, belief{0.005, 0.02 * reach}, belief{0.05, 0.25 * reach})
 	}
 	return prior
 }
