@@ -130,10 +130,21 @@ func (e *entry) judge() (unserved float64) {
 			unserved = max(unserved, sample.Load()/sample.Throughput)
 		}
 	}
-	// An application that answers nothing looks idle, unless it is drowning. One that is being killed shows no true work.
-	e.measured = e.cpu != nil && !e.outOfMemory() && (answering > 0 || e.followsBands() && e.suffering == nil || e.suffering != nil && *e.cpu >= saturated)
+	e.measured = e.showsWork(answering > 0)
 	e.healthy = e.measured && e.suffering == nil && (met == len(e.tenants) || e.followsBands())
 	return unserved
+}
+
+// showsWork reports whether the CPU in use tells the work. An application that is being killed shows none that is
+// true, and one that answers nothing looks idle, unless it is drowning.
+func (e *entry) showsWork(answering bool) bool {
+	switch {
+	case e.cpu == nil || e.outOfMemory():
+		return false
+	case e.suffering != nil:
+		return answering || *e.cpu >= saturated
+	}
+	return answering || e.followsBands()
 }
 
 // planned is the size that the tuner has chosen.

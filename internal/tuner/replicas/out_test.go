@@ -1,7 +1,6 @@
 package replicas_test
 
 import (
-	"slices"
 	"testing"
 
 	"cotuner.io/cotuner/internal/sim"
@@ -21,9 +20,9 @@ func TestScalesOutAheadOfAFirstRamp(t *testing.T) {
 func TestForecastScalesOutBeforeARecurringStep(t *testing.T) {
 	farm := replicastest.NewFarm(1, sim.Phases(24, 400, 1600))
 	late := run(t, farm, 480)[240:]
-	first := slices.IndexFunc(late, says("forecast"))
-	if misses := late.count(missed); misses > 2 || first < 0 || late[first].Load != 400 {
-		t.Errorf("%d misses in five cycles, and the first scale-out by forecast at %d", misses, first)
+	ahead := late.count(func(now replicastest.Interval) bool { return now.Load == 400 && changed(now) && says("forecast")(now) })
+	if misses := late.count(missed); misses > 2 || ahead < 3 {
+		t.Errorf("%d misses in five cycles, and %d scale-outs by forecast before the step", misses, ahead)
 	}
 	if late.count(func(now replicastest.Interval) bool { return now.Serving <= 4 }) < 15 {
 		t.Error("it stays large through the troughs")
