@@ -44,6 +44,8 @@ func problems(p manifest.Policy, now time.Time) []Problem {
 	return found
 }
 
+const reasonSilent = "OperatorSilent"
+
 // silence notices an operator that does not answer, as status then describes the past.
 func silence(p manifest.Policy, now time.Time) []Problem {
 	const patience = 30 * time.Second
@@ -58,7 +60,7 @@ func silence(p manifest.Policy, now time.Time) []Problem {
 	if !silent && !overdue(p, now) {
 		return nil
 	}
-	return []Problem{{"VMCluster " + cluster.Name, "OperatorSilent", "the operator does not report on it, so what is shown may be old; " +
+	return []Problem{{"VMCluster " + cluster.Name, reasonSilent, "the operator does not report on it, so what is shown may be old; " +
 		"check that the manager runs, and that its namespaces and label selector cover this VMCluster"}}
 }
 

@@ -29,7 +29,7 @@ type Summary struct {
 	Saved       *v1alpha1.Savings `json:"saved,omitempty"`
 	// PlannedMoves counts the planned migrations.
 	PlannedMoves int `json:"plannedMoves,omitempty"`
-	// Why says what CoTuner is doing or waiting for.
+	// Why gives the first problem, or else what CoTuner is doing or waiting for.
 	Why      string    `json:"why"`
 	Problems []Problem `json:"problems,omitempty"`
 }
@@ -59,7 +59,9 @@ func Summarize(p manifest.Policy, now time.Time) Summary {
 		summary.Ready = summary.Ready && meta.IsStatusConditionTrue(app.Status.Conditions, v1alpha1.ConditionReady)
 	}
 	summary.Problems = problems(p, now)
-	summary.Why = why(p, summary)
+	if summary.Why = doing(p); len(summary.Problems) > 0 {
+		summary.Why = summary.Problems[0].Message
+	}
 	return summary
 }
 
@@ -85,13 +87,12 @@ func totals(vms []v1alpha1.VMStatus) (machines int32, recommended *v1alpha1.Size
 	return machines, recommended
 }
 
-func why(p manifest.Policy, summary Summary) string {
+// doing says what the loop is busy with, whatever its problems.
+func doing(p manifest.Policy) string {
 	spec, status := p.Cluster.Spec, p.Cluster.Status
 	settled := condition(status.Conditions, v1alpha1.ConditionSettled)
 	waiting := slices.IndexFunc(status.VMs, func(vm v1alpha1.VMStatus) bool { return vm.Message != "" })
 	switch {
-	case len(summary.Problems) > 0:
-		return summary.Problems[0].Message
 	case spec.Suspend || settled.Reason == "":
 		return cmp.Or(condition(status.Conditions, v1alpha1.ConditionReady).Message, "the operator has not seen it yet")
 	case status.Intervals == 0:

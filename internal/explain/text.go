@@ -70,6 +70,8 @@ func saved(s *v1alpha1.Savings) string {
 type Explanation struct {
 	Summary
 
+	// Doing is empty while a problem stops the loop.
+	Doing        string              `json:"doing,omitempty"`
 	Goal         v1alpha1.Goal       `json:"goal,omitempty"`
 	Intervals    int64               `json:"intervals"`
 	Applications []Application       `json:"applications,omitempty"`
@@ -97,6 +99,9 @@ func Explain(p manifest.Policy, now time.Time) Explanation {
 	if p.Cluster == nil {
 		return e
 	}
+	if len(e.Problems) == 0 || e.Ready && e.Problems[0].Reason != reasonSilent {
+		e.Doing = doing(p)
+	}
 	status := p.Cluster.Status
 	e.Goal, e.Intervals, e.VMs, e.Moves, e.Decisions = p.Cluster.Spec.Goal, status.Intervals, status.VMs, status.Moves, status.Decisions
 	for _, app := range p.Apps {
@@ -116,8 +121,8 @@ func (e Explanation) Write(out io.Writer, decisions int) {
 		fmt.Fprintf(out, ": mode %s, goal %s, %d intervals measured", e.Mode, e.Goal, e.Intervals)
 	}
 	fmt.Fprintln(out)
-	if len(e.Problems) == 0 {
-		fmt.Fprintln(out, "Now:      ", e.Why)
+	if e.Doing != "" {
+		fmt.Fprintln(out, "Now:      ", e.Doing)
 	}
 	for _, problem := range e.Problems {
 		fmt.Fprintf(out, "Problem:   %s: %s (%s)\n", problem.Object, problem.Message, problem.Reason)
