@@ -1,0 +1,133 @@
+// Command scalebench measures the real manager with 100 and 1,000 VMs, against a real API server and Prometheus.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"net/http/httptest"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"cotuner.io/cotuner/hack/controlplane"
+	"cotuner.io/cotuner/hack/lab"
+	"cotuner.io/cotuner/hack/standin"
+)
+
+const (
+	interval     = time.Minute
+	vmsPerTenant = 4
+
+	mostMiB, mostCores, leastOnTime = 200, 0.25, 0.99
+	// mostDrift is what the garbage collector alone moves mean memory by.
+	mostDrift = 1.1
+)
+
+func main() {
+	vms := flag.Int("vms", 1000, "VMs in the large run; the small one has a tenth")
+	clutter := flag.Int("clutter", 10_000, "unrelated ConfigMaps and Secrets")
+	intervals := flag.Int("intervals", 3, "intervals in each measurement")
+	flag.Parse()
+	if err := run(*vms/vmsPerTenant, *clutter, *intervals); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(tenants, clutter, intervals int) (err error) {
+	ctx, stop := lab.Interruptible(context.Background())
+	defer stop()
+	world := &exporter{blueprint: newBlueprint(), started: time.Now()}
+	server := httptest.NewServer(world)
+	defer server.Close()
+	l, err := lab.Start(ctx, lab.Options{
+		Prometheus: controlplane.PrometheusOptions{Targets: []string{server.Listener.Addr().String()}, ScrapeInterval: 10 * time.Second},
+		KubeVirt:   &standin.Options{Nodes: 50}, ScrapeManager: true,
+	})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, l.Stop()) }()
+
+	stages := []struct {
+		name    string
+		prepare func() error
+	}{
+		{fmt.Sprint(tenants/10*vmsPerTenant, " VMs"), func() error { return grow(ctx, l, world, tenants/10) }},
+		{fmt.Sprint(tenants*vmsPerTenant, " VMs"), func() error { return grow(ctx, l, world, tenants) }},
+		{fmt.Sprint("and ", clutter, " unrelated objects"), func() error { return addClutter(ctx, l, clutter) }},
+	}
+	var results []figures
+	for _, stage := range stages {
+		log.Print("Preparing ", stage.name)
+		if err := stage.prepare(); err != nil {
+			return err
+		}
+		f, err := measure(ctx, l, intervals)
+		if err != nil {
+			return err
+		}
+		results = append(results, f)
+		fmt.Printf("%s: peak %.0f MiB, mean %.0f MiB, %.3f cores, %.1f%% of %.0f steps within 1 s, %d targets written\n",
+			stage.name, f.peakMiB, f.meanMiB, f.cores, 100*f.onTime/f.steps, f.steps, f.writes)
+	}
+	return judge(results[0], results[1], results[2])
+}
+
+func judge(small, large, cluttered figures) error {
+	var missed []error
+	require := func(holds bool, what string) {
+		if !holds {
+			missed = append(missed, errors.New("missed: "+what))
+		}
+	}
+	require(large.met == 1, "every application is measured and meets its SLO")
+	require(max(large.peakMiB, cluttered.peakMiB) <= mostMiB, "at most 200 MiB")
+	require(large.cores <= mostCores, "at most 0.25 core")
+	require(large.onTime >= leastOnTime*large.steps, "99% of steps within 1 s")
+	require(large.cores <= 10*small.cores && large.meanMiB <= 10*small.meanMiB, "no worse than linear")
+	require(small.writes+large.writes+cluttered.writes == 0, "no write to a target at rest")
+	require(cluttered.meanMiB <= mostDrift*large.meanMiB, "memory ignores unrelated objects")
+	return errors.Join(missed...)
+}
+
+// grow adds suspended tenants, resumes them all at once, and returns when each has had an interval.
+func grow(ctx context.Context, l *lab.Lab, world *exporter, tenants int) error {
+	have := int(world.tenants.Swap(int64(tenants)))
+	if err := each(have, tenants, func(i int) error { return world.create(ctx, l.Client, i) }); err != nil {
+		return err
+	}
+	booted := func(context.Context) (bool, error) { return len(l.KubeVirt.Guests()) == tenants*vmsPerTenant, nil }
+	if err := l.Wait(ctx, "the VMs to boot", 30*time.Minute, booted); err != nil {
+		return err
+	}
+	if err := each(have, tenants, func(i int) error { return resume(ctx, l.Client, i) }); err != nil {
+		return err
+	}
+	return pause(ctx, l, interval*3/2)
+}
+
+func addClutter(ctx context.Context, l *lab.Lab, count int) error {
+	content := map[string]string{"content": strings.Repeat("x", 4<<10)}
+	return each(0, count, func(i int) error {
+		meta := metav1.ObjectMeta{Namespace: namespace(0), Name: fmt.Sprint("unrelated-", i)}
+		if i%2 == 0 {
+			return l.Client.Create(ctx, &corev1.Secret{ObjectMeta: meta, StringData: content})
+		}
+		return l.Client.Create(ctx, &corev1.ConfigMap{ObjectMeta: meta, Data: content})
+	})
+}
+
+func each(from, to int, do func(int) error) error {
+	var workers errgroup.Group
+	workers.SetLimit(8)
+	for i := from; i < to; i++ {
+		workers.Go(func() error { return do(i) })
+	}
+	return workers.Wait()
+}
