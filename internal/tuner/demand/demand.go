@@ -22,7 +22,7 @@ const (
 	healthy = 0.8
 	// jammed is the strain from which throughput may hide much of the demand.
 	jammed = 2
-	// mostHidden bounds the guess of demand over throughput.
+	// mostHidden bounds a guess of demand, over what has been seen.
 	mostHidden = 3.5
 	// priorThink is the guess of a client's pause between requests, in SLOs.
 	priorThink = 20
@@ -40,6 +40,9 @@ type Tracker struct {
 	History []float64 `json:"history,omitempty"`
 	// Guessed means that the application is jammed, so that the level is inferred and not seen.
 	Guessed bool `json:"guessed,omitempty"`
+
+	// Known is the last level that was not guessed.
+	Known float64 `json:"known,omitempty"`
 
 	// Last is the previous sample.
 	Last tuner.Sample `json:"last,omitzero"`
@@ -59,8 +62,12 @@ func (t *Tracker) Observe(slo tuner.SLO, s tuner.Sample, explained bool) (served
 	t.learnThink(slo, s)
 	t.learnCounted(s)
 	reading, guessed := t.read(slo, s)
-	if guessed && explained && !t.Guessed {
-		reading = min(reading, max(t.Level, s.Throughput))
+	if guessed {
+		// A jam is no sign of less demand, however little gets through.
+		least := max(t.Known, s.Throughput)
+		if reading = min(max(reading, least), mostHidden*least); explained && !t.Guessed {
+			reading = least
+		}
 	}
 	reading = max(reading, idleLoad)
 	if t.Guessed && !guessed {
@@ -72,7 +79,9 @@ func (t *Tracker) Observe(slo tuner.SLO, s tuner.Sample, explained bool) (served
 		t.filter(reading)
 	}
 	t.Guessed, t.Last, t.Reading = guessed, s, noise.Round(reading)
-	t.record()
+	if t.record(); !guessed {
+		t.Known = t.Level
+	}
 	switch served = s.Throughput; {
 	case slo.Strain(s) <= 1 && t.Think == 0:
 		return t.Level
@@ -113,7 +122,7 @@ func (t *Tracker) read(slo tuner.SLO, s tuner.Sample) (demand float64, guessed b
 		if t.Counted > slight {
 			return s.Throughput, false
 		}
-		return min(arriving(s), max(mostHidden*s.Throughput, t.Level)), s.ErrorRatio > slight
+		return arriving(s), s.ErrorRatio > slight
 	}
 	return s.Throughput * t.heldBack(slo, s), strain > jammed
 }
@@ -137,7 +146,7 @@ func (t *Tracker) heldBack(slo tuner.SLO, s tuner.Sample) float64 {
 		return 1
 	}
 	think := cmp.Or(t.Think, priorThink*slo.ResponseTime)
-	return min((think+s.ResponseTime)/(think+min(s.ResponseTime, healthy*slo.ResponseTime)), mostHidden)
+	return (think + s.ResponseTime) / (think + min(s.ResponseTime, healthy*slo.ResponseTime))
 }
 
 // learnThink compares a jam with its relief: the same clients were there in both.

@@ -16,7 +16,7 @@ var rises = [...]float64{1.05, 1.13, 1.25, 1.45, 1.9}
 // trusted prediction, or zero.
 func (t *Tracker) Cases(lead int, jitter, forecast float64) []Case {
 	if t.Guessed {
-		served := max(t.Last.Throughput, t.Level/mostHidden)
+		served := max(t.Last.Throughput, t.Known)
 		return []Case{{(served + t.Level) / 2, 0.3}, {t.Level, 0.5}, {1.25 * t.Level, 0.2}}
 	}
 	var sums [len(rises)]Case

@@ -31,7 +31,9 @@ func (a *aftermath) begin(kind change) { a.Kind, a.Left = kind, afterEffect }
 
 // observe takes the loss of an interval that neither the load nor the new configuration explains.
 func (a *aftermath) observe(loss float64) {
-	const rate, discount = 0.2, 0.9
+	// Restarts are rare, so each one has to teach more.
+	const discount = 0.9
+	rate := [changes]float64{resize: 0.15, restart: 0.6}[a.Kind]
 	if a.Left == 0 {
 		return
 	}

@@ -32,7 +32,7 @@ func (p *planner) least(v int) tuner.Size {
 	const saturated = 0.95
 	now, usage, pace := p.now.Sizes[v], p.now.Usage[v], p.past.Pace
 	if !p.missed && (!p.guard.Seen.Passive || pace.Troubled == 0) {
-		return tuner.Size{Memory: min(p.setbackMemory(p.vms[v].Name), now.Memory)}
+		return p.setbackFloor(p.vms[v].Name).Min(now)
 	}
 	least := now
 	if p.missed && usage.CPU != nil && *usage.CPU >= saturated && pace.Missing > 1 {

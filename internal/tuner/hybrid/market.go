@@ -237,11 +237,14 @@ func (a *auction) trade() bool {
 	return a.attempt(0, func() float64 { return a.move(buyer, best.size) + a.trim(buyer) })
 }
 
-// preferPresent keeps the present division unless the new one is clearly better.
+// preferPresent keeps the present division unless the new one is clearly better, or a miss is new.
 func (a *auction) preferPresent() {
 	const clearly = 0.02
 	var margin float64
 	for _, l := range a.lots {
+		if pace := l.tenants[0].past.Pace; pace.Missing > 0 && pace.Missing <= diagnosis {
+			return
+		}
 		if t := l.tenants[0]; a.resource.of(l.size) != a.resource.of(t.now.Sizes[t.v]) {
 			margin += t.app.Priority() * (t.inertia() + clearly*t.next.missChance()*missCost + l.vm.ResizeCost/growthHorizon)
 		}

@@ -128,6 +128,9 @@ func (p *planner) plan(m *market) {
 	}
 	for v, size := range p.next.sizes {
 		if p.pinched(v, size, spans[v], wide[v]) {
+			for v := range wide {
+				wide[v].Floor = wide[v].Floor.Max(p.next.sizes[v].Min(p.now.Sizes[v]))
+			}
 			p.size(p.next, wide)
 			break
 		}

@@ -4,14 +4,13 @@ import (
 	"slices"
 
 	"cotuner.io/cotuner/internal/tuner"
-	"cotuner.io/cotuner/internal/tuner/noise"
 )
 
 const (
 	mostSetbacks = 8
 	// setbackLife is how many intervals a setback bars its values. It may have been bad luck, and applications change.
 	setbackLife = 500
-	// suspicion is the same for memory, which often shrinks beside the real culprit.
+	// suspicion is the same for a size, which often shrinks beside the real culprit.
 	suspicion = 25
 	sameLoad  = 0.85
 )
@@ -21,8 +20,8 @@ const (
 type setback struct {
 	// Moves has the value before and the value that hurt, by parameter.
 	Moves map[string][2]int64 `json:"moves,omitempty"`
-	// Memory has, by VM, a size a little above the one that it shrank to.
-	Memory map[string]int64 `json:"memory,omitempty"`
+	// Floors has, by VM, a size halfway between the one that hurt and the one before.
+	Floors map[string]tuner.Size `json:"floors,omitempty"`
 	Load   float64          `json:"load"`
 	// Until is when it lapses.
 	Until int `json:"until"`
@@ -30,13 +29,10 @@ type setback struct {
 }
 
 func (p *planner) recordSetback(restored []int64) {
-	latest := setback{Load: noise.Round(p.now.Load), Clock: p.past.Model.Clock, Until: p.past.Model.Clock + setbackLife}
+	latest := setback{Load: p.now.Load, Clock: p.past.Model.Clock, Until: p.past.Model.Clock + setbackLife}
 	if p.past.Pace.Missing > 1 {
 		// The SLO was missed before the change too, so little is proved.
 		latest.Until = latest.Clock + diagnosis/2
-	}
-	if history := p.past.Demand.History; p.now.Guessed && len(history) > 1 {
-		latest.Load = history[len(history)-2]
 	}
 	for k, parameter := range p.app.Parameters {
 		if restored[k] != p.now.Values[k] {
@@ -44,46 +40,76 @@ func (p *planner) recordSetback(restored []int64) {
 		}
 	}
 	for v, vm := range p.vms {
-		if hurt, before := p.now.Sizes[v].Memory, p.guard.Regrows(p.app.Name, vm.Name).Memory; before > hurt {
-			tuner.Put(&latest.Memory, vm.Name, hurt+(before-hurt+2)/3)
+		hurt, before := p.now.Sizes[v], p.guard.Regrows(p.app.Name, vm.Name)
+		var floor tuner.Size
+		for _, r := range resources {
+			if r.of(before) > r.of(hurt) {
+				floor = r.with(floor, (r.of(hurt)+r.of(before)+1)/2)
+			}
+		}
+		if floor != (tuner.Size{}) {
+			tuner.Put(&latest.Floors, vm.Name, floor)
 		}
 	}
 	p.past.Setbacks = slices.DeleteFunc(p.past.Setbacks, func(s setback) bool { return s.Until < latest.Clock })
 	p.past.Setbacks = append(p.past.Setbacks[max(len(p.past.Setbacks)+1-mostSetbacks, 0):], latest)
 }
 
-func (p *planner) setbackMemory(vm string) (least int64) {
+// applies reports whether the load is as high as it was then, and the setback has not lapsed.
+func (p *planner) applies(s setback) bool {
+	return p.past.Model.Clock <= s.Until && p.now.Load >= sameLoad*s.Load
+}
+
+// setbackFloor is the size that a VM should keep. The more often a shrink of it was undone, the longer.
+func (p *planner) setbackFloor(vm string) (least tuner.Size) {
+	life := suspicion
 	for _, s := range p.past.Setbacks {
-		if p.past.Model.Clock-s.Clock <= suspicion && p.now.Load >= sameLoad*s.Load {
-			least = max(least, s.Memory[vm])
+		if floor, shrank := s.Floors[vm]; shrank && p.applies(s) {
+			if p.past.Model.Clock-s.Clock <= life {
+				least = least.Max(floor)
+			}
+			life *= 3
 		}
 	}
 	return least
 }
 
-// barred reports whether values go most of the way, in every parameter, that a setback went.
+// barred reports whether values repeat every move of a setback, or one move that two setbacks had.
 func (p *planner) barred(values []int64) bool {
-	const most = 0.7
-	return slices.ContainsFunc(p.past.Setbacks, func(s setback) bool {
-		if p.past.Model.Clock > s.Until || p.now.Load < sameLoad*s.Load {
-			return false
+	repeats := make([]int, len(values))
+	for _, s := range p.past.Setbacks {
+		if !p.applies(s) {
+			continue
 		}
-		repeated, further := 0, false
-		for k, a := range p.model.Axes() {
-			move, moved := s.Moves[a.Name]
-			if !moved {
-				continue
-			}
-			way := func(value int64) float64 {
-				return (a.Position(value) - a.Position(move[0])) / (a.Position(move[1]) - a.Position(move[0]))
-			}
-			// A higher load may well need the higher value that hurt before.
-			outgrown := move[1] > move[0] && sameLoad*p.now.Load > s.Load
-			if a.Unordered && values[k] == move[1] || !a.Unordered && !outgrown && way(values[k]) > most {
-				repeated++
-				further = further || values[k] != p.now.Values[k] && (a.Unordered || way(values[k]) > way(p.now.Values[k]))
+		reached, further := 0, false
+		for k := range values {
+			if p.repeats(s, k, values[k]) {
+				reached++
+				if !p.repeats(s, k, p.now.Values[k]) {
+					further, repeats[k] = true, repeats[k]+1
+				}
 			}
 		}
-		return repeated == len(s.Moves) && further
-	})
+		if further && reached == len(s.Moves) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(repeats, func(count int) bool { return count > 1 })
+}
+
+// repeats reports whether a value goes most of the way that its parameter went in a setback.
+func (p *planner) repeats(s setback, k int, value int64) bool {
+	const most = 0.55
+	a := p.model.Axes()[k]
+	move, moved := s.Moves[a.Name]
+	switch {
+	case !moved:
+		return false
+	case a.Unordered:
+		return value == move[1]
+	case move[1] > move[0] && (sameLoad*p.now.Load > s.Load || p.past.Pace.Missing > dwell):
+		// A higher load or a lasting miss may well need the higher value that hurt before.
+		return false
+	}
+	return (a.Position(value)-a.Position(move[0]))/(a.Position(move[1])-a.Position(move[0])) > most
 }

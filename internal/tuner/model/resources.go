@@ -71,7 +71,7 @@ func (m *Model) fitCPU(v int) *regression {
 			} else if s.Failing {
 				misfit += 0.03 + 0.3*indicator(s.Guessed)
 			}
-			features = m.cpuFeatures(features, s.Values, s.Served)
+			features = m.cpuFeatures(features, s.Values, s.Load)
 			r.add(features, math.Log(u.CPU*u.count()/s.Served)+u.CPUShift, square(m.CPUNoise())/s.Count+square(misfit))
 		}
 	}
@@ -213,7 +213,6 @@ func (m *Model) followShifts(latest sample) {
 		var cpuShift, memoryShift float64
 		if r := m.fitCPU(v); u.CPU > 0 && r.rows > 0 && !m.squeezed(latest, v) && !(latest.Failing && latest.Guessed) {
 			mean, sd := r.intercept()
-			mean += r.mean[1] * math.Log(latest.Served/m.now.Load)
 			if shift := math.Log(u.CPU*u.count()/latest.Served) - mean; math.Abs(shift) > surprise*math.Hypot(sd, m.CPUNoise()) {
 				cpuShift = shift
 			}
@@ -236,7 +235,7 @@ func (m *Model) followShifts(latest sample) {
 func (m *Model) smoothed(s sample, v int) (cpu, memory float64) {
 	u := s.VMs[v]
 	if r := m.cpu[v]; r.rows > 0 {
-		cpu = s.Served / u.count() * math.Exp(bounded(dot(r.mean, m.cpuFeatures(nil, s.Values, s.Served))-u.CPUShift))
+		cpu = s.Served / u.count() * math.Exp(bounded(dot(r.mean, m.cpuFeatures(nil, s.Values, s.Load))-u.CPUShift))
 		if u.CPU > 0 {
 			cpu += (u.CPU - cpu) * s.Count / (s.Count + 1)
 		}
