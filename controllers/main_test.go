@@ -96,15 +96,19 @@ func sourcesFor(url string) (metrics.Sources, error) {
 }
 
 // startOperator runs the operator for one namespace, and returns what stops it.
-func startOperator(t *testing.T, namespace string, shard labels.Selector) (stop func()) {
+func startOperator(t *testing.T, namespace string, shard labels.Selector, edits ...func(*operator.Options)) (stop func()) {
 	t.Helper()
 	ctx, cancel := context.WithCancel(t.Context())
+	options := operator.Options{
+		Sources: sources, Namespaces: []string{namespace}, Shard: shard, MaxMoves: 2, AllowRestore: true, MetricsAddress: "0", ProbeAddress: "0",
+	}
+	for _, edit := range edits {
+		edit(&options)
+	}
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		err := operator.Run(ctx, admin, operator.Options{
-			Sources: sources, Namespaces: []string{namespace}, Shard: shard, MaxMoves: 2, AllowRestore: true, MetricsAddress: "0", ProbeAddress: "0",
-		})
+		err := operator.Run(ctx, admin, options)
 		if err != nil && ctx.Err() == nil {
 			t.Errorf("the operator ended: %v", err)
 		}
