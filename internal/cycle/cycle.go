@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"k8s.io/utils/clock"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"cotuner.io/cotuner/api/v1alpha1"
@@ -88,10 +89,10 @@ func (r *Runner) Advance(ctx context.Context, cluster *policy.Cluster, rec *reco
 	case p.leaving() && rec.Restored != rec.Revision:
 		p.planRestore()
 	case rec.Window == nil:
-		p.openWindow(nil, false)
+		p.openWindow()
 		p.stagger()
 	case rec.Window.Spoilt:
-		p.openWindow(rec.Window.Trials, rec.Window.AfterRestart)
+		p.openWindow()
 	case !p.now.Before(p.windowEnd()):
 		p.decide(ctx, p.measure(ctx))
 		p.planMoves(ctx)
@@ -115,14 +116,15 @@ func (p *pass) startRevision() {
 		for name, state := range remembered.Parameters {
 			state.Hold, state.TooLow, state.TooHigh = record.Hold{}, nil, nil
 			// A half-made change may be outside the new bounds.
-			if change, found := p.stepChange(appName + "/" + name); found {
+			confirmed := ptr.Equal(state.Stored, state.Tuned) && ptr.Equal(state.Running, state.Tuned)
+			if change, found := p.stepChange(appName + "/" + name); found && !confirmed {
 				takeBack(state, change)
 			}
 		}
 	}
 	if p.record.Step != nil {
 		p.log(v1alpha1.Decision{Action: v1alpha1.ActionAbandon, Reason: "the policy was edited while a change was under way"})
-		p.record.Step = nil
+		p.endStep()
 	}
 	// A trial must still be judged, so that it can be undone.
 	if p.record.Window != nil && len(p.record.Window.Trials) == 0 {

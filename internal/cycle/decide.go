@@ -22,8 +22,8 @@ func (p *pass) decide(ctx context.Context, samples map[string]tuner.Sample) {
 	p.record.Intervals++
 	for _, a := range p.apps {
 		for _, s := range a.settings {
-			// The VM has shrunk under a value that its server lost.
-			if s.lost() && s.group.unsteady() == nil && !s.group.hasNewcomer() && !s.fits(*s.state.Tuned) {
+			// The VM has shrunk under a value that its server or file lost.
+			if s.lagging() && len(s.running) > 0 && s.group.unsteady() == nil && !s.group.hasNewcomer() && !s.fits(*s.state.Tuned) {
 				lowest, _ := s.spread()
 				s.state.Tuned = &lowest
 			}
@@ -40,6 +40,7 @@ func (p *pass) decide(ctx context.Context, samples map[string]tuner.Sample) {
 	}
 	whole := replicas.Step(tune, problem, p.scalable(ctx, seen.Config), &p.record.Replicas, seen)
 	decision := whole.Decision
+	p.closeTrials()
 
 	for _, a := range p.apps {
 		p.noteVerdict(a, decision.Apps[a.Name])
@@ -60,7 +61,7 @@ func (p *pass) decide(ctx context.Context, samples map[string]tuner.Sample) {
 	if step := p.record.Step; step != nil {
 		step.MayRestart = seen.MayRestart
 	} else {
-		p.openWindow(nil, false)
+		p.openWindow()
 	}
 	if p.record.Window != nil && p.report.Late > p.cluster.Interval/10 {
 		p.stagger()
@@ -70,7 +71,8 @@ func (p *pass) decide(ctx context.Context, samples map[string]tuner.Sample) {
 // step returns the step in progress, and begins one if there is none.
 func (p *pass) step() *record.Step {
 	if p.record.Step == nil {
-		p.record.Step, p.record.Window = &record.Step{Started: p.now}, nil
+		trials := ptr.Deref(p.record.Window, record.Window{}).Trials
+		p.record.Step, p.record.Window = &record.Step{Started: p.now, Trials: trials}, nil
 	}
 	p.extendDeadline(p.patience())
 	p.again = true
@@ -116,7 +118,7 @@ func (p *pass) planChange(s *setting, seen tuner.Observation, decision tuner.Dec
 	switch {
 	case !seen.Passive && !seen.Frozen[knob] && to != from:
 		p.change(s, to, decision.Reasons[knob])
-	case s.lagging():
+	case s.lagging() && s.unwritable() == nil:
 		p.step()
 		p.log(v1alpha1.Decision{Action: v1alpha1.ActionChange, Target: s.key(), To: s.Scale.Display(*s.state.Tuned), Reason: "a server or the file lacks this value, so it is set again"})
 	case best != from && !ptr.Equal(advised, &best):

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/application"
@@ -151,5 +152,41 @@ func TestVMsWithoutAWorkingApplicationAreHeld(t *testing.T) {
 	w.interval(nil)
 	if limits := w.seen.Limits["db"]; len(w.problem.VMs) != 2 || limits.Restart.Floor != small {
 		t.Errorf("by utilisation the VMs may grow but not shrink; got %v for %d VMs", limits, len(w.problem.VMs))
+	}
+}
+
+func TestAResizeWhosePassWasNotSavedIsStillWithdrawn(t *testing.T) {
+	w := newWorld(t)
+	w.guest("db-0").stuck = true
+	w.decideOnly(db(large, 512))
+	saved := *w.record.Step
+	w.next()
+	w.record.Step = &saved
+	w.finishStep()
+	w.wantWrites("resize db-0 2 CPU, 4Gi", "withdraw db-0")
+}
+
+func TestAValueThatCannotBeSetAgainIsNotAnnounced(t *testing.T) {
+	w := newWorld(t)
+	w.interval(db(small, 640))
+	w.must(w.api.Delete(t.Context(), w.settings()))
+	w.guest("db-0").pool = 512
+	w.decideOnly(nil)
+	if w.record.Step != nil {
+		t.Errorf("a step was begun for %+v", w.report.Decided)
+	}
+}
+
+func TestCorrectingAUnitForgetsWhatWasReadInTheWrongOne(t *testing.T) {
+	w := newWorld(t)
+	right := *w.parameter()
+	wrong := w.parameter()
+	wrong.Unit, wrong.Min, wrong.Step, wrong.ConfigMap.ReadAtStart = "Gi", new(intstr.FromString("1Gi")), nil, false
+	w.interval(nil)
+	*w.parameter(), w.app.Generation = right, 2
+	w.pass()
+	w.interval(nil)
+	if got := w.posedPool().BootValue; got != 512*mebibyte {
+		t.Errorf("memory must cover %d MiB", got/mebibyte)
 	}
 }

@@ -68,10 +68,15 @@ func steady(m platform.Machine) bool {
 	return m.Progress == platform.Settled || m.Progress == platform.Refused
 }
 
-// unsteady says why the group cannot be measured or changed now, or is nil.
-func (g *group) unsteady() *fault.Fault {
+// resizable includes a guest that fails its readiness check, which a shrink may have caused.
+func resizable(m platform.Machine) bool { return steady(m) || m.Unready }
+
+// unsteady says why the group cannot be measured now, or is nil.
+func (g *group) unsteady() *fault.Fault { return g.unlessAll(steady) }
+
+func (g *group) unlessAll(good func(platform.Machine) bool) *fault.Fault {
 	for _, m := range g.machines {
-		if !steady(m) {
+		if !good(m) {
 			return fault.New("VM"+string(m.Progress), "%s: %s", m.Name, m.Detail)
 		}
 	}

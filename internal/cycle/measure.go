@@ -39,9 +39,9 @@ func (p *pass) measure(ctx context.Context) map[string]tuner.Sample {
 }
 
 // judge returns a sample only if the whole window ran under one verified configuration. The exception is
-// harm right after a change, which must reach the tuner to be undone.
+// harm right after a change, which must reach the tuner as soon as it can be undone.
 func (p *pass) judge(ctx context.Context, a *app) (*tuner.Sample, *fault.Fault) {
-	trial := slices.Contains(p.record.Window.Trials, a.Name)
+	trial := p.onTrial(a) && !a.inTransit()
 	sample, problem := p.sample(ctx, a)
 	if problem != nil && !trial {
 		sample = nil

@@ -34,6 +34,16 @@ func (g *group) need(value func(*setting) int64) int64 {
 	return g.overhead() + int64(math.Ceil(coupled))
 }
 
+// needAt is the group's need with this setting at value.
+func (s *setting) needAt(value int64, others func(*setting) int64) int64 {
+	return s.group.need(func(other *setting) int64 {
+		if other == s {
+			return value
+		}
+		return others(other)
+	})
+}
+
 // atStart is the most that the setting can be when its server starts.
 func (s *setting) atStart() int64 {
 	if s.stored.Value != nil && s.readAtStart() {
@@ -69,18 +79,13 @@ func (s *setting) fits(value int64) bool {
 	if s.MemoryPerUnit == 0 {
 		return true
 	}
-	need := s.group.need(func(other *setting) int64 {
-		if other == s {
-			return value
-		}
-		return other.atWorst()
-	})
+	need := s.needAt(value, (*setting).atWorst)
 	for _, m := range s.group.machines {
 		running, known := s.running[m.Name]
 		if !known {
 			running.Value = ptr.Deref(s.state.Running, 0)
 		}
-		if value > running.Value && (!steady(m) || need > min(m.Size.Memory, m.Requested.Memory)) {
+		if value > running.Value && (!resizable(m) || need > min(m.Size.Memory, m.Requested.Memory)) {
 			return false
 		}
 	}
@@ -93,13 +98,7 @@ func (s *setting) newMemberCeiling() int64 {
 	if memory == 0 || s.MemoryPerUnit == 0 || !s.readAtStart() {
 		return math.MaxInt64
 	}
-	others := s.group.need(func(other *setting) int64 {
-		if other == s {
-			return 0
-		}
-		return other.atWorst()
-	})
-	return int64(float64(memory-others) / s.MemoryPerUnit)
+	return int64(float64(memory-s.needAt(0, (*setting).atWorst)) / s.MemoryPerUnit)
 }
 
 // mayShrink reports whether a running machine can give up memory now.

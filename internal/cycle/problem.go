@@ -118,7 +118,10 @@ func grid(low, high, unit, usual int64) (tuner.Range, bool) {
 
 // frozen says why a group is not resized now, or is nil.
 func (p *pass) frozen(g *group) *fault.Fault {
-	return cmp.Or(g.state.Hold.Active(p.now), g.managed(), g.unsteady())
+	if hold := g.state.Hold.Active(p.now); hold != nil && !g.state.Hold.MayGrow {
+		return hold
+	}
+	return cmp.Or(g.managed(), g.unlessAll(resizable))
 }
 
 // limits is what all machines of a group can safely reach.
@@ -128,11 +131,12 @@ func (p *pass) limits(g *group) tuner.Limits {
 	for _, m := range g.machines[1:] {
 		limits.Live, limits.Restart = overlap(limits.Live, m.Limits.Live), overlap(limits.Restart, m.Limits.Restart)
 	}
-	// Nothing shrinks under an application that cannot be watched.
-	unwatched := slices.ContainsFunc(g.tenants, func(a *app) bool { return a.blocked() != nil })
+	// Nothing shrinks under an application that cannot be watched, in a guest that is not ready, or soon after a failure.
+	growsOnly := slices.ContainsFunc(g.tenants, func(a *app) bool { return a.blocked() != nil }) ||
+		g.unsteady() != nil || g.state.Hold.MayGrow && g.state.Hold.Active(p.now) != nil
 	for _, span := range []*tuner.Span{&limits.Live, &limits.Restart} {
 		span.Floor, span.Ceiling = span.Floor.Min(size), span.Ceiling.Max(size)
-		if unwatched {
+		if growsOnly {
 			span.Floor = size
 		} else if g.memoryUnknown() {
 			span.Floor.Memory = size.Memory

@@ -54,15 +54,14 @@ func (p *pass) sortMachines(g *group, all []platform.Machine) {
 
 // welcome gives replicas that have just joined their size and parameters, and starts the window anew.
 func (p *pass) welcome() {
-	window := p.record.Window
+	measuring := p.record.Window != nil
 	for _, g := range p.groups {
-		if !g.joined || window == nil {
+		if !g.joined || !measuring {
 			continue
 		}
 		p.spoilWindow()
 		if p.cluster.Auto() && p.frozen(g) == nil && (g.hasNewcomer() || slices.ContainsFunc(g.settings, (*setting).lost)) {
 			p.resizeTo(g, g.size(), reasonNewcomer)
-			p.record.Step.Trials = window.Trials
 		}
 	}
 }

@@ -1,11 +1,14 @@
 package cycle
 
 import (
+	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"cotuner.io/cotuner/internal/application"
 	"cotuner.io/cotuner/internal/gitops"
 	"cotuner.io/cotuner/internal/tuner"
 )
@@ -114,4 +117,51 @@ func TestARevertIsNoticedAfterAnEditCutAStepShort(t *testing.T) {
 	w.guest("db-0").Requested = small
 	w.pass()
 	w.wantReason("the VM", w.report.VMs[1].Held, reasonChangedByOthers)
+}
+
+// squeeze tunes the pool up, and then has someone else take its memory away.
+func (w *world) squeeze() *guest {
+	w.t.Helper()
+	w.interval(db(large, 3072))
+	server := w.guest("db-0")
+	server.Size, server.Requested, server.Detail, w.writes = small, small, "squeezed", nil
+	return server
+}
+
+func TestASqueezeReachesTheFileThatTheNextStartReads(t *testing.T) {
+	t.Run("of a server that is down", func(t *testing.T) {
+		w := newWorld(t)
+		w.squeeze().status = http.StatusServiceUnavailable
+		w.pass()
+		w.finishStep()
+		w.wantWrites("store 640")
+	})
+	t.Run("of a setting that needs a restart", func(t *testing.T) {
+		w := newWorld(t)
+		w.parameter().Live = nil
+		w.allowRestarts()
+		w.squeeze()
+		w.clock.SetTime(w.clock.Now().Add(2 * time.Hour))
+		w.pass()
+		w.finishStep()
+		w.wantWrites("store 640")
+	})
+}
+
+func TestASqueezeKeepsARevertedFileThatFits(t *testing.T) {
+	w := newWorld(t)
+	w.squeeze()
+	w.overwrite("kustomize-controller", "pool = 512\n")
+	w.pass()
+	w.finishStep()
+	w.wantWrites("set db-0 512")
+	w.wantReason("the parameter", w.poolReport().Held, reasonChangedByOthers)
+}
+
+func TestASqueezeThatTheServerRejectsEnds(t *testing.T) {
+	w := newWorld(t)
+	w.squeeze().rejectAbove = 1
+	w.pass()
+	w.finishStep()
+	w.wantReason("the parameter", w.poolReport().Held, application.ReasonRejected)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"cotuner.io/cotuner/internal/platform"
+	"cotuner.io/cotuner/internal/record"
 )
 
 // relieveSqueeze lowers parameters at once when someone else has taken away the memory that they fill.
@@ -26,23 +27,36 @@ func (p *pass) relieveSqueeze(g *group) {
 		})
 		for _, s := range largestFirst {
 			// A value that CoTuner did not raise is left to the tuner, which may rather grow the VM.
-			if s.state.Original == nil || s.MemoryPerUnit == 0 || s.NeedsRestart || s.unwritable() != nil {
+			if s.state.Original == nil || s.MemoryPerUnit == 0 || s.unwritable() != nil {
 				continue
 			}
 			const headroom = 0.1
 			excess := float64(need()) - (1-headroom)*float64(memory)
-			if lower := s.Range.Floor(s.heldOn(m) - int64(excess/s.MemoryPerUnit)); lower < s.heldOn(m) {
-				p.change(s, lower, reason)
+			open := p.openRange(s)
+			lower := open.Floor(s.heldOn(m) - int64(excess/s.MemoryPerUnit))
+			if lower >= s.heldOn(m) {
+				continue
 			}
+			// A file that was reverted with the VM is not written again if its value will do.
+			if stored := s.stored.Value; stored != nil && *stored >= open.Min {
+				lower = min(lower, *stored)
+			}
+			// The old value does not fit, so the new one stands even if it cannot be confirmed.
+			p.change(s, lower, reason)
+			p.record.Step.Parameters[s.key()] = record.Change{From: *s.state.Former, Returns: true}
 		}
 	}
 }
 
 // heldOn is what the setting has on a machine, or the lower value that it is on its way to.
+// A server that does not answer may be failing to start with the stored value.
 func (s *setting) heldOn(m platform.Machine) int64 {
-	value := s.running[m.Name].Value
-	if s.state.Tuned != nil {
-		return min(value, *s.state.Tuned)
+	running, known := s.running[m.Name]
+	switch {
+	case s.state.Tuned == nil:
+		return running.Value
+	case !known && s.readAtStart():
+		return min(s.atStart(), *s.state.Tuned)
 	}
-	return value
+	return min(running.Value, *s.state.Tuned)
 }

@@ -91,19 +91,11 @@ func (p *pass) apply(ctx context.Context) {
 // finish ends the step. What is left in it has landed.
 func (p *pass) finish() {
 	step := p.record.Step
-	trials := step.Trials
 	for _, a := range p.apps {
-		tried := slices.ContainsFunc(a.groups, func(g *group) bool {
-			resize, rescale := step.VMs[g.Name], step.Replicas[g.Name]
-			return resize.To != resize.From || rescale.To < rescale.From
-		})
 		for _, s := range a.settings {
-			if _, found := step.Parameters[s.key()]; found {
-				s.state.Hold, tried = record.Hold{}, true
+			if _, found := step.Parameters[s.key()]; found && !s.state.Hold.Lasting() {
+				s.state.Hold = record.Hold{}
 			}
-		}
-		if tried {
-			trials = append(trials, a.Name)
 		}
 	}
 	for name := range step.VMs {
@@ -113,19 +105,16 @@ func (p *pass) finish() {
 			put(&g.state.Sized, m.Name, record.Sized{Boot: m.Boot, Size: m.Requested})
 		}
 	}
-	restarted := false
-	for _, request := range step.Requests {
-		restarted = restarted || request.Restarted
-	}
 	p.report.Applying = nil
-	p.openWindow(trials, restarted)
+	p.endStep()
+	p.openWindow()
 }
 
 // backOff holds a knob for twice as long after each failure, and for the rest of the restart window
 // if a restart was spent on it. A part that was only blocked may be tried again at once.
 func (p *pass) backOff(hold *record.Hold, target string, last progress, restarted bool) {
 	p.log(v1alpha1.Decision{Action: v1alpha1.ActionAbandon, Target: target, Reason: last.why.Message})
-	if last.stage != failed {
+	if last.stage != failed || hold.Lasting() {
 		return
 	}
 	const mostDoublings = 6

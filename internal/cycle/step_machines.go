@@ -54,11 +54,15 @@ func (p *pass) goal(g *group, m platform.Machine) tuner.Size {
 func (p *pass) applyMachine(ctx context.Context, g *group, m *platform.Machine) progress {
 	goal, forParameters := p.goal(g, *m), p.awaitsRestart(g, *m)
 	request, asked := p.record.Step.Requests[g.key(*m)]
+	if !asked && m.Progress == platform.Pending && m.Requested == goal && m.Size != goal {
+		// The pass that asked for it was not saved.
+		p.noteRequest(g, m, record.Request{Size: goal})
+	}
 	outstanding := asked && request.Size != m.Size
 	switch {
 	case asked && request.Size != m.Requested && p.now.Sub(request.At) > cacheLag:
 		return progress{failed, changedByOthers(m.Shared, "the size of "+m.Name)}
-	case !steady(*m):
+	case !resizable(*m) || asked && m.Unready:
 		return waiting(moving, "Resizing", "%s: %s", m.Name, m.Detail)
 	case outstanding && request.Size == m.Requested && (m.Progress == platform.Refused || request.Restarted):
 		return waiting(failed, "ResizeRefused", "%s did not reach %s: %s", m.Name, FormatSize(request.Size), m.Detail)
@@ -131,18 +135,24 @@ func platformTrouble(subject string, err error) progress {
 
 func (p *pass) abandonGroup(ctx context.Context, g *group, last progress) {
 	step := p.record.Step
+	resize, resizing := step.VMs[g.Name]
 	theirs := last.why.Reason == reasonChangedByOthers
+	if resizing && !theirs && g.fault == nil && g.size() != resize.From {
+		// Part of it has landed.
+		for _, a := range g.tenants {
+			step.Trials = append(step.Trials, a.Name)
+		}
+	}
 	restarted := false
-	for _, m := range g.machines {
+	for i, m := range g.machines {
 		request, asked := step.Requests[g.key(m)]
 		restarted = restarted || request.Restarted
 		delete(step.Requests, g.key(m))
 		var err error
-		switch resize, resizing := step.VMs[g.Name]; {
+		switch {
 		case !asked || theirs:
-		case resizing && request.Restarted && m.Progress == platform.Pending:
-			// It is down already, and is known to boot at its old size.
-			err = g.platform.Restart(ctx, m, resize.From)
+		case p.revivable(g, m):
+			err = p.revive(ctx, g, &g.machines[i])
 		case m.Size != m.Requested || m.Progress == platform.Refused:
 			err = g.platform.Withdraw(ctx, m)
 		}
@@ -162,4 +172,7 @@ func (p *pass) abandonGroup(ctx context.Context, g *group, last progress) {
 		return
 	}
 	p.backOff(&g.state.Hold, g.Name, last, restarted)
+	if last.stage == failed {
+		g.state.Hold.MayGrow = resize.To.Max(resize.From) != resize.To
+	}
 }

@@ -2,8 +2,10 @@ package cycle
 
 import (
 	"context"
+	"errors"
 	"slices"
 
+	"cotuner.io/cotuner/internal/application"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/record"
 	"cotuner.io/cotuner/internal/tuner"
@@ -85,4 +87,56 @@ func (p *pass) followRestart(ctx context.Context, g *group) progress {
 		p.again = true
 	}
 	return down
+}
+
+// revivable reports whether the step's restart has left a machine or its server down, and another may bring it back.
+func (p *pass) revivable(g *group, m platform.Machine) bool {
+	restart := p.record.Step.Restart
+	if !p.restarting(g) || restart.Machine != m.Name || restart.Boot == m.Boot || !restart.Back.IsZero() {
+		return false
+	}
+	if _, resizing := p.stepResize(g); m.Progress == platform.Pending {
+		// It is down already, so its old size need not wait for a window.
+		return resizing || p.cluster.Restarts.Open(p.now)
+	}
+	return p.cluster.Restarts.Open(p.now) && slices.ContainsFunc(g.settings, func(s *setting) bool {
+		_, known := s.running[m.Name]
+		return !known && s.serverFault.Reason == application.ReasonUnreachable
+	})
+}
+
+// revive starts a machine with the size and the stored values that it is known to start with.
+// It keeps growth, unless that may be why no host has taken it.
+func (p *pass) revive(ctx context.Context, g *group, m *platform.Machine) error {
+	size := m.Size
+	if resize, resizing := p.stepResize(g); resizing {
+		size = resize.From
+	}
+	lowered := p.storeWhatFits(ctx, g)
+	if resizable(*m) || !g.mayBoot(*m, size.Memory) {
+		size = size.Max(m.Size)
+	}
+	if !p.hasRoom(*m, size) {
+		size = size.Min(committed(*m))
+	}
+	if err := g.platform.Restart(ctx, *m, size); err != nil {
+		return errors.Join(lowered, err)
+	}
+	m.Requested, m.Progress, m.Unready = size, platform.Pending, false
+	return p.storeWhatFits(ctx, g)
+}
+
+// storeWhatFits puts the tuned values in their files, as far as every machine could start with them.
+func (p *pass) storeWhatFits(ctx context.Context, g *group) error {
+	var errs []error
+	for _, s := range g.settings {
+		if s.state.Tuned == nil || s.stored.Fault != nil || s.stored.Has(*s.state.Tuned) {
+			continue
+		}
+		need := s.needAt(*s.state.Tuned, (*setting).atStart)
+		if !slices.ContainsFunc(g.machines, func(m platform.Machine) bool { return need > m.Requested.Memory }) {
+			errs = append(errs, p.store(ctx, s))
+		}
+	}
+	return errors.Join(errs...)
 }

@@ -28,7 +28,7 @@ func (p *pass) applySetting(ctx context.Context, s *setting) progress {
 		return progress{}
 	case !s.fits(value):
 		return waiting(blocked, "WaitingForMemory", "VM %s has no memory for %s at %s", s.group.Name, s.Name, s.Scale.Display(value))
-	case s.NeedsRestart && changing && !s.stored.Has(value) && !p.cluster.Restarts.Open(p.now):
+	case s.NeedsRestart && changing && !change.Returns && !s.stored.Has(value) && !p.cluster.Restarts.Open(p.now):
 		return windowClosed()
 	}
 
@@ -49,17 +49,26 @@ func (p *pass) applySetting(ctx context.Context, s *setting) progress {
 		}
 	}
 	if !s.stored.Has(value) {
-		if err := s.app.session.WriteFile(ctx, s.Parameter, value); err != nil {
+		if err := p.store(ctx, s); err != nil {
 			return progress{moving, fault.From(err, "Applying")}
 		}
-		s.stored.Value, s.stored.Uneven, s.state.Stored = &value, false, &value
-		p.again = true
-		p.extendDeadline(p.patience())
 	}
 	if s.NeedsRestart && !slices.ContainsFunc(s.group.machines, func(m platform.Machine) bool { return p.restartedFor(s.group, m) }) {
 		result.stage = blocked
 	}
 	return result
+}
+
+// store writes the tuned value to the setting's file.
+func (p *pass) store(ctx context.Context, s *setting) error {
+	value := *s.state.Tuned
+	if err := s.app.session.WriteFile(ctx, s.Parameter, value); err != nil {
+		return err
+	}
+	s.stored.Value, s.stored.Uneven, s.state.Stored = &value, false, &value
+	p.again = true
+	p.extendDeadline(p.patience())
+	return nil
 }
 
 // setServers writes to each server that can be reached. The tuner bounds the shrinks that it decides;

@@ -109,7 +109,12 @@ func (p *pass) link(resolved policy.App) *app {
 	for _, given := range a.Parameters {
 		s := &setting{Parameter: given, app: a, group: p.group(given.VM), state: recall(&a.state.Parameters, given.Name)}
 		if s.state.Identity != s.Identity() {
-			*s.state = record.Parameter{Identity: s.Identity(), BootValue: s.state.BootValue}
+			// What a server starts with outlives a change of file, but not one of unit or VM.
+			fresh := record.Parameter{Identity: s.Identity(), Meaning: fmt.Sprint(s.VM, s.Scale)}
+			if fresh.Meaning == s.state.Meaning {
+				fresh.BootValue = s.state.BootValue
+			}
+			*s.state = fresh
 		}
 		a.settings, s.group.settings = append(a.settings, s), append(s.group.settings, s)
 	}

@@ -6,12 +6,16 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/utils/ptr"
+
 	"cotuner.io/cotuner/internal/record"
 )
 
 // openWindow starts an interval under the configuration that this pass found.
-func (p *pass) openWindow(trials []string, afterRestart bool) {
-	window := &record.Window{Start: p.Clock.Now(), Trials: trials, AfterRestart: afterRestart}
+// It takes over the trials of the window before.
+func (p *pass) openWindow() {
+	last := ptr.Deref(p.record.Window, record.Window{})
+	window := &record.Window{Start: p.Clock.Now(), Trials: last.Trials, AfterRestart: last.AfterRestart, Warm: last.Warm}
 	for _, g := range p.groups {
 		put(&window.VMs, g.Name, g.fingerprint())
 		put(&window.Boots, g.Name, g.boots())
@@ -19,7 +23,7 @@ func (p *pass) openWindow(trials []string, afterRestart bool) {
 	for _, a := range p.apps {
 		put(&window.Apps, a.Name, a.fingerprint())
 	}
-	p.record.Step, p.record.Window = nil, window
+	p.record.Window = window
 }
 
 // stagger puts the window off by a share of an interval that is the cluster's own. Clusters that start together,
@@ -40,12 +44,6 @@ func (p *pass) windowEnd() time.Time { return p.record.Window.Start.Add(p.cluste
 
 func unbroken(atStart, atEnd string) bool { return atEnd != "" && atStart == atEnd }
 
-// crashed reports whether one of the application's guests or servers started anew during the window.
-func (p *pass) crashed(a *app) bool {
-	rebooted := func(g *group) bool { return g.boots() != p.record.Window.Boots[g.Name] && !p.rebuilding(g) }
-	return slices.ContainsFunc(a.groups, rebooted) || slices.ContainsFunc(a.settings, (*setting).lost)
-}
-
 // mayRestart gives leave to restart while the window will stay open for long enough to judge the change
 // and undo it, and no machine is still down.
 func (p *pass) mayRestart() bool {
@@ -55,5 +53,5 @@ func (p *pass) mayRestart() bool {
 	}
 	const usualRestart = 5 * time.Minute
 	reserve := min(2*p.cluster.Interval+usualRestart, restarts.Length/2)
-	return p.record.Window.AfterRestart || restarts.Open(p.now.Add(reserve))
+	return p.record.Window.AfterRestart && slices.ContainsFunc(p.apps, p.failsTrial) || restarts.Open(p.now.Add(reserve))
 }

@@ -65,6 +65,8 @@ type Machine struct {
 	Progress        Progress
 	// Detail explains any Progress but Settled.
 	Detail string
+	// Unready marks a machine that is Pending only because its guest fails a readiness check. It can be resized.
+	Unready bool
 
 	// Step divides every size that the machine can be given.
 	Step tuner.Size

@@ -76,7 +76,7 @@ func Resolve(object *v1alpha1.VMCluster, apps []v1alpha1.AppTuning) (*Cluster, *
 			app.Reject(fault.From(err, ReasonInvalidSpec))
 		}
 		cluster.Apps = append(cluster.Apps, app)
-		cluster.Revision += fmt.Sprintf(" %s/%d", app.Name, app.Generation)
+		cluster.Revision += fmt.Sprintf(" %s/%.8s/%d", app.Name, app.UID, app.Generation)
 	}
 	return cluster, nil
 }

@@ -74,10 +74,11 @@ type Window struct {
 	Apps map[string]string `json:"apps,omitempty"`
 	// Boots holds each entry's boots at the start.
 	Boots map[string]string `json:"boots,omitempty"`
-	// Trials names the applications that the step before changed.
+	// Trials names the applications whose last step has yet to be judged.
 	Trials []string `json:"trials,omitempty"`
 	// Spoilt means that a machine has moved or joined since the start.
 	Spoilt bool `json:"spoilt,omitempty"`
-	// AfterRestart is set if the step before restarted a machine.
+	// AfterRestart is set if that step restarted a machine, and Warm once an interval has passed since.
 	AfterRestart bool `json:"afterRestart,omitempty"`
+	Warm         bool `json:"warm,omitempty"`
 }

@@ -97,7 +97,12 @@ type Hold struct {
 	Until time.Time `json:"until,omitzero"`
 	// Failures counts failed changes in a row.
 	Failures int `json:"failures,omitempty"`
+	// MayGrow marks the hold of a VM that failed to shrink.
+	MayGrow bool `json:"mayGrow,omitempty"`
 }
+
+// Lasting reports whether only an edit of the specs ends the hold.
+func (h Hold) Lasting() bool { return h.Fault != nil && h.Until.IsZero() }
 
 // Active returns the hold's fault while it lasts.
 func (h Hold) Active(now time.Time) *fault.Fault {
@@ -124,6 +129,8 @@ type App struct {
 type Parameter struct {
 	// Identity covers what gives the values below their meaning.
 	Identity string `json:"identity"`
+	// Meaning is the part of that which BootValue depends on.
+	Meaning string `json:"meaning,omitempty"`
 	// Tuned is the value that the file and the servers should have. It is nil until CoTuner sets one.
 	Tuned *int64 `json:"tuned,omitempty"`
 	// Original is the value before CoTuner's first change.

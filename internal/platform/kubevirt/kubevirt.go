@@ -175,6 +175,7 @@ func (p *Platform) machine(ctx context.Context, key types.NamespacedName, target
 	}
 	machine.Obstacles = append(machine.Obstacles, s.unusable...)
 	machine.Progress, machine.Detail = s.progress()
+	machine.Unready = machine.Detail == detailUnready
 	for _, shape := range s.shapes {
 		machine.Shapes = append(machine.Shapes, shape.size)
 	}

@@ -13,6 +13,8 @@ import (
 	"cotuner.io/cotuner/internal/platform"
 )
 
+const detailUnready = "the guest is not ready"
+
 // deadline adds up KubeVirt's timeouts for scheduling and completing one migration.
 // KubeVirt itself never gives up on a resize: after a failed migration it starts another.
 func (s *state) deadline() time.Duration {
@@ -46,7 +48,7 @@ func (s *state) progress() (platform.Progress, string) {
 		return platform.Pending, detail
 	}
 	if s.vmiCondition(virtv1.VirtualMachineInstanceReady).Status != corev1.ConditionTrue {
-		return platform.Pending, "the guest is not ready"
+		return platform.Pending, detailUnready
 	}
 	return platform.Settled, ""
 }
