@@ -26,4 +26,4 @@ test-browser: ## Test the HTML report in a browser (Debian: chromium).
 
 .PHONY: bench-cli
 bench-cli: build tools ## Time the commands against an API server with 1,000 VMs.
-	go test -run '^$$' -bench Commands -benchtime 10x -timeout 20m ./internal/cli/
+	go test -run '^$$' -bench Commands -benchtime 5x -timeout 20m ./internal/cli/

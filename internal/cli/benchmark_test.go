@@ -12,6 +12,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"cotuner.io/cotuner/api/v1alpha1"
@@ -46,14 +48,28 @@ func BenchmarkCommands(b *testing.B) {
 
 	for _, line := range []string{"status -A", "status -A -o json", "explain c7", "explain -A", "export c7", "report c7", "init -n kube-public"} {
 		b.Run(line, func(b *testing.B) {
+			own, serverBefore := time.Duration(0), serverCPU(b, c.config)
 			for b.Loop() {
 				command := exec.CommandContext(b.Context(), "../../bin/cotuner", append(strings.Fields(line), "--kubeconfig", kubeconfig)...)
 				if out, err := command.CombinedOutput(); err != nil {
 					b.Fatalf("%v: %s", err, out)
 				}
+				own += command.ProcessState.UserTime() + command.ProcessState.SystemTime()
 			}
+			// Unlike the time to answer, these hold on a busy machine.
+			b.ReportMetric(own.Seconds()/float64(b.N), "cpu-s/op")
+			b.ReportMetric((serverCPU(b, c.config)-serverBefore)/float64(b.N), "server-cpu-s/op")
 		})
 	}
+}
+
+func serverCPU(b *testing.B, config *rest.Config) (seconds float64) {
+	exposed, err := discovery.NewDiscoveryClientForConfigOrDie(config).RESTClient().Get().AbsPath("/metrics").DoRaw(b.Context())
+	must(b, err)
+	_, value, _ := strings.Cut(string(exposed), "\nprocess_cpu_seconds_total ")
+	_, err = fmt.Sscan(value, &seconds)
+	must(b, err)
+	return seconds
 }
 
 func seedCluster(b *testing.B, api client.Client, name string) error {

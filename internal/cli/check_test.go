@@ -43,6 +43,27 @@ func TestCheckPassesTheSampleAndWritesNothing(t *testing.T) {
 	inShop(t, rival, "check", "-n", "shop", "-f", "-").fails(t, "the older VMCluster shop also lists it", "the older AppTuning storefront also sets")
 }
 
+func TestCheckServesAUserWhoMayOnlyRead(t *testing.T) {
+	t.Parallel()
+	must(t, shop(t).Apply(t.Context(), `
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: reader}
+rules: [{apiGroups: ["*"], resources: ["*"], verbs: [get, list, watch]}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: reader}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: reader}
+subjects: [{kind: User, name: reader}]
+`))
+	asReader := func(policy string) outcome {
+		return inShop(t, policy, "check", "--as", "reader", "-n", "shop", "-f", "-")
+	}
+	eventually(t, func() outcome { return asReader(sample(t)) }, "+maxThreads=", "Faults: 0")
+	asReader(sample(t, "min: 1Gi", "min: 1")).fails(t, "give a unit")
+}
+
 func TestTheConnectionCannotWrite(t *testing.T) {
 	t.Parallel()
 	c, err := (&kubeFlags{kubeconfig: shop(t).Kubeconfig}).connect()

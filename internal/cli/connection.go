@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -129,7 +130,7 @@ func (r readOnly) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 // objects lists the VMClusters and AppTunings that the flags cover.
-func (k *kubeFlags) objects(command *cobra.Command) (*connection, manifest.Objects, error) {
+func (k *kubeFlags) objects(command *cobra.Command, options ...client.ListOption) (*connection, manifest.Objects, error) {
 	c, err := k.connect()
 	if err != nil {
 		return nil, manifest.Objects{}, err
@@ -138,7 +139,7 @@ func (k *kubeFlags) objects(command *cobra.Command) (*connection, manifest.Objec
 	if k.allNamespaces {
 		namespace = metav1.NamespaceAll
 	}
-	objects, err := manifest.List(command.Context(), c.api, namespace)
+	objects, err := manifest.List(command.Context(), c.api, namespace, options...)
 	return c, objects, notInstalled(err)
 }
 
@@ -151,6 +152,17 @@ func notInstalled(err error) error {
 
 // policies returns the named policies, or all for no name. There is at least one.
 func (k *kubeFlags) policies(command *cobra.Command, names []string) (*connection, []manifest.Policy, error) {
+	// Most often the name is a VMCluster's, and the others need not be fetched.
+	if len(names) == 1 && !strings.Contains(names[0], "/") {
+		c, objects, err := k.objects(command, client.MatchingFields{"metadata.name": names[0]})
+		if err != nil {
+			return nil, nil, err
+		}
+		if len(objects.Clusters) > 0 {
+			policies, err := k.pick(c, objects, names)
+			return c, policies, err
+		}
+	}
 	c, objects, err := k.objects(command)
 	if err != nil {
 		return nil, nil, err

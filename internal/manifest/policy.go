@@ -40,14 +40,14 @@ type Objects struct {
 	Apps     []v1alpha1.AppTuning
 }
 
-// List reads the objects of one namespace, or of all for none.
-func List(ctx context.Context, api client.Reader, namespace string) (Objects, error) {
+// List reads the objects of one namespace, or of all for none. The options narrow only the VMClusters.
+func List(ctx context.Context, api client.Reader, namespace string, options ...client.ListOption) (Objects, error) {
 	var (
 		clusters v1alpha1.VMClusterList
 		apps     v1alpha1.AppTuningList
 		lists    errgroup.Group
 	)
-	lists.Go(func() error { return api.List(ctx, &clusters, client.InNamespace(namespace)) })
+	lists.Go(func() error { return api.List(ctx, &clusters, append(options, client.InNamespace(namespace))...) })
 	lists.Go(func() error { return api.List(ctx, &apps, client.InNamespace(namespace)) })
 	err := lists.Wait()
 	return Objects{Clusters: clusters.Items, Apps: apps.Items}, err

@@ -75,7 +75,7 @@ func Run(ctx context.Context, cluster *policy.Cluster, options Options) (*report
 		w.note("Restarts: %d, of a minute each. The requests that fail meanwhile are in no measured interval.", w.restarts)
 	}
 	slices.Reverse(run.Decisions)
-	run.Savings, run.Notes = remembered.Savings, append(w.notes, leftOver(last)...)
+	run.Savings, run.Notes = remembered.Savings, slices.Concat(w.notes, leftOver(last))
 	return run, nil
 }
 
