@@ -45,7 +45,10 @@ func (t *tenant) check(f *fuse) {
 		switch {
 		case strings.HasSuffix(target, "/restart"):
 			t.count(countRestarts)
-			if now := t.clock.Now(); now.Minute() >= windowMinutes {
+			// A VM that an earlier restart left down is brought back whenever its deadline comes.
+			step := t.record.Step
+			reviving := step != nil && step.Restart != nil && t.clock.Now().After(step.Deadline) && strings.Contains(target, step.Restart.Machine)
+			if now := t.clock.Now(); now.Minute() >= windowMinutes && !reviving {
 				t.t.Errorf("%s at %s, outside the window", target, now)
 			}
 		case strings.Contains(target, "/virtualmachines/"):

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"k8s.io/utils/clock"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"cotuner.io/cotuner/api/v1alpha1"
@@ -69,8 +68,11 @@ type pass struct {
 func (r *Runner) Advance(ctx context.Context, cluster *policy.Cluster, rec *record.Record, metrics application.Querier) (Report, error) {
 	p := &pass{Runner: r, cluster: cluster, record: rec, metrics: metrics, now: r.Clock.Now()}
 	edited := rec.Revision != cluster.Revision
-	if edited {
+	restartFirst := edited && cluster.Auto() && rec.Step != nil && rec.Step.Restart != nil
+	if edited && !restartFirst {
 		p.startRevision()
+	} else if step := rec.Step; step != nil && len(step.Requests) == 0 && p.now.Sub(step.Deadline) > cluster.Interval {
+		p.dropStep("the operator was away for so long that the measurements behind the change are out of date")
 	}
 	if err := p.survey(ctx); err != nil {
 		return Report{}, err
@@ -84,6 +86,8 @@ func (r *Runner) Advance(ctx context.Context, cluster *policy.Cluster, rec *reco
 	switch {
 	case p.again:
 		// The step or the window has just changed, and is saved first.
+	case restartFirst:
+		p.seeRestartThrough(ctx)
 	case rec.Step != nil:
 		p.apply(ctx)
 	case p.leaving() && rec.Restored != rec.Revision:
@@ -111,20 +115,15 @@ func (p *pass) startRevision() {
 			vm.Scale.Count = 0
 		}
 	}
-	for appName, remembered := range p.record.Apps {
+	for _, remembered := range p.record.Apps {
 		remembered.Lockouts = nil
-		for name, state := range remembered.Parameters {
+		for _, state := range remembered.Parameters {
 			state.Hold, state.TooLow, state.TooHigh = record.Hold{}, nil, nil
-			// A half-made change may be outside the new bounds.
-			confirmed := ptr.Equal(state.Stored, state.Tuned) && ptr.Equal(state.Running, state.Tuned)
-			if change, found := p.stepChange(appName + "/" + name); found && !confirmed {
-				takeBack(state, change)
-			}
 		}
 	}
 	if p.record.Step != nil {
-		p.log(v1alpha1.Decision{Action: v1alpha1.ActionAbandon, Reason: "the policy was edited while a change was under way"})
-		p.endStep()
+		// A half-made change may be outside the new bounds.
+		p.dropStep("the policy was edited while a change was under way")
 	}
 	// A trial must still be judged, so that it can be undone.
 	if p.record.Window != nil && len(p.record.Window.Trials) == 0 {

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"testing"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
@@ -141,4 +142,13 @@ func TestMemoryAndBudgetHoldWhateverHappens(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestADecisionIsNotAppliedAfterALongOutage(t *testing.T) {
+	w := newWorld(t)
+	w.decideOnly(db(small, 256))
+	w.report.Due = w.report.Due.Add(time.Hour)
+	w.finishStep()
+	w.interval(nil)
+	w.wantWrites()
 }

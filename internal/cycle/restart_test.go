@@ -100,3 +100,25 @@ func TestAConfigMapThatNothingReadsIsNotTuned(t *testing.T) {
 	w.interval(nil)
 	w.wantReason("the parameter", w.poolReport().Broken, "NoRoute")
 }
+
+func TestAnEditDoesNotLeaveARestartedVMDown(t *testing.T) {
+	w := newWorld(t)
+	w.allowRestarts()
+	w.guest("web").stuck = true
+	w.decideOnly(shrinkBoth)
+	w.next()
+	w.next()
+	w.cluster.Generation++
+	w.finishStep()
+	w.wantWrites("restart web 1 CPU, 1Gi", "restart web 2 CPU, 1Gi")
+}
+
+func TestAnEditCallsOffARestartThatHasNotBegun(t *testing.T) {
+	w := newWorld(t)
+	w.allowRestarts()
+	w.decideOnly(shrinkBoth)
+	w.next()
+	w.cluster.Generation++
+	w.finishStep()
+	w.wantWrites()
+}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/utils/ptr"
+
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/record"
@@ -33,6 +35,10 @@ func (a progress) and(b progress) progress {
 		return b
 	}
 	return a
+}
+
+func (a progress) timedOut() progress {
+	return waiting(failed, reasonTimedOut, "it did not finish in time: %s", a.why.Message)
 }
 
 func waiting(at stage, reason, format string, args ...any) progress {
@@ -76,7 +82,7 @@ func (p *pass) apply(ctx context.Context) {
 		switch {
 		case part.stage == done:
 		case part.stage == moving && overdue:
-			part.giveUp(waiting(failed, reasonTimedOut, "it did not finish in time: %s", part.why.Message))
+			part.giveUp(part.timedOut())
 		case part.stage == failed || overdue || !busy:
 			part.giveUp(part.progress)
 		case p.report.Applying == nil || part.stage == moving:
@@ -108,6 +114,20 @@ func (p *pass) finish() {
 	p.report.Applying = nil
 	p.endStep()
 	p.openWindow()
+}
+
+// dropStep ends the step where it stands. Parameters that are not yet confirmed go back.
+func (p *pass) dropStep(why string) {
+	for appName, remembered := range p.record.Apps {
+		for name, state := range remembered.Parameters {
+			confirmed := ptr.Equal(state.Stored, state.Tuned) && ptr.Equal(state.Running, state.Tuned)
+			if change, found := p.stepChange(appName + "/" + name); found && !confirmed {
+				takeBack(state, change)
+			}
+		}
+	}
+	p.log(v1alpha1.Decision{Action: v1alpha1.ActionAbandon, Reason: why})
+	p.endStep()
 }
 
 // backOff holds a knob for twice as long after each failure, and for the rest of the restart window

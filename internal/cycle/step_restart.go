@@ -71,7 +71,7 @@ func (p *pass) followRestart(ctx context.Context, g *group) progress {
 	m := &g.machines[i]
 	request := p.record.Step.Requests[g.key(*m)]
 	switch {
-	case m.Boot == restart.Boot && p.cluster.Restarts.Open(p.now):
+	case m.Boot == restart.Boot && p.cluster.Restarts.Open(p.now) && !p.record.Step.Failed:
 		if err := g.platform.Restart(ctx, *m, request.Size); err != nil {
 			return platformTrouble(m.Name, err)
 		}
@@ -87,6 +87,29 @@ func (p *pass) followRestart(ctx context.Context, g *group) progress {
 		p.again = true
 	}
 	return down
+}
+
+// seeRestartThrough puts off an edit of the policy until a machine that the step took down is back, or revived.
+func (p *pass) seeRestartThrough(ctx context.Context) {
+	step := p.record.Step
+	g := p.group(step.Restart.VM)
+	if step.Failed = true; g == nil {
+		step.Restart = nil
+		return
+	}
+	last := p.followRestart(ctx, g)
+	if last.stage == moving && step.Restart != nil && p.now.After(step.Deadline) {
+		last = last.timedOut()
+	}
+	if p.report.Applying = last.why; last.stage != failed {
+		return
+	}
+	for _, s := range g.settings {
+		if _, changing := p.stepChange(s.key()); changing {
+			p.abandonSetting(s, last)
+		}
+	}
+	p.abandonGroup(ctx, g, last)
 }
 
 // revivable reports whether the step's restart has left a machine or its server down, and another may bring it back.
