@@ -154,10 +154,19 @@ func (a *auction) run() {
 		}
 	}
 	a.preferPresent()
+	var starving bool
 	for _, l := range a.lots {
 		for _, t := range l.tenants {
 			if a.resource.of(l.size) < a.resource.of(l.wish) {
 				t.yielded[t.v] = a.guard.Problem.Pools[a.pool].Name
+				starving = starving || t.missed
+			}
+		}
+	}
+	for _, l := range a.lots {
+		for _, t := range l.tenants {
+			if starving && a.resource == memory && !t.missed {
+				t.past.Pace.press()
 			}
 		}
 	}

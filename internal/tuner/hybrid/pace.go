@@ -33,6 +33,8 @@ type pace struct {
 	Missing int `json:"missing,omitempty"`
 	// Guesses counts the blind changes in this run of misses.
 	Guesses int `json:"guesses,omitempty"`
+	// Pressed counts down from when another application last lacked memory that this one holds.
+	Pressed int `json:"pressed,omitempty"`
 	// Troubled counts down from the last run of misses.
 	Troubled int `json:"troubled,omitempty"`
 }
@@ -45,6 +47,7 @@ func (p *pace) observe(load float64, missed bool) {
 		}
 		p.Missing, p.Guesses = 0, 0
 	}
+	p.Pressed = max(p.Pressed-1, 0)
 	if p.Troubled = max(p.Troubled-1, 0); p.Missing > 1 {
 		p.Troubled = 2 * diagnosis
 	}
@@ -57,6 +60,13 @@ func (p *pace) observe(load float64, missed bool) {
 func (p *pace) due() bool { return p.Dwelt >= dwell+p.Moves*p.Moves/12 }
 
 func (p *pace) moved() { p.Still, p.Dwelt, p.Moves = 0, 0, min(p.Moves+1, 2*diagnosis) }
+
+func (p *pace) press() {
+	if p.Pressed == 0 {
+		p.Calm, p.Moves = 0, 0
+	}
+	p.Pressed = diagnosis
+}
 
 func (p *pace) resting() bool { return p.Calm == curiosity }
 

@@ -46,8 +46,7 @@ type candidate struct {
 func (p *planner) newSearch(load float64, spans []tuner.Span, reach guard.Reach) *search {
 	s := &search{planner: p, load: load, reach: reach}
 	for v, span := range spans {
-		const costly = 0.3
-		if s.paid = append(s.paid, p.guard.Seen.Limits[p.vms[v].Name].Live.Floor); p.vms[v].ResizeCost > costly {
+		if s.paid = append(s.paid, p.guard.Seen.Limits[p.vms[v].Name].Live.Floor); costly(p.vms[v]) {
 			s.paid[v] = p.now.Sizes[v]
 		}
 		s.ceilings = append(s.ceilings, span.Ceiling.Min(tuner.Size{CPU: p.vms[v].CPU.Max, Memory: p.vms[v].Memory.Max}).Max(span.Floor))
@@ -77,6 +76,9 @@ func (p *planner) newSearch(load float64, spans []tuner.Span, reach guard.Reach)
 	return s
 }
 
+// costly reports whether resizing a VM costs so much that small savings wait long to be collected.
+func costly(vm tuner.VM) bool { return vm.ResizeCost > 0.3 }
+
 // trustRegion is how far down and up its scale a parameter may move at once. Too little of something is the
 // commoner fault, so a miss widens the region upward first.
 func (s *search) trustRegion() (down, up float64) {
@@ -94,10 +96,11 @@ func (s *search) trustRegion() (down, up float64) {
 
 // settled is a world's loss once the VM agent has sized for it, and the part of that which is misses.
 // The queues' delay falls with the spare CPU, which is best shared by the square roots of their service times.
+// What a VM cannot give back for now is saved only later, if at all.
 func (s *search) settled(prospect *model.Prospect, values []int64) (loss, miss float64) {
 	const fill, busy, busiest, leastSlack, sunk = 0.86, 0.7, 0.88, 0.03, 0.65
 	o, delay := s.objective, prospect.Delay
-	var roots, used, room, mostLoaded float64
+	var roots, used, billed, paid, room, mostLoaded float64
 	for v := range prospect.VMs {
 		d, count, ceiling := &prospect.VMs[v], float64(s.vms[v].Count()), s.ceilings[v]
 		need := s.model.Need(v, values) / guard.MemoryFill
@@ -106,9 +109,9 @@ func (s *search) settled(prospect *model.Prospect, values []int64) (loss, miss f
 		if need > size && need > float64(s.now.Needs[v])/guard.MemoryFill {
 			miss += killCost * need / size
 		}
-		// What a VM cannot give back for now is saved only later, if at all.
-		cpuBill, memoryBill := max(d.CPU, busy*float64(s.vms[v].CPU.Min)), max(size, float64(s.vms[v].Memory.Min))
-		loss += count * o.ofSize(cpuBill+sunk*max(busy*float64(s.paid[v].CPU)-cpuBill, 0), memoryBill+sunk*max(float64(s.paid[v].Memory)-memoryBill, 0))
+		memoryBill := max(size, float64(s.vms[v].Memory.Min))
+		loss += count * o.ofSize(0, memoryBill+sunk*max(float64(s.paid[v].Memory)-memoryBill, 0))
+		billed, paid = billed+count*max(d.CPU, busy*float64(s.vms[v].CPU.Min)), paid+count*float64(s.paid[v].CPU)
 		delay += d.CacheDelay(size) + d.Service
 		roots += math.Sqrt(count * d.Service * d.CPU / 1000 / max(d.CPU/1000+0.3, 0.1))
 		used, room = used+count*d.CPU/1000, room+count*(float64(ceiling.CPU)-d.CPU)/1000
@@ -120,7 +123,8 @@ func (s *search) settled(prospect *model.Prospect, values []int64) (loss, miss f
 		delay += queues / max(spare, 0.05*used)
 	}
 	risk := o.ofDelay(delay + prospect.Overload(mostLoaded))
-	return loss + o.price*max(spare, 0) + miss + risk, miss + risk - o.speed*math.Log(min(max(delay, fastEnough), 1))
+	billed += 1000 * max(spare, 0)
+	return loss + o.ofSize(billed+sunk*max(paid-billed, 0), 0) + miss + risk, miss + risk - o.speed*math.Log(min(max(delay, fastEnough), 1))
 }
 
 // evaluate weighs a change in every world. Where it harms, it is paid for until that is noticed; where it

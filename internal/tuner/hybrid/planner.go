@@ -75,6 +75,11 @@ func (p *planner) learn() {
 	p.cases = past.Demand.Cases(lead, p.jitter(), coming)
 	p.learnBill()
 	p.objective = newObjective(p.guard.Problem, past.Bill, p.model.TimeNoise())
+	if past.Pace.Pressed > 0 {
+		// The market can take only memory that lies idle. A high price frees what parameters hold.
+		const scarcity = 5
+		p.objective.gibPrice *= scarcity
+	}
 
 	const sameLoad = 0.05
 	if p.missed && past.Pace.Missing == 1 && math.Abs(past.Demand.Moved()) < sameLoad && !p.guard.Undoing(p.app.Name) {
@@ -141,6 +146,9 @@ func (p *planner) tuneParameters(spans []tuner.Span, heldLoss float64) {
 	const learningHorizon, restingHorizon = 80, 25
 	s, pace := p.newSearch(demand.Quantile(p.cases, rare), spans, guard.Now), p.past.Pace
 	s.horizon, s.curious = learningHorizon, !p.options.NoProbes && !s.trouble
+	if slices.ContainsFunc(p.vms, costly) {
+		s.horizon /= 2
+	}
 	if pace.resting() && (!s.trouble || pace.Missing == curiosity) {
 		s.horizon, s.curious = restingHorizon, false
 	}

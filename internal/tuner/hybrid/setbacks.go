@@ -22,7 +22,7 @@ type setback struct {
 	Moves map[string][2]int64 `json:"moves,omitempty"`
 	// Floors has, by VM, a size halfway between the one that hurt and the one before.
 	Floors map[string]tuner.Size `json:"floors,omitempty"`
-	Load   float64          `json:"load"`
+	Load   float64               `json:"load"`
 	// Until is when it lapses.
 	Until int `json:"until"`
 	Clock int `json:"clock"`

@@ -22,8 +22,10 @@ func (m *Model) cpuFeatures(into []float64, values []int64, load float64) []floa
 		}
 		value, now := a.magnitude(values[k]), a.magnitude(m.now.Values[k])
 		low, high := min(a.magnitude(a.Range.Min), now), max(a.magnitude(a.Range.Max), now)
-		// A straight line, a slope and a bend around the present value, and a rise at the low end.
-		into = append(into, bounded((value-now)/high), 2*(value-now)/(value+now), gap(value, now), 3*low/(value+2*low)-3*low/(now+2*low))
+		// A straight line, a slope and a bend around the present value, a rise at the low end, and a steep
+		// one where the value is small for the load.
+		short := bounded(max(now/value*load/m.now.Load-1, 0))
+		into = append(into, bounded((value-now)/high), 2*(value-now)/(value+now), gap(value, now), 3*low/(value+2*low)-3*low/(now+2*low), short*short/(1+short/4))
 	}
 	return into
 }
@@ -55,7 +57,7 @@ func (m *Model) cpuPrior(v int) []belief {
 			}
 			continue
 		}
-		prior = append(prior, belief{0.05 * reach, 0.15 * reach}, belief{0, 0.06 * reach}, belief{0.005, 0.02 * reach}, belief{0.05, 0.25 * reach})
+		prior = append(prior, belief{0.05 * reach, 0.15 * reach}, belief{0, 0.06 * reach}, belief{0.005, 0.02 * reach}, belief{0.05, 0.25 * reach}, belief{0, 0.004})
 	}
 	return prior
 }
@@ -63,16 +65,22 @@ func (m *Model) cpuPrior(v int) []belief {
 func (m *Model) fitCPU(v int) *regression {
 	r := newRegression(m.cpuPrior(v))
 	var features []float64
-	for i, s := range m.state.Samples {
+	var present float64
+	for i, s := range slices.Backward(m.state.Samples) {
 		if u := s.VMs[v]; u.CPU > 0 {
-			misfit := 0.005 + 0.02*m.distances[i]
+			cost := math.Log(u.CPU*u.count()/s.Served) + u.CPUShift
+			if r.rows == 0 {
+				present = cost
+			}
+			// A far costlier sample is in another regime, and says little about slopes in this one.
+			misfit := 0.005 + 0.02*m.distances[i] + 0.25*square(cost-present)
 			if m.squeezed(s, v) {
 				misfit += 3
 			} else if s.Failing {
 				misfit += 0.03 + 0.3*indicator(s.Guessed)
 			}
 			features = m.cpuFeatures(features, s.Values, s.Load)
-			r.add(features, math.Log(u.CPU*u.count()/s.Served)+u.CPUShift, square(m.CPUNoise())/s.Count+square(misfit))
+			r.add(features, cost, square(m.CPUNoise())/s.Count+square(misfit))
 		}
 	}
 	return r.solve()
