@@ -53,9 +53,9 @@ func (c cluster) apply(manifests string) {
 	check(c.T, c.Apply(c.ctx, manifests))
 }
 
-func (c cluster) kubectl(args ...string) string {
+func (c cluster) kubectl(args ...string) {
 	c.Helper()
-	return must(c.Kubectl(c.ctx, append(args, "--namespace", namespace)...))(c.T)
+	must(c.Kubectl(c.ctx, append(args, "--namespace", namespace)...))(c.T)
 }
 
 // get leaves an object that does not exist empty.

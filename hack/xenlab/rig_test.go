@@ -89,9 +89,10 @@ func (r *rig) show(name string) (domain shown) {
 	return domain
 }
 
-func (r *rig) burn(name string, on int) {
+// burn makes the busy guest spin, with 1, or rest, with 0.
+func (r *rig) burn(on int) {
 	r.Helper()
-	r.sh("xenstore-write /local/domain/$(xl domid %s)/data/burn %d", name, on)
+	r.sh("xenstore-write /local/domain/$(xl domid busy)/data/burn %d", on)
 }
 
 // ask sends a request as the operator would, and does not wait.

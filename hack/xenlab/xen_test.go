@@ -97,6 +97,14 @@ func (r *rig) grantsAreKept() {
 	r.apply(fmt.Sprintf(host, "xenlab", idleGrant+busyGrant+standbyGrant))
 	r.awaitReport("busy")
 
+	// The agent cannot grant itself anything, nor ask for it.
+	for _, resource := range []string{"xenhosts", "xendomains"} {
+		answer, _ := r.Kubectl(r.ctx, "auth", "can-i", "update", resource, "--as", "system:serviceaccount:"+lab.Namespace+":"+agentAccount)
+		if answer != "no\n" {
+			r.Errorf("may the agent update %s? %q", resource, answer)
+		}
+	}
+	r.kubectl("apply", "--dry-run=server", "--filename", "config/samples/xen")
 	r.wait("metrics to be denied without a token", func() bool {
 		status, _, _ := scrape(r.ctx, r.xen.metrics, "")
 		return status == http.StatusUnauthorized
@@ -105,14 +113,14 @@ func (r *rig) grantsAreKept() {
 
 func (r *rig) tunes() {
 	r.sh("xl sched-credit2 -d busy -c 30")
-	r.burn("busy", 1)
+	r.burn(1)
 	busyBefore, idleBefore := r.show("busy"), r.show("idle")
 	r.apply(tuning)
 	r.wait("both changes", func() bool {
 		return r.domain("busy").Spec.CPU != nil && r.domain("idle").Spec.Memory != nil
 	})
 	r.kubectl("patch", "vmcluster", "guests", "--type", "merge", "--patch", `{"spec": {"mode": "Recommend"}}`)
-	r.burn("busy", 0)
+	r.burn(0)
 	r.wantAnswer("busy", "Done")
 	r.wantAnswer("idle", "Done")
 	busy, idle := r.show("busy"), r.show("idle")
@@ -218,14 +226,14 @@ func (r *rig) wantCapToBite(scheduler string, percent int) {
 	if row := strings.Fields(r.sh("xl sched-%s -d busy", scheduler)); row[len(row)-1] != strconv.Itoa(percent) {
 		r.Fatalf("xl sched-%s shows %v", scheduler, row)
 	}
-	r.burn("busy", 1)
+	r.burn(1)
 	r.wait("the guest's use to be near its cap", func() bool {
 		used := must(strconv.Atoi(r.sh(`sample() { echo $(xl list busy | awk 'END { print $6 }') $(cat /proc/uptime); }
 			echo $(sample; sleep 5; sample) | awk '{ printf "%%d", 100 * ($4 - $1) / ($5 - $2) }'`)))(r.T)
 		r.Logf("%s: a spinning guest used %d%% of a CPU under a cap of %d%%", scheduler, used, percent)
 		return percent/2 < used && used < percent*3/2
 	})
-	r.burn("busy", 0)
+	r.burn(0)
 	// A vCPU that its cap has parked never runs again if it then changes pools.
 	r.sh("xl sched-%s -d busy -c 0 && sleep 1", scheduler)
 }

@@ -3,6 +3,7 @@ package xen
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
@@ -64,11 +65,11 @@ func Admit(status v1alpha1.XenDomainStatus, request v1alpha1.XenDomainSpec, spar
 	size := Size(status.Size)
 	want := Wanted(request, size)
 	if span := Span(status, request.MemoryEvidence); !span.Holds(want) {
-		message := fmt.Sprintf("the domain can take from %s to %s now, not %s", describe(span.Floor), describe(span.Ceiling), describe(want))
+		causes := []string{fmt.Sprintf("the domain can take from %s to %s now, not %s", describe(span.Floor), describe(span.Ceiling), describe(want))}
 		for _, obstacle := range status.Obstacles {
-			message += "; " + obstacle.Message
+			causes = append(causes, obstacle.Message)
 		}
-		return &platform.Refusal{Reason: "OutOfRange", Message: message}
+		return &platform.Refusal{Reason: "OutOfRange", Message: strings.Join(causes, "; ")}
 	}
 	// Growth that is under way is already off the host's spare.
 	return Room(status.Host, want.Minus(size.Max(Size(status.Target))), spare)

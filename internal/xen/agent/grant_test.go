@@ -51,7 +51,7 @@ func TestOtherOwnersAreLeftAlone(t *testing.T) {
 			setup(s)
 			for _, request := range []v1alpha1.XenDomainSpec{cpu("100m"), {RunState: v1alpha1.XenRunStateStopped}} {
 				s.ask("web", request)
-				s.wantAnswer("web", reason)
+				s.wantAnswer(reason)
 			}
 			s.wantWrites()
 			equal(s, reason, readyReason(s.domain("web").Status.Conditions))
@@ -68,7 +68,7 @@ func TestAGrantPicksByNameOrUUID(t *testing.T) {
 		grant.Name, grant.Namespace = "web", s.namespace
 		s.editHost(func(spec *v1alpha1.XenHostSpec) { spec.Domains[0] = grant })
 		s.ask("web", cpu("100m"))
-		s.wantAnswer("web", "Done")
+		s.wantAnswer("Done")
 		s.wantWrites("xl sched-credit2 -d 2 -c 10")
 	}
 }
@@ -151,7 +151,7 @@ func TestNothingIsDoneOnTheCachesWord(t *testing.T) {
 	s.wantWrites()
 
 	s.agent.Client = api
-	s.wantAnswer("web", "Done")
+	s.wantAnswer("Done")
 }
 
 func TestAHostThatCannotBeReadGoesStale(t *testing.T) {

@@ -177,11 +177,11 @@ func (s *site) until(what string, done func() bool) {
 	}
 }
 
-// wantAnswer waits for the answer to a domain's request.
-func (s *site) wantAnswer(name, reason string) {
+// wantAnswer waits for the answer to the request of the domain web.
+func (s *site) wantAnswer(reason string) {
 	s.Helper()
-	s.until("an answer", func() bool { return xen.Answer(s.domain(name)) != nil })
-	if answer := xen.Answer(s.domain(name)); answer.Reason != reason {
+	s.until("an answer", func() bool { return xen.Answer(s.domain("web")) != nil })
+	if answer := xen.Answer(s.domain("web")); answer.Reason != reason {
 		s.Fatalf("the answer is %s (%s), want %s", answer.Reason, answer.Message, reason)
 	}
 }
@@ -205,7 +205,7 @@ func equal[T any](s *site, want, got T) {
 	}
 }
 
-func (s *site) size(name string) tuner.Size { return xen.Size(s.domain(name).Status.Size) }
+func (s *site) size() tuner.Size { return xen.Size(s.domain("web").Status.Size) }
 
 func (s *site) spare() tuner.Size { return xen.Size(s.host().Status.Spare) }
 

@@ -21,7 +21,7 @@ const create = "xl create --quiet -- /etc/xen/web.cfg"
 func (s *site) stop() {
 	s.Helper()
 	s.ask("web", halt)
-	s.wantAnswer("web", "Done")
+	s.wantAnswer("Done")
 	s.wantWrites("xl shutdown 1")
 	equal(s, v1alpha1.XenDomainStopped, s.domain("web").Status.State)
 }
@@ -43,7 +43,7 @@ func TestStopStartAndRestart(t *testing.T) {
 		writes  []string
 	}{{halt, nil}, {run, []string{create}}, {run, nil}, {restart, []string{"xl reboot 2"}}} {
 		s.ask("web", step.request)
-		s.wantAnswer("web", "Done")
+		s.wantAnswer("Done")
 		s.wantWrites(step.writes...)
 	}
 	equal(s, 3, s.domain("web").Status.ID)
@@ -57,7 +57,7 @@ func TestAGuestIsAskedOnceAndNeverForced(t *testing.T) {
 		s.restartAgent()
 		s.passes(2)
 		s.clock.Step(time.Hour)
-		s.wantAnswer("web", "TimedOut")
+		s.wantAnswer("TimedOut")
 		s.wantWrites(command)
 	}
 }
@@ -66,7 +66,7 @@ func TestWhatCouldNotBeStartedIsNotStopped(t *testing.T) {
 	s := newSite(t, web)
 	s.editHost(func(spec *v1alpha1.XenHostSpec) { spec.Domains[0].ConfigFile = "" })
 	s.ask("web", halt)
-	s.wantAnswer("web", "NoConfigFile")
+	s.wantAnswer("NoConfigFile")
 	s.wantWrites()
 }
 
@@ -91,7 +91,7 @@ func TestStartIsRefused(t *testing.T) {
 			s.stop()
 			setup(s)
 			s.ask("web", run)
-			s.wantAnswer("web", reason)
+			s.wantAnswer(reason)
 			s.wantWrites()
 		})
 	}
@@ -102,7 +102,7 @@ func TestAFailedStartIsNotRepeated(t *testing.T) {
 	s.stop()
 	s.failDetached("libxl: error: no such disk")
 	s.ask("web", run)
-	s.wantAnswer("web", xen.ReasonXLFailed)
+	s.wantAnswer(xen.ReasonXLFailed)
 	s.passes(2)
 	s.wantWrites(create)
 }
@@ -113,7 +113,7 @@ func TestStartOnAPeer(t *testing.T) {
 	s.stop()
 	s.ask("web", v1alpha1.XenDomainSpec{RunState: v1alpha1.XenRunStateRunning, Host: peer.agent.Host})
 	s.passes(2)
-	peer.wantAnswer("web", "Done")
+	peer.wantAnswer("Done")
 	s.passes(2)
 	s.wantWrites()
 	peer.wantWrites(create)
@@ -144,10 +144,10 @@ func TestMigrationHandsTheDomainOver(t *testing.T) {
 
 		close(release)
 		s.until("the handover", func() bool { return s.domain("web").Status.Host == peer.agent.Host })
-		peer.wantAnswer("web", "Done")
+		peer.wantAnswer("Done")
 		s.ask("web", cpu("500m"))
 		s.passes(1)
-		peer.wantAnswer("web", "Done")
+		peer.wantAnswer("Done")
 		s.wantWrites("xl migrate -- 1 peer.example")
 		peer.wantWrites("xl sched-credit2 -d 1 -c 50")
 	}
@@ -171,7 +171,7 @@ func TestMigrationIsRefused(t *testing.T) {
 				peer.passes(1)
 			}
 			s.askToMigrate(peer)
-			s.wantAnswer("web", reason)
+			s.wantAnswer(reason)
 			s.wantWrites()
 		})
 	}
@@ -182,7 +182,7 @@ func TestAFailedMigrationLeavesTheDomainWhereItIs(t *testing.T) {
 	peer := s.newPeer(web)
 	s.failDetached("xc: error: Failed to enable logdirty")
 	s.askToMigrate(peer)
-	s.wantAnswer("web", xen.ReasonXLFailed)
+	s.wantAnswer(xen.ReasonXLFailed)
 	peer.passes(1)
 	equal(s, s.agent.Host, s.domain("web").Status.Host)
 	equal(s, v1alpha1.XenDomainRunning, s.domain("web").Status.State)

@@ -49,14 +49,14 @@ func TestResize(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t, test.guest)
-			before := s.size("web")
+			before := s.size()
 			s.ask("web", test.request)
-			s.wantAnswer("web", test.answer)
+			s.wantAnswer(test.answer)
 			s.wantWrites(test.writes...)
 			if test.answer == "Done" {
 				before = xen.Wanted(test.request, before)
 			}
-			equal(s, before, s.size("web"))
+			equal(s, before, s.size())
 		})
 	}
 }
@@ -66,32 +66,32 @@ func TestADeadReportersLastWordsDoNotCount(t *testing.T) {
 	s.xl.EditGuest("web", silent)
 	s.passes(8)
 	s.ask("web", memory("512Mi"))
-	s.wantAnswer("web", "OutOfRange")
+	s.wantAnswer("OutOfRange")
 
 	// A new agent has never seen that heartbeat change.
 	s.restartAgent()
 	s.passes(2)
 	s.ask("web", memory("512Mi"))
-	s.wantAnswer("web", "OutOfRange")
+	s.wantAnswer("OutOfRange")
 	s.wantWrites()
 }
 
 func TestARequestIsCarriedOutOnce(t *testing.T) {
 	s := newSite(t, web)
 	s.ask("web", memory("512Mi"))
-	s.wantAnswer("web", "Done")
+	s.wantAnswer("Done")
 	s.wantWrites("xl mem-set 1 512m")
 
 	s.xl.EditGuest("web", func(g *xltest.Guest) { g.TargetMemory = 2048 })
 	s.restartAgent()
 	s.passes(3)
-	equal(s, 2048, s.size("web").Memory)
+	equal(s, 2048, s.size().Memory)
 
 	// A cold start brings the guest back at its config file's size.
 	s.xl.Destroy("web")
 	s.xl.Start(web)
 	s.passes(3)
-	equal(s, 1024, s.size("web").Memory)
+	equal(s, 1024, s.size().Memory)
 	s.wantWrites()
 }
 
@@ -101,11 +101,11 @@ func TestAnOldRequestIsVoid(t *testing.T) {
 	request.Boot = s.domain("web").Status.Boot
 	s.ask("web", request)
 	s.xl.Start(s.xl.Destroy("web"))
-	s.wantAnswer("web", xen.ReasonBootEnded)
+	s.wantAnswer(xen.ReasonBootEnded)
 
 	s.ask("web", memory("2Gi"))
 	s.clock.Step(25 * time.Hour)
-	s.wantAnswer("web", "Expired")
+	s.wantAnswer("Expired")
 	s.wantWrites()
 }
 
@@ -116,11 +116,11 @@ func TestWhatTheGuestDoesNotFollowIsTakenBack(t *testing.T) {
 		"in time": func(s *site) {
 			s.clock.Step(xen.ResizeTimeout)
 			s.passes(1)
-			s.wantAnswer("web", "GuestDidNotFollow")
+			s.wantAnswer("GuestDidNotFollow")
 		},
 		"when withdrawn": func(s *site) {
 			s.ask("web", v1alpha1.XenDomainSpec{})
-			s.wantAnswer("web", "NoRequest")
+			s.wantAnswer("NoRequest")
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -140,9 +140,9 @@ func TestAGuestThatCannotShrinkGetsItsMemoryBack(t *testing.T) {
 	s.ask("web", memory("512Mi"))
 	s.xl.EditGuest("web", func(g *xltest.Guest) { g.Used, g.Silent = 700, true })
 	s.passes(2)
-	equal(s, 700, s.size("web").Memory)
+	equal(s, 700, s.size().Memory)
 	s.clock.Step(xen.ResizeTimeout)
-	s.wantAnswer("web", "GuestDidNotFollow")
+	s.wantAnswer("GuestDidNotFollow")
 	s.wantWrites("xl mem-set 1 512m", "xl mem-set 1 1024m")
 }
 
@@ -151,7 +151,7 @@ func TestAChangeOnTheHostEndsAResize(t *testing.T) {
 	s.ask("web", memory("2Gi"))
 	s.passes(1)
 	s.xl.EditGuest("web", func(g *xltest.Guest) { g.TargetMemory = 3072 })
-	s.wantAnswer("web", "Overridden")
+	s.wantAnswer("Overridden")
 	s.wantWrites("xl mem-set 1 2048m")
 }
 
@@ -164,7 +164,7 @@ func TestAWriteThatDoesNothingIsAFailure(t *testing.T) {
 		return nil
 	}
 	s.ask("web", memory("2Gi"))
-	s.wantAnswer("web", xen.ReasonXLFailed)
+	s.wantAnswer(xen.ReasonXLFailed)
 	s.passes(2)
 	s.wantWrites("xl mem-set 1 2048m")
 }
@@ -180,13 +180,13 @@ func TestGrowthKeepsTheReserve(t *testing.T) {
 	s := newSite(t, web)
 	s.tight()
 	s.ask("web", memory("2049Mi"))
-	s.wantAnswer("web", xen.ReasonNoRoom)
+	s.wantAnswer(xen.ReasonNoRoom)
 	s.ask("web", memory("2Gi"))
-	s.wantAnswer("web", "Done")
+	s.wantAnswer("Done")
 
 	s.editHost(func(spec *v1alpha1.XenHostSpec) { spec.CPUOvercommit, spec.Reserve.CPU = 1, cpu("6").CPU })
 	s.ask("web", cpu("2010m"))
-	s.wantAnswer("web", xen.ReasonNoRoom)
+	s.wantAnswer(xen.ReasonNoRoom)
 	equal(s, tuner.Size{CPU: 1000}, s.spare())
 	s.wantWrites("xl mem-set 1 2048m")
 }
@@ -208,7 +208,7 @@ func TestPromisedMemoryIsNotGivenTwice(t *testing.T) {
 			s.tight()
 			promise(s)
 			s.ask("web", memory("1100Mi"))
-			s.wantAnswer("web", xen.ReasonNoRoom)
+			s.wantAnswer(xen.ReasonNoRoom)
 		})
 	}
 }
