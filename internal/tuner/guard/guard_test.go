@@ -48,7 +48,9 @@ func (r *rig) use(vm string, cpu, memory float64) {
 	r.seen.Usage[vm] = tuner.Usage{CPU: &cpu, Memory: &memory}
 }
 
-func (r *rig) oneWay(vm string) {
+// oneWayWeb puts the web VM under KubeVirt's limits.
+func (r *rig) oneWayWeb() {
+	const vm = "web"
 	size, most := r.seen.Config.VMs[vm], tuner.Size{CPU: 8000, Memory: 8000}
 	r.seen.Limits[vm] = tuner.Limits{Live: tuner.Span{Floor: size, Ceiling: most}, Restart: tuner.Span{Ceiling: most}, OneWayCPU: true}
 }
@@ -181,7 +183,7 @@ func TestValuesOutsideTheBoundsComeInside(t *testing.T) {
 
 func TestWhatNeedsARestartIsOnlyRecommended(t *testing.T) {
 	r := newRig(t)
-	r.oneWay("web")
+	r.oneWayWeb()
 	r.problem.Apps[0].Parameters[0].NeedsRestart = true
 	decision := r.step(healthy, set("threads", 50), resize("web", 1000, 4000))
 	r.wantValue("threads", 100)
@@ -193,7 +195,7 @@ func TestWhatNeedsARestartIsOnlyRecommended(t *testing.T) {
 
 func TestOneWayCPUNeedsSustainedSaturation(t *testing.T) {
 	r := newRig(t)
-	r.oneWay("web")
+	r.oneWayWeb()
 	for _, busy := range []float64{0.95, 0.95, 0.3, 0.95, 0.95} {
 		r.use("web", busy, 0.3)
 		r.step(healthy, resize("web", 3000, 4000))
@@ -276,10 +278,10 @@ func TestAnUndoTakesBackWhatItHandedToAnotherVM(t *testing.T) {
 
 func TestARestartGetsOneIntervalToWarmUp(t *testing.T) {
 	r := newRig(t)
-	r.oneWay("web")
+	r.oneWayWeb()
 	r.seen.MayRestart = true
 	r.step(healthy, resize("web", 1000, 4000))
-	r.oneWay("web")
+	r.oneWayWeb()
 	r.step(slow)
 	r.wantSize("web", 1000, 4000)
 	r.step(slow)

@@ -73,43 +73,52 @@ func (g *Guard) judge(app tuner.App) {
 		g.verdicts[app.Name] = tuner.Unknown
 		return
 	}
-	landed := g.landed(app, record.Trial)
-	record.Trial = nil
+	landed, unfinished := g.landed(app, record.Trial), record.Undoing
+	record.Trial, record.Undoing = nil, nil
 	record.Down = sample.Silent && (record.Down || landed != nil)
-	unasked := sample.Silent && sample.Offered == 0 && sample.ErrorRatio == 0 && !slices.ContainsFunc(app.VMs, g.ranOut)
-	if unasked && !record.Down {
-		g.verdicts[app.Name] = tuner.Idle
-		record.Undoing = nil
-		return
-	}
-	if unasked && (landed == nil || landed.Undo) {
-		g.holds[app.Name] = "holding: no request has been answered since a change, and none is known to arrive"
+	if g.unasked(app, sample) {
+		if !record.Down {
+			g.verdicts[app.Name] = tuner.Idle
+			return
+		}
+		if landed == nil || landed.Undo {
+			g.holds[app.Name] = "holding: no request has been answered since a change, and none is known to arrive"
+		}
 	}
 
 	strain := app.SLO.Strain(sample)
 	g.verdicts[app.Name] = tuner.Met
 	if strain > 1 {
 		g.verdicts[app.Name] = tuner.Missed
+		if !g.Seen.Passive && (g.Problem.Goal != tuner.Utilization || sample.Silent) {
+			g.blame(app, record, landed, unfinished)
+		}
 	}
-	unfinished := record.Undoing
-	record.Undoing = nil
+	if !sample.Silent && g.Measured(app.Name) {
+		record.Strain, record.Load, record.Served = strain, sample.Load(), served(sample)
+	}
+}
+
+// unasked reports whether an application is silent with no sign that anything is wrong.
+func (g *Guard) unasked(app tuner.App, s tuner.Sample) bool {
+	return s.Silent && s.Offered == 0 && s.ErrorRatio == 0 && !slices.ContainsFunc(app.VMs, g.ranOut)
+}
+
+// blame decides whether a miss undoes the last change.
+func (g *Guard) blame(app tuner.App, record *appRecord, landed *trial, unfinished map[string]int64) {
+	sample := g.Seen.Apps[app.Name]
 	switch {
-	case strain <= 1 || g.Seen.Passive || g.Problem.Goal == tuner.Utilization && !sample.Silent:
 	case landed != nil && landed.Restart && !sample.Silent && !slices.ContainsFunc(app.VMs, g.shortOfMemory):
 		// A cold start alone explains a poor first interval, so the next one judges the change.
 		landed.Restart, record.Trial = false, landed
 		g.holds[app.Name] = "holding for an interval after a restart: " + Describe(app.SLO, sample)
-		return
 	case landed != nil && !landed.Undo && record.hurtBy(app.SLO, sample):
 		g.takeBack(app, landed, record)
 		if record.Bearable = 1; record.Strain > 1 {
 			record.Bearable = worse * record.Strain
 		}
-	case len(unfinished) > 0 && strain > record.Bearable:
+	case len(unfinished) > 0 && app.SLO.Strain(sample) > record.Bearable:
 		g.undo[app.Name] = &undo{parameters: unfinished, reason: "still undoing a change that hurt, in safe steps: " + Describe(app.SLO, sample)}
-	}
-	if !sample.Silent {
-		record.Strain, record.Load, record.Served = strain, sample.Load(), served(sample)
 	}
 }
 

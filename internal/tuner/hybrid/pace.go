@@ -1,6 +1,7 @@
 package hybrid
 
 import (
+	"cmp"
 	"math"
 
 	"cotuner.io/cotuner/internal/tuner/noise"
@@ -24,6 +25,8 @@ type pace struct {
 	// Load is the level at which the present conditions began, and Calm how many intervals ago that was.
 	Load float64 `json:"load,omitempty"`
 	Calm int     `json:"calm,omitempty"`
+	// Away means that the last level was far from Load.
+	Away bool `json:"away,omitempty"`
 	// Moves counts the changes of parameters since then.
 	Moves int `json:"moves,omitempty"`
 	// Dwelt and Still count the intervals since a parameter, and since anything, was changed.
@@ -51,8 +54,13 @@ func (p *pace) observe(load float64, missed bool) {
 	if p.Troubled = max(p.Troubled-1, 0); p.Missing > 1 {
 		p.Troubled = 2 * diagnosis
 	}
-	if p.Load == 0 || math.Abs(math.Log(load/p.Load)) > newLoad && p.Missing <= dwell {
-		p.Load, p.Calm, p.Moves = noise.Round(load), 0, 0
+	// One odd sample does not end a rest, unless it is far off.
+	moved := math.Abs(math.Log(load / cmp.Or(p.Load, load)))
+	if p.Load == 0 || p.Missing <= dwell && moved > newLoad && (p.Away || moved > 2*newLoad || p.Calm < quiet) {
+		p.Calm, p.Moves = 0, 0
+	}
+	if p.Away = moved > newLoad; p.Calm < quiet && (p.Calm == 0 || moved < newLoad/2) {
+		p.Load, p.Away = noise.Round(load), false
 	}
 }
 

@@ -152,7 +152,9 @@ func (p *planner) tuneParameters(spans []tuner.Span, heldLoss float64) {
 	if pace.resting() && (!s.trouble || pace.Missing == curiosity) {
 		s.horizon, s.curious = restingHorizon, false
 	}
-	urgent := p.missed && pace.Missing <= diagnosis || pace.Calm < dwell && (s.trouble || p.held.missChance() > rare/2)
+	const risen = 0.05
+	stirred := pace.Calm < dwell || p.past.Demand.Moved() > risen && !pace.resting()
+	urgent := p.missed && pace.Missing <= diagnosis || stirred && (s.trouble || p.held.missChance() > rare/2)
 	// A restart is judged alone, or undoing a parameter would undo it too.
 	if (!urgent || !s.trouble) && (p.restarts(p.held) || !urgent && !pace.due()) {
 		return

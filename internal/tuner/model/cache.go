@@ -21,44 +21,56 @@ type cache struct {
 	Values []int64 `json:"values,omitempty"`
 }
 
-const convincing = 6
+const (
+	convincing = 6
+	// Memory is roomy below one share in use, full above another and brimming above a third.
+	roomy, full, brimming = 0.82, 0.88, 0.96
+)
 
 // Cached reports whether a VM's memory use has proved to be a cache.
 func (m *Model) Cached(v int) bool { return m.state.Caches[v].Signs >= convincing }
 
 // watchCache reports whether a VM's memory use is to be ignored.
 func (m *Model) watchCache(v int, share float64, met bool) bool {
-	const roomy, full, brimming, sameLoad = 0.82, 0.88, 0.96, 0.15
-	c, size := &m.state.Caches[v], m.now.Sizes[v].Memory
-	spare, before := size-m.now.Needs[v], c.Signs
-	similar := c.Size > 0 && math.Abs(math.Log(m.now.Load/c.Load)) < sameLoad && slices.Equal(c.Values, m.now.Values)
-	refilled := similar && size > c.Size && float64(spare) > 1.25*float64(c.Spare)
-	c.Met = c.Met || met
+	c, known := &m.state.Caches[v], m.Cached(v)
 	switch {
 	case share < roomy:
 		c.Signs -= 2
-	case !met:
+	case met:
+		c.Signs += m.cacheSigns(v, share)
+	case !c.Met && share >= brimming && m.app.SLO.FailureStrain(m.now.Sample) == 0:
 		// Full memory during a miss is a shortage, unless the application has never been seen otherwise.
-		if !c.Met && share >= brimming && !m.now.Sample.Silent && m.now.Sample.ErrorRatio <= m.app.SLO.MaxErrorRatio {
-			c.Signs += 2
-		}
-	case share >= brimming && m.state.Clock == 1:
-		c.Signs = convincing
-	case share >= full && refilled:
-		c.Signs += convincing / 2
-	case share >= brimming:
 		c.Signs += 2
-	case !similar || size <= c.Size:
-		c.Signs--
 	}
-	c.Signs = min(max(c.Signs, 0), 2*convincing)
-	if met && share >= full && (refilled || !similar || size < c.Size) {
-		c.Size, c.Spare, c.Load, c.Values = size, spare, noise.Round(m.now.Load), append([]int64(nil), m.now.Values...)
-	}
-	if before < convincing && c.Signs >= convincing {
+	c.Signs, c.Met = min(max(c.Signs, 0), 2*convincing), c.Met || met
+	if !known && m.Cached(v) {
 		for i := range m.state.Samples {
 			m.state.Samples[i].VMs[v].Memory = 0
 		}
 	}
 	return m.Cached(v)
+}
+
+// cacheSigns weighs an interval that met the SLO with little memory free.
+func (m *Model) cacheSigns(v int, share float64) int {
+	const similarLoad, grown = 0.15, 1.25
+	c, size := &m.state.Caches[v], m.now.Sizes[v].Memory
+	spare := size - m.now.Needs[v]
+	similar := c.Size > 0 && size >= c.Size && math.Abs(math.Log(m.now.Load/c.Load)) < similarLoad && slices.Equal(c.Values, m.now.Values)
+	filling := similar && size > c.Size
+	refilled := filling && share >= full && float64(spare) > grown*float64(c.Spare)
+	if refilled || share >= full && !similar {
+		c.Size, c.Spare, c.Load, c.Values = size, spare, noise.Round(m.now.Load), append([]int64(nil), m.now.Values...)
+	}
+	switch {
+	case share >= brimming && m.state.Clock == 1:
+		return convincing
+	case refilled:
+		return convincing / 2
+	case share >= brimming:
+		return 2
+	case filling:
+		return 0
+	}
+	return -1
 }

@@ -219,7 +219,7 @@ func (m *Model) followShifts(latest sample) {
 	}
 	for v, u := range latest.VMs {
 		var cpuShift, memoryShift float64
-		if r := m.fitCPU(v); u.CPU > 0 && r.rows > 0 && !m.squeezed(latest, v) && !(latest.Failing && latest.Guessed) {
+		if r := m.fitCPU(v); u.CPU > 0 && r.rows > 0 && !m.squeezed(latest, v) && (!latest.Failing || !latest.Guessed) {
 			mean, sd := r.intercept()
 			if shift := math.Log(u.CPU*u.count()/latest.Served) - mean; math.Abs(shift) > surprise*math.Hypot(sd, m.CPUNoise()) {
 				cpuShift = shift
