@@ -90,8 +90,8 @@ func newTenant(t *testing.T, r *rig, index int) *tenant {
 		clock: clocktesting.NewFakePassiveClock(time.Now().UTC()),
 	}
 	tn.apps = []*application{
-		{name: "shop", parameter: sim.MaxThreads, vms: []string{"shop-web", "shop-db"}, model: sim.NewShop(), load: sim.Phases(25, 200, 500, 100), bootValue: 64},
-		{name: "orders", parameter: sim.BufferPool, vms: []string{"orders"}, model: sim.NewDatabase(), load: sim.Daily(60, 40, 200), bootValue: 128},
+		{name: "shop", parameter: sim.MaxThreads, vms: []string{"shop-web", "shop-db"}, model: sim.NewShop(), load: sim.Phases(int(6**calm), 200, 500, 100), bootValue: 64},
+		{name: "orders", parameter: sim.BufferPool, vms: []string{"orders"}, model: sim.NewDatabase(), load: sim.Phases(int(9**calm), 120, 40, 200), bootValue: 128},
 	}
 	tn.reconciler = &controllers.VMClusterReconciler{
 		Client: r.cached, Fresh: r.fresh, Events: new(events.FakeRecorder), Shard: labels.Everything(),

@@ -131,6 +131,7 @@ spec:
                 description: |-
                   OnDelete Keep leaves everything as it was tuned. Restore puts the original sizes and values back,
                   as far as needs no restart, when this VMCluster or one of its AppTunings is deleted.
+                  The administrator must have allowed it.
                 enum:
                 - Keep
                 - Restore
