@@ -71,6 +71,22 @@ func TestWeightsDecideWhenABudgetIsShort(t *testing.T) {
 	}
 }
 
+func TestApplicationsThatShareAVMBothKeepTheirSLO(t *testing.T) {
+	s := sim.NewScenario(1, 80)
+	s.AddDatabase("orders", sim.NewDatabase(), sim.Phases(40, 100, 200))
+	lenient := tuner.App{Name: "reports", VMs: []string{"orders"}, SLO: tuner.SLO{ResponseTime: 1}}
+	shared := s.Problem
+	shared.Apps = append([]tuner.App{lenient}, s.Problem.Apps...)
+	var state engine.State
+	r := run{history: s.Run(func(seen tuner.Observation) tuner.Config {
+		seen.Apps["reports"] = tuner.Sample{ResponseTime: seen.Apps["orders"].ResponseTime, Throughput: 5}
+		return engine.Step(engine.Hybrid, shared, &state, seen).Config
+	})}
+	if missed, size := r.missed("orders", 0, 80), r.history[39].Config.VMs["orders"]; missed > 5 || size.CPU > 1200 {
+		t.Errorf("the strict application missed %d intervals, and had %v under light load", missed, size)
+	}
+}
+
 func TestHybridFollowsACostlierRelease(t *testing.T) {
 	s := sim.NewScenario(1, 100)
 	s.AddShop("shop", sim.NewShop(), sim.Steady(300))
