@@ -1,7 +1,6 @@
 version: "2"
 run:
   timeout: 20m
-  build-tags: [apps, browser, xen]
 linters:
   default: standard
   enable:

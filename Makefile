@@ -22,7 +22,7 @@ build: ## Build bin/cotuner.
 
 .PHONY: tools
 tools: ## Fetch the programs that tests and labs run.
-	@hack/tools.sh etcd kube-apiserver kubectl helm prometheus promtool
+	@hack/tools.sh etcd kube-apiserver kubectl helm prometheus
 
 $(CONTROLLER_GEN):
 	GOBIN=$(TOOLS) go install sigs.k8s.io/controller-tools/cmd/controller-gen@$(CONTROLLER_GEN_VERSION)
@@ -41,6 +41,7 @@ generate-docs: generate-api
 # Most tests wait on a control plane, so more run at once than there are cores.
 .PHONY: test
 test: build tools ## Run the unit, property and API-server tests.
+	@hack/tools.sh promtool
 	go test -timeout 20m -parallel 12 ./...
 
 GENERATED := api config charts/cotuner/generated hack/standin/crds docs/api.md go.mod go.sum

@@ -19,10 +19,11 @@ conda_package() {
   esac
 }
 
-# Installing Debian's package would also start a server, so it is only unpacked.
+# Installing Debian's package would also start a server, so it is only unpacked. Lists of its own need no root.
 debian_promtool() (
-  mkdir -p "$tools/debian" && cd "$tools/debian" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download prometheus &&
-    dpkg-deb --fsys-tarfile prometheus_*.deb | tar -x ./usr/bin/promtool && rm prometheus_*.deb
+  apt=(apt-get -qq -o APT::Sandbox::User="$(id -un)" -o Dir::State::Lists="$tools/debian/lists" -o Dir::Cache="$tools/debian/lists")
+  mkdir -p "$tools/debian/lists/partial" && cd "$tools/debian" && "${apt[@]}" update && "${apt[@]}" download prometheus &&
+    dpkg-deb --fsys-tarfile prometheus_*.deb | tar -x ./usr/bin/promtool && rm -r prometheus_*.deb lists
 )
 
 # unpack URL MEMBER takes one file out of a release archive.

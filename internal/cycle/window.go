@@ -30,7 +30,7 @@ func (p *pass) openWindow() {
 // after one apply or an outage, would otherwise be due together for ever.
 func (p *pass) stagger() {
 	share := float64(crc32.ChecksumIEEE([]byte(p.cluster.UID))) / math.MaxUint32
-	p.record.Window.Start = p.record.Window.Start.Add(time.Duration(share * float64(p.cluster.Interval) / 2))
+	p.record.Window.Start = p.record.Window.Start.Add(time.Duration(share * float64(p.cluster.Interval)))
 }
 
 // spoilWindow has the window begin anew in the next pass, rather than run on to a sample that cannot count.
