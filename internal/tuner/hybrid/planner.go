@@ -142,22 +142,29 @@ func (p *planner) plan(m *market) {
 	}
 }
 
+// mayTune reports whether it is the application agent's turn: when its wait is over, or at once if the SLO
+// is newly missed or a change of load puts it at risk.
+func (p *planner) mayTune(trouble bool) bool {
+	const risen = 0.05
+	pace := p.past.Pace
+	stirred := pace.Calm < dwell || p.past.Demand.Moved() > risen && !pace.resting()
+	urgent := p.missed && pace.Missing <= diagnosis || stirred && (trouble || p.held.missChance() > rare/2)
+	// A restart is judged alone, or undoing a parameter would undo it too.
+	return urgent && trouble || !p.restarts(p.held) && (urgent || pace.due())
+}
+
 func (p *planner) tuneParameters(spans []tuner.Span, heldLoss float64) {
 	const learningHorizon, restingHorizon = 80, 25
 	s, pace := p.newSearch(demand.Quantile(p.cases, rare), spans, guard.Now), p.past.Pace
+	if !p.mayTune(s.trouble) {
+		return
+	}
 	s.horizon, s.curious = learningHorizon, !p.options.NoProbes && !s.trouble
 	if slices.ContainsFunc(p.vms, costly) {
 		s.horizon /= 2
 	}
 	if pace.resting() && (!s.trouble || pace.Missing == curiosity) {
 		s.horizon, s.curious = restingHorizon, false
-	}
-	const risen = 0.05
-	stirred := pace.Calm < dwell || p.past.Demand.Moved() > risen && !pace.resting()
-	urgent := p.missed && pace.Missing <= diagnosis || stirred && (s.trouble || p.held.missChance() > rare/2)
-	// A restart is judged alone, or undoing a parameter would undo it too.
-	if (!urgent || !s.trouble) && (p.restarts(p.held) || !urgent && !pace.due()) {
-		return
 	}
 
 	// The VM agent sees every load and the real sizes, so it has the last word. It collects a saving only
