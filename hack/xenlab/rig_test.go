@@ -101,9 +101,14 @@ func (r *rig) ask(name, spec string) {
 	r.kubectl("patch", "xendomain", name, "--type", "json", "--patch", `[{"op": "add", "path": "/spec", "value": `+spec+`}]`)
 }
 
-func (r *rig) wantAnswer(name, want string) {
+func (r *rig) awaitAnswer(name string) {
 	r.Helper()
 	r.wait("the answer for "+name, func() bool { return xen.Answer(r.domain(name)) != nil })
+}
+
+func (r *rig) wantAnswer(name, want string) {
+	r.Helper()
+	r.awaitAnswer(name)
 	if answer := xen.Answer(r.domain(name)); answer.Reason != want {
 		r.Fatalf("the answer for %s is %s (%s), want %s", name, answer.Reason, answer.Message, want)
 	}

@@ -260,11 +260,23 @@ func (r *rig) migrates() {
 
 	// Debian's Xen cannot migrate a PV guest, which must come to no harm.
 	before := r.show("busy")
-	r.migrate("busy", xen.ReasonXLFailed)
+	r.migrate("busy")
+	r.wantAnswer("busy", xen.ReasonXLFailed)
 	r.wantUnchanged("busy", before)
 
 	before = r.show("standby")
-	from := r.migrate("standby", "Done")
+	from := r.migrate("standby")
+	// Under emulation a PVH guest can reset itself during the transfer. Only that is tried again.
+	for resets := 1; resets <= 2 && xen.Answer(r.domain("standby")).Reason == xen.ReasonXLFailed; resets++ {
+		if r.sh("grep -c 'reason code 1 ' /var/log/xen/xl-standby.log || true") != strconv.Itoa(resets) {
+			break
+		}
+		r.Log("the guest reset itself during the migration")
+		r.wait("its next boot", func() bool { return r.domain("standby").Status.Boot != from.Boot })
+		r.awaitReport("standby")
+		from = r.migrate("standby")
+	}
+	r.wantAnswer("standby", "Done")
 	to := r.domain("standby").Status
 	if to.Host == from.Host || to.UUID != from.UUID || to.ID == from.ID {
 		r.Fatalf("went from %+v to %+v", from, to)
@@ -274,12 +286,13 @@ func (r *rig) migrates() {
 	r.awaitReport("standby")
 }
 
-// migrate sends a domain to the other agent, and returns its status from before. Both agents see
-// every domain, so on a starved machine either may have taken it over from a silent twin.
-func (r *rig) migrate(name, want string) v1alpha1.XenDomainStatus {
+// migrate sends a domain to the other agent, waits for the answer and returns its status from before.
+// Both agents see every domain, so on a starved machine either may have taken it over from a silent twin.
+func (r *rig) migrate(name string) v1alpha1.XenDomainStatus {
 	r.Helper()
 	r.wait("both agents", func() bool { return r.hostReason("xenlab") == "Reporting" && r.hostReason("twin") == "Reporting" })
 	from := r.domain(name).Status
-	r.request(name, `{"host": "`+map[string]string{"xenlab": "twin", "twin": "xenlab"}[from.Host]+`"}`, want)
+	r.ask(name, `{"host": "`+map[string]string{"xenlab": "twin", "twin": "xenlab"}[from.Host]+`"}`)
+	r.awaitAnswer(name)
 	return from
 }
