@@ -53,27 +53,36 @@ func (p *pass) goal(g *group, m platform.Machine) tuner.Size {
 
 func (p *pass) applyMachine(ctx context.Context, g *group, m *platform.Machine) progress {
 	goal, forParameters := p.goal(g, *m), p.awaitsRestart(g, *m)
-	request, asked := p.record.Step.Requests[g.key(*m)]
-	if !asked && m.Progress == platform.Pending && m.Requested == goal && m.Size != goal {
+	if _, asked := p.record.Step.Requests[g.key(*m)]; !asked && m.Progress == platform.Pending && m.Requested == goal && m.Size != goal {
 		// The pass that asked for it was not saved.
 		p.noteRequest(g, m, record.Request{Size: goal})
 	}
-	outstanding := asked && request.Size != m.Size
-	switch {
-	case asked && request.Size != m.Requested && p.now.Sub(request.At) > cacheLag:
-		return progress{failed, changedByOthers(m.Shared, "the size of "+m.Name)}
-	case !resizable(*m) || asked && m.Unready:
-		return waiting(moving, "Resizing", "%s: %s", m.Name, m.Detail)
-	case outstanding && request.Size == m.Requested && (m.Progress == platform.Refused || request.Restarted):
-		return waiting(failed, "ResizeRefused", "%s did not reach %s: %s", m.Name, FormatSize(request.Size), m.Detail)
-	case outstanding:
-		return waiting(moving, "Resizing", "%s was asked for %s", m.Name, FormatSize(request.Size))
+	switch last := p.followRequest(g, *m); {
+	case last.stage != done:
+		return last
 	case forParameters || m.Size != goal && !m.Limits.Live.Holds(goal):
 		return p.planRestart(g, m, goal, forParameters)
 	case m.Size == goal:
 		return progress{}
 	}
 	return p.resize(ctx, g, m, goal)
+}
+
+// followRequest is done once a machine can be asked for something new.
+func (p *pass) followRequest(g *group, m platform.Machine) progress {
+	request, asked := p.record.Step.Requests[g.key(m)]
+	outstanding := asked && request.Size != m.Size
+	switch {
+	case asked && request.Size != m.Requested && p.now.Sub(request.At) > cacheLag:
+		return progress{failed, changedByOthers(m.Shared, "the size of "+m.Name)}
+	case !resizable(m) || asked && m.Unready:
+		return waiting(moving, "Resizing", "%s: %s", m.Name, m.Detail)
+	case outstanding && request.Size == m.Requested && (m.Progress == platform.Refused || request.Restarted):
+		return waiting(failed, "ResizeRefused", "%s did not reach %s: %s", m.Name, FormatSize(request.Size), m.Detail)
+	case outstanding:
+		return waiting(moving, "Resizing", "%s was asked for %s", m.Name, FormatSize(request.Size))
+	}
+	return progress{}
 }
 
 func (p *pass) resize(ctx context.Context, g *group, m *platform.Machine, goal tuner.Size) progress {

@@ -9,8 +9,7 @@ import (
 	"cotuner.io/cotuner/internal/platform"
 )
 
-// applySetting brings the servers and then the file to the tuned value, so that a value which
-// a server rejects is never stored for its next start.
+// applySetting writes the tuned value as soon as nothing stands in its way.
 func (p *pass) applySetting(ctx context.Context, s *setting) progress {
 	change, changing := p.stepChange(s.key())
 	if s.state.Tuned == nil || !changing && !s.lagging() {
@@ -31,7 +30,14 @@ func (p *pass) applySetting(ctx context.Context, s *setting) progress {
 	case s.NeedsRestart && changing && !change.Returns && !s.stored.Has(value) && !p.cluster.Restarts.Open(p.now):
 		return windowClosed()
 	}
+	return p.writeSetting(ctx, s)
+}
 
+// writeSetting goes to the servers and then to the file, so that a value which a server rejects is never
+// stored for its next start.
+func (p *pass) writeSetting(ctx context.Context, s *setting) progress {
+	change, changing := p.stepChange(s.key())
+	value := *s.state.Tuned
 	result := waiting(moving, "Applying", "%s is not yet confirmed at %s", s.key(), s.Scale.Display(value))
 	// From here on the higher value may be in effect, and the other parts of this pass must reckon with it.
 	s.state.Running = new(max(value, *s.state.Running))

@@ -71,7 +71,7 @@ func (p *pass) surveyGroup(ctx context.Context, vm v1alpha1.VM) (*group, error) 
 	if vm.Xen != nil {
 		g.platform = p.Xen
 	}
-	if g.fault != nil {
+	if _, lost := p.cluster.Lost[vm.Name]; lost {
 		return g, nil
 	}
 	machines, err := g.platform.Inspect(ctx, p.cluster.Namespace, vm)

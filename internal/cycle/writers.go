@@ -34,7 +34,7 @@ func (p *pass) resizedByOthers(g *group) (changed *fault.Fault) {
 	if !p.cluster.Auto() {
 		g.state.Sized = nil
 	}
-	if g.fault != nil || p.record.Step != nil {
+	if len(g.machines) == 0 || p.record.Step != nil {
 		return nil
 	}
 	maps.DeleteFunc(g.state.Sized, func(name string, _ record.Sized) bool {
