@@ -50,7 +50,7 @@ type failure struct {
 func (g *Guard) watch(vm tuner.VM) {
 	record, size, usage := g.state.VMs.Recall(vm.Name), g.Seen.Config.VMs[vm.Name], g.Seen.Usage[vm.Name]
 	missed := g.anyTenant(vm.Name, tuner.Missed)
-	if missed && g.ranOut(vm.Name) || g.memoryShrinkHurt(vm.Name, record.Size) {
+	if g.OutOfMemory(vm.Name) || g.memoryShrinkHurt(vm.Name, record.Size) {
 		record.fail(failure{Memory: size.Memory, Load: g.load(vm.Name)})
 	}
 	if !missed && g.anyTenant(vm.Name, tuner.Met) && usage.Memory != nil {
@@ -70,6 +70,9 @@ func (g *Guard) watch(vm tuner.VM) {
 		record.Hot = 0
 	}
 }
+
+// OutOfMemory reports whether a VM's memory is full while one of its applications misses its SLO.
+func (g *Guard) OutOfMemory(vm string) bool { return g.anyTenant(vm, tuner.Missed) && g.ranOut(vm) }
 
 func (g *Guard) anyTenant(vm string, verdict tuner.Verdict) bool {
 	return slices.ContainsFunc(g.tenants[vm], func(app tuner.App) bool { return g.verdicts[app.Name] == verdict })
