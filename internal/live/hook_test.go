@@ -104,3 +104,7 @@ func TestValuesAreOneShortLine(t *testing.T) {
 		wantError(t, (&application{value: "1"}).route(t).Write(t.Context(), bad), ErrRejected, "one line")
 	}
 }
+
+func TestHookTakesAChoice(t *testing.T) {
+	write(t, (&application{value: "lru", take: func(value string) (string, int) { return value, http.StatusOK }}).route(t), "lfu & größe")
+}
