@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -117,18 +118,17 @@ func TestAnUnreadableRecordIsReportedAndKept(t *testing.T) {
 }
 
 // leaves flattens JSON into its values by path.
-func leaves(t *testing.T, path string, document json.RawMessage, into map[string]string) map[string]string {
-	t.Helper()
+func leaves(path string, document json.RawMessage, into map[string]string) map[string]string {
 	var fields map[string]json.RawMessage
-	if json.Unmarshal(document, &fields) != nil {
-		var compact bytes.Buffer
-		if err := json.Compact(&compact, document); err != nil {
-			t.Fatal(err)
-		}
-		into[path] = compact.String()
+	var items []json.RawMessage
+	if json.Unmarshal(document, &fields) != nil && json.Unmarshal(document, &items) != nil {
+		into[path] = string(document)
+	}
+	for i, item := range items {
+		leaves(fmt.Sprint(path, "/", i), item, into)
 	}
 	for name, field := range fields {
-		leaves(t, path+"/"+name, field, into)
+		leaves(path+"/"+name, field, into)
 	}
 	return into
 }
@@ -152,8 +152,8 @@ func TestStoredRecordsOpenWhole(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		kept := leaves(t, "", again, map[string]string{})
-		for path, value := range leaves(t, "", stored, map[string]string{}) {
+		kept := leaves("", again, map[string]string{})
+		for path, value := range leaves("", stored, map[string]string{}) {
 			if diff := cmp.Diff(value, kept[path]); diff != "" {
 				t.Errorf("%s lost %s: %s", file, path, diff)
 			}
