@@ -1,5 +1,5 @@
 .PHONY: bench-scale
-bench-scale: build tools ## Measure the manager with 100 and 1,000 VMs. Takes about 20 minutes.
+bench-scale: build tools ## Measure the manager with 100 and 1,000 VMs. Takes about 15 minutes.
 	go run ./hack/scalebench
 
 .PHONY: soak
