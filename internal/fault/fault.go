@@ -4,6 +4,7 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"strings"
 )
 
 // Fault says why something cannot be done.
@@ -34,5 +35,7 @@ func (f *Fault) About(subject string) *Fault {
 	if f == nil {
 		return nil
 	}
-	return &Fault{Reason: f.Reason, Message: subject + ": " + f.Message}
+	// An entry often has the name of its only machine, which need not be said twice.
+	_, name, _ := strings.Cut(subject, " ")
+	return &Fault{Reason: f.Reason, Message: subject + ": " + strings.TrimPrefix(f.Message, name+": ")}
 }

@@ -84,7 +84,7 @@ func (s *Source) checkFresh(ctx context.Context, q Query, at time.Time) error {
 		return err
 	}
 	if ended, ok := answer.(model.Vector); !ok || len(ended) > 0 {
-		return faultf(Stale, "series that the query reads stopped before the end of the window; check that their targets are up and that samples arrive without delay")
+		return faultf(Stale, "series that the query reads stopped before the end of the window; unless a VM has just moved or restarted, check that their targets are up and that samples arrive without delay")
 	}
 	return nil
 }
