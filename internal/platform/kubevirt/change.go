@@ -13,6 +13,7 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/tuner"
 )
@@ -35,7 +36,7 @@ func (p *Platform) Resize(ctx context.Context, machine platform.Machine, size tu
 func (p *Platform) Restart(ctx context.Context, machine platform.Machine, size tuner.Size) error {
 	return p.change(ctx, machine, func(s *state) error {
 		if machine.Boot == "" {
-			return refuse("NotRunning", "the VM was not running; CoTuner changes only VMs that run")
+			return fault.New("NotRunning", "the VM was not running; CoTuner changes only VMs that run")
 		}
 		if s.ending() || string(s.vmi.UID) != machine.Boot {
 			return nil
@@ -93,7 +94,7 @@ func (s *state) ending() bool {
 
 func (s *state) allows(by way, seen platform.Machine, size tuner.Size) error {
 	if s.requested != seen.Requested && s.requested != size {
-		return refuse("Changed", "the VM's size was changed after CoTuner looked at it; the next decision starts from the new size")
+		return fault.New("Changed", "the VM's size was changed after CoTuner looked at it; the next decision starts from the new size")
 	}
 	return cmp.Or(s.rules(size).check(by, size), s.checkGrid(size))
 }
@@ -165,7 +166,7 @@ func (p *Platform) restart(ctx context.Context, s *state, dryRun ...string) erro
 	case err == nil:
 		return nil
 	case apierrors.IsConflict(err) && len(dryRun) > 0:
-		return refuse("RestartRejected", "KubeVirt will not restart the VM now: %v; resolve that, and the restart is tried again", err)
+		return fault.New("RestartRejected", "KubeVirt will not restart the VM now: %v; resolve that, and the restart is tried again", err)
 	}
 	return fmt.Errorf("restarting VirtualMachine %s: %w", s.vm.Name, err)
 }

@@ -12,6 +12,7 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/tuner"
 )
@@ -28,10 +29,10 @@ func (p *Platform) Hosts(ctx context.Context) ([]platform.Host, error) {
 		return nil, explain(err)
 	}
 	if p.pods.partial {
-		return nil, refuse("RoomUnknown", "CoTuner cannot see the pods of other namespaces, so it cannot tell how full a node is; let it list and watch pods in the whole cluster")
+		return nil, fault.New("RoomUnknown", "CoTuner cannot see the pods of other namespaces, so it cannot tell how full a node is; let it list and watch pods in the whole cluster")
 	}
 	if len(installations.Items) == 0 || (&state{installation: &installations.Items[0]}).before16() {
-		return nil, refuse("KubeVirtTooOld", "choosing the node of a migration needs KubeVirt v1.6 or later; upgrade it, or remove spec.placement")
+		return nil, fault.New("KubeVirtTooOld", "choosing the node of a migration needs KubeVirt v1.6 or later; upgrade it, or remove spec.placement")
 	}
 	names := make(map[types.UID]string, len(instances.Items))
 	for i := range instances.Items {

@@ -16,6 +16,7 @@ import (
 	instancetypev1 "kubevirt.io/api/instancetype/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/tuner"
 )
@@ -66,7 +67,7 @@ func (s *state) loadInstancetypes(ctx context.Context, from source) error {
 	if missing || taken && s.requested != s.accepted {
 		s.requested = s.accepted
 		s.shapes = []shape{{matcher.Name, s.requested}}
-		s.unusable = append(s.unusable, *refuse("InstancetypeChanged",
+		s.unusable = append(s.unusable, *fault.New("InstancetypeChanged",
 			"instancetype %s was edited or deleted after the VM took it, so others cannot be compared with it; restore it or move the VM to another", matcher.Name))
 		return nil
 	}
@@ -77,7 +78,7 @@ func (s *state) loadInstancetypes(ctx context.Context, from source) error {
 func (s *state) addListed(ctx context.Context, from source, own instancetypev1.VirtualMachineInstancetypeSpec) error {
 	matcher, listed := s.vm.Spec.Instancetype, s.target.KubeVirt.Instancetypes
 	if len(listed) == 0 && (s.target.CPU != nil || s.target.Memory != nil) {
-		s.unusable = append(s.unusable, *refuse("NoInstancetypes",
+		s.unusable = append(s.unusable, *fault.New("NoInstancetypes",
 			"the VM takes its size from instancetype %s; list those that it may move among in kubevirt.instancetypes", matcher.Name))
 	}
 	for _, name := range listed {
@@ -86,13 +87,13 @@ func (s *state) addListed(ctx context.Context, from source, own instancetypev1.V
 		_, known := s.shapeOf(size)
 		switch {
 		case apierrors.IsNotFound(err):
-			s.unusable = append(s.unusable, *refuse("InstancetypeNotFound", "there is no %s %s; create it or correct kubevirt.instancetypes",
+			s.unusable = append(s.unusable, *fault.New("InstancetypeNotFound", "there is no %s %s; create it or correct kubevirt.instancetypes",
 				cmp.Or(matcher.Kind, "VirtualMachineClusterInstancetype"), name))
 		case err != nil:
 			return err
 		case known:
 		case !equality.Semantic.DeepEqual(withoutSize(own), withoutSize(other)) || other.Memory.Guest.Value()%(s.step().Memory*mebibyte) != 0:
-			s.unusable = append(s.unusable, *refuse("InstancetypeMismatch",
+			s.unusable = append(s.unusable, *fault.New("InstancetypeMismatch",
 				"instancetype %s differs from %s in more than its size, or its memory is no multiple of %s; list only sizes of one series",
 				name, matcher.Name, quantity(s.step().Memory)))
 		default:

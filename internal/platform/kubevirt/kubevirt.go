@@ -28,6 +28,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/tuner"
 )
@@ -207,19 +208,15 @@ func (s *state) bounds() tuner.Span {
 	return span
 }
 
-func refuse(reason, format string, args ...any) *platform.Refusal {
-	return &platform.Refusal{Reason: reason, Message: fmt.Sprintf(format, args...)}
-}
-
 // explain turns the API errors that retrying cannot mend into refusals.
 func explain(err error) error {
 	switch {
 	case meta.IsNoMatchError(err):
-		return refuse("KubeVirtNotInstalled", "%v; install KubeVirt, and CoTuner will pick it up", err)
+		return fault.New("KubeVirtNotInstalled", "%v; install KubeVirt, and CoTuner will pick it up", err)
 	case apierrors.IsForbidden(err):
-		return refuse("Forbidden", "%v; grant this to CoTuner's service account, or exempt it from the policy", err)
+		return fault.New("Forbidden", "%v; grant this to CoTuner's service account, or exempt it from the policy", err)
 	case apierrors.IsInvalid(err), apierrors.IsBadRequest(err):
-		return refuse("Rejected", "%v; narrow the VM's bounds or correct the VM", err)
+		return fault.New("Rejected", "%v; narrow the VM's bounds or correct the VM", err)
 	}
 	return err
 }

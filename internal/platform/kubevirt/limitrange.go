@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/tuner"
 )
 
@@ -34,7 +35,7 @@ func (s *state) addLimitRangeRules(r *rules, wish tuner.Size) {
 		}
 		span := need.within(most, wish)
 		span.Ceiling.CPU = min(span.Ceiling.CPU, cpus)
-		r.add(live|restart, span, refuse("LimitRange", "LimitRange %s leaves the VM's pod room for %s; raise its max and default", limitRange.Name, describe(span, wish)))
+		r.add(live|restart, span, fault.New("LimitRange", "LimitRange %s leaves the VM's pod room for %s; raise its max and default", limitRange.Name, describe(span, wish)))
 	}
 }
 

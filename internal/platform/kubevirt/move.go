@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/tuner"
 )
@@ -68,11 +69,11 @@ func (p *Platform) checkMove(ctx context.Context, s *state, seen platform.Machin
 	case prospect.Pinned != nil:
 		return prospect.Pinned
 	case string(s.vmi.UID) != seen.Boot || s.vmi.Status.NodeName != seen.Host:
-		return refuse("Changed", "the VM has restarted or moved since CoTuner looked at it; the next plan starts from where it is")
+		return fault.New("Changed", "the VM has restarted or moved since CoTuner looked at it; the next plan starts from where it is")
 	case !slices.Contains(prospect.Targets, host):
-		return refuse("HostNotOpen", "node %s is not open to the VM; check its nodeSelector, affinity and tolerations, and whether the node is cordoned", host)
+		return fault.New("HostNotOpen", "node %s is not open to the VM; check its nodeSelector, affinity and tolerations, and whether the node is cordoned", host)
 	case !amountsOf(s.node(host).Status.Allocatable).plus(-1, s.pods.usedOn(host)).covers(s.footprint(s.pods.launcher(s.vmi)).at(size)):
-		return refuse("NoRoom", "node %s has no room for the VM; free or add capacity", host)
+		return fault.New("NoRoom", "node %s has no room for the VM; free or add capacity", host)
 	case size != s.size:
 		return s.allows(live, seen, size)
 	}

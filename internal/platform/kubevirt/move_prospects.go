@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	virtv1 "kubevirt.io/api/core/v1"
 
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/tuner"
 )
@@ -56,7 +57,7 @@ func (s *state) prospect(ctx context.Context, around *neighbourhood, size tuner.
 	prospect.Holds, prospect.Needs = launcher.takes.size(), needs.size()
 	home := s.node(s.vmi.Status.NodeName)
 	if home == nil {
-		prospect.Pinned = cmp.Or(prospect.Pinned, refuse("NodeGone", "the VM's node is gone"))
+		prospect.Pinned = cmp.Or(prospect.Pinned, fault.New("NodeGone", "the VM's node is gone"))
 		return prospect, nil
 	}
 	// A VM that stays still repels others, so its bonds count.
@@ -83,17 +84,17 @@ func (s *state) prospect(ctx context.Context, around *neighbourhood, size tuner.
 // pinned says why the VM cannot migrate now, if it cannot.
 func (s *state) pinned(size tuner.Size) *platform.Refusal {
 	if progress, detail := s.power(); progress != platform.Settled {
-		return refuse("NotRunning", "%s; CoTuner moves only VMs that run", detail)
+		return fault.New("NotRunning", "%s; CoTuner moves only VMs that run", detail)
 	}
 	if detail := s.transition(); detail != "" {
-		return refuse("ChangeInProgress", "%s; wait for that to finish", detail)
+		return fault.New("ChangeInProgress", "%s; wait for that to finish", detail)
 	}
 	if condition := s.vmiCondition(virtv1.VirtualMachineInstanceIsMigratable); condition.Status != corev1.ConditionTrue {
-		return refuse("NotMigratable", "the VM is not migratable (%s); give it shared disks and no passed-through devices",
+		return fault.New("NotMigratable", "the VM is not migratable (%s); give it shared disks and no passed-through devices",
 			cmp.Or(condition.Message, condition.Reason, "no reason given"))
 	}
 	if s.pods.launcher(s.vmi).node == "" {
-		return refuse("ChangeInProgress", "the VM's pod has not been seen yet; wait a moment")
+		return fault.New("ChangeInProgress", "the VM's pod has not been seen yet; wait a moment")
 	}
 	var quotas rules
 	s.addQuotaRules(&quotas, size)

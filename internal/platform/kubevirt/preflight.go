@@ -9,6 +9,7 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 	instancetypev1 "kubevirt.io/api/instancetype/v1beta1"
 
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/tuner"
 )
@@ -25,7 +26,7 @@ func (s *state) rules(wish tuner.Size) rules {
 	var r rules
 	progress, detail := s.power()
 	if s.vmi == nil || progress == platform.Stopped || progress == platform.Unreachable {
-		r.addInherent(live|restart, noSize, refuse("NotRunning", "%s; CoTuner changes only VMs that run", detail))
+		r.addInherent(live|restart, noSize, fault.New("NotRunning", "%s; CoTuner changes only VMs that run", detail))
 		return r
 	}
 	s.addClusterRules(&r)
@@ -35,7 +36,7 @@ func (s *state) rules(wish tuner.Size) rules {
 	s.addResourceRules(&r)
 	s.addBootRules(&r)
 	if s.vmi.Status.NodeName == "" {
-		r.addInherent(restart, atMost(s.size), refuse("NoRoom", "no node has taken the VM yet; it can only be made smaller"))
+		r.addInherent(restart, atMost(s.size), fault.New("NoRoom", "no node has taken the VM yet; it can only be made smaller"))
 		return r
 	}
 	s.addRoomRules(&r, wish)
@@ -54,48 +55,48 @@ func (s *state) addClusterRules(r *rules) {
 		strategy = virtv1.VMRolloutStrategyStage
 	}
 	if ptr.Deref(s.config().VMRolloutStrategy, strategy) != virtv1.VMRolloutStrategyLiveUpdate {
-		r.add(live, noSize, refuse("RolloutStrategy",
+		r.add(live, noSize, fault.New("RolloutStrategy",
 			"KubeVirt stages every change until the next boot; set spec.configuration.vmRolloutStrategy to LiveUpdate in the KubeVirt resource, then restart the VM once"))
 	}
 	if !s.migratesOnUpdate() {
-		r.add(live, noSize, refuse("NoLiveMigrate",
+		r.add(live, noSize, fault.New("NoLiveMigrate",
 			"KubeVirt does not start the migration that a resize needs; add LiveMigrate to spec.workloadUpdateStrategy.workloadUpdateMethods in the KubeVirt resource"))
 	}
 }
 
 func (s *state) addStateRules(r *rules) {
 	if condition := s.vmCondition(virtv1.VirtualMachineRestartRequired); condition != nil {
-		r.add(live, noSize, refuse("RestartRequired", "the VM has the condition RestartRequired (%s), which blocks live changes; restart it", condition.Message))
+		r.add(live, noSize, fault.New("RestartRequired", "the VM has the condition RestartRequired (%s), which blocks live changes; restart it", condition.Message))
 	}
 	if detail := s.transition(); detail != "" {
-		r.addInherent(live, noSize, refuse("ChangeInProgress", "%s; wait for that to finish", detail))
+		r.addInherent(live, noSize, fault.New("ChangeInProgress", "%s; wait for that to finish", detail))
 	}
 	if condition := s.vmiCondition(virtv1.VirtualMachineInstanceIsMigratable); s.vmi.IsRunning() && condition.Status != corev1.ConditionTrue {
-		r.add(live, noSize, refuse("NotMigratable",
+		r.add(live, noSize, fault.New("NotMigratable",
 			"a live resize is a migration, and the VM is not migratable (%s); give it shared disks and no passed-through devices, or allow restarts with restartWindow",
 			cmp.Or(condition.Message, condition.Reason, "no reason given")))
 	}
 	if s.target.CPU == nil && s.requested.CPU != s.accepted.CPU ||
 		s.target.Memory == nil && s.requested.Memory != s.accepted.Memory {
-		r.add(restart, noSize, refuse("StagedChange", "a resource that CoTuner leaves alone is to change at the next boot; restart the VM yourself, or give the resource bounds"))
+		r.add(restart, noSize, fault.New("StagedChange", "a resource that CoTuner leaves alone is to change at the next boot; restart the VM yourself, or give the resource bounds"))
 	}
 	if s.runStrategy() == virtv1.RunStrategyOnce {
-		r.add(restart, noSize, refuse("RunsOnce", "a VM with run strategy Once would not come back from a restart; use Always or RerunOnFailure"))
+		r.add(restart, noSize, fault.New("RunsOnce", "a VM with run strategy Once would not come back from a restart; use Always or RerunOnFailure"))
 	}
 }
 
 func (s *state) addCPURules(r *rules) {
 	running, present := cpuOf(&s.vmi.Spec.Domain), cpuWithin(0, s.size.CPU)
-	r.addInherent(live, cpuWithin(s.size.CPU, unbounded), refuse("CPUShrink", "KubeVirt cannot take CPUs from a running VM; allow restarts with restartWindow"))
+	r.addInherent(live, cpuWithin(s.size.CPU, unbounded), fault.New("CPUShrink", "KubeVirt cannot take CPUs from a running VM; allow restarts with restartWindow"))
 	switch ceiling := int64(running.MaxSockets) * socket(running); {
 	case ceiling == 0:
-		r.add(live, present, refuse("NoCPUHotplug", "the VM booted without CPU hotplug; restart it once under the rollout strategy LiveUpdate (arm64 has none)"))
+		r.add(live, present, fault.New("NoCPUHotplug", "the VM booted without CPU hotplug; restart it once under the rollout strategy LiveUpdate (arm64 has none)"))
 	case s.vm.Spec.Instancetype != nil && !s.prefersSockets():
-		r.add(live, present, refuse("CPUTopology", "the VM's preference turns CPUs into cores or threads, and only sockets can be added live; prefer sockets"))
+		r.add(live, present, fault.New("CPUTopology", "the VM's preference turns CPUs into cores or threads, and only sockets can be added live; prefer sockets"))
 	case s.vm.Spec.Instancetype == nil && cpuOf(&s.template.Domain).Sockets == 0:
-		r.add(live, present, refuse("CPUTopology", "only sockets can be added live, and the VM states none; set domain.cpu.sockets and restart it"))
+		r.add(live, present, fault.New("CPUTopology", "only sockets can be added live, and the VM states none; set domain.cpu.sockets and restart it"))
 	default:
-		r.add(live, cpuWithin(0, ceiling), refuse("CPUCeiling",
+		r.add(live, cpuWithin(0, ceiling), fault.New("CPUCeiling",
 			"the VM booted with a ceiling of %d sockets; raise domain.cpu.maxSockets and restart it", running.MaxSockets))
 	}
 }
@@ -104,15 +105,15 @@ func (s *state) addMemoryRules(r *rules) {
 	present := memoryWithin(s.size.Memory, s.size.Memory)
 	switch ceiling := memoryOf(&s.vmi.Spec.Domain).MaxGuest; {
 	case ceiling == nil:
-		r.add(live, present, refuse("NoMemoryHotplug",
+		r.add(live, present, fault.New("NoMemoryHotplug",
 			"the VM booted without memory hotplug; that needs amd64, at least 1Gi in multiples of %s, no realtime, NUMA passthrough or encryption, and a boot under the rollout strategy LiveUpdate",
 			quantity(s.step().Memory)))
 	case s.overcommitted:
-		r.add(live, present, refuse("MemoryRequest", "the instancetype's overcommitPercent sets a request, which cannot change live; use instancetypes without it"))
+		r.add(live, present, fault.New("MemoryRequest", "the instancetype's overcommitPercent sets a request, which cannot change live; use instancetypes without it"))
 	default:
-		r.addInherent(live, memoryWithin(s.bootMemory(), unbounded), refuse("BelowBootMemory",
+		r.addInherent(live, memoryWithin(s.bootMemory(), unbounded), fault.New("BelowBootMemory",
 			"KubeVirt cannot take a running VM below the %s that it booted with; allow restarts with restartWindow", quantity(s.bootMemory())))
-		r.add(live, memoryWithin(0, mebibytes(ceiling)), refuse("MemoryCeiling",
+		r.add(live, memoryWithin(0, mebibytes(ceiling)), fault.New("MemoryCeiling",
 			"the VM booted with a ceiling of %s; raise domain.memory.maxGuest and restart it", quantity(mebibytes(ceiling))))
 	}
 }
@@ -124,21 +125,21 @@ func (s *state) addResourceRules(r *rules) {
 	request, limit := requests.Cpu().MilliValue(), limits.Cpu().MilliValue()
 	switch {
 	case cpuOf(&s.template.Domain).DedicatedCPUPlacement && request+limit > 0:
-		r.add(live|restart, cpuWithin(s.size.CPU, s.size.CPU), refuse("CPULimit",
+		r.add(live|restart, cpuWithin(s.size.CPU, s.size.CPU), fault.New("CPULimit",
 			"dedicated CPUs must match the VM's CPU request and limit; remove both from domain.resources"))
 	case limit > 0:
-		why := refuse("CPULimit", "added CPUs would be throttled by the VM's CPU limit of %s; remove domain.resources.limits.cpu", limits.Cpu())
+		why := fault.New("CPULimit", "added CPUs would be throttled by the VM's CPU limit of %s; remove domain.resources.limits.cpu", limits.Cpu())
 		r.add(live, cpuWithin(0, s.size.CPU), why)
 		r.add(restart, cpuWithin(0, max(limit, s.size.CPU)), why)
 	}
 	if request > 0 {
-		r.add(restart, cpuWithin(min(request, s.size.CPU), unbounded), refuse("CPURequest",
+		r.add(restart, cpuWithin(min(request, s.size.CPU), unbounded), fault.New("CPURequest",
 			"the VM reserves %s CPUs however few it has; remove domain.resources.requests.cpu", requests.Cpu()))
 	}
 
 	request, limit = mebibytes(requests.Memory()), mebibytes(limits.Memory())
 	if limit > 0 {
-		why := refuse("MemoryLimit", "a guest above the VM's memory limit of %s can be killed; remove domain.resources.limits.memory", limits.Memory())
+		why := fault.New("MemoryLimit", "a guest above the VM's memory limit of %s can be killed; remove domain.resources.limits.memory", limits.Memory())
 		r.add(live, memoryWithin(s.size.Memory, s.size.Memory), why)
 		r.add(restart, memoryWithin(0, limit), why)
 	}
@@ -152,7 +153,7 @@ func (s *state) addResourceRules(r *rules) {
 			// Hugepages cannot be overcommitted.
 			ceiling = max(request, s.size.Memory)
 		}
-		r.add(ways, memoryWithin(min(request, s.size.Memory), ceiling), refuse("MemoryRequest",
+		r.add(ways, memoryWithin(min(request, s.size.Memory), ceiling), fault.New("MemoryRequest",
 			"the VM reserves %s at each boot, so its memory is kept from that to %s; remove domain.resources.requests.memory and set domain.memory.guest",
 			requests.Memory(), quantity(ceiling)))
 	}
@@ -169,19 +170,19 @@ func (s *state) requestFollowsGuest() bool {
 func (s *state) addBootRules(r *rules) {
 	step, cpu, memory := s.step(), cpuOf(&s.template.Domain), memoryOf(&s.template.Domain)
 	r.addInherent(live|restart, tuner.Span{Floor: s.size.Min(tuner.Size{CPU: step.CPU, Memory: minMemory}), Ceiling: anySize.Ceiling},
-		refuse("TooSmall", "a VM needs at least one socket and %s; raise its minimum", quantity(minMemory)))
+		fault.New("TooSmall", "a VM needs at least one socket and %s; raise its minimum", quantity(minMemory)))
 
 	cluster := ptr.Deref(s.config().LiveUpdateConfiguration, virtv1.LiveUpdateConfiguration{})
 	if sockets := cmp.Or(cpu.MaxSockets, ptr.Deref(cluster.MaxCpuSockets, 0)); sockets > 0 {
-		r.add(live|restart, cpuWithin(0, max(int64(sockets)*step.CPU, s.size.CPU)), refuse("CPUCeiling",
+		r.add(live|restart, cpuWithin(0, max(int64(sockets)*step.CPU, s.size.CPU)), fault.New("CPUCeiling",
 			"the VM may have at most %d sockets; raise domain.cpu.maxSockets, or else maxCpuSockets in the KubeVirt resource, and restart it", sockets))
 	}
 	if ceiling := mebibytes(cmp.Or(memory.MaxGuest, cluster.MaxGuest)); ceiling > 0 {
-		r.add(live|restart, memoryWithin(0, max(ceiling, s.size.Memory)), refuse("MemoryCeiling",
+		r.add(live|restart, memoryWithin(0, max(ceiling, s.size.Memory)), fault.New("MemoryCeiling",
 			"the VM may have at most %s; raise domain.memory.maxGuest, or else maxGuest in the KubeVirt resource, and restart it", quantity(ceiling)))
 	}
 	if memory.MaxGuest != nil || memoryOf(&s.vmi.Spec.Domain).MaxGuest != nil {
-		r.addInherent(restart, memoryWithin(min(gibibyte, s.size.Memory), unbounded), refuse("TooSmall",
+		r.addInherent(restart, memoryWithin(min(gibibyte, s.size.Memory), unbounded), fault.New("TooSmall",
 			"a VM that boots below 1Gi has no memory hotplug, so it could not grow back; raise its minimum"))
 	}
 
@@ -190,7 +191,7 @@ func (s *state) addBootRules(r *rules) {
 			CPU:    core * int64(ptr.Deref(needs.CPU, instancetypev1.CPUPreferenceRequirement{}).Guest),
 			Memory: mebibytes(new(ptr.Deref(needs.Memory, instancetypev1.MemoryPreferenceRequirement{}).Guest)),
 		}
-		r.add(live|restart, tuner.Span{Floor: floor.Min(s.size), Ceiling: anySize.Ceiling}, refuse("PreferenceMinimum",
+		r.add(live|restart, tuner.Span{Floor: floor.Min(s.size), Ceiling: anySize.Ceiling}, fault.New("PreferenceMinimum",
 			"the VM's preference needs at least %d CPUs and %s; raise the VM's minimum to that", floor.CPU/core, quantity(floor.Memory)))
 	}
 }
@@ -199,10 +200,10 @@ func (s *state) addBootRules(r *rules) {
 func (s *state) checkGrid(size tuner.Size) error {
 	step := s.step()
 	if _, listed := s.shapeOf(size); s.vm.Spec.Instancetype != nil && !listed {
-		return refuse("InstancetypeNotFound", "no usable instancetype has %d CPUs and %s; add one to kubevirt.instancetypes", size.CPU/core, quantity(size.Memory))
+		return fault.New("InstancetypeNotFound", "no usable instancetype has %d CPUs and %s; add one to kubevirt.instancetypes", size.CPU/core, quantity(size.Memory))
 	}
 	if size.CPU != s.requested.CPU && size.CPU%step.CPU != 0 || size.Memory != s.requested.Memory && size.Memory%step.Memory != 0 {
-		return refuse("Misaligned", "the VM's size must be a multiple of %d CPUs and %s; choose such a size", step.CPU/core, quantity(step.Memory))
+		return fault.New("Misaligned", "the VM's size must be a multiple of %d CPUs and %s; choose such a size", step.CPU/core, quantity(step.Memory))
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/tuner"
 )
 
@@ -33,9 +34,9 @@ func (s *state) addQuotaRules(r *rules, wish tuner.Size) {
 			}
 		}
 		beside, instead := need.within(free, wish), need.within(free.plus(1, launcher.takes), wish)
-		r.add(live, beside, refuse("Quota",
+		r.add(live, beside, fault.New("Quota",
 			"a live resize runs a second pod of the whole new size, and ResourceQuota %s has room for %s; raise it", quota.Name, describe(beside, wish)))
-		r.add(restart, instead, refuse("Quota", "after a restart ResourceQuota %s would have room for %s; raise it", quota.Name, describe(instead, wish)))
+		r.add(restart, instead, fault.New("Quota", "after a restart ResourceQuota %s would have room for %s; raise it", quota.Name, describe(instead, wish)))
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/gitops"
 	"cotuner.io/cotuner/internal/platform"
 )
@@ -159,7 +160,7 @@ func (p *Platform) start(ctx context.Context, s *state) error {
 		}
 		if s.vmi != nil {
 			// Under Manual, KubeVirt would neither finish the stop nor take a start.
-			return refuse("StillStopping", "VirtualMachine %s is still shutting down; it is started once it has stopped", vm.Name)
+			return fault.New("StillStopping", "VirtualMachine %s is still shutting down; it is started once it has stopped", vm.Name)
 		}
 		// The mark stays until the start is in, so that a crash in between leaves the VM CoTuner's to start.
 		if err := p.patch(ctx, s, vm); err != nil {

@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/tuner"
 )
@@ -57,7 +58,7 @@ func (p *Platform) musterPool(ctx context.Context, namespace string, vm v1alpha1
 	// Members that are about to be deleted go from the top, if it was CoTuner that scaled the pool in.
 	if len(c.vms) > pool.replicas() {
 		if pool.Generation != added.Generation {
-			return nil, refuse("PoolScalingIn", "VirtualMachinePool %s is deleting members; CoTuner scales it again once they are gone", pool.Name)
+			return nil, fault.New("PoolScalingIn", "VirtualMachinePool %s is deleting members; CoTuner scales it again once they are gone", pool.Name)
 		}
 		c.vms = c.vms[:pool.replicas()]
 	}
@@ -81,12 +82,12 @@ func (p *Platform) checkScalable(ctx context.Context, pool *poolv1.VirtualMachin
 	}
 	for _, autoscaler := range autoscalers.Items {
 		if target := autoscaler.Spec.ScaleTargetRef; target.Kind == poolv1.VirtualMachinePoolKind && target.Name == pool.Name {
-			return refuse("AutoscalerOwnsPool", "HorizontalPodAutoscaler %s scales VirtualMachinePool %s, so CoTuner leaves its replicas alone; delete the autoscaler, or remove replicas",
+			return fault.New("AutoscalerOwnsPool", "HorizontalPodAutoscaler %s scales VirtualMachinePool %s, so CoTuner leaves its replicas alone; delete the autoscaler, or remove replicas",
 				autoscaler.Name, pool.Name)
 		}
 	}
 	if pool.Spec.Paused {
-		return refuse("PoolPaused", "VirtualMachinePool %s is paused, so CoTuner leaves its replicas alone; unset spec.paused", pool.Name)
+		return fault.New("PoolPaused", "VirtualMachinePool %s is paused, so CoTuner leaves its replicas alone; unset spec.paused", pool.Name)
 	}
 	return nil
 }
@@ -95,7 +96,7 @@ func (p *Platform) checkScalable(ctx context.Context, pool *poolv1.VirtualMachin
 func (p *Platform) loadMembers(ctx context.Context, pool *memberPool, vm v1alpha1.VM) ([]*state, error) {
 	selector, err := metav1.LabelSelectorAsSelector(pool.Spec.Selector)
 	if err != nil {
-		return nil, refuse("BadSelector", "VirtualMachinePool %s: %v; correct its selector", pool.Name, err)
+		return nil, fault.New("BadSelector", "VirtualMachinePool %s: %v; correct its selector", pool.Name, err)
 	}
 	var listed virtv1.VirtualMachineList
 	if err := p.api.List(ctx, &listed, client.InNamespace(pool.Namespace), client.MatchingLabelsSelector{Selector: selector}); err != nil {
@@ -159,7 +160,7 @@ func (p *Platform) resizePool(ctx context.Context, c *crew, missing int64, stop 
 	expected := c.freeNames(int(missing))
 	replicas := pool.replicas() + len(expected)
 	if len(stop) > 0 && len(c.vms) < pool.replicas() {
-		return nil, refuse("PoolScalingOut", "VirtualMachinePool %s has not created all its members; CoTuner scales it in once it has, so see its events if that lasts", pool.Name)
+		return nil, fault.New("PoolScalingOut", "VirtualMachinePool %s has not created all its members; CoTuner scales it in once it has, so see its events if that lasts", pool.Name)
 	}
 	if pool.deletesFromTop() && !slices.ContainsFunc(c.vms, func(s *state) bool { return pool.index(s.vm.Name) < 0 }) {
 		for slices.Contains(stop, replicas-1) && pool.added.Members[c.vms[replicas-1].vm.Name] != "" {
@@ -194,14 +195,14 @@ func (m *memberPool) deletesFromTop() bool {
 }
 
 func poolNotFound(namespace, name string) *platform.Refusal {
-	return refuse("PoolNotFound", "there is no VirtualMachinePool %s in namespace %s; create it or correct kubevirt.pool", name, namespace)
+	return fault.New("PoolNotFound", "there is no VirtualMachinePool %s in namespace %s; create it or correct kubevirt.pool", name, namespace)
 }
 
 // templateSize is what a new member of a pool starts with.
 func (from source) templateSize(ctx context.Context, pool *poolv1.VirtualMachinePool) (tuner.Size, error) {
 	template := pool.Spec.VirtualMachineTemplate
 	if template == nil || template.Spec.Template == nil {
-		return tuner.Size{}, refuse("NoTemplate", "VirtualMachinePool %s has no template; give it one", pool.Name)
+		return tuner.Size{}, fault.New("NoTemplate", "VirtualMachinePool %s has no template; give it one", pool.Name)
 	}
 	matcher := template.Spec.Instancetype
 	if matcher == nil {
@@ -209,7 +210,7 @@ func (from source) templateSize(ctx context.Context, pool *poolv1.VirtualMachine
 	}
 	spec, err := from.instancetype(ctx, pool.Namespace, matcher.Kind, matcher.Name)
 	if apierrors.IsNotFound(err) {
-		return tuner.Size{}, refuse("InstancetypeNotFound", "the template of pool %s names instancetype %q, which does not exist; create it", pool.Name, matcher.Name)
+		return tuner.Size{}, fault.New("InstancetypeNotFound", "the template of pool %s names instancetype %q, which does not exist; create it", pool.Name, matcher.Name)
 	}
 	return instancetypeSize(spec), err
 }

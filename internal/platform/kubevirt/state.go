@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/tuner"
 )
 
@@ -59,12 +60,12 @@ func (p *Platform) load(ctx context.Context, from source, key types.NamespacedNa
 	s := &state{target: target, now: p.now(), vm: &virtv1.VirtualMachine{}, pods: p.pods}
 	// The VM is read first. KubeVirt reports there what it did to the VMI, which is then at least as new.
 	if err := from.tenants.Get(ctx, key, s.vm); apierrors.IsNotFound(err) {
-		return nil, refuse(reasonVMNotFound, "there is no VirtualMachine %s in namespace %s; create it or correct kubevirt.virtualMachine", key.Name, key.Namespace)
+		return nil, fault.New(reasonVMNotFound, "there is no VirtualMachine %s in namespace %s; create it or correct kubevirt.virtualMachine", key.Name, key.Namespace)
 	} else if err != nil {
 		return nil, err
 	}
 	if s.vm.Spec.Template == nil {
-		return nil, refuse("NoTemplate", "VirtualMachine %s has no spec.template; give it one", key.Name)
+		return nil, fault.New("NoTemplate", "VirtualMachine %s has no spec.template; give it one", key.Name)
 	}
 	if err := s.loadSurroundings(ctx, from, p.cached.cluster); err != nil {
 		return nil, err
@@ -118,7 +119,7 @@ func (s *state) loadSurroundings(ctx context.Context, from source, nodeCache cli
 		return err
 	}
 	if len(installations.Items) == 0 {
-		return refuse("KubeVirtNotInstalled", "the cluster has no KubeVirt resource; finish installing KubeVirt, and CoTuner will pick it up")
+		return fault.New("KubeVirtNotInstalled", "the cluster has no KubeVirt resource; finish installing KubeVirt, and CoTuner will pick it up")
 	}
 	s.installation, s.quotas, s.limitRanges, s.nodes = &installations.Items[0], quotas.Items, limitRanges.Items, nodes.Items
 	if metav1.IsControlledBy(&vmi, s.vm) {
