@@ -55,7 +55,10 @@ func TestEveryYAMLBlockAndSampleIsAccepted(t *testing.T) {
 			blocks = yamlBlock.FindAllStringSubmatch(string(content), -1)
 		}
 		for _, block := range blocks {
-			for document := range strings.SplitSeq(block[1], "\n---\n") {
+			// A block in a list is indented.
+			indent := block[1][:len(block[1])-len(strings.TrimLeft(block[1], " "))]
+			text := strings.ReplaceAll(strings.TrimPrefix(block[1], indent), "\n"+indent, "\n")
+			for document := range strings.SplitSeq(text, "\n---\n") {
 				if err := s.accept(document); err != nil {
 					t.Errorf("%s:\n%s\n%v", file, document, err)
 				}
@@ -117,6 +120,9 @@ func (s *shop) dryRun(manifest []byte) error {
 	}
 	if namespaced, _ := api.IsObjectNamespaced(&object); namespaced {
 		object.SetNamespace(s.namespace)
+	} else {
+		// Other tests have objects of the docs' names.
+		object.SetName("doc")
 	}
 	if err := api.Create(s.t.Context(), &object, client.DryRunAll, client.FieldValidation(metav1.FieldValidationStrict)); err != nil || object.GetKind() != "AppTuning" {
 		return err

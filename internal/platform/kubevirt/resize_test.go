@@ -3,6 +3,8 @@ package kubevirt
 import (
 	"context"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -17,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"cotuner.io/cotuner/hack/standin"
+	"cotuner.io/cotuner/internal/gitops"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/tuner"
 )
@@ -53,6 +56,11 @@ func TestInspectDescribesTheVM(t *testing.T) {
 			OneWayCPU: true,
 		},
 		ResizeCost: resizeCost, RestartCost: restartCost, Deadline: 10 * time.Minute, ReadsConfigMaps: true,
+		Shared: gitops.Shared{
+			Group: "kubevirt.io", Kind: "VirtualMachine", Name: f.key.Name, Fields: []gitops.Field{socketsField, guestField},
+			// A client that names no field manager goes by its program's name.
+			Managers: []string{filepath.Base(os.Args[0])},
+		},
 	}
 	// Other tests share the nodes, and so the room for a restart.
 	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(want, "Usage", "Limits.Restart.Ceiling")); diff != "" {
