@@ -44,7 +44,7 @@ test: build tools ## Run the unit, property and API-server tests.
 	@hack/tools.sh promtool
 	go test -timeout 20m -parallel 12 ./...
 
-GENERATED := api config charts/cotuner/generated hack/standin/crds docs/api.md go.mod go.sum
+GENERATED := api config charts/cotuner/generated test/standin/crds docs/api.md go.mod go.sum
 checksum = find $(GENERATED) -type f -exec cksum {} + | sort
 
 .PHONY: lint

@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/internal/record"
+	"cotuner.io/cotuner/internal/cycle/record"
 )
 
 // +kubebuilder:rbac:groups=cotuner.io,resources=vmclusters;apptunings,verbs=patch

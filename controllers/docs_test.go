@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/internal/metrics"
-	"cotuner.io/cotuner/internal/parameter"
+	"cotuner.io/cotuner/internal/policy/parameter"
+	"cotuner.io/cotuner/internal/prometheus"
 )
 
 const (
@@ -92,7 +92,7 @@ func (s *shop) accept(document string) error {
 		s.run("", "helm", "template", "../charts/cotuner", "--values", file)
 		return nil
 	case has("sources"):
-		if _, err := metrics.LoadSources(file); err != nil && !strings.Contains(err.Error(), "no such file") {
+		if _, err := prometheus.LoadSources(file); err != nil && !strings.Contains(err.Error(), "no such file") {
 			return err
 		}
 		return nil

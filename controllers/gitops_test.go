@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/hack/controlplane"
-	"cotuner.io/cotuner/hack/standin"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/test/controlplane"
+	"cotuner.io/cotuner/test/standin"
 )
 
 // run runs the real helm or kubectl in the shop's namespace.
@@ -35,7 +35,7 @@ func declaredShop(t *testing.T, install func(*shop)) *shop {
 	t.Helper()
 	s := newNamespace(t)
 	install(s)
-	s.create(standin.NewVM(s.namespace, "db", tuner.Size{CPU: 4000, Memory: 4096}))
+	s.create(standin.NewVM(s.namespace, "db", resources.Size{CPU: 4000, Memory: 4096}))
 	s.serve("web", "db")
 	s.cluster.Spec.Mode, s.cluster.Spec.VMs[1].CPU, s.cluster.Spec.VMs[1].Memory = v1alpha1.ModeAuto, nil, nil
 	s.create(&s.cluster, &s.app)

@@ -19,9 +19,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/hack/standin"
 	"cotuner.io/cotuner/internal/operator"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/test/standin"
 )
 
 // hookTo gives the shop's parameter a live route to a handler.
@@ -45,7 +45,7 @@ func TestOneSlowEndpointDelaysNoOtherCluster(t *testing.T) {
 		<-request.Context().Done()
 	})
 	startOperator(t, s.namespace, labels.Everything(), allowLocal)
-	s.create(s.cluster.DeepCopy(), &s.app, standin.NewVM(s.namespace, "other", tuner.Size{CPU: 1000, Memory: 1024}))
+	s.create(s.cluster.DeepCopy(), &s.app, standin.NewVM(s.namespace, "other", resources.Size{CPU: 1000, Memory: 1024}))
 	s.await("the slow server to be called", func() bool { return waiting.Load() > 0 })
 
 	s.cluster = v1alpha1.VMCluster{ObjectMeta: metav1.ObjectMeta{Name: "quick"}, Spec: s.cluster.Spec}

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/go-logr/logr"
-	"github.com/prometheus/client_golang/prometheus"
+	exporter "github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -20,10 +20,10 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/hack/controlplane"
-	"cotuner.io/cotuner/hack/standin"
-	"cotuner.io/cotuner/internal/metrics"
 	"cotuner.io/cotuner/internal/operator"
+	"cotuner.io/cotuner/internal/prometheus"
+	"cotuner.io/cotuner/test/controlplane"
+	"cotuner.io/cotuner/test/standin"
 )
 
 // The tests share a real API server and Prometheus, and the KubeVirt stand-in.
@@ -33,8 +33,8 @@ var (
 	kubeconfig []byte
 	api        client.Client
 	kubeVirt   *standin.KubeVirt
-	scraped    = prometheus.NewRegistry()
-	sources    metrics.Sources
+	scraped    = exporter.NewRegistry()
+	sources    prometheus.Sources
 )
 
 func TestMain(m *testing.M) {
@@ -82,7 +82,7 @@ func run(m *testing.M) (err error) {
 	return nil
 }
 
-func sourcesFor(url string) (metrics.Sources, error) {
+func sourcesFor(url string) (prometheus.Sources, error) {
 	dir, err := os.MkdirTemp("", "sources")
 	if err != nil {
 		return nil, err
@@ -92,7 +92,7 @@ func sourcesFor(url string) (metrics.Sources, error) {
 	if err := os.WriteFile(file, fmt.Appendf(nil, "sources: {default: {url: %q}}", url), 0o600); err != nil {
 		return nil, err
 	}
-	return metrics.LoadSources(file)
+	return prometheus.LoadSources(file)
 }
 
 // startOperator runs the operator for one namespace, and returns what stops it.
@@ -120,12 +120,12 @@ func startOperator(t *testing.T, namespace string, shard labels.Selector, edits 
 
 // untilDone stops a collector's series when its test ends.
 type untilDone struct {
-	prometheus.Collector
+	exporter.Collector
 
 	ctx context.Context
 }
 
-func (u untilDone) Collect(into chan<- prometheus.Metric) {
+func (u untilDone) Collect(into chan<- exporter.Metric) {
 	if u.ctx.Err() == nil {
 		u.Collector.Collect(into)
 	}

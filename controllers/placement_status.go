@@ -6,10 +6,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/cycle/record"
 	"cotuner.io/cotuner/internal/fault"
+	"cotuner.io/cotuner/internal/placement/relocation"
 	"cotuner.io/cotuner/internal/policy"
-	"cotuner.io/cotuner/internal/record"
-	"cotuner.io/cotuner/internal/relocation"
 )
 
 // shownMoves is as many as status may hold.

@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/hack/standin"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/test/standin"
 )
 
 // busyNeighbour is another tenant's VM, which reserves little and uses much.
@@ -35,20 +35,20 @@ func TestHotNodeIsRelieved(t *testing.T) {
 	own := map[string]string{"test": s.namespace}
 	// Each node has eight cores. VMs start on the one with the most memory free.
 	addNode := func(name string, gibibytes int64) string {
-		s.must(kubeVirt.AddNode(t.Context(), s.namespace+"-"+name, tuner.Size{CPU: 8000, Memory: gibibytes << 10}, own))
+		s.must(kubeVirt.AddNode(t.Context(), s.namespace+"-"+name, resources.Size{CPU: 8000, Memory: gibibytes << 10}, own))
 		return s.namespace + "-" + name
 	}
-	start := func(name string, size tuner.Size) {
+	start := func(name string, size resources.Size) {
 		s.create(standin.NewVM(s.namespace, name, size, func(vm *virtv1.VirtualMachineSpec) { vm.Template.Spec.NodeSelector = own }))
 		s.await(name+" to boot", func() bool { _, runs := kubeVirt.Guest(s.key(name)); return runs })
 	}
 	neighbour := func(name, node string, cores float64) {
-		start(name, tuner.Size{CPU: 8000, Memory: 1024})
+		start(name, resources.Size{CPU: 8000, Memory: 1024})
 		scraped.MustRegister(untilDone{busyNeighbour{s.namespace, name, node, cores, time.Now()}, t.Context()})
 	}
 	hot := addNode("hot", 32)
-	start("web", tuner.Size{CPU: 2000, Memory: 2048})
-	start("db", tuner.Size{CPU: 2000, Memory: 2048})
+	start("web", resources.Size{CPU: 2000, Memory: 2048})
+	start("db", resources.Size{CPU: 2000, Memory: 2048})
 	neighbour("miner", hot, 7.5)
 	// Going by requests alone, the scheduler would choose this node.
 	neighbour("builder", addNode("warm", 40), 5.5)

@@ -10,16 +10,17 @@ import (
 	poolv1 "kubevirt.io/api/pool/v1alpha1"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/hack/standin"
-	"cotuner.io/cotuner/hack/workload"
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/sim"
 	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/test/standin"
+	"cotuner.io/cotuner/test/workload"
 )
 
 func TestARampAddsAVMBeforeTheSLOIsMissed(t *testing.T) {
 	s := newNamespace(t)
-	pool := standin.NewPool(s.namespace, "web", 1, tuner.Size{CPU: 1000, Memory: 2048})
-	s.create(pool, standin.NewVM(s.namespace, "db", tuner.Size{CPU: 4000, Memory: 2048}))
+	pool := standin.NewPool(s.namespace, "web", 1, resources.Size{CPU: 1000, Memory: 2048})
+	s.create(pool, standin.NewVM(s.namespace, "db", resources.Size{CPU: 4000, Memory: 2048}))
 	web, db := &s.cluster.Spec.VMs[0], &s.cluster.Spec.VMs[1]
 	web.KubeVirt, web.Replicas = &v1alpha1.KubeVirtTarget{Pool: "web"}, &v1alpha1.Replicas{Min: 1, Max: 3}
 	web.Memory, db.CPU, db.Memory = nil, nil, nil

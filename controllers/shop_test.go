@@ -18,10 +18,10 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/hack/standin"
-	"cotuner.io/cotuner/hack/workload"
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/sim"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/test/standin"
+	"cotuner.io/cotuner/test/workload"
 )
 
 const clusterYAML = `
@@ -83,8 +83,8 @@ func newShop(t *testing.T) *shop {
 	t.Helper()
 	s := newNamespace(t)
 	s.create(
-		standin.NewVM(s.namespace, "web", tuner.Size{CPU: 1000, Memory: 1024}),
-		standin.NewVM(s.namespace, "db", tuner.Size{CPU: 4000, Memory: 4096}),
+		standin.NewVM(s.namespace, "web", resources.Size{CPU: 1000, Memory: 1024}),
+		standin.NewVM(s.namespace, "db", resources.Size{CPU: 4000, Memory: 4096}),
 	)
 	s.serve("web", "db")
 	return s

@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/internal/record"
+	"cotuner.io/cotuner/internal/cycle/record"
 )
 
 func TestAutoBringsAStarvedShopInsideItsSLO(t *testing.T) {

@@ -23,10 +23,10 @@ import (
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/application"
 	"cotuner.io/cotuner/internal/cycle"
+	"cotuner.io/cotuner/internal/cycle/record"
 	"cotuner.io/cotuner/internal/fault"
+	"cotuner.io/cotuner/internal/operator/telemetry"
 	"cotuner.io/cotuner/internal/policy"
-	"cotuner.io/cotuner/internal/record"
-	"cotuner.io/cotuner/internal/telemetry"
 )
 
 // +kubebuilder:rbac:groups=cotuner.io,resources=vmclusters;apptunings,verbs=get;list;watch

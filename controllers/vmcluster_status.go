@@ -11,15 +11,15 @@ import (
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/cycle"
+	"cotuner.io/cotuner/internal/cycle/record"
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/policy"
-	"cotuner.io/cotuner/internal/record"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 func describeCluster(status *v1alpha1.VMClusterStatus, c conditions, cluster *policy.Cluster, rec *record.Record, report cycle.Report) {
 	status.Intervals, status.Decisions, status.VMs = rec.Intervals, rec.Decisions, nil
-	var allocated tuner.Size
+	var allocated resources.Size
 	var missing, held, unmeasured []*fault.Fault
 	for _, vm := range report.VMs {
 		allocated = allocated.Plus(vm.Total)

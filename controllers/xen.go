@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/internal/xen"
+	"cotuner.io/cotuner/internal/platform/xen/protocol"
 )
 
 // +kubebuilder:rbac:groups=cotuner.io,resources=xendomains,verbs=create
@@ -33,7 +33,7 @@ type XenReconciler struct {
 }
 
 // xenRecheck is how often silence is looked for. Heartbeats themselves wake nothing.
-const xenRecheck = xen.StaleAfter / 6
+const xenRecheck = protocol.StaleAfter / 6
 
 // SetupXen adds the controllers of XenHost and XenDomain to a manager that is confined to namespaces.
 func SetupXen(mgr manager.Manager, namespaces []string) error {
@@ -51,7 +51,7 @@ func (r *XenReconciler) grants(_ context.Context, host client.Object) []reconcil
 	var requests []reconcile.Request
 	for _, grant := range host.(*v1alpha1.XenHost).Spec.Domains {
 		if len(r.Namespaces) == 0 || slices.Contains(r.Namespaces, grant.Namespace) {
-			requests = append(requests, reconcile.Request{NamespacedName: xen.Key(grant)})
+			requests = append(requests, reconcile.Request{NamespacedName: protocol.Key(grant)})
 		}
 	}
 	return requests
@@ -63,13 +63,13 @@ func (r *XenReconciler) ReconcileHost(ctx context.Context, request reconcile.Req
 	if err := r.Client.Get(ctx, request.NamespacedName, host); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	silence := xen.Silence(host, r.Clock.Now())
-	ready := meta.FindStatusCondition(host.Status.Conditions, xen.Ready)
+	silence := protocol.Silence(host, r.Clock.Now())
+	ready := meta.FindStatusCondition(host.Status.Conditions, protocol.Ready)
 	// An agent that cannot read its host has said why itself.
-	if silence == "" || ready != nil && ready.Reason == xen.ReasonXLFailed {
+	if silence == "" || ready != nil && ready.Reason == protocol.ReasonXLFailed {
 		return reconcile.Result{RequeueAfter: xenRecheck}, nil
 	}
-	return r.mark(ctx, host, &host.Status.Conditions, metav1.ConditionUnknown, xen.ReasonAgentUnreachable, silence)
+	return r.mark(ctx, host, &host.Status.Conditions, metav1.ConditionUnknown, protocol.ReasonAgentUnreachable, silence)
 }
 
 // ReconcileDomain creates a granted XenDomain, and marks one that no agent answers for.
@@ -98,10 +98,10 @@ func (r *XenReconciler) ReconcileDomain(ctx context.Context, request reconcile.R
 	}
 
 	if host == nil {
-		return r.mark(ctx, domain, &status.Conditions, metav1.ConditionFalse, xen.ReasonNotGranted, xen.NotGranted(key))
+		return r.mark(ctx, domain, &status.Conditions, metav1.ConditionFalse, protocol.ReasonNotGranted, protocol.NotGranted(key))
 	}
-	if silence := xen.Silence(host, r.Clock.Now()); silence != "" {
-		return r.mark(ctx, domain, &status.Conditions, metav1.ConditionUnknown, xen.ReasonAgentUnreachable, silence)
+	if silence := protocol.Silence(host, r.Clock.Now()); silence != "" {
+		return r.mark(ctx, domain, &status.Conditions, metav1.ConditionUnknown, protocol.ReasonAgentUnreachable, silence)
 	}
 	if status.Host == "" {
 		return r.mark(ctx, domain, &status.Conditions, metav1.ConditionUnknown, "AwaitingAgent", "the domain is granted, and no agent has reported on it yet")
@@ -119,7 +119,7 @@ func (r *XenReconciler) grantor(ctx context.Context, key client.ObjectKey, prefe
 	var found *v1alpha1.XenHost
 	for i := range hosts.Items {
 		host := &hosts.Items[i]
-		if _, granted := xen.Grant(host, key); !granted {
+		if _, granted := protocol.Grant(host, key); !granted {
 			continue
 		}
 		if host.Name == preferred {
@@ -136,7 +136,7 @@ func (r *XenReconciler) grantor(ctx context.Context, key client.ObjectKey, prefe
 func (r *XenReconciler) mark(ctx context.Context, object client.Object, conditions *[]metav1.Condition,
 	status metav1.ConditionStatus, reason, message string,
 ) (reconcile.Result, error) {
-	ready := metav1.Condition{Type: xen.Ready, Status: status, Reason: reason, Message: message, ObservedGeneration: object.GetGeneration()}
+	ready := metav1.Condition{Type: protocol.Ready, Status: status, Reason: reason, Message: message, ObservedGeneration: object.GetGeneration()}
 	if meta.SetStatusCondition(conditions, ready) {
 		switch err := r.Client.Status().Update(ctx, object); {
 		case apierrors.IsConflict(err):

@@ -15,7 +15,7 @@ import (
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/controllers"
-	"cotuner.io/cotuner/internal/xen"
+	"cotuner.io/cotuner/internal/platform/xen/protocol"
 )
 
 func TestXenStatusShowsWhatNoAgentCan(t *testing.T) {
@@ -47,7 +47,7 @@ func TestXenStatusShowsWhatNoAgentCan(t *testing.T) {
 		reconcileBoth()
 		*domain = v1alpha1.XenDomain{}
 		succeed(api.Get(ctx, hostKey, host), api.Get(ctx, domainKey, domain))
-		ofHost, ofDomain := meta.FindStatusCondition(host.Status.Conditions, xen.Ready), meta.FindStatusCondition(domain.Status.Conditions, xen.Ready)
+		ofHost, ofDomain := meta.FindStatusCondition(host.Status.Conditions, protocol.Ready), meta.FindStatusCondition(domain.Status.Conditions, protocol.Ready)
 		if ofHost.Reason != hostReason || ofDomain.Reason != domainReason || !strings.Contains(ofDomain.Message, message) {
 			t.Fatalf("host %+v, domain %+v; want %s, and %s with %q", ofHost, ofDomain, hostReason, domainReason, message)
 		}
@@ -55,7 +55,7 @@ func TestXenStatusShowsWhatNoAgentCan(t *testing.T) {
 	// report plays the agent.
 	report := func(conditions *[]metav1.Condition, object client.Object, status metav1.ConditionStatus, reason string) {
 		t.Helper()
-		meta.SetStatusCondition(conditions, metav1.Condition{Type: xen.Ready, Status: status, Reason: reason, Message: "from the agent"})
+		meta.SetStatusCondition(conditions, metav1.Condition{Type: protocol.Ready, Status: status, Reason: reason, Message: "from the agent"})
 		succeed(api.Status().Update(ctx, object))
 	}
 
@@ -64,7 +64,7 @@ func TestXenStatusShowsWhatNoAgentCan(t *testing.T) {
 	reconcileBoth()
 	succeed(api.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "xen-status"}}))
 	reconcileBoth()
-	want(xen.ReasonAgentUnreachable, xen.ReasonAgentUnreachable, "run cotuner xen-agent")
+	want(protocol.ReasonAgentUnreachable, protocol.ReasonAgentUnreachable, "run cotuner xen-agent")
 
 	host.Status.ReportedAt = new(metav1.NewTime(clock.Now()))
 	report(&host.Status.Conditions, host, metav1.ConditionTrue, "Reporting")
@@ -73,14 +73,14 @@ func TestXenStatusShowsWhatNoAgentCan(t *testing.T) {
 	report(&domain.Status.Conditions, domain, metav1.ConditionTrue, "Reporting")
 	want("Reporting", "Reporting", "")
 
-	clock.Step(xen.StaleAfter)
-	want(xen.ReasonAgentUnreachable, xen.ReasonAgentUnreachable, "the last report on host xen-1")
-	report(&host.Status.Conditions, host, metav1.ConditionFalse, xen.ReasonXLFailed)
-	want(xen.ReasonXLFailed, xen.ReasonAgentUnreachable, "from the agent")
+	clock.Step(protocol.StaleAfter)
+	want(protocol.ReasonAgentUnreachable, protocol.ReasonAgentUnreachable, "the last report on host xen-1")
+	report(&host.Status.Conditions, host, metav1.ConditionFalse, protocol.ReasonXLFailed)
+	want(protocol.ReasonXLFailed, protocol.ReasonAgentUnreachable, "from the agent")
 
 	host.Spec.Domains = nil
 	succeed(api.Update(ctx, host))
-	want(xen.ReasonXLFailed, xen.ReasonNotGranted, "spec.domains")
+	want(protocol.ReasonXLFailed, protocol.ReasonNotGranted, "spec.domains")
 	if domain.Status.Host != "" || domain.Status.State != "" {
 		t.Errorf("a domain without a grant still shows %+v", domain.Status)
 	}

@@ -1,4 +1,4 @@
-# A test in hack/lab keeps this pod equal to the chart's.
+# A test in test/lab keeps this pod equal to the chart's.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

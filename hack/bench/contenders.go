@@ -3,11 +3,12 @@ package main
 import (
 	"slices"
 
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/sim"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
-	"cotuner.io/cotuner/internal/tuner/hybrid"
-	"cotuner.io/cotuner/internal/tuner/published"
+	"cotuner.io/cotuner/internal/tuner/strategy/hybrid"
+	"cotuner.io/cotuner/internal/tuner/strategy/published"
 )
 
 // contender is a way of tuning. Start returns a policy with no memory of other runs.
@@ -78,7 +79,7 @@ func (t tuning) applicationOnly() contender {
 		problem.VMs = slices.Clone(problem.VMs)
 		for i, vm := range problem.VMs {
 			size := w.Initial.VMs[vm.Name]
-			problem.VMs[i].CPU, problem.VMs[i].Memory = tuner.Fixed(size.CPU), tuner.Fixed(size.Memory)
+			problem.VMs[i].CPU, problem.VMs[i].Memory = resources.Fixed(size.CPU), resources.Fixed(size.Memory)
 		}
 		return t.policy(problem)
 	}}
@@ -132,7 +133,7 @@ func withFixedParameters(problem tuner.Problem, values tuner.Config) tuner.Probl
 	for i, app := range problem.Apps {
 		fixed := slices.Clone(app.Parameters)
 		for j, p := range fixed {
-			fixed[j].Range = tuner.Fixed(values.Parameters[app.Name][p.Name])
+			fixed[j].Range = resources.Fixed(values.Parameters[app.Name][p.Name])
 		}
 		problem.Apps[i].Parameters = fixed
 	}

@@ -7,9 +7,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"cotuner.io/cotuner/internal/forecast"
+	loads "cotuner.io/cotuner/internal/cli/trace"
 	"cotuner.io/cotuner/internal/sim"
-	loads "cotuner.io/cotuner/internal/trace"
+	"cotuner.io/cotuner/internal/tuner/history/forecast"
 )
 
 // trace is a named series of loads.

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"time"
 
-	"cotuner.io/cotuner/internal/forecast"
 	"cotuner.io/cotuner/internal/sim"
+	"cotuner.io/cotuner/internal/tuner/history/forecast"
 )
 
 const (

@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/sim"
 	"cotuner.io/cotuner/internal/tuner"
 )
@@ -28,7 +29,7 @@ func answering(config tuner.Config) contender {
 func TestScoreCountsMissesBillAndChanges(t *testing.T) {
 	w := shortOfMemory.worlds(1)[0]
 	w.Intervals = 4
-	cure := answering(tuner.Config{VMs: map[string]tuner.Size{"shop-web": {CPU: 3000, Memory: 2048}}})
+	cure := answering(tuner.Config{VMs: map[string]resources.Size{"shop-web": {CPU: 3000, Memory: 2048}}})
 	got := mustRace(t, []*world{w}, cure).score(wholeRun)
 
 	const first, later = 2 + 0.1875 + 2.5, 3.5 + 2.5
@@ -40,7 +41,7 @@ func TestScoreCountsMissesBillAndChanges(t *testing.T) {
 }
 
 func TestRefusedAnswerFailsTheRace(t *testing.T) {
-	_, err := race(paperMixes.worlds(1), answering(tuner.Config{VMs: map[string]tuner.Size{"orders": paperHost}}))
+	_, err := race(paperMixes.worlds(1), answering(tuner.Config{VMs: map[string]resources.Size{"orders": paperHost}}))
 	if err == nil || !strings.Contains(err.Error(), "a cannot hold") {
 		t.Errorf("error = %v", err)
 	}
@@ -65,7 +66,7 @@ func TestOracleIsCloseToExhaustiveSearch(t *testing.T) {
 	app := w.Problem.Apps[1]
 	found, least := w.cheapest(app, 0), math.Inf(1)
 	model := w.Workloads[app.Name].Model
-	grid := func(r tuner.Range) (values []int64) {
+	grid := func(r resources.Range) (values []int64) {
 		for value := r.Min; value <= r.Max; value += r.Step {
 			values = append(values, value)
 		}
@@ -73,7 +74,7 @@ func TestOracleIsCloseToExhaustiveSearch(t *testing.T) {
 	}
 	for _, cpu := range grid(w.vms[app.Name].CPU) {
 		for _, memory := range grid(w.vms[app.Name].Memory) {
-			in := sim.Input{VMs: []tuner.Size{{CPU: cpu, Memory: memory}}, Load: found.Load, Parameters: map[string]int64{}}
+			in := sim.Input{VMs: []resources.Size{{CPU: cpu, Memory: memory}}, Load: found.Load, Parameters: map[string]int64{}}
 			if bill := w.bill(in.VMs); bill < min(least, found.bill) && bill > 0.85*found.bill {
 				for _, in.Parameters[sim.BufferPool] = range grid(app.Parameters[0].Range) {
 					for _, in.Parameters[sim.HeapTable] = range grid(app.Parameters[1].Range) {

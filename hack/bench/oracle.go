@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/sim"
 	"cotuner.io/cotuner/internal/tuner"
 )
@@ -127,7 +128,7 @@ func (w *world) bestStep(app tuner.App, model sim.Model, in sim.Input, now sim.R
 	best, bestGain := in, math.Inf(-1)
 	for i, name := range app.VMs {
 		vm := w.vms[name]
-		for _, step := range []tuner.Size{{CPU: vm.CPU.Step}, {Memory: vm.Memory.Step}} {
+		for _, step := range []resources.Size{{CPU: vm.CPU.Step}, {Memory: vm.Memory.Step}} {
 			next := in
 			next.VMs = slices.Clone(in.VMs)
 			next.VMs[i] = in.VMs[i].Plus(step)
@@ -142,15 +143,15 @@ func (w *world) bestStep(app tuner.App, model sim.Model, in sim.Input, now sim.R
 	return best
 }
 
-func (w *world) largest(app tuner.App) []tuner.Size {
-	sizes := make([]tuner.Size, len(app.VMs))
+func (w *world) largest(app tuner.App) []resources.Size {
+	sizes := make([]resources.Size, len(app.VMs))
 	for i, vm := range app.VMs {
-		sizes[i] = tuner.Size{CPU: w.vms[vm].CPU.Top(), Memory: w.vms[vm].Memory.Top()}
+		sizes[i] = resources.Size{CPU: w.vms[vm].CPU.Top(), Memory: w.vms[vm].Memory.Top()}
 	}
 	return sizes
 }
 
-func (w *world) bill(sizes []tuner.Size) float64 {
+func (w *world) bill(sizes []resources.Size) float64 {
 	var bill float64
 	for _, size := range sizes {
 		bill += w.Problem.Price(size)
@@ -159,6 +160,6 @@ func (w *world) bill(sizes []tuner.Size) float64 {
 }
 
 // fit returns the smallest size that holds a demand, or the largest if none does.
-func fit(vm tuner.VM, demand sim.Demand) tuner.Size {
-	return tuner.Size{CPU: vm.CPU.Ceil(int64(math.Ceil(demand.CPU))), Memory: vm.Memory.Ceil(int64(math.Ceil(demand.Memory)))}
+func fit(vm tuner.VM, demand sim.Demand) resources.Size {
+	return resources.Size{CPU: vm.CPU.Ceil(int64(math.Ceil(demand.CPU))), Memory: vm.Memory.Ceil(int64(math.Ceil(demand.Memory)))}
 }

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"cotuner.io/cotuner/internal/placement"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 // judgePlacement compares the genetic algorithm with the exact optimum and with two rules, and fails if it misses a mark.
@@ -32,18 +32,18 @@ var estateSizes = []int{100, 1000}
 func estate(goal placement.Goal, vms, hosts, seed int) placement.Problem {
 	random := rand.New(rand.NewPCG(uint64(seed), uint64(vms)))
 	p := placement.Problem{Goal: goal, Seed: uint64(seed)}
-	capacity := tuner.Size{CPU: 64_000, Memory: 256 << 10}
+	capacity := resources.Size{CPU: 64_000, Memory: 256 << 10}
 	everywhere := make([]int, hosts)
 	for i := range hosts {
 		everywhere[i] = i
-		p.Hosts = append(p.Hosts, placement.Host{Room: capacity, Capacity: capacity, Limit: tuner.Size{CPU: capacity.CPU * 8 / 10, Memory: capacity.Memory}})
+		p.Hosts = append(p.Hosts, placement.Host{Room: capacity, Capacity: capacity, Limit: resources.Size{CPU: capacity.CPU * 8 / 10, Memory: capacity.Memory}})
 	}
-	reserved := make([]tuner.Size, hosts)
+	reserved := make([]resources.Size, hosts)
 	for len(p.VMs) < vms {
 		vCPUs := []int64{1, 1, 2, 2, 2, 4, 4, 4, 8, 16}[random.IntN(10)]
 		memory := vCPUs << (11 + []int{0, 0, 1, 1, 2}[random.IntN(5)])
-		vm := placement.VM{Host: random.IntN(hosts), Targets: everywhere, Cost: 1, Holds: tuner.Size{CPU: 100 * vCPUs, Memory: memory}}
-		vm.Needs, vm.Load = vm.Holds, tuner.Size{CPU: vCPUs * (50 + random.Int64N(901)), Memory: memory}
+		vm := placement.VM{Host: random.IntN(hosts), Targets: everywhere, Cost: 1, Holds: resources.Size{CPU: 100 * vCPUs, Memory: memory}}
+		vm.Needs, vm.Load = vm.Holds, resources.Size{CPU: vCPUs * (50 + random.Int64N(901)), Memory: memory}
 		if after := reserved[vm.Host].Plus(vm.Holds); fitsIn(after, capacity) {
 			reserved[vm.Host], p.VMs = after, append(p.VMs, vm)
 		}
@@ -51,7 +51,9 @@ func estate(goal placement.Goal, vms, hosts, seed int) placement.Problem {
 	return p
 }
 
-func fitsIn(size, room tuner.Size) bool { return size.CPU <= room.CPU && size.Memory <= room.Memory }
+func fitsIn(size, room resources.Size) bool {
+	return size.CPU <= room.CPU && size.Memory <= room.Memory
+}
 
 func presentPlacement(p placement.Problem) placement.Chromosome {
 	hosts := make(placement.Chromosome, len(p.VMs))
@@ -132,7 +134,7 @@ func compareFirstFit(seeds int, speed *table) (*table, error) {
 			p := estate(placement.Consolidate, vms, vms/10, seed)
 			packed, plan := firstFitDecreasing(p), watch.solve(p)
 			rival, used := hostsUsed(packed), hostsUsed(placementAfter(p, plan.Moves))
-			var load tuner.Size
+			var load resources.Size
 			var moved float64
 			for i, vm := range p.VMs {
 				if load = load.Plus(vm.Load); packed[i] != vm.Host {

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"cotuner.io/cotuner/internal/placement"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 func compareOptimum(instances int) (*table, error) {
@@ -44,19 +44,19 @@ func compareOptimum(instances int) (*table, error) {
 func smallEstate(goal placement.Goal, vms, hosts, seed int) placement.Problem {
 	p := estate(goal, vms, hosts, seed)
 	random := rand.New(rand.NewPCG(uint64(seed), 0))
-	var total tuner.Size
+	var total resources.Size
 	for i := range p.VMs {
 		total = total.Plus(p.VMs[i].Load)
 		p.VMs[i].Targets = slices.DeleteFunc(slices.Clone(p.VMs[i].Targets), func(int) bool { return random.IntN(10) == 0 })
 	}
 	reserved, _ := hostTotals(p, presentPlacement(p))
 	for i := range p.Hosts {
-		share := func(percent int64, of tuner.Size) tuner.Size {
-			return tuner.Size{CPU: of.CPU * percent / 100, Memory: of.Memory * percent / 100}
+		share := func(percent int64, of resources.Size) resources.Size {
+			return resources.Size{CPU: of.CPU * percent / 100, Memory: of.Memory * percent / 100}
 		}
 		capacity := share((170+random.Int64N(130))/int64(hosts), total).Max(share(125, reserved[i]))
-		others := tuner.Size{CPU: capacity.CPU * random.Int64N(20) / 100, Memory: capacity.Memory * random.Int64N(20) / 100}
-		p.Hosts[i] = placement.Host{Capacity: capacity, Load: others, Room: capacity.Minus(others), Limit: tuner.Size{CPU: capacity.CPU * 8 / 10, Memory: capacity.Memory}}
+		others := resources.Size{CPU: capacity.CPU * random.Int64N(20) / 100, Memory: capacity.Memory * random.Int64N(20) / 100}
+		p.Hosts[i] = placement.Host{Capacity: capacity, Load: others, Room: capacity.Minus(others), Limit: resources.Size{CPU: capacity.CPU * 8 / 10, Memory: capacity.Memory}}
 	}
 	p.VMs[0].Targets, p.Bonds = nil, []placement.Bond{{A: 1, B: 2}}
 	return p

@@ -8,16 +8,16 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"cotuner.io/cotuner/internal/placement"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/resources"
 )
 
-func sharesOf(size, of tuner.Size) (cpu, memory float64) {
+func sharesOf(size, of resources.Size) (cpu, memory float64) {
 	return float64(size.CPU) / float64(of.CPU), float64(size.Memory) / float64(of.Memory)
 }
 
 // hostTotals adds up what a placement puts on each host.
-func hostTotals(p placement.Problem, hosts placement.Chromosome) (reserved, load []tuner.Size) {
-	reserved, load = make([]tuner.Size, len(p.Hosts)), make([]tuner.Size, len(p.Hosts))
+func hostTotals(p placement.Problem, hosts placement.Chromosome) (reserved, load []resources.Size) {
+	reserved, load = make([]resources.Size, len(p.Hosts)), make([]resources.Size, len(p.Hosts))
 	for i, host := range p.Hosts {
 		load[i] = host.Load
 	}
@@ -116,7 +116,7 @@ func firstFitDecreasing(p placement.Problem) placement.Chromosome {
 			return cmp.Compare(measure(sharesOf(p.VMs[b].Load, host.Limit)), measure(sharesOf(p.VMs[a].Load, host.Limit)))
 		})
 		packed := make(placement.Chromosome, len(p.VMs))
-		reserved, load := make([]tuner.Size, len(p.VMs)), make([]tuner.Size, len(p.VMs))
+		reserved, load := make([]resources.Size, len(p.VMs)), make([]resources.Size, len(p.VMs))
 		for _, i := range order {
 			vm, to := p.VMs[i], 0
 			for !fitsIn(reserved[to].Plus(vm.Needs), host.Room) || !fitsIn(load[to].Plus(vm.Load), host.Limit) {

@@ -6,12 +6,13 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/sim"
 	"cotuner.io/cotuner/internal/tuner"
 )
 
 // sizer is a rule for one VM. From the VM's size and what it used, it says what the VM should have.
-type sizer func(size tuner.Size, used sim.Demand) sim.Demand
+type sizer func(size resources.Size, used sim.Demand) sim.Demand
 
 // rule is a contender that sees utilisation only.
 type rule struct {
@@ -33,7 +34,7 @@ var percentileRule = rule{"Percentile rule", func(w *world, app tuner.App, tier 
 		in := sim.Input{VMs: w.largest(app), Parameters: values, Load: workload.Load(interval)}
 		history = append(history, workload.Model.Evaluate(in).Tiers[tier])
 	}
-	return func(size tuner.Size, used sim.Demand) sim.Demand {
+	return func(size resources.Size, used sim.Demand) sim.Demand {
 		if used.Memory > 0.98*float64(size.Memory) {
 			used.Memory *= 1.2
 		}
@@ -62,7 +63,7 @@ func recommend(current int64, median, high float64) float64 {
 // grow at once, and shrink to the highest wish of the last five intervals.
 var thresholdRule = rule{"Threshold rule", func(*world, tuner.App, int, map[string]int64) sizer {
 	var wishes []sim.Demand
-	return func(size tuner.Size, used sim.Demand) sim.Demand {
+	return func(size resources.Size, used sim.Demand) sim.Demand {
 		wishes = append(wishes[max(0, len(wishes)-4):], sim.Demand{
 			CPU:    outsideDeadBand(size.CPU, used.CPU/0.65),
 			Memory: outsideDeadBand(size.Memory, used.Memory/0.75),
@@ -121,7 +122,7 @@ func (w *world) shareHosts(current, next tuner.Config) {
 		asked := sim.Total(next, host.VMs)
 		for _, name := range host.VMs {
 			vm, wish := w.vms[name], next.VMs[name]
-			next.VMs[name] = tuner.Size{
+			next.VMs[name] = resources.Size{
 				CPU:    vm.CPU.Floor(min(wish.CPU, wish.CPU*host.Capacity.CPU/asked.CPU)),
 				Memory: vm.Memory.Floor(min(wish.Memory, wish.Memory*host.Capacity.Memory/asked.Memory)),
 			}

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/sim"
-	"cotuner.io/cotuner/internal/tuner"
 )
 
 // stage builds a scenario. Its seed varies the applications as well as the noise.
@@ -57,7 +57,7 @@ func (s stage) pair(load sim.Load) {
 	s.AddDatabase("orders", s.database(), func(interval int) float64 { return load(interval) / 3 })
 }
 
-func (s stage) startAt(size tuner.Size) {
+func (s stage) startAt(size resources.Size) {
 	for vm := range s.Initial.VMs {
 		s.Initial.VMs[vm] = size
 	}
@@ -75,7 +75,7 @@ const (
 	day           = 96
 )
 
-var paperHost = tuner.Size{CPU: 4000, Memory: 4096}
+var paperHost = resources.Size{CPU: 4000, Memory: 4096}
 
 var paperMixes = scenario{"The paper's mixes", 3 * paperPhase, func(s stage) {
 	s.AddShop("shop", s.shop(), sim.Phases(paperPhase, 1000*perClient, 3000*perClient, 2000*perClient))
@@ -93,7 +93,7 @@ var fiftyThreads = scenario{"maxThreads 50", 2 * paperPhase, func(s stage) {
 var shortOfMemory = scenario{"Out of memory", paperPhase, func(s stage) {
 	s.AddShop("shop", s.shop(), sim.Steady(2000*perClient))
 	s.Initial.Parameters["shop"] = map[string]int64{sim.MaxThreads: 250, sim.SessionTimeout: 10}
-	s.Initial.VMs["shop-web"] = tuner.Size{CPU: 2000, Memory: 768}
+	s.Initial.VMs["shop-web"] = resources.Size{CPU: 2000, Memory: 768}
 }}
 
 // fleetCluster is two hosts with five shops and, by turns, three or two databases.
@@ -115,7 +115,7 @@ var fleetCluster = scenario{"Fleet", 3 * fleetPhase, func(s stage) {
 	}
 	s.AddHost("a", paperHost.Times(2), hosts[0]...)
 	s.AddHost("b", paperHost.Times(2), hosts[1]...)
-	s.startAt(tuner.Size{CPU: 1100, Memory: 1152})
+	s.startAt(resources.Size{CPU: 1100, Memory: 1152})
 }}
 
 var oversized = scenario{"Oversized", 300, func(s stage) {

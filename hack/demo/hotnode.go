@@ -7,10 +7,10 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/hack/standin"
-	"cotuner.io/cotuner/hack/workload"
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/sim"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/test/standin"
+	"cotuner.io/cotuner/test/workload"
 )
 
 const (
@@ -28,7 +28,7 @@ func (batch) Evaluate(sim.Input) sim.Result {
 
 // hotNode starts a shop on the same node as a busy neighbour, and then adds an empty node.
 func (s *site) hotNode(ctx context.Context) error {
-	rack, node := map[string]string{"rack": s.namespace}, tuner.Size{CPU: nodeCPU, Memory: 32 << 10}
+	rack, node := map[string]string{"rack": s.namespace}, resources.Size{CPU: nodeCPU, Memory: 32 << 10}
 	inRack := func(vm *virtv1.VirtualMachineSpec) { vm.Template.Spec.NodeSelector = rack }
 	if err := s.lab.KubeVirt.AddNode(ctx, hotNode, node, rack); err != nil {
 		return err
@@ -36,7 +36,7 @@ func (s *site) hotNode(ctx context.Context) error {
 	s.shop.SetLoad(usualLoad)
 	s.serve(ctx, workload.App{Name: "batch", Model: batch{}, VMs: []string{"batch"}})
 	for name, cpu := range map[string]int64{"web-0": 2000, "db": 2000, "batch": nodeCPU} {
-		if err := s.create(ctx, standin.NewVM(s.namespace, name, tuner.Size{CPU: cpu, Memory: 2048}, inRack)); err != nil {
+		if err := s.create(ctx, standin.NewVM(s.namespace, name, resources.Size{CPU: cpu, Memory: 2048}, inRack)); err != nil {
 			return err
 		}
 		if err := s.lab.KubeVirt.WaitReady(ctx, s.key(name)); err != nil {

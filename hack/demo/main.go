@@ -14,11 +14,11 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/hack/controlplane"
-	"cotuner.io/cotuner/hack/lab"
-	"cotuner.io/cotuner/hack/standin"
-	"cotuner.io/cotuner/hack/workload"
 	"cotuner.io/cotuner/internal/sim"
+	"cotuner.io/cotuner/test/controlplane"
+	"cotuner.io/cotuner/test/lab"
+	"cotuner.io/cotuner/test/standin"
+	"cotuner.io/cotuner/test/workload"
 )
 
 const introduction = `CoTuner demo: strategy %s, seed %d

@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 
-	"cotuner.io/cotuner/hack/standin"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/test/standin"
 )
 
 // ramp raises the load past the 290 requests a second that saturate one member of a pool.
@@ -14,8 +14,8 @@ func (s *site) ramp(ctx context.Context) error {
 	s.progress.say("Meanwhile, in namespace %s: the load on a pool of one VM climbs from %d to %d requests a second", s.namespace, low, high)
 	s.shop.SetLoad(low)
 	err := s.create(ctx,
-		standin.NewPool(s.namespace, "web", 1, tuner.Size{CPU: 1000, Memory: 2048}),
-		standin.NewVM(s.namespace, "db", tuner.Size{CPU: 4000, Memory: 2048}))
+		standin.NewPool(s.namespace, "web", 1, resources.Size{CPU: 1000, Memory: 2048}),
+		standin.NewVM(s.namespace, "db", resources.Size{CPU: 4000, Memory: 2048}))
 	if err != nil {
 		return err
 	}

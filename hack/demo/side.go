@@ -12,8 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"cotuner.io/cotuner/hack/workload"
 	"cotuner.io/cotuner/internal/sim"
+	"cotuner.io/cotuner/test/workload"
 )
 
 // sideStories run beside the main one, each in the namespace of its name, and are told after it.

@@ -7,8 +7,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"cotuner.io/cotuner/hack/lab"
-	"cotuner.io/cotuner/hack/workload"
+	"cotuner.io/cotuner/test/lab"
+	"cotuner.io/cotuner/test/workload"
 )
 
 // site is a namespace with a VMCluster of the same name, and one application.

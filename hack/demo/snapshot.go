@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/hack/workload"
+	"cotuner.io/cotuner/test/workload"
 )
 
 // sloQuantile is the one that config/samples asks Prometheus for.

@@ -1,6 +1,9 @@
 package main
 
-import "cotuner.io/cotuner/internal/tuner"
+import (
+	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/internal/tuner"
+)
 
 // statement is the first line. Its keys match the field names but for case.
 type statement struct {
@@ -8,11 +11,11 @@ type statement struct {
 	GiBPrice, ResizeCost, ParameterCost, RestartCost float64
 	Hosts                                            []struct {
 		Name string
-		tuner.Size
+		resources.Size
 	}
 	VMs []struct {
 		Name, Host  string
-		CPU, Memory tuner.Range
+		CPU, Memory resources.Range
 	}
 	Apps []struct {
 		Name            string
@@ -20,7 +23,7 @@ type statement struct {
 		ResponseTimeSLO float64
 		Parameters      []struct {
 			Name, VM string
-			tuner.Range
+			resources.Range
 			MemoryPerUnit float64
 		}
 	}
@@ -62,7 +65,7 @@ type measurement struct {
 	Config     tuner.Config
 	Apps       map[string]tuner.Sample
 	VMs        map[string]tuner.Usage
-	LiveFloor  map[string]tuner.Size
+	LiveFloor  map[string]resources.Size
 	MayRestart bool
 }
 
@@ -70,10 +73,10 @@ func (m measurement) observation(problem tuner.Problem) tuner.Observation {
 	seen := tuner.Observation{Config: m.Config, Apps: m.Apps, Usage: m.VMs, Limits: map[string]tuner.Limits{}, MayRestart: m.MayRestart}
 	for _, vm := range problem.VMs {
 		if floor, limited := m.LiveFloor[vm.Name]; limited {
-			ceiling := tuner.Size{CPU: vm.CPU.Max, Memory: vm.Memory.Max}
+			ceiling := resources.Size{CPU: vm.CPU.Max, Memory: vm.Memory.Max}
 			seen.Limits[vm.Name] = tuner.Limits{
-				Live:      tuner.Span{Floor: floor, Ceiling: ceiling},
-				Restart:   tuner.Span{Ceiling: ceiling},
+				Live:      resources.Span{Floor: floor, Ceiling: ceiling},
+				Restart:   resources.Span{Ceiling: ceiling},
 				OneWayCPU: true,
 			}
 		}

@@ -8,11 +8,11 @@ $(TOOLS)/mysqld:
 
 .PHONY: test-apps
 test-apps: $(TOOLS)/mysqld ## Test the live routes against real Tomcat, Jolokia, MariaDB and MySQL 8.
-	go test -tags apps -timeout 20m ./internal/live/
+	go test -tags apps -timeout 20m ./internal/application/live/
 
 .PHONY: build-appslab
 build-appslab:
-	go build -o bin/appslab ./hack/appslab
+	go build -o bin/appslab ./test/appslab
 
 .PHONY: e2e-apps
 e2e-apps: build tools build-appslab ## Tune real Tomcat and MariaDB from a starved start, then restart them.

@@ -16,4 +16,4 @@ bench-libsvm: bin/libsvm-timer ## Race the SVR solver against LIBSVM, and update
 
 .PHONY: record-libsvm
 record-libsvm: ## Record LIBSVM's answers anew and compare ours with them (Debian: libsvm-tools).
-	go test -count 1 -run TestPredictionsMatchLIBSVM ./internal/forecast -record
+	go test -count 1 -run TestPredictionsMatchLIBSVM ./internal/tuner/history/forecast -record

@@ -22,7 +22,7 @@ plugin: build ## Put the plugin's archive and its Krew manifest in dist/.
 
 .PHONY: test-browser
 test-browser: ## Test the HTML report in a browser (Debian: chromium).
-	go test -tags browser -run Chromium ./internal/report/
+	go test -tags browser -run Chromium ./internal/cli/report/
 
 .PHONY: bench-cli
 bench-cli: build tools ## Time the commands against an API server with 1,000 VMs.

@@ -1,5 +1,5 @@
 # Needs Debian 12 on amd64 with qemu-system-x86, cpio and xz-utils, which root gets installed.
 .PHONY: e2e-xen
 e2e-xen: build tools ## Tune real guests on a real Xen, under QEMU.
-	hack/xenlab/build.sh bin/xenlab
-	go test -tags xen -count 1 -timeout 40m -v -run TestRealXen ./hack/xenlab/
+	test/xenlab/build.sh bin/xenlab
+	go test -tags xen -count 1 -timeout 40m -v -run TestRealXen ./test/xenlab/

@@ -15,9 +15,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"cotuner.io/cotuner/hack/controlplane"
-	"cotuner.io/cotuner/hack/lab"
-	"cotuner.io/cotuner/hack/standin"
+	"cotuner.io/cotuner/test/controlplane"
+	"cotuner.io/cotuner/test/lab"
+	"cotuner.io/cotuner/test/standin"
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"cotuner.io/cotuner/hack/lab"
+	"cotuner.io/cotuner/test/lab"
 )
 
 // figures are what the manager's own metrics show over some intervals.

@@ -13,11 +13,11 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/hack/standin"
-	"cotuner.io/cotuner/internal/record"
+	"cotuner.io/cotuner/internal/cycle/record"
 	"cotuner.io/cotuner/internal/sim"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
+	"cotuner.io/cotuner/test/standin"
 )
 
 // blueprint is a tenant of four VMs and three applications that has been tuned for long enough to have

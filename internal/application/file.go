@@ -11,11 +11,11 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"cotuner.io/cotuner/internal/configfile"
+	"cotuner.io/cotuner/internal/application/configfile"
+	"cotuner.io/cotuner/internal/cycle/record"
 	"cotuner.io/cotuner/internal/fault"
-	"cotuner.io/cotuner/internal/gitops"
-	"cotuner.io/cotuner/internal/parameter"
-	"cotuner.io/cotuner/internal/record"
+	"cotuner.io/cotuner/internal/platform/gitops"
+	"cotuner.io/cotuner/internal/policy/parameter"
 )
 
 // +kubebuilder:rbac:groups="",resources=configmaps,verbs=get;create;patch

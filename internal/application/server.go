@@ -10,11 +10,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/application/live"
 	"cotuner.io/cotuner/internal/fault"
-	"cotuner.io/cotuner/internal/live"
-	"cotuner.io/cotuner/internal/metrics"
-	"cotuner.io/cotuner/internal/parameter"
 	"cotuner.io/cotuner/internal/platform"
+	"cotuner.io/cotuner/internal/policy/parameter"
+	"cotuner.io/cotuner/internal/prometheus"
 )
 
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get
@@ -40,7 +40,7 @@ func (s *Session) ReadServer(ctx context.Context, p parameter.Parameter, machine
 	var running Running
 	var unreadable error
 	if p.Live == nil {
-		figure, err := s.Metrics.Value(ctx, metrics.Query{Text: p.EffectiveValue, Namespace: machine.Namespace, VM: machine.Name}, now)
+		figure, err := s.Metrics.Value(ctx, prometheus.Query{Text: p.EffectiveValue, Namespace: machine.Namespace, VM: machine.Name}, now)
 		if err != nil {
 			return Running{}, fault.New(ReasonNoValue, "query effectiveValue for %s: %v", machine.Name, err)
 		}

@@ -8,13 +8,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"cotuner.io/cotuner/internal/live"
-	"cotuner.io/cotuner/internal/metrics"
+	"cotuner.io/cotuner/internal/application/live"
+	"cotuner.io/cotuner/internal/prometheus"
 )
 
 // Querier answers PromQL with one number.
 type Querier interface {
-	Value(ctx context.Context, query metrics.Query, at time.Time) (float64, error)
+	Value(ctx context.Context, query prometheus.Query, at time.Time) (float64, error)
 }
 
 // Session is one reconcile's access to one application. It is not safe for concurrent use.

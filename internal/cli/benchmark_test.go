@@ -17,11 +17,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/hack/controlplane"
-	"cotuner.io/cotuner/hack/standin"
 	"cotuner.io/cotuner/internal/cycle"
-	"cotuner.io/cotuner/internal/record"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/cycle/record"
+	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/test/controlplane"
+	"cotuner.io/cotuner/test/standin"
 )
 
 // BenchmarkCommands times bin/cotuner, from start to exit, against a real API server that holds 1,000 VMs in
@@ -73,7 +73,7 @@ func serverCPU(b *testing.B, config *rest.Config) (seconds float64) {
 }
 
 func seedCluster(b *testing.B, api client.Client, name string) error {
-	ctx, size, now := b.Context(), tuner.Size{CPU: 4000, Memory: 4096}, metav1.Now()
+	ctx, size, now := b.Context(), resources.Size{CPU: 4000, Memory: 4096}, metav1.Now()
 	reason := strings.Repeat("as long as a real reason ", 6)
 	meta := metav1.ObjectMeta{Namespace: "default", Name: name}
 	cluster := &v1alpha1.VMCluster{ObjectMeta: meta}

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"cotuner.io/cotuner/internal/application"
-	"cotuner.io/cotuner/internal/check"
-	"cotuner.io/cotuner/internal/live"
-	"cotuner.io/cotuner/internal/manifest"
+	"cotuner.io/cotuner/internal/application/live"
+	"cotuner.io/cotuner/internal/cli/check"
+	"cotuner.io/cotuner/internal/cli/manifest"
 	"cotuner.io/cotuner/internal/platform/kubevirt"
 	"cotuner.io/cotuner/internal/platform/xen"
 )

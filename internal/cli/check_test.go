@@ -17,10 +17,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/hack/standin"
-	"cotuner.io/cotuner/internal/check"
-	"cotuner.io/cotuner/internal/metrics"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/cli/check"
+	"cotuner.io/cotuner/internal/prometheus"
+	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/test/standin"
 )
 
 func TestCheckPassesTheSampleAndWritesNothing(t *testing.T) {
@@ -115,7 +115,7 @@ func TestCheckOnlyReadsServersAndLogsInOnce(t *testing.T) {
 		fmt.Fprint(reply, 4)
 	}))
 	defer server.Close()
-	populate(t, "routes", standin.NewVM("routes", "web", tuner.Size{CPU: 1000, Memory: 1024}, standin.WithHostDisk()), &corev1.Secret{
+	populate(t, "routes", standin.NewVM("routes", "web", resources.Size{CPU: 1000, Memory: 1024}, standin.WithHostDisk()), &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "routes", Name: "login", Labels: map[string]string{v1alpha1.CredentialsLabel: "true"}},
 		StringData: map[string]string{"username": "tuner", "password": "hunter2"},
 	})
@@ -174,7 +174,7 @@ func TestAServiceIsReachedThroughTheAPIServer(t *testing.T) {
 		}
 		source, err := (&prometheusFlags{address: address}).source(t.Context(), &connection{config: config, unguarded: config}, "default")
 		must(t, err)
-		value, err := source.Value(t.Context(), metrics.Query{Text: "1"}, metav1.Now().Time)
+		value, err := source.Value(t.Context(), prometheus.Query{Text: "1"}, metav1.Now().Time)
 		if want = "/prefix/api/v1/namespaces/" + want + "/api/v1/query"; err != nil || value != 7 || path != want || token != "Bearer mine" {
 			t.Errorf("%s gave %v, %v from %s with %q; want %s", address, value, err, path, token, want)
 		}

@@ -22,7 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/internal/manifest"
+	"cotuner.io/cotuner/internal/cli/manifest"
 	"cotuner.io/cotuner/internal/platform/kubevirt"
 )
 

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cotuner.io/cotuner/internal/export"
-	"cotuner.io/cotuner/internal/manifest"
+	"cotuner.io/cotuner/internal/cli/export"
+	"cotuner.io/cotuner/internal/cli/manifest"
 	"cotuner.io/cotuner/internal/policy"
 )
 

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
-	"cotuner.io/cotuner/internal/explain"
+	"cotuner.io/cotuner/internal/cli/explain"
 )
 
 // kustomize builds the manifests with the component, and returns a function that reads a field of the result.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cotuner.io/cotuner/internal/manifest"
+	"cotuner.io/cotuner/internal/cli/manifest"
 )
 
 var manifestExtensions = []string{"yaml", "yml", "json"}

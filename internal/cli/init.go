@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"cotuner.io/cotuner/internal/manifest"
-	"cotuner.io/cotuner/internal/scaffold"
+	"cotuner.io/cotuner/internal/cli/manifest"
+	"cotuner.io/cotuner/internal/cli/scaffold"
 )
 
 type initFlags struct {

@@ -8,8 +8,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/hack/standin"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/test/standin"
 )
 
 // borrowUsage gives every VM of a namespace's policy constant utilisation, as no workload runs on them.
@@ -31,9 +31,9 @@ func borrowUsage(t *testing.T, namespace string) {
 
 func TestInitWithNoMetricsTunesByUtilisation(t *testing.T) {
 	t.Parallel()
-	size := tuner.Size{CPU: 4000, Memory: 4096}
+	size := resources.Size{CPU: 4000, Memory: 4096}
 	populate(t, "mixed",
-		standin.NewInstancetype("mixed", "small", tuner.Size{CPU: 2000, Memory: 2048}), standin.NewInstancetype("mixed", "medium", size),
+		standin.NewInstancetype("mixed", "small", resources.Size{CPU: 2000, Memory: 2048}), standin.NewInstancetype("mixed", "medium", size),
 		standin.NewInstancetype("mixed", "huge", size.Times(8)),
 		standin.NewVM("mixed", "no", size), standin.NewVM("mixed", "a.b", size), standin.NewPool("mixed", "a-b", 2, size),
 		standin.NewVM("mixed", "typed", size, standin.WithInstancetype("medium")),
@@ -57,7 +57,7 @@ func TestInitWithNoMetricsTunesByUtilisation(t *testing.T) {
 
 func TestInitMeasuresTheApplication(t *testing.T) {
 	t.Parallel()
-	size := tuner.Size{CPU: 2000, Memory: 2048}
+	size := resources.Size{CPU: 2000, Memory: 2048}
 	populate(t, "fresh", standin.NewVM("fresh", "web", size))
 	draft := eventually(t, func() outcome { return inShop(t, "", "init", "-n", "fresh", "--matchers", `app="storefront"`) },
 		"goal: Efficiency", "kind: AppTuning", "the last 5 minutes gave", `http_requests_total{app="storefront", code=~"5.."}`)

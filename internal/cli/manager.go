@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"cotuner.io/cotuner/internal/metrics"
 	"cotuner.io/cotuner/internal/operator"
+	"cotuner.io/cotuner/internal/prometheus"
 )
 
 func managerCommand() *cobra.Command {
@@ -21,7 +21,7 @@ func managerCommand() *cobra.Command {
 		Short: "Run the operator",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
-			if options.Sources, err = metrics.LoadSources(sources); err != nil {
+			if options.Sources, err = prometheus.LoadSources(sources); err != nil {
 				return err
 			}
 			if options.Shard, err = labels.Parse(shard); err != nil {

@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"cotuner.io/cotuner/hack/standin"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/test/standin"
 )
 
 // The API server refuses these, so they never reach explain. Simulate must say what the server does.
@@ -47,7 +47,7 @@ func TestMistakesThatCheckAndExplainName(t *testing.T) {
 	for i, mistake := range mistakes {
 		t.Run(mistake.name, func(t *testing.T) {
 			t.Parallel()
-			namespace, size := fmt.Sprint("mistake-", i), tuner.Size{CPU: 1000, Memory: 1024}
+			namespace, size := fmt.Sprint("mistake-", i), resources.Size{CPU: 1000, Memory: 1024}
 			populate(t, namespace, standin.NewVM(namespace, "shop-web", size), standin.NewVM(namespace, "shop-db", size), &corev1.ConfigMap{
 				ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "shop-settings"}, Data: map[string]string{"tuned.properties": "maxThreads=50\n"},
 			})

@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"cotuner.io/cotuner/internal/application"
-	"cotuner.io/cotuner/internal/metrics"
+	"cotuner.io/cotuner/internal/prometheus"
 )
 
 // prometheusFlags find the Prometheus that the operator asks.
@@ -33,7 +33,7 @@ func (p *prometheusFlags) bind(command *cobra.Command) {
 
 func (p *prometheusFlags) source(ctx context.Context, c *connection, name string) (application.Querier, error) {
 	if p.sourcesFile != "" {
-		sources, err := metrics.LoadSources(p.sourcesFile)
+		sources, err := prometheus.LoadSources(p.sourcesFile)
 		if err != nil {
 			return nil, err
 		}
@@ -48,13 +48,13 @@ func (p *prometheusFlags) source(ctx context.Context, c *connection, name string
 	}
 	proxied, isService := throughProxy(address, c.config)
 	if !isService {
-		return metrics.NewSource(name, address, http.DefaultTransport)
+		return prometheus.NewSource(name, address, http.DefaultTransport)
 	}
 	transport, err := rest.TransportFor(c.unguarded)
 	if err != nil {
 		return nil, err
 	}
-	return metrics.NewSource(name, proxied, transport)
+	return prometheus.NewSource(name, proxied, transport)
 }
 
 // operatorAddress takes only the URL of a source, as its credentials are files in the operator's pod.
@@ -63,7 +63,7 @@ func (p *prometheusFlags) operatorAddress(ctx context.Context, api client.Reader
 	err := api.List(ctx, &configMaps, client.InNamespace(p.operatorNamespace), client.MatchingLabels{"app.kubernetes.io/name": "cotuner"})
 	for _, configMap := range configMaps.Items {
 		if text, found := configMap.Data["sources.yaml"]; found {
-			return metrics.AddressOf([]byte(text), name)
+			return prometheus.AddressOf([]byte(text), name)
 		}
 	}
 	return "", fmt.Errorf("the operator's Prometheus cannot be looked up in namespace %s (%w); give --prometheus or --operator-namespace",

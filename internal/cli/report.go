@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"cotuner.io/cotuner/internal/record"
-	"cotuner.io/cotuner/internal/report"
+	"cotuner.io/cotuner/internal/cli/report"
+	"cotuner.io/cotuner/internal/cycle/record"
 )
 
 type reportFlags struct {

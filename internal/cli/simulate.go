@@ -13,11 +13,11 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
-	"cotuner.io/cotuner/internal/explain"
-	"cotuner.io/cotuner/internal/manifest"
-	"cotuner.io/cotuner/internal/report"
-	"cotuner.io/cotuner/internal/simulate"
-	"cotuner.io/cotuner/internal/trace"
+	"cotuner.io/cotuner/internal/cli/explain"
+	"cotuner.io/cotuner/internal/cli/manifest"
+	"cotuner.io/cotuner/internal/cli/report"
+	"cotuner.io/cotuner/internal/cli/simulate"
+	"cotuner.io/cotuner/internal/cli/trace"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"cotuner.io/cotuner/internal/report"
+	"cotuner.io/cotuner/internal/cli/report"
 )
 
 func simulated(t *testing.T, policy string, flags ...string) (summary report.Summary) {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cotuner.io/cotuner/internal/explain"
+	"cotuner.io/cotuner/internal/cli/explain"
 )
 
 func statusCommand() *cobra.Command {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"cotuner.io/cotuner/hack/controlplane"
+	"cotuner.io/cotuner/test/controlplane"
 )
 
 func TestStatusExplainAndReportOfTheShop(t *testing.T) {

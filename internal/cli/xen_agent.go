@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cotuner.io/cotuner/internal/xen/agent"
-	"cotuner.io/cotuner/internal/xen/xl"
+	"cotuner.io/cotuner/internal/platform/xen/agent"
+	"cotuner.io/cotuner/internal/platform/xen/xl"
 )
 
 func xenAgentCommand() *cobra.Command {

@@ -15,11 +15,11 @@ import (
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/application"
-	"cotuner.io/cotuner/internal/live"
+	"cotuner.io/cotuner/internal/application/live"
+	"cotuner.io/cotuner/internal/cycle/record"
+	"cotuner.io/cotuner/internal/placement/relocation"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/policy"
-	"cotuner.io/cotuner/internal/record"
-	"cotuner.io/cotuner/internal/relocation"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
 )

@@ -9,7 +9,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/internal/record"
+	"cotuner.io/cotuner/internal/cycle/record"
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
 	"cotuner.io/cotuner/internal/tuner/replicas"
@@ -99,7 +100,7 @@ func (p *pass) planResize(g *group, seen tuner.Observation, decision tuner.Decis
 	}
 }
 
-func (p *pass) resizeTo(g *group, to tuner.Size, reason string) {
+func (p *pass) resizeTo(g *group, to resources.Size, reason string) {
 	from := g.size()
 	g.keepOriginal()
 	put(&p.step().VMs, g.Name, record.Resize{From: from, To: to})
@@ -145,7 +146,7 @@ func (p *pass) noteVerdict(a *app, report tuner.AppReport) {
 }
 
 // Quantities writes a size as the API has it.
-func Quantities(size tuner.Size) v1alpha1.Size {
+func Quantities(size resources.Size) v1alpha1.Size {
 	return v1alpha1.Size{
 		CPU:    *resource.NewMilliQuantity(size.CPU, resource.DecimalSI),
 		Memory: *resource.NewQuantity(size.Memory*mebibyte, resource.BinarySI),
@@ -153,7 +154,7 @@ func Quantities(size tuner.Size) v1alpha1.Size {
 }
 
 // FormatSize writes a size for people.
-func FormatSize(size tuner.Size) string {
+func FormatSize(size resources.Size) string {
 	quantities := Quantities(size)
 	return fmt.Sprintf("%s CPU, %s", &quantities.CPU, &quantities.Memory)
 }

@@ -15,9 +15,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/internal/metrics"
 	"cotuner.io/cotuner/internal/platform"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/prometheus"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 // guest is a fake VM with a server in it, whose one live setting is its pool, in MiB.
@@ -47,7 +47,7 @@ func (w *world) Inspect(_ context.Context, _ string, vm v1alpha1.VM) ([]platform
 		m := g.Machine
 		m.Boot = strconv.Itoa(g.boots)
 		// As on KubeVirt, CPU shrinks only by a restart.
-		m.Limits.Restart = tuner.Span{Floor: tuner.Size{CPU: 1000, Memory: 512}, Ceiling: tuner.Size{CPU: 16000, Memory: 16384}}
+		m.Limits.Restart = resources.Span{Floor: resources.Size{CPU: 1000, Memory: 512}, Ceiling: resources.Size{CPU: 16000, Memory: 16384}}
 		m.Limits.Live = m.Limits.Restart
 		m.Limits.Live.Floor.CPU, m.Limits.OneWayCPU = m.Size.CPU, true
 		machines = append(machines, m)
@@ -58,7 +58,7 @@ func (w *world) Inspect(_ context.Context, _ string, vm v1alpha1.VM) ([]platform
 	return machines, nil
 }
 
-func (w *world) Resize(_ context.Context, m platform.Machine, size tuner.Size) error {
+func (w *world) Resize(_ context.Context, m platform.Machine, size resources.Size) error {
 	if w.refusal != nil {
 		return w.refusal
 	}
@@ -68,7 +68,7 @@ func (w *world) Resize(_ context.Context, m platform.Machine, size tuner.Size) e
 	return nil
 }
 
-func (w *world) Restart(_ context.Context, m platform.Machine, size tuner.Size) error {
+func (w *world) Restart(_ context.Context, m platform.Machine, size resources.Size) error {
 	g := w.guest(m.Name)
 	if m.Boot != strconv.Itoa(g.boots) {
 		return nil
@@ -98,11 +98,11 @@ func (w *world) land() {
 	}
 }
 
-func (w *world) addGuest(entry, name string, size tuner.Size, pool int64) *guest {
+func (w *world) addGuest(entry, name string, size resources.Size, pool int64) *guest {
 	g := &guest{entry: entry, pool: pool, bootPool: pool, Machine: platform.Machine{
 		NamespacedName: types.NamespacedName{Namespace: namespace, Name: name},
 		Address:        fmt.Sprint("127.0.0.", 1+len(w.guests)),
-		Size:           size, Requested: size, Progress: platform.Settled, Step: tuner.Size{CPU: 1000, Memory: 2},
+		Size:           size, Requested: size, Progress: platform.Settled, Step: resources.Size{CPU: 1000, Memory: 2},
 		Deadline: 5 * time.Minute, ReadsConfigMaps: true,
 		Usage: v1alpha1.UsageQueries{CPU: "cpu", Memory: "memory"},
 	}}
@@ -138,9 +138,9 @@ func (w *world) hook(g *guest) http.HandlerFunc {
 }
 
 // Value answers each query by its text: a fault from w.faults, else a number from w.figures.
-func (w *world) Value(_ context.Context, query metrics.Query, _ time.Time) (float64, error) {
+func (w *world) Value(_ context.Context, query prometheus.Query, _ time.Time) (float64, error) {
 	if kind, found := w.faults[query.Text]; found {
-		return 0, &metrics.Fault{Kind: kind, Message: strings.ToLower(string(kind))}
+		return 0, &prometheus.Fault{Kind: kind, Message: strings.ToLower(string(kind))}
 	}
 	if query.Window != 0 && query.Window != interval*2/3 {
 		w.t.Errorf("query %s looks back over %s, into the time to settle", query.Text, query.Window)

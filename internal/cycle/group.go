@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/cycle/record"
 	"cotuner.io/cotuner/internal/fault"
-	"cotuner.io/cotuner/internal/gitops"
 	"cotuner.io/cotuner/internal/platform"
-	"cotuner.io/cotuner/internal/record"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/platform/gitops"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 // group is one entry of spec.vms and the machines behind it.
@@ -31,7 +31,7 @@ type group struct {
 	newMemberMemory int64
 	// fleet is read only for a decision. promised is what this pass has asked for in new replicas.
 	fleet    platform.Fleet
-	promised tuner.Size
+	promised resources.Size
 
 	tenants  []*app
 	settings []*setting
@@ -39,7 +39,7 @@ type group struct {
 
 // size is the one size that stands for all machines. Those that CoTuner has sized speak for a pool,
 // so that a new member at the template's size does not.
-func (g *group) size() tuner.Size {
+func (g *group) size() resources.Size {
 	speakers := slices.DeleteFunc(slices.Clone(g.machines), func(m platform.Machine) bool { return !g.sized(m) })
 	if len(speakers) == 0 {
 		speakers = g.machines
@@ -119,13 +119,13 @@ func (g *group) managedIn(shared gitops.Shared) *fault.Fault {
 	return shared.Managed("ignoredByGitOps on " + g.Name)
 }
 
-func running(m platform.Machine) tuner.Size { return m.Size }
+func running(m platform.Machine) resources.Size { return m.Size }
 
 // committed is what a machine holds or has been promised.
-func committed(m platform.Machine) tuner.Size { return m.Size.Max(m.Requested) }
+func committed(m platform.Machine) resources.Size { return m.Size.Max(m.Requested) }
 
-func (g *group) total(size func(platform.Machine) tuner.Size) tuner.Size {
-	var total tuner.Size
+func (g *group) total(size func(platform.Machine) resources.Size) resources.Size {
+	var total resources.Size
 	for _, m := range slices.Concat(g.machines, g.booting) {
 		total = total.Plus(size(m))
 	}

@@ -3,7 +3,7 @@ package cycle
 import (
 	"time"
 
-	"cotuner.io/cotuner/internal/record"
+	"cotuner.io/cotuner/internal/cycle/record"
 )
 
 // chronicle adds the interval that has just ended to the history and to the savings.

@@ -7,8 +7,8 @@ import (
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/fault"
-	"cotuner.io/cotuner/internal/metrics"
 	"cotuner.io/cotuner/internal/platform"
+	"cotuner.io/cotuner/internal/prometheus"
 	"cotuner.io/cotuner/internal/tuner"
 )
 
@@ -99,7 +99,7 @@ func (p *pass) sample(ctx context.Context, a *app) (*tuner.Sample, *fault.Fault)
 }
 
 func vanished(f *fault.Fault) bool {
-	return slices.Contains([]metrics.Kind{metrics.Empty, metrics.Stale, metrics.NotANumber}, metrics.Kind(f.Reason))
+	return slices.Contains([]prometheus.Kind{prometheus.Empty, prometheus.Stale, prometheus.NotANumber}, prometheus.Kind(f.Reason))
 }
 
 // measureUsage takes a pool's mean CPU, as its members share the load, but its fullest memory, as each must fit.
@@ -136,14 +136,14 @@ func (p *pass) measureUsage(ctx context.Context, g *group) {
 }
 
 func (p *pass) ask(ctx context.Context, name string, query v1alpha1.WindowedQuery, m platform.Machine, most float64) (float64, *fault.Fault) {
-	value, err := p.metrics.Value(ctx, metrics.Query{
+	value, err := p.metrics.Value(ctx, prometheus.Query{
 		Text: string(query), Window: p.cluster.Interval - p.cluster.Settle, Namespace: p.cluster.Namespace, VM: m.Name,
 	}, p.now)
 	// Quotients of rates miss their bounds by a rounding error.
 	const rounding = 1e-6
 	switch {
 	case err != nil:
-		return 0, fault.From(err, cmp.Or(string(metrics.KindOf(err)), string(metrics.Unreachable))).About("query " + name)
+		return 0, fault.From(err, cmp.Or(string(prometheus.KindOf(err)), string(prometheus.Unreachable))).About("query " + name)
 	case value < -rounding || value > most+rounding:
 		return 0, fault.New("OutOfRange", "query %s gave %.4g; times are in seconds, and ratios run from 0 to 1", name, value)
 	}

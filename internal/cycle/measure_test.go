@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"cotuner.io/cotuner/internal/metrics"
+	"cotuner.io/cotuner/internal/prometheus"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
 )
@@ -12,7 +12,7 @@ import (
 func TestABadAnswerIsUnknownAndNamesItsQuery(t *testing.T) {
 	fields := map[string]string{"latency": "responseTime", "rate": "throughput", "errors": "errorRatio"}
 	for query, field := range fields {
-		for _, kind := range []metrics.Kind{metrics.Empty, metrics.NotANumber, metrics.Stale, metrics.Partial, metrics.ManySeries, metrics.Unreachable} {
+		for _, kind := range []prometheus.Kind{prometheus.Empty, prometheus.NotANumber, prometheus.Stale, prometheus.Partial, prometheus.ManySeries, prometheus.Unreachable} {
 			w := newWorld(t)
 			w.faults[query] = kind
 			w.interval(nil)
@@ -40,7 +40,7 @@ func TestAnIdleApplicationIsNotAFailingOne(t *testing.T) {
 	w := newWorld(t)
 	w.runner.Tuner = engine.Step
 	w.figures["rate"], w.figures["cpu"] = 0, 0
-	w.faults["latency"], w.faults["errors"] = metrics.NotANumber, metrics.NotANumber
+	w.faults["latency"], w.faults["errors"] = prometheus.NotANumber, prometheus.NotANumber
 	for range 5 {
 		w.interval(nil)
 		w.wantWrites()
@@ -53,13 +53,13 @@ func TestAnIdleApplicationIsNotAFailingOne(t *testing.T) {
 func TestSilenceReachesTheTunerOnlyAfterAChangeAndFromAHealthyPrometheus(t *testing.T) {
 	for name, c := range map[string]struct {
 		change func(*tuner.Config)
-		kind   metrics.Kind
+		kind   prometheus.Kind
 		silent bool
 	}{
-		"after a change":            {db(small, 256), metrics.Empty, true},
-		"with no change":            {nil, metrics.Empty, false},
-		"while Prometheus is down":  {db(small, 256), metrics.Unreachable, false},
-		"while its data is partial": {db(small, 256), metrics.Partial, false},
+		"after a change":            {db(small, 256), prometheus.Empty, true},
+		"with no change":            {nil, prometheus.Empty, false},
+		"while Prometheus is down":  {db(small, 256), prometheus.Unreachable, false},
+		"while its data is partial": {db(small, 256), prometheus.Partial, false},
 	} {
 		w := newWorld(t)
 		w.interval(c.change)

@@ -8,7 +8,8 @@ import (
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/placement"
-	"cotuner.io/cotuner/internal/relocation"
+	"cotuner.io/cotuner/internal/placement/relocation"
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 )
 
@@ -40,14 +41,14 @@ func (g *group) growth() float64 {
 
 // wish is the size that a group is about to grow to, or would if there were room. The tuner never asks
 // for more than the platform has, so the latter is read from a busy VM that has reached that limit.
-func (p *pass) wish(g *group) tuner.Size {
+func (p *pass) wish(g *group) resources.Size {
 	if resize, resizing := p.stepResize(g); resizing {
 		return resize.To
 	}
 	suffers := p.cluster.Spec.Goal == v1alpha1.GoalUtilization ||
 		slices.ContainsFunc(g.tenants, func(a *app) bool { return a.state.Report.Verdict == tuner.Missed })
 	if !suffers || p.untuned(g) != nil || p.frozen(g) != nil {
-		return tuner.Size{}
+		return resources.Size{}
 	}
 	size, ceiling, bands := g.size(), p.limits(g).Live.Ceiling, p.bands()
 	if spare := g.machines[0].Spare; spare != nil {
@@ -55,13 +56,13 @@ func (p *pass) wish(g *group) tuner.Size {
 	}
 	cpu, memory, _ := g.ranges()
 	left, replicas := p.budgetLeft(), int64(len(g.machines))
-	more := func(grid tuner.Range, has, ceiling, left int64, used *float64, band tuner.Band) int64 {
+	more := func(grid resources.Range, has, ceiling, left int64, used *float64, band tuner.Band) int64 {
 		if used == nil || *used <= band.High || has+grid.Step <= ceiling {
 			return has
 		}
 		return max(has, grid.Floor(min(grid.Ceil(int64(float64(has)**used/band.High)+1), has+left/replicas)))
 	}
-	return tuner.Size{
+	return resources.Size{
 		CPU:    more(cpu, size.CPU, ceiling.CPU, left.CPU, g.state.Usage.CPU, bands.CPU),
 		Memory: more(memory, size.Memory, ceiling.Memory, left.Memory, g.state.Usage.Memory, bands.Memory),
 	}

@@ -11,6 +11,7 @@ import (
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 )
 
@@ -84,10 +85,10 @@ func (g *group) vm() tuner.VM {
 const usualCPUStep, usualMemoryStep = 100, 128
 
 // ranges lays grids over the user's bounds. A resource with no bounds, or none that it can meet, stays as it is.
-func (g *group) ranges() (cpu, memory tuner.Range, problem *fault.Fault) {
+func (g *group) ranges() (cpu, memory resources.Range, problem *fault.Fault) {
 	size, unit := g.size(), g.machines[0].Step
-	cpu, memory = tuner.Fixed(size.CPU), tuner.Fixed(size.Memory)
-	lay := func(into *tuner.Range, resource string, low, high, unit, usual int64) {
+	cpu, memory = resources.Fixed(size.CPU), resources.Fixed(size.Memory)
+	lay := func(into *resources.Range, resource string, low, high, unit, usual int64) {
 		if laid, found := grid(low, high, max(unit, 1), usual); found {
 			*into = laid
 		} else {
@@ -105,14 +106,14 @@ func (g *group) ranges() (cpu, memory tuner.Range, problem *fault.Fault) {
 }
 
 // grid takes the usual step, or a finer one where the bounds are narrow.
-func grid(low, high, unit, usual int64) (tuner.Range, bool) {
+func grid(low, high, unit, usual int64) (resources.Range, bool) {
 	const enoughSteps = 8
 	multiple := (usual + unit - 1) / unit
 	for multiple > 1 && (high-low)/(multiple*unit) < enoughSteps {
 		multiple /= 2
 	}
 	step := multiple * unit
-	laid := tuner.Range{Min: (low + step - 1) / step * step, Max: high / step * step, Step: step}
+	laid := resources.Range{Min: (low + step - 1) / step * step, Max: high / step * step, Step: step}
 	return laid, laid.Min <= laid.Max
 }
 
@@ -134,7 +135,7 @@ func (p *pass) limits(g *group) tuner.Limits {
 	// Nothing shrinks under an application that cannot be watched, in a guest that is not ready, or soon after a failure.
 	growsOnly := slices.ContainsFunc(g.tenants, func(a *app) bool { return a.blocked() != nil }) ||
 		g.unsteady() != nil || g.state.Hold.MayGrow && g.state.Hold.Active(p.now) != nil
-	for _, span := range []*tuner.Span{&limits.Live, &limits.Restart} {
+	for _, span := range []*resources.Span{&limits.Live, &limits.Restart} {
 		span.Floor, span.Ceiling = span.Floor.Min(size), span.Ceiling.Max(size)
 		if growsOnly {
 			span.Floor = size
@@ -145,8 +146,8 @@ func (p *pass) limits(g *group) tuner.Limits {
 	return limits
 }
 
-func overlap(a, b tuner.Span) tuner.Span {
-	return tuner.Span{Floor: a.Floor.Max(b.Floor), Ceiling: a.Ceiling.Min(b.Ceiling)}
+func overlap(a, b resources.Span) resources.Span {
+	return resources.Span{Floor: a.Floor.Max(b.Floor), Ceiling: a.Ceiling.Min(b.Ceiling)}
 }
 
 func (p *pass) poseApp(a *app) (tuner.App, map[string]int64) {
@@ -167,7 +168,7 @@ func (p *pass) poseApp(a *app) (tuner.App, map[string]int64) {
 }
 
 // openRange is the part of a setting's range that can be tried now.
-func (p *pass) openRange(s *setting) tuner.Range {
+func (p *pass) openRange(s *setting) resources.Range {
 	low, high := s.Range.Min, min(s.Range.Max, s.newMemberCeiling())
 	if s.state.TooLow != nil {
 		low = *s.state.TooLow + s.Range.Step
@@ -176,9 +177,9 @@ func (p *pass) openRange(s *setting) tuner.Range {
 		high = min(high, *s.state.TooHigh-s.Range.Step)
 	}
 	if low > high {
-		return tuner.Fixed(*s.value())
+		return resources.Fixed(*s.value())
 	}
-	return tuner.Range{Min: low, Max: s.Range.Floor(high), Step: s.Range.Step}
+	return resources.Range{Min: low, Max: s.Range.Floor(high), Step: s.Range.Step}
 }
 
 // held says why a setting is not changed, or is nil.
@@ -189,8 +190,8 @@ func (p *pass) held(s *setting) *fault.Fault {
 const unbounded = math.MaxInt64 / 4
 
 // budgetLeft is what the budget has not yet given out. It is negative if the VMs are over it.
-func (p *pass) budgetLeft() tuner.Size {
-	left := tuner.Size{CPU: unbounded, Memory: unbounded}
+func (p *pass) budgetLeft() resources.Size {
+	left := resources.Size{CPU: unbounded, Memory: unbounded}
 	if budget := p.cluster.Spec.Budget; budget != nil && budget.CPU != nil {
 		left.CPU = budget.CPU.MilliValue()
 	}
@@ -204,9 +205,9 @@ func (p *pass) budgetLeft() tuner.Size {
 }
 
 // pools gives the budget and each host what its posed VMs have, plus what it has left.
-func (p *pass) pools(posed map[string]tuner.Size) []tuner.Pool {
+func (p *pass) pools(posed map[string]resources.Size) []tuner.Pool {
 	pools := map[string]*tuner.Pool{}
-	join := func(name string, left tuner.Size, g *group) {
+	join := func(name string, left resources.Size, g *group) {
 		pool := recall(&pools, name)
 		if pool.Name == "" {
 			*pool = tuner.Pool{Name: name, Capacity: left}
@@ -231,7 +232,7 @@ func (p *pass) pools(posed map[string]tuner.Size) []tuner.Pool {
 	var sorted []tuner.Pool
 	for _, name := range slices.Sorted(maps.Keys(pools)) {
 		pool := *pools[name]
-		pool.Capacity = tuner.Size{CPU: capacity(pool.Capacity.CPU), Memory: capacity(pool.Capacity.Memory)}
+		pool.Capacity = resources.Size{CPU: capacity(pool.Capacity.CPU), Memory: capacity(pool.Capacity.Memory)}
 		sorted = append(sorted, pool)
 	}
 	return sorted
@@ -239,7 +240,7 @@ func (p *pass) pools(posed map[string]tuner.Size) []tuner.Pool {
 
 func tightest(machines []platform.Machine) platform.Machine {
 	return slices.MinFunc(machines, func(a, b platform.Machine) int {
-		return cmp.Compare(ptr.Deref(a.Spare, tuner.Size{}).Memory, ptr.Deref(b.Spare, tuner.Size{}).Memory)
+		return cmp.Compare(ptr.Deref(a.Spare, resources.Size{}).Memory, ptr.Deref(b.Spare, resources.Size{}).Memory)
 	})
 }
 

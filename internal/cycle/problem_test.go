@@ -7,19 +7,20 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 )
 
 func TestGridStaysInsideTheBounds(t *testing.T) {
 	for _, c := range []struct {
 		low, high, unit, usual int64
-		want                   tuner.Range
+		want                   resources.Range
 	}{
-		{1000, 8000, 1000, 100, tuner.Range{Min: 1000, Max: 8000, Step: 1000}},
-		{1500, 7500, 2000, 100, tuner.Range{Min: 2000, Max: 6000, Step: 2000}},
-		{250, 4000, 10, 100, tuner.Range{Min: 300, Max: 4000, Step: 100}},
-		{2048, 8192, 2, 128, tuner.Range{Min: 2048, Max: 8192, Step: 128}},
-		{300, 350, 2, 128, tuner.Range{Min: 300, Max: 348, Step: 4}},
+		{1000, 8000, 1000, 100, resources.Range{Min: 1000, Max: 8000, Step: 1000}},
+		{1500, 7500, 2000, 100, resources.Range{Min: 2000, Max: 6000, Step: 2000}},
+		{250, 4000, 10, 100, resources.Range{Min: 300, Max: 4000, Step: 100}},
+		{2048, 8192, 2, 128, resources.Range{Min: 2048, Max: 8192, Step: 128}},
+		{300, 350, 2, 128, resources.Range{Min: 300, Max: 348, Step: 4}},
 	} {
 		if got, found := grid(c.low, c.high, c.unit, c.usual); !found || got != c.want {
 			t.Errorf("%+v: got %+v", c, got)
@@ -32,7 +33,7 @@ func TestBoundsThatHoldNoSizeAreExplained(t *testing.T) {
 	w.cluster.Spec.VMs[0].CPU = &v1alpha1.Bounds{Min: resource.MustParse("250m"), Max: resource.MustParse("750m")}
 	w.interval(nil)
 	w.wantReason("the VM", w.report.VMs[0].Held, "BoundsEmpty")
-	if got := w.problem.VMs[0].CPU; got != tuner.Fixed(small.CPU) {
+	if got := w.problem.VMs[0].CPU; got != resources.Fixed(small.CPU) {
 		t.Errorf("the tuner may try %v", got)
 	}
 }
@@ -42,11 +43,11 @@ func TestPoolsLeaveOutWhatHeldVMsTake(t *testing.T) {
 	w.app.Spec.VMs = []string{"db"}
 	w.cluster.Spec.Budget = &v1alpha1.Budget{Memory: new(resource.MustParse("6Gi"))}
 	server := w.guest("db-0")
-	server.Host, server.Spare = "a", &tuner.Size{CPU: 500, Memory: 256}
+	server.Host, server.Spare = "a", &resources.Size{CPU: 500, Memory: 256}
 	w.interval(nil)
 	want := []tuner.Pool{
-		{Name: "host a", Capacity: tuner.Size{CPU: 2500, Memory: 1280}, VMs: []string{"db"}},
-		{Name: BudgetPool, Capacity: tuner.Size{Memory: 5120}, VMs: []string{"db"}},
+		{Name: "host a", Capacity: resources.Size{CPU: 2500, Memory: 1280}, VMs: []string{"db"}},
+		{Name: BudgetPool, Capacity: resources.Size{Memory: 5120}, VMs: []string{"db"}},
 	}
 	if diff := cmp.Diff(want, w.problem.Pools); diff != "" {
 		t.Error(diff)

@@ -8,10 +8,11 @@ import (
 	"time"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/cycle/record"
 	"cotuner.io/cotuner/internal/fault"
-	"cotuner.io/cotuner/internal/gitops"
 	"cotuner.io/cotuner/internal/platform"
-	"cotuner.io/cotuner/internal/record"
+	"cotuner.io/cotuner/internal/platform/gitops"
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/replicas"
 )
@@ -162,7 +163,7 @@ func (p *pass) applyScale(ctx context.Context, g *group, resized progress) progr
 	fleet, err := g.platform.Fleet(ctx, p.cluster.Namespace, g.VM, &scale.Added)
 	if err == nil {
 		gain := fleet.NewSize.Times(max(rescale.To-fleet.Wanted, 0))
-		if room := p.budgetLeft().Max(tuner.Size{}); gain.Max(room) != room {
+		if room := p.budgetLeft().Max(resources.Size{}); gain.Max(room) != room {
 			return waiting(blocked, "WaitingForRoom", "the budget has no room for more replicas of %s", g.Name)
 		}
 		err = g.platform.Scale(ctx, p.cluster.Namespace, g.VM, rescale.To, &scale.Added)

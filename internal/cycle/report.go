@@ -5,11 +5,12 @@ import (
 	"time"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/cycle/record"
 	"cotuner.io/cotuner/internal/fault"
-	"cotuner.io/cotuner/internal/parameter"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/policy"
-	"cotuner.io/cotuner/internal/record"
+	"cotuner.io/cotuner/internal/policy/parameter"
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 )
 
@@ -38,8 +39,8 @@ type VMReport struct {
 	// RecommendedReplicas is zero for an entry that is not scaled.
 	RecommendedReplicas int64
 	// Size is that of one replica, and Total that of all.
-	Size, Total tuner.Size
-	Recommended *tuner.Size
+	Size, Total resources.Size
+	Recommended *resources.Size
 	Original    *record.VMPoint
 	Usage       tuner.Usage
 	UsageFault  *fault.Fault

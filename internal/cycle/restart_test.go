@@ -5,10 +5,11 @@ import (
 	"testing"
 	"time"
 
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 )
 
-var oneCore = tuner.Size{CPU: 1000, Memory: 1024}
+var oneCore = resources.Size{CPU: 1000, Memory: 1024}
 
 func shrinkBoth(next *tuner.Config) { next.VMs["web"], next.VMs["db"] = oneCore, oneCore }
 

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner/guard"
 )
 
@@ -57,7 +57,7 @@ func (g *group) leastMemory() int64 {
 	return min(int64(math.Ceil(need/float64(step)))*step, has)
 }
 
-func (g *group) takes(size tuner.Size) bool {
+func (g *group) takes(size resources.Size) bool {
 	shapes := g.machines[0].Shapes
 	return len(shapes) == 0 || slices.Contains(shapes, size)
 }

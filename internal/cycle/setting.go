@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"cotuner.io/cotuner/internal/application"
+	"cotuner.io/cotuner/internal/cycle/record"
 	"cotuner.io/cotuner/internal/fault"
-	"cotuner.io/cotuner/internal/parameter"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/policy"
-	"cotuner.io/cotuner/internal/record"
+	"cotuner.io/cotuner/internal/policy/parameter"
 )
 
 // app is one AppTuning as it was found.

@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"cotuner.io/cotuner/internal/application"
-	"cotuner.io/cotuner/internal/gitops"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/platform/gitops"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 func TestWhatGitOpsManagesIsOnlyRecommendedUntilConfirmed(t *testing.T) {
@@ -85,7 +85,7 @@ func (w *world) deleteAndRestore(object *metav1.ObjectMeta) {
 func TestRestoringGoesInTheSafeOrderAndNeverRestarts(t *testing.T) {
 	w := newWorld(t)
 	w.allowRestarts()
-	w.interval(db(tuner.Size{CPU: 4000, Memory: 4096}, 3072))
+	w.interval(db(resources.Size{CPU: 4000, Memory: 4096}, 3072))
 	w.figures["memory"] = 0.8
 	w.interval(nil)
 	w.deleteAndRestore(&w.cluster.ObjectMeta)

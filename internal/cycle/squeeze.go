@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"cotuner.io/cotuner/internal/cycle/record"
 	"cotuner.io/cotuner/internal/platform"
-	"cotuner.io/cotuner/internal/record"
 )
 
 // relieveSqueeze lowers parameters at once when someone else has taken away the memory that they fill.

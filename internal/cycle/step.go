@@ -8,8 +8,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/cycle/record"
 	"cotuner.io/cotuner/internal/fault"
-	"cotuner.io/cotuner/internal/record"
 )
 
 // stage is how far one part of a step has come. A later stage outweighs an earlier one.

@@ -7,11 +7,11 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"cotuner.io/cotuner/internal/cycle/record"
 	"cotuner.io/cotuner/internal/fault"
+	"cotuner.io/cotuner/internal/placement/relocation"
 	"cotuner.io/cotuner/internal/platform"
-	"cotuner.io/cotuner/internal/record"
-	"cotuner.io/cotuner/internal/relocation"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 // cacheLag is how long a request may take to show in what a platform reports.
@@ -35,7 +35,7 @@ func (p *pass) applyGroup(ctx context.Context, g *group) progress {
 }
 
 // goal is the size that a machine should end with.
-func (p *pass) goal(g *group, m platform.Machine) tuner.Size {
+func (p *pass) goal(g *group, m platform.Machine) resources.Size {
 	goal := m.Requested
 	resize, resizing := p.record.Step.VMs[g.Name]
 	if resizing && (g.CPU != nil || len(m.Shapes) > 0) {
@@ -85,7 +85,7 @@ func (p *pass) followRequest(g *group, m platform.Machine) progress {
 	return progress{}
 }
 
-func (p *pass) resize(ctx context.Context, g *group, m *platform.Machine, goal tuner.Size) progress {
+func (p *pass) resize(ctx context.Context, g *group, m *platform.Machine, goal resources.Size) progress {
 	if !g.mayShrink(*m, goal.Memory) {
 		return waitingForParameters(*m)
 	}
@@ -117,7 +117,7 @@ func (p *pass) noteRequest(g *group, m *platform.Machine, request record.Request
 }
 
 // hasRoom reports whether the budget and the host can give a machine what it would gain.
-func (p *pass) hasRoom(m platform.Machine, goal tuner.Size) bool {
+func (p *pass) hasRoom(m platform.Machine, goal resources.Size) bool {
 	room := p.budgetLeft()
 	if m.Spare != nil {
 		room = room.Min(*m.Spare)

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"cotuner.io/cotuner/internal/application"
+	"cotuner.io/cotuner/internal/cycle/record"
 	"cotuner.io/cotuner/internal/platform"
-	"cotuner.io/cotuner/internal/record"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 func (p *pass) restarting(g *group) bool {
@@ -41,7 +41,7 @@ func windowClosed() progress {
 }
 
 // planRestart records the restart that the next pass makes.
-func (p *pass) planRestart(g *group, m *platform.Machine, goal tuner.Size, forParameters bool) progress {
+func (p *pass) planRestart(g *group, m *platform.Machine, goal resources.Size, forParameters bool) progress {
 	step := p.record.Step
 	switch {
 	case !step.MayRestart || step.Failed || !p.cluster.Restarts.Open(p.now):

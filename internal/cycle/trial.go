@@ -6,9 +6,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"cotuner.io/cotuner/internal/parameter"
+	"cotuner.io/cotuner/internal/cycle/record"
 	"cotuner.io/cotuner/internal/platform"
-	"cotuner.io/cotuner/internal/record"
+	"cotuner.io/cotuner/internal/policy/parameter"
 )
 
 // An application is on trial from a change until the tuner has judged it. Only then do silence and

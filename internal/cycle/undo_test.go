@@ -11,16 +11,17 @@ import (
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/fault"
-	"cotuner.io/cotuner/internal/metrics"
+	"cotuner.io/cotuner/internal/placement/relocation"
 	"cotuner.io/cotuner/internal/platform"
-	"cotuner.io/cotuner/internal/relocation"
+	"cotuner.io/cotuner/internal/prometheus"
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 )
 
 // wantSilenceJudged lets the application's series vanish, which reaches the tuner only while a change is on trial.
 func (w *world) wantSilenceJudged(script func(*tuner.Config)) {
 	w.t.Helper()
-	w.faults["rate"] = metrics.Empty
+	w.faults["rate"] = prometheus.Empty
 	w.interval(script)
 	if !w.seen.Apps["store"].Silent {
 		w.t.Errorf("the silence was not held against the change; the tuner saw %v", w.seen.Apps)
@@ -30,7 +31,7 @@ func (w *world) wantSilenceJudged(script func(*tuner.Config)) {
 func TestATrialOutlastsAnIntervalWithNoSample(t *testing.T) {
 	w := newWorld(t)
 	w.interval(db(small, 256))
-	w.faults["rate"] = metrics.Unreachable
+	w.faults["rate"] = prometheus.Unreachable
 	w.interval(nil)
 	w.wantSilenceJudged(nil)
 }
@@ -39,7 +40,7 @@ func TestATrialEndsWithItsSample(t *testing.T) {
 	w := newWorld(t)
 	w.interval(db(small, 256))
 	w.interval(nil)
-	w.faults["rate"] = metrics.Empty
+	w.faults["rate"] = prometheus.Empty
 	w.interval(nil)
 	if w.sampled() {
 		t.Errorf("the tuner saw %v", w.seen.Apps)
@@ -93,7 +94,7 @@ func TestAShrinkThatLeavesTheGuestUnreadyIsUndone(t *testing.T) {
 
 func TestAFailedShrinkDoesNotKeepAVMFromGrowing(t *testing.T) {
 	w := newWorld(t)
-	medium := tuner.Size{CPU: 2000, Memory: 2048}
+	medium := resources.Size{CPU: 2000, Memory: 2048}
 	w.interval(db(medium, 512))
 	w.refusal = fault.New("NoRoom", "no other node has room")
 	w.interval(db(small, 512))

@@ -8,7 +8,7 @@ import (
 
 	"k8s.io/utils/ptr"
 
-	"cotuner.io/cotuner/internal/record"
+	"cotuner.io/cotuner/internal/cycle/record"
 )
 
 // openWindow starts an interval under the configuration that this pass found.

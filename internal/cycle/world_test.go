@@ -20,12 +20,13 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/internal/live"
-	"cotuner.io/cotuner/internal/metrics"
+	"cotuner.io/cotuner/internal/application/live"
+	"cotuner.io/cotuner/internal/cycle/record"
+	"cotuner.io/cotuner/internal/placement/relocation"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/policy"
-	"cotuner.io/cotuner/internal/record"
-	"cotuner.io/cotuner/internal/relocation"
+	"cotuner.io/cotuner/internal/prometheus"
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
 )
@@ -68,8 +69,8 @@ spec:
 `
 
 var (
-	small = tuner.Size{CPU: 2000, Memory: 1024}
-	large = tuner.Size{CPU: 2000, Memory: 4096}
+	small = resources.Size{CPU: 2000, Memory: 1024}
+	large = resources.Size{CPU: 2000, Memory: 4096}
 )
 
 // world runs the loop against fakes, with the record passed through JSON between passes as if the
@@ -88,7 +89,7 @@ type world struct {
 	port    int
 	refusal error
 	figures map[string]float64
-	faults  map[string]metrics.Kind
+	faults  map[string]prometheus.Kind
 
 	// script edits the next decision, which otherwise changes nothing.
 	script  func(*tuner.Config)
@@ -101,7 +102,7 @@ func newWorld(t *testing.T) *world {
 	t.Helper()
 	w := &world{
 		t: t, clock: clocktesting.NewFakePassiveClock(time.Date(2030, time.March, 4, 12, 0, 0, 0, time.UTC)),
-		figures: map[string]float64{"latency": 0.1, "rate": 100, "cpu": 0.5, "memory": 0.5}, faults: map[string]metrics.Kind{},
+		figures: map[string]float64{"latency": 0.1, "rate": 100, "cpu": 0.5, "memory": 0.5}, faults: map[string]prometheus.Kind{},
 	}
 	w.addGuest("web", "web", small, 0)
 	w.addGuest("db", "db-0", small, 512)
@@ -177,7 +178,7 @@ func (w *world) startingPool(g *guest) int64 {
 func (w *world) wrote(format string, args ...any) {
 	write := fmt.Sprintf(format, args...)
 	w.writes = append(w.writes, write)
-	var total tuner.Size
+	var total resources.Size
 	for _, g := range w.guests {
 		if g.Progress == platform.Stopped {
 			continue
@@ -270,7 +271,7 @@ func (w *world) allowRestarts() {
 	w.cluster.Spec.RestartWindow = &v1alpha1.RestartWindow{Schedule: "0 12 * * *", Duration: metav1.Duration{Duration: time.Hour}, TimeZone: "UTC"}
 }
 
-func db(size tuner.Size, pool int64) func(*tuner.Config) {
+func db(size resources.Size, pool int64) func(*tuner.Config) {
 	return func(next *tuner.Config) { next.VMs["db"], next.Parameters["store"]["pool"] = size, pool*mebibyte }
 }
 

@@ -7,10 +7,10 @@ import (
 	"k8s.io/utils/ptr"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/cycle/record"
 	"cotuner.io/cotuner/internal/fault"
-	"cotuner.io/cotuner/internal/gitops"
 	"cotuner.io/cotuner/internal/platform"
-	"cotuner.io/cotuner/internal/record"
+	"cotuner.io/cotuner/internal/platform/gitops"
 )
 
 // noticeOtherWriters finds tuned values that someone else has changed. CoTuner does not fight back: it leaves

@@ -25,18 +25,18 @@ import (
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/controllers"
 	"cotuner.io/cotuner/internal/application"
+	"cotuner.io/cotuner/internal/application/live"
 	"cotuner.io/cotuner/internal/cycle"
-	"cotuner.io/cotuner/internal/live"
-	"cotuner.io/cotuner/internal/metrics"
+	"cotuner.io/cotuner/internal/placement/relocation"
 	"cotuner.io/cotuner/internal/platform/kubevirt"
 	"cotuner.io/cotuner/internal/platform/xen"
-	"cotuner.io/cotuner/internal/relocation"
+	"cotuner.io/cotuner/internal/prometheus"
 	"cotuner.io/cotuner/internal/tuner/engine"
 )
 
 // Options configure the manager.
 type Options struct {
-	Sources metrics.Sources
+	Sources prometheus.Sources
 	// Namespaces confines the manager. Empty means all.
 	Namespaces []string
 	// Shard selects the VMClusters that this replica serves. Each selector has a lease of its own.

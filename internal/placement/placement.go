@@ -6,7 +6,7 @@ package placement
 import (
 	"math"
 
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 // Goal is what a placement is judged by, once no host is short of anything.
@@ -32,13 +32,13 @@ type Problem struct {
 // Host is a physical machine. It keeps two accounts: what is reserved on it, and what is really used.
 type Host struct {
 	// Room is what the problem's VMs together may reserve.
-	Room tuner.Size
+	Room resources.Size
 	// Capacity is what the hardware has. Both amounts are positive.
-	Capacity tuner.Size
+	Capacity resources.Size
 	// Limit is the load that no move may take the host beyond.
-	Limit tuner.Size
+	Limit resources.Size
 	// Load is that of other tenants.
-	Load tuner.Size
+	Load resources.Size
 }
 
 // VM is a guest that runs on one of the hosts.
@@ -48,9 +48,9 @@ type VM struct {
 	Targets []int
 	// Holds is what it reserves where it is, and Needs what it would reserve on another host.
 	// A VM that wants to grow in place holds its wanted size, even if that overbooks its host.
-	Holds, Needs tuner.Size
+	Holds, Needs resources.Size
 	// Load is its forecast demand.
-	Load tuner.Size
+	Load resources.Size
 	// Cost is that of moving it. An ordinary move costs 1.
 	Cost float64
 	// Leaving VMs can get the size that they want only by moving.

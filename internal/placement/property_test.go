@@ -9,14 +9,14 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 // randomProblem may start out overbooked, overloaded and with broken bonds.
 func randomProblem(seed uint64) Problem {
 	random := rand.New(rand.NewPCG(seed, 1))
-	size := func(least, most int64) tuner.Size {
-		return tuner.Size{CPU: least + random.Int64N(most-least), Memory: least + random.Int64N(most-least)}
+	size := func(least, most int64) resources.Size {
+		return resources.Size{CPU: least + random.Int64N(most-least), Memory: least + random.Int64N(most-least)}
 	}
 	p := Problem{Goal: []Goal{Balance, Consolidate}[seed%2], Seed: seed}
 	var zones []int

@@ -3,7 +3,7 @@ package placement
 import (
 	"gonum.org/v1/gonum/stat"
 
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 // The weights of the cost, in ordinary moves.
@@ -25,12 +25,12 @@ const (
 // pair holds a number for each resource.
 type pair struct{ cpu, memory float64 }
 
-func pairOf(size tuner.Size) pair { return pair{float64(size.CPU), float64(size.Memory)} }
+func pairOf(size resources.Size) pair { return pair{float64(size.CPU), float64(size.Memory)} }
 
 // row is one host's entry in the paper's two tables.
 type row struct {
 	// remaining is what is left to reserve, and load, over the host's capacity, is its utilisation.
-	remaining, load tuner.Size
+	remaining, load resources.Size
 	guests          int
 }
 
@@ -54,14 +54,14 @@ type terms struct {
 // NewScorer returns the scorer that Solve uses.
 func NewScorer(problem Problem) *Scorer {
 	s := &Scorer{Problem: problem}
-	var load, capacity tuner.Size
+	var load, capacity resources.Size
 	for _, vm := range s.VMs {
 		s.present, load = append(s.present, vm.Host), load.Plus(vm.Load)
 	}
 	var cpu, memory []float64
 	for _, host := range s.Hosts {
 		load, capacity = load.Plus(host.Load), capacity.Plus(host.Capacity)
-		supply := pairOf(host.Limit.Minus(host.Load).Max(tuner.Size{}))
+		supply := pairOf(host.Limit.Minus(host.Load).Max(resources.Size{}))
 		cpu, memory = append(cpu, supply.cpu), append(memory, supply.memory)
 	}
 	total, count := pairOf(capacity), float64(len(s.Hosts))
@@ -111,7 +111,7 @@ func (s *Scorer) book(r *row, vm, host int, count int64) {
 	r.guests += int(count)
 }
 
-func (s *Scorer) reserves(vm, host int) tuner.Size {
+func (s *Scorer) reserves(vm, host int) resources.Size {
 	if host == s.present[vm] {
 		return s.VMs[vm].Holds
 	}

@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 // Mover migrates running VMs between hosts. No method waits for a migration to end.
@@ -22,7 +22,7 @@ type Mover interface {
 	// Move migrates a machine to a host that has room for it at size. Where a resize is a migration,
 	// the machine arrives at that size; elsewhere it keeps its own. Move checks fresh state first, and gives
 	// a *Refusal, having written nothing, if the move cannot be made. Asking twice moves once.
-	Move(ctx context.Context, machine Machine, host string, size tuner.Size) error
+	Move(ctx context.Context, machine Machine, host string, size resources.Size) error
 
 	// Follow tells from fresh state how a move from one host to another stands, with a detail for users.
 	Follow(ctx context.Context, machine types.NamespacedName, from, to string) (Outcome, string, error)
@@ -40,12 +40,12 @@ type Mover interface {
 type Host struct {
 	Name string
 	// Capacity is the hardware that workloads can use.
-	Capacity tuner.Size
+	Capacity resources.Size
 	// Room is what may be reserved in all, and Free what is left of it. CPU is reserved in the platform's
 	// own terms, which overcommit it.
-	Room, Free tuner.Size
+	Room, Free resources.Size
 	// Guests holds what each VM reserves.
-	Guests map[types.NamespacedName]tuner.Size
+	Guests map[types.NamespacedName]resources.Size
 	// Usage gives the cores that the Guests use together, with $window left to fill in. It is empty if there are none.
 	Usage v1alpha1.WindowedQuery
 	// Background is the CPU, in millicores, that all else on the host is taken to use.
@@ -55,16 +55,16 @@ type Host struct {
 // Wish is a machine and the size that it should have room for.
 type Wish struct {
 	Machine Machine
-	Size    tuner.Size
+	Size    resources.Size
 }
 
 // Prospect is what bears on moving one machine.
 type Prospect struct {
 	// Size is as much of the wish as room alone could grant, and never less than the present size.
-	Size tuner.Size
+	Size resources.Size
 	// Holds is what the machine reserves where it is, and Needs what it would on another host, at Size.
 	// If it grows in place, Holds is at Size too.
-	Holds, Needs tuner.Size
+	Holds, Needs resources.Size
 	// GrowsByMoving means that a resize is a migration.
 	GrowsByMoving bool
 	// Targets are the other hosts that are open to it, however full they are.

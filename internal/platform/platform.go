@@ -9,7 +9,8 @@ import (
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/fault"
-	"cotuner.io/cotuner/internal/gitops"
+	"cotuner.io/cotuner/internal/platform/gitops"
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 )
 
@@ -21,11 +22,11 @@ type Platform interface {
 
 	// Resize asks for a size without a restart. It checks fresh state first, and gives a *Refusal,
 	// having written nothing, if the size cannot be reached live. Asking twice is harmless.
-	Resize(ctx context.Context, machine Machine, size tuner.Size) error
+	Resize(ctx context.Context, machine Machine, size resources.Size) error
 
 	// Restart gives the machine a size, which may be its present one, and restarts it.
 	// It does nothing if machine.Boot is already ending or over, so asking twice restarts once.
-	Restart(ctx context.Context, machine Machine, size tuner.Size) error
+	Restart(ctx context.Context, machine Machine, size resources.Size) error
 
 	// Withdraw takes back a request that has not landed, as far as that is safe,
 	// so that it neither lingers nor takes effect at some later boot.
@@ -61,7 +62,7 @@ type Machine struct {
 	Address string
 
 	// Size is what the guest has now; Requested is what was last asked for, by anyone.
-	Size, Requested tuner.Size
+	Size, Requested resources.Size
 	Progress        Progress
 	// Detail explains any Progress but Settled.
 	Detail string
@@ -69,14 +70,14 @@ type Machine struct {
 	Unready bool
 
 	// Step divides every size that the machine can be given.
-	Step tuner.Size
+	Step resources.Size
 	// Shapes, if there are any, are the only sizes that it can be given.
-	Shapes []tuner.Size
+	Shapes []resources.Size
 	Limits tuner.Limits
 	// Obstacles say why Limits are narrower than the platform could make them, each with its fix.
 	Obstacles []Refusal
 	// Spare, if not nil, is what Host has left for all its machines together to grow into.
-	Spare *tuner.Size
+	Spare *resources.Size
 
 	// NewMemberMemory is the memory that a new member of the machine's pool starts with, or zero outside a pool.
 	NewMemberMemory int64

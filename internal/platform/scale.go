@@ -9,8 +9,8 @@ import (
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/fault"
-	"cotuner.io/cotuner/internal/gitops"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/platform/gitops"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 // Scaler starts and stops the machines behind an entry that has replicas. No method waits for a machine.
@@ -30,7 +30,7 @@ type Fleet struct {
 	// Starting names the wanted ones that do not serve yet.
 	Starting []string
 	// NewSize is what the next machine starts with. It is zero if there is none, or if it has never been seen.
-	NewSize tuner.Size
+	NewSize resources.Size
 	// BootDeadline is how long a start may take before it counts as failed.
 	BootDeadline time.Duration
 	// Refused says why an earlier start or stop came to nothing, if the platform knows.
@@ -56,7 +56,7 @@ type Replica struct {
 	// Switchable means that CoTuner may start it if it is off, or stop it if it is on.
 	Switchable bool
 	// Size is what it would start with.
-	Size tuner.Size
+	Size resources.Size
 }
 
 // Lineup is an entry's machines in the order in which they are started.

@@ -10,10 +10,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/internal/configfile"
+	"cotuner.io/cotuner/internal/application/configfile"
+	"cotuner.io/cotuner/internal/application/live"
 	"cotuner.io/cotuner/internal/fault"
-	"cotuner.io/cotuner/internal/live"
-	"cotuner.io/cotuner/internal/parameter"
+	"cotuner.io/cotuner/internal/policy/parameter"
 )
 
 // Older reports whether a wins a claim against b.

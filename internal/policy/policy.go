@@ -10,8 +10,8 @@ import (
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/fault"
-	"cotuner.io/cotuner/internal/parameter"
-	"cotuner.io/cotuner/internal/schedule"
+	"cotuner.io/cotuner/internal/policy/parameter"
+	"cotuner.io/cotuner/internal/policy/schedule"
 	"cotuner.io/cotuner/internal/tuner"
 )
 

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 )
 
@@ -12,7 +13,7 @@ import (
 type machines struct {
 	scenario *Scenario
 	config   tuner.Config
-	booted   map[string]tuner.Size
+	booted   map[string]resources.Size
 	// restarted names the VMs that the last change restarted.
 	restarted []string
 }
@@ -28,12 +29,12 @@ func (m *machines) limits() map[string]tuner.Limits {
 	limits := make(map[string]tuner.Limits, len(m.config.VMs))
 	for _, vm := range m.scenario.Problem.VMs {
 		size := m.config.VMs[vm.Name]
-		liveFloor := tuner.Size{CPU: size.CPU, Memory: m.booted[vm.Name].Memory}
-		floor := tuner.Size{CPU: min(vm.CPU.Min, liveFloor.CPU), Memory: min(vm.Memory.Min, liveFloor.Memory)}
-		ceiling := tuner.Size{CPU: max(vm.CPU.Max, size.CPU), Memory: max(vm.Memory.Max, size.Memory)}
+		liveFloor := resources.Size{CPU: size.CPU, Memory: m.booted[vm.Name].Memory}
+		floor := resources.Size{CPU: min(vm.CPU.Min, liveFloor.CPU), Memory: min(vm.Memory.Min, liveFloor.Memory)}
+		ceiling := resources.Size{CPU: max(vm.CPU.Max, size.CPU), Memory: max(vm.Memory.Max, size.Memory)}
 		limits[vm.Name] = tuner.Limits{
-			Live:      tuner.Span{Floor: liveFloor, Ceiling: ceiling},
-			Restart:   tuner.Span{Floor: floor, Ceiling: ceiling},
+			Live:      resources.Span{Floor: liveFloor, Ceiling: ceiling},
+			Restart:   resources.Span{Floor: floor, Ceiling: ceiling},
 			OneWayCPU: true,
 		}
 	}
@@ -65,7 +66,7 @@ func (m *machines) apply(answer tuner.Config, mayRestart bool) error {
 }
 
 func (m *machines) checkGrids(next tuner.Config) error {
-	allowed := func(r tuner.Range, from, to int64) bool {
+	allowed := func(r resources.Range, from, to int64) bool {
 		return to == from || r.Floor(to) == to
 	}
 	for _, vm := range m.scenario.Problem.VMs {
@@ -119,8 +120,8 @@ func (m *machines) restartsFor(next tuner.Config) []string {
 }
 
 // Total sums the sizes of some VMs.
-func Total(config tuner.Config, vms []string) tuner.Size {
-	var total tuner.Size
+func Total(config tuner.Config, vms []string) resources.Size {
+	var total resources.Size
 	for _, vm := range vms {
 		total = total.Plus(config.VMs[vm])
 	}

@@ -4,7 +4,10 @@
 // CPU is in millicores, memory in MiB, time in seconds and load in requests per second.
 package sim
 
-import "cotuner.io/cotuner/internal/tuner"
+import (
+	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/internal/tuner"
+)
 
 // Model is an application whose behaviour can be computed.
 type Model interface {
@@ -15,7 +18,7 @@ type Model interface {
 // Input is what an application runs under during one interval.
 type Input struct {
 	// VMs has a size for each tier, in the order that the model states.
-	VMs []tuner.Size
+	VMs []resources.Size
 	// Parameters lacks a parameter that has its default value.
 	Parameters map[string]int64
 	Load       float64
@@ -45,7 +48,7 @@ type Result struct {
 type Demand struct{ CPU, Memory float64 }
 
 // Utilization returns the shares of a VM's CPU and memory that are in use.
-func (d Demand) Utilization(size tuner.Size) (cpu, memory float64) {
+func (d Demand) Utilization(size resources.Size) (cpu, memory float64) {
 	return min(1, d.CPU/float64(size.CPU)), min(1, d.Memory/float64(size.Memory))
 }
 
@@ -77,7 +80,7 @@ const (
 
 // tier is the work of one VM.
 type tier struct {
-	size tuner.Size
+	size resources.Size
 	// cpuTime is the core-seconds that a request takes while memory is plentiful.
 	cpuTime float64
 	memory  float64

@@ -5,23 +5,24 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 )
 
 var (
-	roomy = tuner.Size{CPU: 4000, Memory: 4096}
+	roomy = resources.Size{CPU: 4000, Memory: 4096}
 	slo   = tuner.SLO{ResponseTime: 0.05, MaxErrorRatio: 0.01}
 )
 
-func shopAt(load float64, web tuner.Size, threads, timeout int64) Input {
+func shopAt(load float64, web resources.Size, threads, timeout int64) Input {
 	return Input{
-		VMs: []tuner.Size{web, roomy}, Load: load,
+		VMs: []resources.Size{web, roomy}, Load: load,
 		Parameters: map[string]int64{MaxThreads: threads, SessionTimeout: timeout},
 	}
 }
 
 func databaseAt(load float64, pool, heap int64) Input {
-	return Input{VMs: []tuner.Size{roomy}, Load: load, Parameters: map[string]int64{BufferPool: pool, HeapTable: heap}}
+	return Input{VMs: []resources.Size{roomy}, Load: load, Parameters: map[string]int64{BufferPool: pool, HeapTable: heap}}
 }
 
 func TestServerAgreesWithQueueingTheory(t *testing.T) {
@@ -72,7 +73,7 @@ func TestSessionsTradeMemoryForCPU(t *testing.T) {
 
 func TestShortMemoryKillsTheApplication(t *testing.T) {
 	at := func(memory int64) Result {
-		return NewShop().Evaluate(shopAt(400, tuner.Size{CPU: 4000, Memory: memory}, 200, 30))
+		return NewShop().Evaluate(shopAt(400, resources.Size{CPU: 4000, Memory: memory}, 200, 30))
 	}
 	if r := at(1408); r.OutOfMemory || !r.Meets(slo, 400) {
 		t.Errorf("with enough: %+v", r)
@@ -110,7 +111,7 @@ func TestSmallHeapTablesSpill(t *testing.T) {
 func TestResultsArePhysical(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for range 2000 {
-		size := tuner.Size{CPU: 100 + random.Int64N(8000), Memory: 256 + random.Int64N(4096)}
+		size := resources.Size{CPU: 100 + random.Int64N(8000), Memory: 256 + random.Int64N(4096)}
 		load := float64(random.IntN(4)) * 1000 * random.Float64()
 		model, in := Model(NewShop()), shopAt(load, size, random.Int64N(1000), random.Int64N(60))
 		if random.IntN(2) == 0 {
@@ -122,7 +123,7 @@ func TestResultsArePhysical(t *testing.T) {
 		if !sound || r.Tiers[0].CPU > float64(size.CPU)+1e-6 {
 			t.Fatalf("%+v gives %+v", in, r)
 		}
-		in.VMs[0] = tuner.Size{CPU: 2 * size.CPU, Memory: 2 * size.Memory}
+		in.VMs[0] = resources.Size{CPU: 2 * size.CPU, Memory: 2 * size.Memory}
 		if larger := model.Evaluate(in); larger.Throughput < r.Throughput-1e-6 {
 			t.Fatalf("%+v serves %v, but half the VM serves %v", in, larger.Throughput, r.Throughput)
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 )
 
@@ -16,7 +17,7 @@ func oneDatabase(seed uint64, intervals int) *Scenario {
 }
 
 func resize(cpu, memory int64) tuner.Config {
-	return tuner.Config{VMs: map[string]tuner.Size{"db": {CPU: cpu, Memory: memory}}}
+	return tuner.Config{VMs: map[string]resources.Size{"db": {CPU: cpu, Memory: memory}}}
 }
 
 func watch(s *Scenario) (seen []tuner.Observation) {

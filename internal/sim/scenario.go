@@ -3,6 +3,7 @@ package sim
 import (
 	"math"
 
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 )
 
@@ -69,7 +70,7 @@ func Daily(period int, low, high float64) Load {
 func NewScenario(seed uint64, intervals int) *Scenario {
 	return &Scenario{
 		Problem:   tuner.NewProblem(seed),
-		Initial:   tuner.Config{VMs: map[string]tuner.Size{}, Parameters: map[string]map[string]int64{}},
+		Initial:   tuner.Config{VMs: map[string]resources.Size{}, Parameters: map[string]map[string]int64{}},
 		Workloads: map[string]Workload{},
 		Intervals: intervals,
 		Noise:     0.05,
@@ -80,8 +81,8 @@ func NewScenario(seed uint64, intervals int) *Scenario {
 func (s *Scenario) AddShop(name string, model Shop, load Load) {
 	web, db := name+"-web", name+"-db"
 	s.add(name, Workload{Model: model, Load: load}, []string{web, db}, []tuner.Parameter{
-		{Name: MaxThreads, VM: web, Range: tuner.Range{Min: 50, Max: 650, Step: 25}, MemoryPerUnit: model.ThreadMemory},
-		{Name: SessionTimeout, VM: web, Range: tuner.Range{Min: 1, Max: 40, Step: 1}},
+		{Name: MaxThreads, VM: web, Range: resources.Range{Min: 50, Max: 650, Step: 25}, MemoryPerUnit: model.ThreadMemory},
+		{Name: SessionTimeout, VM: web, Range: resources.Range{Min: 1, Max: 40, Step: 1}},
 	})
 	s.Initial.Parameters[name] = map[string]int64{MaxThreads: defaultMaxThreads, SessionTimeout: defaultSessionTimeout}
 }
@@ -90,16 +91,16 @@ func (s *Scenario) AddShop(name string, model Shop, load Load) {
 func (s *Scenario) AddDatabase(name string, model Database, load Load) {
 	s.add(name, Workload{Model: model, Load: load}, []string{name}, []tuner.Parameter{
 		{
-			Name: BufferPool, VM: name, Range: tuner.Range{Min: 64, Max: 2560, Step: 64},
+			Name: BufferPool, VM: name, Range: resources.Range{Min: 64, Max: 2560, Step: 64},
 			MemoryPerUnit: 1, MaxShrink: tuner.DefaultMaxShrink,
 		},
-		{Name: HeapTable, VM: name, Range: tuner.Range{Min: 16, Max: 256, Step: 16}, MemoryPerUnit: 1},
+		{Name: HeapTable, VM: name, Range: resources.Range{Min: 16, Max: 256, Step: 16}, MemoryPerUnit: 1},
 	})
 	s.Initial.Parameters[name] = map[string]int64{BufferPool: defaultBufferPool, HeapTable: defaultHeapTable}
 }
 
 // AddHost adds a pool. Every VM starts with 2 cores and 2 GiB, which the capacity must allow for.
-func (s *Scenario) AddHost(name string, capacity tuner.Size, vms ...string) {
+func (s *Scenario) AddHost(name string, capacity resources.Size, vms ...string) {
 	s.Problem.Pools = append(s.Problem.Pools, tuner.Pool{Name: name, Capacity: capacity, VMs: vms})
 }
 
@@ -108,8 +109,8 @@ func (s *Scenario) UseKubeVirt(mayRestart func(interval int) bool) {
 	s.KubeVirt, s.MayRestart = true, mayRestart
 	for i := range s.Problem.VMs {
 		vm := &s.Problem.VMs[i]
-		vm.CPU = tuner.Range{Min: 1000, Max: 8000, Step: 1000}
-		vm.Memory = tuner.Range{Min: 1024, Max: 8192, Step: 256}
+		vm.CPU = resources.Range{Min: 1000, Max: 8000, Step: 1000}
+		vm.Memory = resources.Range{Min: 1024, Max: 8192, Step: 256}
 		vm.ResizeCost, vm.RestartCost = 0.5, 2
 	}
 }
@@ -123,10 +124,10 @@ func (s *Scenario) add(name string, workload Workload, vms []string, parameters 
 	for _, vm := range vms {
 		s.Problem.VMs = append(s.Problem.VMs, tuner.VM{
 			Name: vm, Replicas: 1, MemoryOverhead: tuner.DefaultMemoryOverhead, ResizeCost: 0.03,
-			CPU:    tuner.Range{Min: 200, Max: 4000, Step: 100},
-			Memory: tuner.Range{Min: 512, Max: 4096, Step: 128},
+			CPU:    resources.Range{Min: 200, Max: 4000, Step: 100},
+			Memory: resources.Range{Min: 512, Max: 4096, Step: 128},
 		})
-		s.Initial.VMs[vm] = tuner.Size{CPU: 2000, Memory: 2048}
+		s.Initial.VMs[vm] = resources.Size{CPU: 2000, Memory: 2048}
 	}
 }
 

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"maps"
 	"math"
+
+	"cotuner.io/cotuner/internal/resources"
 )
 
 // Clone returns a copy that shares no map with c. Its maps are never nil.
 func (c Config) Clone() Config {
-	clone := Config{VMs: make(map[string]Size, len(c.VMs)), Parameters: make(map[string]map[string]int64, len(c.Parameters))}
+	clone := Config{VMs: make(map[string]resources.Size, len(c.VMs)), Parameters: make(map[string]map[string]int64, len(c.Parameters))}
 	maps.Copy(clone.VMs, c.VMs)
 	for app, values := range c.Parameters {
 		clone.Parameters[app] = make(map[string]int64, len(values))
@@ -38,29 +40,8 @@ func (p Problem) MemoryNeeds(config Config) map[string]int64 {
 }
 
 // Price is the bill for one replica of that size, in cores.
-func (p Problem) Price(size Size) float64 {
+func (p Problem) Price(size resources.Size) float64 {
 	return float64(size.CPU)/1000 + p.GiBPrice*float64(size.Memory)/1024
-}
-
-// Times is the total of count such sizes.
-func (s Size) Times(count int64) Size { return Size{CPU: s.CPU * count, Memory: s.Memory * count} }
-
-// Plus is the sum of two sizes.
-func (s Size) Plus(other Size) Size {
-	return Size{CPU: s.CPU + other.CPU, Memory: s.Memory + other.Memory}
-}
-
-// Minus is the difference of two sizes.
-func (s Size) Minus(other Size) Size { return s.Plus(other.Times(-1)) }
-
-// Max is the larger of each resource.
-func (s Size) Max(other Size) Size {
-	return Size{CPU: max(s.CPU, other.CPU), Memory: max(s.Memory, other.Memory)}
-}
-
-// Min is the smaller of each resource.
-func (s Size) Min(other Size) Size {
-	return Size{CPU: min(s.CPU, other.CPU), Memory: min(s.Memory, other.Memory)}
 }
 
 // Count is the number of machines, at least one.
@@ -75,9 +56,6 @@ func (a App) Priority() float64 {
 }
 
 // Limit is the pool's capacity, with an unbounded resource as a very large one.
-func (p Pool) Limit() Size {
-	return Size{CPU: cmp.Or(p.Capacity.CPU, Unbounded), Memory: cmp.Or(p.Capacity.Memory, Unbounded)}
+func (p Pool) Limit() resources.Size {
+	return resources.Size{CPU: cmp.Or(p.Capacity.CPU, resources.Unbounded), Memory: cmp.Or(p.Capacity.Memory, resources.Unbounded)}
 }
-
-// Unbounded is an amount of a resource that no machine has, yet that is safe to add and multiply.
-const Unbounded = 1 << 40

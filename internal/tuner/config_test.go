@@ -5,6 +5,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 )
 
@@ -24,9 +25,9 @@ func TestMemoryNeedsCoverTheBootValue(t *testing.T) {
 }
 
 func TestCloneSharesNothing(t *testing.T) {
-	config := tuner.Config{VMs: map[string]tuner.Size{"vm": {CPU: 1}}, Parameters: map[string]map[string]int64{"app": {"p": 1}}}
+	config := tuner.Config{VMs: map[string]resources.Size{"vm": {CPU: 1}}, Parameters: map[string]map[string]int64{"app": {"p": 1}}}
 	clone := config.Clone()
-	clone.VMs["vm"], clone.Parameters["app"]["p"] = tuner.Size{}, 2
+	clone.VMs["vm"], clone.Parameters["app"]["p"] = resources.Size{}, 2
 	if config.VMs["vm"].CPU != 1 || config.Parameters["app"]["p"] != 1 {
 		t.Errorf("the original became %v", config)
 	}

@@ -1,8 +1,10 @@
 package tuner
 
+import "cotuner.io/cotuner/internal/resources"
+
 // Config is a size for each VM and a value for each parameter.
 type Config struct {
-	VMs map[string]Size `json:"vms"`
+	VMs map[string]resources.Size `json:"vms"`
 	// Parameters is keyed by application, then by parameter.
 	Parameters map[string]map[string]int64 `json:"parameters"`
 }
@@ -49,18 +51,9 @@ type Usage struct {
 // Limits are the sizes that a platform can give a VM at present. Both spans hold its current size.
 type Limits struct {
 	// Live is reached without a restart.
-	Live Span
+	Live resources.Span
 	// Restart is reached with one. It holds Live.
-	Restart Span
+	Restart resources.Span
 	// OneWayCPU means that added CPU can be taken back only by a restart.
 	OneWayCPU bool
-}
-
-// Span is an inclusive range of sizes.
-type Span struct{ Floor, Ceiling Size }
-
-// Holds reports whether size is inside the span.
-func (s Span) Holds(size Size) bool {
-	return s.Floor.CPU <= size.CPU && size.CPU <= s.Ceiling.CPU &&
-		s.Floor.Memory <= size.Memory && size.Memory <= s.Ceiling.Memory
 }

@@ -4,6 +4,8 @@
 // its randomness comes from the problem's seed. CPU is in millicores, memory in MiB and time in seconds.
 package tuner
 
+import "cotuner.io/cotuner/internal/resources"
+
 // Goal is what the tuner optimises.
 type Goal string
 
@@ -50,24 +52,11 @@ type Bands struct{ CPU, Memory Band }
 // Band is a range of utilisation, from 0 to 1.
 type Band struct{ Low, High float64 }
 
-// Size is an amount of CPU and memory.
-type Size struct {
-	CPU    int64 `json:"cpu"`
-	Memory int64 `json:"memory"`
-}
-
-// Range is the grid Min, Min+Step, ... up to Max. A value that is off the grid may stay as it is,
-// but every new value is on it.
-type Range struct{ Min, Max, Step int64 }
-
-// Fixed is the range that holds only value.
-func Fixed(value int64) Range { return Range{Min: value, Max: value, Step: 1} }
-
 // Pool is capacity that VMs share: a host or a budget. A VM may be in several.
 type Pool struct {
 	Name string
 	// Capacity bounds the sum of the members' sizes times their replicas. A zero resource is unbounded.
-	Capacity Size
+	Capacity resources.Size
 	VMs      []string
 }
 
@@ -78,9 +67,9 @@ const DefaultMemoryOverhead = 256
 type VM struct {
 	Name        string
 	Replicas    int64
-	CPU, Memory Range
+	CPU, Memory resources.Range
 	// Shapes, if there are any, are the only sizes that the VM can take.
-	Shapes []Size
+	Shapes []resources.Size
 	// MemoryOverhead plus the memory of the VM's parameters must always fit in it.
 	MemoryOverhead int64
 	// ResizeCost and RestartCost are the costs of doing so to all VMs of an application.
@@ -117,7 +106,7 @@ const DefaultMaxShrink = 0.25
 type Parameter struct {
 	Name  string
 	VM    string
-	Range Range
+	Range resources.Range
 	// Unordered marks a list of choices, whose values are only indexes.
 	Unordered bool
 	// MemoryPerUnit is the MiB that one unit consumes in the VM.

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/hack/standin"
+	"cotuner.io/cotuner/test/standin"
 )
 
 func liveHeap() float64 {

@@ -20,7 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"cotuner.io/cotuner/internal/gitops"
+	"cotuner.io/cotuner/internal/platform/gitops"
 )
 
 const (

@@ -20,7 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 // Declared is a VM or a pool as its manifest states it. Reading it takes no cache and no right to see nodes.
@@ -28,9 +28,9 @@ type Declared struct {
 	Target  v1alpha1.KubeVirtTarget
 	Running bool
 	// Size lacks a resource that the manifest leaves open.
-	Size, Step tuner.Size
+	Size, Step resources.Size
 	// Series holds the sizes of its instancetype and of those that differ from it in nothing else.
-	Series map[string]tuner.Size
+	Series map[string]resources.Size
 
 	spec *virtv1.VirtualMachineSpec
 }
@@ -92,9 +92,9 @@ func Catalog(ctx context.Context, api client.Reader, options ...client.ListOptio
 	return all, nil
 }
 
-func seriesOf(name string, known map[string]instancetypev1.VirtualMachineInstancetypeSpec) map[string]tuner.Size {
+func seriesOf(name string, known map[string]instancetypev1.VirtualMachineInstancetypeSpec) map[string]resources.Size {
 	own, found := known[name]
-	series := map[string]tuner.Size{}
+	series := map[string]resources.Size{}
 	for other, spec := range known {
 		if found && equality.Semantic.DeepEqual(withoutSize(own), withoutSize(spec)) {
 			series[other] = instancetypeSize(spec)
@@ -105,8 +105,8 @@ func seriesOf(name string, known map[string]instancetypev1.VirtualMachineInstanc
 
 // SizePatch returns the merge patch for a VM's spec that gives it a size, in the resources that the entry bounds.
 // It states them even where the live object has them already, as the manifest in Git may not.
-func (d Declared) SizePatch(entry v1alpha1.VM, size tuner.Size) (json.RawMessage, error) {
-	type resources struct {
+func (d Declared) SizePatch(entry v1alpha1.VM, size resources.Size) (json.RawMessage, error) {
+	type requirements struct {
 		Requests map[string]string `json:"requests"`
 	}
 	var patch struct {
@@ -116,7 +116,7 @@ func (d Declared) SizePatch(entry v1alpha1.VM, size tuner.Size) (json.RawMessage
 				Domain struct {
 					CPU       *virtv1.CPU    `json:"cpu,omitempty"`
 					Memory    *virtv1.Memory `json:"memory,omitempty"`
-					Resources *resources     `json:"resources,omitempty"`
+					Resources *requirements  `json:"resources,omitempty"`
 				} `json:"domain"`
 			} `json:"spec"`
 		} `json:"template,omitzero"`
@@ -138,7 +138,7 @@ func (d Declared) SizePatch(entry v1alpha1.VM, size tuner.Size) (json.RawMessage
 		domain.Memory = &virtv1.Memory{Guest: quantity(size.Memory)}
 		// KubeVirt refuses a guest with less memory than its request.
 		if request := mebibytes(stated.Requests.Memory()); request > size.Memory || request == d.Size.Memory && stated.Limits.Memory().IsZero() {
-			domain.Resources = &resources{Requests: map[string]string{"memory": domain.Memory.Guest.String()}}
+			domain.Resources = &requirements{Requests: map[string]string{"memory": domain.Memory.Guest.String()}}
 		}
 	}
 	return json.Marshal(patch)

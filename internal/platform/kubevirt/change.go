@@ -15,11 +15,11 @@ import (
 
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 // Resize implements platform.Platform. CPU and memory go in one patch, so that they share one migration.
-func (p *Platform) Resize(ctx context.Context, machine platform.Machine, size tuner.Size) error {
+func (p *Platform) Resize(ctx context.Context, machine platform.Machine, size resources.Size) error {
 	return p.change(ctx, machine, func(s *state) error {
 		if progress, _ := s.progress(); size == s.requested && progress != platform.Refused {
 			return nil
@@ -33,7 +33,7 @@ func (p *Platform) Resize(ctx context.Context, machine platform.Machine, size tu
 
 // Restart implements platform.Platform. It uses the restart subresource, which leaves the run strategy alone
 // and fails on a VM that has been stopped meanwhile. A VM that no node has taken can be restarted smaller.
-func (p *Platform) Restart(ctx context.Context, machine platform.Machine, size tuner.Size) error {
+func (p *Platform) Restart(ctx context.Context, machine platform.Machine, size resources.Size) error {
 	return p.change(ctx, machine, func(s *state) error {
 		if machine.Boot == "" {
 			return fault.New("NotRunning", "the VM was not running; CoTuner changes only VMs that run")
@@ -92,7 +92,7 @@ func (s *state) ending() bool {
 		len(s.vm.Status.StateChangeRequests) > 0 || s.runStrategy() == virtv1.RunStrategyHalted
 }
 
-func (s *state) allows(by way, seen platform.Machine, size tuner.Size) error {
+func (s *state) allows(by way, seen platform.Machine, size resources.Size) error {
 	if s.requested != seen.Requested && s.requested != size {
 		return fault.New("Changed", "the VM's size was changed after CoTuner looked at it; the next decision starts from the new size")
 	}
@@ -100,7 +100,7 @@ func (s *state) allows(by way, seen platform.Machine, size tuner.Size) error {
 }
 
 // withdrawn is the size that the VM's spec can safely return to.
-func (s *state) withdrawn() tuner.Size {
+func (s *state) withdrawn() resources.Size {
 	sockets, guest := socketsField, guestField
 	if s.vm.Spec.Instancetype != nil {
 		sockets, guest = instancetypeField, instancetypeField
@@ -116,7 +116,7 @@ func (s *state) withdrawn() tuner.Size {
 }
 
 // resized returns a copy of the VM that asks for a size on its grid.
-func (s *state) resized(size tuner.Size) *virtv1.VirtualMachine {
+func (s *state) resized(size resources.Size) *virtv1.VirtualMachine {
 	vm := s.vm.DeepCopy()
 	if matcher := vm.Spec.Instancetype; matcher != nil {
 		if shape, _ := s.shapeOf(size); shape.name != matcher.Name {
@@ -138,7 +138,7 @@ func (s *state) resized(size tuner.Size) *virtv1.VirtualMachine {
 }
 
 // rebooted is like resized, for a change that a restart applies.
-func (s *state) rebooted(size tuner.Size) *virtv1.VirtualMachine {
+func (s *state) rebooted(size resources.Size) *virtv1.VirtualMachine {
 	vm := s.resized(size)
 	requests := vm.Spec.Template.Spec.Domain.Resources.Requests
 	if s.requestFollowsGuest() && mebibytes(requests.Memory()) != size.Memory {

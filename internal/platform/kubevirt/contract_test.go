@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/hack/standin"
 	"cotuner.io/cotuner/internal/platform/platformtest"
+	"cotuner.io/cotuner/test/standin"
 )
 
 func TestContract(t *testing.T) {

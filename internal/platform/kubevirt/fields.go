@@ -9,7 +9,7 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/internal/gitops"
+	"cotuner.io/cotuner/internal/platform/gitops"
 )
 
 // The fields of a VM that CoTuner writes.

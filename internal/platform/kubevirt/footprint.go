@@ -8,7 +8,7 @@ import (
 	"k8s.io/utils/ptr"
 	virtv1 "kubevirt.io/api/core/v1"
 
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 // The resources that a pod takes from its node and its quotas.
@@ -71,7 +71,7 @@ const (
 
 // footprint estimates the VM's next pod from its present one. It errs high: shrinking earns no credit.
 type footprint struct {
-	size                  tuner.Size
+	size                  resources.Size
 	base, perVCPU, perMiB amounts
 	// lift is added by any growth in memory, which raises an overcommitted request to the guest's size.
 	lift amounts
@@ -121,7 +121,7 @@ func (s *state) footprint(launcher *pod) footprint {
 }
 
 // within returns the sizes whose pod fits into free. CPU beyond wish gives way to memory, from which its overhead comes.
-func (f footprint) within(free amounts, wish tuner.Size) tuner.Span {
+func (f footprint) within(free amounts, wish resources.Size) resources.Span {
 	left := free.plus(-1, f.base)
 	for kind := range left {
 		if f.base[kind] > 0 && left[kind] < 0 {
@@ -135,7 +135,7 @@ func (f footprint) within(free amounts, wish tuner.Size) tuner.Span {
 	if memoryWith(vCPUs) < wish.Memory {
 		vCPUs = min(vCPUs, max(wish.CPU-f.size.CPU, 0)/core)
 	}
-	return atMost(tuner.Size{CPU: f.size.CPU + vCPUs*core, Memory: memoryWith(vCPUs)})
+	return atMost(resources.Size{CPU: f.size.CPU + vCPUs*core, Memory: memoryWith(vCPUs)})
 }
 
 // times is how often part fits into whole, up to a count that is beyond any VM's vCPUs or MiB.

@@ -14,7 +14,7 @@ import (
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 // Hosts implements platform.Mover.
@@ -60,20 +60,20 @@ func (p *Platform) Hosts(ctx context.Context) ([]platform.Host, error) {
 }
 
 // size leaves out hugepages, which an ordinary VM cannot use. Prospects and Move check those apart.
-func (a amounts) size() tuner.Size {
-	return tuner.Size{CPU: a[cpuRequest], Memory: a[memoryRequest] / mebibyte}
+func (a amounts) size() resources.Size {
+	return resources.Size{CPU: a[cpuRequest], Memory: a[memoryRequest] / mebibyte}
 }
 
 // guestsByNode tells what each launcher reserves. One whose VMI is not among those named goes by the pod's name.
-func (x *podIndex) guestsByNode(names map[types.UID]string) map[string]map[types.NamespacedName]tuner.Size {
+func (x *podIndex) guestsByNode(names map[types.UID]string) map[string]map[types.NamespacedName]resources.Size {
 	x.mutex.RLock()
 	defer x.mutex.RUnlock()
-	guests := map[string]map[types.NamespacedName]tuner.Size{}
+	guests := map[string]map[types.NamespacedName]resources.Size{}
 	for namespace, byVMI := range x.launchers {
 		for uid, launchers := range byVMI {
 			for _, launcher := range launchers {
 				if guests[launcher.node] == nil {
-					guests[launcher.node] = map[types.NamespacedName]tuner.Size{}
+					guests[launcher.node] = map[types.NamespacedName]resources.Size{}
 				}
 				guests[launcher.node][types.NamespacedName{Namespace: namespace, Name: cmp.Or(names[uid], launcher.Name)}] = launcher.takes.size()
 			}

@@ -11,9 +11,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/hack/controlplane"
-	"cotuner.io/cotuner/hack/standin"
 	"cotuner.io/cotuner/internal/platform"
+	"cotuner.io/cotuner/test/controlplane"
+	"cotuner.io/cotuner/test/standin"
 )
 
 func (f *fixture) inspectRefuses(reason string) {

@@ -18,7 +18,7 @@ import (
 
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 // instancetypes is empty for a VM that states its own size.
@@ -34,10 +34,10 @@ type instancetypes struct {
 
 type shape struct {
 	name string
-	size tuner.Size
+	size resources.Size
 }
 
-func (i *instancetypes) shapeOf(size tuner.Size) (shape, bool) {
+func (i *instancetypes) shapeOf(size resources.Size) (shape, bool) {
 	for _, shape := range i.shapes {
 		if shape.size == size {
 			return shape, true
@@ -106,8 +106,8 @@ func (s *state) addListed(ctx context.Context, from source, own instancetypev1.V
 	return nil
 }
 
-func instancetypeSize(spec instancetypev1.VirtualMachineInstancetypeSpec) tuner.Size {
-	return tuner.Size{CPU: core * int64(spec.CPU.Guest), Memory: mebibytes(&spec.Memory.Guest)}
+func instancetypeSize(spec instancetypev1.VirtualMachineInstancetypeSpec) resources.Size {
+	return resources.Size{CPU: core * int64(spec.CPU.Guest), Memory: mebibytes(&spec.Memory.Guest)}
 }
 
 func withoutSize(spec instancetypev1.VirtualMachineInstancetypeSpec) instancetypev1.VirtualMachineInstancetypeSpec {

@@ -10,13 +10,13 @@ import (
 	instancetypev1 "kubevirt.io/api/instancetype/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"cotuner.io/cotuner/hack/standin"
 	"cotuner.io/cotuner/internal/platform"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/test/standin"
 )
 
 func (f *fixture) series() {
-	for name, size := range map[string]tuner.Size{"small": size(1, 1), "medium": size(2, 2), "roomy": size(2, 4), "large": size(4, 4)} {
+	for name, size := range map[string]resources.Size{"small": size(1, 1), "medium": size(2, 2), "roomy": size(2, 4), "large": size(4, 4)} {
 		f.create(standin.NewInstancetype(f.key.Namespace, name, size))
 		f.target.KubeVirt.Instancetypes = append(f.target.KubeVirt.Instancetypes, name)
 	}
@@ -33,7 +33,7 @@ func TestInstancetypeVMMovesAmongTheListed(t *testing.T) {
 
 	f.boot(standin.WithInstancetype("medium"), func(vm *virtv1.VirtualMachineSpec) { vm.Instancetype.RevisionName = "medium-1" })
 	machine := f.obstructed("InstancetypeMismatch")
-	if diff := cmp.Diff([]tuner.Size{size(1, 1), size(2, 2), size(2, 4), size(4, 4)}, machine.Shapes); diff != "" || !hasObstacle(machine, "InstancetypeNotFound") {
+	if diff := cmp.Diff([]resources.Size{size(1, 1), size(2, 2), size(2, 4), size(4, 4)}, machine.Shapes); diff != "" || !hasObstacle(machine, "InstancetypeNotFound") {
 		t.Errorf("%s\nobstacles: %#v", diff, machine.Obstacles)
 	}
 	f.refuses("InstancetypeNotFound", shared.Resize, machine, size(8, 8))

@@ -30,7 +30,7 @@ import (
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 // +kubebuilder:rbac:groups=kubevirt.io,resources=virtualmachines,verbs=get;list;watch;patch
@@ -197,8 +197,8 @@ func address(vmi *virtv1.VirtualMachineInstance) string {
 }
 
 // bounds are the sizes that the user allows. A resource without bounds stays as it is.
-func (s *state) bounds() tuner.Span {
-	span := tuner.Span{Floor: s.size, Ceiling: s.size}
+func (s *state) bounds() resources.Span {
+	span := resources.Span{Floor: s.size, Ceiling: s.size}
 	if cpu := s.target.CPU; cpu != nil {
 		span.Floor.CPU, span.Ceiling.CPU = cpu.Min.MilliValue(), cpu.Max.MilliValue()
 	}

@@ -6,12 +6,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"cotuner.io/cotuner/internal/fault"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 // addLimitRangeRules keeps the VM's next pod admissible: it may ask for no more than a LimitRange's maximum,
 // nor than the default limit that it would be given.
-func (s *state) addLimitRangeRules(r *rules, wish tuner.Size) {
+func (s *state) addLimitRangeRules(r *rules, wish resources.Size) {
 	need := s.footprint(s.pods.launcher(s.vmi))
 	for _, limitRange := range s.limitRanges {
 		most, cpus := unlimited(), int64(unbounded)

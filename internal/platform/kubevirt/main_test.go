@@ -25,11 +25,11 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/hack/controlplane"
-	"cotuner.io/cotuner/hack/standin"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/platform/platformtest"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/test/controlplane"
+	"cotuner.io/cotuner/test/standin"
 )
 
 var (
@@ -101,8 +101,8 @@ func as(user string) *rest.Config {
 	return config
 }
 
-func size(cores, gibibytes int64) tuner.Size {
-	return tuner.Size{CPU: cores * core, Memory: gibibytes * gibibyte}
+func size(cores, gibibytes int64) resources.Size {
+	return resources.Size{CPU: cores * core, Memory: gibibytes * gibibyte}
 }
 
 func bounds(least, most string) *v1alpha1.Bounds {
@@ -166,7 +166,7 @@ func (f *fixture) in(progress platform.Progress) platform.Machine {
 	return f.await(string(progress), func(m platform.Machine) bool { return m.Progress == progress })
 }
 
-func (f *fixture) settledAt(want tuner.Size) platform.Machine {
+func (f *fixture) settledAt(want resources.Size) platform.Machine {
 	f.Helper()
 	return f.await(fmt.Sprint("settled at ", want), func(m platform.Machine) bool { return m.Progress == platform.Settled && m.Size == want })
 }
@@ -210,10 +210,10 @@ func reasonOf(err error) string {
 	return fmt.Sprint(err)
 }
 
-type change func(context.Context, platform.Machine, tuner.Size) error
+type change func(context.Context, platform.Machine, resources.Size) error
 
 // refuses checks that a change is refused, and that nothing was written.
-func (f *fixture) refuses(reason string, change change, machine platform.Machine, to tuner.Size) {
+func (f *fixture) refuses(reason string, change change, machine platform.Machine, to resources.Size) {
 	f.Helper()
 	before := f.vm()
 	if err := change(f.Context(), machine, to); reasonOf(err) != reason {
@@ -225,17 +225,17 @@ func (f *fixture) refuses(reason string, change change, machine platform.Machine
 }
 
 // resize and restart make a change, and check that it lands in the guest and leaves no RestartRequired.
-func (f *fixture) resize(machine platform.Machine, to tuner.Size) platform.Machine {
+func (f *fixture) resize(machine platform.Machine, to resources.Size) platform.Machine {
 	f.Helper()
 	return f.lands(f.platform.Resize, machine, to, false)
 }
 
-func (f *fixture) restart(machine platform.Machine, to tuner.Size) platform.Machine {
+func (f *fixture) restart(machine platform.Machine, to resources.Size) platform.Machine {
 	f.Helper()
 	return f.lands(f.platform.Restart, machine, to, true)
 }
 
-func (f *fixture) lands(change change, before platform.Machine, to tuner.Size, reboots bool) platform.Machine {
+func (f *fixture) lands(change change, before platform.Machine, to resources.Size, reboots bool) platform.Machine {
 	f.Helper()
 	f.must(change(f.Context(), before, to))
 	after := f.settledAt(to)

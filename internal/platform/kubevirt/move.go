@@ -18,7 +18,7 @@ import (
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 const (
@@ -35,7 +35,7 @@ var _ platform.Mover = (*Platform)(nil)
 
 // Move implements platform.Mover. A resize goes first, and the migration follows once KubeVirt has taken
 // it up: the other way round, the guest would grow in a pod of its old size.
-func (p *Platform) Move(ctx context.Context, machine platform.Machine, host string, size tuner.Size) error {
+func (p *Platform) Move(ctx context.Context, machine platform.Machine, host string, size resources.Size) error {
 	return p.change(ctx, machine, func(s *state) error {
 		if s.vmi != nil && s.vmi.Status.NodeName == host || s.migration != nil && s.migration.Annotations[targetAnnotation] == host {
 			return nil
@@ -61,7 +61,7 @@ func (p *Platform) Move(ctx context.Context, machine platform.Machine, host stri
 	})
 }
 
-func (p *Platform) checkMove(ctx context.Context, s *state, seen platform.Machine, host string, size tuner.Size) error {
+func (p *Platform) checkMove(ctx context.Context, s *state, seen platform.Machine, host string, size resources.Size) error {
 	prospect, err := s.prospect(ctx, newNeighbourhood(p), size)
 	switch {
 	case err != nil:

@@ -13,7 +13,7 @@ import (
 
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 // Prospects implements platform.Mover.
@@ -39,7 +39,7 @@ func (p *Platform) Prospects(ctx context.Context, wishes []platform.Wish) ([]pla
 }
 
 // grantable is as much of a wish as every rule but room allows live.
-func (s *state) grantable(wish tuner.Size) tuner.Size {
+func (s *state) grantable(wish resources.Size) resources.Size {
 	if wish = wish.Max(s.size); wish == s.size {
 		return wish
 	}
@@ -47,7 +47,7 @@ func (s *state) grantable(wish tuner.Size) tuner.Size {
 	return wish.Min(others.reach(live, s.size, s.step()).Ceiling)
 }
 
-func (s *state) prospect(ctx context.Context, around *neighbourhood, size tuner.Size) (platform.Prospect, error) {
+func (s *state) prospect(ctx context.Context, around *neighbourhood, size resources.Size) (platform.Prospect, error) {
 	prospect := platform.Prospect{Size: size, GrowsByMoving: true, Deadline: s.deadline(), Pinned: s.pinned(size)}
 	if s.vmi == nil {
 		return prospect, nil
@@ -82,7 +82,7 @@ func (s *state) prospect(ctx context.Context, around *neighbourhood, size tuner.
 }
 
 // pinned says why the VM cannot migrate now, if it cannot.
-func (s *state) pinned(size tuner.Size) *platform.Refusal {
+func (s *state) pinned(size resources.Size) *platform.Refusal {
 	if progress, detail := s.power(); progress != platform.Settled {
 		return fault.New("NotRunning", "%s; CoTuner moves only VMs that run", detail)
 	}
@@ -134,8 +134,8 @@ func (s *state) hostModel(launcher *pod, home *corev1.Node) labels.Selector {
 }
 
 // at is what the VM's next pod takes at a size that is not below its present one.
-func (f footprint) at(size tuner.Size) amounts {
-	growth := size.Minus(f.size).Max(tuner.Size{})
+func (f footprint) at(size resources.Size) amounts {
+	growth := size.Minus(f.size).Max(resources.Size{})
 	return f.base.plus(growth.CPU/core, f.perVCPU).plus(growth.Memory, f.perMiB).plus(min(growth.Memory, 1), f.lift)
 }
 

@@ -10,10 +10,10 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"cotuner.io/cotuner/hack/standin"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/platform/platformtest"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/test/standin"
 )
 
 // bootToMove starts the VM on the first of three nodes. Left to itself, the scheduler would move it to the second.
@@ -24,7 +24,7 @@ func (f *fixture) bootToMove(options ...standin.Option) platform.Machine {
 	return machine
 }
 
-func (f *fixture) prospect(machine platform.Machine, wish tuner.Size) platform.Prospect {
+func (f *fixture) prospect(machine platform.Machine, wish resources.Size) platform.Prospect {
 	f.Helper()
 	prospects, err := f.platform.Prospects(f.Context(), []platform.Wish{{Machine: machine, Size: wish}})
 	f.must(err)
@@ -41,7 +41,7 @@ func (f *fixture) openTo(machine platform.Machine, nodes ...int) {
 }
 
 func (f *fixture) moveTo(node int) change {
-	return func(ctx context.Context, machine platform.Machine, size tuner.Size) error {
+	return func(ctx context.Context, machine platform.Machine, size resources.Size) error {
 		return f.platform.Move(ctx, machine, f.node(node), size)
 	}
 }

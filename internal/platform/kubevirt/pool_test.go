@@ -8,8 +8,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/hack/standin"
 	"cotuner.io/cotuner/internal/platform"
+	"cotuner.io/cotuner/test/standin"
 )
 
 func TestPoolIsItsMembers(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 )
 
 // rules returns all that confines the VM's size. Of the nodes, it counts on the one that comes closest to wish.
-func (s *state) rules(wish tuner.Size) rules {
+func (s *state) rules(wish resources.Size) rules {
 	var r rules
 	progress, detail := s.power()
 	if s.vmi == nil || progress == platform.Stopped || progress == platform.Unreachable {
@@ -169,7 +169,7 @@ func (s *state) requestFollowsGuest() bool {
 // addBootRules covers the sizes that the VM could not boot with, or would regret.
 func (s *state) addBootRules(r *rules) {
 	step, cpu, memory := s.step(), cpuOf(&s.template.Domain), memoryOf(&s.template.Domain)
-	r.addInherent(live|restart, tuner.Span{Floor: s.size.Min(tuner.Size{CPU: step.CPU, Memory: minMemory}), Ceiling: anySize.Ceiling},
+	r.addInherent(live|restart, resources.Span{Floor: s.size.Min(resources.Size{CPU: step.CPU, Memory: minMemory}), Ceiling: anySize.Ceiling},
 		fault.New("TooSmall", "a VM needs at least one socket and %s; raise its minimum", quantity(minMemory)))
 
 	cluster := ptr.Deref(s.config().LiveUpdateConfiguration, virtv1.LiveUpdateConfiguration{})
@@ -187,17 +187,17 @@ func (s *state) addBootRules(r *rules) {
 	}
 
 	if needs := s.preference.Requirements; needs != nil {
-		floor := tuner.Size{
+		floor := resources.Size{
 			CPU:    core * int64(ptr.Deref(needs.CPU, instancetypev1.CPUPreferenceRequirement{}).Guest),
 			Memory: mebibytes(new(ptr.Deref(needs.Memory, instancetypev1.MemoryPreferenceRequirement{}).Guest)),
 		}
-		r.add(live|restart, tuner.Span{Floor: floor.Min(s.size), Ceiling: anySize.Ceiling}, fault.New("PreferenceMinimum",
+		r.add(live|restart, resources.Span{Floor: floor.Min(s.size), Ceiling: anySize.Ceiling}, fault.New("PreferenceMinimum",
 			"the VM's preference needs at least %d CPUs and %s; raise the VM's minimum to that", floor.CPU/core, quantity(floor.Memory)))
 	}
 }
 
 // checkGrid refuses a size that the VM's spec cannot state. A resource that stays as requested may be off the grid.
-func (s *state) checkGrid(size tuner.Size) error {
+func (s *state) checkGrid(size resources.Size) error {
 	step := s.step()
 	if _, listed := s.shapeOf(size); s.vm.Spec.Instancetype != nil && !listed {
 		return fault.New("InstancetypeNotFound", "no usable instancetype has %d CPUs and %s; add one to kubevirt.instancetypes", size.CPU/core, quantity(size.Memory))

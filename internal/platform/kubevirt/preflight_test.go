@@ -8,16 +8,16 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"cotuner.io/cotuner/hack/standin"
 	"cotuner.io/cotuner/internal/platform"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/test/standin"
 )
 
-func requests(size tuner.Size) standin.Option {
+func requests(size resources.Size) standin.Option {
 	return domain(func(d *virtv1.DomainSpec) { d.Resources.Requests = standin.Resources(size) })
 }
 
-func limits(size tuner.Size) standin.Option {
+func limits(size resources.Size) standin.Option {
 	return domain(func(d *virtv1.DomainSpec) { d.Resources.Limits = standin.Resources(size) })
 }
 
@@ -33,14 +33,14 @@ func TestResizeRefuses(t *testing.T) {
 	for _, test := range []struct {
 		name     string
 		vm       standin.Option
-		to       tuner.Size
+		to       resources.Size
 		reason   string
 		obstacle bool
 	}{
 		{"fewer sockets", plain, size(1, 2), "CPUShrink", false},
 		{"less than at boot", plain, size(2, 1), "BelowBootMemory", false},
-		{"an odd number of MiB", plain, tuner.Size{CPU: 2000, Memory: 3073}, "Misaligned", false},
-		{"part of a hugepage", gigabytePages, tuner.Size{CPU: 2000, Memory: 2560}, "Misaligned", false},
+		{"an odd number of MiB", plain, resources.Size{CPU: 2000, Memory: 3073}, "Misaligned", false},
+		{"part of a hugepage", gigabytePages, resources.Size{CPU: 2000, Memory: 2560}, "Misaligned", false},
 		{"part of a socket", domain(func(d *virtv1.DomainSpec) { d.CPU.Threads = 2 }), size(5, 2), "Misaligned", false},
 		{"beyond maxSockets", domain(func(d *virtv1.DomainSpec) { d.CPU.MaxSockets = 3 }), size(4, 2), "CPUCeiling", true},
 		{"beyond four times the boot size", guestMemory("1Gi"), size(2, 5), "MemoryCeiling", true},

@@ -13,9 +13,9 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/hack/standin"
 	"cotuner.io/cotuner/internal/platform"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/test/standin"
 )
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
@@ -75,8 +75,8 @@ func randomState(random *rand.Rand) *state {
 	return s
 }
 
-func randomSize(random *rand.Rand, near tuner.Size) tuner.Size {
-	return tuner.Size{
+func randomSize(random *rand.Rand, near resources.Size) resources.Size {
+	return resources.Size{
 		CPU:    pick(random, near.CPU, near.CPU, near.CPU+core, near.CPU+2*core, near.CPU+500, core*random.Int64N(12)),
 		Memory: pick(random, near.Memory, near.Memory, near.Memory+1, near.Memory+gibibyte, near.Memory-2, 512*random.Int64N(20)),
 	}

@@ -7,7 +7,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"cotuner.io/cotuner/internal/fault"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 // quotaNames maps what a quota can cap to what a pod takes.
@@ -20,7 +20,7 @@ var quotaNames = map[corev1.ResourceName]int{
 }
 
 // addQuotaRules counts both pods of a migration, but only the new one of a restart.
-func (s *state) addQuotaRules(r *rules, wish tuner.Size) {
+func (s *state) addQuotaRules(r *rules, wish resources.Size) {
 	launcher := s.pods.launcher(s.vmi)
 	need := s.footprint(launcher)
 	for _, quota := range s.quotas {

@@ -18,10 +18,11 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"cotuner.io/cotuner/hack/standin"
-	"cotuner.io/cotuner/internal/gitops"
 	"cotuner.io/cotuner/internal/platform"
+	"cotuner.io/cotuner/internal/platform/gitops"
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/test/standin"
 )
 
 type roundTripper func(*http.Request) (*http.Response, error)
@@ -49,10 +50,10 @@ func TestInspectDescribesTheVM(t *testing.T) {
 	guest, _ := kubeVirt.Guest(f.key)
 	want := platform.Machine{
 		NamespacedName: f.key, Target: f.target, Boot: string(guest.Boot), Host: guest.Node, Address: "127.0.0.7",
-		Size: size(2, 2), Requested: size(2, 2), Progress: platform.Settled, Step: tuner.Size{CPU: core, Memory: 2},
+		Size: size(2, 2), Requested: size(2, 2), Progress: platform.Settled, Step: resources.Size{CPU: core, Memory: 2},
 		Limits: tuner.Limits{
-			Live:      tuner.Span{Floor: size(2, 2), Ceiling: size(8, 8)},
-			Restart:   tuner.Span{Floor: size(1, 1)},
+			Live:      resources.Span{Floor: size(2, 2), Ceiling: size(8, 8)},
+			Restart:   resources.Span{Floor: size(1, 1)},
 			OneWayCPU: true,
 		},
 		ResizeCost: resizeCost, RestartCost: restartCost, Deadline: 10 * time.Minute, ReadsConfigMaps: true,

@@ -9,9 +9,9 @@ import (
 
 	virtv1 "kubevirt.io/api/core/v1"
 
-	"cotuner.io/cotuner/hack/standin"
 	"cotuner.io/cotuner/internal/platform"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/test/standin"
 )
 
 func TestRestartKeepsTheRunStrategy(t *testing.T) {
@@ -39,7 +39,7 @@ func TestRestartRefuses(t *testing.T) {
 	for _, test := range []struct {
 		reason string
 		vm     standin.Option
-		to     tuner.Size
+		to     resources.Size
 	}{
 		{"RunsOnce", standin.WithRunStrategy(virtv1.RunStrategyOnce), size(1, 1)},
 		{"MemoryLimit", limits(size(0, 3)), size(2, 4)},
@@ -47,7 +47,7 @@ func TestRestartRefuses(t *testing.T) {
 		{"CPURequest", requests(size(2, 0)), size(1, 2)},
 		{"MemoryRequest", requests(size(0, 1)), size(2, 3)},
 		{"MemoryCeiling", domain(func(d *virtv1.DomainSpec) { d.Memory.MaxGuest = quantity(4096) }), size(2, 5)},
-		{"TooSmall", guestMemory("2Gi"), tuner.Size{CPU: 2000, Memory: 512}},
+		{"TooSmall", guestMemory("2Gi"), resources.Size{CPU: 2000, Memory: 512}},
 		{"NoRoom", guestMemory("2Gi"), size(2, 2048)},
 	} {
 		t.Run(test.reason, func(t *testing.T) {
@@ -73,7 +73,7 @@ func TestRestartMovesARequestThatStatesTheSize(t *testing.T) {
 	f := newFixture(t)
 	machine := f.boot(requests(size(0, 2)), domain(func(d *virtv1.DomainSpec) { d.Memory = nil }))
 	machine = f.resize(machine, size(2, 4))
-	for _, to := range []tuner.Size{size(2, 6), size(2, 1)} {
+	for _, to := range []resources.Size{size(2, 6), size(2, 1)} {
 		machine = f.restart(machine, to)
 		if request := mebibytes(f.vm().Spec.Template.Spec.Domain.Resources.Requests.Memory()); request != to.Memory {
 			t.Errorf("a guest of %d MiB reserves %d", to.Memory, request)

@@ -17,12 +17,12 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 
 	"cotuner.io/cotuner/internal/fault"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 // addRoomRules asks what the scheduler would. A live resize needs another node for a second pod of the
 // whole new size. A restart frees the present pod, but a VM that cannot migrate may be tied to its node.
-func (s *state) addRoomRules(r *rules, wish tuner.Size) {
+func (s *state) addRoomRules(r *rules, wish resources.Size) {
 	launcher := s.pods.launcher(s.vmi)
 	need, admits := s.footprint(launcher), s.admission(launcher)
 	repelled, repelledByItself := s.antiAffinity()
@@ -67,7 +67,7 @@ func (s *state) addRoomRules(r *rules, wish tuner.Size) {
 }
 
 // describe says how much of wish a span holds.
-func describe(span tuner.Span, wish tuner.Size) string {
+func describe(span resources.Span, wish resources.Size) string {
 	if span.Ceiling.Memory < 0 {
 		return "less than the VM's present size"
 	}
@@ -76,8 +76,8 @@ func describe(span tuner.Span, wish tuner.Size) string {
 }
 
 // closer returns the span that holds more of wish in its scarcer resource, and then more of both.
-func closer(wish tuner.Size, a, b tuner.Span) tuner.Span {
-	shares := func(span tuner.Span) (least, sum float64) {
+func closer(wish resources.Size, a, b resources.Span) resources.Span {
+	shares := func(span resources.Span) (least, sum float64) {
 		cpu, memory := float64(span.Ceiling.CPU)/float64(max(wish.CPU, 1)), float64(span.Ceiling.Memory)/float64(max(wish.Memory, 1))
 		return min(cpu, memory), cpu + memory
 	}

@@ -10,16 +10,16 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"cotuner.io/cotuner/hack/standin"
 	"cotuner.io/cotuner/internal/platform"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/test/standin"
 )
 
 func (f *fixture) node(index int) string { return fmt.Sprint(f.key.Namespace, "-", index) }
 
 // onNodes adds nodes and confines a VM to them. Being small, they attract no other test's VM.
 // A VM boots on the largest.
-func (f *fixture) onNodes(sizes ...tuner.Size) standin.Option {
+func (f *fixture) onNodes(sizes ...resources.Size) standin.Option {
 	own := map[string]string{"test": f.key.Namespace}
 	for i, size := range sizes {
 		f.must(kubeVirt.AddNode(f.Context(), f.node(i), size, own))

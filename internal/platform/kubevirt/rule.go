@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"cotuner.io/cotuner/internal/platform"
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 )
 
@@ -19,26 +20,26 @@ const (
 const unbounded = math.MaxInt64 / 4
 
 var (
-	anySize = atMost(tuner.Size{CPU: unbounded, Memory: unbounded})
+	anySize = atMost(resources.Size{CPU: unbounded, Memory: unbounded})
 	// noSize rules a way out, even for the present size.
-	noSize = atMost(tuner.Size{CPU: -1, Memory: -1})
+	noSize = atMost(resources.Size{CPU: -1, Memory: -1})
 )
 
-func atMost(ceiling tuner.Size) tuner.Span { return tuner.Span{Ceiling: ceiling} }
+func atMost(ceiling resources.Size) resources.Span { return resources.Span{Ceiling: ceiling} }
 
-func cpuWithin(floor, ceiling int64) tuner.Span {
-	return tuner.Span{Floor: tuner.Size{CPU: floor}, Ceiling: tuner.Size{CPU: ceiling, Memory: unbounded}}
+func cpuWithin(floor, ceiling int64) resources.Span {
+	return resources.Span{Floor: resources.Size{CPU: floor}, Ceiling: resources.Size{CPU: ceiling, Memory: unbounded}}
 }
 
-func memoryWithin(floor, ceiling int64) tuner.Span {
-	return tuner.Span{Floor: tuner.Size{Memory: floor}, Ceiling: tuner.Size{CPU: unbounded, Memory: ceiling}}
+func memoryWithin(floor, ceiling int64) resources.Span {
+	return resources.Span{Floor: resources.Size{Memory: floor}, Ceiling: resources.Size{CPU: unbounded, Memory: ceiling}}
 }
 
 // rule confines the sizes that some ways can reach. Limits, obstacles and refusals all come from the
 // same rules, so they cannot disagree.
 type rule struct {
 	ways way
-	span tuner.Span
+	span resources.Span
 	why  *platform.Refusal
 	// inherent rules are how KubeVirt works. Nobody can fix them, so they are not obstacles.
 	inherent bool
@@ -46,16 +47,16 @@ type rule struct {
 
 type rules []rule
 
-func (r *rules) add(ways way, span tuner.Span, why *platform.Refusal) {
+func (r *rules) add(ways way, span resources.Span, why *platform.Refusal) {
 	*r = append(*r, rule{ways: ways, span: span, why: why})
 }
 
-func (r *rules) addInherent(ways way, span tuner.Span, why *platform.Refusal) {
+func (r *rules) addInherent(ways way, span resources.Span, why *platform.Refusal) {
 	*r = append(*r, rule{ways: ways, span: span, why: why, inherent: true})
 }
 
 // check returns the first refusal of a size.
-func (r rules) check(by way, size tuner.Size) error {
+func (r rules) check(by way, size resources.Size) error {
 	for _, rule := range r {
 		if rule.ways&by != 0 && !rule.span.Holds(size) {
 			return rule.why
@@ -65,31 +66,31 @@ func (r rules) check(by way, size tuner.Size) error {
 }
 
 // reach is the span that all rules allow, on the grid of step. It is the present size alone if they rule that out.
-func (r rules) reach(by way, size, step tuner.Size) tuner.Span {
+func (r rules) reach(by way, size, step resources.Size) resources.Span {
 	span := anySize
 	for _, rule := range r {
 		if rule.ways&by != 0 {
-			span = tuner.Span{Floor: span.Floor.Max(rule.span.Floor), Ceiling: span.Ceiling.Min(rule.span.Ceiling)}
+			span = resources.Span{Floor: span.Floor.Max(rule.span.Floor), Ceiling: span.Ceiling.Min(rule.span.Ceiling)}
 		}
 	}
 	if !span.Holds(size) {
-		return tuner.Span{Floor: size, Ceiling: size}
+		return resources.Span{Floor: size, Ceiling: size}
 	}
 	span = onGrid(span, step)
-	return tuner.Span{Floor: span.Floor.Min(size), Ceiling: span.Ceiling.Max(size)}
+	return resources.Span{Floor: span.Floor.Min(size), Ceiling: span.Ceiling.Max(size)}
 }
 
-func (r rules) limits(size, step tuner.Size) tuner.Limits {
+func (r rules) limits(size, step resources.Size) tuner.Limits {
 	without, with := r.reach(live, size, step), r.reach(restart, size, step)
 	return tuner.Limits{
 		Live:      without,
-		Restart:   tuner.Span{Floor: with.Floor.Min(without.Floor), Ceiling: with.Ceiling.Max(without.Ceiling)},
+		Restart:   resources.Span{Floor: with.Floor.Min(without.Floor), Ceiling: with.Ceiling.Max(without.Ceiling)},
 		OneWayCPU: true,
 	}
 }
 
 // obstacles are the rules that exclude some size inside the user's bounds.
-func (r rules) obstacles(bounds tuner.Span, step tuner.Size) []platform.Refusal {
+func (r rules) obstacles(bounds resources.Span, step resources.Size) []platform.Refusal {
 	bounds = onGrid(bounds, step)
 	var obstacles []platform.Refusal
 	for _, rule := range r {
@@ -101,9 +102,9 @@ func (r rules) obstacles(bounds tuner.Span, step tuner.Size) []platform.Refusal 
 }
 
 // onGrid narrows a span to multiples of step.
-func onGrid(span tuner.Span, step tuner.Size) tuner.Span {
-	down := func(size tuner.Size) tuner.Size {
-		return size.Minus(tuner.Size{CPU: size.CPU % step.CPU, Memory: size.Memory % step.Memory})
+func onGrid(span resources.Span, step resources.Size) resources.Span {
+	down := func(size resources.Size) resources.Size {
+		return size.Minus(resources.Size{CPU: size.CPU % step.CPU, Memory: size.Memory % step.Memory})
 	}
-	return tuner.Span{Floor: down(span.Floor.Plus(step).Minus(tuner.Size{CPU: 1, Memory: 1})), Ceiling: down(span.Ceiling)}
+	return resources.Span{Floor: down(span.Floor.Plus(step).Minus(resources.Size{CPU: 1, Memory: 1})), Ceiling: down(span.Ceiling)}
 }

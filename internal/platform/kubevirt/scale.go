@@ -17,8 +17,8 @@ import (
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/fault"
-	"cotuner.io/cotuner/internal/gitops"
 	"cotuner.io/cotuner/internal/platform"
+	"cotuner.io/cotuner/internal/platform/gitops"
 )
 
 const (

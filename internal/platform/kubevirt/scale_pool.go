@@ -21,7 +21,7 @@ import (
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 // memberPool is the pool behind a crew. The crew's lineup ends with the members that the pool has yet to create.
@@ -29,7 +29,7 @@ type memberPool struct {
 	*poolv1.VirtualMachinePool
 
 	added   *platform.Added
-	newSize tuner.Size
+	newSize resources.Size
 	most    int64
 }
 
@@ -199,10 +199,10 @@ func poolNotFound(namespace, name string) *platform.Refusal {
 }
 
 // templateSize is what a new member of a pool starts with.
-func (from source) templateSize(ctx context.Context, pool *poolv1.VirtualMachinePool) (tuner.Size, error) {
+func (from source) templateSize(ctx context.Context, pool *poolv1.VirtualMachinePool) (resources.Size, error) {
 	template := pool.Spec.VirtualMachineTemplate
 	if template == nil || template.Spec.Template == nil {
-		return tuner.Size{}, fault.New("NoTemplate", "VirtualMachinePool %s has no template; give it one", pool.Name)
+		return resources.Size{}, fault.New("NoTemplate", "VirtualMachinePool %s has no template; give it one", pool.Name)
 	}
 	matcher := template.Spec.Instancetype
 	if matcher == nil {
@@ -210,7 +210,7 @@ func (from source) templateSize(ctx context.Context, pool *poolv1.VirtualMachine
 	}
 	spec, err := from.instancetype(ctx, pool.Namespace, matcher.Kind, matcher.Name)
 	if apierrors.IsNotFound(err) {
-		return tuner.Size{}, fault.New("InstancetypeNotFound", "the template of pool %s names instancetype %q, which does not exist; create it", pool.Name, matcher.Name)
+		return resources.Size{}, fault.New("InstancetypeNotFound", "the template of pool %s names instancetype %q, which does not exist; create it", pool.Name, matcher.Name)
 	}
 	return instancetypeSize(spec), err
 }

@@ -13,9 +13,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/hack/standin"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/platform/platformtest"
+	"cotuner.io/cotuner/test/standin"
 )
 
 const descendingOrder = `{"spec":{"scaleInStrategy":{"proactive":{"selectionPolicy":{"basePolicy":"DescendingOrder"}}}}}`

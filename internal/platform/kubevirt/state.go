@@ -18,7 +18,7 @@ import (
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/fault"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 const (
@@ -53,7 +53,7 @@ type state struct {
 	instancetypes
 
 	// A change travels from requested, the VM's spec, through accepted, the VMI's, to size, what the guest has.
-	requested, accepted, size tuner.Size
+	requested, accepted, size resources.Size
 }
 
 func (p *Platform) load(ctx context.Context, from source, key types.NamespacedName, target v1alpha1.VM) (*state, error) {
@@ -188,8 +188,8 @@ func (s *state) runStrategy() virtv1.VirtualMachineRunStrategy {
 }
 
 // step is a socket and a block of hotplugged memory.
-func (s *state) step() tuner.Size {
-	step := tuner.Size{CPU: socket(cpuOf(&s.template.Domain)), Memory: 2}
+func (s *state) step() resources.Size {
+	step := resources.Size{CPU: socket(cpuOf(&s.template.Domain)), Memory: 2}
 	if pageSize(&s.template.Domain) == "1Gi" {
 		step.Memory = gibibyte
 	}
@@ -222,19 +222,19 @@ func socket(cpu virtv1.CPU) int64 {
 }
 
 // sizeOf follows KubeVirt in taking a size that is not stated from the requests and limits.
-func sizeOf(domain *virtv1.DomainSpec) tuner.Size {
+func sizeOf(domain *virtv1.DomainSpec) resources.Size {
 	cpu, requests, limits := cpuOf(domain), domain.Resources.Requests, domain.Resources.Limits
 	sockets := int64(cpu.Sockets)
 	if cpu.Sockets+cpu.Cores+cpu.Threads == 0 {
 		sockets = cmp.Or(limits.Cpu().Value(), requests.Cpu().Value())
 	}
-	return tuner.Size{
+	return resources.Size{
 		CPU:    max(sockets, 1) * socket(cpu),
 		Memory: cmp.Or(mebibytes(memoryOf(domain).Guest), mebibytes(requests.Memory()), mebibytes(limits.Memory())),
 	}
 }
 
-func runningSize(vmi *virtv1.VirtualMachineInstance) tuner.Size {
+func runningSize(vmi *virtv1.VirtualMachineInstance) resources.Size {
 	size := sizeOf(&vmi.Spec.Domain)
 	if cpu := vmi.Status.CurrentCPUTopology; cpu != nil {
 		size.CPU = int64(max(cpu.Sockets, 1)) * socket(virtv1.CPU{Cores: cpu.Cores, Threads: cpu.Threads})

@@ -15,7 +15,7 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/hack/controlplane"
+	"cotuner.io/cotuner/test/controlplane"
 )
 
 // exportUsage serves a VM whose two vCPUs are 20% and 60% busy and whose memory is 75% used, and an idle namesake.

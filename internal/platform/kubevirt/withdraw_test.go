@@ -4,8 +4,8 @@ import (
 	"testing"
 	"time"
 
-	"cotuner.io/cotuner/hack/standin"
 	"cotuner.io/cotuner/internal/platform"
+	"cotuner.io/cotuner/test/standin"
 )
 
 // later looks at the VM as if its deadline had passed.

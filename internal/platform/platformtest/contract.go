@@ -11,7 +11,7 @@ import (
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/platform"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 // Fixture is a platform with a machine that one test may do anything to.
@@ -95,15 +95,15 @@ func (s subject) await(what string, wanted func(platform.Machine) bool) platform
 	return Await(s.T, s.Platform, s.Namespace, s.VM, what, wanted)
 }
 
-func (s subject) settledAt(size tuner.Size) platform.Machine {
+func (s subject) settledAt(size resources.Size) platform.Machine {
 	s.Helper()
 	return s.await("settled at its new size", func(m platform.Machine) bool { return m.Progress == platform.Settled && m.Size == size })
 }
 
 // growth is the least that the contract adds to a machine.
-func growth(machine platform.Machine) tuner.Size {
+func growth(machine platform.Machine) resources.Size {
 	step := machine.Step
-	return tuner.Size{CPU: step.CPU, Memory: (128 + step.Memory - 1) / step.Memory * step.Memory}
+	return resources.Size{CPU: step.CPU, Memory: (128 + step.Memory - 1) / step.Memory * step.Memory}
 }
 
 func (s subject) ready() platform.Machine {
@@ -186,10 +186,10 @@ func (s subject) grows() {
 func (s subject) shrinks() {
 	before := s.ready()
 	machine := s.grow(before)
-	if fewerCPUs := (tuner.Size{CPU: before.Size.CPU, Memory: machine.Size.Memory}); machine.Limits.Live.Holds(fewerCPUs) == machine.Limits.OneWayCPU {
+	if fewerCPUs := (resources.Size{CPU: before.Size.CPU, Memory: machine.Size.Memory}); machine.Limits.Live.Holds(fewerCPUs) == machine.Limits.OneWayCPU {
 		s.Errorf("OneWayCPU disagrees with the live span: %#v", machine.Limits)
 	}
-	for _, less := range []tuner.Size{{CPU: growth(before).CPU}, {Memory: growth(before).Memory}} {
+	for _, less := range []resources.Size{{CPU: growth(before).CPU}, {Memory: growth(before).Memory}} {
 		size := machine.Size.Minus(less)
 		err := s.Platform.Resize(s.Context(), machine, size)
 		if machine.Limits.Live.Holds(size) {
@@ -209,7 +209,7 @@ func (s subject) refusesBeyondLimits() {
 	machine := s.ready()
 	live, step, grown := machine.Limits.Live, machine.Step, machine.Size.Plus(growth(machine))
 	// Each size has one legal half, which must not be applied either.
-	for _, size := range []tuner.Size{
+	for _, size := range []resources.Size{
 		{CPU: live.Ceiling.CPU + step.CPU, Memory: grown.Memory},
 		{CPU: grown.CPU, Memory: live.Ceiling.Memory + step.Memory},
 		{CPU: live.Floor.CPU - step.CPU, Memory: grown.Memory},
@@ -249,7 +249,7 @@ func (s subject) withdraws() {
 	}
 
 	s.Stall()
-	size := tuner.Size{CPU: machine.Size.CPU, Memory: machine.Size.Memory + machine.Step.Memory}
+	size := resources.Size{CPU: machine.Size.CPU, Memory: machine.Size.Memory + machine.Step.Memory}
 	s.must(s.Platform.Resize(s.Context(), machine, size))
 	stalled := s.await("asked to grow", func(m platform.Machine) bool { return m.Requested == size })
 	if stalled.Progress == platform.Settled || stalled.Size != machine.Size {

@@ -15,8 +15,8 @@ import (
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/platform"
-	"cotuner.io/cotuner/internal/tuner"
-	"cotuner.io/cotuner/internal/xen"
+	"cotuner.io/cotuner/internal/platform/xen/protocol"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 // Hosts implements platform.Mover.
@@ -29,9 +29,9 @@ func (p *Platform) Hosts(ctx context.Context) ([]platform.Host, error) {
 	if err := p.Client.List(ctx, &domains); err != nil {
 		return nil, err
 	}
-	guests := map[string]map[types.NamespacedName]tuner.Size{}
+	guests := map[string]map[types.NamespacedName]resources.Size{}
 	for name := range up {
-		guests[name] = map[types.NamespacedName]tuner.Size{}
+		guests[name] = map[types.NamespacedName]resources.Size{}
 	}
 	for _, domain := range domains.Items {
 		if status := domain.Status; up[status.Host] != nil && status.State != v1alpha1.XenDomainStopped {
@@ -42,9 +42,9 @@ func (p *Platform) Hosts(ctx context.Context) ([]platform.Host, error) {
 	var hosts []platform.Host
 	for _, name := range slices.Sorted(maps.Keys(up)) {
 		spec, status := up[name].Spec, up[name].Status
-		host := platform.Host{Name: name, Capacity: xen.Size(status.Capacity), Free: xen.Size(status.Spare), Guests: guests[name], Usage: usageOf(guests[name])}
+		host := platform.Host{Name: name, Capacity: protocol.Size(status.Capacity), Free: protocol.Size(status.Spare), Guests: guests[name], Usage: usageOf(guests[name])}
 		overcommit, dom0 := int64(spec.CPUOvercommit), spec.Reserve.CPU.MilliValue()
-		host.Room = tuner.Size{CPU: (host.Capacity.CPU - dom0) * overcommit, Memory: host.Capacity.Memory - xen.MiB(*spec.Reserve.Memory)}
+		host.Room = resources.Size{CPU: (host.Capacity.CPU - dom0) * overcommit, Memory: host.Capacity.Memory - protocol.MiB(*spec.Reserve.Memory)}
 		// Domains that are not granted have no metrics, so they are taken to use their share of the hardware.
 		unmetered := host.Room.CPU - host.Free.CPU
 		for _, size := range host.Guests {
@@ -63,19 +63,19 @@ func (p *Platform) hostsUp(ctx context.Context, reader client.Reader) (map[strin
 	}
 	up := map[string]*v1alpha1.XenHost{}
 	for i, host := range hosts.Items {
-		if xen.Silence(&host, p.Clock.Now()) == "" && meta.IsStatusConditionTrue(host.Status.Conditions, xen.Ready) {
+		if protocol.Silence(&host, p.Clock.Now()) == "" && meta.IsStatusConditionTrue(host.Status.Conditions, protocol.Ready) {
 			up[host.Name] = &hosts.Items[i]
 		}
 	}
 	return up, nil
 }
 
-func promised(status v1alpha1.XenDomainStatus) tuner.Size {
-	return xen.Size(status.Size).Max(xen.Size(status.Target))
+func promised(status v1alpha1.XenDomainStatus) resources.Size {
+	return protocol.Size(status.Size).Max(protocol.Size(status.Target))
 }
 
 // usageOf names the domains, as the agent's series do not name their host.
-func usageOf(guests map[types.NamespacedName]tuner.Size) v1alpha1.WindowedQuery {
+func usageOf(guests map[types.NamespacedName]resources.Size) v1alpha1.WindowedQuery {
 	names := map[string][]string{}
 	for key := range guests {
 		names[key.Namespace] = append(names[key.Namespace], regexp.QuoteMeta(key.Name))
@@ -84,7 +84,7 @@ func usageOf(guests map[types.NamespacedName]tuner.Size) v1alpha1.WindowedQuery 
 	for _, namespace := range slices.Sorted(maps.Keys(names)) {
 		slices.Sort(names[namespace])
 		rates = append(rates, fmt.Sprintf(`rate(%s{%s=%q,%s=~%q}[$window])`,
-			xen.MetricCPUUsed, xen.LabelNamespace, namespace, xen.LabelDomain, strings.Join(names[namespace], "|")))
+			protocol.MetricCPUUsed, protocol.LabelNamespace, namespace, protocol.LabelDomain, strings.Join(names[namespace], "|")))
 	}
 	if len(rates) == 0 {
 		return ""
@@ -118,10 +118,10 @@ func (r *report) prospect(wish platform.Wish, up map[string]*v1alpha1.XenHost) p
 		timePerGiB = 150 * time.Second
 	)
 	status := r.domain.Status
-	ceiling := xen.Span(status, evidence(wish.Machine.Target)).Ceiling
+	ceiling := protocol.Span(status, evidence(wish.Machine.Target)).Ceiling
 	size := wish.Size.Min(ceiling).Max(promised(status))
 	prospect := platform.Prospect{
-		Size: size, Holds: size, Needs: size.Plus(tuner.Size{Memory: ceiling.Memory/64 + ceiling.CPU/core + overhead}),
+		Size: size, Holds: size, Needs: size.Plus(resources.Size{Memory: ceiling.Memory/64 + ceiling.CPU/core + overhead}),
 		Deadline: 5*time.Minute + timePerGiB*time.Duration(size.Memory)/gibibyte,
 	}
 	if progress, detail := r.progress(); progress != platform.Settled && progress != platform.Refused {
@@ -131,7 +131,7 @@ func (r *report) prospect(wish platform.Wish, up map[string]*v1alpha1.XenHost) p
 	// Both administrators must agree: one lists the peer, and the other grants the domain.
 	for _, peer := range r.host.Spec.Peers {
 		if host := up[peer.Name]; host != nil && peer.Name != status.Host {
-			if _, granted := xen.Grant(host, client.ObjectKeyFromObject(r.domain)); granted {
+			if _, granted := protocol.Grant(host, client.ObjectKeyFromObject(r.domain)); granted {
 				prospect.Targets = append(prospect.Targets, peer.Name)
 			}
 		}

@@ -9,8 +9,9 @@ import (
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/platform"
+	"cotuner.io/cotuner/internal/platform/xen/protocol"
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
-	"cotuner.io/cotuner/internal/xen"
 )
 
 const (
@@ -20,14 +21,14 @@ const (
 	// memoryStep is more than a balloon at rest may be off its target, so that a step can be seen to land.
 	memoryStep = 16
 	// deadline gives the agent time to see a request and to give up on it first, with its reason.
-	deadline = xen.ResizeTimeout + time.Minute
+	deadline = protocol.ResizeTimeout + time.Minute
 
-	selector = `{` + xen.LabelNamespace + `="$namespace",` + xen.LabelDomain + `="$vm"}[$window]`
+	selector = `{` + protocol.LabelNamespace + `="$namespace",` + protocol.LabelDomain + `="$vm"}[$window]`
 )
 
 var usage = v1alpha1.UsageQueries{
-	CPU:    `clamp_max(sum(increase(` + xen.MetricCPUUsed + selector + `)) / sum(increase(` + xen.MetricCPUAllowed + selector + `)), 1)`,
-	Memory: `max(max_over_time(` + xen.MetricMemory + selector + `))`,
+	CPU:    `clamp_max(sum(increase(` + protocol.MetricCPUUsed + selector + `)) / sum(increase(` + protocol.MetricCPUAllowed + selector + `)), 1)`,
+	Memory: `max(max_over_time(` + protocol.MetricMemory + selector + `))`,
 }
 
 // report is what the API server holds on one domain.
@@ -49,7 +50,7 @@ func evidence(vm v1alpha1.VM) v1alpha1.XenMemoryEvidence {
 
 func (r *report) machine(vm v1alpha1.VM) platform.Machine {
 	status := r.domain.Status
-	size := xen.Size(status.Size)
+	size := protocol.Size(status.Size)
 	machine := platform.Machine{
 		NamespacedName: client.ObjectKeyFromObject(r.domain),
 		Target:         vm,
@@ -58,8 +59,8 @@ func (r *report) machine(vm v1alpha1.VM) platform.Machine {
 		Address:        r.address,
 		Size:           size,
 		Requested:      r.requested(),
-		Step:           tuner.Size{CPU: xen.CapStep, Memory: memoryStep},
-		Limits:         tuner.Limits{Live: tuner.Span{Floor: size, Ceiling: size}},
+		Step:           resources.Size{CPU: protocol.CapStep, Memory: memoryStep},
+		Limits:         tuner.Limits{Live: resources.Span{Floor: size, Ceiling: size}},
 		ResizeCost:     resizeCost,
 		RestartCost:    restartCost,
 		Deadline:       deadline,
@@ -67,7 +68,7 @@ func (r *report) machine(vm v1alpha1.VM) platform.Machine {
 	}
 	machine.Progress, machine.Detail = r.progress()
 	if r.silence == "" {
-		machine.Spare = new(xen.Size(r.host.Status.Spare).Max(tuner.Size{}))
+		machine.Spare = new(protocol.Size(r.host.Status.Spare).Max(resources.Size{}))
 		if status.State == v1alpha1.XenDomainRunning {
 			r.limit(&machine)
 		}
@@ -82,24 +83,24 @@ func (r *report) standing() bool {
 	if boot := r.domain.Spec.Boot; boot != "" && boot != r.domain.Status.Boot {
 		return false
 	}
-	answer := xen.Answer(r.domain)
+	answer := protocol.Answer(r.domain)
 	return answer == nil || answer.Status == metav1.ConditionFalse
 }
 
-func (r *report) requested() tuner.Size {
-	size := xen.Size(r.domain.Status.Size)
+func (r *report) requested() resources.Size {
+	size := protocol.Size(r.domain.Status.Size)
 	// A balloon follows its target, whoever set it. A vCPU that stays offline never comes by itself.
 	if target := r.domain.Status.Target; target != nil {
-		size.Memory = xen.Size(target).Memory
+		size.Memory = protocol.Size(target).Memory
 	}
 	if r.standing() {
-		return xen.Wanted(r.domain.Spec, size)
+		return protocol.Wanted(r.domain.Spec, size)
 	}
 	return size
 }
 
 func (r *report) progress() (platform.Progress, string) {
-	status, answer := r.domain.Status, xen.Answer(r.domain)
+	status, answer := r.domain.Status, protocol.Answer(r.domain)
 	switch {
 	case r.silence != "":
 		return platform.Unreachable, r.silence
@@ -113,7 +114,7 @@ func (r *report) progress() (platform.Progress, string) {
 		return platform.Stopped, fmt.Sprintf("the domain is %s", status.State)
 	case r.standing():
 		return platform.Refused, answer.Message
-	case r.requested() != xen.Size(status.Size):
+	case r.requested() != protocol.Size(status.Size):
 		return platform.Pending, fmt.Sprintf("the guest has not reached its memory target of %s; if that lasts, check its balloon driver", &status.Target.Memory)
 	}
 	return platform.Settled, ""
@@ -124,11 +125,11 @@ func (r *report) limit(machine *platform.Machine) {
 		machine.Obstacles = append(machine.Obstacles, platform.Refusal{Reason: reason, Message: fmt.Sprintf(format, args...)})
 	}
 	status, vm := r.domain.Status, machine.Target
-	live := xen.Span(status, evidence(vm))
+	live := protocol.Span(status, evidence(vm))
 	for _, obstacle := range status.Obstacles {
 		obstruct(obstacle.Reason, "%s", obstacle.Message)
 	}
-	ceiling := xen.Quantities(live.Ceiling)
+	ceiling := protocol.Quantities(live.Ceiling)
 	if vm.Memory != nil && vm.Memory.Max.Cmp(ceiling.Memory) > 0 {
 		obstruct("MaxMemory", "memory ends at %s; raise maxmem in the domain's config file and start it anew", &ceiling.Memory)
 	}
@@ -137,7 +138,7 @@ func (r *report) limit(machine *platform.Machine) {
 	}
 
 	// What a host in debt gets back it keeps, so a shrink there could not be undone.
-	spare := xen.Size(r.host.Status.Spare)
+	spare := protocol.Size(r.host.Status.Spare)
 	if spare.CPU < 0 {
 		live.Floor.CPU = machine.Size.CPU
 		obstruct("HostOvercommitted", "the guests of host %s have more CPU than its XenHost allows, so a shrink could not be undone; raise cpuOvercommit", status.Host)

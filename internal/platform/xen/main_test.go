@@ -18,13 +18,13 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/hack/controlplane"
-	"cotuner.io/cotuner/hack/standin"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/platform/platformtest"
 	"cotuner.io/cotuner/internal/platform/xen"
-	"cotuner.io/cotuner/internal/xen/agent"
-	"cotuner.io/cotuner/internal/xen/xltest"
+	"cotuner.io/cotuner/internal/platform/xen/agent"
+	"cotuner.io/cotuner/internal/platform/xen/xltest"
+	"cotuner.io/cotuner/test/controlplane"
+	"cotuner.io/cotuner/test/standin"
 )
 
 var (

@@ -16,12 +16,12 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/hack/controlplane"
-	"cotuner.io/cotuner/hack/standin"
-	"cotuner.io/cotuner/internal/metrics"
 	"cotuner.io/cotuner/internal/operator"
-	"cotuner.io/cotuner/internal/tuner"
-	"cotuner.io/cotuner/internal/xen/xltest"
+	"cotuner.io/cotuner/internal/platform/xen/xltest"
+	"cotuner.io/cotuner/internal/prometheus"
+	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/test/controlplane"
+	"cotuner.io/cotuner/test/standin"
 )
 
 const mixed = `
@@ -48,7 +48,7 @@ func TestOneVMClusterMixesKubeVirtAndXen(t *testing.T) {
 	kubeVirt, err := standin.Start(t.Context(), admin, standin.Options{})
 	f.check(err)
 	t.Cleanup(func() { f.check(kubeVirt.Stop()) })
-	db := standin.NewVM(f.name, "db", tuner.Size{CPU: 1000, Memory: 2048})
+	db := standin.NewVM(f.name, "db", resources.Size{CPU: 1000, Memory: 2048})
 	f.create(db)
 
 	// The KubeVirt guest is short of memory. The Xen guest uses all of its cap and a quarter of its memory.
@@ -81,14 +81,14 @@ func TestOneVMClusterMixesKubeVirtAndXen(t *testing.T) {
 	}
 }
 
-func (f *fixture) startPrometheus(targets ...string) metrics.Sources {
+func (f *fixture) startPrometheus(targets ...string) prometheus.Sources {
 	f.Helper()
-	prometheus, err := controlplane.StartPrometheus(f.Context(), controlplane.PrometheusOptions{Targets: targets})
+	server, err := controlplane.StartPrometheus(f.Context(), controlplane.PrometheusOptions{Targets: targets})
 	f.check(err)
-	f.Cleanup(func() { f.check(prometheus.Stop()) })
+	f.Cleanup(func() { f.check(server.Stop()) })
 	file := filepath.Join(f.TempDir(), "sources.yaml")
-	f.check(os.WriteFile(file, fmt.Appendf(nil, "sources: {default: {url: %q}}", prometheus.URL), 0o600))
-	sources, err := metrics.LoadSources(file)
+	f.check(os.WriteFile(file, fmt.Appendf(nil, "sources: {default: {url: %q}}", server.URL), 0o600))
+	sources, err := prometheus.LoadSources(file)
 	f.check(err)
 	return sources
 }

@@ -14,18 +14,18 @@ import (
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/platform"
-	"cotuner.io/cotuner/internal/tuner"
-	"cotuner.io/cotuner/internal/xen"
-	"cotuner.io/cotuner/internal/xen/xl"
+	"cotuner.io/cotuner/internal/platform/xen/protocol"
+	"cotuner.io/cotuner/internal/platform/xen/xl"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 var _ platform.Mover = (*Platform)(nil)
 
 // Move implements platform.Mover. A resize needs no migration here, so the domain keeps its size.
-func (p *Platform) Move(ctx context.Context, machine platform.Machine, host string, size tuner.Size) error {
+func (p *Platform) Move(ctx context.Context, machine platform.Machine, host string, size resources.Size) error {
 	return p.request(ctx, machine, func(found *report) (*v1alpha1.XenDomainSpec, error) {
 		domain := found.domain
-		if domain.Status.Host == host || moveTarget(domain) == host && xen.Answer(domain) == nil {
+		if domain.Status.Host == host || moveTarget(domain) == host && protocol.Answer(domain) == nil {
 			return nil, nil
 		}
 		up, err := p.hostsUp(ctx, p.Reader)
@@ -37,12 +37,12 @@ func (p *Platform) Move(ctx context.Context, machine platform.Machine, host stri
 		case prospect.Pinned != nil:
 			return nil, prospect.Pinned
 		case domain.Status.Boot != machine.Boot:
-			return nil, &platform.Refusal{Reason: xen.ReasonBootEnded, Message: "the guest has restarted or moved since it was measured"}
+			return nil, &platform.Refusal{Reason: protocol.ReasonBootEnded, Message: "the guest has restarted or moved since it was measured"}
 		case !slices.Contains(prospect.Targets, host):
 			return nil, &platform.Refusal{Reason: "HostNotOpen", Message: fmt.Sprintf(
 				"host %s is not open to the domain; it must be Ready, grant the domain, and be in the peers of XenHost %s", host, domain.Status.Host)}
 		}
-		if refusal := xen.Room(host, prospect.Needs, xen.Size(up[host].Status.Spare)); refusal != nil {
+		if refusal := protocol.Room(host, prospect.Needs, protocol.Size(up[host].Status.Spare)); refusal != nil {
 			return nil, refusal
 		}
 		return &v1alpha1.XenDomainSpec{Host: host, Boot: machine.Boot, NotAfter: &metav1.MicroTime{Time: p.Clock.Now().Add(requestLife)}}, nil
@@ -73,7 +73,7 @@ func (p *Platform) Follow(ctx context.Context, machine types.NamespacedName, fro
 	} else if err != nil {
 		return "", "", err
 	}
-	domain, answer := found.domain, xen.Answer(found.domain)
+	domain, answer := found.domain, protocol.Answer(found.domain)
 	_, detail := found.progress()
 	switch status := domain.Status; {
 	case migration(domain) != nil || moveTarget(domain) != "" && answer == nil:
@@ -94,7 +94,7 @@ func (p *Platform) Follow(ctx context.Context, machine types.NamespacedName, fro
 // xl has no safe way to stop one.
 func (p *Platform) Abort(ctx context.Context, machine types.NamespacedName) error {
 	err := p.request(ctx, platform.Machine{NamespacedName: machine}, func(found *report) (*v1alpha1.XenDomainSpec, error) {
-		if answer := xen.Answer(found.domain); moveTarget(found.domain) == "" || answer != nil && answer.Status == metav1.ConditionTrue {
+		if answer := protocol.Answer(found.domain); moveTarget(found.domain) == "" || answer != nil && answer.Status == metav1.ConditionTrue {
 			return nil, nil
 		}
 		return &v1alpha1.XenDomainSpec{}, nil
@@ -134,7 +134,7 @@ func (p *Platform) Migrations(ctx context.Context) ([]platform.Migration, error)
 
 func lastMigration(domain *v1alpha1.XenDomain, now time.Time) platform.Migration {
 	found := platform.Migration{Machine: client.ObjectKeyFromObject(domain)}
-	switch operation, answer, notAfter := migration(domain), xen.Answer(domain), domain.Spec.NotAfter; {
+	switch operation, answer, notAfter := migration(domain), protocol.Answer(domain), domain.Spec.NotAfter; {
 	case operation != nil:
 		if now.Sub(operation.StartedAt.Time) < xl.MigrateTimeout {
 			found.To = operation.Peer

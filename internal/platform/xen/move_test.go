@@ -15,13 +15,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/internal/metrics"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/platform/platformtest"
-	"cotuner.io/cotuner/internal/tuner"
-	"cotuner.io/cotuner/internal/xen/agent"
-	"cotuner.io/cotuner/internal/xen/xl"
-	"cotuner.io/cotuner/internal/xen/xltest"
+	"cotuner.io/cotuner/internal/platform/xen/agent"
+	"cotuner.io/cotuner/internal/platform/xen/xl"
+	"cotuner.io/cotuner/internal/platform/xen/xltest"
+	"cotuner.io/cotuner/internal/prometheus"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 // addPeer runs a second host that grants the domain, and returns its name once it is open to it.
@@ -72,8 +72,8 @@ func TestMoveNeedsRoomForTheWantedSize(t *testing.T) {
 	f, peer := newFixture(t), xltest.NewHost()
 	peer.Memory = 4096
 	name, machine := f.addPeer(peer)
-	f.wantRefusal(f.platform.Move(t.Context(), machine, name, tuner.Size{CPU: 1000, Memory: 3072}), "NoRoom")
-	f.check(f.platform.Move(t.Context(), machine, name, tuner.Size{CPU: 1000, Memory: 2048}))
+	f.wantRefusal(f.platform.Move(t.Context(), machine, name, resources.Size{CPU: 1000, Memory: 3072}), "NoRoom")
+	f.check(f.platform.Move(t.Context(), machine, name, resources.Size{CPU: 1000, Memory: 2048}))
 	if outcome, detail := platformtest.AwaitEnd(t, f.platform, machine, name); outcome != platform.Arrived || peer.Guest("web").Memory != 1024 {
 		t.Errorf("the move ended as %s (%s), with %d MiB", outcome, detail, peer.Guest("web").Memory)
 	}
@@ -142,7 +142,7 @@ func TestHostLoadIsMeasuredThroughPrometheus(t *testing.T) {
 	last := time.Now()
 	f.until("the host's query shows half a core", func() bool {
 		f.host.EditGuest("web", func(g *xltest.Guest) { g.CPUTime, last = g.CPUTime+time.Since(last).Seconds()/2, time.Now() })
-		cores, err := sources["default"].Value(t.Context(), metrics.Query{Text: string(host.Usage), Window: 5 * time.Second}, time.Now())
+		cores, err := sources["default"].Value(t.Context(), prometheus.Query{Text: string(host.Usage), Window: 5 * time.Second}, time.Now())
 		return err == nil && 0.4 < cores && cores < 0.6
 	})
 }

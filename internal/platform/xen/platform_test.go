@@ -15,8 +15,9 @@ import (
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/platform/platformtest"
+	"cotuner.io/cotuner/internal/platform/xen/xltest"
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
-	"cotuner.io/cotuner/internal/xen/xltest"
 )
 
 func stall(guest *xltest.Guest) { guest.Stalled = true }
@@ -35,15 +36,15 @@ func TestContract(t *testing.T) {
 
 func TestMachine(t *testing.T) {
 	f := newFixture(t, func(g *xltest.Guest) { g.Cap = 50 })
-	size := tuner.Size{CPU: 500, Memory: 1024}
-	span := tuner.Span{Floor: tuner.Size{CPU: 10, Memory: 328}, Ceiling: tuner.Size{CPU: 4000, Memory: 4096}}
+	size := resources.Size{CPU: 500, Memory: 1024}
+	span := resources.Span{Floor: resources.Size{CPU: 10, Memory: 328}, Ceiling: resources.Size{CPU: 4000, Memory: 4096}}
 	want := platform.Machine{
 		NamespacedName: types.NamespacedName{Namespace: f.name, Name: "web"},
 		Target:         f.vm, Host: f.name, Address: "192.0.2.7",
 		Size: size, Requested: size, Progress: platform.Settled,
-		Step:   tuner.Size{CPU: 10, Memory: 16},
+		Step:   resources.Size{CPU: 10, Memory: 16},
 		Limits: tuner.Limits{Live: span, Restart: span},
-		Spare:  &tuner.Size{CPU: 4*7500 - 500, Memory: 16384 - xltest.Dom0Memory - 1024 - 256},
+		Spare:  &resources.Size{CPU: 4*7500 - 500, Memory: 16384 - xltest.Dom0Memory - 1024 - 256},
 	}
 	if diff := cmp.Diff(want, f.reporting(), cmpopts.IgnoreFields(want, "Boot", "Usage", "Deadline", "ResizeCost", "RestartCost")); diff != "" {
 		t.Error(diff)
@@ -59,7 +60,7 @@ func obstructed(reason string) func(platform.Machine) bool {
 func TestMemoryShrinksOnlyOnAReportOrAQuery(t *testing.T) {
 	f := newFixture(t, func(g *xltest.Guest) { g.Silent = true })
 	machine := f.await("without a report", obstructed("NoGuestReport"))
-	less := tuner.Size{CPU: 1000, Memory: 512}
+	less := resources.Size{CPU: 1000, Memory: 512}
 	f.wantRefusal(f.platform.Resize(t.Context(), machine, less), "OutOfRange")
 
 	f.vm.Usage = &v1alpha1.UsageQueries{Memory: "max_over_time(used[$window])"}
@@ -83,10 +84,10 @@ func TestAFullHostNeitherGrowsNorShrinksAGuest(t *testing.T) {
 	f.host.Edit(func() { f.host.Memory, f.host.CPUs = xltest.Dom0Memory+1024+100, 0 })
 	f.await("overcommitted", obstructed("HostOvercommitted"))
 	machine := f.await("into its reserve", obstructed("HostIntoReserve"))
-	if machine.Limits.Live.Floor != machine.Size || *machine.Spare != (tuner.Size{}) {
+	if machine.Limits.Live.Floor != machine.Size || *machine.Spare != (resources.Size{}) {
 		t.Errorf("floor %v, spare %v", machine.Limits.Live.Floor, machine.Spare)
 	}
-	f.wantRefusal(f.platform.Resize(t.Context(), machine, tuner.Size{CPU: 1000, Memory: 1040}), "NoRoom")
+	f.wantRefusal(f.platform.Resize(t.Context(), machine, resources.Size{CPU: 1000, Memory: 1040}), "NoRoom")
 }
 
 func TestASilentAgentMakesAMachineUnreachable(t *testing.T) {
@@ -97,7 +98,7 @@ func TestASilentAgentMakesAMachineUnreachable(t *testing.T) {
 	for _, offset := range []time.Duration{time.Hour, -time.Hour} {
 		f.platform.Clock = clocktesting.NewFakePassiveClock(time.Now().Add(offset))
 		f.awaitProgress(platform.Unreachable)
-		f.wantRefusal(f.platform.Resize(t.Context(), machine, tuner.Size{CPU: 500, Memory: 1024}), "AgentUnreachable")
+		f.wantRefusal(f.platform.Resize(t.Context(), machine, resources.Size{CPU: 500, Memory: 1024}), "AgentUnreachable")
 		f.wantRefusal(f.platform.Restart(t.Context(), machine, machine.Size), "AgentUnreachable")
 	}
 }
@@ -105,7 +106,7 @@ func TestASilentAgentMakesAMachineUnreachable(t *testing.T) {
 func TestARefusalStandsUntilItIsWithdrawn(t *testing.T) {
 	f := newFixture(t, stall)
 	machine := f.reporting()
-	f.check(f.platform.Resize(t.Context(), machine, tuner.Size{CPU: 1000, Memory: 2048}))
+	f.check(f.platform.Resize(t.Context(), machine, resources.Size{CPU: 1000, Memory: 2048}))
 	for f.host.Guest("web").TargetMemory != 2048 {
 		f.awaitProgress(platform.Pending)
 	}
@@ -118,7 +119,7 @@ func TestARefusalStandsUntilItIsWithdrawn(t *testing.T) {
 
 func TestAGuestThatStartsAnewIsTakenAsItComes(t *testing.T) {
 	f := newFixture(t)
-	before, less := f.reporting(), tuner.Size{CPU: 500, Memory: 512}
+	before, less := f.reporting(), resources.Size{CPU: 500, Memory: 512}
 	f.check(f.platform.Resize(t.Context(), before, less))
 	f.await("smaller", func(m platform.Machine) bool { return m.Progress == platform.Settled && m.Size == less })
 
@@ -143,5 +144,5 @@ func TestAWithdrawnGrantHoldsAtOnce(t *testing.T) {
 	f.check(api.Patch(t.Context(), host, client.RawPatch(types.MergePatchType, []byte(`{"spec": {"domains": null}}`))))
 	_, err := f.platform.Inspect(t.Context(), f.name, f.vm)
 	f.wantRefusal(err, "NotGranted")
-	f.wantRefusal(f.platform.Resize(t.Context(), machine, tuner.Size{CPU: 500, Memory: 1024}), "NotGranted")
+	f.wantRefusal(f.platform.Resize(t.Context(), machine, resources.Size{CPU: 500, Memory: 1024}), "NotGranted")
 }

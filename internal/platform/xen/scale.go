@@ -13,7 +13,7 @@ import (
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
-	"cotuner.io/cotuner/internal/xen"
+	"cotuner.io/cotuner/internal/platform/xen/protocol"
 )
 
 // bootDeadline gives the agent time to see a request and to give up on it first, with its reason.
@@ -82,11 +82,11 @@ func (p *Platform) muster(ctx context.Context, namespace string, vm v1alpha1.VM)
 }
 
 func (r *report) replica() platform.Replica {
-	status, open := r.domain.Status, xen.Answer(r.domain) == nil
-	replica := platform.Replica{Name: r.domain.Name, On: !r.off(), Size: xen.Size(status.Size)}
+	status, open := r.domain.Status, protocol.Answer(r.domain) == nil
+	replica := platform.Replica{Name: r.domain.Name, On: !r.off(), Size: protocol.Size(status.Size)}
 	replica.Serving = replica.On && status.State == v1alpha1.XenDomainRunning
 	// A request would replace one that is open. The agent neither starts nor stops a domain without a config file.
-	grant, _ := xen.Grant(r.host, client.ObjectKeyFromObject(r.domain))
+	grant, _ := protocol.Grant(r.host, client.ObjectKeyFromObject(r.domain))
 	atRest := status.State == v1alpha1.XenDomainRunning || status.State == v1alpha1.XenDomainStopped
 	replica.Switchable = atRest && !open && r.silence == "" && grant.ConfigFile != ""
 	return replica
@@ -94,7 +94,7 @@ func (r *report) replica() platform.Replica {
 
 // off reports whether the domain has been asked to stop, or else does not run and has not been asked to.
 func (r *report) off() bool {
-	if asked := r.domain.Spec.RunState; asked != "" && xen.Answer(r.domain) == nil {
+	if asked := r.domain.Spec.RunState; asked != "" && protocol.Answer(r.domain) == nil {
 		return asked == v1alpha1.XenRunStateStopped
 	}
 	state := r.domain.Status.State
@@ -103,7 +103,7 @@ func (r *report) off() bool {
 
 // refusedSwitch is the agent's reason for not carrying out the last request, if that was a start or a stop.
 func (r *report) refusedSwitch() *platform.Refusal {
-	asked, answer := r.domain.Spec.RunState, xen.Answer(r.domain)
+	asked, answer := r.domain.Spec.RunState, protocol.Answer(r.domain)
 	if asked != v1alpha1.XenRunStateRunning && asked != v1alpha1.XenRunStateStopped || answer == nil || answer.Status != metav1.ConditionFalse {
 		return nil
 	}

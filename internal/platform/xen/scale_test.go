@@ -11,7 +11,7 @@ import (
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/platform/platformtest"
-	"cotuner.io/cotuner/internal/xen/xltest"
+	"cotuner.io/cotuner/internal/platform/xen/xltest"
 )
 
 // withStandbys grants the stopped domains web-a and web-b, with that much memory in their config files.

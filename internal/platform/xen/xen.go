@@ -17,8 +17,8 @@ import (
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/platform"
-	"cotuner.io/cotuner/internal/tuner"
-	"cotuner.io/cotuner/internal/xen"
+	"cotuner.io/cotuner/internal/platform/xen/protocol"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 // +kubebuilder:rbac:groups=cotuner.io,resources=xenhosts,verbs=get;list;watch
@@ -46,31 +46,31 @@ func (p *Platform) Inspect(ctx context.Context, namespace string, vm v1alpha1.VM
 }
 
 // Resize implements platform.Platform.
-func (p *Platform) Resize(ctx context.Context, machine platform.Machine, size tuner.Size) error {
+func (p *Platform) Resize(ctx context.Context, machine platform.Machine, size resources.Size) error {
 	return p.request(ctx, machine, func(found *report) (*v1alpha1.XenDomainSpec, error) {
 		present := found.machine(machine.Target)
 		switch {
 		case present.Progress == platform.Unreachable:
-			return nil, &platform.Refusal{Reason: xen.ReasonAgentUnreachable, Message: present.Detail}
+			return nil, &platform.Refusal{Reason: protocol.ReasonAgentUnreachable, Message: present.Detail}
 		case present.Requested == size && (present.Progress == platform.Settled || present.Progress == platform.Pending):
 			return nil, nil
 		case found.domain.Status.State == v1alpha1.XenDomainRunning && present.Boot != machine.Boot:
-			return nil, &platform.Refusal{Reason: xen.ReasonBootEnded, Message: "the guest has restarted since it was measured"}
+			return nil, &platform.Refusal{Reason: protocol.ReasonBootEnded, Message: "the guest has restarted since it was measured"}
 		}
 		return p.sized(found, machine, size)
 	})
 }
 
 // Restart implements platform.Platform. A reboot keeps a domain's size, so the size is given live first.
-func (p *Platform) Restart(ctx context.Context, machine platform.Machine, size tuner.Size) error {
+func (p *Platform) Restart(ctx context.Context, machine platform.Machine, size resources.Size) error {
 	return p.request(ctx, machine, func(found *report) (*v1alpha1.XenDomainSpec, error) {
 		domain := found.domain
-		asked := domain.Spec.RunState == v1alpha1.XenRunStateRestarted && domain.Spec.Boot == machine.Boot && xen.Answer(domain) == nil
+		asked := domain.Spec.RunState == v1alpha1.XenRunStateRestarted && domain.Spec.Boot == machine.Boot && protocol.Answer(domain) == nil
 		switch {
 		case asked || domain.Status.Boot != machine.Boot:
 			return nil, nil
 		case found.silence != "":
-			return nil, &platform.Refusal{Reason: xen.ReasonAgentUnreachable, Message: found.silence}
+			return nil, &platform.Refusal{Reason: protocol.ReasonAgentUnreachable, Message: found.silence}
 		}
 		request, err := p.sized(found, machine, size)
 		if err != nil {
@@ -84,7 +84,7 @@ func (p *Platform) Restart(ctx context.Context, machine platform.Machine, size t
 // Withdraw implements platform.Platform. The agent takes back what the guest has not followed.
 func (p *Platform) Withdraw(ctx context.Context, machine platform.Machine) error {
 	return p.request(ctx, machine, func(found *report) (*v1alpha1.XenDomainSpec, error) {
-		if answer := xen.Answer(found.domain); answer != nil && answer.Status == metav1.ConditionTrue {
+		if answer := protocol.Answer(found.domain); answer != nil && answer.Status == metav1.ConditionTrue {
 			return nil, nil
 		}
 		return &v1alpha1.XenDomainSpec{}, nil
@@ -93,20 +93,20 @@ func (p *Platform) Withdraw(ctx context.Context, machine platform.Machine) error
 
 // sized makes the request for a size. It names only what changes, so an uncapped guest whose memory
 // alone is tuned stays uncapped.
-func (p *Platform) sized(found *report, machine platform.Machine, size tuner.Size) (*v1alpha1.XenDomainSpec, error) {
+func (p *Platform) sized(found *report, machine platform.Machine, size resources.Size) (*v1alpha1.XenDomainSpec, error) {
 	status := found.domain.Status
 	request := &v1alpha1.XenDomainSpec{Boot: status.Boot, NotAfter: &metav1.MicroTime{Time: p.Clock.Now().Add(requestLife)}}
-	present, asked, quantities := xen.Size(status.Size), found.requested(), xen.Quantities(size)
+	present, asked, quantities := protocol.Size(status.Size), found.requested(), protocol.Quantities(size)
 	if size.CPU != present.CPU || size.CPU != asked.CPU {
 		request.CPU = &quantities.CPU
 	}
 	if size.Memory != present.Memory || size.Memory != asked.Memory {
 		request.Memory, request.MemoryEvidence = &quantities.Memory, evidence(machine.Target)
 	}
-	if size.CPU%xen.CapStep != 0 {
-		return nil, &platform.Refusal{Reason: "OffStep", Message: fmt.Sprintf("a Xen cap is a multiple of %dm, which %s is not", xen.CapStep, &quantities.CPU)}
+	if size.CPU%protocol.CapStep != 0 {
+		return nil, &platform.Refusal{Reason: "OffStep", Message: fmt.Sprintf("a Xen cap is a multiple of %dm, which %s is not", protocol.CapStep, &quantities.CPU)}
 	}
-	if refusal := xen.Admit(status, *request, xen.Size(found.host.Status.Spare)); refusal != nil {
+	if refusal := protocol.Admit(status, *request, protocol.Size(found.host.Status.Spare)); refusal != nil {
 		return nil, refusal
 	}
 	return request, nil
@@ -131,7 +131,7 @@ func (p *Platform) request(ctx context.Context, machine platform.Machine, decide
 // read refuses a domain that is not there, not granted or not CoTuner's to change.
 func (p *Platform) read(ctx context.Context, reader client.Reader, key types.NamespacedName) (*report, error) {
 	found := &report{domain: &v1alpha1.XenDomain{}, host: &v1alpha1.XenHost{}}
-	notGranted := &platform.Refusal{Reason: xen.ReasonNotGranted, Message: xen.NotGranted(key)}
+	notGranted := &platform.Refusal{Reason: protocol.ReasonNotGranted, Message: protocol.NotGranted(key)}
 	switch err := reader.Get(ctx, key, found.domain); {
 	case apierrors.IsNotFound(err):
 		return nil, notGranted
@@ -139,7 +139,7 @@ func (p *Platform) read(ctx context.Context, reader client.Reader, key types.Nam
 		return nil, err
 	}
 	status := found.domain.Status
-	ready := meta.FindStatusCondition(status.Conditions, xen.Ready)
+	ready := meta.FindStatusCondition(status.Conditions, protocol.Ready)
 	if ready != nil && ready.Status == metav1.ConditionFalse {
 		return nil, &platform.Refusal{Reason: ready.Reason, Message: ready.Message}
 	}
@@ -150,10 +150,10 @@ func (p *Platform) read(ctx context.Context, reader client.Reader, key types.Nam
 	if err := reader.Get(ctx, client.ObjectKey{Name: status.Host}, found.host); client.IgnoreNotFound(err) != nil {
 		return nil, err
 	}
-	grant, granted := xen.Grant(found.host, key)
+	grant, granted := protocol.Grant(found.host, key)
 	if !granted {
 		return nil, notGranted
 	}
-	found.address, found.silence = grant.Address, xen.Silence(found.host, p.Clock.Now())
+	found.address, found.silence = grant.Address, protocol.Silence(found.host, p.Clock.Now())
 	return found, nil
 }

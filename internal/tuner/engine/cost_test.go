@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/sim"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
@@ -26,7 +27,7 @@ func busyDays(apps, intervals int) *sim.Scenario {
 	for _, vm := range s.Problem.VMs {
 		names = append(names, vm.Name)
 	}
-	s.AddHost("budget", tuner.Size{CPU: 2000, Memory: 2048}.Times(int64(len(names))), names...)
+	s.AddHost("budget", resources.Size{CPU: 2000, Memory: 2048}.Times(int64(len(names))), names...)
 	return s
 }
 

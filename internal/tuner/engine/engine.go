@@ -3,10 +3,10 @@ package engine
 
 import (
 	"cotuner.io/cotuner/internal/tuner"
-	"cotuner.io/cotuner/internal/tuner/bands"
 	"cotuner.io/cotuner/internal/tuner/guard"
-	"cotuner.io/cotuner/internal/tuner/hybrid"
-	"cotuner.io/cotuner/internal/tuner/published"
+	"cotuner.io/cotuner/internal/tuner/strategy/hybrid"
+	"cotuner.io/cotuner/internal/tuner/strategy/published"
+	"cotuner.io/cotuner/internal/tuner/strategy/utilization"
 )
 
 // Strategy is a way of searching for the best configuration.
@@ -22,10 +22,10 @@ const (
 
 // State is all that the tuner remembers. Its zero value is a fresh start, and it survives encoding/json exactly.
 type State struct {
-	Guard     guard.State     `json:"guard,omitzero"`
-	Bands     bands.State     `json:"bands,omitempty"`
-	Hybrid    hybrid.State    `json:"hybrid,omitempty"`
-	Published published.State `json:"published,omitzero"`
+	Guard     guard.State       `json:"guard,omitzero"`
+	Bands     utilization.State `json:"bands,omitempty"`
+	Hybrid    hybrid.State      `json:"hybrid,omitempty"`
+	Published published.State   `json:"published,omitzero"`
 }
 
 // Options vary the strategies for comparison. The operator uses the zero value.
@@ -43,7 +43,7 @@ func Step(strategy Strategy, problem tuner.Problem, state *State, seen tuner.Obs
 func StepWith(strategy Strategy, options Options, problem tuner.Problem, state *State, seen tuner.Observation) tuner.Decision {
 	g := guard.Review(problem, &state.Guard, seen)
 	if problem.Goal == tuner.Utilization {
-		return g.Decide(bands.Propose(g, &state.Bands))
+		return g.Decide(utilization.Propose(g, &state.Bands))
 	}
 	if strategy == Published {
 		return g.Decide(published.Propose(g, &state.Published, options.Published))

@@ -3,6 +3,7 @@ package engine_test
 import (
 	"testing"
 
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/sim"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
@@ -56,9 +57,9 @@ func TestWeightsDecideWhenABudgetIsShort(t *testing.T) {
 		s := sim.NewScenario(1, 100)
 		for _, name := range []string{"a", "b"} {
 			s.AddDatabase(name, sim.NewDatabase(), sim.Steady(200))
-			s.Initial.VMs[name] = tuner.Size{CPU: 1100, Memory: 2048}
+			s.Initial.VMs[name] = resources.Size{CPU: 1100, Memory: 2048}
 		}
-		s.AddHost("budget", tuner.Size{CPU: 2400}, "a", "b")
+		s.AddHost("budget", resources.Size{CPU: 2400}, "a", "b")
 		s.Problem.Apps[heavy].Weight = 3
 		r := play(t, engine.Hybrid, s)
 		winner, loser := names[0], names[1]
@@ -102,7 +103,7 @@ func TestHybridFollowsACostlierRelease(t *testing.T) {
 func TestAnApplicationThatRunsOutOfMemoryIsNotTakenForIdle(t *testing.T) {
 	s := sim.NewScenario(1, 20)
 	s.AddShop("shop", sim.NewShop(), sim.Steady(300))
-	s.Initial.VMs["shop-web"] = tuner.Size{CPU: 2000, Memory: 640}
+	s.Initial.VMs["shop-web"] = resources.Size{CPU: 2000, Memory: 640}
 	s.HideOffered = true
 	r := play(t, engine.Hybrid, s)
 	for i := 0; r.history[i].Apps["shop"].OutOfMemory; i++ {
@@ -137,7 +138,7 @@ func TestAChoiceAmongUnorderedValuesIsFound(t *testing.T) {
 	s := sim.NewScenario(1, 60)
 	s.AddShop("shop", sim.NewShop(), sim.Steady(200))
 	shop := &s.Problem.Apps[0]
-	shop.Parameters = append(shop.Parameters, tuner.Parameter{Name: "mode", VM: "shop-web", Range: tuner.Range{Max: 3, Step: 1}, Unordered: true})
+	shop.Parameters = append(shop.Parameters, tuner.Parameter{Name: "mode", VM: "shop-web", Range: resources.Range{Max: 3, Step: 1}, Unordered: true})
 	s.Initial.Parameters["shop"]["mode"] = 0
 	r := play(t, engine.Hybrid, s, func(_ int, seen *tuner.Observation) {
 		if sample := seen.Apps["shop"]; seen.Config.Parameters["shop"]["mode"] != 2 {
@@ -153,7 +154,7 @@ func TestAChoiceAmongUnorderedValuesIsFound(t *testing.T) {
 func TestShapesAreTheOnlySizes(t *testing.T) {
 	s := starvedShop(1, 50, sim.Steady(400))
 	for i := range s.Problem.VMs {
-		s.Problem.VMs[i].Shapes = []tuner.Size{{CPU: 1000, Memory: 1024}, {CPU: 2000, Memory: 2048}, {CPU: 4000, Memory: 4096}}
+		s.Problem.VMs[i].Shapes = []resources.Size{{CPU: 1000, Memory: 1024}, {CPU: 2000, Memory: 2048}, {CPU: 4000, Memory: 4096}}
 	}
 	r := play(t, engine.Hybrid, s)
 	if last := r.history[49]; !last.Apps["shop"].Met || last.Config.VMs["shop-db"].CPU != 2000 {
@@ -176,8 +177,8 @@ func near(got, want, share float64) bool { return got > want*(1-share) && got < 
 
 func TestPerformanceSpendsABudgetWellInAClosedLoop(t *testing.T) {
 	for seed := range uint64(4) {
-		l := newLab(seed, tuner.Performance, tuner.Size{CPU: 3000, Memory: 640}, 2, 32)
-		l.problem.Pools = []tuner.Pool{{Name: "budget", Capacity: tuner.Size{CPU: 6000, Memory: 1280}, VMs: []string{"web", "db"}}}
+		l := newLab(seed, tuner.Performance, resources.Size{CPU: 3000, Memory: 640}, 2, 32)
+		l.problem.Pools = []tuner.Pool{{Name: "budget", Capacity: resources.Size{CPU: 6000, Memory: 1280}, VMs: []string{"web", "db"}}}
 		l.pageCache = seed%2 == 1
 		if history := l.run(30); history[29].throughput < 205 {
 			t.Errorf("seed %d: from %.0f to %.0f requests/s with %v, where 214 are possible", seed, history[0].throughput, history[29].throughput, l.config)
@@ -187,7 +188,7 @@ func TestPerformanceSpendsABudgetWellInAClosedLoop(t *testing.T) {
 
 func TestEfficiencyTrimsUnderNoiseAndIgnoresAPageCache(t *testing.T) {
 	for seed := range uint64(4) {
-		start := tuner.Size{CPU: 8000, Memory: 1536}
+		start := resources.Size{CPU: 8000, Memory: 1536}
 		l := newLab(seed, tuner.Efficiency, start, 64, 512)
 		l.pageCache = seed%2 == 1
 		for i, interval := range l.run(40)[25:] {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
 )
@@ -27,30 +28,30 @@ type labInterval struct {
 	decision                 tuner.Decision
 }
 
-func newLab(seed uint64, goal tuner.Goal, size tuner.Size, threads, poolMiB int64) *lab {
+func newLab(seed uint64, goal tuner.Goal, size resources.Size, threads, poolMiB int64) *lab {
 	problem := tuner.NewProblem(seed)
 	problem.Goal = goal
 	for _, name := range []string{"web", "db"} {
 		problem.VMs = append(problem.VMs, tuner.VM{
 			Name: name, MemoryOverhead: tuner.DefaultMemoryOverhead, ResizeCost: 0.03,
-			CPU: tuner.Range{Min: 1000, Max: 8000, Step: 1000}, Memory: tuner.Range{Min: 384, Max: 2048, Step: 128},
+			CPU: resources.Range{Min: 1000, Max: 8000, Step: 1000}, Memory: resources.Range{Min: 384, Max: 2048, Step: 128},
 		})
 	}
 	problem.Apps = []tuner.App{{
 		Name: "shop", VMs: []string{"web", "db"}, SLO: tuner.SLO{ResponseTime: 0.2, MaxErrorRatio: tuner.DefaultMaxErrorRatio},
 		Parameters: []tuner.Parameter{
-			{Name: "threads", VM: "web", Range: tuner.Range{Min: 2, Max: 128, Step: 2}, MemoryPerUnit: 0.25, MaxShrink: 0.5},
+			{Name: "threads", VM: "web", Range: resources.Range{Min: 2, Max: 128, Step: 2}, MemoryPerUnit: 0.25, MaxShrink: 0.5},
 			{
-				Name: "pool", VM: "db", Range: tuner.Range{Min: 32 * mib, Max: 1024 * mib, Step: 32 * mib},
+				Name: "pool", VM: "db", Range: resources.Range{Min: 32 * mib, Max: 1024 * mib, Step: 32 * mib},
 				MemoryPerUnit: 1.0 / mib, MaxShrink: tuner.DefaultMaxShrink,
 			},
-			{Name: "keys", VM: "db", Range: tuner.Range{Min: 8 * mib, Max: 64 * mib, Step: 8 * mib}, MemoryPerUnit: 1.0 / mib},
+			{Name: "keys", VM: "db", Range: resources.Range{Min: 8 * mib, Max: 64 * mib, Step: 8 * mib}, MemoryPerUnit: 1.0 / mib},
 		},
 	}}
 	return &lab{
 		problem: problem,
 		config: tuner.Config{
-			VMs:        map[string]tuner.Size{"web": size, "db": size},
+			VMs:        map[string]resources.Size{"web": size, "db": size},
 			Parameters: map[string]map[string]int64{"shop": {"threads": threads, "pool": poolMiB * mib, "keys": 16 * mib}},
 		},
 		random: rand.New(rand.NewPCG(seed, 1)),

@@ -6,10 +6,11 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/sim"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
-	"cotuner.io/cotuner/internal/tuner/published"
+	"cotuner.io/cotuner/internal/tuner/strategy/published"
 )
 
 func TestAStarvedShopReachesItsSLOAndFollowsTheLoad(t *testing.T) {
@@ -50,7 +51,7 @@ func TestRecommendationsAreStableThoughNeverApplied(t *testing.T) {
 	for _, strategy := range strategies {
 		s := sim.NewScenario(1, 100)
 		s.AddShop("shop", sim.NewShop(), sim.Steady(200))
-		s.Initial.VMs["shop-db"] = tuner.Size{CPU: 4000, Memory: 4096}
+		s.Initial.VMs["shop-db"] = resources.Size{CPU: 4000, Memory: 4096}
 		r := play(t, strategy, s, passive)
 		changes := 0
 		for i := 20; i < 100; i++ {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
 	"cotuner.io/cotuner/internal/tuner/guard"
@@ -21,17 +22,17 @@ type chaos struct{ *rand.Rand }
 
 func (c chaos) oneIn(n int) bool { return c.IntN(n) == 0 }
 
-func (c chaos) grid(unit int64) tuner.Range {
+func (c chaos) grid(unit int64) resources.Range {
 	step := unit * (1 + c.Int64N(4))
 	low := unit * (1 + c.Int64N(6))
 	if c.oneIn(8) {
-		return tuner.Fixed(low)
+		return resources.Fixed(low)
 	}
-	return tuner.Range{Min: low, Max: low + step*c.Int64N(30) + c.Int64N(step), Step: step}
+	return resources.Range{Min: low, Max: low + step*c.Int64N(30) + c.Int64N(step), Step: step}
 }
 
 // value is usually inside the range, and now and then off its grid or outside it.
-func (c chaos) value(r tuner.Range) int64 {
+func (c chaos) value(r resources.Range) int64 {
 	if c.oneIn(5) {
 		return 1 + c.Int64N(2*max(r.Max, 1))
 	}
@@ -44,16 +45,16 @@ func (c chaos) problem(seed uint64) (tuner.Problem, tuner.Config) {
 	var names []string
 	for i := range 1 + c.IntN(4) {
 		vm := tuner.VM{Name: fmt.Sprint("vm", i), Replicas: c.Int64N(3), CPU: c.grid(100), Memory: c.grid(128), MemoryOverhead: 128, ResizeCost: c.Float64() / 4}
-		size := tuner.Size{CPU: c.value(vm.CPU), Memory: c.value(vm.Memory)}
+		size := resources.Size{CPU: c.value(vm.CPU), Memory: c.value(vm.Memory)}
 		for c.oneIn(4) || len(vm.Shapes) == 1 {
-			vm.Shapes = append(vm.Shapes, tuner.Size{CPU: c.value(vm.CPU), Memory: c.value(vm.Memory)})
+			vm.Shapes = append(vm.Shapes, resources.Size{CPU: c.value(vm.CPU), Memory: c.value(vm.Memory)})
 		}
 		problem.VMs, config.VMs[vm.Name], names = append(problem.VMs, vm), size, append(names, vm.Name)
 	}
 	for i := range c.IntN(3) {
 		pool := tuner.Pool{Name: fmt.Sprint("pool", i), VMs: names[c.IntN(len(names)):]}
 		used := total(problem, config, pool)
-		pool.Capacity = tuner.Size{CPU: used.CPU * c.Int64N(8) / 4, Memory: used.Memory * c.Int64N(8) / 4}
+		pool.Capacity = resources.Size{CPU: used.CPU * c.Int64N(8) / 4, Memory: used.Memory * c.Int64N(8) / 4}
 		problem.Pools = append(problem.Pools, pool)
 	}
 	for i := range 1 + c.IntN(3) {
@@ -75,7 +76,7 @@ func (c chaos) app(name string, vms []string) tuner.App {
 			p.Range, p.MemoryPerUnit, p.MaxShrink = c.grid(16*mib), 1.0/mib, tuner.DefaultMaxShrink
 			p.BootValue = p.Range.Min * c.Int64N(3)
 		case 1:
-			p.Range, p.Unordered = tuner.Range{Max: c.Int64N(4), Step: 1}, true
+			p.Range, p.Unordered = resources.Range{Max: c.Int64N(4), Step: 1}, true
 		case 2:
 			p.Range.Min -= p.Range.Step * c.Int64N(8)
 		}
@@ -120,8 +121,8 @@ func (c chaos) observe(problem tuner.Problem, config tuner.Config) tuner.Observa
 		}
 		if size := config.VMs[vm.Name]; (uint64(i)+problem.Seed)%2 == 0 {
 			seen.Limits[vm.Name] = tuner.Limits{
-				Live:      tuner.Span{Floor: tuner.Size{CPU: size.CPU, Memory: size.Memory - c.Int64N(size.Memory)}, Ceiling: size.Times(2)},
-				Restart:   tuner.Span{Ceiling: size.Times(3)},
+				Live:      resources.Span{Floor: resources.Size{CPU: size.CPU, Memory: size.Memory - c.Int64N(size.Memory)}, Ceiling: size.Times(2)},
+				Restart:   resources.Span{Ceiling: size.Times(3)},
 				OneWayCPU: true,
 			}
 		}
@@ -129,7 +130,7 @@ func (c chaos) observe(problem tuner.Problem, config tuner.Config) tuner.Observa
 	return seen
 }
 
-func total(problem tuner.Problem, config tuner.Config, pool tuner.Pool) (sum tuner.Size) {
+func total(problem tuner.Problem, config tuner.Config, pool tuner.Pool) (sum resources.Size) {
 	for _, vm := range problem.VMs {
 		if slices.Contains(pool.VMs, vm.Name) {
 			sum = sum.Plus(config.VMs[vm.Name].Times(vm.Count()))
@@ -153,7 +154,7 @@ func (a *audit) require(holds bool, format string, args ...any) {
 }
 
 // acceptable means unchanged, on the grid, or closer to the bounds from outside them.
-func acceptable(r tuner.Range, from, to int64) bool {
+func acceptable(r resources.Range, from, to int64) bool {
 	return to == from || r.Floor(to) == to || r.Top() < to && to < from || from < to && to < r.Min
 }
 
@@ -178,7 +179,7 @@ func (a *audit) vm(vm tuner.VM, needBefore, need int64) {
 	}
 }
 
-func (a *audit) shrink(vm tuner.VM, from, to tuner.Size, what string) {
+func (a *audit) shrink(vm tuner.VM, from, to resources.Size, what string) {
 	usage := a.seen.Usage[vm.Name]
 	known := func(share *float64) bool { return share != nil && *share >= 0 && !math.IsInf(*share, 0) }
 	a.require(to.CPU >= from.CPU || known(usage.CPU), "%s: CPU use is unknown", what)

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"testing"
 
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/sim"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
@@ -57,8 +58,8 @@ func starvedShop(seed uint64, intervals int, load sim.Load) *sim.Scenario {
 	s := sim.NewScenario(seed, intervals)
 	s.AddShop("shop", sim.NewShop(), load)
 	s.Initial.Parameters["shop"][sim.MaxThreads] = 50
-	s.Initial.VMs["shop-web"] = tuner.Size{CPU: 1000, Memory: 1024}
-	s.Initial.VMs["shop-db"] = tuner.Size{CPU: 4000, Memory: 4096}
+	s.Initial.VMs["shop-web"] = resources.Size{CPU: 1000, Memory: 1024}
+	s.Initial.VMs["shop-db"] = resources.Size{CPU: 4000, Memory: 4096}
 	return s
 }
 

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 )
 
@@ -11,7 +12,7 @@ type Plan struct {
 }
 
 // Resize plans a VM's size.
-func (p Plan) Resize(vm string, size tuner.Size, reason string) {
+func (p Plan) Resize(vm string, size resources.Size, reason string) {
 	p.Config.VMs[vm] = size
 	p.Reasons[tuner.Knob{Name: vm}] = reason
 }

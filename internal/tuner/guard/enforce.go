@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 )
 
@@ -72,7 +73,7 @@ func (g *Guard) enforceParameter(safe, wish Plan, app tuner.App, p tuner.Paramet
 
 // approach is Range.Toward, except that a value too far outside the range to enter it at once moves closer,
 // along the continuation of the grid.
-func approach(r tuner.Range, current, want, low, high int64) int64 {
+func approach(r resources.Range, current, want, low, high int64) int64 {
 	step := max(r.Step, 1)
 	switch {
 	case want < current && low > r.Top():
@@ -86,8 +87,8 @@ func approach(r tuner.Range, current, want, low, high int64) int64 {
 // request is a VM's wish with the room that the rules give it, pools aside.
 type request struct {
 	vm        tuner.VM
-	now, want tuner.Size
-	span      tuner.Span
+	now, want resources.Size
+	span      resources.Span
 	reason    string
 }
 
@@ -97,7 +98,7 @@ func (g *Guard) request(wish Plan, vm tuner.VM, need int64, reach Reach, earned 
 	if reach == Now {
 		r.want = g.justified(vm.Name, r.want, earned)
 	}
-	raise := func(least tuner.Size, reason string) {
+	raise := func(least resources.Size, reason string) {
 		if r.want.Max(least) != r.want && r.want.Max(now) != r.want.Max(now).Max(least) {
 			r.reason = reason
 		}
@@ -119,10 +120,10 @@ func (g *Guard) request(wish Plan, vm tuner.VM, need int64, reach Reach, earned 
 		if withHeadroom > now.Memory && len(vm.Shapes) == 0 {
 			withHeadroom = vm.Memory.Ceil(withHeadroom)
 		}
-		raise(tuner.Size{Memory: withHeadroom}, fmt.Sprintf("its parameters and overhead need %d MiB, and headroom", need))
+		raise(resources.Size{Memory: withHeadroom}, fmt.Sprintf("its parameters and overhead need %d MiB, and headroom", need))
 	}
 
-	inside := r.want.Max(tuner.Size{CPU: vm.CPU.Min, Memory: vm.Memory.Min}).Min(tuner.Size{CPU: vm.CPU.Max, Memory: vm.Memory.Max})
+	inside := r.want.Max(resources.Size{CPU: vm.CPU.Min, Memory: vm.Memory.Min}).Min(resources.Size{CPU: vm.CPU.Max, Memory: vm.Memory.Max})
 	if r.want == now && inside != now {
 		r.reason = outOfBounds
 	}
@@ -143,12 +144,12 @@ func (g *Guard) roomFor(back *undo) bool {
 }
 
 // lentFloor is how far a VM may return toward its former size, live and with its memory headroom.
-func (g *Guard) lentFloor(vm string, before tuner.Size) tuner.Size {
+func (g *Guard) lentFloor(vm string, before resources.Size) resources.Size {
 	return before.Max(g.Seen.Limits[vm].Live.Floor).Max(g.floor(vm, Now)).Min(g.Seen.Config.VMs[vm])
 }
 
 // justified drops the parts of a wish that this interval's measurements cannot support.
-func (g *Guard) justified(vm string, want tuner.Size, earned bool) tuner.Size {
+func (g *Guard) justified(vm string, want resources.Size, earned bool) resources.Size {
 	now, tenants := g.Seen.Config.VMs[vm], g.tenants[vm]
 	if g.Problem.Goal != tuner.Utilization {
 		measured := func(app tuner.App) bool { return g.Measured(app.Name) }
@@ -166,10 +167,10 @@ func (g *Guard) justified(vm string, want tuner.Size, earned bool) tuner.Size {
 }
 
 // grant is the size nearest to the request that does not exceed ceiling.
-func (g *Guard) grant(r request, ceiling tuner.Size) tuner.Size {
-	span := tuner.Span{Floor: r.span.Floor, Ceiling: r.span.Ceiling.Min(ceiling)}
+func (g *Guard) grant(r request, ceiling resources.Size) resources.Size {
+	span := resources.Span{Floor: r.span.Floor, Ceiling: r.span.Ceiling.Min(ceiling)}
 	if len(r.vm.Shapes) == 0 {
-		return tuner.Size{
+		return resources.Size{
 			CPU:    approach(r.vm.CPU, r.now.CPU, r.want.CPU, span.Floor.CPU, span.Ceiling.CPU),
 			Memory: approach(r.vm.Memory, r.now.Memory, r.want.Memory, span.Floor.Memory, span.Ceiling.Memory),
 		}
@@ -179,7 +180,7 @@ func (g *Guard) grant(r request, ceiling tuner.Size) tuner.Size {
 	}
 	// A shape that falls short of the wish is much worse than one that exceeds it.
 	const shortfallWeight = 100
-	distance := func(shape tuner.Size) float64 {
+	distance := func(shape resources.Size) float64 {
 		return g.Problem.Price(shape.Max(r.want).Minus(r.want)) + shortfallWeight*g.Problem.Price(r.want.Max(shape).Minus(shape))
 	}
 	best, least := r.now, distance(r.now)

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/guard"
 )
@@ -28,16 +29,16 @@ func newRig(t *testing.T) *rig {
 	for _, name := range []string{"web", "db"} {
 		r.problem.VMs = append(r.problem.VMs, tuner.VM{
 			Name: name, MemoryOverhead: 200,
-			CPU: tuner.Range{Min: 500, Max: 8000, Step: 500}, Memory: tuner.Range{Min: 500, Max: 8000, Step: 100},
+			CPU: resources.Range{Min: 500, Max: 8000, Step: 500}, Memory: resources.Range{Min: 500, Max: 8000, Step: 100},
 		})
-		r.seen.Config.VMs[name] = tuner.Size{CPU: 2000, Memory: 4000}
+		r.seen.Config.VMs[name] = resources.Size{CPU: 2000, Memory: 4000}
 		r.use(name, 0.2, 0.3)
 	}
 	r.problem.Apps = []tuner.App{{
 		Name: "app", VMs: []string{"web", "db"}, SLO: tuner.SLO{ResponseTime: 0.1, MaxErrorRatio: 0.01},
 		Parameters: []tuner.Parameter{
-			{Name: "threads", VM: "web", Range: tuner.Range{Min: 10, Max: 500, Step: 10}},
-			{Name: "pool", VM: "db", Range: tuner.Range{Min: 100, Max: 6000, Step: 50}, MemoryPerUnit: 1, MaxShrink: 0.25},
+			{Name: "threads", VM: "web", Range: resources.Range{Min: 10, Max: 500, Step: 10}},
+			{Name: "pool", VM: "db", Range: resources.Range{Min: 100, Max: 6000, Step: 50}, MemoryPerUnit: 1, MaxShrink: 0.25},
 		},
 	}}
 	r.seen.Config.Parameters["app"] = map[string]int64{"threads": 100, "pool": 1000}
@@ -51,8 +52,8 @@ func (r *rig) use(vm string, cpu, memory float64) {
 // oneWayWeb puts the web VM under KubeVirt's limits.
 func (r *rig) oneWayWeb() {
 	const vm = "web"
-	size, most := r.seen.Config.VMs[vm], tuner.Size{CPU: 8000, Memory: 8000}
-	r.seen.Limits[vm] = tuner.Limits{Live: tuner.Span{Floor: size, Ceiling: most}, Restart: tuner.Span{Ceiling: most}, OneWayCPU: true}
+	size, most := r.seen.Config.VMs[vm], resources.Size{CPU: 8000, Memory: 8000}
+	r.seen.Limits[vm] = tuner.Limits{Live: resources.Span{Floor: size, Ceiling: most}, Restart: resources.Span{Ceiling: most}, OneWayCPU: true}
 }
 
 type wish func(guard.Plan)
@@ -62,7 +63,7 @@ func set(parameter string, value int64) wish {
 }
 
 func resize(vm string, cpu, memory int64) wish {
-	return func(p guard.Plan) { p.Resize(vm, tuner.Size{CPU: cpu, Memory: memory}, "wished") }
+	return func(p guard.Plan) { p.Resize(vm, resources.Size{CPU: cpu, Memory: memory}, "wished") }
 }
 
 // step applies the decision. A zero sample stands for an unknown one.
@@ -91,7 +92,7 @@ func (r *rig) wantValue(parameter string, want int64) {
 
 func (r *rig) wantSize(vm string, cpu, memory int64) {
 	r.t.Helper()
-	if got, want := r.seen.Config.VMs[vm], (tuner.Size{CPU: cpu, Memory: memory}); got != want {
+	if got, want := r.seen.Config.VMs[vm], (resources.Size{CPU: cpu, Memory: memory}); got != want {
 		r.t.Errorf("%s has %v, want %v", vm, got, want)
 	}
 }
@@ -144,7 +145,7 @@ func TestAParameterGrowsOnlyWithItsVM(t *testing.T) {
 	r.wantValue("pool", 4300)
 	r.wantSize("db", 2000, 5000)
 
-	r.problem.Pools = []tuner.Pool{{Name: "budget", Capacity: tuner.Size{Memory: 9500}, VMs: []string{"web", "db"}}}
+	r.problem.Pools = []tuner.Pool{{Name: "budget", Capacity: resources.Size{Memory: 9500}, VMs: []string{"web", "db"}}}
 	r.step(healthy, set("pool", 6000))
 	r.wantSize("db", 2000, 5500)
 	r.wantValue("pool", 4750)
@@ -152,7 +153,7 @@ func TestAParameterGrowsOnlyWithItsVM(t *testing.T) {
 
 func TestAVMThatOthersShrankLowersItsParameters(t *testing.T) {
 	r := newRig(t)
-	r.seen.Config.VMs["db"] = tuner.Size{CPU: 2000, Memory: 1000}
+	r.seen.Config.VMs["db"] = resources.Size{CPU: 2000, Memory: 1000}
 	r.seen.Frozen = map[tuner.Knob]bool{{Name: "db"}: true}
 	r.step(tuner.Sample{})
 	r.wantValue("pool", 800)
@@ -268,7 +269,7 @@ func TestADeepUndoGoesInStepsUnlessRequestsFail(t *testing.T) {
 
 func TestAnUndoTakesBackWhatItHandedToAnotherVM(t *testing.T) {
 	r := newRig(t)
-	r.problem.Pools = []tuner.Pool{{Name: "budget", Capacity: tuner.Size{CPU: 4000}, VMs: []string{"web", "db"}}}
+	r.problem.Pools = []tuner.Pool{{Name: "budget", Capacity: resources.Size{CPU: 4000}, VMs: []string{"web", "db"}}}
 	r.step(healthy, resize("web", 1000, 4000), resize("db", 3000, 4000))
 	r.wantSize("db", 3000, 4000)
 	r.step(slow)

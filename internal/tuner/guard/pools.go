@@ -1,20 +1,20 @@
 package guard
 
-import "cotuner.io/cotuner/internal/tuner"
+import "cotuner.io/cotuner/internal/resources"
 
 // Ledger tracks what is left in each pool while VMs change size one after another.
 type Ledger struct {
 	guard *Guard
-	sizes map[string]tuner.Size
-	used  []tuner.Size
+	sizes map[string]resources.Size
+	used  []resources.Size
 }
 
 // Ledger starts from the observed sizes.
 func (g *Guard) Ledger() *Ledger {
 	l := &Ledger{
 		guard: g,
-		sizes: make(map[string]tuner.Size, len(g.vms)),
-		used:  make([]tuner.Size, len(g.Problem.Pools)),
+		sizes: make(map[string]resources.Size, len(g.vms)),
+		used:  make([]resources.Size, len(g.Problem.Pools)),
 	}
 	for name := range g.vms {
 		l.Set(name, g.Seen.Config.VMs[name])
@@ -23,7 +23,7 @@ func (g *Guard) Ledger() *Ledger {
 }
 
 // Set gives a VM a new size.
-func (l *Ledger) Set(vm string, size tuner.Size) {
+func (l *Ledger) Set(vm string, size resources.Size) {
 	change := size.Minus(l.sizes[vm]).Times(l.guard.vms[vm].Count())
 	l.sizes[vm] = size
 	for _, i := range l.guard.pools[vm] {
@@ -35,16 +35,16 @@ func (l *Ledger) Set(vm string, size tuner.Size) {
 func (g *Guard) Pools(vm string) []int { return g.pools[vm] }
 
 // Free is what a pool has left. It is negative if the pool is overfull.
-func (l *Ledger) Free(pool int) tuner.Size {
+func (l *Ledger) Free(pool int) resources.Size {
 	return l.guard.Problem.Pools[pool].Limit().Minus(l.used[pool])
 }
 
 // Ceiling is the largest size that a VM's pools have room for. It is at least the VM's size in the ledger.
-func (l *Ledger) Ceiling(vm string) tuner.Size {
-	room, count := tuner.Size{CPU: tuner.Unbounded, Memory: tuner.Unbounded}, l.guard.vms[vm].Count()
+func (l *Ledger) Ceiling(vm string) resources.Size {
+	room, count := resources.Size{CPU: resources.Unbounded, Memory: resources.Unbounded}, l.guard.vms[vm].Count()
 	for _, i := range l.guard.pools[vm] {
-		free := l.Free(i).Max(tuner.Size{})
-		room = room.Min(tuner.Size{CPU: free.CPU / count, Memory: free.Memory / count})
+		free := l.Free(i).Max(resources.Size{})
+		room = room.Min(resources.Size{CPU: free.CPU / count, Memory: free.Memory / count})
 	}
 	return l.sizes[vm].Plus(room)
 }

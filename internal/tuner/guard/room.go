@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 )
 
@@ -36,8 +37,8 @@ type vmRecord struct {
 	// Cached means that the memory was nearly full when the SLOs were last met.
 	Cached bool `json:"cached,omitempty"`
 	// Size is what the VM had in the last interval.
-	Size     tuner.Size `json:"size"`
-	Failures []failure  `json:"failures,omitempty"`
+	Size     resources.Size `json:"size"`
+	Failures []failure      `json:"failures,omitempty"`
 }
 
 // failure is a memory size that was too small for a load.
@@ -79,7 +80,7 @@ func (g *Guard) anyTenant(vm string, verdict tuner.Verdict) bool {
 }
 
 // memoryShrinkHurt reports whether a shrink of memory is being undone, and is the likely cause of the harm.
-func (g *Guard) memoryShrinkHurt(vm string, before tuner.Size) bool {
+func (g *Guard) memoryShrinkHurt(vm string, before resources.Size) bool {
 	size := g.Seen.Config.VMs[vm]
 	return slices.ContainsFunc(g.tenants[vm], func(app tuner.App) bool {
 		back := g.undo[app.Name]
@@ -126,12 +127,12 @@ const (
 )
 
 // Span is the sizes that the rules leave to a VM, before its bounds, pools and parameters. It holds the current size.
-func (g *Guard) Span(name string, reach Reach) tuner.Span {
+func (g *Guard) Span(name string, reach Reach) resources.Span {
 	size := g.Seen.Config.VMs[name]
 	if reach == Now && g.Seen.Frozen[tuner.Knob{Name: name}] {
-		return tuner.Span{Floor: size, Ceiling: size}
+		return resources.Span{Floor: size, Ceiling: size}
 	}
-	span := tuner.Span{Ceiling: tuner.Size{CPU: tuner.Unbounded, Memory: tuner.Unbounded}}
+	span := resources.Span{Ceiling: resources.Size{CPU: resources.Unbounded, Memory: resources.Unbounded}}
 	if limits, limited := g.Seen.Limits[name]; limited {
 		span = limits.Live
 		if g.Seen.MayRestart || reach == Eventually {
@@ -147,7 +148,7 @@ func (g *Guard) Span(name string, reach Reach) tuner.Span {
 }
 
 // floor is the least size that the measurements show to be safe.
-func (g *Guard) floor(name string, reach Reach) tuner.Size {
+func (g *Guard) floor(name string, reach Reach) resources.Size {
 	size, usage := g.Seen.Config.VMs[name], g.Seen.Usage[name]
 	if slices.ContainsFunc(g.tenants[name], g.blind) {
 		return size

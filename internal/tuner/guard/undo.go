@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 )
 
@@ -31,8 +32,8 @@ type appRecord struct {
 
 // trial holds the former values of what a decision changed.
 type trial struct {
-	Parameters map[string]int64      `json:"parameters,omitempty"`
-	VMs        map[string]tuner.Size `json:"vms,omitempty"`
+	Parameters map[string]int64          `json:"parameters,omitempty"`
+	VMs        map[string]resources.Size `json:"vms,omitempty"`
 	// Undo marks a change that was itself an undo, which is never undone in turn.
 	Undo bool `json:"undo,omitempty"`
 	// Restart marks a change that restarted a VM.
@@ -41,9 +42,9 @@ type trial struct {
 
 type undo struct {
 	parameters map[string]int64
-	vms        map[string]tuner.Size
+	vms        map[string]resources.Size
 	// grown has the former sizes of the VMs that the change grew. They return only to make room for vms.
-	grown  map[string]tuner.Size
+	grown  map[string]resources.Size
 	reason string
 	// urgent means that requests already fail, so a deep cut to a parameter can do no more harm.
 	urgent bool
@@ -59,11 +60,11 @@ func (g *Guard) Restores(app, parameter string) (int64, bool) {
 }
 
 // Regrows is the size that an undo returns a VM to, or zero.
-func (g *Guard) Regrows(app, vm string) tuner.Size {
+func (g *Guard) Regrows(app, vm string) resources.Size {
 	if back := g.undo[app]; back != nil {
 		return back.vms[vm]
 	}
-	return tuner.Size{}
+	return resources.Size{}
 }
 
 func (g *Guard) judge(app tuner.App) {
@@ -149,7 +150,7 @@ func (g *Guard) landed(app tuner.App, asked *trial) *trial {
 	if asked == nil {
 		return nil
 	}
-	landed := trial{Parameters: map[string]int64{}, VMs: map[string]tuner.Size{}, Undo: asked.Undo, Restart: asked.Restart}
+	landed := trial{Parameters: map[string]int64{}, VMs: map[string]resources.Size{}, Undo: asked.Undo, Restart: asked.Restart}
 	for _, p := range app.Parameters {
 		if before, changed := asked.Parameters[p.Name]; changed && before != g.Seen.Config.Parameters[app.Name][p.Name] {
 			landed.Parameters[p.Name] = before
@@ -169,8 +170,8 @@ func (g *Guard) landed(app tuner.App, asked *trial) *trial {
 func (g *Guard) takeBack(app tuner.App, hurt *trial, before *appRecord) {
 	sample := g.Seen.Apps[app.Name]
 	back := undo{
-		vms:    map[string]tuner.Size{},
-		grown:  map[string]tuner.Size{},
+		vms:    map[string]resources.Size{},
+		grown:  map[string]resources.Size{},
 		urgent: sample.Silent || sample.ErrorRatio > app.SLO.MaxErrorRatio,
 		reason: fmt.Sprintf("undo: %s after the last change, from %.0f%% of the SLO before it", Describe(app.SLO, sample), 100*before.Strain),
 	}

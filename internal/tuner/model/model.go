@@ -11,6 +11,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/noise"
 )
@@ -49,7 +50,7 @@ type State struct {
 // Reading is one interval of an application. Its slices follow the application's parameters and VMs.
 type Reading struct {
 	Values []int64
-	Sizes  []tuner.Size
+	Sizes  []resources.Size
 	Usage  []tuner.Usage
 	// Counts is how many machines share the load of each VM.
 	Counts []int64

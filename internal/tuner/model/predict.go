@@ -3,7 +3,7 @@ package model
 import (
 	"math"
 
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 // Prospect is what one world expects of some parameter values at one load, before the VMs' sizes are known.
@@ -112,7 +112,7 @@ func (m *Model) predictDelay(prospects []Prospect, values []int64, load float64)
 }
 
 // Delay is what a VM of that size adds to the response time, in SLOs, short of overload.
-func (d *Demand) Delay(size tuner.Size) float64 {
+func (d *Demand) Delay(size resources.Size) float64 {
 	cores := float64(max(size.CPU, 1)) / 1000
 	return d.Service*waiting(d.queueShape, d.CPU/1000/cores, cores) + over(d.blind, cores, d.blindPower) + d.CacheDelay(float64(size.Memory))
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/noise"
 )
@@ -28,7 +29,7 @@ type capacity struct {
 type limit struct {
 	Work float64 `json:"work,omitempty"`
 	// Size is what the machines had. Larger ones may carry more.
-	Size tuner.Size `json:"size,omitzero"`
+	Size resources.Size `json:"size,omitzero"`
 	// Left counts down from Ban.
 	Left int `json:"left,omitempty"`
 	Ban  int `json:"ban,omitempty"`
@@ -62,7 +63,7 @@ func (c *capacity) observe(e *entry) {
 }
 
 // restrict records that a machine of this size carries no more than work.
-func (c *capacity) restrict(work float64, size tuner.Size) {
+func (c *capacity) restrict(work float64, size resources.Size) {
 	ban := min(max(2*c.Limit.Ban, firstBan), longestBan)
 	c.Limit = limit{Work: noise.Round(max(work, idleWork)), Size: size, Left: ban, Ban: ban}
 }

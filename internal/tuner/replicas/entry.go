@@ -6,8 +6,9 @@ import (
 	"math"
 	"slices"
 
-	"cotuner.io/cotuner/internal/forecast"
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/tuner/history/forecast"
 )
 
 // entry is one group during one interval.
@@ -20,7 +21,7 @@ type entry struct {
 	seen    tuner.Observation
 	past    *learning
 
-	size    tuner.Size
+	size    resources.Size
 	serving int64
 	// cpu and memory are utilisations, or nil.
 	cpu, memory *float64
@@ -148,7 +149,7 @@ func (e *entry) showsWork(answering bool) bool {
 }
 
 // planned is the size that the tuner has chosen.
-func (e *entry) planned() tuner.Size {
+func (e *entry) planned() resources.Size {
 	if e.seen.Passive {
 		return e.decision.Recommended.VMs[e.vm.Name]
 	}
@@ -169,7 +170,7 @@ func (e *entry) narrow(all map[string]tuner.Limits, pools *ledger) {
 	}
 	limits, limited := all[e.vm.Name]
 	if !limited {
-		anySize := tuner.Span{Ceiling: tuner.Size{CPU: tuner.Unbounded, Memory: tuner.Unbounded}}
+		anySize := resources.Span{Ceiling: resources.Size{CPU: resources.Unbounded, Memory: resources.Unbounded}}
 		limits = tuner.Limits{Live: anySize, Restart: anySize}
 	}
 	given := limits
@@ -177,7 +178,7 @@ func (e *entry) narrow(all map[string]tuner.Limits, pools *ledger) {
 	canAdd := e.past.Arrival.Pause == 0 && (e.Booting > 0 || e.serving < e.Max && room > 0)
 	// A shape with more memory mostly has more CPU too.
 	needsShape := len(e.vm.Shapes) > 0 && (e.memory == nil || *e.memory > e.problem.Bands.Memory.High)
-	for _, span := range []*tuner.Span{&limits.Live, &limits.Restart} {
+	for _, span := range []*resources.Span{&limits.Live, &limits.Restart} {
 		if limits.OneWayCPU && canAdd && !needsShape && e.size.CPU >= e.vm.CPU.Min {
 			span.Ceiling.CPU = e.size.CPU
 		}
@@ -194,18 +195,18 @@ func (e *entry) narrow(all map[string]tuner.Limits, pools *ledger) {
 }
 
 // ceiling is the largest size that the machines can be given at once. It has no CPU that they could not give back.
-func (e *entry) ceiling(pools *ledger) tuner.Size {
+func (e *entry) ceiling(pools *ledger) resources.Size {
 	planned := e.planned()
 	if len(e.vm.Shapes) > 0 || e.seen.Frozen[tuner.Knob{Name: e.vm.Name}] {
 		return planned
 	}
 	spare := pools.spare(e)
-	most := e.decision.Config.VMs[e.vm.Name].Plus(tuner.Size{CPU: spare.CPU / e.serving, Memory: spare.Memory / e.serving})
+	most := e.decision.Config.VMs[e.vm.Name].Plus(resources.Size{CPU: spare.CPU / e.serving, Memory: spare.Memory / e.serving})
 	limits, limited := e.seen.Limits[e.vm.Name]
 	if limited {
 		most = most.Min(limits.Live.Ceiling)
 	}
-	onGrid := func(grid tuner.Range, has, most int64) int64 {
+	onGrid := func(grid resources.Range, has, most int64) int64 {
 		if most < grid.Min {
 			return has
 		}

@@ -3,6 +3,7 @@ package replicas
 import (
 	"fmt"
 
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/guard"
 	"cotuner.io/cotuner/internal/tuner/noise"
@@ -90,7 +91,7 @@ func (e *entry) scaleIn(pools *ledger) wish {
 }
 
 // sizeFor is the size with which count machines carry the present work.
-func (e *entry) sizeFor(count int64) tuner.Size {
+func (e *entry) sizeFor(count int64) resources.Size {
 	size := e.planned()
 	if cpu := int64(1000 * deadBand * e.work / e.aim() / float64(count)); cpu > size.CPU {
 		size.CPU = e.vm.CPU.Ceil(cpu)
@@ -102,7 +103,7 @@ func (e *entry) sizeFor(count int64) tuner.Size {
 }
 
 // pays reports whether fewer machines of a size cost less, the resize included.
-func (e *entry) pays(count int64, size tuner.Size) bool {
+func (e *entry) pays(count int64, size resources.Size) bool {
 	bill := e.problem.Price(e.planned().Times(e.serving))
 	return size == e.planned() || payback*(bill-e.problem.Price(size.Times(count))) > e.vm.ResizeCost*bill
 }
@@ -123,7 +124,7 @@ func (e *entry) restarts() bool {
 }
 
 // grow adds to the tuner's decision what the machines that stay take over.
-func (e *entry) grow(size tuner.Size, pools *ledger) {
+func (e *entry) grow(size resources.Size, pools *ledger) {
 	name, added := e.vm.Name, size.Minus(e.planned())
 	if size == e.planned() {
 		return

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/sim"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/replicas/replicastest"
@@ -71,7 +72,7 @@ func TestEntersItsBounds(t *testing.T) {
 func TestMachinesThatStayHaveMemoryForTheSessions(t *testing.T) {
 	for _, most := range []int64{2048, 8192} {
 		farm := resizable(replicastest.NewFarm(1, sim.Steady(2700)), false)
-		farm.Serving, farm.Model.SessionMemory, farm.Problem.VMs[0].Memory = 12, 0.06, tuner.Range{Min: 2048, Max: most, Step: 128}
+		farm.Serving, farm.Model.SessionMemory, farm.Problem.VMs[0].Memory = 12, 0.06, resources.Range{Min: 2048, Max: most, Step: 128}
 		played := run(t, farm, 80)
 		killed := played.count(func(now replicastest.Interval) bool { return now.OutOfMemory })
 		if end := played.last(); killed > 0 || end.Serving > 5 || (end.Size.Memory > 2048) != (most > 2048) {

@@ -3,17 +3,18 @@ package replicas
 import (
 	"slices"
 
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 )
 
 // ledger is what each pool has left. A machine that is to stop frees nothing until it has.
 type ledger struct {
 	pools []tuner.Pool
-	free  []tuner.Size
+	free  []resources.Size
 }
 
 func newLedger(problem tuner.Problem, config tuner.Config) *ledger {
-	totals := make(map[string]tuner.Size, len(problem.VMs))
+	totals := make(map[string]resources.Size, len(problem.VMs))
 	for _, vm := range problem.VMs {
 		totals[vm.Name] = config.VMs[vm.Name].Times(vm.Count())
 	}
@@ -23,7 +24,7 @@ func newLedger(problem tuner.Problem, config tuner.Config) *ledger {
 		for _, name := range pool.VMs {
 			free = free.Minus(totals[name])
 		}
-		l.free = append(l.free, free.Max(tuner.Size{}))
+		l.free = append(l.free, free.Max(resources.Size{}))
 	}
 	return l
 }
@@ -35,8 +36,8 @@ func (l *ledger) supplies(pool int, e *entry) bool {
 }
 
 // room is how many new machines of a size fit, and the pool that says so.
-func (l *ledger) room(e *entry, size tuner.Size) (count int64, pool string) {
-	count = tuner.Unbounded
+func (l *ledger) room(e *entry, size resources.Size) (count int64, pool string) {
+	count = resources.Unbounded
 	for i, free := range l.free {
 		if fit := min(free.CPU/max(size.CPU, 1), free.Memory/max(size.Memory, 1)); l.supplies(i, e) && fit < count {
 			count, pool = fit, l.pools[i].Name
@@ -46,7 +47,7 @@ func (l *ledger) room(e *entry, size tuner.Size) (count int64, pool string) {
 }
 
 // add books new machines.
-func (l *ledger) add(e *entry, total tuner.Size) {
+func (l *ledger) add(e *entry, total resources.Size) {
 	for i := range l.free {
 		if l.supplies(i, e) {
 			l.free[i] = l.free[i].Minus(total)
@@ -55,8 +56,8 @@ func (l *ledger) add(e *entry, total tuner.Size) {
 }
 
 // spare is what the machines that serve can grow by together.
-func (l *ledger) spare(e *entry) tuner.Size {
-	spare := tuner.Size{CPU: tuner.Unbounded, Memory: tuner.Unbounded}
+func (l *ledger) spare(e *entry) resources.Size {
+	spare := resources.Size{CPU: resources.Unbounded, Memory: resources.Unbounded}
 	for i, free := range l.free {
 		if l.holds(i, e) {
 			spare = spare.Min(free)
@@ -66,7 +67,7 @@ func (l *ledger) spare(e *entry) tuner.Size {
 }
 
 // grow books their growth.
-func (l *ledger) grow(e *entry, total tuner.Size) {
+func (l *ledger) grow(e *entry, total resources.Size) {
 	for i := range l.free {
 		if l.holds(i, e) {
 			l.free[i] = l.free[i].Minus(total)

@@ -3,6 +3,7 @@ package replicas_test
 import (
 	"testing"
 
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/sim"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
@@ -68,7 +69,7 @@ func TestLiveSizesComeBeforeReplicas(t *testing.T) {
 
 func TestFullPoolIsNamed(t *testing.T) {
 	farm := replicastest.NewFarm(1, sim.Steady(1500))
-	farm.Problem.Pools = []tuner.Pool{{Name: "budget", VMs: []string{web}, Capacity: tuner.Size{Memory: 4 * 2048}}}
+	farm.Problem.Pools = []tuner.Pool{{Name: "budget", VMs: []string{web}, Capacity: resources.Size{Memory: 4 * 2048}}}
 	if end := run(t, farm, 20).last(); end.Serving != 4 || !says("budget has no room")(end) || end.Decision.Apps[shop].ShortOf != "budget" {
 		t.Errorf("it ends with %d machines: %+v, %+v", end.Serving, end.Decision.Replicas, end.Decision.Apps)
 	}

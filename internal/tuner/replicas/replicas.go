@@ -10,6 +10,7 @@ package replicas
 import (
 	"maps"
 
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 )
 
@@ -20,7 +21,7 @@ type Group struct {
 	// problem's pools leaves out what they hold.
 	Booting int64
 	// NewSize is what a new machine starts with.
-	NewSize tuner.Size
+	NewSize resources.Size
 	// Boot is how many intervals a new machine misses. After Patience intervals, if set, it is given up.
 	Boot, Patience int
 	// Outside names the VM's pools that a new machine need not draw on, such as the host of the others.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/sim"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
@@ -71,9 +72,9 @@ func says(text string) func(replicastest.Interval) bool {
 // resizable lets the machines have up to four cores.
 func resizable(farm *replicastest.Farm, oneWay bool) *replicastest.Farm {
 	vm := &farm.Problem.VMs[0]
-	vm.CPU, vm.ResizeCost = tuner.Range{Min: 500, Max: 4000, Step: 100}, 0.03
+	vm.CPU, vm.ResizeCost = resources.Range{Min: 500, Max: 4000, Step: 100}, 0.03
 	if farm.OneWayCPU = oneWay; oneWay {
-		vm.CPU, vm.ResizeCost = tuner.Range{Min: 1000, Max: 4000, Step: 1000}, 0.5
+		vm.CPU, vm.ResizeCost = resources.Range{Min: 1000, Max: 4000, Step: 1000}, 0.5
 	}
 	farm.Model.KeepAlive, farm.Model.SessionMemory = 0.02, 0.01
 	return farm
@@ -157,8 +158,8 @@ func TestRulesHoldWhateverHappens(t *testing.T) {
 		}
 		farm := resizable(replicastest.NewFarm(seed, sim.Phases(1+random.IntN(25), levels...)), seed%4 < 2)
 		farm.Problem.Goal, farm.Noise = goals[seed%3], 0.2*random.Float64()
-		farm.Problem.VMs[0].Memory = tuner.Range{Min: 1024, Max: 4096, Step: 256}
-		farm.Problem.Pools = []tuner.Pool{{Name: "budget", VMs: []string{web}, Capacity: tuner.Size{CPU: 2000 + random.Int64N(12000), Memory: 4096 + random.Int64N(20000)}}}
+		farm.Problem.VMs[0].Memory = resources.Range{Min: 1024, Max: 4096, Step: 256}
+		farm.Problem.Pools = []tuner.Pool{{Name: "budget", VMs: []string{web}, Capacity: resources.Size{CPU: 2000 + random.Int64N(12000), Memory: 4096 + random.Int64N(20000)}}}
 		farm.Group.Min, farm.Group.Max, farm.Group.Boot = 1+random.Int64N(3), 3+random.Int64N(8), random.IntN(5)
 		var blind []bool
 		farm.Disturb = func(_ int, seen *tuner.Observation) {

@@ -3,7 +3,7 @@ package replicas
 import (
 	"slices"
 
-	"cotuner.io/cotuner/internal/forecast"
+	"cotuner.io/cotuner/internal/tuner/history/forecast"
 	"cotuner.io/cotuner/internal/tuner/noise"
 )
 

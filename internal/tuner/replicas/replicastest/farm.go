@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/sim"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
@@ -37,13 +38,13 @@ type Farm struct {
 
 // NewFarm returns two machines of a fixed size, which carry about 250 requests per second each and boot in three intervals.
 func NewFarm(seed uint64, load sim.Load) *Farm {
-	size, problem := tuner.Size{CPU: 1000, Memory: 2048}, tuner.NewProblem(seed)
-	problem.VMs = []tuner.VM{{Name: Web, CPU: tuner.Fixed(size.CPU), Memory: tuner.Fixed(size.Memory), MemoryOverhead: tuner.DefaultMemoryOverhead}}
+	size, problem := resources.Size{CPU: 1000, Memory: 2048}, tuner.NewProblem(seed)
+	problem.VMs = []tuner.VM{{Name: Web, CPU: resources.Fixed(size.CPU), Memory: resources.Fixed(size.Memory), MemoryOverhead: tuner.DefaultMemoryOverhead}}
 	problem.Apps = []tuner.App{{Name: Shop, VMs: []string{Web}, Lead: 1, SLO: tuner.SLO{ResponseTime: 0.05, MaxErrorRatio: tuner.DefaultMaxErrorRatio}}}
 	return &Farm{
 		Problem: problem, Model: sim.NewShop(), Load: load, Serving: 2, Noise: 0.05,
 		Group:   replicas.Group{Min: 1, Max: 64, NewSize: size, Boot: 3, Patience: 10},
-		Initial: tuner.Config{VMs: map[string]tuner.Size{Web: size}, Parameters: map[string]map[string]int64{Shop: {}}},
+		Initial: tuner.Config{VMs: map[string]resources.Size{Web: size}, Parameters: map[string]map[string]int64{Shop: {}}},
 	}
 }
 
@@ -66,7 +67,7 @@ type Interval struct {
 	sim.Outcome
 
 	Serving, Booting int64
-	Size             tuner.Size
+	Size             resources.Size
 	Decision         replicas.Decision
 }
 
@@ -109,8 +110,8 @@ func (f *Farm) Run(intervals int, policy Policy) ([]Interval, error) {
 }
 
 func (f *Farm) play(load float64, serving int64, config tuner.Config) sim.Outcome {
-	database := tuner.Size{CPU: 64000, Memory: 65536}
-	result := f.Model.Evaluate(sim.Input{VMs: []tuner.Size{config.VMs[Web], database}, Parameters: config.Parameters[Shop], Load: load / float64(serving)})
+	database := resources.Size{CPU: 64000, Memory: 65536}
+	result := f.Model.Evaluate(sim.Input{VMs: []resources.Size{config.VMs[Web], database}, Parameters: config.Parameters[Shop], Load: load / float64(serving)})
 	result.Throughput *= float64(serving)
 	return sim.Outcome{Result: result, Load: load, Met: result.Meets(f.Problem.Apps[0].SLO, load)}
 }
@@ -127,7 +128,7 @@ func (f *Farm) observe(now Interval, config tuner.Config, random *rand.Rand) tun
 		Usage: map[string]tuner.Usage{Web: {CPU: new(min(1, cpu*noise(1.0/3))), Memory: new(min(1, memory*noise(1.0/3)))}},
 	}
 	if vm := f.Problem.VMs[0]; f.OneWayCPU {
-		span := tuner.Span{Floor: tuner.Size{CPU: now.Size.CPU, Memory: vm.Memory.Min}, Ceiling: tuner.Size{CPU: vm.CPU.Max, Memory: vm.Memory.Max}}
+		span := resources.Span{Floor: resources.Size{CPU: now.Size.CPU, Memory: vm.Memory.Min}, Ceiling: resources.Size{CPU: vm.CPU.Max, Memory: vm.Memory.Max}}
 		seen.Limits = map[string]tuner.Limits{Web: {Live: span, Restart: span, OneWayCPU: true}}
 	}
 	return seen
@@ -145,7 +146,7 @@ func (f *Farm) pose(now Interval) (tuner.Problem, replicas.Group) {
 	return problem, group
 }
 
-func (f *Farm) check(now Interval, size tuner.Size, count int64) error {
+func (f *Farm) check(now Interval, size resources.Size, count int64) error {
 	present, vm := now.Serving+now.Booting, f.Problem.VMs[0]
 	switch {
 	case count < min(f.Group.Min, now.Serving) || count > max(f.Group.Max, present):

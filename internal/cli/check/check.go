@@ -1,0 +1,189 @@
+// Package check tries everything that a policy relies on, with the operator's own code, and changes nothing.
+package check
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/application"
+	"cotuner.io/cotuner/internal/application/live"
+	"cotuner.io/cotuner/internal/cli/manifest"
+	"cotuner.io/cotuner/internal/cli/preview"
+	"cotuner.io/cotuner/internal/cycle"
+	"cotuner.io/cotuner/internal/cycle/record"
+	"cotuner.io/cotuner/internal/fault"
+	"cotuner.io/cotuner/internal/placement/relocation"
+	"cotuner.io/cotuner/internal/platform"
+	"cotuner.io/cotuner/internal/platform/gitops"
+	"cotuner.io/cotuner/internal/policy"
+)
+
+// Checker holds what a check reads from.
+type Checker struct {
+	API           client.Reader
+	KubeVirt, Xen cycle.Platform
+	Connector     live.Connector
+	// Prometheus returns the source that a VMCluster names.
+	Prometheus func(ctx context.Context, name string) (application.Querier, error)
+
+	// lockouts holds the refused logins of each namespace, so that none is tried twice.
+	lockouts map[string]map[string]string
+}
+
+// Rejected reports the objects that the API server does not accept.
+func Rejected(rejections []*manifest.Rejection) (findings Findings) {
+	for _, rejection := range rejections {
+		for _, cause := range rejection.Causes {
+			sheet{findings: &findings, object: rejection.Document.String()}.add(Fault, fault.New(policy.ReasonInvalidSpec, "%s", cause))
+		}
+	}
+	return findings
+}
+
+// run is the check of one policy.
+type run struct {
+	*Checker
+
+	findings Findings
+	cluster  *policy.Cluster
+	metrics  *querier
+	session  *application.Session
+	// blocking is the level of what forbids a change, which does no harm while the policy only recommends.
+	blocking Level
+	// machines holds the running machines of each entry.
+	machines map[string][]platform.Machine
+	// remembered is the operator's record, or an empty one.
+	remembered *record.Record
+}
+
+// Check tries one policy. The others are those that could claim the same VMs and settings.
+func (c *Checker) Check(ctx context.Context, subject manifest.Policy, others manifest.Objects) (Findings, error) {
+	r := &run{Checker: c, machines: map[string][]platform.Machine{}, remembered: new(record.Record)}
+	top := r.sheet("VMCluster " + subject.Key.Name)
+	cluster, invalid := subject.Resolve()
+	if invalid != nil {
+		top.add(Fault, invalid)
+		return r.findings, nil
+	}
+	r.cluster, r.blocking = cluster, Warning
+	if cluster.Spec.Mode == v1alpha1.ModeAuto {
+		r.blocking = Fault
+	}
+	r.settleClaims(others)
+
+	stored, err := record.Read(ctx, c.API, subject.Key)
+	if err == nil {
+		r.remembered = stored
+	} else if client.IgnoreNotFound(err) != nil {
+		top.add(Fault, fault.From(err, "StateUnreadable"))
+	}
+	source, err := c.Prometheus(ctx, cluster.Spec.Prometheus)
+	r.metrics = &querier{source: source, down: err}
+	r.session = &application.Session{
+		Client: &preview.Client{Base: c.API}, Connector: c.Connector, Metrics: r.metrics, Namespace: cluster.Namespace, Lockouts: r.refusedLogins(),
+	}
+
+	for _, vm := range cluster.Spec.VMs {
+		if err := r.checkVM(ctx, top.about("VM %s", vm.Name), vm); err != nil {
+			return nil, err
+		}
+	}
+	for _, app := range cluster.Apps {
+		r.checkApp(ctx, r.sheet("AppTuning "+app.Name), app)
+	}
+	if err := r.askTheLoop(ctx, top); err != nil {
+		return nil, err
+	}
+	if r.metrics.down != nil {
+		top.about("queries").add(Fault, fault.From(r.metrics.down, "PrometheusUnreachable"))
+	}
+	order := map[string]int{top.object: 0}
+	for i, app := range cluster.Apps {
+		order["AppTuning "+app.Name] = 1 + i
+	}
+	slices.SortStableFunc(r.findings, func(a, b Finding) int { return order[a.Object] - order[b.Object] })
+	return r.findings, nil
+}
+
+func (r *run) sheet(object string) sheet { return sheet{findings: &r.findings, object: object} }
+
+// refusedLogins adds those that the operator has met, as each further try brings the account nearer to being locked.
+func (r *run) refusedLogins() map[string]string {
+	if r.lockouts == nil {
+		r.lockouts = map[string]map[string]string{}
+	}
+	known := map[string]string{}
+	for _, app := range r.remembered.Apps {
+		maps.Copy(known, app.Lockouts)
+	}
+	maps.Copy(known, r.lockouts[r.cluster.Namespace])
+	r.lockouts[r.cluster.Namespace] = known
+	return known
+}
+
+func (r *run) settleClaims(others manifest.Objects) {
+	for i := range others.Clusters {
+		other := &others.Clusters[i]
+		if other.Namespace != r.cluster.Namespace || !policy.Older(other, r.cluster) {
+			continue
+		}
+		for _, vm := range r.cluster.Spec.VMs {
+			if slices.ContainsFunc(other.Spec.VMs, func(theirs v1alpha1.VM) bool { return policy.Overlap(vm, theirs) }) {
+				r.cluster.Lose(vm.Name, other.Name)
+			}
+		}
+	}
+	for i := range others.Apps {
+		other := &others.Apps[i]
+		for j := range r.cluster.Apps {
+			app := &r.cluster.Apps[j]
+			if other.Namespace != app.Namespace || !policy.Older(other, app) {
+				continue
+			}
+			for _, claim := range policy.AppClaims(other) {
+				if slices.Contains(app.Claims(), claim) {
+					app.Lose(claim, other.Name)
+				}
+			}
+		}
+	}
+}
+
+// askTheLoop adds what only the loop knows, from a first pass in mode Recommend: that surveys, and writes nothing.
+func (r *run) askTheLoop(ctx context.Context, top sheet) error {
+	r.cluster.Spec.Mode = v1alpha1.ModeRecommend
+	blank := &record.Record{Revision: r.cluster.Revision, Apps: map[string]*record.App{}}
+	for _, app := range r.cluster.Apps {
+		blank.Apps[app.Name] = &record.App{Lockouts: maps.Clone(r.session.Lockouts)}
+	}
+	runner := cycle.Runner{KubeVirt: r.KubeVirt, Xen: r.Xen, Client: &preview.Client{Base: r.API}, Connector: r.Connector, Relocator: new(relocation.Relocator), Clock: clock.RealClock{}}
+	report, err := runner.Advance(ctx, r.cluster, blank, r.metrics)
+	if err != nil {
+		return err
+	}
+	appsWork := !slices.ContainsFunc(report.Apps, func(app cycle.AppReport) bool { return app.Blocked != nil })
+	for _, vm := range report.VMs {
+		switch held := vm.Held; {
+		case held == nil || vm.Missing != nil || held.Reason == "NotCovered" && !appsWork:
+		case held.Reason == gitops.ReasonManaged:
+			top.about("VM %s", vm.Name).add(r.blocking, held)
+		default:
+			top.about("VM %s", vm.Name).add(Fault, held)
+		}
+	}
+	for _, app := range report.Apps {
+		for _, p := range app.Parameters {
+			about := r.sheet("AppTuning "+app.Name).about("parameter %s", p.Name)
+			about.add(Fault, p.Broken)
+			if p.Held != nil && p.Held.Reason == gitops.ReasonManaged {
+				about.add(r.blocking, p.Held)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,85 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/application"
+	"cotuner.io/cotuner/internal/fault"
+	"cotuner.io/cotuner/internal/prometheus"
+	"cotuner.io/cotuner/internal/tuner/guard"
+)
+
+// querier stops asking a source that is unreachable, which may also be one that refuses the login.
+type querier struct {
+	mutex  sync.Mutex
+	source application.Querier
+	down   error
+}
+
+var errNotRun = &prometheus.Fault{Kind: prometheus.Unreachable, Message: "it was not run, as Prometheus cannot be asked"}
+
+func (q *querier) Value(ctx context.Context, query prometheus.Query, at time.Time) (float64, error) {
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
+	if q.down != nil {
+		return 0, errNotRun
+	}
+	value, err := q.source.Value(ctx, query, at)
+	if prometheus.KindOf(err) == prometheus.Unreachable {
+		q.down = fmt.Errorf("%w. To ask another address, give --prometheus or --prometheus-sources", err)
+		return 0, errNotRun
+	}
+	return value, err
+}
+
+// unit is what a query's number means.
+type unit struct {
+	most float64
+	show func(float64) string
+}
+
+func percent(share float64) string { return guard.Figure(100*share) + "%" }
+
+var (
+	seconds = unit{1e6, func(value float64) string { return guard.Figure(1000*value) + "ms" }}
+	rate    = unit{1e12, func(value float64) string { return guard.Figure(value) + " requests a second" }}
+	ratio   = unit{1.000001, percent}
+	// A rate over a short window can overshoot.
+	utilization = unit{2, percent}
+)
+
+type query struct {
+	name string
+	text v1alpha1.WindowedQuery
+	unit unit
+	vm   string
+	// idle means that there was no request, so that a mean or a ratio has no value.
+	idle bool
+}
+
+// try runs a query over the latest window, and reports whether it gave a usable number.
+func (r *run) try(ctx context.Context, about sheet, q query) (float64, bool) {
+	if q.text == "" {
+		return 0, false
+	}
+	value, err := r.metrics.Value(ctx, prometheus.Query{
+		Text: string(q.text), Window: r.cluster.Interval - r.cluster.Settle, Namespace: r.cluster.Namespace, VM: q.vm,
+	}, time.Now())
+	switch kind := prometheus.KindOf(err); {
+	case kind == prometheus.Unreachable:
+	case q.idle && kind == prometheus.NotANumber:
+		about.add(Warning, fault.New(string(kind), "query %s has no value, as there was no request; check again under traffic", q.name))
+	case err != nil:
+		about.add(Fault, fault.From(err, string(kind)).About("query "+q.name))
+	case value < -1e-6 || value > q.unit.most:
+		about.add(Fault, fault.New("OutOfRange", "query %s gave %.4g; times are in seconds and ratios run from 0 to 1, so divide a percentage by 100", q.name, value))
+	default:
+		about.ok("query %s gave %s", q.name, q.unit.show(value))
+		return value, true
+	}
+	return 0, false
+}

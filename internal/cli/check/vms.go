@@ -1,0 +1,121 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/utils/ptr"
+
+	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/cycle"
+	"cotuner.io/cotuner/internal/fault"
+	"cotuner.io/cotuner/internal/platform"
+	"cotuner.io/cotuner/internal/resources"
+)
+
+func (r *run) checkVM(ctx context.Context, about sheet, vm v1alpha1.VM) error {
+	if lost := r.cluster.Lost[vm.Name]; lost != nil {
+		about.add(Fault, lost)
+		return nil
+	}
+	source := r.KubeVirt
+	if vm.Xen != nil {
+		source = r.Xen
+	}
+	machines, err := source.Inspect(ctx, r.cluster.Namespace, vm)
+	if refusal, refused := errors.AsType[*platform.Refusal](err); refused {
+		if refusal.Reason == "Forbidden" {
+			cause, _, _ := strings.Cut(refusal.Message, "; grant")
+			refusal = fault.New(refusal.Reason, "%s; check reads what the operator does, so run it as a user who may", cause)
+		}
+		about.add(Fault, refusal)
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("inspecting VM %s: %w", vm.Name, err)
+	}
+	for _, m := range machines {
+		if m.Progress != platform.Stopped {
+			r.machines[vm.Name] = append(r.machines[vm.Name], m)
+			r.checkMachine(ctx, about, m)
+		}
+	}
+	if len(r.machines[vm.Name]) == 0 {
+		about.add(Warning, fault.New(cycle.ReasonStopped, "it is not running, so neither it nor its servers were tried; start it"))
+	}
+	if vm.Replicas != nil {
+		r.checkFleet(ctx, about, source, vm)
+	}
+	return nil
+}
+
+func (r *run) checkFleet(ctx context.Context, about sheet, scaler platform.Scaler, vm v1alpha1.VM) {
+	fleet, err := scaler.Fleet(ctx, r.cluster.Namespace, vm, new(platform.Added))
+	if err != nil {
+		about.add(Fault, fault.From(err, "ScalingFailed"))
+		return
+	}
+	about.ok("%d replicas run or are starting, and up to %d can", fleet.Wanted, min(fleet.Most, int64(vm.Replicas.Max)))
+	for _, shared := range fleet.Shared {
+		if !vm.IgnoredByGitOps {
+			about.add(r.blocking, shared.Managed("ignoredByGitOps on "+vm.Name))
+		}
+	}
+}
+
+func (r *run) checkMachine(ctx context.Context, about sheet, m platform.Machine) {
+	about.ok("%s has %s; %s", m.Name, cycle.FormatSize(m.Size), r.reach(m))
+	// Tuning goes on inside what the obstacles leave of the bounds, if they leave anything.
+	level, reachable := Warning, m.Limits.Live
+	if r.cluster.Restarts.Exists() {
+		reachable = m.Limits.Restart
+	}
+	if inBounds := within(reachable, m); inBounds.Floor == inBounds.Ceiling {
+		level = r.blocking
+	}
+	for _, obstacle := range m.Obstacles {
+		about.add(level, obstacle.About(m.Name))
+	}
+	if m.Progress == platform.Pending {
+		about.add(Warning, fault.New("VMPending", "%s: %s", m.Name, m.Detail))
+	}
+	own := ptr.Deref(m.Target.Usage, v1alpha1.UsageQueries{})
+	r.try(ctx, about, query{name: "usage.cpu of " + m.Name, text: cmp.Or(own.CPU, m.Usage.CPU), unit: utilization, vm: m.Name})
+	r.try(ctx, about, query{name: "usage.memory of " + m.Name, text: cmp.Or(own.Memory, m.Usage.Memory), unit: utilization, vm: m.Name})
+}
+
+// within cuts a span down to the machine's bounds, but keeps its present size in it.
+func within(span resources.Span, m platform.Machine) resources.Span {
+	bounds := resources.Span{Floor: m.Size, Ceiling: m.Size}
+	if cpu := m.Target.CPU; cpu != nil {
+		bounds.Floor.CPU, bounds.Ceiling.CPU = cpu.Min.MilliValue(), cpu.Max.MilliValue()
+	}
+	if memory := m.Target.Memory; memory != nil {
+		bounds.Floor.Memory, bounds.Ceiling.Memory = memory.Min.Value()>>20, memory.Max.Value()>>20
+	}
+	return resources.Span{Floor: span.Floor.Max(bounds.Floor).Min(m.Size), Ceiling: span.Ceiling.Min(bounds.Ceiling).Max(m.Size)}
+}
+
+// reach says which sizes a machine can take.
+func (r *run) reach(m platform.Machine) string {
+	between := func(low, high resource.Quantity) string {
+		return strings.Join(slices.Compact([]string{low.String(), high.String()}), " to ")
+	}
+	describe := func(span resources.Span) string {
+		span = within(span, m)
+		low, high := cycle.Quantities(span.Floor), cycle.Quantities(span.Ceiling)
+		return between(low.CPU, high.CPU) + " CPU and " + between(low.Memory, high.Memory)
+	}
+	switch live, restart := describe(m.Limits.Live), describe(m.Limits.Restart); {
+	case live == restart:
+		return "it can take " + live + " live"
+	case r.cluster.Restarts.Exists():
+		return "it can take " + live + " live, and " + restart + " in the restart window"
+	default:
+		return "it can take " + live + " live; set spec.restartWindow to reach " + restart
+	}
+}

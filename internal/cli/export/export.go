@@ -1,0 +1,180 @@
+// Package export writes tuned values as a kustomize component.
+package export
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/application"
+	"cotuner.io/cotuner/internal/cli/preview"
+	"cotuner.io/cotuner/internal/cycle/record"
+	"cotuner.io/cotuner/internal/policy"
+	"cotuner.io/cotuner/internal/policy/parameter"
+)
+
+// Values says which values to export.
+type Values string
+
+// The choices of values.
+const (
+	Recommended Values = "recommended"
+	Current     Values = "current"
+)
+
+// Component is a kustomization.yaml that another one lists under components.
+type Component struct {
+	APIVersion         string      `json:"apiVersion"`
+	Kind               string      `json:"kind"`
+	Patches            []Patch     `json:"patches,omitempty"`
+	ConfigMapGenerator []Generated `json:"configMapGenerator,omitempty"`
+
+	// Notes say what a patch cannot carry.
+	Notes []string `json:"-"`
+}
+
+// Patch changes one object.
+type Patch struct {
+	Target Target `json:"target"`
+	Patch  string `json:"patch"`
+}
+
+// Target selects an object. Name and Namespace are regular expressions.
+type Target struct {
+	Kind      string `json:"kind"`
+	Name      string `json:"name"`
+	Namespace string `json:"namespace"`
+}
+
+// Generated is a ConfigMap of CoTuner's own, which no manifest declares.
+type Generated struct {
+	Name      string   `json:"name"`
+	Namespace string   `json:"namespace"`
+	Literals  []string `json:"literals"`
+	Options   struct {
+		DisableNameSuffixHash bool `json:"disableNameSuffixHash"`
+	} `json:"options"`
+}
+
+type exporter struct {
+	Component
+
+	api     client.Reader
+	cluster *policy.Cluster
+	record  *record.Record
+	values  Values
+}
+
+// New returns the component for one cluster.
+func New(ctx context.Context, api client.Reader, cluster *policy.Cluster, values Values) (*Component, error) {
+	// A VM's memory and the parameters that fill it are safe only together.
+	for _, app := range cluster.Apps {
+		if app.Fault != nil {
+			return nil, app.Fault.About("AppTuning " + app.Name)
+		}
+	}
+	if ready := meta.FindStatusCondition(cluster.Status.Conditions, v1alpha1.ConditionReady); cluster.Status.Intervals == 0 ||
+		ready == nil || ready.ObservedGeneration != cluster.Generation {
+		return nil, fmt.Errorf("VMCluster %s has not been measured as it is now; wait for an interval, or see why with explain", cluster.Name)
+	}
+	stored, err := record.Read(ctx, api, client.ObjectKeyFromObject(cluster))
+	if err != nil {
+		return nil, err
+	}
+	e := &exporter{api: api, cluster: cluster, record: stored, values: values}
+	e.APIVersion, e.Kind = "kustomize.config.k8s.io/v1alpha1", "Component"
+	if err := e.addVMs(ctx); err != nil {
+		return nil, err
+	}
+	return &e.Component, e.addFiles(ctx)
+}
+
+// addFiles makes the edits that the operator would, and exports each key that they touch.
+func (e *exporter) addFiles(ctx context.Context) error {
+	draft := &preview.Client{Base: e.api}
+	session := application.Session{Client: draft, Namespace: e.cluster.Namespace}
+	var files []parameter.File
+	for _, app := range e.cluster.Apps {
+		for _, p := range app.Parameters {
+			value := e.value(app.Name, p)
+			if value == nil {
+				e.note("Parameter %s/%s is left out: it has no %s value; explain says why", app.Name, p.Name, e.values)
+				continue
+			}
+			if err := session.WriteFile(ctx, p, *value); err != nil {
+				return fmt.Errorf("parameter %s/%s: %w", app.Name, p.Name, err)
+			}
+			if p.SetLive() && !p.File.ReadAtStart {
+				e.note("The server may not read %s: set %s to %s there before its VM shrinks", p.File, p.Name, p.Scale.Display(*value))
+			}
+			if !slices.ContainsFunc(files, func(f parameter.File) bool { return f.String() == p.File.String() }) {
+				files = append(files, p.File)
+			}
+		}
+	}
+	for _, file := range files {
+		text, err := draft.Text(ctx, client.ObjectKey{Namespace: e.cluster.Namespace, Name: file.ConfigMap}, file.Key)
+		if err == nil && !file.Own {
+			err = e.patch("ConfigMap", file.ConfigMap, body{APIVersion: "v1", Data: map[string]string{file.Key: text}})
+		} else if err == nil {
+			e.generate(file, text)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *exporter) value(app string, p parameter.Parameter) *int64 {
+	if e.record.Apps[app] == nil {
+		return nil
+	}
+	switch state := e.record.Apps[app].Parameters[p.Name]; {
+	case state == nil || state.Identity != p.Identity():
+		return nil
+	case e.values == Current:
+		return state.Running
+	default:
+		return state.Recommended
+	}
+}
+
+func (e *exporter) generate(file parameter.File, text string) {
+	i := slices.IndexFunc(e.ConfigMapGenerator, func(g Generated) bool { return g.Name == file.ConfigMap })
+	if i < 0 {
+		i, e.ConfigMapGenerator = len(e.ConfigMapGenerator), append(e.ConfigMapGenerator, Generated{Name: file.ConfigMap, Namespace: e.cluster.Namespace})
+	}
+	generated := &e.ConfigMapGenerator[i]
+	generated.Literals, generated.Options.DisableNameSuffixHash = append(generated.Literals, file.Key+"="+text), true
+}
+
+type body struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Metadata   struct {
+		Name string `json:"name"`
+	} `json:"metadata"`
+	Spec json.RawMessage   `json:"spec,omitempty"`
+	Data map[string]string `json:"data,omitempty"`
+}
+
+func (e *exporter) patch(kind, name string, change body) error {
+	change.Kind, change.Metadata.Name = kind, name
+	text, err := yaml.Marshal(change)
+	// To kustomize, a manifest that leaves its namespace to the kustomization is in default.
+	target := Target{Kind: kind, Name: regexp.QuoteMeta(name), Namespace: e.cluster.Namespace + "|default"}
+	e.Patches = append(e.Patches, Patch{Target: target, Patch: string(text)})
+	return err
+}
+
+func (e *exporter) note(format string, args ...any) {
+	e.Notes = append(e.Notes, fmt.Sprintf(format, args...)+".")
+}

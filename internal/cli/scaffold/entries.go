@@ -1,0 +1,105 @@
+package scaffold
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/cycle"
+	"cotuner.io/cotuner/internal/platform/kubevirt"
+	"cotuner.io/cotuner/internal/platform/xen/protocol"
+	"cotuner.io/cotuner/internal/resources"
+)
+
+// Entry is one VM or pool, with its bounds.
+type Entry struct {
+	v1alpha1.VM
+
+	// Machine is the name of the object, and Now its size.
+	Machine, Now string
+
+	unusable string
+}
+
+const notRunning = "it is not running"
+
+func discover(ctx context.Context, api client.Reader, options Options) ([]Entry, error) {
+	where := []client.ListOption{client.InNamespace(options.Namespace), client.MatchingLabelsSelector{Selector: options.Selector}}
+	declared, err := kubevirt.Catalog(ctx, api, where...)
+	if err != nil {
+		return nil, err
+	}
+	var domains v1alpha1.XenDomainList
+	if err := api.List(ctx, &domains, where...); err != nil {
+		return nil, err
+	}
+	var entries []Entry
+	for _, vm := range declared {
+		entries = append(entries, kubeVirtEntry(vm))
+	}
+	for _, domain := range domains.Items {
+		entries = append(entries, xenEntry(domain))
+	}
+	slices.SortStableFunc(entries, func(a, b Entry) int { return strings.Compare(a.Machine, b.Machine) })
+	return entries, nil
+}
+
+func kubeVirtEntry(vm kubevirt.Declared) Entry {
+	// KubeVirt plugs memory only into a guest that booted with 1Gi.
+	span := around(vm.Size, resources.Size{CPU: vm.Step.CPU, Memory: max(vm.Step.Memory, memoryStep)}, 1024)
+	entry := newEntry(cmp.Or(vm.Target.Pool, vm.Target.VirtualMachine), vm.Size, span)
+	entry.KubeVirt = &vm.Target
+	const mostInstancetypes = 32
+	for _, name := range slices.Sorted(maps.Keys(vm.Series)) {
+		if span.Holds(vm.Series[name]) && len(vm.Target.Instancetypes) < mostInstancetypes {
+			entry.KubeVirt.Instancetypes = append(entry.KubeVirt.Instancetypes, name)
+		}
+	}
+	switch {
+	case !vm.Running:
+		entry.unusable = notRunning
+	case vm.Size.CPU == 0:
+		entry.unusable = "its instancetype cannot be read"
+	}
+	return entry
+}
+
+func xenEntry(domain v1alpha1.XenDomain) Entry {
+	size := protocol.Size(domain.Status.Size)
+	span := around(size, resources.Size{CPU: 100, Memory: memoryStep}, 512)
+	if ceiling := domain.Status.Ceiling; ceiling != nil {
+		span.Ceiling = span.Ceiling.Min(protocol.Size(ceiling)).Max(size)
+	}
+	entry := newEntry(domain.Name, size, span)
+	entry.Xen = &v1alpha1.XenTarget{Domain: domain.Name}
+	if domain.Status.State != v1alpha1.XenDomainRunning || size.CPU == 0 {
+		entry.unusable = notRunning
+	}
+	return entry
+}
+
+const memoryStep = 128
+
+// around bounds a VM from a quarter of its size to twice that.
+func around(size, step resources.Size, leastMemory int64) resources.Span {
+	quarter := func(amount, step int64) int64 { return (amount + 4*step - 1) / (4 * step) * step }
+	floor := resources.Size{CPU: quarter(size.CPU, step.CPU), Memory: max(quarter(size.Memory, step.Memory), leastMemory)}
+	const mostCPU = 1024_000
+	return resources.Span{Floor: floor.Min(size), Ceiling: resources.Size{CPU: min(2*size.CPU, mostCPU), Memory: 2 * size.Memory}}
+}
+
+func newEntry(machine string, size resources.Size, span resources.Span) Entry {
+	low, high := cycle.Quantities(span.Floor), cycle.Quantities(span.Ceiling)
+	entry := Entry{Machine: machine, Now: cycle.FormatSize(size)}
+	entry.CPU = &v1alpha1.Bounds{Min: low.CPU, Max: high.CPU}
+	const leastBound = 64
+	if size.Memory >= leastBound {
+		entry.Memory = &v1alpha1.Bounds{Min: low.Memory, Max: high.Memory}
+	}
+	return entry
+}

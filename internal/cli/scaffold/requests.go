@@ -1,0 +1,112 @@
+package scaffold
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"cotuner.io/cotuner/internal/application"
+	"cotuner.io/cotuner/internal/prometheus"
+)
+
+// Requests are the queries that measure an application.
+type Requests struct {
+	ResponseTime, Throughput, ErrorRatio string
+	// Measured is the present response time, or zero without traffic.
+	Measured time.Duration
+}
+
+// Series names a histogram of response times.
+type Series struct {
+	Histogram string
+	// Matchers select the application's part of it. They default to the namespace.
+	Matchers string
+}
+
+// usualSeries are the histograms of well-known proxies and libraries, with the label that holds the namespace.
+// Proxies come first, because a server's own figure leaves out the wait for a thread.
+var usualSeries = []struct{ histogram, matcher string }{
+	{"nginx_ingress_controller_request_duration_seconds", "exported_namespace"},
+	{"nginx_ingress_controller_request_duration_seconds", "namespace"},
+	{"istio_request_duration_milliseconds", `reporter="source", destination_workload_namespace`},
+	{"http_request_duration_seconds", "namespace"},
+	{"http_server_request_duration_seconds", "namespace"},
+	{"http_server_requests_seconds", "namespace"},
+}
+
+var statusLabels = []string{"code", "status", "response_code", "status_code", "http_response_status_code"}
+
+// Measure looks in Prometheus for the application's requests: in the given series, or else in the usual ones.
+func (d *Draft) Measure(ctx context.Context, source application.Querier, given Series) error {
+	candidates := []Series{{strings.TrimSuffix(given.Histogram, "_bucket"), cmp.Or(given.Matchers, fmt.Sprintf("namespace=%q", d.Namespace))}}
+	if given.Histogram == "" {
+		candidates = nil
+		for _, usual := range usualSeries {
+			candidates = append(candidates, Series{usual.histogram, cmp.Or(given.Matchers, fmt.Sprintf("%s=%q", usual.matcher, d.Namespace))})
+		}
+	}
+	ask := func(query string) (float64, error) {
+		return source.Value(ctx, prometheus.Query{Text: query, Window: 5 * time.Minute}, time.Now())
+	}
+	for _, series := range candidates {
+		series.Matchers = strings.TrimSuffix(strings.TrimPrefix(series.Matchers, "{"), "}")
+		_, err := ask(fmt.Sprintf("count(%s_bucket{%s})", series.Histogram, series.Matchers))
+		if prometheus.KindOf(err) == prometheus.Empty {
+			continue
+		} else if err != nil {
+			return err
+		}
+		d.Requests = queries(series, func(selector string) bool {
+			_, err := ask("count(" + selector + ")")
+			return err == nil
+		})
+		if seconds, err := ask(d.Requests.ResponseTime); err == nil {
+			d.Requests.Measured = time.Duration(seconds * float64(time.Second)).Round(100 * time.Microsecond)
+		}
+		d.SLO = cmp.Or(d.SLO, objectiveFor(d.Requests.Measured))
+		return nil
+	}
+	return fmt.Errorf("there is no histogram of response times in Prometheus for namespace %s under the names tried; give --histogram and --matchers", d.Namespace)
+}
+
+func queries(series Series, exists func(selector string) bool) *Requests {
+	count := series.Histogram + "_count"
+	rate := func(counter, matchers string) string {
+		return fmt.Sprintf("sum(rate(%s{%s}[$window]))", counter, matchers)
+	}
+	requests := &Requests{
+		ResponseTime: fmt.Sprintf("histogram_quantile(0.95, sum by (le) (rate(%s_bucket{%s}[$window])))", series.Histogram, series.Matchers),
+		Throughput:   rate(count, series.Matchers),
+	}
+	if strings.HasSuffix(series.Histogram, "_milliseconds") {
+		requests.ResponseTime += " / 1000"
+	}
+	for _, counter := range []string{count, "http_requests_total"} {
+		for _, label := range statusLabels {
+			if exists(fmt.Sprintf(`%s{%s, %s!=""}`, counter, series.Matchers, label)) {
+				// The series of failures appear only with the first one.
+				failures := rate(counter, fmt.Sprintf(`%s, %s=~"5.."`, series.Matchers, label))
+				requests.ErrorRatio = fmt.Sprintf("(%s or vector(0)) / %s", failures, rate(counter, series.Matchers))
+				requests.Throughput = rate(counter, fmt.Sprintf(`%s, %s!~"5.."`, series.Matchers, label))
+				return requests
+			}
+		}
+	}
+	return requests
+}
+
+// objectiveFor is the first round figure that leaves half as much again as was measured.
+func objectiveFor(measured time.Duration) time.Duration {
+	if measured <= 0 {
+		return 500 * time.Millisecond
+	}
+	for power := 10 * time.Millisecond; ; power *= 10 {
+		for _, multiple := range []time.Duration{1, 2, 3, 5} {
+			if objective := multiple * power; objective >= min(measured, time.Hour)*3/2 {
+				return objective
+			}
+		}
+	}
+}

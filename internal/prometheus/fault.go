@@ -1,0 +1,128 @@
+package prometheus
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"net/http"
+	"regexp"
+	"strings"
+
+	promv1 "github.com/prometheus/client_golang/api/prometheus/v1"
+)
+
+// Kind says why a value is unknown. It is fit to be a condition's reason.
+type Kind string
+
+// The kinds of Fault.
+const (
+	Unreachable Kind = "Unreachable"
+	BadQuery    Kind = "BadQuery"
+	Empty       Kind = "Empty"
+	NotANumber  Kind = "NotANumber"
+	Infinite    Kind = "Infinite"
+	Stale       Kind = "Stale"
+	Partial     Kind = "Partial"
+	ManySeries  Kind = "ManySeries"
+)
+
+// Fault is the error of Source.Value, always as a *Fault.
+type Fault struct {
+	Kind Kind
+	// Message names the cause and the fix. It holds no credential and no data from the answer.
+	Message string
+}
+
+func (f *Fault) Error() string { return f.Message }
+
+// KindOf returns the kind of the Fault in err's chain, or "" if there is none.
+func KindOf(err error) Kind {
+	if fault, ok := errors.AsType[*Fault](err); ok {
+		return fault.Kind
+	}
+	return ""
+}
+
+func faultf(kind Kind, format string, args ...any) error {
+	return &Fault{Kind: kind, Message: fmt.Sprintf(format, args...)}
+}
+
+func (s *Source) unreachable(cause string) error {
+	return faultf(Unreachable, "Prometheus source %q %s", s.name, cause)
+}
+
+// explain turns the client's error into a Fault. It passes on only text of known origin,
+// because the client and net/http quote what the server sent.
+func (s *Source) explain(err error) error {
+	if refusal, ok := errors.AsType[*promv1.Error](err); ok {
+		return s.explainRefusal(refusal)
+	}
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return faultf(ManySeries, "the answer is larger than %d KiB; aggregate the query to one series, as with sum(...)", maxAnswerBytes>>10)
+	}
+	if errors.Is(err, context.Canceled) {
+		return s.unreachable("was still being asked when the query was cancelled")
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return s.unreachable("did not answer in time; check its load, or raise the source's timeout")
+	}
+	if file, ok := errors.AsType[*fs.PathError](err); ok {
+		return s.unreachable(fmt.Sprintf("needs a file that cannot be read (%v); check that its Secret is mounted", file))
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return s.unreachable("has a certificate that is expired, for another name or from an unknown authority; check tls_config.ca_file and server_name")
+	}
+	if network, ok := errors.AsType[*net.OpError](err); ok {
+		return s.unreachable(fmt.Sprintf("cannot be reached (%v); check its url, tls_config and network policies", network.Err))
+	}
+	return s.unreachable("gave no HTTP answer; check the scheme and port of its url, its credentials and its tls_config")
+}
+
+var (
+	parseError = regexp.MustCompile(`(\d+:\d+: )?parse error.{0,200}`)
+	// The client reports a status code only as text.
+	httpStatus = regexp.MustCompile(`^(?:client error:|server error:|bad response code) (\d{3})$`)
+)
+
+func (s *Source) explainRefusal(refusal *promv1.Error) error {
+	if status := httpStatus.FindStringSubmatch(refusal.Msg); status != nil {
+		return s.unreachable(fmt.Sprintf("answered HTTP %s; %s", status[1], statusAdvice(status[1])))
+	}
+	// The client cannot decode a string, although Prometheus may answer with one.
+	if strings.Contains(refusal.Msg, `unexpected value type "string"`) {
+		return faultf(BadQuery, "the query gave a string, not a number; remove the quotes around it")
+	}
+	switch refusal.Type {
+	case promv1.ErrBadData:
+		if text := parseError.FindString(refusal.Msg); text != "" {
+			return faultf(BadQuery, "the query is not valid PromQL: %s", text)
+		}
+		return faultf(BadQuery, "the query was refused; run it in Prometheus to see why")
+	case promv1.ErrExec:
+		// Thanos reports a store that is down as a failed evaluation.
+		if strings.Contains(refusal.Msg, "rpc error") {
+			return s.unreachable("cannot reach all of its stores; check their health")
+		}
+		return faultf(BadQuery, "the query cannot be evaluated, as when it matches many series to many or reads too many samples; run it in Prometheus to see why")
+	default:
+		return s.unreachable("did not answer with a query result; check its health, and that its url is the base of a Prometheus API")
+	}
+}
+
+func statusAdvice(code string) string {
+	switch {
+	case code == "401" || code == "403":
+		return "check its authorization, basic_auth and tenant header"
+	case code == "404":
+		return "check the path of its url, which ends before /api/v1 (Mimir needs /prometheus)"
+	case code == "429" || code[0] == '5':
+		return "check its health and load"
+	case code[0] == '3':
+		return "redirects are not followed, so set its url to the final address and check its credentials"
+	default:
+		return "check the scheme and port of its url, and its tenant header"
+	}
+}

@@ -1,0 +1,82 @@
+package prometheus
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+)
+
+// Query is PromQL that gives one number, with the values of its variables.
+type Query struct {
+	Text string
+	// Window fills $window. It is zero for an instant query.
+	Window time.Duration
+	// Namespace and VM fill $namespace and $vm, which stand inside quotes.
+	Namespace, VM string
+}
+
+var (
+	// token splits PromQL just finely enough to tell strings, comments, ranges and names apart.
+	token    = regexp.MustCompile(`#.*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|` + "`[^`]*`" + `|\[[^\]]*\]|\$\{\w+\}|[\w:$.]+|[=!]~|\S`)
+	variable = regexp.MustCompile(`\$(?:window|vm|namespace)\b|\$\{(?:window|vm|namespace)\}`)
+	// plainName matches names that need no escaping in any of PromQL's three kinds of string.
+	plainName = regexp.MustCompile(`^[\w.:-]+$`)
+)
+
+func isString(word string) bool { return strings.ContainsAny(word[:1], "\"'`") }
+
+// expand fills in the variables and leaves all else as written.
+func (q Query) expand() (string, error) {
+	var (
+		out      strings.Builder
+		done     int
+		previous string
+	)
+	for _, span := range token.FindAllStringIndex(q.Text, -1) {
+		word := q.Text[span[0]:span[1]]
+		if word[0] == '#' {
+			continue
+		}
+		for _, use := range variable.FindAllStringIndex(word, -1) {
+			value, err := q.valueOf(strings.Trim(word[use[0]:use[1]], "${}"), isString(word))
+			if err != nil {
+				return "", err
+			}
+			if previous == "=~" || previous == "!~" {
+				value = strings.ReplaceAll(value, ".", "[.]")
+			}
+			out.WriteString(q.Text[done:span[0]+use[0]] + value)
+			done = span[0] + use[1]
+		}
+		previous = word
+	}
+	return out.String() + q.Text[done:], nil
+}
+
+func (q Query) valueOf(name string, quoted bool) (string, error) {
+	if name == "window" {
+		if q.Window < time.Millisecond {
+			return "", faultf(BadQuery, "this query reads the present value and has no $window; remove the range")
+		}
+		return duration(q.Window), nil
+	}
+	value := q.VM
+	if name == "namespace" {
+		value = q.Namespace
+	}
+	switch {
+	case value == "":
+		return "", faultf(BadQuery, "$%s has no value in this query; write the name itself", name)
+	case !quoted:
+		return "", faultf(BadQuery, `$%s must stand inside quotes, as in {name="$%[1]s"}`, name)
+	case !plainName.MatchString(value):
+		return "", faultf(BadQuery, "$%s can stand only for letters, digits and _.:-; write the name itself", name)
+	}
+	return value, nil
+}
+
+// duration uses whole milliseconds, because PromQL has no fractions such as 1.5s.
+func duration(d time.Duration) string {
+	return fmt.Sprintf("%dms", max(d.Milliseconds(), 1))
+}

@@ -1,0 +1,189 @@
+// Package prometheus reads single numbers from Prometheus, and says why when an answer cannot be trusted.
+package prometheus
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"maps"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/api"
+	promv1 "github.com/prometheus/client_golang/api/prometheus/v1"
+	"github.com/prometheus/common/config"
+	"go.yaml.in/yaml/v3"
+)
+
+const (
+	defaultTimeout = 15 * time.Second
+	maxAnswerBytes = 1 << 20
+)
+
+// Sources are the Prometheus servers that the administrator has named.
+type Sources map[string]*Source
+
+// Source is one server with the Prometheus query API. It is safe for concurrent use.
+type Source struct {
+	name    string
+	api     promv1.API
+	timeout time.Duration
+}
+
+type sourcesFile struct {
+	Sources map[string]sourceConfig `yaml:"sources"`
+}
+
+type sourceConfig struct {
+	URL     string                  `yaml:"url"`
+	Timeout time.Duration           `yaml:"timeout"`
+	HTTP    config.HTTPClientConfig `yaml:",inline"`
+}
+
+// The YAML decoder quotes a value of the wrong type, or one that starts with *. Either may be a password.
+var quotedValue = regexp.MustCompile("(?s) `.*`| '.*' referenced")
+
+func decodeSources(text []byte) (sourcesFile, error) {
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	decoder.KnownFields(true)
+	var file, next sourcesFile
+	err := decoder.Decode(&file)
+	for err == nil {
+		if err = decoder.Decode(&next); len(next.Sources) > 0 {
+			return file, errors.New("list all sources in one YAML document")
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return file, nil
+	}
+	return file, errors.New(quotedValue.ReplaceAllString(err.Error(), ""))
+}
+
+// LoadSources reads a sources file. Files that it names are relative to it, and are read again for each request.
+func LoadSources(path string) (Sources, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("reading the Prometheus sources: %w", err)
+	}
+	file, err := decodeSources(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if len(file.Sources) == 0 {
+		return nil, fmt.Errorf("%s names no source; write sources: {default: {url: http://prometheus.monitoring:9090}}", path)
+	}
+	sources := Sources{}
+	for _, name := range slices.Sorted(maps.Keys(file.Sources)) {
+		settings := file.Sources[name]
+		settings.HTTP.SetDirectory(filepath.Dir(path))
+		if sources[name], err = newSource(name, settings); err != nil {
+			return nil, fmt.Errorf("%s: source %q: %w", path, name, err)
+		}
+	}
+	return sources, nil
+}
+
+// Get returns the source with the given name.
+func (s Sources) Get(name string) (*Source, error) {
+	if source, ok := s[name]; ok {
+		return source, nil
+	}
+	return nil, unknownSource(name, maps.Keys(s))
+}
+
+// AddressOf returns the URL of one source in the text of a sources file.
+func AddressOf(text []byte, name string) (string, error) {
+	file, err := decodeSources(text)
+	if source, found := file.Sources[name]; found || err != nil {
+		return source.URL, err
+	}
+	return "", unknownSource(name, maps.Keys(file.Sources))
+}
+
+func unknownSource(name string, known iter.Seq[string]) error {
+	return fmt.Errorf("there is no Prometheus source %q; the administrator has set up: %s", name, strings.Join(slices.Sorted(known), ", "))
+}
+
+func newSource(name string, settings sourceConfig) (*Source, error) {
+	address, err := baseAddress(settings.URL)
+	if err != nil {
+		return nil, err
+	}
+	if settings.Timeout < 0 {
+		return nil, errors.New("timeout must be positive, such as 30s")
+	}
+	if settings.HTTP.FollowRedirects {
+		return nil, errors.New("follow_redirects could send credentials elsewhere; remove it and set url to the final address")
+	}
+	if err := settings.HTTP.Validate(); err != nil {
+		return nil, err
+	}
+	httpClient, err := config.NewClientFromConfig(settings.HTTP, name, config.WithUserAgent("cotuner"))
+	if err != nil {
+		return nil, err
+	}
+	return sourceOver(name, address, httpClient, cmp.Or(settings.Timeout, defaultTimeout))
+}
+
+// NewSource returns the server at an address, reached through a transport that holds any credentials.
+func NewSource(name, address string, transport http.RoundTripper) (*Source, error) {
+	address, err := baseAddress(address)
+	if err != nil {
+		return nil, err
+	}
+	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return sourceOver(name, address, &http.Client{Transport: transport, CheckRedirect: stay}, defaultTimeout)
+}
+
+func sourceOver(name, address string, httpClient *http.Client, timeout time.Duration) (*Source, error) {
+	httpClient.Transport = sizeLimit{httpClient.Transport}
+	client, err := api.NewClient(api.Config{Address: address, Client: httpClient})
+	if err != nil {
+		return nil, err
+	}
+	return &Source{name: name, api: promv1.NewAPI(client), timeout: timeout}, nil
+}
+
+func baseAddress(text string) (string, error) {
+	address, err := url.Parse(text)
+	if err != nil || address.Host == "" || (address.Scheme != "http" && address.Scheme != "https") {
+		return "", errors.New("url must be an http or https address, such as http://prometheus.monitoring:9090")
+	}
+	if address.User != nil {
+		return "", errors.New("url must not hold credentials; move them to basic_auth")
+	}
+	// Thanos otherwise answers from whichever stores are up. Other servers ignore the parameter.
+	parameters := address.Query()
+	parameters.Set("partial_response", "false")
+	address.RawQuery = parameters.Encode()
+	return address.String(), nil
+}
+
+// sizeLimit bounds the answers that the client reads into memory.
+type sizeLimit struct{ next http.RoundTripper }
+
+func (l sizeLimit) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := l.next.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode == http.StatusOK {
+		response.Body = http.MaxBytesReader(nil, response.Body, maxAnswerBytes)
+	} else {
+		// An error page is cut short, as its status says more than its size.
+		response.Body = struct {
+			io.Reader
+			io.Closer
+		}{io.LimitReader(response.Body, maxAnswerBytes), response.Body}
+	}
+	return response, nil
+}

@@ -1,0 +1,90 @@
+package prometheus
+
+import (
+	"context"
+	"math"
+	"strings"
+	"time"
+
+	promv1 "github.com/prometheus/client_golang/api/prometheus/v1"
+	"github.com/prometheus/common/model"
+)
+
+// Value returns the one finite number that the query gives at the given time. Every error is a *Fault.
+func (s *Source) Value(ctx context.Context, q Query, at time.Time) (float64, error) {
+	text, err := q.expand()
+	if err != nil {
+		return 0, err
+	}
+	answer, err := s.ask(ctx, text, at)
+	if err != nil {
+		return 0, err
+	}
+	value, err := single(answer)
+	if err != nil {
+		return 0, err
+	}
+	// Before NaN, which callers may take for an idle application.
+	if err := s.checkFresh(ctx, q, at); err != nil {
+		return 0, err
+	}
+	switch {
+	case math.IsNaN(value):
+		return 0, faultf(NotANumber, "the query gave NaN, as a mean or quantile does when there were no requests; if there were, check its divisor")
+	case math.IsInf(value, 0):
+		return 0, faultf(Infinite, "the query gave an infinite value; check whether it divides by zero")
+	}
+	return value, nil
+}
+
+func (s *Source) ask(ctx context.Context, text string, at time.Time) (model.Value, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
+	defer cancel()
+	answer, warnings, _, err := s.api.Query(ctx, text, at, promv1.WithTimeout(s.timeout))
+	if err != nil {
+		return nil, s.explain(err)
+	}
+	if answer == nil {
+		return nil, s.explain(&promv1.Error{Type: promv1.ErrBadResponse})
+	}
+	for _, warning := range warnings {
+		// Thanos and some releases of Prometheus 2 list mere hints, such as on a counter's name, as warnings.
+		if !strings.HasPrefix(warning, "PromQL info:") {
+			return nil, faultf(Partial, "Prometheus source %q warned that its answer may be incomplete; run the query there to see the warning", s.name)
+		}
+	}
+	return answer, nil
+}
+
+func single(answer model.Value) (float64, error) {
+	switch answer := answer.(type) {
+	case *model.Scalar:
+		return float64(answer.Value), nil
+	case model.Vector:
+		switch {
+		case len(answer) == 0 || answer[0] == nil:
+			return 0, faultf(Empty, "the query gave no data; check its metric and label names, that the target is up, and that the window spans at least two scrapes")
+		case len(answer) > 1:
+			return 0, faultf(ManySeries, "the query gave %d series; aggregate them to one, as with sum(...)", len(answer))
+		case answer[0].Histogram != nil:
+			return 0, faultf(BadQuery, "the query gave a histogram; take a number from it, as with histogram_quantile or histogram_count")
+		}
+		return float64(answer[0].Value), nil
+	}
+	return 0, faultf(BadQuery, "the query gave a range of samples; reduce it to a number, as with rate or avg_over_time")
+}
+
+func (s *Source) checkFresh(ctx context.Context, q Query, at time.Time) error {
+	probe, err := q.stalenessProbe()
+	if err != nil || probe == "" {
+		return err
+	}
+	answer, err := s.ask(ctx, probe, at)
+	if err != nil {
+		return err
+	}
+	if ended, ok := answer.(model.Vector); !ok || len(ended) > 0 {
+		return faultf(Stale, "series that the query reads stopped before the end of the window; unless a VM has just moved or restarted, check that their targets are up and that samples arrive without delay")
+	}
+	return nil
+}

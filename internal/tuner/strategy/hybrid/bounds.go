@@ -1,0 +1,72 @@
+package hybrid
+
+import (
+	"slices"
+
+	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/internal/tuner/guard"
+)
+
+// This file has what measurements demand of the VM agent, whatever the model says.
+
+// spans are the sizes that each VM may take, pools aside.
+func (p *planner) spans(reach guard.Reach) []resources.Span {
+	spans := make([]resources.Span, len(p.vms))
+	for v, vm := range p.vms {
+		span := p.guard.Span(vm.Name, reach)
+		switch {
+		case p.now.Sample.Silent:
+			span.Ceiling.CPU = p.now.Sizes[v].CPU
+		case reach == guard.Now && p.guard.Seen.Limits[vm.Name].OneWayCPU:
+			span.Ceiling.CPU = min(span.Ceiling.CPU, p.earnedCPU(v))
+		}
+		span.Floor = span.Floor.Max(p.least(v)).Min(span.Ceiling)
+		spans[v] = span
+	}
+	return spans
+}
+
+// least is the smallest size to consider. Nothing is given back during a miss, since a starved application
+// looks idle. A full resource shows only that more is needed, not how much more, so it grows by a good share.
+func (p *planner) least(v int) resources.Size {
+	const saturated = 0.95
+	now, usage, pace := p.now.Sizes[v], p.now.Usage[v], p.past.Pace
+	if !p.missed && (!p.guard.Seen.Passive || pace.Troubled == 0) {
+		return p.setbackFloor(p.vms[v].Name).Min(now)
+	}
+	least := now
+	if p.missed && usage.CPU != nil && *usage.CPU >= saturated && pace.Missing > 1 {
+		least.CPU += now.CPU / 4
+	}
+	// Memory that is always full of cache grows only twice, once other causes have been tried.
+	if p.missed && usage.Memory != nil && *usage.Memory >= guard.Exhausted && (!p.model.Cached(v) || pace.Missing == 3 || pace.Missing == 6) {
+		least.Memory += now.Memory / 2
+	}
+	return least
+}
+
+// earnedCPU is the most that measurements justify for a VM that cannot give CPU back: none while it is not
+// busy, and otherwise twice what it has. A guess of hidden load is no measurement.
+func (p *planner) earnedCPU(v int) int64 {
+	busy := 0.55
+	if p.missed && p.past.Pace.Missing <= 2 {
+		// A miss makes every remedy look worthwhile, so those that can be taken back go first.
+		busy = 0.8
+	}
+	vm, now, share := p.vms[v], p.now.Sizes[v].CPU, p.now.Usage[v].CPU
+	if share == nil {
+		return now
+	}
+	asked := *share
+	if !p.now.Guessed {
+		asked *= p.now.Load / p.now.Served
+	}
+	if asked < busy && !p.guard.Saturated(vm.Name) {
+		return now
+	}
+	most := max(2*now, vm.CPU.Ceil(now+1))
+	if len(vm.Shapes) > 0 && !slices.ContainsFunc(vm.Shapes, func(s resources.Size) bool { return now < s.CPU && s.CPU <= most }) {
+		return vm.CPU.Max
+	}
+	return most
+}

@@ -1,0 +1,130 @@
+package hybrid
+
+import (
+	"fmt"
+	"slices"
+
+	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/tuner/demand"
+	"cotuner.io/cotuner/internal/tuner/guard"
+	"cotuner.io/cotuner/internal/tuner/model"
+)
+
+// propose writes the plan, the advice and the report into the proposal, and notes what is about to change.
+func (p *planner) propose(proposal guard.Proposal) {
+	now := p.guard.Seen.Config
+	p.past.Advice.repeat(proposal.Best, p.app, now)
+	if p.guard.Seen.Passive {
+		p.past.Advice.repeat(proposal.Next, p.app, now)
+		proposal.Reports[p.app.Name] = p.report(p.outlook(p.now.Values, p.cases), "watching")
+		return
+	}
+
+	doing, pace := "holding", &p.past.Pace
+	for v, vm := range p.vms {
+		size := p.next.sizes[v]
+		if size == p.now.Sizes[v] {
+			continue
+		}
+		proposal.Next.Resize(vm.Name, size, p.sizeReason(p.next, v, p.cases))
+		proposal.Earned[vm.Name] = true
+		p.past.Aftermath.begin(resize)
+		doing, pace.Still = "resizing", 0
+	}
+	if p.restarts(p.next) {
+		p.past.Aftermath.begin(restart)
+	}
+	for k, parameter := range p.app.Parameters {
+		if value := p.next.values[k]; value != p.now.Values[k] {
+			proposal.Next.Set(p.app.Name, parameter.Name, value, p.valueReason(p.next, k, p.found, p.cases))
+			if parameter.NeedsRestart {
+				p.past.Aftermath.begin(restart)
+			}
+		}
+	}
+	if !slices.Equal(p.next.values, p.now.Values) {
+		doing = "tuning parameters"
+		pace.moved()
+	}
+	proposal.Reports[p.app.Name] = p.report(p.next, doing)
+}
+
+func (p *planner) report(plan *outlook, doing string) tuner.AppReport {
+	report := tuner.AppReport{
+		Settled: p.past.Pace.Still == quiet && p.past.Pace.Missing < 2,
+		ShortOf: p.shortOf,
+	}
+	switch {
+	case p.shortOf != "":
+		doing = fmt.Sprintf("%s has too little for every SLO, and weights divide it", p.shortOf)
+	case p.past.Pace.Missing > 1 && doing == "holding":
+		doing = "no allowed change is known to help"
+	case report.Settled && !p.missed && !p.guard.Seen.Passive:
+		doing = "at rest"
+	}
+	report.Summary = doing + ": " + p.measured()
+
+	coming := p.outlook(plan.values, []demand.Case{{Load: max(p.forecast.Value, p.now.Load/100), Chance: 1}})
+	coming.setAll(plan.sizes)
+	report.Forecast = &tuner.Forecast{
+		Load: p.forecast.Value, ResponseTime: min(coming.typicalDelay()*p.app.SLO.ResponseTime, max(jam*p.app.SLO.ResponseTime, p.now.Sample.ResponseTime)),
+		Error: p.forecast.Error, NaiveError: p.forecast.NaiveError, Trusted: p.forecast.Trusted && !p.options.NoForecast,
+	}
+	return report
+}
+
+func (p *planner) measured() string { return guard.Describe(p.app.SLO, p.now.Sample) }
+
+func (p *planner) usage(v int) string {
+	percent := func(share *float64) string {
+		if share == nil {
+			return "unknown"
+		}
+		return fmt.Sprintf("%.0f%%", 100**share)
+	}
+	return fmt.Sprintf("CPU %s, memory %s", percent(p.now.Usage[v].CPU), percent(p.now.Usage[v].Memory))
+}
+
+// expected states a prediction. The length of a jam depends on the clients, so it gets no figure.
+func (p *planner) expected(o *outlook, cases []demand.Case) string {
+	delay, load := o.typicalDelay(), guard.Figure(demand.Quantile(cases, 0.5))
+	if delay > jam {
+		return fmt.Sprintf("a miss still, at %s requests/s", load)
+	}
+	return fmt.Sprintf("%s ms at %s requests/s", guard.Figure(1000*delay*p.app.SLO.ResponseTime), load)
+}
+
+// jam is the response time, in SLOs, beyond which the model knows only that it is long.
+const jam = 2
+
+func (p *planner) sizeReason(o *outlook, v int, cases []demand.Case) string {
+	usedCPU, usedMemory := o.use(v)
+	size := o.sizes[v]
+	reason := fmt.Sprintf("%s, %s; at the new size expect CPU %.0f%%, memory %.0f%% and %s", p.usage(v), p.measured(),
+		100*min(usedCPU/float64(max(size.CPU, 1)), 1), 100*min(usedMemory/float64(max(size.Memory, 1)), 1), p.expected(o, cases))
+	if pool, yielded := p.yielded[v]; yielded {
+		reason += "; " + pool + " has no more"
+	}
+	return reason
+}
+
+func (p *planner) valueReason(o *outlook, k int, found candidate, cases []demand.Case) string {
+	evidence := p.measured()
+	if v := slices.Index(p.app.VMs, p.app.Parameters[k].VM); v >= 0 {
+		evidence += " with " + p.usage(v)
+	}
+	switch {
+	case found.blind:
+		return evidence + "; the miss has no known cause, so each setting is tried in turn"
+	case p.missed && found.helps > 0:
+		return fmt.Sprintf("%s; this change helps in %.0f of %d explanations of the miss", evidence, found.helps*model.Worlds, model.Worlds)
+	case !slices.Equal(found.values, o.values):
+		return fmt.Sprintf("%s; expect %s", evidence, p.expected(o, cases))
+	case found.gain <= 0 || found.helps < 0.75:
+		return fmt.Sprintf("%s; a probe, which helps in %.0f of %d explanations of the samples; expect %s", evidence, found.helps*model.Worlds, model.Worlds, p.expected(o, cases))
+	}
+	if p.objective.speed > 0 {
+		return fmt.Sprintf("%s; expected to be faster, with %s", evidence, p.expected(o, cases))
+	}
+	return fmt.Sprintf("%s; expected to save %.0f%% of the bill in bothResources and risk, with %s", evidence, max(100*found.gain, 1), p.expected(o, cases))
+}

@@ -1,0 +1,74 @@
+// Package hybrid is the default strategy: the paper's loop, guided by a model of each application.
+//
+// In each interval the application agent searches the model for promising parameter values, and the VM agent
+// then sizes the VMs for them. Both minimise one loss: the bill, plus the risk of a miss, plus the cost of
+// change spread over the time for which it will pay.
+package hybrid
+
+import (
+	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/tuner/demand"
+	"cotuner.io/cotuner/internal/tuner/guard"
+	"cotuner.io/cotuner/internal/tuner/history/forecast"
+	"cotuner.io/cotuner/internal/tuner/model"
+)
+
+// Options remove parts of the strategy, to measure what each one earns. The zero value has them all.
+type Options struct {
+	// NoForecast plans without the SVR forecast.
+	NoForecast bool
+	// NoTD takes every change to pay for the same time, and to have no after-effects.
+	NoTD bool
+	// NoSimplex searches the model one parameter at a time.
+	NoSimplex bool
+	// NoProbes changes a parameter only for an expected gain, never to learn.
+	NoProbes bool
+}
+
+// State is what the strategy remembers of each application.
+type State = tuner.Roster[learning]
+
+type learning struct {
+	Demand    demand.Tracker  `json:"demand,omitzero"`
+	Forecast  forecast.Series `json:"forecast,omitzero"`
+	Model     model.State     `json:"model,omitzero"`
+	Aftermath aftermath       `json:"aftermath,omitzero"`
+	Pace      pace            `json:"pace,omitzero"`
+	Setbacks  []setback       `json:"setbacks,omitempty"`
+	// Bill is the usual price of what the application needs: the unit of every cost.
+	Bill float64 `json:"bill,omitempty"`
+	// Advice is the last recommendation, which stands until a clearly better one is found.
+	Advice *advice `json:"advice,omitempty"`
+}
+
+// Propose learns from one interval and plans the next.
+func Propose(g *guard.Guard, state *State, options Options) guard.Proposal {
+	state.Age()
+	proposal := g.Hold()
+	needs := g.Problem.MemoryNeeds(g.Seen.Config)
+	market := newMarket(g)
+	var planners []*planner
+	for _, app := range g.Problem.Apps {
+		past := state.Recall(app.Name)
+		if !g.Measured(app.Name) {
+			past.Demand.Skip()
+			past.Forecast.Skip()
+			past.Aftermath.skip(g, app)
+			past.Advice.repeat(proposal.Best, app, g.Seen.Config)
+			continue
+		}
+		p := newPlanner(g, app, past, options, needs)
+		if !g.Seen.Passive {
+			p.plan(market)
+		}
+		planners = append(planners, p)
+	}
+	if !g.Seen.Passive {
+		market.clear(planners)
+	}
+	for _, p := range planners {
+		p.advise(market)
+		p.propose(proposal)
+	}
+	return proposal
+}

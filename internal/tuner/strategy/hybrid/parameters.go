@@ -1,0 +1,197 @@
+package hybrid
+
+import (
+	"math"
+	"slices"
+
+	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/tuner/guard"
+	"cotuner.io/cotuner/internal/tuner/model"
+	"cotuner.io/cotuner/internal/tuner/simplex"
+)
+
+// This file is the application agent.
+
+// search looks for the parameter values that are most worth running next.
+type search struct {
+	*planner
+	load float64
+	// ceilings and paid are the most that each VM can have, and what it cannot cheaply give back.
+	ceilings, paid []resources.Size
+	// low and high bound each parameter.
+	low, high []int64
+	// proven and suspect are how low each has been seen to work, and to fail.
+	proven, suspect []float64
+	// horizon is for how many intervals a gain will be enjoyed, and curious whether a change that turns out
+	// badly can be counted on to be taken back.
+	horizon float64
+	curious bool
+	reach   guard.Reach
+
+	prospects []model.Prospect
+	present   [model.Worlds]float64
+	// trouble means that the present values are expected to miss the SLO at any size.
+	trouble bool
+}
+
+// candidate is a set of values with its worth against the present ones. Lower is better.
+type candidate struct {
+	values []int64
+	score  float64
+	// gain is the mean fall in the loss of an interval, and helps the share of the worlds that gain.
+	gain, helps float64
+	// blind marks a guess that no world suggests.
+	blind bool
+}
+
+func (p *planner) newSearch(load float64, spans []resources.Span, reach guard.Reach) *search {
+	s := &search{planner: p, load: load, reach: reach}
+	for v, span := range spans {
+		if s.paid = append(s.paid, p.guard.Seen.Limits[p.vms[v].Name].Live.Floor); costly(p.vms[v]) {
+			s.paid[v] = p.now.Sizes[v]
+		}
+		s.ceilings = append(s.ceilings, span.Ceiling.Min(resources.Size{CPU: p.vms[v].CPU.Max, Memory: p.vms[v].Memory.Max}).Max(span.Floor))
+	}
+	s.prospects = p.model.Predict(nil, p.now.Values, load)
+	var risk float64
+	for w := range s.present {
+		var miss float64
+		s.present[w], miss = s.settled(&s.prospects[w], p.now.Values)
+		risk += miss / model.Worlds
+	}
+	const worrying = 0.4
+	s.trouble = risk > worrying
+	down, up := s.trustRegion()
+	for k, a := range p.model.Axes() {
+		low, high := p.guard.Interval(p.app.Name, a.Parameter, reach)
+		if !a.Free() {
+			low, high = p.now.Values[k], p.now.Values[k]
+		} else if !a.Unordered {
+			position := a.Position(p.now.Values[k])
+			low = max(low, min(a.Value(position-down), a.Range.Below(p.now.Values[k])))
+			high = min(high, max(a.Value(position+up), a.Range.Ceil(p.now.Values[k]+1)))
+		}
+		proven, suspect := p.model.Explored(k)
+		s.low, s.high, s.proven, s.suspect = append(s.low, low), append(s.high, high), append(s.proven, proven), append(s.suspect, suspect)
+	}
+	return s
+}
+
+// costly reports whether resizing a VM costs so much that small savings wait long to be collected.
+func costly(vm tuner.VM) bool { return vm.ResizeCost > 0.3 }
+
+// trustRegion is how far down and up its scale a parameter may move at once. Too little of something is the
+// commoner fault, so a miss widens the region upward first.
+func (s *search) trustRegion() (down, up float64) {
+	const stubborn = 2
+	switch {
+	case s.trouble && s.past.Pace.Missing > stubborn:
+		return 2, 3
+	case s.trouble && s.missed:
+		return 0.7, 3
+	case s.trouble:
+		return 0.5, 0.7
+	}
+	return 0.5, 0.5
+}
+
+// run scans each parameter for the promising region, then lets Simplex move them together inside it.
+func (s *search) run() candidate {
+	const mostScanned = 8
+	best := candidate{values: s.now.Values}
+	axes := s.model.Axes()
+	var moving []int
+	for i := range axes {
+		// With many parameters, each interval looks at the next few.
+		k := (i + mostScanned*s.past.Model.Clock) % len(axes)
+		if s.low[k] == s.high[k] || len(moving) == mostScanned && !s.trouble {
+			continue
+		}
+		moving = append(moving, k)
+		from := best.values
+		for _, value := range s.scan(k) {
+			values := slices.Clone(from)
+			values[k] = value
+			if c := s.evaluate(values); c.score < best.score {
+				best = c
+			}
+		}
+	}
+	moving = slices.DeleteFunc(moving, func(k int) bool { return axes[k].Unordered })
+	if s.options.NoSimplex || len(moving) == 0 || best.score == 0 {
+		return best
+	}
+	return s.refine(best, moving[:min(len(moving), mostScanned)])
+}
+
+// guess is the last resort in a lasting miss that no full resource explains and no world can cure: it doubles
+// each parameter in turn, and then halves each.
+func (s *search) guess() (values []int64, made bool) {
+	const patience, saturated = 4, 0.9
+	axes, pace := s.model.Axes(), &s.past.Pace
+	hot := slices.ContainsFunc(s.now.Usage, func(u tuner.Usage) bool { return u.CPU != nil && *u.CPU > saturated })
+	for !hot && pace.Missing >= patience && pace.Dwelt > 1 && pace.Guesses < 2*len(axes) {
+		k, move := pace.Guesses%len(axes), math.Ln2
+		if pace.Guesses++; pace.Guesses > len(axes) {
+			move = -move
+		}
+		a, now := axes[k], s.now.Values[k]
+		low, high := s.guard.Interval(s.app.Name, a.Parameter, guard.Now)
+		if value := a.Range.Toward(now, a.Value(a.Position(now)+move), low, high); value != now && !a.NeedsRestart {
+			values = slices.Clone(s.now.Values)
+			values[k] = value
+			return values, true
+		}
+	}
+	return nil, false
+}
+
+func (s *search) scan(k int) []int64 {
+	a, now := s.model.Axes()[k], s.now.Values[k]
+	values := a.Choices()
+	if !a.Unordered {
+		values = []int64{s.toward(k, now-a.Range.Step), s.toward(k, now+a.Range.Step)}
+		moves := []float64{-0.7, -0.35, -0.15, 0.15, 0.35, 0.7}
+		if s.trouble {
+			moves = []float64{-2, -0.7, 0.3, 0.7, 1.2, 1.8, 2.6}
+		}
+		for _, move := range moves {
+			values = append(values, s.toward(k, a.Value(a.Position(now)+move)))
+		}
+	}
+	slices.Sort(values)
+	return slices.DeleteFunc(slices.Compact(values), func(value int64) bool { return value == now })
+}
+
+func (s *search) toward(k int, want int64) int64 {
+	return s.model.Axes()[k].Range.Toward(s.now.Values[k], want, s.low[k], s.high[k])
+}
+
+func (s *search) refine(best candidate, moving []int) candidate {
+	const step, tolerance, evaluations = 0.12, 0.005, 14
+	axes, from := s.model.Axes(), best.values
+	bounds := func(k int) (low, width float64) {
+		low = axes[k].Position(s.low[k])
+		return low, max(axes[k].Position(s.high[k])-low, 1e-9)
+	}
+	start := make([]float64, len(moving))
+	for i, k := range moving {
+		low, width := bounds(k)
+		start[i] = (axes[k].Position(from[k]) - low) / width
+	}
+	simplex.Minimize(func(point []float64) float64 {
+		values := slices.Clone(from)
+		for i, k := range moving {
+			if low, width := bounds(k); point[i] != start[i] {
+				values[k] = s.toward(k, axes[k].Value(low+point[i]*width))
+			}
+		}
+		c := s.evaluate(values)
+		if c.score < best.score {
+			best = c
+		}
+		return c.score
+	}, simplex.Vertex{Point: start, Value: best.score}, step, tolerance, len(moving)+evaluations)
+	return best
+}

@@ -1,0 +1,237 @@
+package hybrid
+
+import (
+	"math"
+	"slices"
+
+	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/tuner/demand"
+	"cotuner.io/cotuner/internal/tuner/guard"
+	"cotuner.io/cotuner/internal/tuner/history/forecast"
+	"cotuner.io/cotuner/internal/tuner/model"
+	"cotuner.io/cotuner/internal/tuner/noise"
+)
+
+// planner is one application during one interval.
+type planner struct {
+	guard   *guard.Guard
+	app     tuner.App
+	vms     []tuner.VM
+	past    *learning
+	options Options
+
+	now       model.Reading
+	missed    bool
+	model     *model.Model
+	objective *objective
+	forecast  forecast.Prediction
+	cases     []demand.Case
+	// free is the memory that each VM has unused.
+	free  []float64
+	stays map[float64]float64
+
+	// held keeps the present parameter values, and next is the plan. They may be the same.
+	held, next *outlook
+	// found is the application agent's choice, if next takes it.
+	found candidate
+	// shortOf is the pool that cannot give what the SLO needs, and yielded the pool that each VM gave way in.
+	shortOf string
+	yielded map[int]string
+}
+
+func newPlanner(g *guard.Guard, app tuner.App, past *learning, options Options, needs map[string]int64) *planner {
+	p := &planner{
+		guard: g, app: app, past: past, options: options, missed: g.Verdict(app.Name) == tuner.Missed,
+		now: model.Reading{Sample: g.Seen.Apps[app.Name]}, stays: map[float64]float64{}, yielded: map[int]string{},
+	}
+	p.app.VMs = nil
+	for _, name := range app.VMs {
+		if vm, tuned := g.VM(name); tuned {
+			p.app.VMs, p.vms = append(p.app.VMs, name), append(p.vms, vm)
+			p.now.Sizes, p.now.Usage = append(p.now.Sizes, g.Seen.Config.VMs[name]), append(p.now.Usage, g.Seen.Usage[name])
+			p.now.Needs, p.now.Counts = append(p.now.Needs, needs[name]), append(p.now.Counts, vm.Count())
+		}
+	}
+	for _, parameter := range app.Parameters {
+		p.now.Values = append(p.now.Values, g.Seen.Config.Parameters[app.Name][parameter.Name])
+	}
+	p.learn()
+	return p
+}
+
+func (p *planner) learn() {
+	past, lead := p.past, max(p.app.Lead, 1)
+	p.now.Served = past.Demand.Observe(p.app.SLO, p.now.Sample, p.guard.Undoing(p.app.Name))
+	p.now.Load, p.now.Guessed = past.Demand.Level, past.Demand.Guessed
+	past.Pace.observe(p.now.Load, p.missed)
+	past.Forecast.Observe(past.Demand.Reading)
+	p.forecast = past.Forecast.Predict(lead)
+	p.model = model.Learn(p.guard.Problem, p.app, &past.Model, p.now)
+
+	var coming float64
+	if p.forecast.Trusted && !p.options.NoForecast {
+		coming = p.forecast.Value
+	}
+	p.cases = past.Demand.Cases(lead, p.jitter(), coming)
+	p.learnBill()
+	p.objective = newObjective(p.guard.Problem, past.Bill, p.model.TimeNoise())
+	if past.Pace.Pressed > 0 {
+		// The market can take only memory that lies idle. A high price frees what parameters hold.
+		const scarcity = 5
+		p.objective.gibPrice *= scarcity
+	}
+
+	const sameLoad = 0.05
+	if p.missed && past.Pace.Missing == 1 && math.Abs(past.Demand.Moved()) < sameLoad && !p.guard.Undoing(p.app.Name) {
+		past.Aftermath.observe(missCost)
+	} else {
+		past.Aftermath.observe(0)
+	}
+}
+
+// jitter is how much the work of a request varies from one interval to the next, measuring error aside.
+func (p *planner) jitter() float64 { return 0.6 * p.model.CPUNoise() }
+
+// learnBill follows the price of comfortable sizes, not of the present ones, which may be far too large.
+func (p *planner) learnBill() {
+	const busy, fill, span, least = 0.75, 0.85, 100, 0.05
+	prospects := p.model.Predict(nil, p.now.Values, p.now.Load)
+	var bill float64
+	for v, vm := range p.vms {
+		var usedCPU, usedMemory float64
+		for _, prospect := range prospects {
+			usedCPU, usedMemory = usedCPU+prospect.VMs[v].CPU/model.Worlds, usedMemory+prospect.VMs[v].Memory/model.Worlds
+		}
+		size := resources.Size{CPU: vm.CPU.Ceil(int64(usedCPU / busy)), Memory: vm.Memory.Ceil(int64(usedMemory / fill))}
+		if usedCPU == 0 {
+			size.CPU = p.now.Sizes[v].CPU
+		}
+		bill += p.guard.Problem.Price(size.Times(vm.Count()))
+		p.free = append(p.free, min(max(float64(p.now.Sizes[v].Memory)-usedMemory, 0), usedMemory))
+	}
+	p.past.Bill = noise.Round(max(p.past.Bill+(bill-p.past.Bill)/float64(min(p.past.Model.Clock, span)), least))
+}
+
+// rare is the chance of a load that parameters need not be ready for.
+const rare = 0.05
+
+// plan lets the application agent and then the VM agent have their turn.
+func (p *planner) plan(m *market) {
+	wide := p.spans(guard.Now)
+	spans := m.narrow(p, wide)
+	values, undone := p.undone()
+	if p.guard.Undoing(p.app.Name) {
+		p.recordSetback(values)
+	}
+	p.held = p.outlook(values, p.cases)
+	p.next = p.held
+	heldLoss := p.size(p.held, spans)
+
+	// Silence with no sign of requests says nothing about parameters.
+	if mute := p.now.Sample.Silent && p.now.Sample.Offered == 0; !undone && !mute {
+		p.tuneParameters(spans, heldLoss)
+	}
+	for v, size := range p.next.sizes {
+		if p.pinched(v, size, spans[v], wide[v]) {
+			for v := range wide {
+				wide[v].Floor = wide[v].Floor.Max(p.next.sizes[v].Min(p.now.Sizes[v]))
+			}
+			p.size(p.next, wide)
+			break
+		}
+	}
+}
+
+// mayTune reports whether it is the application agent's turn: when its wait is over, or at once if the SLO
+// is newly missed or a change of load puts it at risk.
+func (p *planner) mayTune(trouble bool) bool {
+	const risen = 0.05
+	pace := p.past.Pace
+	stirred := pace.Calm < dwell || p.past.Demand.Moved() > risen && !pace.resting()
+	urgent := p.missed && pace.Missing <= diagnosis || stirred && (trouble || p.held.missChance() > rare/2)
+	// A restart is judged alone, or undoing a parameter would undo it too.
+	return urgent && trouble || !p.restarts(p.held) && (urgent || pace.due())
+}
+
+func (p *planner) tuneParameters(spans []resources.Span, heldLoss float64) {
+	const learningHorizon, restingHorizon = 80, 25
+	s, pace := p.newSearch(demand.Quantile(p.cases, rare), spans, guard.Now), p.past.Pace
+	if !p.mayTune(s.trouble) {
+		return
+	}
+	s.horizon, s.curious = learningHorizon, !p.options.NoProbes && !s.trouble
+	if slices.ContainsFunc(p.vms, costly) {
+		s.horizon /= 2
+	}
+	if pace.resting() && (!s.trouble || pace.Missing == curiosity) {
+		s.horizon, s.curious = restingHorizon, false
+	}
+
+	// The VM agent sees every load and the real sizes, so it has the last word. It collects a saving only
+	// in a later turn, when the saving has been measured.
+	spans = slices.Clone(spans)
+	for v := range spans {
+		spans[v].Floor = spans[v].Floor.Max(p.held.sizes[v].Min(p.now.Sizes[v]))
+	}
+	if found := s.run(); found.score < 0 {
+		changed := p.outlook(found.values, p.cases)
+		risk := p.size(changed, spans) - heldLoss + found.gain
+		if found.score+risk+p.probeCost(changed, s) < 0 {
+			p.next, p.found = changed, found
+			return
+		}
+	}
+	if guess, made := s.guess(); made {
+		p.next, p.found = p.outlook(guess, p.cases), candidate{values: guess, blind: true}
+		p.size(p.next, spans)
+	}
+}
+
+// restarts reports whether reaching an outlook's sizes restarts a VM.
+func (p *planner) restarts(o *outlook) bool {
+	for v, vm := range p.vms {
+		if limits, limited := p.guard.Seen.Limits[vm.Name]; limited && !limits.Live.Holds(o.sizes[v]) {
+			return true
+		}
+	}
+	return false
+}
+
+// probeCost is what a change of parameters costs in resizes that the present values would not need. A probe is
+// never worth CPU that cannot be given back.
+func (p *planner) probeCost(changed *outlook, s *search) (cost float64) {
+	if p.restarts(changed) && !s.trouble {
+		return math.Inf(1)
+	}
+	for v, vm := range p.vms {
+		size, held := changed.sizes[v], p.held.sizes[v]
+		if size.CPU > max(held.CPU, p.now.Sizes[v].CPU) && p.guard.Seen.Limits[vm.Name].OneWayCPU && !s.trouble {
+			return math.Inf(1)
+		}
+		if size != p.now.Sizes[v] && held == p.now.Sizes[v] {
+			cost += vm.ResizeCost / float64(len(p.vms))
+		}
+	}
+	return cost
+}
+
+// pinched reports whether a pool kept a VM from growing further.
+func (p *planner) pinched(v int, size resources.Size, narrow, wide resources.Span) bool {
+	const near = 1.3
+	return slices.ContainsFunc(bothResources[:], func(r resource) bool {
+		ceiling := r.of(narrow.Ceiling)
+		return ceiling < r.of(wide.Ceiling) && int64(near*float64(r.of(size)))+r.grid(p.vms[v]).Step > ceiling
+	})
+}
+
+// undone is the parameter values that the guard is about to restore, or else the present ones.
+func (p *planner) undone() (values []int64, undone bool) {
+	values = slices.Clone(p.now.Values)
+	for k, parameter := range p.app.Parameters {
+		if before, restored := p.guard.Restores(p.app.Name, parameter.Name); restored {
+			values[k], undone = before, true
+		}
+	}
+	return values, undone
+}

@@ -1,0 +1,167 @@
+// Package published is the loop of Bu, Rao and Xu's CoTuner paper (Algorithms 1 to 3) with its constants.
+package published
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/tuner/guard"
+	"cotuner.io/cotuner/internal/tuner/strategy/utilization"
+)
+
+// Options replace or remove parts of the loop. The zero value is the paper's algorithm.
+type Options struct {
+	// NoSimplex learns in the whole space, and NoLearning stops after the Simplex search.
+	NoSimplex, NoLearning bool
+	// Unguided explores without a guide, which is the epsilon-greedy policy.
+	Unguided bool
+	// Exploration is the chance of a random action, and Tolerance the threshold that stops the Simplex search.
+	Exploration, Tolerance float64
+	Guide                  Guide
+	Objective              Objective
+}
+
+func (o Options) withDefaults() Options {
+	o.Exploration, o.Tolerance = cmp.Or(o.Exploration, 0.3), cmp.Or(o.Tolerance, 0.05)
+	if o.Guide == nil {
+		o.Guide = UtilizationGuide
+	}
+	if o.Unguided {
+		o.Guide = func(Situation) Advice { return Advice{} }
+	}
+	if o.Objective == nil {
+		o.Objective = Reward
+	}
+	return o
+}
+
+// State is what the loop remembers.
+type State struct {
+	Interval int `json:"interval,omitempty"`
+	// Rounds is keyed by the first application of each cluster.
+	Rounds tuner.Roster[round]   `json:"rounds,omitempty"`
+	Apps   tuner.Roster[history] `json:"apps,omitempty"`
+	// Values has a table for each axis.
+	Values tuner.Roster[table] `json:"values,omitempty"`
+	Bands  utilization.State   `json:"bands,omitempty"`
+}
+
+type history struct {
+	// Healthy is the recent throughput within the SLO.
+	Healthy float64 `json:"healthy,omitempty"`
+	// Quiet counts the intervals in a row without a measurement.
+	Quiet int `json:"quiet,omitempty"`
+}
+
+const (
+	// awaited is how many intervals a cluster waits for an application's sample before going on without it.
+	awaited = 2
+	// clusterApps bounds a cluster, because a simplex needs an interval for each of its dimensions.
+	clusterApps = 4
+)
+
+// Propose advances every cluster's loop by one interval.
+func Propose(g *guard.Guard, state *State, options Options) guard.Proposal {
+	state.Interval++
+	state.Rounds.Age()
+	state.Apps.Age()
+	state.Values.Age()
+	proposal, options := g.Hold(), options.withDefaults()
+
+	var active []tuner.App
+	for _, app := range g.Problem.Apps {
+		past := state.Apps.Recall(app.Name)
+		if past.Quiet = min(past.Quiet+1, awaited+1); g.Measured(app.Name) {
+			past.Quiet = 0
+		}
+		if past.Quiet <= awaited && !g.Seen.Passive {
+			active = append(active, app)
+		}
+	}
+	for _, apps := range clusters(g.Problem, active) {
+		c := cluster{guard: g, state: state, options: options, apps: apps, proposal: proposal}
+		c.advance(state.Rounds.Recall(apps[0].Name))
+	}
+	followBands(g, state, proposal)
+	relieveMemory(g, proposal)
+	return proposal
+}
+
+// followBands sizes what cannot be explored: one-way CPU, and everything when no change is applied.
+func followBands(g *guard.Guard, state *State, proposal guard.Proposal) {
+	banded := utilization.Propose(g, &state.Bands).Next
+	for _, vm := range g.Problem.VMs {
+		now, want := g.Seen.Config.VMs[vm.Name], banded.Config.VMs[vm.Name]
+		if slices.ContainsFunc(g.Tenants(vm.Name), func(app tuner.App) bool { return g.Verdict(app.Name) != tuner.Met }) {
+			want = want.Max(now)
+		}
+		for _, plan := range []guard.Plan{proposal.Next, proposal.Best} {
+			size := want
+			if !g.Seen.Passive {
+				if !g.Seen.Limits[vm.Name].OneWayCPU || want.CPU == now.CPU {
+					continue
+				}
+				size.Memory = plan.Config.VMs[vm.Name].Memory
+				if want.CPU < now.CPU && g.Seen.MayRestart {
+					size.Memory = want.Memory
+				}
+			}
+			plan.Resize(vm.Name, size, banded.Reasons[tuner.Knob{Name: vm.Name}])
+		}
+	}
+}
+
+// relieveMemory grows a VM that is out of memory at once, since the VM agent's turn may be far off.
+func relieveMemory(g *guard.Guard, proposal guard.Proposal) {
+	for _, vm := range g.Problem.VMs {
+		if !g.OutOfMemory(vm.Name) {
+			continue
+		}
+		least := resources.Size{Memory: g.Seen.Config.VMs[vm.Name].Memory * 3 / 2}
+		reason := fmt.Sprintf("memory is at %.0f%% and the SLO is missed", 100**g.Seen.Usage[vm.Name].Memory)
+		for _, plan := range []guard.Plan{proposal.Next, proposal.Best} {
+			plan.Resize(vm.Name, plan.Config.VMs[vm.Name].Max(least), reason)
+		}
+	}
+}
+
+// clusters groups the applications that share a VM, and then those that share a pool while the groups stay small.
+func clusters(problem tuner.Problem, apps []tuner.App) [][]tuner.App {
+	groups, parent := make([][]tuner.App, len(apps)), make([]int, len(apps))
+	root := func(i int) int {
+		for parent[i] != i {
+			i = parent[i]
+		}
+		return i
+	}
+	join := func(a, b int) {
+		if first, second := min(root(a), root(b)), max(root(a), root(b)); first != second {
+			groups[first], groups[second], parent[second] = append(groups[first], groups[second]...), nil, first
+		}
+	}
+	owner := map[string]int{}
+	for i, app := range apps {
+		groups[i], parent[i] = []tuner.App{app}, i
+		for _, vm := range app.VMs {
+			if other, shared := owner[vm]; shared {
+				join(other, i)
+			}
+			owner[vm] = i
+		}
+	}
+	for _, pool := range problem.Pools {
+		previous := -1
+		for _, vm := range pool.VMs {
+			if i, owned := owner[vm]; owned {
+				if previous >= 0 && len(groups[root(previous)])+len(groups[root(i)]) <= clusterApps {
+					join(previous, i)
+				}
+				previous = i
+			}
+		}
+	}
+	return slices.DeleteFunc(groups, func(group []tuner.App) bool { return group == nil })
+}
