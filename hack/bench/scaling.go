@@ -98,10 +98,10 @@ func (r *scalingResult) measure(tr trace) error {
 	}
 	var group errgroup.Group
 	group.Go(func() error {
-		return play(&r.withSVR, replicastest.Tuned(engine.Hybrid, replicas.Options{}, &replicas.State{}))
+		return play(&r.withSVR, replicastest.Tuned(engine.Hybrid, replicas.Options{}, &engine.State{}))
 	})
 	group.Go(func() error {
-		return play(&r.withoutSVR, replicastest.Tuned(engine.Hybrid, replicas.Options{NoForecast: true}, &replicas.State{}))
+		return play(&r.withoutSVR, replicastest.Tuned(engine.Hybrid, replicas.Options{NoForecast: true}, &engine.State{}))
 	})
 	r.sweep = autoscalerSweep()
 	for i := range r.sweep {

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"cotuner.io/cotuner/internal/tuner"
-	"cotuner.io/cotuner/internal/tuner/replicas"
 	"cotuner.io/cotuner/internal/tuner/replicas/replicastest"
 )
 
@@ -31,7 +30,7 @@ func autoscalerSweep() (sweep []autoscalerRun) {
 func (a autoscalerRun) policy() replicastest.Policy {
 	const tolerance, leastStride = 0.1, 4
 	var proposals []int64
-	return func(problem tuner.Problem, group replicas.Group, seen tuner.Observation) replicas.Decision {
+	return func(problem tuner.Problem, group tuner.Scaling, seen tuner.Observation) tuner.Decision {
 		serving := problem.VMs[0].Count()
 		present := serving + group.Booting
 		ratio := *seen.Usage[replicastest.Web].CPU / a.target
@@ -47,9 +46,9 @@ func (a autoscalerRun) policy() replicastest.Policy {
 }
 
 func fixedCount(count int64) replicastest.Policy {
-	return func(tuner.Problem, replicas.Group, tuner.Observation) replicas.Decision { return counted(count) }
+	return func(tuner.Problem, tuner.Scaling, tuner.Observation) tuner.Decision { return counted(count) }
 }
 
-func counted(count int64) replicas.Decision {
-	return replicas.Decision{Replicas: map[string]replicas.Count{replicastest.Web: {Count: count}}}
+func counted(count int64) tuner.Decision {
+	return tuner.Decision{Replicas: map[string]tuner.Count{replicastest.Web: {Count: count}}}
 }

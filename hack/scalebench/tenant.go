@@ -38,7 +38,7 @@ func newBlueprint() *blueprint {
 	b.scenario.AddDatabase("stock", sim.NewDatabase(), sim.Steady(60))
 	b.scenario.UseKubeVirt(nil)
 	b.scenario.Run(func(seen tuner.Observation) tuner.Config {
-		b.config = engine.Step(engine.Hybrid, b.scenario.Problem, &b.learnt.Engine, seen).Config
+		b.config = engine.Step(engine.Hybrid, b.scenario.Problem, &b.learnt.State, seen).Config
 		point := record.Point{Time: time.Now(), VMs: map[string]record.VMPoint{}, Apps: map[string]record.AppPoint{}}
 		for name, size := range b.config.VMs {
 			point.VMs[name] = record.VMPoint{Size: size, Replicas: 1}
@@ -116,7 +116,7 @@ func (b *blueprint) create(ctx context.Context, c client.Client, tenant int) err
 	if err != nil {
 		return err
 	}
-	stored.Engine, stored.History = b.learnt.Engine, b.learnt.History
+	stored.State, stored.History = b.learnt.State, b.learnt.History
 	return stored.Save(ctx)
 }
 

@@ -13,7 +13,6 @@ import (
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
-	"cotuner.io/cotuner/internal/tuner/replicas"
 )
 
 // decide asks the tuner, and records a step if anything is to be written.
@@ -36,11 +35,8 @@ func (p *pass) decide(ctx context.Context, samples map[string]tuner.Sample) {
 	for _, vm := range problem.VMs {
 		seen.Usage[vm.Name] = p.record.VMs[vm.Name].Usage
 	}
-	tune := func(problem tuner.Problem, seen tuner.Observation) tuner.Decision {
-		return p.Tuner(engine.Strategy(p.cluster.Spec.Strategy), problem, &p.record.Engine, seen)
-	}
-	whole := replicas.Step(tune, problem, p.scalable(ctx, seen.Config), &p.record.Replicas, seen)
-	decision := whole.Decision
+	p.offerScaling(ctx, problem.VMs)
+	decision := p.Tuner(engine.Strategy(p.cluster.Spec.Strategy), problem, &p.record.State, seen)
 	p.closeTrials()
 
 	for _, a := range p.apps {
@@ -50,7 +46,7 @@ func (p *pass) decide(ctx context.Context, samples map[string]tuner.Sample) {
 
 	for _, g := range p.groups {
 		p.planResize(g, seen, decision)
-		if count, scalable := whole.Replicas[g.Name]; scalable {
+		if count, scalable := decision.Replicas[g.Name]; scalable {
 			p.planScale(g, count)
 		}
 	}

@@ -23,7 +23,9 @@ func (p *pass) pose() (tuner.Problem, tuner.Observation) {
 	spec := p.cluster.Spec
 	problem := tuner.NewProblem(uint64(spec.Seed))
 	problem.Goal, problem.Bands = tuner.Goal(spec.Goal), p.bands()
+	problem.Interval = p.cluster.Interval
 	seen := tuner.Observation{
+		Time:   p.now,
 		Config: tuner.Config{}.Clone(), Limits: map[string]tuner.Limits{}, Frozen: map[tuner.Knob]bool{},
 		MayRestart: p.mayRestart(), Passive: !p.cluster.Auto(),
 	}

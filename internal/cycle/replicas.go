@@ -14,7 +14,6 @@ import (
 	"cotuner.io/cotuner/internal/platform/gitops"
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
-	"cotuner.io/cotuner/internal/tuner/replicas"
 )
 
 // sortMachines splits a group's machines into those that serve and those that are still on their way to it.
@@ -69,12 +68,12 @@ func (p *pass) welcome() {
 
 const reasonNewcomer = "a new replica is brought to the size and parameters of the others"
 
-// scalable asks the platforms which groups can be scaled, and how far.
-func (p *pass) scalable(ctx context.Context, posed tuner.Config) map[string]replicas.Group {
-	groups := map[string]replicas.Group{}
+// offerScaling asks the platforms which of the posed VMs can be scaled, and how far.
+func (p *pass) offerScaling(ctx context.Context, posed []tuner.VM) {
 	for _, g := range p.groups {
 		scale := &g.state.Scale
-		if _, found := posed.VMs[g.Name]; g.Replicas == nil || !found {
+		i := slices.IndexFunc(posed, func(vm tuner.VM) bool { return vm.Name == g.Name })
+		if g.Replicas == nil || i < 0 {
 			scale.Fault, scale.Recommended = nil, 0
 			continue
 		}
@@ -102,13 +101,12 @@ func (p *pass) scalable(ctx context.Context, posed tuner.Config) map[string]repl
 				"a new replica would start with %d MiB, but its parameters and overhead need %d MiB; give it more", fleet.NewSize.Memory, need))
 		}
 		most := min(int64(g.Replicas.Max), fleet.Most)
-		groups[g.Name] = replicas.Group{
+		posed[i].Scaling = &tuner.Scaling{
 			Min: min(int64(g.Replicas.Min), most), Max: most, Frozen: p.scaleHeld(g) != nil,
 			Booting: max(fleet.Wanted-int64(len(g.machines)), 0), NewSize: fleet.NewSize,
 			Boot: max(p.intervalsIn(scale.BootTime), 1), Patience: p.intervalsIn(fleet.BootDeadline), Outside: []string{hostPool(tightest(g.machines))},
 		}
 	}
-	return groups
 }
 
 func (p *pass) intervalsIn(duration time.Duration) int {
@@ -120,7 +118,7 @@ func (p *pass) scaleHeld(g *group) *fault.Fault {
 	return cmp.Or(g.state.Scale.Hold.Active(p.now), g.state.Scale.Fault)
 }
 
-func (p *pass) planScale(g *group, count replicas.Count) {
+func (p *pass) planScale(g *group, count tuner.Count) {
 	scale := &g.state.Scale
 	advised := scale.Recommended
 	scale.Recommended, scale.Note = count.Count, ""

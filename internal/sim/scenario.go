@@ -68,8 +68,10 @@ func Daily(period int, low, high float64) Load {
 
 // NewScenario returns a scenario with the operator's defaults, 5% noise and no applications.
 func NewScenario(seed uint64, intervals int) *Scenario {
+	problem := tuner.NewProblem(seed)
+	problem.RequiredHistory = 0
 	return &Scenario{
-		Problem:   tuner.NewProblem(seed),
+		Problem:   problem,
 		Initial:   tuner.Config{VMs: map[string]resources.Size{}, Parameters: map[string]map[string]int64{}},
 		Workloads: map[string]Workload{},
 		Intervals: intervals,

@@ -15,8 +15,21 @@ type Decision struct {
 	// Reasons has a line for each knob that differs from the observation in Config or, failing that,
 	// in Recommended. A line gives the measurements behind the change, but not the knob's values.
 	Reasons map[Knob]string
+	// Replicas has the number of machines of each VM with Scaling. Sizes are to be applied before counts.
+	Replicas map[string]Count
+	// Waits says, for a VM that might be smaller, what that waits for and until when.
+	Waits map[string]string
 	// Apps reports on every application.
 	Apps map[string]AppReport
+}
+
+// Count is the number of machines that a VM is to have.
+type Count struct {
+	// Count includes the machines that are booting. If the observation is passive or scaling is frozen, it is a recommendation.
+	Count   int64
+	Changed bool
+	// Reason explains a change, or why one that is called for is not made.
+	Reason string
 }
 
 // Verdict is how an application fared in one interval.
@@ -37,6 +50,8 @@ type AppReport struct {
 	Summary string `json:"summary"`
 	// Settled means that the search has come to rest.
 	Settled bool `json:"settled,omitempty"`
+	// Elsewhere means that the SLO is missed for a cause that no size or value seems to cure.
+	Elsewhere bool `json:"elsewhere,omitempty"`
 	// ShortOf names the pool that cannot give the application what its SLO needs.
 	ShortOf  string    `json:"shortOf,omitempty"`
 	Forecast *Forecast `json:"forecast,omitempty"`

@@ -1,6 +1,10 @@
 package tuner
 
-import "cotuner.io/cotuner/internal/resources"
+import (
+	"time"
+
+	"cotuner.io/cotuner/internal/resources"
+)
 
 // Config is a size for each VM and a value for each parameter.
 type Config struct {
@@ -11,6 +15,8 @@ type Config struct {
 
 // Observation is what ran during one interval and what was measured.
 type Observation struct {
+	// Time is when the interval ended.
+	Time time.Time
 	// Config covers every VM and parameter of the problem. It need not be what the tuner last asked
 	// for, nor inside the ranges: changes can fail, and others can make them.
 	Config Config
@@ -22,8 +28,9 @@ type Observation struct {
 	Limits map[string]Limits
 	// Frozen holds the knobs that must keep their value for now. They still get a recommendation.
 	Frozen map[Knob]bool
-	// MayRestart allows changes that restart a VM.
-	MayRestart bool
+	// MayRestart allows changes that restart a VM. WindowOpened is when the window that allows them opened.
+	MayRestart   bool
+	WindowOpened time.Time
 	// Passive means that the decision will only be shown, so nothing can be learnt by trying.
 	Passive bool
 }
@@ -46,6 +53,8 @@ type Sample struct {
 type Usage struct {
 	CPU    *float64 `json:"cpu,omitempty"`
 	Memory *float64 `json:"memory,omitempty"`
+	// Cache is the share of memory that holds a page cache, which Memory leaves out.
+	Cache *float64 `json:"cache,omitempty"`
 }
 
 // Limits are the sizes that a platform can give a VM at present. Both spans hold its current size.

@@ -4,7 +4,11 @@
 // its randomness comes from the problem's seed. CPU is in millicores, memory in MiB and time in seconds.
 package tuner
 
-import "cotuner.io/cotuner/internal/resources"
+import (
+	"time"
+
+	"cotuner.io/cotuner/internal/resources"
+)
 
 // Goal is what the tuner optimises.
 type Goal string
@@ -24,6 +28,14 @@ const (
 type Problem struct {
 	Seed uint64
 	Goal Goal
+	// Interval is the usual time between observations.
+	Interval time.Duration
+	// RequiredHistory is how much of a VM's past must be known before anything is saved on it. If it is zero,
+	// as in a lab, the tuner plans for the next few intervals until it has seen a day.
+	RequiredHistory time.Duration
+	// Restarts means that there is a restart window, open or not. Zone is its time zone; nil is UTC.
+	Restarts bool
+	Zone     *time.Location
 	// GiBPrice is the price of a GiB of memory, in cores.
 	GiBPrice float64
 	// ParameterCost is the cost of changing one parameter. Like every cost, it is a multiple of the
@@ -35,14 +47,22 @@ type Problem struct {
 	Apps          []App
 }
 
+// The API's defaults.
+const (
+	DefaultInterval        = 90 * time.Second
+	DefaultRequiredHistory = 7 * 24 * time.Hour
+)
+
 // NewProblem returns an empty problem with the defaults that the operator uses.
 func NewProblem(seed uint64) Problem {
 	return Problem{
-		Seed:          seed,
-		Goal:          Efficiency,
-		GiBPrice:      0.25,
-		ParameterCost: 0.03,
-		Bands:         Bands{CPU: Band{Low: 0.4, High: 0.6}, Memory: Band{Low: 0.5, High: 0.8}},
+		Seed:            seed,
+		Goal:            Efficiency,
+		Interval:        DefaultInterval,
+		RequiredHistory: DefaultRequiredHistory,
+		GiBPrice:        0.25,
+		ParameterCost:   0.03,
+		Bands:           Bands{CPU: Band{Low: 0.4, High: 0.6}, Memory: Band{Low: 0.5, High: 0.8}},
 	}
 }
 
@@ -72,8 +92,29 @@ type VM struct {
 	Shapes []resources.Size
 	// MemoryOverhead plus the memory of the VM's parameters must always fit in it.
 	MemoryOverhead int64
-	// ResizeCost and RestartCost are the costs of doing so to all VMs of an application.
+	// Migrates means that every live resize is a migration.
+	Migrates bool
+	// ResizeCost and RestartCost are the costs of doing so to all VMs of an application, to a tuner that plans
+	// only for the next few intervals. The week's plan has a production owner's prices instead.
 	ResizeCost, RestartCost float64
+	// Scaling, if set, lets the tuner choose the number of machines. Replicas and usage cover only those that serve.
+	Scaling *Scaling
+}
+
+// Scaling is how the number of a VM's machines can change.
+type Scaling struct {
+	Min, Max int64
+	// Booting counts the machines that have been asked for and do not serve yet. The capacity of the
+	// problem's pools leaves out what they hold.
+	Booting int64
+	// NewSize is what a new machine starts with.
+	NewSize resources.Size
+	// Boot is how many intervals a new machine misses. After Patience intervals, if set, it is given up.
+	Boot, Patience int
+	// Outside names the VM's pools that a new machine need not draw on, such as the host of the others.
+	Outside []string
+	// Frozen means that the count will only be shown, while sizes and parameters may still change.
+	Frozen bool
 }
 
 // App is an application with an SLO. Applications may share a VM.

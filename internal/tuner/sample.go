@@ -8,6 +8,13 @@ func (s Sample) Load() float64 {
 	return s.Throughput
 }
 
+// Plausible reports whether a working monitor could have given the sample.
+func (s Sample) Plausible() bool {
+	const largest = 1e12
+	valid := func(v float64) bool { return v >= 0 && v < largest }
+	return valid(s.ResponseTime) && valid(s.Throughput) && valid(s.ErrorRatio) && valid(s.Offered)
+}
+
 const (
 	// servedShare is how much of a throughput objective must be served.
 	servedShare = 0.95

@@ -14,7 +14,6 @@ import (
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
-	"cotuner.io/cotuner/internal/tuner/replicas"
 )
 
 // Record holds the learned state and the work in progress. At most one of Step and Window is set.
@@ -22,9 +21,10 @@ type Record struct {
 	// Owner is the UID of the VMCluster that the record was last used for.
 	Owner types.UID `json:"owner,omitempty"`
 	// Revision identifies the specs that Step and the holds were decided under.
-	Revision string         `json:"revision,omitempty"`
-	Engine   engine.State   `json:"engine"`
-	Replicas replicas.State `json:"replicas,omitempty"`
+	Revision string `json:"revision,omitempty"`
+
+	// State is all that the tuner remembers.
+	engine.State
 
 	VMs  map[string]*VM  `json:"vms,omitempty"`
 	Apps map[string]*App `json:"apps,omitempty"`

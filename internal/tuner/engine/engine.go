@@ -4,6 +4,8 @@ package engine
 import (
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/guard"
+	"cotuner.io/cotuner/internal/tuner/history"
+	"cotuner.io/cotuner/internal/tuner/replicas"
 	"cotuner.io/cotuner/internal/tuner/strategy/hybrid"
 	"cotuner.io/cotuner/internal/tuner/strategy/published"
 	"cotuner.io/cotuner/internal/tuner/strategy/utilization"
@@ -22,6 +24,14 @@ const (
 
 // State is all that the tuner remembers. Its zero value is a fresh start, and it survives encoding/json exactly.
 type State struct {
+	Learning Learning       `json:"engine"`
+	Replicas replicas.State `json:"replicas,omitempty"`
+	// Past is the one part that the caller adds to, from Prometheus.
+	Past history.State `json:"past,omitzero"`
+}
+
+// Learning is what the guard and the strategies remember.
+type Learning struct {
 	Guard     guard.State       `json:"guard,omitzero"`
 	Bands     utilization.State `json:"bands,omitempty"`
 	Hybrid    hybrid.State      `json:"hybrid,omitempty"`
@@ -32,6 +42,7 @@ type State struct {
 type Options struct {
 	Hybrid    hybrid.Options
 	Published published.Options
+	Replicas  replicas.Options
 }
 
 // Step learns from one interval and decides the next configuration.
@@ -41,6 +52,13 @@ func Step(strategy Strategy, problem tuner.Problem, state *State, seen tuner.Obs
 
 // StepWith is Step for a variant of a strategy.
 func StepWith(strategy Strategy, options Options, problem tuner.Problem, state *State, seen tuner.Observation) tuner.Decision {
+	tune := func(problem tuner.Problem, seen tuner.Observation) tuner.Decision {
+		return size(strategy, options, problem, &state.Learning, seen)
+	}
+	return replicas.Step(tune, options.Replicas, problem, &state.Replicas, seen)
+}
+
+func size(strategy Strategy, options Options, problem tuner.Problem, state *Learning, seen tuner.Observation) tuner.Decision {
 	g := guard.Review(problem, &state.Guard, seen)
 	if problem.Goal == tuner.Utilization {
 		return g.Decide(utilization.Propose(g, &state.Bands))

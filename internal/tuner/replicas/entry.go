@@ -13,7 +13,7 @@ import (
 
 // entry is one group during one interval.
 type entry struct {
-	Group
+	tuner.Scaling
 
 	problem tuner.Problem
 	vm      tuner.VM
@@ -40,13 +40,13 @@ type entry struct {
 	wantsFewer bool
 }
 
-func newEntry(problem tuner.Problem, vm tuner.VM, group Group, past *learning, seen tuner.Observation) *entry {
+func newEntry(problem tuner.Problem, vm tuner.VM, group tuner.Scaling, past *learning, seen tuner.Observation) *entry {
 	group.Max = max(group.Max, 1)
 	group.Min = min(max(group.Min, 1), group.Max)
 	group.Frozen = group.Frozen || seen.Passive
 	usage := seen.Usage[vm.Name]
 	e := &entry{
-		Group: group, problem: problem, vm: vm, seen: seen, past: past,
+		Scaling: group, problem: problem, vm: vm, seen: seen, past: past,
 		size: seen.Config.VMs[vm.Name], serving: vm.Count(), cpu: share(usage.CPU), memory: share(usage.Memory),
 	}
 	for _, app := range problem.Apps {

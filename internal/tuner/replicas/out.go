@@ -3,6 +3,7 @@ package replicas
 import (
 	"fmt"
 
+	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/guard"
 )
 
@@ -22,13 +23,13 @@ func (w wish) atLeast(other wish) wish {
 	return w
 }
 
-func (e *entry) decide(pools *ledger) Count {
+func (e *entry) decide(pools *ledger) tuner.Count {
 	granted := e.choose(pools)
 	if !e.wantsFewer {
 		e.past.Calm = 0
 	}
 	e.past.Arrival.Asked = granted.count
-	count := Count{Count: granted.count, Changed: granted.count != e.present(), Reason: granted.reason}
+	count := tuner.Count{Count: granted.count, Changed: granted.count != e.present(), Reason: granted.reason}
 	if count.Changed || e.Booting > 0 {
 		for _, app := range e.tenants {
 			report := e.decision.Apps[app.Name]

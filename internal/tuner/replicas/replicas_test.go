@@ -29,7 +29,7 @@ type history []replicastest.Interval
 
 func run(t *testing.T, farm *replicastest.Farm, intervals int) history {
 	t.Helper()
-	return runWith(t, farm, intervals, replicastest.Tuned(engine.Hybrid, replicas.Options{}, &replicas.State{}))
+	return runWith(t, farm, intervals, replicastest.Tuned(engine.Hybrid, replicas.Options{}, &engine.State{}))
 }
 
 // runWith also checks that every change has a reason of one line.
@@ -80,33 +80,14 @@ func resizable(farm *replicastest.Farm, oneWay bool) *replicastest.Farm {
 	return farm
 }
 
-func TestWithoutGroupsItIsTheEngine(t *testing.T) {
-	for _, strategy := range strategies {
-		s := sim.NewScenario(1, 40)
-		s.AddShop("shop", sim.NewShop(), sim.Phases(20, 200, 600))
-		var alone, wrapped engine.State
-		var state replicas.State
-		tune := func(p tuner.Problem, o tuner.Observation) tuner.Decision {
-			return engine.Step(strategy, p, &wrapped, o)
-		}
-		s.Run(func(seen tuner.Observation) tuner.Config {
-			want := engine.Step(strategy, s.Problem, &alone, seen)
-			if diff := cmp.Diff(replicas.Decision{Decision: want}, replicas.Step(tune, s.Problem, nil, &state, seen)); diff != "" || state != nil {
-				t.Fatalf("%s: the state is %v, and the decision differs:\n%s", strategy, state, diff)
-			}
-			return want.Config
-		})
-	}
-}
-
 func TestStateSurvivesJSON(t *testing.T) {
 	farm := resizable(replicastest.NewFarm(1, sim.Daily(48, 300, 3000)), true)
-	var state replicas.State
+	var state engine.State
 	policy := replicastest.Tuned(engine.Hybrid, replicas.Options{}, &state)
-	restarted := runWith(t, farm, 250, func(p tuner.Problem, g replicas.Group, o tuner.Observation) replicas.Decision {
-		text, err := json.Marshal(state)
-		state = nil
-		if err != nil || json.Unmarshal(text, &state) != nil || len(text) > 6000 {
+	restarted := runWith(t, farm, 250, func(p tuner.Problem, g tuner.Scaling, o tuner.Observation) tuner.Decision {
+		text, err := json.Marshal(state.Replicas)
+		state.Replicas = nil
+		if err != nil || json.Unmarshal(text, &state.Replicas) != nil || len(text) > 6000 {
 			t.Fatalf("%d bytes of state, error %v", len(text), err)
 		}
 		return policy(p, g, o)
@@ -123,7 +104,7 @@ func TestRestsUnderSteadyLoad(t *testing.T) {
 				for _, load := range []float64{400, 2700} {
 					farm := resizable(replicastest.NewFarm(uint64(load), sim.Steady(load)), oneWay)
 					farm.Problem.Goal = goal
-					late := runWith(t, farm, 300, replicastest.Tuned(strategy, replicas.Options{}, &replicas.State{}))[150:]
+					late := runWith(t, farm, 300, replicastest.Tuned(strategy, replicas.Options{}, &engine.State{}))[150:]
 					if changes := late.count(changed); changes > 1 || strategy == engine.Hybrid && late.count(missed) > 3 {
 						t.Errorf("%s, %s, one-way %v, load %.0f: %d changes and %d misses at rest", strategy, goal, oneWay, load, changes, late.count(missed))
 					}
@@ -173,7 +154,7 @@ func TestRulesHoldWhateverHappens(t *testing.T) {
 				seen.Usage[web] = tuner.Usage{CPU: new(math.NaN()), Memory: new(-1.0)}
 			}
 		}
-		var state replicas.State
+		var state engine.State
 		played := runWith(t, farm, 120, replicastest.Tuned(strategies[seed%2], replicas.Options{}, &state))
 		for i, now := range played {
 			if scaledIn(now) && blind[i] {

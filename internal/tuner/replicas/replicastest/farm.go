@@ -22,7 +22,7 @@ const (
 // Farm is a shop whose load is spread evenly over its web servers, in front of a database that is never short.
 type Farm struct {
 	Problem tuner.Problem
-	Group   replicas.Group
+	Group   tuner.Scaling
 	Model   sim.Shop
 	Load    sim.Load
 	// Initial and Serving are what the farm starts with.
@@ -39,26 +39,24 @@ type Farm struct {
 // NewFarm returns two machines of a fixed size, which carry about 250 requests per second each and boot in three intervals.
 func NewFarm(seed uint64, load sim.Load) *Farm {
 	size, problem := resources.Size{CPU: 1000, Memory: 2048}, tuner.NewProblem(seed)
+	problem.RequiredHistory = 0
 	problem.VMs = []tuner.VM{{Name: Web, CPU: resources.Fixed(size.CPU), Memory: resources.Fixed(size.Memory), MemoryOverhead: tuner.DefaultMemoryOverhead}}
 	problem.Apps = []tuner.App{{Name: Shop, VMs: []string{Web}, Lead: 1, SLO: tuner.SLO{ResponseTime: 0.05, MaxErrorRatio: tuner.DefaultMaxErrorRatio}}}
 	return &Farm{
 		Problem: problem, Model: sim.NewShop(), Load: load, Serving: 2, Noise: 0.05,
-		Group:   replicas.Group{Min: 1, Max: 64, NewSize: size, Boot: 3, Patience: 10},
+		Group:   tuner.Scaling{Min: 1, Max: 64, NewSize: size, Boot: 3, Patience: 10},
 		Initial: tuner.Config{VMs: map[string]resources.Size{Web: size}, Parameters: map[string]map[string]int64{Shop: {}}},
 	}
 }
 
 // Policy decides one interval. It may leave out the configuration.
-type Policy func(tuner.Problem, replicas.Group, tuner.Observation) replicas.Decision
+type Policy func(tuner.Problem, tuner.Scaling, tuner.Observation) tuner.Decision
 
 // Tuned is the operator's own policy.
-func Tuned(strategy engine.Strategy, options replicas.Options, state *replicas.State) Policy {
-	var learnt engine.State
-	tune := func(problem tuner.Problem, seen tuner.Observation) tuner.Decision {
-		return engine.Step(strategy, problem, &learnt, seen)
-	}
-	return func(problem tuner.Problem, group replicas.Group, seen tuner.Observation) replicas.Decision {
-		return replicas.StepWith(tune, options, problem, map[string]replicas.Group{Web: group}, state, seen)
+func Tuned(strategy engine.Strategy, options replicas.Options, state *engine.State) Policy {
+	return func(problem tuner.Problem, group tuner.Scaling, seen tuner.Observation) tuner.Decision {
+		problem.VMs[0].Scaling = &group
+		return engine.StepWith(strategy, engine.Options{Replicas: options}, problem, state, seen)
 	}
 }
 
@@ -68,7 +66,7 @@ type Interval struct {
 
 	Serving, Booting int64
 	Size             resources.Size
-	Decision         replicas.Decision
+	Decision         tuner.Decision
 }
 
 // Run plays the farm against a policy, until an answer breaks a rule. Every policy meets the same loads and noise.
@@ -135,7 +133,7 @@ func (f *Farm) observe(now Interval, config tuner.Config, random *rand.Rand) tun
 }
 
 // pose takes what the booting machines hold out of the pools.
-func (f *Farm) pose(now Interval) (tuner.Problem, replicas.Group) {
+func (f *Farm) pose(now Interval) (tuner.Problem, tuner.Scaling) {
 	problem, group := f.Problem, f.Group
 	problem.VMs, problem.Pools = []tuner.VM{f.Problem.VMs[0]}, nil
 	problem.VMs[0].Replicas, group.Booting = now.Serving, now.Booting

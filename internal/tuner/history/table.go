@@ -1,0 +1,214 @@
+package history
+
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+	"time"
+
+	"cotuner.io/cotuner/internal/tuner/noise"
+)
+
+// summary is how the readings of one hour become one figure.
+type summary int
+
+const (
+	mean summary = iota
+	peak
+)
+
+// column describes one stored quantity. A figure is kept as its logarithm, in steps of precision, so it is good
+// to that share of itself. Figures below least count as zero.
+type column struct {
+	summary          summary
+	precision, least float64
+}
+
+// unknownCode marks an hour without a reading.
+const unknownCode = -1
+
+func (c column) encode(figure float64) int64 {
+	steps := math.Log1p(figure/c.least) / c.precision
+	if c.summary == peak {
+		// A peak is never understated. The tolerance keeps a decoded figure on its own step.
+		return int64(math.Ceil(steps - 1e-6))
+	}
+	return int64(math.Round(steps))
+}
+
+func (c column) decode(code int64) float64 {
+	if code == unknownCode {
+		return math.NaN()
+	}
+	return c.least * math.Expm1(float64(code)*c.precision)
+}
+
+// cell gathers one column's readings during an hour.
+type cell struct {
+	Figure float64 `json:"f,omitempty"`
+	Count  int     `json:"n,omitempty"`
+}
+
+func (c column) merge(a, b cell) cell {
+	count := a.Count + b.Count
+	if c.summary == peak || count == 0 {
+		return cell{Figure: max(a.Figure, b.Figure), Count: count}
+	}
+	return cell{Figure: a.Figure + (b.Figure-a.Figure)*float64(b.Count)/float64(count), Count: count}
+}
+
+// reading has a figure for each column, which is NaN where it is unknown.
+type reading struct {
+	time    time.Time
+	figures []float64
+}
+
+// table has a row for each hour.
+type table struct {
+	// Hour is the latest hour, counted from 1970, and Open its readings so far.
+	Hour int64  `json:"hour,omitempty"`
+	Open []cell `json:"open,omitempty"`
+	// Closed has each column's hours before that, oldest first, as varints of the change from one code to the next.
+	Closed [][]byte `json:"closed,omitempty"`
+	// Complete is the time up to which nothing is left to ask Prometheus for.
+	Complete time.Time `json:"complete,omitzero"`
+	// Revision counts the changes to Closed.
+	Revision int `json:"revision,omitempty"`
+}
+
+// hourOf is the hour that a reading belongs to. A reading covers the time just before it.
+func hourOf(t time.Time) int64 { return (t.Unix() - 1) / 3600 }
+
+// Missing returns the start of what Prometheus should be asked for, if anything is missing before now.
+func (t *table) Missing(now time.Time, interval time.Duration) (from time.Time, missing bool) {
+	if oldest := now.Add(-Kept); t.Complete.Before(oldest) {
+		return oldest, true
+	}
+	return t.Complete, now.Sub(t.Complete) > interval+longestPause
+}
+
+// observe adds the reading of the interval that has just ended.
+func (t *table) observe(columns []column, latest reading, interval time.Duration) {
+	if _, missing := t.Missing(latest.time, interval); !missing {
+		t.Complete = latest.time
+	}
+	if hour := hourOf(latest.time); hour != t.Hour || len(t.Open) != len(columns) {
+		t.store(columns, t.moveTo(columns, hour))
+	}
+	for i, figure := range latest.figures {
+		if !math.IsNaN(figure) {
+			t.Open[i] = columns[i].merge(t.Open[i], cell{Figure: figure, Count: 1})
+			t.Open[i].Figure = noise.Round(t.Open[i].Figure)
+		}
+	}
+}
+
+// fill adds what Prometheus held up to now. An hour that was already measured keeps its means.
+func (t *table) fill(columns []column, past []reading, now time.Time) {
+	codes := t.moveTo(columns, hourOf(now))
+	cells := make([]cell, (keptHours+1)*len(columns))
+	for _, r := range past {
+		row := keptHours - int(t.Hour-hourOf(r.time))
+		for i, figure := range r.figures {
+			if at := row*len(columns) + i; row >= 0 && row <= keptHours && !math.IsNaN(figure) {
+				cells[at] = columns[i].merge(cells[at], cell{Figure: figure, Count: 1})
+			}
+		}
+	}
+	for i, c := range columns {
+		for row := range keptHours {
+			if found := cells[row*len(columns)+i]; found.Count > 0 && (c.summary == peak || codes[i][row] == unknownCode) {
+				codes[i][row] = max(codes[i][row], c.encode(found.Figure))
+			}
+		}
+		t.Open[i] = c.merge(t.Open[i], cells[keptHours*len(columns)+i])
+		t.Open[i].Figure = noise.Round(t.Open[i].Figure)
+	}
+	t.store(columns, codes)
+	t.Complete = now
+}
+
+// moveTo makes hour the open one, and returns the codes of the hours before it. If the clock was set back,
+// what then lies in the future is dropped.
+func (t *table) moveTo(columns []column, hour int64) [][]int64 {
+	codes := make([][]int64, len(columns))
+	for i := range columns {
+		codes[i] = t.codes(i, columns[i], hour)[:keptHours]
+	}
+	if hour != t.Hour || len(t.Open) != len(columns) {
+		t.Hour, t.Open = hour, make([]cell, len(columns))
+	}
+	return codes
+}
+
+// codes returns one column's code for each kept hour before last, and for last itself.
+func (t *table) codes(i int, c column, last int64) []int64 {
+	var stored []int64
+	if i < len(t.Closed) {
+		var code int64
+		stored = make([]int64, 0, len(t.Closed[i])+1)
+		for rest := t.Closed[i]; len(rest) > 0; {
+			change, n := binary.Varint(rest)
+			if n <= 0 {
+				break
+			}
+			code, rest = max(code+change, unknownCode), rest[n:]
+			stored = append(stored, code)
+		}
+	}
+	open := int64(unknownCode)
+	if i < len(t.Open) && t.Open[i].Count > 0 {
+		open = c.encode(t.Open[i].Figure)
+	}
+	stored = append(stored, open)
+
+	codes := slices.Repeat([]int64{unknownCode}, keptHours+1)
+	for age, code := range stored {
+		if row := keptHours - (last - t.Hour) - int64(len(stored)-1-age); row >= 0 && row <= keptHours {
+			codes[row] = code
+		}
+	}
+	return codes
+}
+
+func (t *table) store(columns []column, codes [][]int64) {
+	t.Closed = make([][]byte, len(columns))
+	for i, all := range codes {
+		var previous int64
+		t.Closed[i] = []byte{}
+		for _, code := range all {
+			if code != unknownCode || len(t.Closed[i]) > 0 {
+				t.Closed[i], previous = binary.AppendVarint(t.Closed[i], code-previous), code
+			}
+		}
+	}
+	t.Revision++
+}
+
+// figures returns each column's figure for each kept hour and for the present one, oldest first.
+func (t *table) figures(columns []column, now time.Time) [][]float64 {
+	all := make([][]float64, len(columns))
+	for i, c := range columns {
+		all[i] = make([]float64, keptHours+1)
+		codes := t.codes(i, c, hourOf(now))
+		for row, code := range codes {
+			if row > 0 && code == codes[row-1] {
+				all[i][row] = all[i][row-1]
+			} else {
+				all[i][row] = c.decode(code)
+			}
+		}
+	}
+	return all
+}
+
+// forget drops the hours that are older than age.
+func (t *table) forget(columns []column, age time.Duration) {
+	codes := t.moveTo(columns, t.Hour)
+	for _, all := range codes {
+		for row := range max(keptHours-int(age/time.Hour), 0) {
+			all[row] = unknownCode
+		}
+	}
+	t.store(columns, codes)
+}
