@@ -11,17 +11,20 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/common/model"
 )
 
 // DefaultScrapeInterval gives a rate over one second four samples.
 const DefaultScrapeInterval = 250 * time.Millisecond
 
+const scrapeJob = "lab"
+
 // The scrape timeout cannot exceed the interval, so on a loaded machine a scrape may be missed.
 const prometheusConfig = `global:
   scrape_interval: %s
 scrape_configs:
-  - job_name: lab
+  - job_name: ` + scrapeJob + `
     honor_labels: true
     static_configs:
       - targets: %s
@@ -33,12 +36,23 @@ type PrometheusOptions struct {
 	Targets []string
 	// ScrapeInterval defaults to DefaultScrapeInterval.
 	ScrapeInterval time.Duration
+	// Backfill is in the server when it starts, as if scraped from the first target. It needs promtool.
+	Backfill []Scrapes
 	// Flags are added to the command line, such as --web.config.file=...
 	Flags []string
 	// Scheme is "http" unless Flags turn TLS on.
 	Scheme string
 	// Client makes the readiness check, and so must hold the credentials that Flags demand.
 	Client *http.Client
+}
+
+// firstTargetLabels are those that a scrape adds. With them, a live series carries on from its past.
+func (o PrometheusOptions) firstTargetLabels() prometheus.Labels {
+	labels := prometheus.Labels{model.JobLabel: scrapeJob}
+	if len(o.Targets) > 0 {
+		labels[model.InstanceLabel] = o.Targets[0]
+	}
+	return labels
 }
 
 // Prometheus is a real Prometheus server on loopback.
@@ -75,10 +89,17 @@ func (p *Prometheus) start(ctx context.Context, options PrometheusOptions) error
 	if err != nil {
 		return err
 	}
+	data := filepath.Join(p.dir, "data")
+	if len(options.Backfill) > 0 {
+		if err := backfill(ctx, data, options.firstTargetLabels(), options.Backfill); err != nil {
+			return err
+		}
+	}
 	p.URL = cmp.Or(options.Scheme, "http") + "://" + address
 	p.process, err = StartProcess(filepath.Join(p.dir, "prometheus.log"), program, append([]string{
 		"--config.file=" + config,
-		"--storage.tsdb.path=" + filepath.Join(p.dir, "data"),
+		"--storage.tsdb.path=" + data,
+		"--storage.tsdb.retention.time=" + keepAll,
 		"--web.listen-address=" + address,
 	}, options.Flags...)...)
 	if err != nil {

@@ -25,7 +25,10 @@ func (w *Workload) Collect(metrics chan<- prometheus.Metric) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	w.count()
-	counters := w.requests.metrics(w.app)
+	var counters []prometheus.Metric
+	if w.app.Model != nil {
+		counters = w.requests.metrics(w.app)
+	}
 	for _, m := range w.machines {
 		if m == nil {
 			continue

@@ -5,6 +5,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/sim"
 	"cotuner.io/cotuner/test/standin"
 )
@@ -18,11 +19,16 @@ var (
 		"The guest's total memory.", []string{"namespace", "name", "node"}, nil)
 	memoryUsable = prometheus.NewDesc("kubevirt_vmi_memory_usable_bytes",
 		"The guest's free and reclaimable memory.", []string{"namespace", "name", "node"}, nil)
+	memoryUnused = prometheus.NewDesc("kubevirt_vmi_memory_unused_bytes",
+		"The guest's strictly free memory.", []string{"namespace", "name", "node"}, nil)
+	memoryCached = prometheus.NewDesc("kubevirt_vmi_memory_cached_bytes",
+		"The guest's page cache.", []string{"namespace", "name", "node"}, nil)
 )
 
 // machine is what KubeVirt reports of one guest.
 type machine struct {
-	guest standin.Guest
+	guest      standin.Guest
+	background Background
 	// busy is the CPU time of each vCPU.
 	busy float64
 	// memory is the share in use.
@@ -38,7 +44,14 @@ func (m *machine) follow(guest standin.Guest) *machine {
 	return m
 }
 
+// leftToApplication is never zero, which would mean that the VM is off.
+func (m *machine) leftToApplication() resources.Size {
+	return resources.Size{CPU: m.guest.Size.CPU, Memory: max(1, m.guest.Size.Memory-int64(m.background.Memory))}
+}
+
 func (m *machine) add(demand sim.Demand, seconds float64) {
+	demand.CPU += m.background.CPU
+	demand.Memory += m.background.Memory
 	var cpu float64
 	cpu, m.memory = demand.Utilization(m.guest.Size)
 	m.busy += cpu * seconds
@@ -55,8 +68,12 @@ func (m *machine) counters() []prometheus.Metric {
 
 func (m *machine) gauges() []prometheus.Metric {
 	total, labels := float64(m.guest.Size.Memory*mebibyte), []string{m.guest.Namespace, m.guest.Name, m.guest.Node}
+	usable := total * (1 - m.memory)
+	cached := min(usable, m.background.Cache*mebibyte)
 	return []prometheus.Metric{
 		prometheus.MustNewConstMetric(memoryAvailable, prometheus.GaugeValue, total, labels...),
-		prometheus.MustNewConstMetric(memoryUsable, prometheus.GaugeValue, total*(1-m.memory), labels...),
+		prometheus.MustNewConstMetric(memoryUsable, prometheus.GaugeValue, usable, labels...),
+		prometheus.MustNewConstMetric(memoryUnused, prometheus.GaugeValue, usable-cached, labels...),
+		prometheus.MustNewConstMetric(memoryCached, prometheus.GaugeValue, cached, labels...),
 	}
 }

@@ -35,7 +35,8 @@ const (
 // App describes the application.
 type App struct {
 	Namespace, Name string
-	Model           sim.Model
+	// Model is nil for plain VMs, which serve no requests and use only their Background.
+	Model sim.Model
 	// VMs names a VirtualMachine for each tier of the model.
 	VMs []string
 	// Replicas names further VirtualMachines of the first tier. Those that run share its load evenly.
@@ -43,6 +44,19 @@ type App struct {
 	// ConfigMap's Key holds the model's parameters, one name=integer on a line. Without one they keep their defaults.
 	ConfigMap, Key string
 	Seed           uint64
+}
+
+// machines names the VMs of the tiers, and then the replicas.
+func (a App) machines() []string { return slices.Concat(a.VMs, a.Replicas) }
+
+// Background is the use of a VM that requests do not explain, such as a job's.
+type Background struct {
+	// CPU is in millicores. It runs at a low priority, so it gets what the application leaves.
+	CPU float64
+	// Memory is in MiB, and is taken from the application.
+	Memory float64
+	// Cache is the MiB of page cache, as far as memory is free.
+	Cache float64
 }
 
 // Guests tells which guests run. The stand-in implements it.
@@ -56,8 +70,11 @@ type State struct {
 	sim.Result
 	// Up is false while any of its VMs has no guest.
 	Up bool
-	// Serving counts the guests of the first tier. Input.VMs has the smallest of them, and Tiers the demand on each.
+	// Serving counts the guests of the first tier. Input.VMs has the smallest of them, less the memory of its
+	// Background, and Tiers the demand on each.
 	Serving int
+	// Kills counts the reloads so far at which the application was out of memory.
+	Kills int
 }
 
 // Workload is a running application, and a Prometheus collector of its metrics.
@@ -68,7 +85,9 @@ type Workload struct {
 	mutex  sync.Mutex
 	random *rand.Rand
 	load   float64
-	state  State
+	// background is by the name of the VM.
+	background map[string]Background
+	state      State
 	// noisy is what the counters advance by.
 	noisy    State
 	counted  time.Time
@@ -80,11 +99,12 @@ type Workload struct {
 // New returns an application that has no load and, until Run finds them, no VMs.
 func New(app App) *Workload {
 	return &Workload{
-		app:      app,
-		now:      time.Now,
-		random:   rand.New(rand.NewPCG(app.Seed, 0)),
-		requests: requests{within: make([]float64, len(latencyBuckets))},
-		machines: make([]*machine, len(app.VMs)+len(app.Replicas)),
+		app:        app,
+		now:        time.Now,
+		background: map[string]Background{},
+		random:     rand.New(rand.NewPCG(app.Seed, 0)),
+		requests:   requests{within: make([]float64, len(latencyBuckets))},
+		machines:   make([]*machine, len(app.VMs)+len(app.Replicas)),
 	}
 }
 
@@ -93,6 +113,13 @@ func (w *Workload) SetLoad(load float64) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	w.load = load
+}
+
+// SetBackground sets what else runs on a VM.
+func (w *Workload) SetBackground(vm string, use Background) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	w.background[vm] = use
 }
 
 // State returns what was true at the last reload.
@@ -133,20 +160,27 @@ func (w *Workload) reload(guests Guests, settings map[string]int64) {
 	defer w.mutex.Unlock()
 	w.count()
 	input, serving := sim.Input{Parameters: settings, Load: w.load, VMs: make([]resources.Size, len(w.app.VMs))}, 0
-	for i, name := range slices.Concat(w.app.VMs, w.app.Replicas) {
+	for i, name := range w.app.machines() {
 		guest, running := guests.Guest(types.NamespacedName{Namespace: w.app.Namespace, Name: name})
 		if !running {
 			w.machines[i] = nil
 			continue
 		}
 		w.machines[i] = w.machines[i].follow(guest)
+		w.machines[i].background = w.background[name]
+		left := w.machines[i].leftToApplication()
 		size := &input.VMs[w.tier(i)]
-		*size = cmp.Or(*size, guest.Size).Min(guest.Size)
+		*size = cmp.Or(*size, left).Min(left)
 		if w.tier(i) == 0 {
 			serving++
 		}
 	}
+	kills := w.state.Kills
 	w.state = w.evaluate(input, serving)
+	if w.state.OutOfMemory {
+		kills++
+	}
+	w.state.Kills = kills
 	input.Load *= w.jitter()
 	w.noisy = w.evaluate(input, serving)
 	w.noisy.ResponseTime *= w.jitter()
@@ -164,6 +198,9 @@ func (w *Workload) tier(machine int) int {
 func (w *Workload) evaluate(input sim.Input, serving int) State {
 	if slices.Contains(input.VMs, resources.Size{}) {
 		return State{Input: input, Result: sim.Result{ErrorRatio: 1, Tiers: make([]sim.Demand, len(input.VMs))}, Serving: serving}
+	}
+	if w.app.Model == nil {
+		return State{Input: input, Result: sim.Result{Tiers: make([]sim.Demand, len(input.VMs))}, Up: true, Serving: serving}
 	}
 	share := input
 	share.Load, share.VMs = input.Load/float64(serving), slices.Clone(input.VMs)
