@@ -30,6 +30,8 @@ type Database struct {
 	Connections, Backlog int
 	// Memory is needed whatever the parameters.
 	Memory float64
+	// Files is the data that it reads through the guest's page cache. That fills free memory, and adds to the pool.
+	Files float64
 }
 
 // NewDatabase returns a database that answers in about 12 ms when well tuned. Each 100 transactions per
@@ -48,7 +50,10 @@ func (d Database) Evaluate(in Input) Result {
 	heap := in.parameter(HeapTable, defaultHeapTable)
 	hot := d.HotData + d.HotDataPerLoad*in.Load
 
-	cache := min(pool, hot)
+	memory := guestMemory + d.Memory + pool + d.Tables*heap
+	pageCache := min(d.Files, max(0, float64(in.VMs[0].Memory)-memory-in.Beside.Memory))
+
+	cache := min(pool+pageCache, hot)
 	switch {
 	case in.Restarted:
 		cache *= d.WarmUp
@@ -68,10 +73,10 @@ func (d Database) Evaluate(in Input) Result {
 		tier{
 			size:    in.VMs[0],
 			cpuTime: d.CPUTime * (1 + 0.25*misses + 0.3*spills),
-			memory:  guestMemory + d.Memory + pool + d.Tables*heap,
+			memory:  memory,
 		})
 	if !result.OutOfMemory {
-		result.Cache = cache
+		result.Cache, result.PageCache = cache, pageCache
 	}
 	return result
 }

@@ -28,15 +28,8 @@ func (m *machines) limits() map[string]tuner.Limits {
 	}
 	limits := make(map[string]tuner.Limits, len(m.config.VMs))
 	for _, vm := range m.scenario.Problem.VMs {
-		size := m.config.VMs[vm.Name]
-		liveFloor := resources.Size{CPU: size.CPU, Memory: m.booted[vm.Name].Memory}
-		floor := resources.Size{CPU: min(vm.CPU.Min, liveFloor.CPU), Memory: min(vm.Memory.Min, liveFloor.Memory)}
-		ceiling := resources.Size{CPU: max(vm.CPU.Max, size.CPU), Memory: max(vm.Memory.Max, size.Memory)}
-		limits[vm.Name] = tuner.Limits{
-			Live:      resources.Span{Floor: liveFloor, Ceiling: ceiling},
-			Restart:   resources.Span{Floor: floor, Ceiling: ceiling},
-			OneWayCPU: true,
-		}
+		boot := Boot{Size: m.booted[vm.Name], Ceiling: resources.Size{CPU: vm.CPU.Max, Memory: vm.Memory.Max}}
+		limits[vm.Name] = KubeVirt.Limits(m.config.VMs[vm.Name], boot)
 	}
 	return limits
 }

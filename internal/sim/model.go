@@ -1,6 +1,7 @@
-// Package sim simulates applications on VMs with queueing models, and plays scenarios against a tuner.
+// Package sim has queueing models of applications on VMs, the platforms' limits, and loads over time.
 //
-// The models are pure functions. Only Run adds noise, and it draws that from the scenario's seed.
+// A Scenario plays them against the tuner alone, in lab time. Package world plays them against the operator's
+// whole loop, in calendar time. The models are pure functions; all noise is drawn from a seed.
 // CPU is in millicores, memory in MiB, time in seconds and load in requests per second.
 package sim
 
@@ -26,6 +27,10 @@ type Input struct {
 	Cache *float64
 	// Restarted means that the application starts anew in this interval.
 	Restarted bool
+	// Beside is what the first VM spends on other things than requests, such as a job or a leak.
+	Beside Demand
+	// Delay is how long each request waits for a dependency.
+	Delay float64
 }
 
 // Result is what happened during one interval.
@@ -42,9 +47,11 @@ type Result struct {
 	OutOfMemory bool
 	// Cache is the MiB of warm data at the end of the interval.
 	Cache float64
+	// PageCache is the MiB of files that the first guest keeps in its free memory.
+	PageCache float64
 }
 
-// Demand is the CPU that a tier used and the memory that it needed, which may be more than it had.
+// Demand is the CPU and memory that a tier needed, which may be more than it had.
 type Demand struct{ CPU, Memory float64 }
 
 // Utilization returns the shares of a VM's CPU and memory that are in use.
@@ -84,6 +91,14 @@ type tier struct {
 	// cpuTime is the core-seconds that a request takes while memory is plentiful.
 	cpuTime float64
 	memory  float64
+	// jobCPU is what other work would take, given the chance.
+	jobCPU float64
+}
+
+// cores is what requests can have. The scheduler leaves them half of the VM, however much a job wants.
+func (t tier) cores() float64 {
+	all := max(1, float64(t.size.CPU-guestCPU))
+	return max(all-t.jobCPU, all/2) / 1000
 }
 
 func (t tier) pressure() float64 { return t.memory / float64(t.size.Memory) }
@@ -109,8 +124,11 @@ func serve(in Input, s server, tiers ...tier) Result {
 	if in.Restarted {
 		uptime -= restartOutage
 	}
+	s.delay += in.Delay
+	tiers[0].jobCPU = in.Beside.CPU
+	tiers[0].memory += in.Beside.Memory
 	for _, t := range tiers {
-		s.addCPU(t.work(), max(1, float64(t.size.CPU-guestCPU))/1000)
+		s.addCPU(t.work(), t.cores())
 		uptime = min(uptime, t.uptime())
 		result.OutOfMemory = result.OutOfMemory || t.pressure() > 1
 	}
@@ -124,7 +142,7 @@ func serve(in Input, s server, tiers ...tier) Result {
 	}
 	result.Tiers = make([]Demand, len(tiers))
 	for i, t := range tiers {
-		result.Tiers[i] = Demand{CPU: guestCPU + 1000*t.work()*result.Throughput, Memory: t.memory}
+		result.Tiers[i] = Demand{CPU: guestCPU + t.jobCPU + 1000*t.work()*result.Throughput, Memory: t.memory}
 	}
 	return result
 }

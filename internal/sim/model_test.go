@@ -129,3 +129,30 @@ func TestResultsArePhysical(t *testing.T) {
 		}
 	}
 }
+
+func TestAJobSlowsRequestsButOnlyItsMemoryKills(t *testing.T) {
+	in := shopAt(500, roomy, 300, 10)
+	alone := NewShop().Evaluate(in)
+	in.Beside.CPU = 8000
+	busy := NewShop().Evaluate(in)
+	if cpu, _ := busy.Tiers[0].Utilization(roomy); cpu < 1 || busy.ResponseTime <= alone.ResponseTime || busy.OutOfMemory {
+		t.Errorf("beside a job that wants 8 cores: %+v", busy)
+	}
+	in.Beside.Memory = 4000
+	if full := NewShop().Evaluate(in); !full.OutOfMemory {
+		t.Errorf("beside a job that takes the memory: %+v", full)
+	}
+}
+
+func TestADatabaseSlowsWithoutItsPageCache(t *testing.T) {
+	database := NewDatabase()
+	database.HotData, database.Files = 2000, 3000
+	in := databaseAt(150, 128, 32)
+	if cached := database.Evaluate(in); cached.PageCache != 3000 || !cached.Meets(slo, 150) {
+		t.Errorf("with room for its files: %+v", cached)
+	}
+	in.VMs[0].Memory = 768
+	if cut := database.Evaluate(in); cut.PageCache > 300 || cut.OutOfMemory || cut.Meets(slo, 150) {
+		t.Errorf("with room only for what it uses: %+v", cut)
+	}
+}

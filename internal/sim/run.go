@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"time"
 
 	"cotuner.io/cotuner/internal/tuner"
 )
@@ -39,6 +40,7 @@ func (s *Scenario) Run(policy Policy) []Interval {
 		now.Apps = s.play(interval, now, previous)
 
 		observation := s.observe(now, random)
+		observation.Time = Epoch.Add(time.Duration(interval+1) * s.Problem.Interval)
 		observation.Limits = machines.limits()
 		observation.MayRestart = s.MayRestart != nil && s.MayRestart(interval)
 		now.Refused = machines.apply(policy(observation), observation.MayRestart)

@@ -7,7 +7,8 @@ import (
 	"cotuner.io/cotuner/internal/tuner"
 )
 
-// Scenario is a problem, the applications behind it and the conditions that they are watched under.
+// Scenario is a problem, the applications behind it and the conditions that they are watched under, in lab time:
+// it lasts a few hundred intervals, and the tuner waits for no history.
 // Each VM is a single machine that serves one application.
 type Scenario struct {
 	// Problem is what the tuner is told. Its seed also seeds the noise.
@@ -111,9 +112,9 @@ func (s *Scenario) UseKubeVirt(mayRestart func(interval int) bool) {
 	s.KubeVirt, s.MayRestart = true, mayRestart
 	for i := range s.Problem.VMs {
 		vm := &s.Problem.VMs[i]
-		vm.CPU = resources.Range{Min: 1000, Max: 8000, Step: 1000}
+		vm.CPU = resources.Range{Min: 1000, Max: 8000, Step: KubeVirt.Step.CPU}
 		vm.Memory = resources.Range{Min: 1024, Max: 8192, Step: 256}
-		vm.ResizeCost, vm.RestartCost = 0.5, 2
+		vm.ResizeCost, vm.RestartCost = KubeVirt.ResizeCost, KubeVirt.RestartCost
 	}
 }
 
@@ -125,7 +126,7 @@ func (s *Scenario) add(name string, workload Workload, vms []string, parameters 
 	})
 	for _, vm := range vms {
 		s.Problem.VMs = append(s.Problem.VMs, tuner.VM{
-			Name: vm, Replicas: 1, MemoryOverhead: tuner.DefaultMemoryOverhead, ResizeCost: 0.03,
+			Name: vm, Replicas: 1, MemoryOverhead: tuner.DefaultMemoryOverhead, ResizeCost: Xen.ResizeCost,
 			CPU:    resources.Range{Min: 200, Max: 4000, Step: 100},
 			Memory: resources.Range{Min: 512, Max: 4096, Step: 128},
 		})
