@@ -61,6 +61,8 @@ func sloCondition(app cycle.AppReport) metav1.Condition {
 		condition.Reason, condition.Message = reasonNotMeasured, "the first interval has not ended"
 	case report.Verdict == tuner.Met || report.Verdict == tuner.Idle:
 		condition.Status = metav1.ConditionTrue
+	case report.Verdict == tuner.Missed && report.Elsewhere:
+		condition.Status, condition.Reason = metav1.ConditionFalse, "CauseElsewhere"
 	case report.Verdict == tuner.Missed && report.ShortOf != "":
 		condition.Status, condition.Reason = metav1.ConditionFalse, "OutOfCapacity"
 		condition.Message = fmt.Sprintf("%s cannot meet every SLO, so weights decide: %s", report.ShortOf, report.Summary)

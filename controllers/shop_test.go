@@ -29,6 +29,7 @@ metadata: {name: shop}
 spec:
   interval: 1500ms
   settle: 300ms
+  history: {required: 0s}
   budget: {cpu: "10", memory: 10Gi}
   vms:
   - {name: web, kubevirt: {virtualMachine: web}, cpu: {min: "1", max: "4"}, memory: {min: 1Gi, max: 4Gi}}

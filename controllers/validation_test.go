@@ -3,25 +3,44 @@ package controllers_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/policy"
 )
 
 func TestDefaultsAreSafe(t *testing.T) {
 	s := newNamespace(t)
-	s.cluster.Spec.Interval, s.cluster.Spec.Settle = nil, nil
+	s.cluster.Spec.Interval, s.cluster.Spec.Settle, s.cluster.Spec.History = nil, nil, v1alpha1.History{}
 	s.create(&s.cluster, &s.app)
 	spec := s.cluster.Spec
 	if spec.Mode != v1alpha1.ModeRecommend || spec.Strategy != v1alpha1.StrategyHybrid || spec.Goal != v1alpha1.GoalEfficiency ||
-		spec.OnDelete != v1alpha1.OnDeleteKeep || spec.Interval.Seconds() != 90 || spec.RestartWindow != nil || spec.Placement != nil {
+		spec.OnDelete != v1alpha1.OnDeleteKeep || spec.Interval.Seconds() != 90 || spec.RestartWindow != nil || spec.Placement != nil ||
+		spec.History.Required != "7d" {
 		t.Errorf("got %+v", spec)
 	}
 	if slo := s.app.Spec.SLO; slo.MaxErrorRatio != "1%" || slo.Weight != 1 {
 		t.Errorf("got %+v", slo)
+	}
+}
+
+func TestRequiredHistoryIsWrittenAsInPrometheus(t *testing.T) {
+	s := newNamespace(t)
+	const day = 24 * time.Hour
+	for text, want := range map[string]time.Duration{
+		"0s": 0, "0": 0, "7d": 7 * day, "168h": 7 * day, "168h0m0s": 7 * day, "1d12h": 36 * time.Hour,
+		"4w": 28 * day, "672h": 28 * day, "90m500ms": 90*time.Minute + 500*time.Millisecond,
+	} {
+		object := s.cluster.DeepCopy()
+		object.Namespace, object.Spec.History.Required = s.namespace, text
+		s.must(api.Create(t.Context(), object, client.DryRunAll))
+		if cluster, invalid := policy.Resolve(object, nil); invalid != nil || cluster.RequiredHistory != want {
+			t.Errorf("%s: got %+v, %v; want %s", text, cluster, invalid, want)
+		}
 	}
 }
 
@@ -34,6 +53,16 @@ func TestTheAPIServerRefusesMistakes(t *testing.T) {
 		{clusterYAML, `interval: 1500ms`, `interval: 99999999999h`, "such as 90s"},
 		{clusterYAML, `settle: 300ms`, `settle: 2s`, "shorter than interval"},
 		{clusterYAML, `settle: 300ms`, `mode: auto`, `"Recommend", "Auto"`},
+		{clusterYAML, `required: 0s`, `required: 29d`, "from 0s to 28d"},
+		{clusterYAML, `required: 0s`, `required: 4w1s`, "from 0s to 28d"},
+		{clusterYAML, `required: 0s`, `required: 673h`, "from 0s to 28d"},
+		{clusterYAML, `required: 0s`, `required: 99999999999999999999d`, "from 0s to 28d"},
+		{clusterYAML, `required: 0s`, `required: 1.5d`, "whole units"},
+		{clusterYAML, `required: 0s`, `required: 1h2d`, "such as 7d"},
+		{clusterYAML, `required: 0s`, `required: -1h`, "such as 7d"},
+		{clusterYAML, `required: 0s`, `required: "7"`, "such as 7d"},
+		{clusterYAML, `required: 0s`, `required: ""`, "such as 7d"},
+		{clusterYAML, `required: 0s`, `required: 7`, "must be of type string"},
 		{clusterYAML, `memory: 10Gi`, `memory: 10`, "give a unit"},
 		{clusterYAML, `min: 1Gi`, `min: 512m`, "give a unit"},
 		{clusterYAML, `min: 1Gi`, `min: 1GB`, "memory.min"},

@@ -55,7 +55,8 @@ func operating(cluster *policy.Cluster) (reason, message string) {
 
 func vmStatus(vm cycle.VMReport) v1alpha1.VMStatus {
 	status := v1alpha1.VMStatus{
-		Name: vm.Name, Replicas: int32(vm.Replicas), RecommendedReplicas: int32(vm.RecommendedReplicas), Message: vm.Waiting,
+		Name: vm.Name, Replicas: int32(vm.Replicas), RecommendedReplicas: int32(vm.RecommendedReplicas),
+		Message: clip(vm.Message()), Evidence: clip(vm.Evidence),
 		CPUPercent: percent(vm.Usage.CPU), MemoryPercent: percent(vm.Usage.Memory),
 	}
 	if vm.Missing == nil {
@@ -66,9 +67,6 @@ func vmStatus(vm cycle.VMReport) v1alpha1.VMStatus {
 	}
 	if vm.Recommended != nil {
 		status.Recommended = new(cycle.Quantities(*vm.Recommended))
-	}
-	if vm.Held != nil {
-		status.Message = clip(vm.Held.Message)
 	}
 	return status
 }

@@ -101,6 +101,9 @@ type UsageQueries struct {
 	CPU WindowedQuery `json:"cpu,omitempty"`
 	// +optional
 	Memory WindowedQuery `json:"memory,omitempty"`
+	// Cache is the share of memory that holds a page cache, which memory leaves out. It may give no data.
+	// +optional
+	Cache WindowedQuery `json:"cache,omitempty"`
 }
 
 // WindowedQuery is PromQL that gives one number and looks back over $window, which CoTuner fills in.

@@ -82,6 +82,10 @@ type VMStatus struct {
 	// +optional
 	Recommended *Size `json:"recommended,omitempty"`
 
+	// Evidence is what the recommended size rests on.
+	// +optional
+	Evidence string `json:"evidence,omitempty"`
+
 	// CPUPercent is the utilisation in the last window.
 	// +optional
 	CPUPercent *int32 `json:"cpuPercent,omitempty"`
@@ -90,7 +94,7 @@ type VMStatus struct {
 	// +optional
 	MemoryPercent *int32 `json:"memoryPercent,omitempty"`
 
-	// Message says why the VM is not at its recommended size.
+	// Message says why the VM is not at its recommended size, or what a saving waits for.
 	// +optional
 	Message string `json:"message,omitempty"`
 }

@@ -95,6 +95,11 @@ type VMClusterSpec struct {
 	// +optional
 	Prometheus string `json:"prometheus,omitempty"`
 
+	// History says how much of the past must be known before anything is saved.
+	// +kubebuilder:default={}
+	// +optional
+	History History `json:"history,omitzero"`
+
 	// Budget caps the sum of the sizes of all VMs.
 	// +optional
 	Budget *Budget `json:"budget,omitempty"`
@@ -129,6 +134,18 @@ type VMClusterSpec struct {
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=128
 	VMs []VM `json:"vms"`
+}
+
+// History is what CoTuner knows of each VM's past, from Prometheus and from its own measurements.
+type History struct {
+	// Required is how much of a VM's past must be known before it is advised smaller, loses memory or restarts
+	// for a saving. Growth never waits. It is written as in Prometheus, such as 7d or 168h, and is at most 28d.
+	// 0s turns the wait off, for labs.
+	// +kubebuilder:default="7d"
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self == '0' || self != '' && self.matches('^([0-9]{1,9}w)?([0-9]{1,9}d)?([0-9]{1,6}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?([0-9]{1,10}ms)?$') && self.findAll('[0-9]+[a-z]+', 6).map(part, part.endsWith('w') ? int(part.find('[0-9]+')) * 604800 : part.endsWith('d') ? int(part.find('[0-9]+')) * 86400 : duration(part).getSeconds()).sum() <= 2419200",message="must be a duration from 0s to 28d in whole units, such as 7d or 36h"
+	// +optional
+	Required string `json:"required,omitempty"`
 }
 
 // Budget is a cap on total resources. A resource that is left out has no cap.

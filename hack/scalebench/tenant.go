@@ -86,7 +86,7 @@ func (b *blueprint) create(ctx context.Context, c client.Client, tenant int) err
 	cluster := &v1alpha1.VMCluster{ObjectMeta: named(clusterName)}
 	objects := []client.Object{&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace(tenant)}}, settings, cluster}
 
-	spec := fmt.Appendf(nil, "mode: Auto\nsuspend: true\ninterval: %s\nvms:\n", interval)
+	spec := fmt.Appendf(nil, "mode: Auto\nsuspend: true\ninterval: %s\nhistory: {required: 0s}\nvms:\n", interval)
 	for _, vm := range b.scenario.Problem.VMs {
 		objects = append(objects, standin.NewVM(namespace(tenant), vm.Name, b.config.VMs[vm.Name]))
 		spec = fmt.Appendf(spec, "- {name: %s, kubevirt: {virtualMachine: %[1]s}, cpu: {min: 1, max: 8}, memory: {min: 1Gi, max: 8Gi}}\n", vm.Name)

@@ -12,9 +12,11 @@ import (
 	"cotuner.io/cotuner/internal/prometheus"
 )
 
-// Querier answers PromQL with one number.
+// Querier answers PromQL with one number, now or at each of some past times.
 type Querier interface {
 	Value(ctx context.Context, query prometheus.Query, at time.Time) (float64, error)
+	// Range gives a number for each step, or NaN where there is none.
+	Range(ctx context.Context, query prometheus.Query, steps prometheus.Steps) ([]float64, error)
 }
 
 // Session is one reconcile's access to one application. It is not safe for concurrent use.

@@ -25,7 +25,7 @@ const (
 	samples  = "../../config/samples"
 	patience = 3 * time.Minute
 	// quick is the part of a spec that makes intervals short.
-	quick = `"interval": "2s", "settle": "0s"`
+	quick = `"interval": "2s", "settle": "0s", "history": {"required": "0s"}`
 )
 
 // shared is the demo's shop under the real operator, in mode Recommend. The tests that need it start it.
@@ -188,4 +188,4 @@ func sample(t *testing.T, replacements ...string) string {
 }
 
 // quickly replaces the sample's mode with itself and a short interval.
-var quickly = []string{"  mode: Recommend", "  interval: 2s\n  settle: 0s\n  mode: Recommend"}
+var quickly = []string{"  mode: Recommend", "  interval: 2s\n  settle: 0s\n  history: {required: 0s}\n  mode: Recommend"}

@@ -79,19 +79,23 @@ func (p *pass) step() *record.Step {
 func (p *pass) planResize(g *group, seen tuner.Observation, decision tuner.Decision) {
 	knob := tuner.Knob{Name: g.Name}
 	from, posed := seen.Config.VMs[g.Name]
-	advised := g.state.Recommended
-	if g.state.Recommended = nil; !posed {
+	if !posed {
+		g.state.Recommended, g.state.Evidence, g.state.Wait = nil, "", ""
 		return
 	}
 	to, best := decision.Config.VMs[g.Name], decision.Recommended.VMs[g.Name]
-	g.state.Recommended = &best
+	standing := best != from && ptr.Equal(g.state.Recommended, &best)
+	if evidence := decision.Reasons[knob]; evidence != "" || !standing {
+		g.state.Evidence = evidence
+	}
+	g.state.Recommended, g.state.Wait = &best, decision.Waits[g.Name]
 	free := !seen.Passive && !seen.Frozen[knob]
 	switch {
 	case free && to != from:
 		p.resizeTo(g, to, decision.Reasons[knob])
 	case free && g.hasNewcomer():
 		p.resizeTo(g, from, reasonNewcomer)
-	case best != from && !ptr.Equal(advised, &best):
+	case best != from && !standing:
 		p.log(v1alpha1.Decision{Action: v1alpha1.ActionRecommend, Target: g.Name, From: FormatSize(from), To: FormatSize(best), Reason: decision.Reasons[knob]})
 	}
 }

@@ -148,6 +148,10 @@ func (w *world) Value(_ context.Context, query prometheus.Query, _ time.Time) (f
 	return w.figures[query.Text], nil
 }
 
+func (w *world) Range(_ context.Context, _ prometheus.Query, steps prometheus.Steps) ([]float64, error) {
+	return steps.Unknown(), nil
+}
+
 // lineup is an entry's guests, of which all but the first can be stopped.
 func (w *world) lineup(entry string) (lineup platform.Lineup) {
 	for _, g := range w.guests {

@@ -102,18 +102,16 @@ func vanished(f *fault.Fault) bool {
 	return slices.Contains([]prometheus.Kind{prometheus.Empty, prometheus.Stale, prometheus.NotANumber}, prometheus.Kind(f.Reason))
 }
 
+// A rate over a short window can overshoot; a percentage is far beyond that.
+const mostShare = 2
+
 // measureUsage takes a pool's mean CPU, as its members share the load, but its fullest memory, as each must fit.
 func (p *pass) measureUsage(ctx context.Context, g *group) {
 	size := g.size()
 	var cpu, memory []float64
 	for _, m := range g.machines {
-		queries := m.Usage
-		if g.Usage != nil {
-			queries = v1alpha1.UsageQueries{CPU: cmp.Or(g.Usage.CPU, queries.CPU), Memory: cmp.Or(g.Usage.Memory, queries.Memory)}
-		}
+		queries := m.UsageQueries(g.Usage)
 		ask := func(into *[]float64, field string, query v1alpha1.WindowedQuery, has, nominal int64) {
-			// A rate over a short window can overshoot; a percentage is far beyond that.
-			const mostShare = 2
 			share, problem := p.ask(ctx, "usage."+field+" of "+m.Name, query, m, mostShare)
 			if g.state.UsageFault = cmp.Or(g.state.UsageFault, problem); problem == nil {
 				*into = append(*into, share*float64(has)/float64(max(nominal, 1)))
@@ -130,8 +128,24 @@ func (p *pass) measureUsage(ctx context.Context, g *group) {
 		g.state.Usage.CPU = new(min(sum/float64(len(cpu)), 1))
 	}
 	if len(memory) == len(g.machines) {
-		g.state.Usage.Memory = new(min(slices.Max(memory), 1))
+		fullest := slices.Index(memory, slices.Max(memory))
+		g.state.Usage.Memory = new(min(memory[fullest], 1))
 		g.state.Beside = new(int64(*g.state.Usage.Memory*float64(size.Memory)) - g.state.Coupled)
+		p.measureCache(ctx, g, g.machines[fullest])
+	}
+}
+
+// measureCache takes an absent series for no fault, as many guests do not report their cache.
+func (p *pass) measureCache(ctx context.Context, g *group, m platform.Machine) {
+	query := m.UsageQueries(g.Usage).Cache
+	if query == "" {
+		return
+	}
+	switch share, problem := p.ask(ctx, "usage.cache of "+m.Name, query, m, mostShare); {
+	case problem == nil:
+		g.state.Usage.Cache = new(min(share*float64(m.Size.Memory)/float64(max(g.size().Memory, 1)), 1))
+	case !vanished(problem):
+		g.state.UsageFault = cmp.Or(g.state.UsageFault, problem)
 	}
 }
 

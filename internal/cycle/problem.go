@@ -23,11 +23,12 @@ func (p *pass) pose() (tuner.Problem, tuner.Observation) {
 	spec := p.cluster.Spec
 	problem := tuner.NewProblem(uint64(spec.Seed))
 	problem.Goal, problem.Bands = tuner.Goal(spec.Goal), p.bands()
-	problem.Interval = p.cluster.Interval
+	problem.Interval, problem.RequiredHistory = p.cluster.Interval, p.cluster.RequiredHistory
+	problem.Restarts, problem.Zone = p.cluster.Restarts.Exists(), p.cluster.Restarts.Zone()
 	seen := tuner.Observation{
 		Time:   p.now,
 		Config: tuner.Config{}.Clone(), Limits: map[string]tuner.Limits{}, Frozen: map[tuner.Knob]bool{},
-		MayRestart: p.mayRestart(), Passive: !p.cluster.Auto(),
+		MayRestart: p.mayRestart(), WindowOpened: p.cluster.Restarts.Opened(p.now), Passive: !p.cluster.Auto(),
 	}
 
 	for _, g := range p.groups {
@@ -79,7 +80,8 @@ func (g *group) vm() tuner.VM {
 	cpu, memory, _ := g.ranges()
 	return tuner.VM{
 		Name: g.Name, Replicas: int64(len(g.machines)), CPU: cpu, Memory: memory, Shapes: first.Shapes,
-		MemoryOverhead: g.overhead(), ResizeCost: first.ResizeCost, RestartCost: first.RestartCost,
+		MemoryOverhead: g.overhead(), Migrates: first.Migrates,
+		ResizeCost: first.ResizeCost, RestartCost: first.RestartCost,
 	}
 }
 

@@ -48,6 +48,20 @@ type VMReport struct {
 	Missing, Held *fault.Fault
 	// Waiting says why it is not at its recommended size, if nothing else does.
 	Waiting string
+	// Evidence is what Recommended rests on. Deferred says what a saving waits for, and until when.
+	Evidence, Deferred string
+}
+
+// Message says why the entry is not at its recommended size, and what a saving waits for.
+func (r VMReport) Message() string {
+	obstacle := r.Waiting
+	if r.Held != nil {
+		obstacle = r.Held.Message
+	}
+	if obstacle == "" || r.Deferred == "" {
+		return obstacle + r.Deferred
+	}
+	return r.Deferred + "; " + obstacle
 }
 
 // AppReport is the state of one AppTuning.
@@ -101,6 +115,8 @@ func (p *pass) describeGroup(g *group) VMReport {
 	report.Size, report.Total = g.size(), g.total(running)
 	report.Recommended, report.Usage, report.UsageFault = g.state.Recommended, g.state.Usage, g.state.UsageFault
 
+	report.Evidence, report.Deferred = g.state.Evidence, g.state.Wait
+
 	_, _, emptyBounds := g.ranges()
 	report.Held = cmp.Or(report.Held, g.state.Hold.Active(p.now), g.managed(), emptyBounds, p.scaleHeld(g))
 	report.RecommendedReplicas = g.state.Scale.Recommended
@@ -118,6 +134,8 @@ func (p *pass) describeGroup(g *group) VMReport {
 		report.Waiting = g.state.Scale.Note
 	case !p.cluster.Auto():
 		report.Waiting = "mode is Recommend"
+	case report.Deferred != "" && (p.limits(g).Live.Holds(*best) || p.cluster.Restarts.Open(p.now)):
+		// Only the tuner's own wait stands in the way.
 	case p.limits(g).Live.Holds(*best):
 		report.Waiting = "on its way"
 	case p.cluster.Restarts.Open(p.now):

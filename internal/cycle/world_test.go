@@ -93,6 +93,8 @@ type world struct {
 
 	// script edits the next decision, which otherwise changes nothing.
 	script  func(*tuner.Config)
+	reasons map[tuner.Knob]string
+	waits   map[string]string
 	problem tuner.Problem
 	seen    tuner.Observation
 	writes  []string
@@ -141,7 +143,15 @@ func (w *world) decide(_ engine.Strategy, problem tuner.Problem, _ *engine.State
 		w.script(&next)
 		w.script = nil
 	}
-	return tuner.Decision{Config: next, Recommended: next, Reasons: map[tuner.Knob]string{}, Apps: map[string]tuner.AppReport{}}
+	decision := tuner.Decision{
+		Config: next, Recommended: next, Reasons: w.reasons, Waits: w.waits, Replicas: map[string]tuner.Count{},
+	}
+	for _, vm := range problem.VMs {
+		if vm.Scaling != nil {
+			decision.Replicas[vm.Name] = tuner.Count{Count: max(vm.Replicas+vm.Scaling.Booting, vm.Scaling.Min)}
+		}
+	}
+	return decision
 }
 
 func (w *world) guest(name string) *guest {

@@ -2,6 +2,7 @@
 package platform
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -85,6 +86,8 @@ type Machine struct {
 	// Shared says who else manages the fields that hold the machine's size.
 	Shared gitops.Shared
 
+	// Migrates means that every live resize is a migration.
+	Migrates bool
 	// ResizeCost and RestartCost are in the units of tuner.VM.
 	ResizeCost, RestartCost float64
 	// Deadline is how long a resize or restart may take before it counts as failed.
@@ -93,6 +96,24 @@ type Machine struct {
 	ReadsConfigMaps bool
 	// Usage gives the machine's utilisation, with $vm, $namespace and $window left to fill in.
 	Usage v1alpha1.UsageQueries
+	// PastSize gives the size that the machine's utilisation was a share of.
+	PastSize SizeQueries
+}
+
+// SizeQueries give the largest size that a machine had during $window, in cores and bytes. They give nothing for
+// a window whose utilisation cannot be trusted. Without them a machine's past is unknown.
+type SizeQueries struct{ CPU, Memory v1alpha1.WindowedQuery }
+
+// UsageQueries are the platform's queries, each replaced by the user's if there is one.
+func (m Machine) UsageQueries(own *v1alpha1.UsageQueries) v1alpha1.UsageQueries {
+	if own == nil {
+		return m.Usage
+	}
+	return v1alpha1.UsageQueries{
+		CPU:    cmp.Or(own.CPU, m.Usage.CPU),
+		Memory: cmp.Or(own.Memory, m.Usage.Memory),
+		Cache:  cmp.Or(own.Cache, m.Usage.Cache),
+	}
 }
 
 // Refusal says why a platform cannot do something.

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/prometheus/common/model"
+
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/policy/parameter"
@@ -22,7 +24,9 @@ type Cluster struct {
 	// Revision changes with any edit of the cluster or of an application.
 	Revision         string
 	Interval, Settle time.Duration
-	Restarts         schedule.Window
+	// RequiredHistory is how much of a VM's past must be known before anything is saved on it.
+	RequiredHistory time.Duration
+	Restarts        schedule.Window
 	// Apps are sorted by name.
 	Apps []App
 	// Lost holds the entries of spec.vms that an older cluster has.
@@ -50,8 +54,12 @@ func Resolve(object *v1alpha1.VMCluster, apps []v1alpha1.AppTuning) (*Cluster, *
 	if err != nil {
 		return nil, fault.From(err, ReasonInvalidSpec).About("spec.restartWindow")
 	}
+	required, err := requiredHistory(object.Spec.History)
+	if err != nil {
+		return nil, fault.From(err, ReasonInvalidSpec).About("spec.history.required")
+	}
 	cluster := &Cluster{
-		VMCluster: object, Restarts: restarts, Lost: map[string]*fault.Fault{},
+		VMCluster: object, Restarts: restarts, RequiredHistory: required, Lost: map[string]*fault.Fault{},
 		Revision: strconv.FormatInt(object.Generation, 10),
 		Interval: object.Spec.Interval.Duration, Settle: object.Spec.Interval.Duration / 3,
 	}
@@ -79,6 +87,15 @@ func Resolve(object *v1alpha1.VMCluster, apps []v1alpha1.AppTuning) (*Cluster, *
 		cluster.Revision += fmt.Sprintf(" %s/%.8s/%d", app.Name, app.UID, app.Generation)
 	}
 	return cluster, nil
+}
+
+// requiredHistory has a default of its own, as a CRD that was not upgraded supplies none.
+func requiredHistory(spec v1alpha1.History) (time.Duration, error) {
+	if spec.Required == "" {
+		return tuner.DefaultRequiredHistory, nil
+	}
+	required, err := model.ParseDuration(spec.Required)
+	return time.Duration(required), err
 }
 
 // Auto reports whether targets may be written.

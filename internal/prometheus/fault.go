@@ -27,9 +27,12 @@ const (
 	Stale       Kind = "Stale"
 	Partial     Kind = "Partial"
 	ManySeries  Kind = "ManySeries"
+	// TooLarge and TooSlow are faults of Source.Range, which fewer steps may avoid.
+	TooLarge Kind = "TooLarge"
+	TooSlow  Kind = "TooSlow"
 )
 
-// Fault is the error of Source.Value, always as a *Fault.
+// Fault is the error of Source.Value and Source.Range, always as a *Fault.
 type Fault struct {
 	Kind Kind
 	// Message names the cause and the fix. It holds no credential and no data from the answer.

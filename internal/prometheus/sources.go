@@ -1,4 +1,4 @@
-// Package prometheus reads single numbers from Prometheus, and says why when an answer cannot be trusted.
+// Package prometheus reads numbers from Prometheus, present and past, and says why when an answer cannot be trusted.
 package prometheus
 
 import (

@@ -44,16 +44,27 @@ func (s *Source) ask(ctx context.Context, text string, at time.Time) (model.Valu
 	if err != nil {
 		return nil, s.explain(err)
 	}
+	return answer, s.checkWhole(answer, warnings)
+}
+
+func (s *Source) checkWhole(answer model.Value, warnings promv1.Warnings) error {
 	if answer == nil {
-		return nil, s.explain(&promv1.Error{Type: promv1.ErrBadResponse})
+		return s.explain(&promv1.Error{Type: promv1.ErrBadResponse})
 	}
 	for _, warning := range warnings {
 		// Thanos and some releases of Prometheus 2 list mere hints, such as on a counter's name, as warnings.
 		if !strings.HasPrefix(warning, "PromQL info:") {
-			return nil, faultf(Partial, "Prometheus source %q warned that its answer may be incomplete; run the query there to see the warning", s.name)
+			return faultf(Partial, "Prometheus source %q warned that its answer may be incomplete; run the query there to see the warning", s.name)
 		}
 	}
-	return answer, nil
+	return nil
+}
+
+var errHistogram = faultf(BadQuery,
+	"the query gave a histogram; take a number from it, as with histogram_quantile or histogram_count")
+
+func manySeries(count int) error {
+	return faultf(ManySeries, "the query gave %d series; aggregate them to one, as with sum(...)", count)
 }
 
 func single(answer model.Value) (float64, error) {
@@ -65,9 +76,9 @@ func single(answer model.Value) (float64, error) {
 		case len(answer) == 0 || answer[0] == nil:
 			return 0, faultf(Empty, "the query gave no data; check its metric and label names, that the target is up, and that the window spans at least two scrapes")
 		case len(answer) > 1:
-			return 0, faultf(ManySeries, "the query gave %d series; aggregate them to one, as with sum(...)", len(answer))
+			return 0, manySeries(len(answer))
 		case answer[0].Histogram != nil:
-			return 0, faultf(BadQuery, "the query gave a histogram; take a number from it, as with histogram_quantile or histogram_count")
+			return 0, errHistogram
 		}
 		return float64(answer[0].Value), nil
 	}

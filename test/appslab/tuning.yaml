@@ -6,6 +6,7 @@ spec:
   goal: {{.Goal}}
   interval: {{.Interval}}
   settle: {{.Settle}}
+  history: {required: 0s}
   seed: {{.Seed}}
   budget: {cpu: {{.Budget.CPU}}m, memory: {{.Budget.Memory}}Mi}
   {{- if .MayRestart}}

@@ -105,7 +105,7 @@ func installAndTune(t *testing.T, install func(context.Context, *Lab)) (context.
 
 	kubectl(ctx, t, l, "create", "namespace", "shop")
 	kubectl(ctx, t, l, "apply", "--namespace=shop", "--filename=config/samples/vmcluster.yaml,config/samples/apptuning.yaml")
-	patchCluster(ctx, t, l, `{"mode": "Auto", "interval": "2s"}`)
+	patchCluster(ctx, t, l, `{"mode": "Auto", "interval": "2s", "history": {"required": "0s"}}`)
 	awaitCluster(ctx, t, l, "word that KubeVirt is missing", func(cluster v1alpha1.VMCluster) bool {
 		ready := meta.FindStatusCondition(cluster.Status.Conditions, v1alpha1.ConditionReady)
 		return ready != nil && ready.Status == metav1.ConditionFalse && strings.Contains(ready.Message, "KubeVirt")

@@ -33,6 +33,7 @@ import (
 
 const clusterYAML = `
 mode: Auto
+history: {required: 0s}
 budget: {cpu: 10, memory: 10Gi}
 restartWindow: {schedule: "0 * * * *", duration: 20m}
 vms:

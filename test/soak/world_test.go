@@ -104,6 +104,9 @@ func (t *tenant) Value(_ context.Context, query prometheus.Query, _ time.Time) (
 	if t.broken != "" && strings.Contains(query.Text, t.brokenQuery) {
 		return 0, &prometheus.Fault{Kind: t.broken, Message: "injected"}
 	}
+	if strings.Contains(query.Text, "unused_bytes") {
+		return 0, &prometheus.Fault{Kind: prometheus.Empty, Message: "the guest reports no cache"}
+	}
 	name, figure, _ := strings.Cut(strings.TrimSuffix(query.Text, " $window"), " ")
 	if query.VM != "" {
 		name = query.VM
@@ -123,4 +126,14 @@ func (t *tenant) Value(_ context.Context, query prometheus.Query, _ time.Time) (
 	}
 	noise := math.Exp(0.04 * t.noise.NormFloat64())
 	return map[string]float64{"time": result.ResponseTime * noise, "rate": result.Throughput, "errors": result.ErrorRatio}[figure], nil
+}
+
+// Range finds no past, and fails as the present queries do.
+func (t *tenant) Range(_ context.Context, query prometheus.Query, steps prometheus.Steps) ([]float64, error) {
+	t.Lock()
+	defer t.Unlock()
+	if t.broken != "" && strings.Contains(query.Text, t.brokenQuery) {
+		return nil, &prometheus.Fault{Kind: t.broken, Message: "injected"}
+	}
+	return steps.Unknown(), nil
 }

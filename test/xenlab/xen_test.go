@@ -77,6 +77,7 @@ spec:
   goal: Utilization
   interval: 15s
   settle: 3s
+  history: {required: 0s}
   vms:
   - {name: busy, xen: {domain: busy}, cpu: {min: 100m, max: "1"}, memoryOverhead: 64Mi}
   - {name: idle, xen: {domain: idle}, memory: {min: 192Mi, max: 512Mi}, memoryOverhead: 64Mi}

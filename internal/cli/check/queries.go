@@ -36,6 +36,15 @@ func (q *querier) Value(ctx context.Context, query prometheus.Query, at time.Tim
 	return value, err
 }
 
+func (q *querier) Range(ctx context.Context, query prometheus.Query, steps prometheus.Steps) ([]float64, error) {
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
+	if q.down != nil {
+		return nil, errNotRun
+	}
+	return q.source.Range(ctx, query, steps)
+}
+
 // unit is what a query's number means.
 type unit struct {
 	most float64
@@ -59,6 +68,8 @@ type query struct {
 	vm   string
 	// idle means that there was no request, so that a mean or a ratio has no value.
 	idle bool
+	// optional means that the query's series need not exist.
+	optional bool
 }
 
 // try runs a query over the latest window, and reports whether it gave a usable number.
@@ -71,6 +82,7 @@ func (r *run) try(ctx context.Context, about sheet, q query) (float64, bool) {
 	}, time.Now())
 	switch kind := prometheus.KindOf(err); {
 	case kind == prometheus.Unreachable:
+	case q.optional && (kind == prometheus.Empty || kind == prometheus.Stale || kind == prometheus.NotANumber):
 	case q.idle && kind == prometheus.NotANumber:
 		about.add(Warning, fault.New(string(kind), "query %s has no value, as there was no request; check again under traffic", q.name))
 	case err != nil:

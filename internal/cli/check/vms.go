@@ -1,7 +1,6 @@
 package check
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +8,6 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/utils/ptr"
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/cycle"
@@ -83,9 +81,10 @@ func (r *run) checkMachine(ctx context.Context, about sheet, m platform.Machine)
 	if m.Progress == platform.Pending {
 		about.add(Warning, fault.New("VMPending", "%s: %s", m.Name, m.Detail))
 	}
-	own := ptr.Deref(m.Target.Usage, v1alpha1.UsageQueries{})
-	r.try(ctx, about, query{name: "usage.cpu of " + m.Name, text: cmp.Or(own.CPU, m.Usage.CPU), unit: utilization, vm: m.Name})
-	r.try(ctx, about, query{name: "usage.memory of " + m.Name, text: cmp.Or(own.Memory, m.Usage.Memory), unit: utilization, vm: m.Name})
+	usage := m.UsageQueries(m.Target.Usage)
+	r.try(ctx, about, query{name: "usage.cpu of " + m.Name, text: usage.CPU, unit: utilization, vm: m.Name})
+	r.try(ctx, about, query{name: "usage.memory of " + m.Name, text: usage.Memory, unit: utilization, vm: m.Name})
+	r.try(ctx, about, query{name: "usage.cache of " + m.Name, text: usage.Cache, unit: utilization, vm: m.Name, optional: true})
 }
 
 // within cuts a span down to the machine's bounds, but keeps its present size in it.

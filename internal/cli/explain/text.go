@@ -136,6 +136,7 @@ func (e Explanation) Write(out io.Writer, decisions int) {
 	applications, parameters := e.applicationRows()
 	Table(out, "\nAPPLICATION\tSLO\tRESPONSE\tTARGET\tERRORS\tREQUESTS/S\tFORECAST\tWHY", applications)
 	Table(out, "\nVM\tREPLICAS\tORIGINAL\tCURRENT\tRECOMMENDED\tCPU USE\tMEMORY USE\tWHY", e.vmRows())
+	Table(out, "\nADVICE FOR\tEVIDENCE", e.evidenceRows())
 	Table(out, "\nPARAMETER\tCURRENT\tSTORED\tRECOMMENDED\tWHY", parameters)
 	Table(out, "\nMOVE\tFROM\tTO\tSTATE\tWHY", e.moveRows())
 	var rows [][]string
@@ -183,6 +184,15 @@ func (e Explanation) vmRows() (rows [][]string) {
 			vm.Name, replicas, size(vm.Original), size(vm.Current), size(vm.Recommended),
 			percent(vm.CPUPercent), percent(vm.MemoryPercent), vm.Message,
 		})
+	}
+	return rows
+}
+
+func (e Explanation) evidenceRows() (rows [][]string) {
+	for _, vm := range e.VMs {
+		if vm.Evidence != "" {
+			rows = append(rows, []string{vm.Name, vm.Evidence})
+		}
 	}
 	return rows
 }

@@ -137,3 +137,8 @@ func (w *world) Value(_ context.Context, query prometheus.Query, _ time.Time) (f
 	}
 	return value, nil
 }
+
+// Range implements application.Querier. Nothing was recorded before the simulation began.
+func (*world) Range(_ context.Context, _ prometheus.Query, steps prometheus.Steps) ([]float64, error) {
+	return steps.Unknown(), nil
+}

@@ -67,6 +67,9 @@ type VM struct {
 	Usage       tuner.Usage     `json:"usage,omitzero"`
 	UsageFault  *fault.Fault    `json:"usageFault,omitempty"`
 	Recommended *resources.Size `json:"recommended,omitempty"`
+	// Evidence is what Recommended rests on, and Wait what a saving waits for.
+	Evidence string `json:"evidence,omitempty"`
+	Wait     string `json:"wait,omitempty"`
 }
 
 // Scale is what is remembered of an entry's number of replicas.

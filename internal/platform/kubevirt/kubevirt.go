@@ -167,12 +167,14 @@ func (p *Platform) machine(ctx context.Context, key types.NamespacedName, target
 		Step:            s.step(),
 		Limits:          rules.limits(s.size, s.step()),
 		Obstacles:       rules.obstacles(s.bounds(), s.step()),
+		Migrates:        true,
 		ResizeCost:      resizeCost,
 		RestartCost:     restartCost,
 		Deadline:        s.deadline(),
 		ReadsConfigMaps: true,
 		Shared:          s.shared(),
 		Usage:           s.usageQueries(),
+		PastSize:        pastSize,
 	}
 	machine.Obstacles = append(machine.Obstacles, s.unusable...)
 	machine.Progress, machine.Detail = s.progress()

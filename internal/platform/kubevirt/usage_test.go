@@ -28,6 +28,7 @@ func exportUsage(w http.ResponseWriter, _ *http.Request) {
 			fmt.Fprintf(w, "kubevirt_vmi_vcpu_seconds_total{%s,id=\"%d\",state=\"running\"} %f %d\n", vm, id, load*busy*float64(now)/1000, now)
 		}
 		fmt.Fprintf(w, "kubevirt_vmi_memory_available_bytes{%s} 4000\nkubevirt_vmi_memory_usable_bytes{%[1]s} %f\n", vm, 4000-3000*load)
+		fmt.Fprintf(w, "kubevirt_vmi_memory_unused_bytes{%s} 200\n", vm)
 	}
 }
 
@@ -52,7 +53,10 @@ func TestUsageQueriesOnPrometheus(t *testing.T) {
 	}
 
 	current := queriesOf("v1.6.0")
-	for query, want := range map[v1alpha1.WindowedQuery]float64{current.CPU: 0.4, current.Memory: 0.75, queriesOf("v1.5.2").CPU: 0.0004} {
+	for query, want := range map[v1alpha1.WindowedQuery]float64{
+		current.CPU: 0.4, current.Memory: 0.75, current.Cache: 0.2, queriesOf("v1.5.2").CPU: 0.0004,
+		pastSize.CPU: 2, pastSize.Memory: 4000,
+	} {
 		f.eventually(fmt.Sprint(query, " gives ", want), func() bool {
 			got := ask(query, "web")
 			return len(got) == 1 && math.Abs(float64(got[0].Value)/want-1) < 0.01

@@ -31,6 +31,7 @@ spec:
   goal: Utilization
   interval: 3s
   settle: 500ms
+  history: {required: 0s}
   vms:
   - name: db
     kubevirt: {virtualMachine: db}

@@ -47,8 +47,22 @@ func (w Window) Exists() bool { return w.starts != nil }
 
 // Open reports whether now is inside the window.
 func (w Window) Open(now time.Time) bool {
-	return w.Exists() && !w.Next(now.Add(-w.Length)).After(now)
+	return !w.Opened(now).IsZero()
 }
+
+// Opened is the earliest opening that still covers now, or zero if the window is shut.
+func (w Window) Opened(now time.Time) time.Time {
+	if !w.Exists() {
+		return time.Time{}
+	}
+	if opening := w.Next(now.Add(-w.Length)); !opening.After(now) {
+		return opening
+	}
+	return time.Time{}
+}
+
+// Zone is the schedule's time zone, or nil if the window does not exist.
+func (w Window) Zone() *time.Location { return w.zone }
 
 // Next is the first opening after now of a window that exists.
 func (w Window) Next(now time.Time) time.Time { return w.starts.Next(now.In(w.zone)) }

@@ -108,6 +108,28 @@ spec:
                 - Performance
                 - Utilization
                 type: string
+              history:
+                default: {}
+                description: History says how much of the past must be known before
+                  anything is saved.
+                properties:
+                  required:
+                    default: 7d
+                    description: |-
+                      Required is how much of a VM's past must be known before it is advised smaller, loses memory or restarts
+                      for a saving. Growth never waits. It is written as in Prometheus, such as 7d or 168h, and is at most 28d.
+                      0s turns the wait off, for labs.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 0s to 28d in whole units, such
+                        as 7d or 36h
+                      rule: 'self == ''0'' || self != '''' && self.matches(''^([0-9]{1,9}w)?([0-9]{1,9}d)?([0-9]{1,6}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?([0-9]{1,10}ms)?$'')
+                        && self.findAll(''[0-9]+[a-z]+'', 6).map(part, part.endsWith(''w'')
+                        ? int(part.find(''[0-9]+'')) * 604800 : part.endsWith(''d'')
+                        ? int(part.find(''[0-9]+'')) * 86400 : duration(part).getSeconds()).sum()
+                        <= 2419200'
+                type: object
               interval:
                 default: 90s
                 description: Interval is the time from one confirmed configuration
@@ -429,6 +451,16 @@ spec:
                     usage:
                       description: Usage replaces the platform's utilisation queries.
                       properties:
+                        cache:
+                          description: Cache is the share of memory that holds a page
+                            cache, which memory leaves out. It may give no data.
+                          maxLength: 4096
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must use $window as its range, as in rate(x[$window])
+                              or avg_over_time(x[$window]), so that a sample never
+                              spans two configurations
+                            rule: self.contains('$window')
                         cpu:
                           description: WindowedQuery is PromQL that gives one number
                             and looks back over $window, which CoTuner fills in.
@@ -679,13 +711,16 @@ spec:
                       - cpu
                       - memory
                       type: object
+                    evidence:
+                      description: Evidence is what the recommended size rests on.
+                      type: string
                     memoryPercent:
                       description: MemoryPercent is the utilisation in the last window.
                       format: int32
                       type: integer
                     message:
                       description: Message says why the VM is not at its recommended
-                        size.
+                        size, or what a saving waits for.
                       type: string
                     name:
                       type: string
