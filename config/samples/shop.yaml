@@ -27,8 +27,8 @@ spec:
   template:
     spec:
       domain:
-        cpu: {sockets: 8, maxSockets: 8} # the ceilings keep room to grow again after a shrink
-        memory: {guest: 8Gi, maxGuest: 8Gi}
+        cpu: {sockets: 8}
+        memory: {guest: 8Gi}
         devices: {}
 ---
 apiVersion: v1

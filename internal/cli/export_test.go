@@ -83,6 +83,13 @@ func testExportOfPoolsAndInstancetypes(t *testing.T) {
 	if smaller := []string{"1", "2", "3"}; !slices.Contains(smaller, pool) || !slices.Contains(smaller, vm) {
 		t.Errorf("idle VMs of 4 sockets were given %s and %s", pool, vm)
 	}
+	// Unstated, the ceiling is four times the sockets at boot.
+	for name, path := range map[string]string{"a-b": "spec/virtualMachineTemplate/" + domain, "a.b": domain} {
+		sockets, ceiling := field(name, path+"cpu/sockets"), field(name, path+"cpu/maxSockets")
+		if sockets != "3" && ceiling != "8" {
+			t.Errorf("%s has %s sockets and a ceiling of %s, which is not its max", name, sockets, ceiling)
+		}
+	}
 }
 
 func TestExportGeneratesCoTunersOwnConfigMap(t *testing.T) {

@@ -35,6 +35,7 @@ func TestInitWithNoMetricsTunesByUtilisation(t *testing.T) {
 	populate(t, "mixed",
 		standin.NewInstancetype("mixed", "small", resources.Size{CPU: 2000, Memory: 2048}), standin.NewInstancetype("mixed", "medium", size),
 		standin.NewInstancetype("mixed", "huge", size.Times(8)),
+		standin.NewInstancetype("mixed", "tiny", resources.Size{CPU: 1000, Memory: 1024}),
 		standin.NewVM("mixed", "no", size), standin.NewVM("mixed", "a.b", size), standin.NewPool("mixed", "a-b", 2, size),
 		standin.NewVM("mixed", "typed", size, standin.WithInstancetype("medium")),
 		standin.NewVM("mixed", "off", size, standin.WithRunStrategy(virtv1.RunStrategyHalted)))

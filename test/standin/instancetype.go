@@ -45,7 +45,7 @@ func (k *KubeVirt) expand(ctx context.Context, vm *virtv1.VirtualMachine, known 
 
 	domain.CPU = &virtv1.CPU{
 		Sockets: 1, Cores: 1, Threads: 1,
-		MaxSockets:            ptr.Deref(shape.CPU.MaxSockets, 0),
+		MaxSockets:            ptr.Deref(shape.CPU.MaxSockets, ptr.Deref(domain.CPU, virtv1.CPU{}).MaxSockets),
 		DedicatedCPUPlacement: ptr.Deref(shape.CPU.DedicatedCPUPlacement, false),
 	}
 	switch topology {

@@ -67,10 +67,16 @@ func setCeilings(spec *virtv1.VirtualMachineInstanceSpec, config virtv1.LiveUpda
 	if spec.Architecture != "arm64" {
 		cpu.MaxSockets = cmp.Or(cpu.MaxSockets, ptr.Deref(config.MaxCpuSockets, 0), min(cpu.Sockets*ratio, maxVCPUs/(cpu.Cores*cpu.Threads)))
 	}
-	passthrough := cpu.NUMA != nil && cpu.NUMA.GuestMappingPassthrough != nil
-	if spec.Architecture == "amd64" && cpu.Realtime == nil && !passthrough && spec.Domain.LaunchSecurity == nil && pluggable(memory) == nil {
+	if suitsMemoryHotplug(spec) && pluggable(memory) == nil {
 		memory.MaxGuest = cmp.Or(memory.MaxGuest, config.MaxGuest, resource.NewQuantity(memory.Guest.Value()*int64(ratio), resource.BinarySI))
 	}
+}
+
+func suitsMemoryHotplug(spec *virtv1.VirtualMachineInstanceSpec) bool {
+	cpu := ptr.Deref(spec.Domain.CPU, virtv1.CPU{})
+	passthrough := cpu.NUMA != nil && cpu.NUMA.GuestMappingPassthrough != nil
+	amd64 := cmp.Or(spec.Architecture, "amd64") == "amd64"
+	return amd64 && cpu.Realtime == nil && !passthrough && spec.Domain.LaunchSecurity == nil
 }
 
 // pluggable says why a guest size does not suit memory hotplug.
@@ -86,6 +92,8 @@ func pluggable(memory *virtv1.Memory) error {
 		return errors.New("guest memory is not aligned for hotplug")
 	case memory.MaxGuest != nil && guest.Cmp(*memory.MaxGuest) > 0:
 		return errors.New("guest memory is above maxGuest")
+	case memory.MaxGuest != nil && memory.MaxGuest.Value()%block != 0:
+		return errors.New("maxGuest is not aligned for hotplug")
 	}
 	return nil
 }

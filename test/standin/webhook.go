@@ -73,6 +73,9 @@ func Validate(spec *virtv1.VirtualMachineInstanceSpec) error {
 		return errors.New("sockets are above maxSockets")
 	}
 	memory := spec.Domain.Memory
+	if memory != nil && memory.MaxGuest != nil && (memory.Guest == nil || !suitsMemoryHotplug(spec)) {
+		return errors.New("maxGuest is stated for a VM that can have no memory hotplug")
+	}
 	if memory == nil || memory.Guest == nil {
 		return nil
 	}

@@ -55,6 +55,8 @@ func kubeVirtEntry(vm kubevirt.Declared) Entry {
 	entry := newEntry(cmp.Or(vm.Target.Pool, vm.Target.VirtualMachine), vm.Size, span)
 	entry.KubeVirt = &vm.Target
 	const mostInstancetypes = 32
+	// From a smaller one, KubeVirt's default ceilings would not let the VM grow live to the top of its bounds.
+	span.Floor = span.Floor.Max(resources.Size{CPU: vm.Size.CPU / 2, Memory: vm.Size.Memory / 2})
 	for _, name := range slices.Sorted(maps.Keys(vm.Series)) {
 		if span.Holds(vm.Series[name]) && len(vm.Target.Instancetypes) < mostInstancetypes {
 			entry.KubeVirt.Instancetypes = append(entry.KubeVirt.Instancetypes, name)

@@ -178,7 +178,11 @@ func trim(object any) (any, error) {
 		default:
 			object.SetManagedFields(nil)
 		}
+		lastBoot, noted := object.GetAnnotations()[lastBootAnnotation]
 		object.SetAnnotations(nil)
+		if noted {
+			object.SetAnnotations(map[string]string{lastBootAnnotation: lastBoot})
+		}
 		if _, isNode := object.(*corev1.Node); !isNode {
 			object.SetLabels(nil)
 		}

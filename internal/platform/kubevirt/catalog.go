@@ -32,18 +32,22 @@ type Declared struct {
 	// Series holds the sizes of its instancetype and of those that differ from it in nothing else.
 	Series map[string]resources.Size
 
-	spec *virtv1.VirtualMachineSpec
+	// vm has the spec, and the managed fields unless it is a pool's template.
+	vm *virtv1.VirtualMachine
+	// installation is empty if it may not be read, which stands for KubeVirt's defaults.
+	installation *virtv1.KubeVirt
 }
 
 // Catalog lists the pools of a namespace and the VMs outside them. It is empty where KubeVirt is not installed.
 func Catalog(ctx context.Context, api client.Reader, options ...client.ListOption) ([]Declared, error) {
 	var (
-		vms          virtv1.VirtualMachineList
-		pools        poolv1.VirtualMachinePoolList
-		local        instancetypev1.VirtualMachineInstancetypeList
-		clusterWide  instancetypev1.VirtualMachineClusterInstancetypeList
-		lists        errgroup.Group
-		ownNamespace = client.InNamespace(new(client.ListOptions).ApplyOptions(options).Namespace)
+		vms           virtv1.VirtualMachineList
+		pools         poolv1.VirtualMachinePoolList
+		local         instancetypev1.VirtualMachineInstancetypeList
+		clusterWide   instancetypev1.VirtualMachineClusterInstancetypeList
+		installations virtv1.KubeVirtList
+		lists         errgroup.Group
+		ownNamespace  = client.InNamespace(new(client.ListOptions).ApplyOptions(options).Namespace)
 	)
 	optional := func(err error) error {
 		if meta.IsNoMatchError(err) || apierrors.IsForbidden(err) {
@@ -53,6 +57,7 @@ func Catalog(ctx context.Context, api client.Reader, options ...client.ListOptio
 	}
 	lists.Go(func() error { return optional(api.List(ctx, &local, ownNamespace)) })
 	lists.Go(func() error { return optional(api.List(ctx, &clusterWide)) })
+	lists.Go(func() error { return optional(api.List(ctx, &installations)) })
 	lists.Go(func() error { return optional(api.List(ctx, &pools, options...)) })
 	if err := cmp.Or(api.List(ctx, &vms, options...), lists.Wait()); err != nil && !meta.IsNoMatchError(err) {
 		return nil, err
@@ -65,13 +70,22 @@ func Catalog(ctx context.Context, api client.Reader, options ...client.ListOptio
 		known[false][item.Name] = item.Spec
 	}
 
+	installation := &virtv1.KubeVirt{}
+	if len(installations.Items) > 0 {
+		installation = &installations.Items[0]
+	}
+
 	var all []Declared
-	add := func(target v1alpha1.KubeVirtTarget, spec *virtv1.VirtualMachineSpec, running bool) {
+	add := func(target v1alpha1.KubeVirtTarget, vm *virtv1.VirtualMachine, running bool) {
+		spec := &vm.Spec
 		if spec.Template == nil {
 			return
 		}
 		s := state{template: spec.Template.Spec}
-		declared := Declared{Target: target, Running: running, Size: sizeOf(&s.template.Domain), Step: s.step(), spec: spec}
+		declared := Declared{
+			Target: target, Running: running, Size: sizeOf(&s.template.Domain), Step: s.step(),
+			vm: vm, installation: installation,
+		}
 		if matcher := spec.Instancetype; matcher != nil {
 			declared.Series = seriesOf(matcher.Name, known[isKind(matcher.Kind, instancetype.SingularResourceName)])
 			declared.Size = declared.Series[matcher.Name]
@@ -80,13 +94,14 @@ func Catalog(ctx context.Context, api client.Reader, options ...client.ListOptio
 	}
 	for _, pool := range pools.Items {
 		if template := pool.Spec.VirtualMachineTemplate; template != nil {
-			add(v1alpha1.KubeVirtTarget{Pool: pool.Name}, &template.Spec, pool.Status.Replicas > 0)
+			member := &virtv1.VirtualMachine{Spec: template.Spec}
+			add(v1alpha1.KubeVirtTarget{Pool: pool.Name}, member, pool.Status.Replicas > 0)
 		}
 	}
 	for i := range vms.Items {
 		vm := &vms.Items[i]
 		if owner := metav1.GetControllerOfNoCopy(vm); owner == nil || owner.Kind != poolv1.VirtualMachinePoolKind {
-			add(v1alpha1.KubeVirtTarget{VirtualMachine: vm.Name}, &vm.Spec, vm.Status.Created)
+			add(v1alpha1.KubeVirtTarget{VirtualMachine: vm.Name}, vm, vm.Status.Created)
 		}
 	}
 	return all, nil
@@ -121,7 +136,7 @@ func (d Declared) SizePatch(entry v1alpha1.VM, size resources.Size) (json.RawMes
 			} `json:"spec"`
 		} `json:"template,omitzero"`
 	}
-	if matcher := d.spec.Instancetype; matcher != nil {
+	if matcher := d.vm.Spec.Instancetype; matcher != nil {
 		for _, name := range slices.Concat([]string{matcher.Name}, entry.KubeVirt.Instancetypes) {
 			if d.Series[name] == size {
 				patch.Instancetype = &virtv1.InstancetypeMatcher{Name: name}
@@ -130,16 +145,33 @@ func (d Declared) SizePatch(entry v1alpha1.VM, size resources.Size) (json.RawMes
 		}
 		return nil, fmt.Errorf("no listed instancetype has its size; list in kubevirt.instancetypes one of %v", slices.Sorted(maps.Keys(d.Series)))
 	}
-	domain, stated := &patch.Template.Spec.Domain, d.spec.Template.Spec.Domain.Resources
+	domain, stated := &patch.Template.Spec.Domain, d.vm.Spec.Template.Spec.Domain.Resources
+	ceilings := d.ceilings(entry, size)
 	if entry.CPU != nil {
-		domain.CPU = &virtv1.CPU{Sockets: uint32(size.CPU / d.Step.CPU)}
+		domain.CPU = &virtv1.CPU{Sockets: uint32(size.CPU / d.Step.CPU), MaxSockets: cpuOf(ceilings).MaxSockets}
 	}
 	if entry.Memory != nil {
-		domain.Memory = &virtv1.Memory{Guest: quantity(size.Memory)}
+		domain.Memory = &virtv1.Memory{Guest: quantity(size.Memory), MaxGuest: memoryOf(ceilings).MaxGuest}
 		// KubeVirt refuses a guest with less memory than its request.
 		if request := mebibytes(stated.Requests.Memory()); request > size.Memory || request == d.Size.Memory && stated.Limits.Memory().IsZero() {
 			domain.Resources = &requirements{Requests: map[string]string{"memory": domain.Memory.Guest.String()}}
 		}
 	}
 	return json.Marshal(patch)
+}
+
+// ceilings returns the VM's domain with the ceilings that go with a size. Changing them takes a restart, so they
+// stay as they are for a size that may be reached without one.
+func (d Declared) ceilings(entry v1alpha1.VM, size resources.Size) *virtv1.DomainSpec {
+	s := &state{target: entry, installation: d.installation, vm: d.vm, template: d.vm.Spec.Template.Spec, size: d.Size}
+	// With no size requested, resized states both resources, as the patch does.
+	domain := &s.resized(size).Spec.Template.Spec.Domain
+	stated := ceilingsOf(domain)
+	grows := resources.Span{Floor: d.Size, Ceiling: resources.Size{
+		CPU: cmp.Or(stated.CPU, unbounded), Memory: cmp.Or(stated.Memory, unbounded),
+	}}
+	if !grows.Holds(size) {
+		setCeilings(domain, s.nextCeilings(domain))
+	}
+	return domain
 }

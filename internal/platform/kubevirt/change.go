@@ -48,7 +48,11 @@ func (p *Platform) Restart(ctx context.Context, machine platform.Machine, size r
 		if err := p.restart(ctx, s, metav1.DryRunAll); err != nil {
 			return err
 		}
-		if err := p.patch(ctx, s, s.rebooted(size)); err != nil {
+		vm, err := s.rebooted(size)
+		if err != nil {
+			return err
+		}
+		if err := p.patch(ctx, s, vm); err != nil {
 			return err
 		}
 		return p.restart(ctx, s)
@@ -70,6 +74,10 @@ func (p *Platform) Withdraw(ctx context.Context, machine platform.Machine) error
 		vm := s.resized(size)
 		if size.Memory != s.requested.Memory && s.restartRequired() && s.wrote(requestField) {
 			vm.Spec.Template.Spec.Domain.Resources.Requests[corev1.ResourceMemory] = *quantity(s.bootMemory())
+		}
+		// A size that stays staged keeps the ceilings that go with it.
+		if former, staged := s.stagedCeilings(); staged && size == s.size {
+			setCeilings(&vm.Spec.Template.Spec.Domain, former)
 		}
 		return p.patch(ctx, s, vm)
 	})
@@ -138,13 +146,13 @@ func (s *state) resized(size resources.Size) *virtv1.VirtualMachine {
 }
 
 // rebooted is like resized, for a change that a restart applies.
-func (s *state) rebooted(size resources.Size) *virtv1.VirtualMachine {
+func (s *state) rebooted(size resources.Size) (*virtv1.VirtualMachine, error) {
 	vm := s.resized(size)
 	requests := vm.Spec.Template.Spec.Domain.Resources.Requests
 	if s.requestFollowsGuest() && mebibytes(requests.Memory()) != size.Memory {
 		requests[corev1.ResourceMemory] = *quantity(size.Memory)
 	}
-	return vm
+	return vm, s.keepWayBack(vm, size)
 }
 
 // patch sends only the difference, and fails if the VM has changed since it was checked.

@@ -17,6 +17,8 @@ var (
 	socketsField      = gitops.Field{"spec", "template", "spec", "domain", "cpu", "sockets"}
 	guestField        = gitops.Field{"spec", "template", "spec", "domain", "memory", "guest"}
 	requestField      = gitops.Field{"spec", "template", "spec", "domain", "resources", "requests", "memory"}
+	maxSocketsField   = gitops.Field{"spec", "template", "spec", "domain", "cpu", "maxSockets"}
+	maxGuestField     = gitops.Field{"spec", "template", "spec", "domain", "memory", "maxGuest"}
 	instancetypeField = gitops.Field{"spec", "instancetype", "name"}
 	revisionField     = gitops.Field{"spec", "instancetype", "revisionName"}
 
@@ -24,7 +26,10 @@ var (
 	strategyField = gitops.Field{"spec", "runStrategy"}
 	runningField  = gitops.Field{"spec", "running"}
 
-	writtenFields = []gitops.Field{socketsField, guestField, requestField, instancetypeField, revisionField, replicasField, strategyField, runningField}
+	writtenFields = []gitops.Field{
+		socketsField, guestField, requestField, maxSocketsField, maxGuestField, instancetypeField, revisionField,
+		replicasField, strategyField, runningField,
+	}
 )
 
 // wrote reports whether CoTuner was the last to set a field.
@@ -34,7 +39,8 @@ func (s *state) wrote(field gitops.Field) bool {
 	})
 }
 
-// shared says who else manages the fields that tuning this VM writes.
+// shared says who else manages the fields that tuning this VM writes. The ceilings are not among them, as
+// CoTuner writes only those that nobody else declares.
 func (s *state) shared() gitops.Shared {
 	var fields []gitops.Field
 	if s.target.CPU != nil {

@@ -58,8 +58,16 @@ func (s *state) loadInstancetypes(ctx context.Context, from source) error {
 	}
 	s.requested, s.overcommitted = instancetypeSize(own), own.Memory.OvercommitPercent > 0
 	s.template.NodeSelector = labels.Merge(own.NodeSelector, s.template.NodeSelector)
-	s.template.Domain.CPU = &virtv1.CPU{MaxSockets: ptr.Deref(own.CPU.MaxSockets, 0), DedicatedCPUPlacement: ptr.Deref(own.CPU.DedicatedCPUPlacement, false)}
-	s.template.Domain.Memory = &virtv1.Memory{MaxGuest: own.Memory.MaxGuest, Hugepages: own.Memory.Hugepages}
+	// The template may state a ceiling that the instancetype does not.
+	domain := &s.template.Domain
+	domain.CPU = &virtv1.CPU{
+		MaxSockets:            ptr.Deref(own.CPU.MaxSockets, cpuOf(domain).MaxSockets),
+		DedicatedCPUPlacement: ptr.Deref(own.CPU.DedicatedCPUPlacement, false),
+	}
+	domain.Memory = &virtv1.Memory{
+		MaxGuest:  cmp.Or(own.Memory.MaxGuest, memoryOf(domain).MaxGuest),
+		Hugepages: own.Memory.Hugepages,
+	}
 
 	// A VM keeps a copy of its instancetype, so an edit to the object says nothing of what runs.
 	taken := s.vmi != nil && s.seen() && !s.restartRequired() && s.vmCondition(virtv1.VirtualMachineFailure) == nil &&

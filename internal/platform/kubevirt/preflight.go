@@ -34,6 +34,7 @@ func (s *state) rules(wish resources.Size) rules {
 	s.addCPURules(&r)
 	s.addMemoryRules(&r)
 	s.addResourceRules(&r)
+	s.addCeilingRules(&r)
 	s.addBootRules(&r)
 	if s.vmi.Status.NodeName == "" {
 		r.addInherent(restart, atMost(s.size), fault.New("NoRoom", "no node has taken the VM yet; it can only be made smaller"))
@@ -49,12 +50,16 @@ func (s *state) migratesOnUpdate() bool {
 	return slices.Contains(s.installation.Spec.WorkloadUpdateStrategy.WorkloadUpdateMethods, virtv1.WorkloadUpdateMethodLiveMigrate)
 }
 
-func (s *state) addClusterRules(r *rules) {
+func (s *state) updatesLive() bool {
 	strategy := virtv1.VMRolloutStrategyLiveUpdate
 	if s.before16() {
 		strategy = virtv1.VMRolloutStrategyStage
 	}
-	if ptr.Deref(s.config().VMRolloutStrategy, strategy) != virtv1.VMRolloutStrategyLiveUpdate {
+	return ptr.Deref(s.config().VMRolloutStrategy, strategy) == virtv1.VMRolloutStrategyLiveUpdate
+}
+
+func (s *state) addClusterRules(r *rules) {
+	if !s.updatesLive() {
 		r.add(live, noSize, fault.New("RolloutStrategy",
 			"KubeVirt stages every change until the next boot; set spec.configuration.vmRolloutStrategy to LiveUpdate in the KubeVirt resource, then restart the VM once"))
 	}
@@ -95,6 +100,9 @@ func (s *state) addCPURules(r *rules) {
 		r.add(live, present, fault.New("CPUTopology", "the VM's preference turns CPUs into cores or threads, and only sockets can be added live; prefer sockets"))
 	case s.vm.Spec.Instancetype == nil && cpuOf(&s.template.Domain).Sockets == 0:
 		r.add(live, present, fault.New("CPUTopology", "only sockets can be added live, and the VM states none; set domain.cpu.sockets and restart it"))
+	case s.owns(maxSocketsField):
+		r.addInherent(live, cpuWithin(0, ceiling), fault.New("CPUCeiling",
+			"only a restart takes the VM beyond %d sockets; allow restarts with restartWindow", running.MaxSockets))
 	default:
 		r.add(live, cpuWithin(0, ceiling), fault.New("CPUCeiling",
 			"the VM booted with a ceiling of %d sockets; raise domain.cpu.maxSockets and restart it", running.MaxSockets))
@@ -113,9 +121,18 @@ func (s *state) addMemoryRules(r *rules) {
 	default:
 		r.addInherent(live, memoryWithin(s.bootMemory(), unbounded), fault.New("BelowBootMemory",
 			"KubeVirt cannot take a running VM below the %s that it booted with; allow restarts with restartWindow", quantity(s.bootMemory())))
-		r.add(live, memoryWithin(0, mebibytes(ceiling)), fault.New("MemoryCeiling",
-			"the VM booted with a ceiling of %s; raise domain.memory.maxGuest and restart it", quantity(mebibytes(ceiling))))
+		s.addMemoryCeilingRule(r, mebibytes(ceiling))
 	}
+}
+
+func (s *state) addMemoryCeilingRule(r *rules, ceiling int64) {
+	if s.owns(maxGuestField) {
+		r.addInherent(live, memoryWithin(0, ceiling), fault.New("MemoryCeiling",
+			"only a restart takes the VM beyond %s; allow restarts with restartWindow", quantity(ceiling)))
+		return
+	}
+	r.add(live, memoryWithin(0, ceiling), fault.New("MemoryCeiling",
+		"the VM booted with a ceiling of %s; raise domain.memory.maxGuest and restart it", quantity(ceiling)))
 }
 
 // addResourceRules covers the VM's own requests and limits. A hotplug adjusts only the VMI's copy of them,
@@ -168,19 +185,10 @@ func (s *state) requestFollowsGuest() bool {
 
 // addBootRules covers the sizes that the VM could not boot with, or would regret.
 func (s *state) addBootRules(r *rules) {
-	step, cpu, memory := s.step(), cpuOf(&s.template.Domain), memoryOf(&s.template.Domain)
+	step, memory := s.step(), memoryOf(&s.template.Domain)
 	r.addInherent(live|restart, resources.Span{Floor: s.size.Min(resources.Size{CPU: step.CPU, Memory: minMemory}), Ceiling: anySize.Ceiling},
 		fault.New("TooSmall", "a VM needs at least one socket and %s; raise its minimum", quantity(minMemory)))
 
-	cluster := ptr.Deref(s.config().LiveUpdateConfiguration, virtv1.LiveUpdateConfiguration{})
-	if sockets := cmp.Or(cpu.MaxSockets, ptr.Deref(cluster.MaxCpuSockets, 0)); sockets > 0 {
-		r.add(live|restart, cpuWithin(0, max(int64(sockets)*step.CPU, s.size.CPU)), fault.New("CPUCeiling",
-			"the VM may have at most %d sockets; raise domain.cpu.maxSockets, or else maxCpuSockets in the KubeVirt resource, and restart it", sockets))
-	}
-	if ceiling := mebibytes(cmp.Or(memory.MaxGuest, cluster.MaxGuest)); ceiling > 0 {
-		r.add(live|restart, memoryWithin(0, max(ceiling, s.size.Memory)), fault.New("MemoryCeiling",
-			"the VM may have at most %s; raise domain.memory.maxGuest, or else maxGuest in the KubeVirt resource, and restart it", quantity(ceiling)))
-	}
 	if memory.MaxGuest != nil || memoryOf(&s.vmi.Spec.Domain).MaxGuest != nil {
 		r.addInherent(restart, memoryWithin(min(gibibyte, s.size.Memory), unbounded), fault.New("TooSmall",
 			"a VM that boots below 1Gi has no memory hotplug, so it could not grow back; raise its minimum"))

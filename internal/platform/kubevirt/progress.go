@@ -40,6 +40,9 @@ func (s *state) progress() (platform.Progress, string) {
 	if s.requested != s.accepted {
 		return platform.Refused, "KubeVirt applies the requested size only at the next boot: " + s.vmCondition(virtv1.VirtualMachineRestartRequired).Message
 	}
+	if _, staged := s.stagedCeilings(); staged {
+		return platform.Refused, "the VM's new ceilings wait for a restart that has not happened"
+	}
 	if s.size != s.requested {
 		detail := fmt.Sprintf("the guest has %s of the %s requested", quantity(s.size.Memory), quantity(s.requested.Memory))
 		if last := s.vmi.Status.MigrationState; last != nil && last.EndTimestamp != nil && s.overdue(last.EndTimestamp.Time) {

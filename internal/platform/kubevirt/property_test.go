@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,6 +15,7 @@ import (
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/platform"
+	"cotuner.io/cotuner/internal/platform/gitops"
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/test/standin"
 )
@@ -31,6 +33,8 @@ var quirks = []func(*virtv1.VirtualMachineSpec, *virtv1.KubeVirtConfiguration){
 	ofDomains(func(d *virtv1.DomainSpec) { d.CPU = &virtv1.CPU{Sockets: 2, MaxSockets: 3} }),
 	ofDomains(func(d *virtv1.DomainSpec) { d.CPU = &virtv1.CPU{Sockets: 2, DedicatedCPUPlacement: true} }),
 	ofDomains(func(d *virtv1.DomainSpec) { d.CPU = &virtv1.CPU{Sockets: 2, Realtime: &virtv1.Realtime{}} }),
+	ofDomains(func(d *virtv1.DomainSpec) { d.LaunchSecurity = &virtv1.LaunchSecurity{} }),
+	ofVMs(func(vm *virtv1.VirtualMachineSpec) { vm.Template.Spec.Architecture = "s390x" }),
 	ofDomains(func(d *virtv1.DomainSpec) { d.Memory.MaxGuest = quantity(4 * gibibyte) }),
 	ofDomains(func(d *virtv1.DomainSpec) { d.Memory.Hugepages = &virtv1.Hugepages{PageSize: "1Gi"} }),
 	ofDomains(func(d *virtv1.DomainSpec) {
@@ -82,6 +86,36 @@ func randomSize(random *rand.Rand, near resources.Size) resources.Size {
 	}
 }
 
+// rebootedByCoTuner also notes, as the API server would, that CoTuner owns the ceilings that it has changed.
+func rebootedByCoTuner(t *testing.T, s *state, to resources.Size) *virtv1.VirtualMachine {
+	t.Helper()
+	vm, err := s.rebooted(to)
+	if err != nil {
+		t.Fatal(err)
+	}
+	own := func(field gitops.Field) {
+		set := `{"f:` + strings.Join(field, `":{"f:`) + `":{}` + strings.Repeat("}", len(field))
+		entry := metav1.ManagedFieldsEntry{Manager: fieldManager, FieldsV1: metav1.NewFieldsV1(set)}
+		vm.ManagedFields = append(vm.ManagedFields, entry)
+	}
+	was, is := ceilingsOf(&s.template.Domain), ceilingsOf(&vm.Spec.Template.Spec.Domain)
+	if was.CPU == 0 && is.CPU != 0 {
+		own(maxSocketsField)
+	}
+	if was.Memory == 0 && is.Memory != 0 {
+		own(maxGuestField)
+	}
+	return vm
+}
+
+// keepsWayBack reports whether each ceiling that the VM booted with reaches its bounds, or is someone else's.
+func keepsWayBack(s *state) bool {
+	cpu, memory := s.ceilings()
+	running, most := ceilingsOf(&s.vmi.Spec.Domain), s.bounds().Ceiling
+	cpuKept := running.CPU == 0 || running.CPU >= most.CPU || cpu.limit() > 0 || cpuOf(&s.template.Domain).Sockets == 0
+	return cpuKept && (running.Memory == 0 || running.Memory >= most.Memory || memory.limit() > 0)
+}
+
 // TestWhatIsAllowedLands walks VMs of every quirk through random sizes, against the stand-in's rules.
 func TestWhatIsAllowedLands(t *testing.T) {
 	t.Parallel()
@@ -120,7 +154,7 @@ func TestWhatIsAllowedLands(t *testing.T) {
 				s.vmi.Status.CurrentCPUTopology.Sockets = s.vmi.Spec.Domain.CPU.Sockets
 				s.vmi.Status.Memory.GuestRequested, s.vmi.Status.Memory.GuestCurrent = s.vmi.Spec.Domain.Memory.Guest, s.vmi.Spec.Domain.Memory.Guest
 			} else {
-				s.vm = s.rebooted(to)
+				s.vm = rebootedByCoTuner(t, s, to)
 				boot()
 			}
 			before := s.size
@@ -129,6 +163,9 @@ func TestWhatIsAllowedLands(t *testing.T) {
 			overLimit := limit > 0 && to.Memory > limit && (by == restart || to.Memory > before.Memory)
 			if err := standin.Validate(&s.template); err != nil || outcome != (standin.Outcome{}) || s.size != to || s.requested != to || overLimit {
 				t.Fatalf("seed %d: from %v to %v gave %v, %+v and %v, with domain %+v", seed, before, to, s.size, outcome, err, s.template.Domain)
+			}
+			if by == restart && !keepsWayBack(s) {
+				t.Fatalf("seed %d: at %v the ceilings are %v", seed, to, ceilingsOf(&s.vmi.Spec.Domain))
 			}
 		}
 	}
