@@ -48,7 +48,10 @@ func queryFault(app cycle.AppReport) *fault.Fault {
 	if problem := app.Last.SampleFault; problem != nil && problem.Reason != cycle.ReasonUnverified {
 		return problem
 	}
-	return nil
+	if app.Blocked != nil {
+		return nil
+	}
+	return app.Last.Backlog.Fault
 }
 
 func sloCondition(app cycle.AppReport) metav1.Condition {

@@ -146,6 +146,7 @@ func (r *VMClusterReconciler) advance(ctx context.Context, cluster *policy.Clust
 	if err != nil {
 		return report, err
 	}
+	stored.RequiredHistory = cluster.RequiredHistory
 	report, err = r.Runner.Advance(ctx, cluster, stored.Record, prometheus)
 	if err != nil {
 		return report, err

@@ -8,6 +8,7 @@ package cycle
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/utils/clock"
@@ -40,6 +41,9 @@ type Runner struct {
 	Clock     clock.PassiveClock
 	// Tuner is engine.Step, unless a test scripts the decisions.
 	Tuner func(engine.Strategy, tuner.Problem, *engine.State, tuner.Observation) tuner.Decision
+
+	// readers counts the clusters that are reading their past.
+	readers atomic.Int32
 }
 
 // parallelism bounds one cluster's concurrent requests to servers and to Prometheus.
@@ -61,6 +65,8 @@ type pass struct {
 	again bool
 	// polling is set while something outside a step is being waited for.
 	polling bool
+	// readAt is when more of the past can be read, or zero if none is unread.
+	readAt time.Time
 }
 
 // Advance does what is due. The caller must save the record before it calls again: a decision is applied,
@@ -98,10 +104,15 @@ func (r *Runner) Advance(ctx context.Context, cluster *policy.Cluster, rec *reco
 	case rec.Window.Spoilt:
 		p.openWindow()
 	case !p.now.Before(p.windowEnd()):
-		p.decide(ctx, p.measure(ctx))
+		samples := p.measure(ctx)
+		p.readBeforeDeciding(ctx)
+		p.decide(ctx, samples)
 		p.planMoves(ctx)
 	}
 	p.makeMoves(ctx)
+	if rec.Window != nil && !p.again {
+		p.readWhileWaiting(ctx)
+	}
 	p.describe()
 	return p.report, nil
 }
@@ -110,13 +121,13 @@ func (r *Runner) Advance(ctx context.Context, cluster *policy.Cluster, rec *reco
 func (p *pass) startRevision() {
 	p.record.Revision = p.cluster.Revision
 	for _, vm := range p.record.VMs {
-		vm.Hold, vm.Scale.Hold = record.Hold{}, record.Hold{}
+		vm.Hold, vm.Scale.Hold, vm.Backlog.Retry = record.Hold{}, record.Hold{}, time.Time{}
 		if !p.cluster.Leaving() {
 			vm.Scale.Count = 0
 		}
 	}
 	for _, remembered := range p.record.Apps {
-		remembered.Lockouts = nil
+		remembered.Lockouts, remembered.Backlog.Retry = nil, time.Time{}
 		for _, state := range remembered.Parameters {
 			state.Hold, state.TooLow, state.TooHigh = record.Hold{}, nil, nil
 		}

@@ -84,11 +84,19 @@ func (p *pass) planResize(g *group, seen tuner.Observation, decision tuner.Decis
 		return
 	}
 	to, best := decision.Config.VMs[g.Name], decision.Recommended.VMs[g.Name]
+	evidence, wait := decision.Reasons[knob], decision.Waits[g.Name]
+	if p.unread(g) {
+		wait = waitUnread
+		// Advice does not fall on a past that may lack the peak.
+		if least := ptr.Deref(g.state.Recommended, from).Min(from); best.Max(least) != best {
+			best, evidence = best.Max(least), ""
+		}
+	}
 	standing := best != from && ptr.Equal(g.state.Recommended, &best)
-	if evidence := decision.Reasons[knob]; evidence != "" || !standing {
+	if evidence != "" || !standing {
 		g.state.Evidence = evidence
 	}
-	g.state.Recommended, g.state.Wait = &best, decision.Waits[g.Name]
+	g.state.Recommended, g.state.Wait = &best, wait
 	free := !seen.Passive && !seen.Frozen[knob]
 	switch {
 	case free && to != from:

@@ -104,7 +104,8 @@ func (w *world) addGuest(entry, name string, size resources.Size, pool int64) *g
 		Address:        fmt.Sprint("127.0.0.", 1+len(w.guests)),
 		Size:           size, Requested: size, Progress: platform.Settled, Step: resources.Size{CPU: 1000, Memory: 2},
 		Deadline: 5 * time.Minute, ReadsConfigMaps: true,
-		Usage: v1alpha1.UsageQueries{CPU: "cpu", Memory: "memory"},
+		Usage:    v1alpha1.UsageQueries{CPU: "cpu", Memory: "memory", Cache: "cache"},
+		PastSize: platform.SizeQueries{CPU: "cores", Memory: "bytes"}, Migrates: true,
 	}}
 	listener, err := new(net.ListenConfig).Listen(w.t.Context(), "tcp", net.JoinHostPort(g.Address, strconv.Itoa(w.port)))
 	if err != nil {
@@ -148,8 +149,19 @@ func (w *world) Value(_ context.Context, query prometheus.Query, _ time.Time) (f
 	return w.figures[query.Text], nil
 }
 
-func (w *world) Range(_ context.Context, _ prometheus.Query, steps prometheus.Steps) ([]float64, error) {
-	return steps.Unknown(), nil
+// Range answers from w.past, or else with nothing.
+func (w *world) Range(_ context.Context, query prometheus.Query, steps prometheus.Steps) ([]float64, error) {
+	w.ranges++
+	if w.pastFault != nil {
+		return nil, w.pastFault
+	}
+	figures := steps.Unknown()
+	if at, found := w.past[query.Text]; found {
+		for i := range figures {
+			figures[i] = at(steps.At(i))
+		}
+	}
+	return figures, nil
 }
 
 // lineup is an entry's guests, of which all but the first can be stopped.

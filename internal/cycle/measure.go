@@ -3,6 +3,7 @@ package cycle
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 
 	"cotuner.io/cotuner/api/v1alpha1"
@@ -81,16 +82,15 @@ func (p *pass) sample(ctx context.Context, a *app) (*tuner.Sample, *fault.Fault)
 		}
 	}
 
-	const mostRate, mostSeconds = 1e12, 1e6
-	ask(&sample.Throughput, "throughput", queries.Throughput, mostRate)
+	ask(&sample.Throughput, "throughput", queries.Throughput, prometheus.MostRate)
 	if first != nil && vanished(first) {
 		return &tuner.Sample{Silent: true}, first
 	}
 	sample.Silent = sample.Throughput == 0
-	ask(&sample.ErrorRatio, "errorRatio", queries.ErrorRatio, 1)
-	ask(&sample.Offered, "offeredLoad", queries.OfferedLoad, mostRate)
+	ask(&sample.ErrorRatio, "errorRatio", queries.ErrorRatio, prometheus.MostRatio)
+	ask(&sample.Offered, "offeredLoad", queries.OfferedLoad, prometheus.MostRate)
 	if !sample.Silent {
-		ask(&sample.ResponseTime, "responseTime", queries.ResponseTime, mostSeconds)
+		ask(&sample.ResponseTime, "responseTime", queries.ResponseTime, prometheus.MostSeconds)
 	}
 	if first != nil {
 		return nil, first
@@ -102,9 +102,6 @@ func vanished(f *fault.Fault) bool {
 	return slices.Contains([]prometheus.Kind{prometheus.Empty, prometheus.Stale, prometheus.NotANumber}, prometheus.Kind(f.Reason))
 }
 
-// A rate over a short window can overshoot; a percentage is far beyond that.
-const mostShare = 2
-
 // measureUsage takes a pool's mean CPU, as its members share the load, but its fullest memory, as each must fit.
 func (p *pass) measureUsage(ctx context.Context, g *group) {
 	size := g.size()
@@ -112,7 +109,7 @@ func (p *pass) measureUsage(ctx context.Context, g *group) {
 	for _, m := range g.machines {
 		queries := m.UsageQueries(g.Usage)
 		ask := func(into *[]float64, field string, query v1alpha1.WindowedQuery, has, nominal int64) {
-			share, problem := p.ask(ctx, "usage."+field+" of "+m.Name, query, m, mostShare)
+			share, problem := p.ask(ctx, "usage."+field+" of "+m.Name, query, m, prometheus.MostShare)
 			if g.state.UsageFault = cmp.Or(g.state.UsageFault, problem); problem == nil {
 				*into = append(*into, share*float64(has)/float64(max(nominal, 1)))
 			}
@@ -141,7 +138,7 @@ func (p *pass) measureCache(ctx context.Context, g *group, m platform.Machine) {
 	if query == "" {
 		return
 	}
-	switch share, problem := p.ask(ctx, "usage.cache of "+m.Name, query, m, mostShare); {
+	switch share, problem := p.ask(ctx, "usage.cache of "+m.Name, query, m, prometheus.MostShare); {
 	case problem == nil:
 		g.state.Usage.Cache = new(min(share*float64(m.Size.Memory)/float64(max(g.size().Memory, 1)), 1))
 	case !vanished(problem):
@@ -153,13 +150,12 @@ func (p *pass) ask(ctx context.Context, name string, query v1alpha1.WindowedQuer
 	value, err := p.metrics.Value(ctx, prometheus.Query{
 		Text: string(query), Window: p.cluster.Interval - p.cluster.Settle, Namespace: p.cluster.Namespace, VM: m.Name,
 	}, p.now)
-	// Quotients of rates miss their bounds by a rounding error.
-	const rounding = 1e-6
+	bounded := prometheus.Within(value, most)
 	switch {
 	case err != nil:
 		return 0, fault.From(err, cmp.Or(string(prometheus.KindOf(err)), string(prometheus.Unreachable))).About("query " + name)
-	case value < -rounding || value > most+rounding:
+	case math.IsNaN(bounded):
 		return 0, fault.New("OutOfRange", "query %s gave %.4g; times are in seconds, and ratios run from 0 to 1", name, value)
 	}
-	return min(max(value, 0), most), nil
+	return bounded, nil
 }

@@ -136,9 +136,11 @@ func (p *pass) limits(g *group) tuner.Limits {
 	for _, m := range g.machines[1:] {
 		limits.Live, limits.Restart = overlap(limits.Live, m.Limits.Live), overlap(limits.Restart, m.Limits.Restart)
 	}
-	// Nothing shrinks under an application that cannot be watched, in a guest that is not ready, or soon after a failure.
+	// Nothing shrinks under an application that cannot be watched, in a guest that is not ready, soon after
+	// a failure, or on a past that is partly unread.
 	growsOnly := slices.ContainsFunc(g.tenants, func(a *app) bool { return a.blocked() != nil }) ||
-		g.unsteady() != nil || g.state.Hold.MayGrow && g.state.Hold.Active(p.now) != nil
+		g.unsteady() != nil || g.state.Hold.MayGrow && g.state.Hold.Active(p.now) != nil ||
+		p.cluster.Auto() && p.unread(g)
 	for _, span := range []*resources.Span{&limits.Live, &limits.Restart} {
 		span.Floor, span.Ceiling = span.Floor.Min(size), span.Ceiling.Max(size)
 		if growsOnly {

@@ -43,7 +43,8 @@ type VMReport struct {
 	Recommended *resources.Size
 	Original    *record.VMPoint
 	Usage       tuner.Usage
-	UsageFault  *fault.Fault
+	// UsageFault says why use is unknown, in the last window or in the past.
+	UsageFault *fault.Fault
 	// Missing says why the entry has no machine, and Held why it cannot be tuned freely.
 	Missing, Held *fault.Fault
 	// Waiting says why it is not at its recommended size, if nothing else does.
@@ -94,6 +95,9 @@ func (p *pass) describe() {
 	default:
 		p.report.Due = p.windowEnd()
 	}
+	if !p.readAt.IsZero() && p.readAt.Before(p.report.Due) {
+		p.report.Due = p.readAt
+	}
 	p.report.Restored = p.record.Step == nil && p.record.Restored == p.record.Revision
 	for _, g := range p.groups {
 		p.report.VMs = append(p.report.VMs, p.describeGroup(g))
@@ -114,6 +118,9 @@ func (p *pass) describeGroup(g *group) VMReport {
 	}
 	report.Size, report.Total = g.size(), g.total(running)
 	report.Recommended, report.Usage, report.UsageFault = g.state.Recommended, g.state.Usage, g.state.UsageFault
+	if report.Held == nil {
+		report.UsageFault = cmp.Or(report.UsageFault, g.state.Backlog.Fault)
+	}
 
 	report.Evidence, report.Deferred = g.state.Evidence, g.state.Wait
 

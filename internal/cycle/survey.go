@@ -36,6 +36,7 @@ func (p *pass) survey(ctx context.Context) error {
 	maps.DeleteFunc(p.record.Apps, func(name string, _ *record.App) bool {
 		return !slices.ContainsFunc(p.apps, func(a *app) bool { return a.Name == name })
 	})
+	p.forgetOthers()
 
 	inParallel(p.apps, func(a *app) {
 		for _, s := range a.settings {

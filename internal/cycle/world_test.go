@@ -29,6 +29,7 @@ import (
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
+	"cotuner.io/cotuner/internal/tuner/history"
 )
 
 const (
@@ -90,6 +91,10 @@ type world struct {
 	refusal error
 	figures map[string]float64
 	faults  map[string]prometheus.Kind
+	// past and pastFault answer the range queries, which ranges counts.
+	past      map[string]func(time.Time) float64
+	pastFault error
+	ranges    int
 
 	// script edits the next decision, which otherwise changes nothing.
 	script  func(*tuner.Config)
@@ -97,7 +102,9 @@ type world struct {
 	waits   map[string]string
 	problem tuner.Problem
 	seen    tuner.Observation
-	writes  []string
+	// known is the history of web at the last decision.
+	known  []history.VMHour
+	writes []string
 }
 
 func newWorld(t *testing.T) *world {
@@ -136,8 +143,16 @@ func (w *world) must(err error) {
 	}
 }
 
-func (w *world) decide(_ engine.Strategy, problem tuner.Problem, _ *engine.State, seen tuner.Observation) tuner.Decision {
+func (w *world) decide(_ engine.Strategy, problem tuner.Problem, state *engine.State, seen tuner.Observation) tuner.Decision {
 	w.problem, w.seen = problem, seen
+	for _, vm := range problem.VMs {
+		use := history.Use{Time: seen.Time, Size: seen.Config.VMs[vm.Name], Count: vm.Replicas, Usage: seen.Usage[vm.Name]}
+		state.Past.VM(vm.Name).Observe(use, problem.Interval)
+	}
+	for name, sample := range seen.Apps {
+		state.Past.App(name).Observe(history.Service{Time: seen.Time, Sample: sample}, problem.Interval)
+	}
+	w.known = state.Past.VM("web").Hours(seen.Time)
 	next := seen.Config.Clone()
 	if w.script != nil {
 		w.script(&next)

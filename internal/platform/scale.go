@@ -2,6 +2,7 @@ package platform
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -126,3 +127,6 @@ func Listed(vm v1alpha1.VM) []string {
 	}
 	return names
 }
+
+// MemberName is the name that a pool gives its member with an index.
+func MemberName(pool string, index int) string { return fmt.Sprintf("%s-%d", pool, index) }

@@ -162,7 +162,7 @@ func (r *run) askTheLoop(ctx context.Context, top sheet) error {
 		blank.Apps[app.Name] = &record.App{Lockouts: maps.Clone(r.session.Lockouts)}
 	}
 	runner := cycle.Runner{KubeVirt: r.KubeVirt, Xen: r.Xen, Client: &preview.Client{Base: r.API}, Connector: r.Connector, Relocator: new(relocation.Relocator), Clock: clock.RealClock{}}
-	report, err := runner.Advance(ctx, r.cluster, blank, r.metrics)
+	report, err := runner.Advance(ctx, r.cluster, blank, presentOnly{r.metrics})
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package check
 import (
 	"context"
 	"fmt"
+	"math"
 	"sync"
 	"time"
 
@@ -45,6 +46,13 @@ func (q *querier) Range(ctx context.Context, query prometheus.Query, steps prome
 	return q.source.Range(ctx, query, steps)
 }
 
+// presentOnly keeps the loop from reading weeks of the past, for which a check has no use.
+type presentOnly struct{ *querier }
+
+func (presentOnly) Range(context.Context, prometheus.Query, prometheus.Steps) ([]float64, error) {
+	return nil, errNotRun
+}
+
 // unit is what a query's number means.
 type unit struct {
 	most float64
@@ -54,11 +62,10 @@ type unit struct {
 func percent(share float64) string { return guard.Figure(100*share) + "%" }
 
 var (
-	seconds = unit{1e6, func(value float64) string { return guard.Figure(1000*value) + "ms" }}
-	rate    = unit{1e12, func(value float64) string { return guard.Figure(value) + " requests a second" }}
-	ratio   = unit{1.000001, percent}
-	// A rate over a short window can overshoot.
-	utilization = unit{2, percent}
+	seconds     = unit{prometheus.MostSeconds, func(value float64) string { return guard.Figure(1000*value) + "ms" }}
+	rate        = unit{prometheus.MostRate, func(value float64) string { return guard.Figure(value) + " requests a second" }}
+	ratio       = unit{prometheus.MostRatio, percent}
+	utilization = unit{prometheus.MostShare, percent}
 )
 
 type query struct {
@@ -87,7 +94,7 @@ func (r *run) try(ctx context.Context, about sheet, q query) (float64, bool) {
 		about.add(Warning, fault.New(string(kind), "query %s has no value, as there was no request; check again under traffic", q.name))
 	case err != nil:
 		about.add(Fault, fault.From(err, string(kind)).About("query "+q.name))
-	case value < -1e-6 || value > q.unit.most:
+	case math.IsNaN(prometheus.Within(value, q.unit.most)):
 		about.add(Fault, fault.New("OutOfRange", "query %s gave %.4g; times are in seconds and ratios run from 0 to 1, so divide a percentage by 100", q.name, value))
 	default:
 		about.ok("query %s gave %s", q.name, q.unit.show(value))

@@ -44,6 +44,8 @@ func (r *run) checkVM(ctx context.Context, about sheet, vm v1alpha1.VM) error {
 	}
 	if len(r.machines[vm.Name]) == 0 {
 		about.add(Warning, fault.New(cycle.ReasonStopped, "it is not running, so neither it nor its servers were tried; start it"))
+	} else {
+		r.checkHistory(ctx, about, vm)
 	}
 	if vm.Replicas != nil {
 		r.checkFleet(ctx, about, source, vm)

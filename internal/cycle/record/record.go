@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/cycle/backfill"
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/placement/relocation"
 	"cotuner.io/cotuner/internal/platform"
@@ -70,6 +71,8 @@ type VM struct {
 	// Evidence is what Recommended rests on, and Wait what a saving waits for.
 	Evidence string `json:"evidence,omitempty"`
 	Wait     string `json:"wait,omitempty"`
+
+	Backlog backfill.Backlog `json:"backlog,omitzero"`
 }
 
 // Scale is what is remembered of an entry's number of replicas.
@@ -127,6 +130,8 @@ type App struct {
 	Sample      *tuner.Sample   `json:"sample,omitempty"`
 	SampleFault *fault.Fault    `json:"sampleFault,omitempty"`
 	Report      tuner.AppReport `json:"report,omitzero"`
+
+	Backlog backfill.Backlog `json:"backlog,omitzero"`
 }
 
 // Parameter is what is remembered of one setting.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,6 +15,7 @@ import (
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/fault"
+	"cotuner.io/cotuner/internal/tuner/history"
 )
 
 // +kubebuilder:rbac:groups="",resources=configmaps,verbs=get;create;update
@@ -29,6 +31,9 @@ func Name(cluster string) string { return "cotuner-state-" + cluster }
 // Stored is a record and the ConfigMap that it came from.
 type Stored struct {
 	*Record
+
+	// RequiredHistory is what Save must keep of the tuner's history to make the record fit. Load sets it to all.
+	RequiredHistory time.Duration
 
 	client    client.Client
 	configMap *corev1.ConfigMap
@@ -46,7 +51,7 @@ func Load(ctx context.Context, c client.Client, cluster *v1alpha1.VMCluster) (*S
 	} else if err != nil {
 		return nil, err
 	}
-	stored.client = c
+	stored.client, stored.RequiredHistory = c, history.Kept
 
 	// Foreground deletion takes dependents first, so a record that a restore will need has no owner until then.
 	var owners []metav1.OwnerReference
@@ -113,13 +118,23 @@ func (s *Stored) decode() (err error) {
 	return nil
 }
 
-// Save writes the record if it changed. It fails if anyone else has written since Load.
+// Save writes the record if it changed, without its oldest history if it would not fit otherwise.
+// It fails if anyone else has written since Load.
 func (s *Stored) Save(ctx context.Context) error {
 	plain, err := marshal(s.Record)
 	if err != nil || bytes.Equal(plain, s.saved) {
 		return err
 	}
 	packed, err := compress(plain)
+	// The extra day keeps a VM with a few hours' gap from falling short of what is required.
+	const shed, spare = 3 * 24 * time.Hour, 24 * time.Hour
+	for kept, least := history.Kept, s.RequiredHistory+spare; err != nil && kept > least; {
+		kept = max(kept-shed, least)
+		s.Past.Forget(kept)
+		if plain, err = marshal(s.Record); err == nil {
+			packed, err = compress(plain)
+		}
+	}
 	if err != nil {
 		return fault.New("StateTooLarge", "the learned state cannot be stored: %v", err)
 	}

@@ -146,7 +146,7 @@ func (m *memberPool) recognise(members []*state) {
 // freeNames are those of the pool's next members, which take the lowest free indexes.
 func (c *crew) freeNames(count int) (names []string) {
 	for index := 0; len(names) < count; index++ {
-		name := fmt.Sprintf("%s-%d", c.pool.Name, index)
+		name := platform.MemberName(c.pool.Name, index)
 		if !slices.ContainsFunc(c.lineup, func(r platform.Replica) bool { return r.Name == name }) {
 			names = append(names, name)
 		}

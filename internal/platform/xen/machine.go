@@ -31,6 +31,11 @@ var usage = v1alpha1.UsageQueries{
 	Memory: `max(max_over_time(` + protocol.MetricMemory + selector + `))`,
 }
 
+var pastSize = platform.SizeQueries{
+	CPU:    `max(max_over_time(` + protocol.MetricCPUSize + selector + `))`,
+	Memory: `max(max_over_time(` + protocol.MetricMemorySize + selector + `))`,
+}
+
 // report is what the API server holds on one domain.
 type report struct {
 	domain *v1alpha1.XenDomain
@@ -65,6 +70,7 @@ func (r *report) machine(vm v1alpha1.VM) platform.Machine {
 		RestartCost:    restartCost,
 		Deadline:       deadline,
 		Usage:          usage,
+		PastSize:       pastSize,
 	}
 	machine.Progress, machine.Detail = r.progress()
 	if r.silence == "" {

@@ -104,6 +104,9 @@ var (
 		"CPU time that the domain's cap and online vCPUs allowed, over the same periods.", labels, nil)
 	memoryDesc = prometheus.NewDesc(protocol.MetricMemory,
 		"Share of the domain's memory that its guest cannot spare. Absent without a fresh report.", labels, nil)
+	cpuSizeDesc = prometheus.NewDesc(protocol.MetricCPUSize,
+		"CPU that the domain's cap and online vCPUs allow.", labels, nil)
+	memorySizeDesc = prometheus.NewDesc(protocol.MetricMemorySize, "Memory that the domain has.", labels, nil)
 )
 
 // publish sets the series that scrapes see. What is not known has no series, never an old value.
@@ -119,6 +122,8 @@ func (u *usage) publish(guests []*guest) {
 		m := u.meters[protocol.Key(guest.grant)]
 		add(usedDesc, prometheus.CounterValue, m.used)
 		add(allowedDesc, prometheus.CounterValue, m.allowed)
+		add(cpuSizeDesc, prometheus.GaugeValue, float64(sizeOf(guest.Domain).CPU)/core)
+		add(memorySizeDesc, prometheus.GaugeValue, float64(guest.Memory<<20))
 		if guest.memoryUsed != nil {
 			add(memoryDesc, prometheus.GaugeValue, min(1, float64(*guest.memoryUsed)/float64(guest.Memory)))
 		}
@@ -131,6 +136,8 @@ func (u *usage) Describe(descs chan<- *prometheus.Desc) {
 	descs <- usedDesc
 	descs <- allowedDesc
 	descs <- memoryDesc
+	descs <- cpuSizeDesc
+	descs <- memorySizeDesc
 }
 
 // Collect implements prometheus.Collector.

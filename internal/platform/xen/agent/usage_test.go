@@ -82,3 +82,11 @@ func TestAGuestCannotSpareMoreThanItHas(t *testing.T) {
 	_, reported := s.metrics()[protocol.MetricMemory]
 	equal(s, false, reported)
 }
+
+func TestTheSizeIsPublishedForReadingThePast(t *testing.T) {
+	s := newSite(t, web)
+	s.xl.EditGuest("web", func(g *xltest.Guest) { g.Cap = 50 })
+	s.passes(1)
+	equal(s, 0.5, s.metrics()[protocol.MetricCPUSize])
+	equal(s, 1<<30, s.metrics()[protocol.MetricMemorySize])
+}

@@ -37,6 +37,8 @@ const (
 	MetricCPUUsed    = "cotuner_xen_domain_cpu_used_seconds_total"
 	MetricCPUAllowed = "cotuner_xen_domain_cpu_allowed_seconds_total"
 	MetricMemory     = "cotuner_xen_domain_memory_utilization_ratio"
+	MetricCPUSize    = "cotuner_xen_domain_cpu_cores"
+	MetricMemorySize = "cotuner_xen_domain_memory_bytes"
 	LabelNamespace   = "domain_namespace"
 	LabelDomain      = "domain"
 )

@@ -1,0 +1,145 @@
+package backfill
+
+import (
+	"cmp"
+	"context"
+	"hash/crc32"
+	"slices"
+	"strings"
+	"time"
+
+	"cotuner.io/cotuner/internal/fault"
+	"cotuner.io/cotuner/internal/prometheus"
+	"cotuner.io/cotuner/internal/tuner/history"
+)
+
+// ReasonUnreadable is the fault of a past that Prometheus does not give.
+const ReasonUnreadable = "HistoryUnreadable"
+
+// Querier gives a query's number at each step, or NaN where there is none.
+type Querier interface {
+	Range(ctx context.Context, query prometheus.Query, steps prometheus.Steps) ([]float64, error)
+}
+
+// Reader reads the past of one VMCluster, one query at a time.
+type Reader struct {
+	Metrics Querier
+	// Source names Metrics.
+	Source, Namespace string
+	Interval          time.Duration
+	Now               time.Time
+}
+
+// Task is a VM or an application with its backlog.
+type Task struct {
+	Subject Subject
+	Backlog *Backlog
+}
+
+// Subject is a VM or an App.
+type Subject interface {
+	// meaning lists what, once edited, makes the history so far that of something else.
+	meaning() []string
+	forget()
+	missing(now time.Time, interval time.Duration) (from time.Time, missing bool)
+	// handOver tells the history that nothing is missing, as the backlog has taken that on.
+	handOver(now time.Time)
+	// fill reads the steps, and adds all of them to the history or none.
+	fill(ctx context.Context, q queries, steps prometheus.Steps) error
+}
+
+// Note adds what the history lacks to the task's backlog, and reports whether there was anything.
+func (r Reader) Note(task Task) bool {
+	b := task.Backlog
+	meaning := crc32.ChecksumIEEE([]byte(strings.Join(task.Subject.meaning(), "\n")))
+	if b.Meaning != 0 && b.Meaning != meaning {
+		task.Subject.forget()
+		*b = Backlog{}
+	}
+	from, missing := task.Subject.missing(r.Now, r.Interval)
+	if b.Source != "" && b.Source != r.Source {
+		from, missing = r.Now.Add(-history.Kept), true
+	}
+	b.Meaning, b.Source = meaning, r.Source
+	if missing {
+		b.add(from, r.Now)
+		task.Subject.handOver(r.Now)
+	}
+	return missing
+}
+
+// Pause is the wait after a first failure, or for a turn to read.
+func (r Reader) Pause() time.Duration { return min(r.Interval/4, 30*time.Second) }
+
+// Read works through the backlogs that are due. It begins no stretch after half of limit, and gives one up at limit.
+func (r Reader) Read(ctx context.Context, tasks []Task, limit time.Duration) {
+	began := time.Now()
+	bounded, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	// One that keeps failing must not keep the others from their turn.
+	slices.SortStableFunc(tasks, func(a, b Task) int { return cmp.Compare(a.Backlog.Failures, b.Backlog.Failures) })
+	first := true
+	for _, task := range tasks {
+		for b := task.Backlog; b.Pending() && !b.Due(r.Now).After(r.Now); first = false {
+			if !first && time.Since(began) > limit/2 {
+				return
+			}
+			from, to := b.next(r.Now)
+			step := history.Step(r.Interval)
+			err := task.Subject.fill(bounded, queries{r, step}, stepsIn(from, to, step))
+			switch {
+			case err == nil:
+				b.done(to, r.Now)
+			case ctx.Err() != nil || bounded.Err() != nil && !first:
+				// The stretch had only the rest of the time, so this says nothing of it.
+				return
+			default:
+				r.handle(tasks, b, err)
+			}
+		}
+	}
+}
+
+// handle decides what to try after a backlog's next stretch has failed.
+func (r Reader) handle(all []Task, b *Backlog, err error) {
+	from, to := b.next(r.Now)
+	switch prometheus.KindOf(err) {
+	case prometheus.TooLarge:
+		if !b.narrow(to.Sub(from)) {
+			r.fail(b, err)
+		}
+	case prometheus.BadQuery:
+		// One moment can make a good query fail, as when two series match during a migration. Its hour stays unknown.
+		if !b.narrow(to.Sub(from)) {
+			b.From, b.Stretch = to, 0
+			r.fail(b, err)
+		}
+	case prometheus.TooSlow:
+		b.narrow(to.Sub(from))
+		r.fail(b, err)
+		r.spareSource(all)
+	case prometheus.ManySeries, prometheus.Partial:
+		r.fail(b, err)
+	default:
+		r.fail(b, err)
+		r.spareSource(all)
+	}
+}
+
+func (r Reader) fail(b *Backlog, err error) {
+	b.Failures++
+	b.Fault, b.Retry = fault.New(ReasonUnreadable, "%v", err), r.Now.Add(backOff(r.Pause(), b.Failures))
+}
+
+// spareSource puts off every backlog, as a Prometheus that is down or overloaded would fail each in turn.
+func (r Reader) spareSource(all []Task) {
+	var failures int
+	for _, task := range all {
+		failures += task.Backlog.Failures
+	}
+	for _, task := range all {
+		if b := task.Backlog; b.Pending() {
+			b.Retry = later(b.Retry, r.Now.Add(backOff(r.Pause(), failures)))
+		}
+	}
+}

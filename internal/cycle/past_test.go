@@ -1,0 +1,178 @@
+package cycle
+
+import (
+	"math"
+	"strings"
+	"testing"
+	"time"
+
+	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/cycle/backfill"
+	"cotuner.io/cotuner/internal/prometheus"
+	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/internal/tuner"
+)
+
+const day = 24 * time.Hour
+
+var errDown = &prometheus.Fault{Kind: prometheus.Unreachable, Message: "it is down; check its url"}
+
+// withPast has Prometheus hold ten days in which every VM used half of 2 cores and 1 GiB.
+func withPast(t *testing.T) *world {
+	t.Helper()
+	w := newWorld(t)
+	first := w.clock.Now().Add(-10 * day)
+	w.past = map[string]func(time.Time) float64{}
+	for query, figure := range map[string]float64{"cores": 2, "bytes": 1 << 30, "cpu": 0.5, "memory": 0.5, "rate": 100} {
+		w.past[query] = func(at time.Time) float64 {
+			if !at.After(first) {
+				return math.NaN()
+			}
+			return figure
+		}
+	}
+	return w
+}
+
+// decideNext runs passes until one decides.
+func (w *world) decideNext(script func(*tuner.Config)) {
+	w.t.Helper()
+	if w.record.Window == nil {
+		w.pass()
+	}
+	w.script, w.writes = script, nil
+	for before := w.record.Intervals; w.record.Intervals == before; {
+		w.next()
+	}
+}
+
+func (w *world) wantKnown(want time.Duration) {
+	w.t.Helper()
+	var known time.Duration
+	for _, hour := range w.known {
+		if !math.IsNaN(hour.Memory) {
+			known += time.Hour
+		}
+	}
+	if (known - want).Abs() > time.Hour {
+		w.t.Errorf("the tuner knew %s, want %s", known, want)
+	}
+}
+
+func TestTheFirstDecisionKnowsThePastWhichIsReadOnce(t *testing.T) {
+	w := withPast(t)
+	w.interval(nil)
+	w.wantKnown(10 * day)
+	w.ranges = 0
+	for range 30 {
+		w.interval(nil)
+	}
+	if w.ranges > 0 {
+		t.Errorf("%d range queries were run at rest", w.ranges)
+	}
+}
+
+func TestAGapIsReadBeforeTheNextDecision(t *testing.T) {
+	w := withPast(t)
+	w.interval(nil)
+	w.clock.SetTime(w.clock.Now().Add(2 * day))
+	w.pass()
+	w.wantKnown(12 * day)
+}
+
+func TestAVMWithoutMetricsIsAskedAboutRarely(t *testing.T) {
+	w := newWorld(t)
+	w.faults["cpu"], w.faults["memory"] = prometheus.Empty, prometheus.Empty
+	w.interval(nil)
+	w.ranges = 0
+	for range 40 {
+		w.interval(nil)
+	}
+	// An hour has three gaps. Each takes two queries for web, and for db and the four names after it.
+	if w.ranges == 0 || w.ranges > 3*2*6 {
+		t.Errorf("%d range queries were run in an hour", w.ranges)
+	}
+}
+
+func TestAnUnreadPastHoldsSavingsButNotGrowth(t *testing.T) {
+	w := withPast(t)
+	w.pastFault = errDown
+	w.decideNext(func(next *tuner.Config) { next.VMs["web"] = large })
+	w.finishStep()
+	w.wantWrites("resize web 2 CPU, 4Gi")
+
+	w.decideNext(nil)
+	web := w.report.VMs[0]
+	w.wantReason("the VM", web.UsageFault, backfill.ReasonUnreadable)
+	if floor := w.seen.Limits["web"].Restart.Floor; floor != large || web.Message() != waitUnread {
+		t.Errorf("it may shrink to %v, and status says %q", floor, web.Message())
+	}
+	if !strings.Contains(web.UsageFault.Message, errDown.Message) {
+		t.Errorf("the fault lacks its fix: %v", web.UsageFault)
+	}
+
+	w.ranges = 0
+	for range 40 {
+		w.decideNext(nil)
+	}
+	if w.ranges > 8 {
+		t.Errorf("a Prometheus that is down got %d range queries in an hour", w.ranges)
+	}
+
+	w.pastFault = nil
+	for range 12 {
+		w.decideNext(nil)
+	}
+	w.wantKnown(10*day + time.Hour)
+	w.wantReason("the VM", w.report.VMs[0].UsageFault, "")
+	if floor := w.seen.Limits["web"].Restart.Floor; floor == large || w.report.VMs[0].Message() != "" {
+		t.Errorf("once read, it may shrink to %v, and status says %q", floor, w.report.VMs[0].Message())
+	}
+}
+
+func TestAPastThatCannotBeReadStopsMatteringOnceEnoughIsMeasured(t *testing.T) {
+	w := withPast(t)
+	w.pastFault, w.cluster.Spec.History.Required = errDown, "1h"
+	for range 42 {
+		w.decideNext(nil)
+	}
+	if floor := w.seen.Limits["web"].Restart.Floor; floor == small {
+		t.Errorf("it is still held at %v", floor)
+	}
+}
+
+func TestAdviceDoesNotFallOnAnUnreadPast(t *testing.T) {
+	w := withPast(t)
+	w.pastFault, w.cluster.Spec.Mode = errDown, v1alpha1.ModeRecommend
+	w.decideNext(func(next *tuner.Config) { next.VMs["web"] = resources.Size{CPU: 1000, Memory: 4096} })
+	if got := *w.report.VMs[0].Recommended; got != large {
+		t.Errorf("the advice is %v", got)
+	}
+}
+
+func TestAClusterWaitsForItsTurnToReadAndDecidesMeanwhile(t *testing.T) {
+	w := withPast(t)
+	w.runner.readers.Store(mostReaders)
+	w.decideNext(nil)
+	if w.ranges > 0 {
+		t.Errorf("%d range queries were run out of turn", w.ranges)
+	}
+	w.runner.readers.Add(-1)
+	w.decideNext(nil)
+	w.wantKnown(10 * day)
+}
+
+func TestHistoryGoesWithItsEntryButOutlastsAStop(t *testing.T) {
+	w := withPast(t)
+	w.interval(nil)
+	w.guest("web").Progress = "Stopped"
+	w.pass()
+	if w.record.Past.VMs["web"] == nil || w.record.Past.Apps["store"] == nil {
+		t.Errorf("a stopped VM lost history: %v", w.record.Past)
+	}
+	w.cluster.Spec.VMs, w.app.Spec.VMs = w.cluster.Spec.VMs[1:], []string{"db"}
+	w.pass()
+	if w.record.Past.VMs["web"] != nil || w.record.Past.VMs["db"] == nil {
+		t.Errorf("the history is of %v", w.record.Past.VMs)
+	}
+}
