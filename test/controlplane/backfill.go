@@ -36,8 +36,8 @@ func backfill(ctx context.Context, data string, labels prometheus.Labels, pasts 
 	if err := errors.Join(writePasts(file, labels, pasts), file.Close()); err != nil {
 		return fmt.Errorf("write the past: %w", err)
 	}
-	output, err := exec.CommandContext(ctx, promtool,
-		"tsdb", "create-blocks-from", "--max-block-duration="+keepAll, "openmetrics", file.Name(), data).CombinedOutput()
+	output, err := exec.CommandContext(ctx, promtool, "tsdb", "create-blocks-from",
+		"--max-block-duration="+keepAll, "openmetrics", file.Name(), data).CombinedOutput()
 	if err != nil {
 		return fmt.Errorf("import the past: %w\n%s", err, output)
 	}

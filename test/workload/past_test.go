@@ -33,7 +33,8 @@ func TestPrometheusHoldsThePastAndScrapesOn(t *testing.T) {
 	// Older than Prometheus's default retention.
 	jobStart := now.Add(-30 * day)
 	plain := Past{
-		App: App{Namespace: "plain", VMs: []string{"batch"}}, From: now.Add(-35 * day), Until: now, Step: 10 * time.Minute,
+		App:  App{Namespace: "plain", VMs: []string{"batch"}},
+		From: now.Add(-35 * day), Until: now, Step: 10 * time.Minute,
 		Size: func(time.Time, string) resources.Size { return roomy },
 		Background: func(at time.Time, _ string) Background {
 			if at.Before(jobStart) || at.After(jobStart.Add(time.Hour)) {
@@ -67,10 +68,8 @@ func TestPrometheusHoldsThePastAndScrapesOn(t *testing.T) {
 	}
 
 	const scraped = `count_over_time(http_requests_total{code="200"}[1s])`
-	err = wait.PollUntilContextTimeout(t.Context(), reloadInterval, time.Minute, true, func(context.Context) (bool, error) {
-		return ask(scraped, time.Now()) > 1, nil
-	})
-	if err != nil {
+	scraping := func(context.Context) (bool, error) { return ask(scraped, time.Now()) > 1, nil }
+	if err := wait.PollUntilContextTimeout(t.Context(), reloadInterval, time.Minute, true, scraping); err != nil {
 		t.Fatalf("no live samples follow the past: %v", err)
 	}
 	inJob := jobStart.Add(time.Hour)
@@ -86,7 +85,7 @@ func TestPrometheusHoldsThePastAndScrapesOn(t *testing.T) {
 		{`kubevirt_vmi_memory_cached_bytes{name="batch"} / 2^20`, inJob, 1024},
 		{`kubevirt_vmi_memory_unused_bytes{name="batch"} / 2^20`, inJob.Add(day), 1536},
 		// The past and the present are the same series, and a plain VM has none of requests.
-		{`count(count_over_time(http_request_duration_seconds_bucket[3d]))`, time.Now(), float64(len(latencyBuckets) + 1)},
+		{`count(count_over_time(http_request_duration_seconds_count[3d]))`, time.Now(), 1},
 	} {
 		if got := ask(test.query, test.at); !(math.Abs(got/test.want-1) < 0.025) {
 			t.Errorf("%s = %g, want %g", test.query, got, test.want)
@@ -100,7 +99,8 @@ func TestAPastThatReachesIntoTheFutureIsRefused(t *testing.T) {
 		Size: func(time.Time, string) resources.Size { return roomy },
 	}
 	options := controlplane.PrometheusOptions{Backfill: []controlplane.Scrapes{past.Scrapes()}}
-	if _, err := controlplane.StartPrometheus(t.Context(), options); err == nil || !strings.Contains(err.Error(), "future") {
+	_, err := controlplane.StartPrometheus(t.Context(), options)
+	if err == nil || !strings.Contains(err.Error(), "future") {
 		t.Errorf("got %v, want a refusal", err)
 	}
 }

@@ -200,7 +200,8 @@ func (w *Workload) evaluate(input sim.Input, serving int) State {
 		return State{Input: input, Result: sim.Result{ErrorRatio: 1, Tiers: make([]sim.Demand, len(input.VMs))}, Serving: serving}
 	}
 	if w.app.Model == nil {
-		return State{Input: input, Result: sim.Result{Tiers: make([]sim.Demand, len(input.VMs))}, Up: true, Serving: serving}
+		idle := sim.Result{Tiers: make([]sim.Demand, len(input.VMs))}
+		return State{Input: input, Result: idle, Up: true, Serving: serving}
 	}
 	share := input
 	share.Load, share.VMs = input.Load/float64(serving), slices.Clone(input.VMs)

@@ -111,64 +111,52 @@ func TestPoolsKeepTheWayBack(t *testing.T) {
 
 func TestCeilingsOfARestart(t *testing.T) {
 	t.Parallel()
-	cpuBounds := func(most string) func(*state) { return func(s *state) { s.target.CPU = bounds("1", most) } }
-	memoryBounds := func(most string) func(*state) { return func(s *state) { s.target.Memory = bounds("64Mi", most) } }
-	vm := func(edit func(*virtv1.DomainSpec)) func(*state) {
-		return func(s *state) { edit(&s.vm.Spec.Template.Spec.Domain) }
-	}
+	type given []func(*state)
+	maxCPU := func(most string) func(*state) { return func(s *state) { s.target.CPU = bounds("1", most) } }
+	maxMemory := func(most string) func(*state) { return func(s *state) { s.target.Memory = bounds("64Mi", most) } }
 	on := func(architecture string) func(*state) {
 		return func(s *state) { s.vm.Spec.Template.Spec.Architecture = architecture }
+	}
+	vm := func(edit func(*virtv1.DomainSpec)) func(*state) {
+		return func(s *state) { edit(&s.vm.Spec.Template.Spec.Domain) }
 	}
 	cluster := func(config virtv1.LiveUpdateConfiguration) func(*state) {
 		return func(s *state) { s.config().LiveUpdateConfiguration = &config }
 	}
+	var (
+		lowRatio   = cluster(virtv1.LiveUpdateConfiguration{MaxHotplugRatio: 2})
+		inCluster  = cluster(virtv1.LiveUpdateConfiguration{MaxCpuSockets: new(uint32(6)), MaxGuest: quantity(6144)})
+		inVM       = vm(func(d *virtv1.DomainSpec) { d.CPU.MaxSockets, d.Memory.MaxGuest = 6, quantity(65536) })
+		twoThreads = vm(func(d *virtv1.DomainSpec) { d.CPU.Threads = 2 })
+		hugepages  = vm(func(d *virtv1.DomainSpec) { d.Memory.Hugepages = &virtv1.Hugepages{PageSize: "1Gi"} })
+		realtime   = vm(func(d *virtv1.DomainSpec) { d.CPU.Realtime = &virtv1.Realtime{} })
+		cpuOnly    = func(s *state) { s.target.Memory = nil }
+		staged     = func(s *state) { s.config().VMRolloutStrategy = new(virtv1.VMRolloutStrategyStage) }
+	)
+	// The VM has 4 sockets and 4Gi, and its bounds end at 8 CPUs and 8Gi.
 	for name, test := range map[string]struct {
-		given    []func(*state)
+		given    given
 		to, want resources.Size
 	}{
-		"KubeVirt's own are higher": {to: size(3, 3)},
-		"a lower ratio": {
-			[]func(*state){cluster(virtv1.LiveUpdateConfiguration{MaxHotplugRatio: 2})}, size(3, 3), size(8, 8),
-		},
-		"the cluster states them": {
-			[]func(*state){cluster(virtv1.LiveUpdateConfiguration{MaxCpuSockets: new(uint32(6)), MaxGuest: quantity(6144)})},
-			size(1, 1), size(0, 0),
-		},
-		"the owner states them": {
-			[]func(*state){vm(func(d *virtv1.DomainSpec) { d.CPU.MaxSockets, d.Memory.MaxGuest = 6, quantity(65536) })},
-			size(1, 1), size(6, 64),
-		},
-		"the VM is above its bounds": {[]func(*state){cpuBounds("2"), memoryBounds("2Gi")}, size(1, 1), size(4, 4)},
-		"no bounds for memory":       {[]func(*state){func(s *state) { s.target.Memory = nil }}, size(1, 4), size(8, 0)},
-		"more CPUs than may start":   {[]func(*state){cpuBounds("1024")}, size(1, 1), size(248, 8)},
-		"whole sockets": {
-			[]func(*state){cpuBounds("15"), vm(func(d *virtv1.DomainSpec) { d.CPU.Threads = 2 })}, size(2, 1), size(14, 8),
-		},
-		"a decimal bound": {
-			[]func(*state){memoryBounds("9G")}, size(1, 1), resources.Size{CPU: 8000, Memory: 8582},
-		},
-		"whole hugepages": {
-			[]func(*state){
-				memoryBounds("9G"),
-				vm(func(d *virtv1.DomainSpec) { d.Memory.Hugepages = &virtv1.Hugepages{PageSize: "1Gi"} }),
-			},
-			size(1, 1), size(8, 8),
-		},
-		"a small guest": {to: resources.Size{CPU: 1000, Memory: 512}, want: size(8, 0)},
-		"realtime": {
-			[]func(*state){vm(func(d *virtv1.DomainSpec) { d.CPU.Realtime = &virtv1.Realtime{} })}, size(1, 1), size(8, 0),
-		},
-		"s390x": {[]func(*state){on("s390x")}, size(1, 1), size(8, 0)},
-		"arm64": {[]func(*state){on("arm64")}, size(1, 1), size(0, 0)},
-		"staged rollouts": {
-			[]func(*state){func(s *state) { s.config().VMRolloutStrategy = new(virtv1.VMRolloutStrategyStage) }},
-			size(1, 1), size(0, 0),
-		},
+		"KubeVirt's are higher": {nil, size(3, 3), size(0, 0)},
+		"a lower ratio":         {given{lowRatio}, size(3, 3), size(8, 8)},
+		"the cluster's":         {given{inCluster}, size(1, 1), size(0, 0)},
+		"the owner's":           {given{inVM}, size(1, 1), size(6, 64)},
+		"above its bounds":      {given{maxCPU("2"), maxMemory("2Gi")}, size(1, 1), size(4, 4)},
+		"no bounds for memory":  {given{cpuOnly}, size(1, 1), size(8, 0)},
+		"too many CPUs":         {given{maxCPU("1024")}, size(1, 1), size(248, 8)},
+		"whole sockets":         {given{maxCPU("15"), twoThreads}, size(2, 1), size(14, 8)},
+		"a decimal bound":       {given{maxMemory("9G")}, size(1, 1), resources.Size{CPU: 8000, Memory: 8582}},
+		"whole hugepages":       {given{maxMemory("9G"), hugepages}, size(1, 1), size(8, 8)},
+		"a small guest":         {nil, resources.Size{CPU: 1000, Memory: 512}, size(8, 0)},
+		"realtime":              {given{realtime}, size(1, 1), size(8, 0)},
+		"s390x":                 {given{on("s390x")}, size(1, 1), size(8, 0)},
+		"arm64":                 {given{on("arm64")}, size(1, 1), size(0, 0)},
+		"staged rollouts":       {given{staged}, size(1, 1), size(0, 0)},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := &state{
-				target: entry(v1alpha1.KubeVirtTarget{}), vm: standin.NewVM("", "web", size(4, 4)), installation: &virtv1.KubeVirt{},
-			}
+			s := &state{vm: standin.NewVM("", "web", size(4, 4)), installation: &virtv1.KubeVirt{}}
+			s.target = entry(v1alpha1.KubeVirtTarget{})
 			for _, give := range test.given {
 				give(s)
 			}
@@ -300,7 +288,8 @@ func TestInstancetypeVMStaysWithinReachOfItsLargest(t *testing.T) {
 			for _, cpus := range []int64{1, 2, 8, 16} {
 				instancetype := standin.NewInstancetype(f.key.Namespace, fmt.Sprint("size", cpus), size(cpus, cpus))
 				if stated {
-					instancetype.Spec.CPU.MaxSockets, instancetype.Spec.Memory.MaxGuest = new(uint32(16)), quantity(16384)
+					instancetype.Spec.CPU.MaxSockets = new(uint32(16))
+					instancetype.Spec.Memory.MaxGuest = quantity(16384)
 				}
 				f.create(instancetype)
 				f.target.KubeVirt.Instancetypes = append(f.target.KubeVirt.Instancetypes, instancetype.Name)

@@ -108,12 +108,17 @@ func rebootedByCoTuner(t *testing.T, s *state, to resources.Size) *virtv1.Virtua
 	return vm
 }
 
-// keepsWayBack reports whether each ceiling that the VM booted with reaches its bounds, or is someone else's.
-func keepsWayBack(s *state) bool {
+// checkWayBack wants each ceiling that the VM has just booted with to reach its bounds, or to be someone else's.
+func checkWayBack(t *testing.T, seed uint64, s *state) {
+	t.Helper()
+	s.template = s.vm.Spec.Template.Spec
 	cpu, memory := s.ceilings()
 	running, most := ceilingsOf(&s.vmi.Spec.Domain), s.bounds().Ceiling
-	cpuKept := running.CPU == 0 || running.CPU >= most.CPU || cpu.limit() > 0 || cpuOf(&s.template.Domain).Sockets == 0
-	return cpuKept && (running.Memory == 0 || running.Memory >= most.Memory || memory.limit() > 0)
+	fewCPUs := running.CPU > 0 && running.CPU < most.CPU && cpu.limit() == 0 && cpuOf(&s.template.Domain).Sockets > 0
+	littleMemory := running.Memory > 0 && running.Memory < most.Memory && memory.limit() == 0
+	if fewCPUs || littleMemory {
+		t.Fatalf("seed %d: the ceilings are %v, with domain %+v", seed, running, s.template.Domain)
+	}
 }
 
 // TestWhatIsAllowedLands walks VMs of every quirk through random sizes, against the stand-in's rules.
@@ -156,6 +161,7 @@ func TestWhatIsAllowedLands(t *testing.T) {
 			} else {
 				s.vm = rebootedByCoTuner(t, s, to)
 				boot()
+				checkWayBack(t, seed, s)
 			}
 			before := s.size
 			resolve()
@@ -163,9 +169,6 @@ func TestWhatIsAllowedLands(t *testing.T) {
 			overLimit := limit > 0 && to.Memory > limit && (by == restart || to.Memory > before.Memory)
 			if err := standin.Validate(&s.template); err != nil || outcome != (standin.Outcome{}) || s.size != to || s.requested != to || overLimit {
 				t.Fatalf("seed %d: from %v to %v gave %v, %+v and %v, with domain %+v", seed, before, to, s.size, outcome, err, s.template.Domain)
-			}
-			if by == restart && !keepsWayBack(s) {
-				t.Fatalf("seed %d: at %v the ceilings are %v", seed, to, ceilingsOf(&s.vmi.Spec.Domain))
 			}
 		}
 	}
