@@ -58,7 +58,7 @@ func (f *reportFlags) run(command *cobra.Command, names []string) error {
 }
 
 func (f *reportFlags) live(command *cobra.Command, names []string) (*report.Run, error) {
-	for _, flag := range []string{"load", "column", "peak", "intervals", "start"} {
+	for _, flag := range simulationOnly {
 		if command.Flags().Changed(flag) {
 			return nil, fmt.Errorf("--%s is for a simulation; give the policy with --filename", flag)
 		}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -27,8 +28,24 @@ func TestSimulateKeepsToThePolicy(t *testing.T) {
 	if app := trimmed.Applications[0]; trimmed.Last.CPU.Value() > 6 || trimmed.Saved.CoreHours <= 0 || app.Missed > app.Met/10 {
 		t.Errorf("with a window, an oversized shop ended as %+v", trimmed)
 	}
+	if trimmed.Restarts != 2 {
+		t.Errorf("its two VMs were restarted %d times", trimmed.Restarts)
+	}
 	if again := simulated(t, windowed, flags...); again.Saved != trimmed.Saved || again.Changes != trimmed.Changes {
 		t.Errorf("a second run gave %+v", again)
+	}
+}
+
+func TestSimulateCountsTheHarmOfAJobThatNoSizeHolds(t *testing.T) {
+	flags := []string{"--job-memory", "5Gi", "--history", "0", "--intervals", "200"}
+	summary := simulated(t, sample(t), flags...)
+	if summary.Kills == 0 || summary.Migrations == 0 || summary.Restarts != 0 {
+		t.Errorf("a job of 5Gi on a VM of at most 4Gi, with no restart window, gave %+v", summary.Harm)
+	}
+	text := execute(t, sample(t), append([]string{"simulate", "-f", "-"}, flags...)...).succeeds(t).out
+	want := fmt.Sprintf("Restarts: 0, migrations: %d, kills for lack of memory: %d", summary.Migrations, summary.Kills)
+	if !strings.Contains(text, want) || !strings.Contains(text, "The VMs had no history.") {
+		t.Errorf("it printed:\n%s", text)
 	}
 }
 
@@ -76,6 +93,10 @@ func TestSimulateRefusesWhatItCannotRun(t *testing.T) {
 		"there is no VMCluster or AppTuning in":       {"-f", filepath.Join(samples, "shop.yaml")},
 		"two objects have this name":                  {"-f", samples, "-f", cluster},
 		"--load must be daily, steady, shifts, spike": {"-f", samples, "--load", "weekly"},
+		"--history must be at most 5w":                {"-f", samples, "--history", "6w"},
+		"--job-cpu must be from 0":                    {"-f", samples, "--job-cpu", "-1"},
+		"--job-memory must be from 1Mi":               {"-f", samples, "--job-memory", "3"},
+		"--leak must be from 1Mi":                     {"-f", samples, "--leak", "-5Mi"},
 		"give --intervals from 1 to 100000":           {"-f", samples, "--intervals", "100001"},
 		"--peak must be from 0":                       {"-f", samples, "--peak", "NaN"},
 	} {

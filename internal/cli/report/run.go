@@ -21,11 +21,22 @@ type Run struct {
 	// Decisions are newest first.
 	Decisions []v1alpha1.Decision
 	Savings   record.Savings
-	Notes     []string
+	// Harm is known only of a simulation.
+	Harm  *Harm
+	Notes []string
+}
+
+// Harm counts how often a machine was restarted, was migrated, or ran out of memory.
+type Harm struct {
+	Restarts   int `json:"restarts"`
+	Migrations int `json:"migrations"`
+	Kills      int `json:"kills"`
 }
 
 // Summary is a run in figures.
 type Summary struct {
+	*Harm
+
 	Name      string    `json:"name"`
 	From      time.Time `json:"from"`
 	To        time.Time `json:"to"`
@@ -59,7 +70,8 @@ type Knob struct {
 func (r *Run) Summarize() Summary {
 	first, last := r.History[0], r.History[len(r.History)-1]
 	summary := Summary{
-		Name: r.Cluster.Name, From: first.Time.UTC(), To: last.Time.UTC(), Intervals: len(r.History), Saved: r.Savings,
+		Name: r.Cluster.Name, From: first.Time.UTC(), To: last.Time.UTC(), Intervals: len(r.History),
+		Harm: r.Harm, Saved: r.Savings,
 		First: cycle.Quantities(total(first)), Last: cycle.Quantities(total(last)), Notes: r.Notes,
 	}
 	for _, decision := range r.Decisions {

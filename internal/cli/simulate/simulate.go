@@ -3,80 +3,118 @@ package simulate
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/duration"
+
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/cli/report"
 	"cotuner.io/cotuner/internal/cycle"
-	"cotuner.io/cotuner/internal/cycle/record"
-	"cotuner.io/cotuner/internal/placement/relocation"
 	"cotuner.io/cotuner/internal/policy"
 	"cotuner.io/cotuner/internal/sim"
-	"cotuner.io/cotuner/internal/tuner/engine"
+	"cotuner.io/cotuner/internal/sim/world"
 )
 
 // Options describe what a policy does not.
 type Options struct {
-	// Load is every application's. Its intervals are periods of the clock, so a change that takes long uses up several.
-	Load      sim.Load
+	// Load is every application's. PastLoad says in a few words what it was before the run.
+	Load     sim.Curve
+	PastLoad string
+	// History is how much of the past Prometheus holds.
+	History time.Duration
+	// Intervals are periods of the clock, so a change that takes long uses up several.
 	Intervals int
 	// Start places each VM's first size between its bounds, from 0 to 1.
 	Start float64
+	// Job is what each VM spends every night from 02:00 to 03:00, and Leak the MiB that it leaks in an hour.
+	Job  sim.Demand
+	Leak float64
 	// Progress is told how many intervals have passed.
 	Progress func(intervals int)
 }
 
-// epoch is a Monday at midnight. A fixed start makes restart windows, and so runs, repeatable.
-var epoch = time.Date(2024, time.January, 1, 0, 0, 0, 0, time.UTC)
-
 // Run plays a policy in mode Auto, and changes it to fit the simulator.
 func Run(ctx context.Context, cluster *policy.Cluster, options Options) (*report.Run, error) {
-	for _, app := range cluster.Apps {
-		if app.Fault != nil {
-			return nil, app.Fault.About("AppTuning " + app.Name)
-		}
+	if err := checkApps(cluster); err != nil {
+		return nil, err
 	}
-	if len(cluster.Apps) == 0 && cluster.Spec.Goal != v1alpha1.GoalUtilization {
-		return nil, fmt.Errorf("no AppTuning refers to VMCluster %s, so nothing would be tuned; give its file too, or set goal: Utilization", cluster.Name)
-	}
-	w, err := newWorld(ctx, cluster, options)
+	run := &report.Run{Cluster: cluster, Simulated: true, Notes: options.notes(cluster)}
+	cluster.Spec.Mode, cluster.Spec.Suspend, cluster.Spec.Placement = v1alpha1.ModeAuto, false, nil
+	w, err := world.New(ctx, cluster, options.world(cluster))
 	if err != nil {
 		return nil, err
 	}
-	run := &report.Run{Cluster: cluster, Simulated: true}
-	runner := cycle.Runner{KubeVirt: w, Xen: w, Client: w.files, Relocator: new(relocation.Relocator), Clock: w, Tuner: engine.Step}
-	var remembered record.Record
-	end := epoch.Add(time.Duration(options.Intervals) * cluster.Interval)
 	var last cycle.Report
-	for passes := 0; !w.now.After(end); passes++ {
-		const mostPassesAtOnce = 10_000
-		if passes > mostPassesAtOnce {
-			return nil, errors.New("the loop makes no progress")
-		}
-		if last, err = runner.Advance(ctx, cluster, &remembered, w); err != nil {
-			return nil, err
-		}
-		run.Decisions = append(run.Decisions, last.Decided...)
-		if last.Measured {
-			run.History = append(run.History, remembered.History[len(remembered.History)-1])
-			options.Progress(int(w.now.Sub(epoch) / cluster.Interval))
-		}
-		if last.Due.After(w.now) {
-			passes = 0
-		}
-		if err := w.advance(ctx, last.Due); err != nil {
-			return nil, err
+	operator := w.Operator()
+	operator.Watch = func(pass cycle.Report) {
+		last, run.Decisions = pass, append(run.Decisions, pass.Decided...)
+		if history := operator.Record.History; pass.Measured {
+			run.History = append(run.History, history[len(history)-1])
+			options.Progress(int(w.Since(sim.Epoch) / cluster.Interval))
 		}
 	}
-	if w.restarts > 0 {
-		w.note("Restarts: %d, of a minute each. The requests that fail meanwhile are in no measured interval.", w.restarts)
+	if err := operator.Run(ctx, time.Duration(options.Intervals)*cluster.Interval); err != nil {
+		return nil, err
+	}
+
+	events := w.Score().Events
+	run.Harm = &report.Harm{
+		Restarts: events[world.Restart], Migrations: events[world.Migration], Kills: events[world.Kill],
+	}
+	if run.Harm.Restarts > 0 {
+		run.Notes = append(run.Notes,
+			"A restart takes a minute. The requests that fail meanwhile are in no measured interval.")
 	}
 	slices.Reverse(run.Decisions)
-	run.Savings, run.Notes = remembered.Savings, slices.Concat(w.notes, leftOver(last))
+	run.Savings, run.Notes = operator.Record.Savings, slices.Concat(run.Notes, w.Notes, leftOver(last))
 	return run, nil
+}
+
+func checkApps(cluster *policy.Cluster) error {
+	for _, app := range cluster.Apps {
+		if app.Fault != nil {
+			return app.Fault.About("AppTuning " + app.Name)
+		}
+	}
+	if len(cluster.Apps) == 0 && cluster.Spec.Goal != v1alpha1.GoalUtilization {
+		return fmt.Errorf("no AppTuning refers to VMCluster %s, so nothing would be tuned; "+
+			"give its file too, or set goal: Utilization", cluster.Name)
+	}
+	return nil
+}
+
+func (o Options) world(cluster *policy.Cluster) world.Options {
+	guests := map[string]world.Guest{}
+	for _, vm := range cluster.Spec.VMs {
+		guests[vm.Name] = world.Guest{
+			Jobs: []world.Job{{Demand: o.Job, When: sim.Every(sim.Day, 2*time.Hour, time.Hour)}},
+			Leak: world.Leak{MiBPerHour: o.Leak},
+		}
+	}
+	return world.Options{Load: o.Load, Past: o.History, Start: o.Start, Guests: guests}
+}
+
+// notes say what the run takes for granted.
+func (o Options) notes(cluster *policy.Cluster) []string {
+	past := "The VMs had no history."
+	if o.History > 0 {
+		past = fmt.Sprintf("The VMs had %s of history, at their first sizes and under %s.",
+			duration.HumanDuration(o.History), o.PastLoad)
+	}
+	notes := []string{
+		"The VMs and applications are queueing models, not yours: " +
+			"this shows how the policy behaves, not what you would save.",
+		past,
+	}
+	if !cluster.Auto() {
+		notes = append(notes, "The policy was run in mode Auto.")
+	}
+	if cluster.Spec.Placement != nil {
+		notes = append(notes, "Hosts are not simulated, so spec.placement was left out.")
+	}
+	return notes
 }
 
 // leftOver says what kept the run from its recommendation.
@@ -85,7 +123,7 @@ func leftOver(last cycle.Report) (notes []string) {
 		if vm.Held != nil {
 			notes = append(notes, fmt.Sprintf("VM %s: %s.", vm.Name, vm.Held.Message))
 		} else if vm.Waiting != "" {
-			notes = append(notes, fmt.Sprintf("VM %s should have %s: %s.", vm.Name, cycle.FormatSize(*vm.Recommended), vm.Waiting))
+			notes = append(notes, waiting(vm))
 		}
 	}
 	for _, app := range last.Apps {
@@ -96,4 +134,11 @@ func leftOver(last cycle.Report) (notes []string) {
 		}
 	}
 	return notes
+}
+
+func waiting(vm cycle.VMReport) string {
+	if vm.Recommended == nil || *vm.Recommended == vm.Size {
+		return fmt.Sprintf("VM %s: %s.", vm.Name, vm.Waiting)
+	}
+	return fmt.Sprintf("VM %s should have %s: %s.", vm.Name, cycle.FormatSize(*vm.Recommended), vm.Waiting)
 }
