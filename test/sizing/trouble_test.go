@@ -1,0 +1,118 @@
+package sizing
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/sim"
+	"cotuner.io/cotuner/internal/sim/world"
+)
+
+// compare plays a setup without a trouble, and with it.
+func (s *setup) compare(t *testing.T, v variant, trouble world.Trouble, until time.Duration) (calm, troubled *run) {
+	t.Helper()
+	calm = s.play(t, v, until)
+	s.Troubles = []world.Trouble{trouble}
+	return calm, s.play(t, v, until)
+}
+
+// checkNothingLasts fails if the trouble cost a migration or a restart, or has left the VM larger.
+func checkNothingLasts(t *testing.T, calm, troubled *run) {
+	t.Helper()
+	// A live change of size on Xen may be a step away by chance.
+	const chance = 1.1
+	if with, without := troubled.last().vm().Total, calm.last().vm().Total; float64(with.CPU) > chance*float64(without.CPU) ||
+		float64(with.Memory) > chance*float64(without.Memory) {
+		t.Errorf("it ends with %v, and without the trouble with %v", with, without)
+	}
+	with, without := troubled.events(world.Migration, world.Restart), calm.events(world.Migration, world.Restart)
+	if len(with) > len(without) {
+		t.Errorf("the trouble led to %+v, and without it there is %+v", with, without)
+	}
+}
+
+func (r *run) changes() (count int) {
+	for _, decision := range r.decisions {
+		if decision.Action == v1alpha1.ActionChange {
+			count++
+		}
+	}
+	return count
+}
+
+func TestIntervalsThatAreSlowAtRandomChangeNothing(t *testing.T) {
+	inEach(t, []variant{byDefault, noPast, onKubeVirt, withReplicas}, func(t *testing.T, v variant) {
+		s := given(t, "jumpy-latency.yaml", sim.Flat(100))
+		s.guest.Size = size(2, 2*gib)
+		stalls := world.Trouble{When: sim.AtRandom(7, 0.1, interval), Delay: 500 * time.Millisecond}
+		calm, troubled := s.compare(t, v, stalls, 12*hour)
+
+		checkNothingLasts(t, calm, troubled)
+		if with, without := troubled.changes(), calm.changes(); with > without+2 {
+			t.Errorf("it made %d changes, and %d without the slow intervals", with, without)
+		}
+	})
+}
+
+func TestTheNoisyResponseTimeOfFewRequestsBuysNothing(t *testing.T) {
+	inEach(t, []variant{byDefault, noPast, withReplicas}, func(t *testing.T, v variant) {
+		// A request takes 14 ms, but the mean of the few in a window often reads as over 20.
+		s := given(t, "night.yaml", sim.Wave(0.2, 2))
+		s.Apps[0].Spec.SLO.ResponseTime.Duration = 20 * time.Millisecond
+		s.guest.Size = size(1, gib)
+		if r := s.play(t, v, 12*hour); len(r.Events) > 0 {
+			t.Errorf("events = %+v", r.Events)
+		}
+	})
+}
+
+func TestADependencyInTroubleForAnHourLeavesNothingLasting(t *testing.T) {
+	t.Parallel()
+	const start = 4 * hour
+	for name, trouble := range map[string]world.Trouble{
+		"failing": {When: sim.Once(start, hour), Failing: 0.3},
+		"slow":    {When: sim.Once(start, hour), Delay: 200 * time.Millisecond},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inEach(t, []variant{byDefault, noPast, onXen, withReplicas}, func(t *testing.T, v variant) {
+				s := given(t, "database.yaml", sim.Flat(150))
+				s.guest.Size, s.guest.Values = size(2, 2*gib), map[string]int64{sim.BufferPool: 768}
+				calm, troubled := s.compare(t, v, trouble, start+4*hour)
+
+				checkNothingLasts(t, calm, troubled)
+				pool := func(s status) int64 { return *s.Apps[0].Parameters[0].Current }
+				if kept := pool(troubled.last()); kept < min(pool(troubled.at(start)), pool(calm.last()))*3/4 {
+					t.Errorf("the buffer pool fell from %d to %d bytes", pool(troubled.at(start)), kept)
+				}
+				blames := func(s status) bool { return s.Apps[0].Last.Report.Elsewhere }
+				if !slices.ContainsFunc(troubled.between(start, start+hour), blames) {
+					t.Errorf("status never says that the cause lies elsewhere: %s",
+						troubled.at(start + hour).Apps[0].Last.Report.Summary)
+				}
+			})
+		})
+	}
+}
+
+func TestOneOddSampleOfOfferedLoadLeavesNothingLasting(t *testing.T) {
+	inPast := variant{"in the past", func(s *setup) {
+		s.Troubles = slices.Clone(s.Troubles)
+		for i := range s.Troubles {
+			s.Troubles[i].When = sim.Once(-day, interval)
+		}
+	}}
+	inEach(t, []variant{byDefault, noPast, onXen, withReplicas, inPast}, func(t *testing.T, v variant) {
+		const load, start = 400, 5 * hour
+		s := given(t, "leak.yaml", sim.Flat(load))
+		s.guest.Size = size(2, 2*gib)
+		calm, troubled := s.compare(t, v, world.Trouble{When: sim.Once(start, interval), Overcount: 4}, start+3*hour)
+
+		checkNothingLasts(t, calm, troubled)
+		odd := func(s status) bool { return s.Apps[0].Last.Sample != nil && s.Apps[0].Last.Sample.Offered > 4*load }
+		if v.name != inPast.name && !slices.ContainsFunc(troubled.statuses, odd) {
+			t.Error("the operator never read the odd sample, so nothing was at stake")
+		}
+	})
+}
