@@ -59,3 +59,14 @@ func (a App) Priority() float64 {
 func (p Pool) Limit() resources.Size {
 	return resources.Size{CPU: cmp.Or(p.Capacity.CPU, resources.Unbounded), Memory: cmp.Or(p.Capacity.Memory, resources.Unbounded)}
 }
+
+// Tenants has the applications that run on each VM.
+func (p Problem) Tenants() map[string][]App {
+	tenants := make(map[string][]App, len(p.VMs))
+	for _, app := range p.Apps {
+		for _, name := range app.VMs {
+			tenants[name] = append(tenants[name], app)
+		}
+	}
+	return tenants
+}

@@ -72,6 +72,9 @@ type Bands struct{ CPU, Memory Band }
 // Band is a range of utilisation, from 0 to 1.
 type Band struct{ Low, High float64 }
 
+// Middle is the utilisation that a resize aims at.
+func (b Band) Middle() float64 { return (b.Low + b.High) / 2 }
+
 // Pool is capacity that VMs share: a host or a budget. A VM may be in several.
 type Pool struct {
 	Name string

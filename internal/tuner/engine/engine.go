@@ -52,19 +52,19 @@ func Step(strategy Strategy, problem tuner.Problem, state *State, seen tuner.Obs
 
 // StepWith is Step for a variant of a strategy.
 func StepWith(strategy Strategy, options Options, problem tuner.Problem, state *State, seen tuner.Observation) tuner.Decision {
-	tune := func(problem tuner.Problem, seen tuner.Observation) tuner.Decision {
-		return size(strategy, options, problem, &state.Learning, seen)
-	}
-	return replicas.Step(tune, options.Replicas, problem, &state.Replicas, seen)
+	g := guard.Review(problem, &state.Learning.Guard, &state.Past, seen)
+	scalable := replicas.Review(g, &state.Replicas)
+	decision := g.Decide(propose(strategy, options, g, &state.Learning))
+	scalable.Decide(&decision, options.Replicas)
+	return decision
 }
 
-func size(strategy Strategy, options Options, problem tuner.Problem, state *Learning, seen tuner.Observation) tuner.Decision {
-	g := guard.Review(problem, &state.Guard, seen)
-	if problem.Goal == tuner.Utilization {
-		return g.Decide(utilization.Propose(g, &state.Bands))
+func propose(strategy Strategy, options Options, g *guard.Guard, state *Learning) guard.Proposal {
+	switch {
+	case g.Problem.Goal == tuner.Utilization:
+		return utilization.Propose(g, &state.Bands)
+	case strategy == Published:
+		return published.Propose(g, &state.Published, options.Published)
 	}
-	if strategy == Published {
-		return g.Decide(published.Propose(g, &state.Published, options.Published))
-	}
-	return g.Decide(hybrid.Propose(g, &state.Hybrid, options.Hybrid))
+	return hybrid.Propose(g, &state.Hybrid, options.Hybrid)
 }

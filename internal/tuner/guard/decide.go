@@ -1,6 +1,8 @@
 package guard
 
 import (
+	"cmp"
+
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 )
@@ -29,6 +31,8 @@ type Proposal struct {
 	Next, Best Plan
 	// Earned names the VMs whose one-way growth rests on evidence other than saturation.
 	Earned map[string]bool
+	// Explores means that the strategy searches CPU sizes on live traffic, where they can be taken back at no cost.
+	Explores bool
 	// Reports may leave out the verdict, and the applications that were not measured.
 	Reports map[string]tuner.AppReport
 }
@@ -44,9 +48,15 @@ func (g *Guard) plan() Plan {
 
 // Decide makes a proposal safe, and records what it changes so that the next interval can judge it.
 func (g *Guard) Decide(proposal Proposal) tuner.Decision {
+	if g.week != nil {
+		g.follow(proposal)
+	}
 	next := g.enforce(proposal.Next, Now, proposal.Earned)
 	best := g.enforce(proposal.Best, Eventually, nil)
 	g.remember(next.Config)
+	if g.week != nil && !g.Seen.Passive {
+		g.rememberRestarts(next.Config)
+	}
 
 	decision := tuner.Decision{
 		Config:      next.Config,
@@ -63,6 +73,11 @@ func (g *Guard) Decide(proposal Proposal) tuner.Decision {
 			}
 		}
 	}
+	for _, vm := range g.Problem.VMs {
+		if waits := cmp.Or(g.lacksEvidence(vm.Name), g.Collapsed(vm.Name), g.waits[vm.Name]); waits != "" {
+			tuner.Put(&decision.Waits, vm.Name, waits)
+		}
+	}
 	for _, app := range g.Problem.Apps {
 		decision.Apps[app.Name] = g.report(app, proposal.Reports[app.Name])
 	}
@@ -70,12 +85,18 @@ func (g *Guard) Decide(proposal Proposal) tuner.Decision {
 }
 
 func (g *Guard) report(app tuner.App, report tuner.AppReport) tuner.AppReport {
-	report.Verdict = g.verdicts[app.Name]
+	report.Verdict, report.Elsewhere = g.verdicts[app.Name], g.elsewhere[app.Name]
+	var collapsed string
+	for _, name := range app.VMs {
+		collapsed = cmp.Or(collapsed, g.Collapsed(name))
+	}
 	switch {
 	case g.Undoing(app.Name):
 		report.Summary, report.Settled = g.undo[app.Name].reason, false
 	case g.holds[app.Name] != "":
 		report.Summary = g.holds[app.Name]
+	case collapsed != "" && report.Verdict != tuner.Missed:
+		report.Summary = "holding: " + collapsed
 	case report.Summary != "":
 	case report.Verdict == tuner.Unknown:
 		report.Summary = "holding: this interval has no usable sample"

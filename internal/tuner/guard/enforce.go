@@ -8,6 +8,7 @@ import (
 
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/tuner/week"
 )
 
 const outOfBounds = "the value was outside the bounds of the policy"
@@ -56,6 +57,8 @@ func (g *Guard) enforceParameter(safe, wish Plan, app tuner.App, p tuner.Paramet
 	back := g.undo[app.Name]
 	if before, undone := back.parameter(p.Name); undone {
 		want, reason = before, back.reason
+	} else if forced, found := g.forced[app.Name].values[p.Name]; found && reach == Now {
+		want, reason = forced, g.forced[app.Name].reason
 	} else if back != nil && len(back.parameters) > 0 || reach == Now && !g.Measured(app.Name) {
 		want = value
 	}
@@ -95,7 +98,7 @@ type request struct {
 func (g *Guard) request(wish Plan, vm tuner.VM, need int64, reach Reach, earned bool) request {
 	now := g.Seen.Config.VMs[vm.Name]
 	r := request{vm: vm, now: now, want: wish.Config.VMs[vm.Name], span: g.Span(vm.Name, reach), reason: wish.Reasons[tuner.Knob{Name: vm.Name}]}
-	if reach == Now {
+	if reach == Now && g.week == nil {
 		r.want = g.justified(vm.Name, r.want, earned)
 	}
 	raise := func(least resources.Size, reason string) {
@@ -114,9 +117,14 @@ func (g *Guard) request(wish Plan, vm tuner.VM, need int64, reach Reach, earned 
 		}
 	}
 
+	if short := g.shortages[vm.Name]; short.size != (resources.Size{}) && (reach == Now || g.ranOut(vm.Name)) {
+		raise(g.cure(vm, short.size, reach), short.reason)
+	}
+
 	withHeadroom := int64(math.Ceil(float64(need) / MemoryFill))
 	r.span.Floor.Memory = max(r.span.Floor.Memory, min(withHeadroom, now.Memory))
-	if need > g.needs[vm.Name] || need > now.Memory {
+	// Under the week's plan, only a miss is worth growing a VM for its parameters.
+	if need > g.needs[vm.Name] && (g.week == nil || reach == Eventually || g.suffers(vm.Name)) || need > now.Memory && g.needs[vm.Name] > now.Memory {
 		if withHeadroom > now.Memory && len(vm.Shapes) == 0 {
 			withHeadroom = vm.Memory.Ceil(withHeadroom)
 		}
@@ -130,7 +138,40 @@ func (g *Guard) request(wish Plan, vm tuner.VM, need int64, reach Reach, earned 
 	if r.want = inside; r.reason == "" {
 		r.reason = outOfBounds
 	}
+	if reach == Now && g.week != nil {
+		g.preferLive(&r)
+	}
 	return r
+}
+
+// cure is the size that ends a shortage. A VM that is migrated for it gets all that the week needs at the same time.
+func (g *Guard) cure(vm tuner.VM, least resources.Size, reach Reach) resources.Size {
+	now := g.Seen.Config.VMs[vm.Name]
+	if g.week == nil {
+		return resources.Size{Memory: max(vm.Memory.Ceil(least.Memory), least.Memory)}
+	}
+	if reach == Eventually {
+		least.CPU = 0
+	}
+	if least.Memory > 0 {
+		least.Memory = week.RoundMemory(float64(least.Memory))
+	}
+	size := g.fit(vm, least.Max(now))
+	if slow(vm, g.Seen) && size != now {
+		return g.fit(vm, size.Max(g.target(vm)))
+	}
+	return size
+}
+
+// preferLive does without a restart for growth while the VM can still grow live.
+func (g *Guard) preferLive(r *request) {
+	limits, limited := g.Seen.Limits[r.vm.Name]
+	if !limited || r.want.Max(limits.Live.Floor) != r.want {
+		return
+	}
+	if reachable := r.want.Min(limits.Live.Ceiling); reachable.Max(r.now) != r.now && len(r.vm.Shapes) == 0 {
+		r.span.Ceiling = r.span.Ceiling.Min(limits.Live.Ceiling)
+	}
 }
 
 // roomFor reports whether the pools can give back what an undone change took.
@@ -160,7 +201,10 @@ func (g *Guard) justified(vm string, want resources.Size, earned bool) resources
 			want = want.Max(now)
 		}
 	}
-	if g.Seen.Limits[vm].OneWayCPU && !earned && !g.Saturated(vm) {
+	// A VM that is migrated for its memory anyway gets its CPU in the same change.
+	share := g.Seen.Usage[vm].CPU
+	together := want.Memory > now.Memory && share != nil && *share >= saturated
+	if g.Seen.Limits[vm].OneWayCPU && !earned && !together && !g.Saturated(vm) {
 		want.CPU = min(want.CPU, now.CPU)
 	}
 	return want
@@ -178,17 +222,22 @@ func (g *Guard) grant(r request, ceiling resources.Size) resources.Size {
 	if g.Seen.Limits[r.vm.Name].OneWayCPU && r.want.CPU <= r.now.CPU && !g.Seen.MayRestart {
 		span.Ceiling.CPU = min(span.Ceiling.CPU, r.now.CPU)
 	}
+	return g.nearestShape(r.vm, r.now, r.want, span)
+}
+
+// nearestShape is the listed size inside span that is nearest to want, or now if none is nearer.
+func (g *Guard) nearestShape(vm tuner.VM, now, want resources.Size, span resources.Span) resources.Size {
 	// A shape that falls short of the wish is much worse than one that exceeds it.
 	const shortfallWeight = 100
 	distance := func(shape resources.Size) float64 {
-		return g.Problem.Price(shape.Max(r.want).Minus(r.want)) + shortfallWeight*g.Problem.Price(r.want.Max(shape).Minus(shape))
+		return g.Problem.Price(shape.Max(want).Minus(want)) + shortfallWeight*g.Problem.Price(want.Max(shape).Minus(shape))
 	}
-	best, least := r.now, distance(r.now)
-	if !r.vm.CPU.Holds(r.now.CPU) || !r.vm.Memory.Holds(r.now.Memory) {
+	best, least := now, distance(now)
+	if !vm.CPU.Holds(now.CPU) || !vm.Memory.Holds(now.Memory) {
 		least = math.Inf(1)
 	}
-	for _, shape := range r.vm.Shapes {
-		if span.Holds(shape) && r.vm.CPU.Holds(shape.CPU) && r.vm.Memory.Holds(shape.Memory) && distance(shape) < least {
+	for _, shape := range vm.Shapes {
+		if span.Holds(shape) && vm.CPU.Holds(shape.CPU) && vm.Memory.Holds(shape.Memory) && distance(shape) < least {
 			best, least = shape, distance(shape)
 		}
 	}

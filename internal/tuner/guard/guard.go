@@ -5,13 +5,17 @@ package guard
 import (
 	"math"
 
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/tuner/history"
+	"cotuner.io/cotuner/internal/tuner/week"
 )
 
 // State is what the rules remember.
 type State struct {
 	Apps tuner.Roster[appRecord] `json:"apps,omitempty"`
 	VMs  tuner.Roster[vmRecord]  `json:"vms,omitempty"`
+	Week week.State              `json:"week,omitempty"`
 }
 
 // Guard applies the rules to one interval.
@@ -27,25 +31,36 @@ type Guard struct {
 	needs    map[string]int64
 	verdicts map[string]tuner.Verdict
 	undo     map[string]*undo
-	// holds says why a missed interval teaches nothing.
-	holds    map[string]string
+	// holds says why an interval teaches nothing, and elsewhere marks the misses that are no fault of the VMs.
+	holds     map[string]string
+	elsewhere map[string]bool
+	forced    map[string]forcedValues
+	week      week.Plan
+	shortages map[string]shortage
+	// waits says what keeps a VM from its advice.
+	waits    map[string]string
 	observed *Ledger
 }
 
-// Review judges an interval and records it in state.
-func Review(problem tuner.Problem, state *State, seen tuner.Observation) *Guard {
+// Review judges an interval and records it in state and in the history.
+func Review(problem tuner.Problem, state *State, past *history.State, seen tuner.Observation) *Guard {
 	g := &Guard{
-		Problem:  problem,
-		Seen:     plausible(seen),
-		state:    state,
-		vms:      make(map[string]tuner.VM, len(problem.VMs)),
-		tenants:  make(map[string][]tuner.App, len(problem.VMs)),
-		pools:    make(map[string][]int, len(problem.VMs)),
-		needs:    problem.MemoryNeeds(seen.Config),
-		verdicts: make(map[string]tuner.Verdict, len(problem.Apps)),
-		undo:     map[string]*undo{},
-		holds:    map[string]string{},
+		Problem:   problem,
+		Seen:      plausible(seen),
+		state:     state,
+		vms:       make(map[string]tuner.VM, len(problem.VMs)),
+		tenants:   problem.Tenants(),
+		pools:     make(map[string][]int, len(problem.VMs)),
+		needs:     problem.MemoryNeeds(seen.Config),
+		verdicts:  make(map[string]tuner.Verdict, len(problem.Apps)),
+		undo:      map[string]*undo{},
+		holds:     map[string]string{},
+		elsewhere: map[string]bool{},
+		forced:    map[string]forcedValues{},
+		shortages: map[string]shortage{},
+		waits:     map[string]string{},
 	}
+	g.week = week.Review(problem, &state.Week, past, g.Seen)
 	state.Apps.Age()
 	state.VMs.Age()
 	for _, vm := range problem.VMs {
@@ -57,9 +72,6 @@ func Review(problem tuner.Problem, state *State, seen tuner.Observation) *Guard 
 		}
 	}
 	for _, app := range problem.Apps {
-		for _, name := range app.VMs {
-			g.tenants[name] = append(g.tenants[name], app)
-		}
 		g.judge(app)
 	}
 	for _, vm := range problem.VMs {
@@ -84,22 +96,25 @@ func (g *Guard) Verdict(app string) tuner.Verdict { return g.verdicts[app] }
 // Measured reports whether the application had traffic and a sample that a restart did not spoil,
 // so that the interval can teach something.
 func (g *Guard) Measured(app string) bool {
-	return g.verdicts[app] == tuner.Met || g.verdicts[app] == tuner.Missed && g.holds[app] == ""
+	return g.verdicts[app] == tuner.Met && g.holds[app] == "" || g.Suffers(app)
+}
+
+// total is the size of all of a VM's machines together.
+func (g *Guard) total(vm string) resources.Size {
+	return g.Seen.Config.VMs[vm].Times(g.vms[vm].Count())
 }
 
 // plausible drops what no working monitor reports, so that it counts as unknown and never reaches the state.
 func plausible(seen tuner.Observation) tuner.Observation {
-	const largest = 1e12
-	valid := func(v float64) bool { return v >= 0 && v < largest }
 	share := func(v *float64) *float64 {
-		if v == nil || !valid(*v) {
+		if v == nil || !(*v >= 0 && *v < math.MaxFloat32) {
 			return nil
 		}
 		return new(math.Min(*v, 1))
 	}
 	apps, usage := make(map[string]tuner.Sample, len(seen.Apps)), make(map[string]tuner.Usage, len(seen.Usage))
 	for name, s := range seen.Apps {
-		if !valid(s.ResponseTime) || !valid(s.Throughput) || !valid(s.ErrorRatio) || !valid(s.Offered) {
+		if !s.Plausible() {
 			continue
 		}
 		s.ErrorRatio = min(s.ErrorRatio, 1)
@@ -109,7 +124,7 @@ func plausible(seen tuner.Observation) tuner.Observation {
 		apps[name] = s
 	}
 	for name, u := range seen.Usage {
-		usage[name] = tuner.Usage{CPU: share(u.CPU), Memory: share(u.Memory)}
+		usage[name] = tuner.Usage{CPU: share(u.CPU), Memory: share(u.Memory), Cache: share(u.Cache)}
 	}
 	seen.Apps, seen.Usage = apps, usage
 	return seen

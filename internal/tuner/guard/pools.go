@@ -1,6 +1,9 @@
 package guard
 
-import "cotuner.io/cotuner/internal/resources"
+import (
+	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/internal/tuner"
+)
 
 // Ledger tracks what is left in each pool while VMs change size one after another.
 type Ledger struct {
@@ -10,14 +13,17 @@ type Ledger struct {
 }
 
 // Ledger starts from the observed sizes.
-func (g *Guard) Ledger() *Ledger {
+func (g *Guard) Ledger() *Ledger { return g.LedgerOf(g.Seen.Config) }
+
+// LedgerOf starts from the sizes of a configuration.
+func (g *Guard) LedgerOf(config tuner.Config) *Ledger {
 	l := &Ledger{
 		guard: g,
 		sizes: make(map[string]resources.Size, len(g.vms)),
 		used:  make([]resources.Size, len(g.Problem.Pools)),
 	}
 	for name := range g.vms {
-		l.Set(name, g.Seen.Config.VMs[name])
+		l.Set(name, config.VMs[name])
 	}
 	return l
 }

@@ -1,11 +1,14 @@
 package guard
 
 import (
+	"maps"
 	"math"
 	"slices"
+	"time"
 
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/tuner/history"
 )
 
 const (
@@ -19,13 +22,6 @@ const (
 	// pool can still be divided anew.
 	busyCPUKept = 0.75
 
-	// Exhausted is the utilisation at which a VM has run out of memory.
-	Exhausted = 0.95
-	// saturated is the CPU utilisation that counts toward one-way growth even while the SLO is met.
-	saturated = 0.85
-	// sustained is how many intervals in a row make saturation more than a burst.
-	sustained = 3
-
 	// sameLoad is the share of a failure's load from which that failure is expected again.
 	sameLoad    = 0.85
 	maxFailures = 6
@@ -34,11 +30,26 @@ const (
 type vmRecord struct {
 	// Hot counts the intervals in a row in which the CPU was saturated at its present size.
 	Hot int `json:"hot,omitempty"`
-	// Cached means that the memory was nearly full when the SLOs were last met.
+	// Exhausted counts the intervals in a row in which the memory was full.
+	Exhausted int `json:"exhausted,omitempty"`
+	// Cached means that the memory figure seems to include a cache. Roomy means that it was seen well below
+	// full since the VM last grew.
 	Cached bool `json:"cached,omitempty"`
+	Roomy  bool `json:"roomy,omitempty"`
 	// Size is what the VM had in the last interval.
 	Size     resources.Size `json:"size"`
 	Failures []failure      `json:"failures,omitempty"`
+
+	// The rest serves the week's plan. First and FirstCount are what there was at first sight.
+	First      resources.Size `json:"first,omitzero"`
+	FirstCount int64          `json:"firstCount,omitempty"`
+	Advised    resources.Size `json:"advised,omitzero"`
+	KeptCPU    kept           `json:"keptCPU,omitzero"`
+	KeptMemory kept           `json:"keptMemory,omitzero"`
+	// Grown is when it last got more CPU, and TriedMemory when it last got more memory against an unexplained miss.
+	Grown       time.Time     `json:"grown,omitzero"`
+	TriedMemory time.Time     `json:"triedMemory,omitzero"`
+	Restarts    restartRecord `json:"restarts,omitzero"`
 }
 
 // failure is a memory size that was too small for a load.
@@ -47,33 +58,56 @@ type failure struct {
 	Load   float64 `json:"load"`
 }
 
-// watch records saturation and memory failures.
+// watch records saturation and what proved too small, and finds out what the VM is short of.
 func (g *Guard) watch(vm tuner.VM) {
-	record, size, usage := g.state.VMs.Recall(vm.Name), g.Seen.Config.VMs[vm.Name], g.Seen.Usage[vm.Name]
-	missed := g.anyTenant(vm.Name, tuner.Missed)
-	if g.OutOfMemory(vm.Name) || g.memoryShrinkHurt(vm.Name, record.Size) {
+	record, size := g.state.VMs.Recall(vm.Name), g.Seen.Config.VMs[vm.Name]
+	if record.FirstCount == 0 {
+		record.First, record.FirstCount = size, vm.Count()
+	}
+	g.watchCache(vm.Name, record)
+	g.watchCPU(vm.Name, record)
+	if g.week != nil {
+		record.Restarts.observe(g.Seen.Time, size)
+		g.keepUndone(vm, record)
+	} else if g.OutOfMemory(vm.Name) || g.memoryShrinkHurt(vm.Name, record.Size) {
 		record.fail(failure{Memory: size.Memory, Load: g.load(vm.Name)})
 	}
-	if !missed && g.anyTenant(vm.Name, tuner.Met) && usage.Memory != nil {
-		const brimming = 0.93
-		record.Cached = *usage.Memory >= brimming
-	}
+	record.Size = size
+	g.shortages[vm.Name] = g.findShortage(vm, record)
+}
 
-	if size.CPU != record.Size.CPU {
+func (g *Guard) watchCPU(vm string, record *vmRecord) {
+	share := g.Seen.Usage[vm].CPU
+	if g.Seen.Config.VMs[vm].CPU != record.Size.CPU {
 		record.Hot = 0
 	}
-	record.Size = size
-	if usage.CPU == nil {
+	if share == nil {
 		return
 	}
-	pressed := missed || g.Problem.Goal == tuner.Utilization
-	if record.Hot = min(record.Hot+1, sustained); *usage.CPU < saturated && (!pressed || *usage.CPU <= g.Problem.Bands.CPU.High) {
+	record.Hot = min(record.Hot+1, sustained)
+	pressed := g.anyTenant(vm, tuner.Missed) || g.Problem.Goal == tuner.Utilization
+	if *share < saturated && (!pressed || *share <= g.Problem.Bands.CPU.High) {
 		record.Hot = 0
 	}
 }
 
-// OutOfMemory reports whether a VM's memory is full while one of its applications misses its SLO.
-func (g *Guard) OutOfMemory(vm string) bool { return g.anyTenant(vm, tuner.Missed) && g.ranOut(vm) }
+// keepUndone keeps a shrink that hurt from being planned again. A later one goes at most half as far.
+func (g *Guard) keepUndone(vm tuner.VM, record *vmRecord) {
+	now := g.Seen.Config.VMs[vm.Name]
+	halfway := func(a, b int64) int64 { return int64(math.Ceil(math.Sqrt(float64(a) * float64(b)))) }
+	for _, app := range g.tenants[vm.Name] {
+		before := g.Regrows(app.Name, vm.Name)
+		if before.Memory > now.Memory {
+			g.keepMemory(record, halfway(now.Memory, before.Memory))
+		}
+		if before.CPU > now.CPU {
+			record.KeptCPU = kept{before.CPU, g.Seen.Time.Add(time.Hour)}
+			if slow(vm, g.Seen) {
+				record.KeptCPU = kept{halfway(now.CPU, before.CPU), g.Seen.Time.Add(history.Kept)}
+			}
+		}
+	}
+}
 
 func (g *Guard) anyTenant(vm string, verdict tuner.Verdict) bool {
 	return slices.ContainsFunc(g.tenants[vm], func(app tuner.App) bool { return g.verdicts[app.Name] == verdict })
@@ -116,6 +150,12 @@ func (g *Guard) load(vm string) (total float64) {
 // Saturated reports whether a VM's CPU has been saturated for long enough to justify one-way growth.
 func (g *Guard) Saturated(vm string) bool { return g.state.VMs.Recall(vm).Hot >= sustained }
 
+// Narrow confines a VM's sizes further than its platform does, for this interval.
+func (g *Guard) Narrow(vm string, limits tuner.Limits) {
+	g.Seen.Limits = maps.Clone(g.Seen.Limits)
+	tuner.Put(&g.Seen.Limits, vm, limits)
+}
+
 // Reach says how far a change may go.
 type Reach int
 
@@ -135,12 +175,17 @@ func (g *Guard) Span(name string, reach Reach) resources.Span {
 	span := resources.Span{Ceiling: resources.Size{CPU: resources.Unbounded, Memory: resources.Unbounded}}
 	if limits, limited := g.Seen.Limits[name]; limited {
 		span = limits.Live
-		if g.Seen.MayRestart || reach == Eventually {
+		if g.mayRestart(name) || reach == Eventually {
 			span = limits.Restart
 		}
 	}
-	span.Floor = span.Floor.Max(g.floor(name, reach)).Min(size)
 	span.Ceiling = span.Ceiling.Max(size)
+	if g.week != nil && reach == Eventually {
+		// Advice rests on the history, not on this interval.
+		span.Floor = span.Floor.Min(size)
+		return span
+	}
+	span.Floor = span.Floor.Max(g.floor(name, reach)).Min(size)
 	if slices.ContainsFunc(g.tenants[name], func(app tuner.App) bool { return g.Undoing(app.Name) }) {
 		span.Floor = size
 	}
@@ -166,9 +211,16 @@ func (g *Guard) floor(name string, reach Reach) resources.Size {
 		if limits, limited := g.Seen.Limits[name]; limited && g.Seen.MayRestart && float64(limits.Live.Floor.Memory) > bounded {
 			bounded = (1 - restartMemoryShrink) * float64(size.Memory)
 		}
+		if g.week != nil && slow(g.vms[name], g.Seen) && g.lacksEvidence(name) == "" {
+			// Each step would be a migration or a restart, and the history vouches for the whole way.
+			bounded = 0
+		}
 		least = max(least, min(bounded, float64(nextSmaller(g.vms[name], size.Memory))), float64(g.needs[name]))
 	}
 	floor.Memory = int64(math.Ceil(least))
+	if g.week != nil {
+		return floor
+	}
 	load := g.load(name)
 	for _, f := range g.state.VMs.Recall(name).Failures {
 		if load >= sameLoad*f.Load {
@@ -208,7 +260,7 @@ func (g *Guard) Interval(app string, p tuner.Parameter, reach Reach) (low, high 
 	if reach == Eventually {
 		return low, high
 	}
-	if p.NeedsRestart && !g.Seen.MayRestart || g.Seen.Frozen[tuner.Knob{App: app, Name: p.Name}] {
+	if p.NeedsRestart && !g.parameterMayRestart(app, p) || g.Seen.Frozen[tuner.Knob{App: app, Name: p.Name}] {
 		return value, value
 	}
 	if back := g.undo[app]; p.MaxShrink > 0 && (back == nil || !back.urgent) {

@@ -28,12 +28,15 @@ type appRecord struct {
 	Undoing map[string]int64 `json:"undoing,omitempty"`
 	// Bearable is the strain at which it has gone far enough.
 	Bearable float64 `json:"bearable,omitempty"`
+	Misses   misses  `json:"misses,omitzero"`
 }
 
 // trial holds the former values of what a decision changed.
 type trial struct {
 	Parameters map[string]int64          `json:"parameters,omitempty"`
 	VMs        map[string]resources.Size `json:"vms,omitempty"`
+	// Counts has the number of machines before a scale-in.
+	Counts map[string]int64 `json:"counts,omitempty"`
 	// Undo marks a change that was itself an undo, which is never undone in turn.
 	Undo bool `json:"undo,omitempty"`
 	// Restart marks a change that restarted a VM.
@@ -43,6 +46,7 @@ type trial struct {
 type undo struct {
 	parameters map[string]int64
 	vms        map[string]resources.Size
+	counts     map[string]int64
 	// grown has the former sizes of the VMs that the change grew. They return only to make room for vms.
 	grown  map[string]resources.Size
 	reason string
@@ -88,12 +92,16 @@ func (g *Guard) judge(app tuner.App) {
 	}
 
 	strain := app.SLO.Strain(sample)
+	record.Misses.count(g.Seen.Time, strain, sample)
 	g.verdicts[app.Name] = tuner.Met
 	if strain > 1 {
 		g.verdicts[app.Name] = tuner.Missed
 		if !g.Seen.Passive && (g.Problem.Goal != tuner.Utilization || sample.Silent) {
 			g.blame(app, record, landed, unfinished)
 		}
+	}
+	if g.week != nil && g.holds[app.Name] == "" && g.Problem.Goal != tuner.Utilization {
+		g.diagnose(app, &record.Misses, sample)
 	}
 	if !sample.Silent && g.Measured(app.Name) {
 		record.Strain, record.Load, record.Served = strain, sample.Load(), served(sample)
@@ -113,6 +121,10 @@ func (g *Guard) blame(app tuner.App, record *appRecord, landed *trial, unfinishe
 		// A cold start alone explains a poor first interval, so the next one judges the change.
 		landed.Restart, record.Trial = false, landed
 		g.holds[app.Name] = "holding for an interval after a restart: " + Describe(app.SLO, sample)
+	case landed != nil && g.week != nil && record.Misses.noisy() && record.Misses.Run < record.Misses.patience()-1 &&
+		app.SLO.FailureStrain(sample) == 0:
+		// This application often misses by chance, so the change stays on trial.
+		record.Trial = landed
 	case landed != nil && !landed.Undo && record.hurtBy(app.SLO, sample):
 		g.takeBack(app, landed, record)
 		if record.Bearable = 1; record.Strain > 1 {
@@ -132,12 +144,6 @@ func (r *appRecord) hurtBy(slo tuner.SLO, s tuner.Sample) bool {
 		return true
 	}
 	return slo.Strain(s) > worse*r.Strain && served(s) < busier*r.Served
-}
-
-// ranOut reports whether a VM's memory is full, unless a cache keeps it so in good times too.
-func (g *Guard) ranOut(vm string) bool {
-	share := g.Seen.Usage[vm].Memory
-	return share != nil && *share >= Exhausted && !g.state.VMs.Recall(vm).Cached
 }
 
 func (g *Guard) shortOfMemory(vm string) bool {
@@ -160,8 +166,11 @@ func (g *Guard) landed(app tuner.App, asked *trial) *trial {
 		if before, changed := asked.VMs[name]; changed && before != g.Seen.Config.VMs[name] {
 			landed.VMs[name] = before
 		}
+		if before := asked.Counts[name]; before > g.vms[name].Count() {
+			tuner.Put(&landed.Counts, name, before)
+		}
 	}
-	if len(landed.Parameters)+len(landed.VMs) == 0 {
+	if len(landed.Parameters)+len(landed.VMs)+len(landed.Counts) == 0 {
 		return nil
 	}
 	return &landed
@@ -172,6 +181,7 @@ func (g *Guard) takeBack(app tuner.App, hurt *trial, before *appRecord) {
 	back := undo{
 		vms:    map[string]resources.Size{},
 		grown:  map[string]resources.Size{},
+		counts: hurt.Counts,
 		urgent: sample.Silent || sample.ErrorRatio > app.SLO.MaxErrorRatio,
 		reason: fmt.Sprintf("undo: %s after the last change, from %.0f%% of the SLO before it", Describe(app.SLO, sample), 100*before.Strain),
 	}
@@ -191,7 +201,7 @@ func (g *Guard) takeBack(app tuner.App, hurt *trial, before *appRecord) {
 			back.grown[name] = size
 		}
 	}
-	if len(back.parameters)+len(back.vms) > 0 {
+	if len(back.parameters)+len(back.vms)+len(back.counts) > 0 {
 		g.undo[app.Name] = &back
 	}
 }
@@ -221,8 +231,7 @@ func (g *Guard) remember(next tuner.Config) {
 		for _, name := range app.VMs {
 			if before := now.VMs[name]; before != next.VMs[name] {
 				tuner.Put(&change.VMs, name, before)
-				limits, limited := g.Seen.Limits[name]
-				change.Restart = change.Restart || limited && !limits.Live.Holds(next.VMs[name])
+				change.Restart = change.Restart || g.restarts(name, next.VMs[name])
 			}
 		}
 		if len(change.Parameters)+len(change.VMs) > 0 {

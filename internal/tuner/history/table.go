@@ -87,6 +87,20 @@ func (t *table) Missing(now time.Time, interval time.Duration) (from time.Time, 
 	return t.Complete, now.Sub(t.Complete) > interval+longestPause
 }
 
+// Age is the time since the oldest hour that has a reading.
+func (t *table) Age() time.Duration {
+	var hours int
+	for _, encoded := range t.Closed {
+		count := 0
+		for _, b := range encoded {
+			// Only the last byte of a varint is below 128.
+			count += int(1 - b>>7)
+		}
+		hours = max(hours, count)
+	}
+	return time.Duration(hours) * time.Hour
+}
+
 // observe adds the reading of the interval that has just ended.
 func (t *table) observe(columns []column, latest reading, interval time.Duration) {
 	if _, missing := t.Missing(latest.time, interval); !missing {

@@ -198,7 +198,7 @@ func (m *Model) memoryOf(r *regression, s sample, v int) float64 {
 }
 
 func (m *Model) exhausted(s sample, v int) bool {
-	return s.VMs[v].Memory >= guard.Exhausted*s.VMs[v].memory() && s.Time > m.unit
+	return s.VMs[v].Memory >= guard.Full*s.VMs[v].memory() && s.Time > m.unit
 }
 
 func (m *Model) fitResources(random *rand.Rand) {

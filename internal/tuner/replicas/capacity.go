@@ -48,7 +48,7 @@ func (c *capacity) observe(e *entry) {
 		if safe := min(1-safety*e.strain*(1-used), mostKnee); safe > knee {
 			knee += rate * (safe - knee)
 		}
-	case e.suffering != nil && leastKnee <= used && used < knee:
+	case e.suffering != nil && e.guard.Suffers(e.suffering.Name) && leastKnee <= used && used < knee:
 		knee = (knee + used) / 2
 	}
 	c.Knee = noise.Round(knee)

@@ -3,11 +3,11 @@ package replicas
 import (
 	"cmp"
 	"maps"
-	"math"
 	"slices"
 
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/tuner/guard"
 	"cotuner.io/cotuner/internal/tuner/history/forecast"
 )
 
@@ -15,6 +15,7 @@ import (
 type entry struct {
 	tuner.Scaling
 
+	guard   *guard.Guard
 	problem tuner.Problem
 	vm      tuner.VM
 	tenants []tuner.App
@@ -40,29 +41,16 @@ type entry struct {
 	wantsFewer bool
 }
 
-func newEntry(problem tuner.Problem, vm tuner.VM, group tuner.Scaling, past *learning, seen tuner.Observation) *entry {
-	group.Max = max(group.Max, 1)
-	group.Min = min(max(group.Min, 1), group.Max)
-	group.Frozen = group.Frozen || seen.Passive
-	usage := seen.Usage[vm.Name]
-	e := &entry{
-		Scaling: group, problem: problem, vm: vm, seen: seen, past: past,
-		size: seen.Config.VMs[vm.Name], serving: vm.Count(), cpu: share(usage.CPU), memory: share(usage.Memory),
+func newEntry(g *guard.Guard, vm tuner.VM, past *learning) *entry {
+	scaling := *vm.Scaling
+	scaling.Max = max(scaling.Max, 1)
+	scaling.Min = min(max(scaling.Min, 1), scaling.Max)
+	scaling.Frozen = scaling.Frozen || g.Seen.Passive
+	usage := g.Seen.Usage[vm.Name]
+	return &entry{
+		Scaling: scaling, guard: g, problem: g.Problem, vm: vm, tenants: g.Tenants(vm.Name), seen: g.Seen, past: past,
+		size: g.Seen.Config.VMs[vm.Name], serving: vm.Count(), cpu: usage.CPU, memory: usage.Memory,
 	}
-	for _, app := range problem.Apps {
-		if slices.Contains(app.VMs, vm.Name) {
-			e.tenants = append(e.tenants, app)
-		}
-	}
-	return e
-}
-
-// share drops what no working monitor reports.
-func share(value *float64) *float64 {
-	if value == nil || *value < 0 || math.IsNaN(*value) || math.IsInf(*value, 0) {
-		return nil
-	}
-	return new(min(*value, 1))
 }
 
 // byWeight gives the most important applications the first claim on the pools.
@@ -127,7 +115,7 @@ func (e *entry) judge() (unserved float64) {
 		if e.strain = max(e.strain, strain); sample.Silent {
 			continue
 		}
-		if answering++; verdict == tuner.Missed && sample.Throughput > 0 {
+		if answering++; e.guard.Suffers(app.Name) && sample.Throughput > 0 {
 			unserved = max(unserved, sample.Load()/sample.Throughput)
 		}
 	}
@@ -164,17 +152,18 @@ func (e *entry) tunerActs() bool {
 }
 
 // narrow keeps the tuner from doing with sizes what the count is about to do.
-func (e *entry) narrow(all map[string]tuner.Limits, pools *ledger) {
-	if e.past.Arrival.observe(e); e.Frozen {
+func (e *entry) narrow(pools *guard.Ledger) {
+	// The week's plan allows for the count by itself.
+	if e.past.Arrival.observe(e); e.Frozen || e.guard.Planned() {
 		return
 	}
-	limits, limited := all[e.vm.Name]
+	limits, limited := e.seen.Limits[e.vm.Name]
 	if !limited {
 		anySize := resources.Span{Ceiling: resources.Size{CPU: resources.Unbounded, Memory: resources.Unbounded}}
 		limits = tuner.Limits{Live: anySize, Restart: anySize}
 	}
 	given := limits
-	room, _ := pools.room(e, e.size.Max(e.NewSize))
+	room, _ := pools.Room(e.vm, e.size.Max(e.NewSize))
 	canAdd := e.past.Arrival.Pause == 0 && (e.Booting > 0 || e.serving < e.Max && room > 0)
 	// A shape with more memory mostly has more CPU too.
 	needsShape := len(e.vm.Shapes) > 0 && (e.memory == nil || *e.memory > e.problem.Bands.Memory.High)
@@ -190,18 +179,17 @@ func (e *entry) narrow(all map[string]tuner.Limits, pools *ledger) {
 		}
 	}
 	if limits != given {
-		all[e.vm.Name] = limits
+		e.guard.Narrow(e.vm.Name, limits)
 	}
 }
 
 // ceiling is the largest size that the machines can be given at once. It has no CPU that they could not give back.
-func (e *entry) ceiling(pools *ledger) resources.Size {
+func (e *entry) ceiling(pools *guard.Ledger) resources.Size {
 	planned := e.planned()
-	if len(e.vm.Shapes) > 0 || e.seen.Frozen[tuner.Knob{Name: e.vm.Name}] {
+	if len(e.vm.Shapes) > 0 || e.guard.Planned() || e.seen.Frozen[tuner.Knob{Name: e.vm.Name}] {
 		return planned
 	}
-	spare := pools.spare(e)
-	most := e.decision.Config.VMs[e.vm.Name].Plus(resources.Size{CPU: spare.CPU / e.serving, Memory: spare.Memory / e.serving})
+	most := pools.Ceiling(e.vm.Name)
 	limits, limited := e.seen.Limits[e.vm.Name]
 	if limited {
 		most = most.Min(limits.Live.Ceiling)

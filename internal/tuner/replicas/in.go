@@ -29,27 +29,28 @@ type trial struct {
 	Work float64 `json:"work"`
 }
 
-// judgeTrial takes back a scale-in that hurt, and keeps it from being tried again soon.
-func (e *entry) judgeTrial() wish {
-	before := e.past.Trial
-	if before == nil || e.suffering == nil && !e.healthy {
-		return wish{}
+// judgeTrial keeps a scale-in that hurt from being tried again soon.
+func (e *entry) judgeTrial() guard.Wish {
+	before, undo := e.past.Trial, e.guard.Recount(e.vm.Name)
+	if before == nil || undo.Count == 0 && e.suffering == nil && !e.healthy {
+		return guard.Wish{}
 	}
-	if e.past.Trial = nil; e.suffering == nil || e.serving >= before.From {
-		return wish{}
+	e.past.Trial = nil
+	if undo.Count == 0 {
+		return guard.Wish{}
 	}
 	if e.work <= busier*before.Work || !e.hot() {
 		// The limit leaves the former count its margin, but is too low for this step to be taken again.
 		carried, failed := before.Work/float64(before.From), before.Work/float64(e.serving)
 		e.past.Capacity.restrict(max((carried+failed)/2, deadBand*leastMargin*carried), e.size)
 	}
-	return wish{before.From, "undo: " + e.describeMiss() + " after the last scale-in"}
+	return undo
 }
 
-func (e *entry) scaleIn(pools *ledger) wish {
-	hold := wish{count: e.present()}
+func (e *entry) scaleIn(pools *guard.Ledger) guard.Wish {
+	hold := guard.Wish{Count: e.present()}
 	if e.measured && e.present() > e.Max {
-		return wish{e.Max, outOfBounds}
+		return guard.Wish{Count: e.Max, Reason: guard.OutOfBounds}
 	}
 	ceiling := e.ceiling(pools)
 	if !e.healthy || e.Booting > 0 || e.followsBands() && *e.cpu >= e.problem.Bands.CPU.Low && ceiling.CPU == e.size.CPU {
@@ -63,14 +64,19 @@ func (e *entry) scaleIn(pools *ledger) wish {
 	if count >= e.serving {
 		return hold
 	}
+	fewest := e.guard.FewestMachines(e.vm)
+	if fewest.Count >= e.serving {
+		return guard.Wish{Count: e.serving, Reason: "fewer machines would carry the work, but " + fewest.Reason}
+	}
+	count = max(count, fewest.Count)
 	if e.memory == nil {
-		return wish{e.serving, "fewer machines would carry the CPU work, but their use of memory is unknown"}
+		return guard.Wish{Count: e.serving, Reason: "fewer machines would carry the CPU work, but their use of memory is unknown"}
 	}
 	for count < e.serving && e.memoryFor(count, e.outlook.until.Expected) > ceiling.Memory {
 		count++
 	}
 	if count == e.serving {
-		return wish{e.serving, fmt.Sprintf("fewer machines would carry the CPU work, but might run out of memory, which is at %.0f%%", 100**e.memory)}
+		return guard.Wish{Count: e.serving, Reason: fmt.Sprintf("fewer machines would carry the CPU work, but might run out of memory, which is at %.0f%%", 100**e.memory)}
 	}
 	size := e.sizeFor(count).Min(ceiling)
 	if !e.pays(count, size) {
@@ -87,7 +93,7 @@ func (e *entry) scaleIn(pools *ledger) wish {
 	if !e.Frozen {
 		e.past.Calm, e.past.Trial = calm-2, &trial{From: e.serving, Work: noise.Round(e.work)}
 	}
-	return wish{count, reason}
+	return guard.Wish{Count: count, Reason: reason}
 }
 
 // sizeFor is the size with which count machines carry the present work.
@@ -124,8 +130,8 @@ func (e *entry) restarts() bool {
 }
 
 // grow adds to the tuner's decision what the machines that stay take over.
-func (e *entry) grow(size resources.Size, pools *ledger) {
-	name, added := e.vm.Name, size.Minus(e.planned())
+func (e *entry) grow(size resources.Size, pools *guard.Ledger) {
+	name := e.vm.Name
 	if size == e.planned() {
 		return
 	}
@@ -136,6 +142,6 @@ func (e *entry) grow(size resources.Size, pools *ledger) {
 	}
 	if !e.Frozen {
 		e.decision.Config.VMs[name] = size
-		pools.grow(e, added.Times(e.serving))
+		pools.Set(name, size)
 	}
 }

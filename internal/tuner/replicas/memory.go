@@ -34,7 +34,7 @@ func (f *footprint) slope() float64 {
 func (e *entry) usedMemory() float64 { return *e.memory * float64(e.size.Memory) }
 
 func (e *entry) outOfMemory() bool {
-	return e.suffering != nil && e.memory != nil && *e.memory >= guard.Exhausted
+	return e.suffering != nil && e.guard.OutOfMemory(e.vm.Name)
 }
 
 func (e *entry) learnFootprint() {

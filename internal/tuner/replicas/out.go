@@ -3,33 +3,16 @@ package replicas
 import (
 	"fmt"
 
-	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/guard"
 )
 
-const outOfBounds = "the count was outside the bounds of the policy"
-
-// wish is a count with its reason.
-type wish struct {
-	count  int64
-	reason string
-}
-
-// atLeast keeps the higher of two wishes, or else the first.
-func (w wish) atLeast(other wish) wish {
-	if other.count > w.count {
-		return other
-	}
-	return w
-}
-
-func (e *entry) decide(pools *ledger) tuner.Count {
-	granted := e.choose(pools)
+func (e *entry) decide(pools *guard.Ledger) {
+	e.guard.Scale(e.decision, pools, e.vm, e.choose(pools))
 	if !e.wantsFewer {
 		e.past.Calm = 0
 	}
-	e.past.Arrival.Asked = granted.count
-	count := tuner.Count{Count: granted.count, Changed: granted.count != e.present(), Reason: granted.reason}
+	count := e.decision.Replicas[e.vm.Name]
+	e.past.Arrival.Asked = count.Count
 	if count.Changed || e.Booting > 0 {
 		for _, app := range e.tenants {
 			report := e.decision.Apps[app.Name]
@@ -37,83 +20,69 @@ func (e *entry) decide(pools *ledger) tuner.Count {
 			e.decision.Apps[app.Name] = report
 		}
 	}
-	return count
 }
 
-func (e *entry) choose(pools *ledger) wish {
+func (e *entry) choose(pools *guard.Ledger) guard.Wish {
 	undo := e.judgeTrial()
 	if e.past.Arrival.overdue(e) {
 		e.past.Arrival = arrival{Pause: pauseFactor * e.Patience}
-		return wish{e.serving, fmt.Sprintf("no new machine came to serve within %d intervals, so the start is taken back", e.Patience)}
+		return guard.Wish{Count: e.serving, Reason: fmt.Sprintf("no new machine came to serve within %d intervals, so the start is taken back", e.Patience)}
 	}
 	probed := e.past.Probe.advance(e)
-	want := undo.atLeast(e.demanded(pools)).atLeast(e.relief()).atLeast(probed).atLeast(wish{e.Min, outOfBounds})
+	want := undo.AtLeast(e.demanded(pools)).AtLeast(e.relief()).AtLeast(probed).AtLeast(guard.Wish{Count: e.Min, Reason: guard.OutOfBounds})
 	switch {
-	case want.count > e.present():
+	case want.Count > e.present():
 		return e.scaleOut(want, pools)
-	case probed.count > 0 && want.count < e.present():
-		return wish{want.count, probed.reason}
+	case probed.Count > 0 && want.Count < e.present():
+		return guard.Wish{Count: want.Count, Reason: probed.Reason}
 	}
 	return e.scaleIn(pools)
 }
 
 // demanded is the count that the coming work takes.
-func (e *entry) demanded(pools *ledger) wish {
+func (e *entry) demanded(pools *guard.Ledger) guard.Wish {
 	if !e.measured {
-		return wish{}
+		return guard.Wish{}
 	}
 	reach, ahead := e.ceiling(pools).CPU, e.readyFor(e.outlook.plan)
 	each := fmt.Sprintf("a machine carries %s", guard.Figure(e.carries(reach)))
-	now := wish{e.machines(e.work, reach), fmt.Sprintf("%s cores of work at %.0f%% CPU; %s", guard.Figure(e.work), 100**e.cpu, each)}
+	now := guard.Wish{Count: e.machines(e.work, reach), Reason: fmt.Sprintf("%s cores of work at %.0f%% CPU; %s", guard.Figure(e.work), 100**e.cpu, each)}
 	if e.suffering != nil {
-		now.reason = e.describeMiss() + ", with " + now.reason
+		now.Reason = e.describeMiss() + ", with " + now.Reason
 	}
-	return now.atLeast(wish{e.machines(ahead, reach), fmt.Sprintf("%s: %s cores of work now, and up to %s when a new machine could serve; %s",
+	return now.AtLeast(guard.Wish{Count: e.machines(ahead, reach), Reason: fmt.Sprintf("%s: %s cores of work now, and up to %s when a new machine could serve; %s",
 		e.outlook.source, guard.Figure(e.work), guard.Figure(ahead), each)})
 }
 
 // relief answers a miss under a busy CPU that the tuner does not answer with a larger one.
-func (e *entry) relief() wish {
+func (e *entry) relief() guard.Wish {
 	if !e.hot() || e.planned().CPU > e.size.CPU {
-		return wish{}
+		return guard.Wish{}
 	}
-	return wish{e.serving + 1, fmt.Sprintf("%s, with CPU at %.0f%%", e.describeMiss(), 100**e.cpu)}
+	return guard.Wish{Count: e.serving + 1, Reason: fmt.Sprintf("%s, with CPU at %.0f%%", e.describeMiss(), 100**e.cpu)}
 }
 
 func (e *entry) hot() bool {
-	return e.measured && e.suffering != nil && *e.cpu >= min(firstKnee, e.past.Capacity.knee())
+	held := e.suffering == nil || !e.guard.Suffers(e.suffering.Name) && e.cpu != nil && *e.cpu < guard.Full
+	return e.measured && !held && *e.cpu >= min(firstKnee, e.past.Capacity.knee())
 }
 
 func (e *entry) describeMiss() string {
 	return guard.Describe(e.suffering.SLO, e.seen.Apps[e.suffering.Name])
 }
 
-func (e *entry) scaleOut(want wish, pools *ledger) wish {
+func (e *entry) scaleOut(want guard.Wish, pools *guard.Ledger) guard.Wish {
 	size := e.decision.Config.VMs[e.vm.Name].Max(e.NewSize)
-	room, pool := pools.room(e, size)
 	// One bad sample must not start a fleet: beyond the work that it has often had, a group at most doubles.
 	const leastStride, often = 4, 0.9
 	stride := max(e.present()+max(e.present(), leastStride), e.Min, e.machines(deadBand*leastMargin*quantile(e.past.Work.History, often), size.CPU))
-	count := min(want.count, e.Max, e.present()+room, stride)
 	switch {
 	case e.past.Arrival.Pause > 0:
-		return wish{e.present(), fmt.Sprintf("%s; but the last start failed, and the next is in %d intervals", want.reason, e.past.Arrival.Pause)}
-	case count > e.present():
-		if !e.Frozen {
-			pools.add(e, size.Times(count-e.present()))
-		}
-		return wish{count, want.reason}
+		return guard.Wish{Count: e.present(), Reason: fmt.Sprintf("%s; but the last start failed, and the next is in %d intervals", want.Reason, e.past.Arrival.Pause)}
 	case e.present() > e.Max:
 		return e.scaleIn(pools)
-	case e.present() == e.Max:
-		return wish{e.present(), fmt.Sprintf("%s; but no more than %d machines can run", want.reason, e.Max)}
 	}
-	if e.suffering != nil {
-		report := e.decision.Apps[e.suffering.Name]
-		report.ShortOf = pool
-		e.decision.Apps[e.suffering.Name] = report
-	}
-	return wish{e.present(), fmt.Sprintf("%s; but %s has no room for another machine", want.reason, pool)}
+	return guard.Wish{Count: min(want.Count, stride), Reason: want.Reason}
 }
 
 // pauseFactor is how many times a group's patience passes after a failed start before the next.

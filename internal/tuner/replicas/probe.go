@@ -1,6 +1,10 @@
 package replicas
 
-import "fmt"
+import (
+	"fmt"
+
+	"cotuner.io/cotuner/internal/tuner/guard"
+)
 
 const (
 	// A miss with idle CPUs is the tuner's to mend. A machine is tried once the tuner has left it alone for
@@ -15,24 +19,26 @@ type probe struct {
 	Misses int `json:"misses,omitempty"`
 	Rested int `json:"rested,omitempty"`
 	// From is the count before the machines on trial, or zero. Strain and Failures tell the miss then.
-	From     int64   `json:"from,omitempty"`
-	Strain   float64 `json:"strain,omitempty"`
-	Failures float64 `json:"failures,omitempty"`
+	From      int64   `json:"from,omitempty"`
+	Strain    float64 `json:"strain,omitempty"`
+	Failures  float64 `json:"failures,omitempty"`
+	Elsewhere bool    `json:"elsewhere,omitempty"`
 	// Futile means that more machines did not help against this miss.
 	Futile bool `json:"futile,omitempty"`
 }
 
-func (p *probe) advance(e *entry) wish {
+func (p *probe) advance(e *entry) guard.Wish {
 	if !e.measured && !e.outOfMemory() || e.Frozen {
-		return wish{}
+		return guard.Wish{}
 	}
 	arrived := p.From > 0 && e.serving > p.From
 	if e.suffering == nil {
-		if arrived {
+		// Trouble elsewhere may have ended by itself just then.
+		if arrived && !p.Elsewhere {
 			e.past.Capacity.restrict(deadBand*leastMargin*e.work/float64(e.serving), e.size)
 		}
 		*p = probe{}
-		return wish{}
+		return guard.Wish{}
 	}
 	p.Misses, p.Rested = min(p.Misses+1, probeAfterMisses), min(p.Rested+1, probeAfterRest)
 	if e.tunerActs() {
@@ -42,26 +48,27 @@ func (p *probe) advance(e *entry) wish {
 	failures := e.suffering.SLO.FailureStrain(e.seen.Apps[e.suffering.Name])
 	switch {
 	case e.hot() || p.Futile || e.Booting > 0:
-		return wish{}
+		return guard.Wish{}
 	case arrived && e.strain > helped*p.Strain && failures >= helped*p.Failures:
 		from := p.From
 		*p = probe{Futile: true}
-		return wish{from, "undo: more machines did not help: " + e.describeMiss()}
+		return guard.Wish{Count: from, Reason: "undo: more machines did not help: " + e.describeMiss()}
 	}
 	more, due := p.more(e)
 	if !due && !arrived {
-		return wish{}
+		return guard.Wish{}
 	}
 	p.From, p.Strain, p.Failures = e.serving, e.strain, failures
+	p.Elsewhere = e.decision.Apps[e.suffering.Name].Elsewhere
 	return more
 }
 
 // more is the count to try, and whether the tuner has had its turn.
-func (p *probe) more(e *entry) (more wish, due bool) {
+func (p *probe) more(e *entry) (more guard.Wish, due bool) {
 	if e.outOfMemory() {
-		return wish{2 * e.serving, e.describeMiss() + ", with memory full; trying whether more machines help"}, e.planned().Memory <= e.size.Memory
+		return guard.Wish{Count: 2 * e.serving, Reason: e.describeMiss() + ", with memory full; trying whether more machines help"}, e.planned().Memory <= e.size.Memory
 	}
 	const stride = 4
 	reason := fmt.Sprintf("%s, with CPU at only %.0f%%; trying whether more machines help", e.describeMiss(), 100**e.cpu)
-	return wish{e.serving + max(e.serving/stride, 1), reason}, p.Rested == probeAfterRest || p.Misses == probeAfterMisses
+	return guard.Wish{Count: e.serving + max(e.serving/stride, 1), Reason: reason}, p.Rested == probeAfterRest || p.Misses == probeAfterMisses
 }

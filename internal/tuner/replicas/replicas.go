@@ -1,4 +1,4 @@
-// Package replicas extends the tuner's decision with how many machines of each entry run.
+// Package replicas proposes how many machines of each entry run. The guard has the last word.
 //
 // The count follows from the entry's total CPU work and from the largest size that a machine can take and give
 // back. Neither depends on the size that the tuner picks, so the two cannot chase each other. Where added CPU
@@ -8,9 +8,8 @@
 package replicas
 
 import (
-	"maps"
-
 	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/tuner/guard"
 )
 
 // State is what is remembered of each group. Its zero value is a fresh start, and it survives encoding/json exactly.
@@ -29,41 +28,44 @@ type learning struct {
 	Trial *trial `json:"trial,omitempty"`
 }
 
-// Tuner decides sizes and parameters: it is engine.Step, bound to a strategy and a state.
-type Tuner func(tuner.Problem, tuner.Observation) tuner.Decision
-
 // Options vary the decision for comparison. The operator uses the zero value.
 type Options struct {
 	// NoForecast plans without the SVR forecast.
 	NoForecast bool
 }
 
-// Step learns from one interval and decides counts, sizes and parameters.
-func Step(tune Tuner, options Options, problem tuner.Problem, state *State, seen tuner.Observation) tuner.Decision {
+// Scalable is the VMs whose number of machines is to be decided in one interval.
+type Scalable struct {
+	guard   *guard.Guard
+	entries []*entry
+}
+
+// Review finds the scalable VMs, and keeps the strategy from doing with their sizes what their count is about to do.
+func Review(g *guard.Guard, state *State) Scalable {
 	state.Age()
-	var entries []*entry
-	for _, vm := range problem.VMs {
+	s := Scalable{guard: g}
+	for _, vm := range g.Problem.VMs {
 		if vm.Scaling != nil {
-			entries = append(entries, newEntry(problem, vm, *vm.Scaling, state.Recall(vm.Name), seen))
+			s.entries = append(s.entries, newEntry(g, vm, state.Recall(vm.Name)))
 		}
 	}
-	if len(entries) == 0 {
-		return tune(problem, seen)
+	if len(s.entries) > 0 {
+		pools := g.Ledger()
+		for _, e := range s.entries {
+			e.narrow(pools)
+		}
 	}
+	return s
+}
 
-	narrowed, before := seen, newLedger(problem, seen.Config)
-	narrowed.Limits = map[string]tuner.Limits{}
-	maps.Copy(narrowed.Limits, seen.Limits)
-	for _, e := range entries {
-		e.narrow(narrowed.Limits, before)
+// Decide learns from the interval, and adds to a decision the counts that the guard grants.
+func (s Scalable) Decide(decision *tuner.Decision, options Options) {
+	if len(s.entries) == 0 {
+		return
 	}
-	decision := tune(problem, narrowed)
-	decision.Replicas = make(map[string]tuner.Count, len(entries))
-
-	after := newLedger(problem, decision.Config)
-	for _, e := range byWeight(entries) {
-		e.learn(&decision, options)
-		decision.Replicas[e.vm.Name] = e.decide(after)
+	pools := s.guard.LedgerOf(decision.Config)
+	for _, e := range byWeight(s.entries) {
+		e.learn(decision, options)
+		e.decide(pools)
 	}
-	return decision
 }

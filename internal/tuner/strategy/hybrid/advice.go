@@ -30,16 +30,25 @@ type basis struct {
 	Troubled bool      `json:"troubled,omitempty"`
 }
 
-func (p *planner) basis(cases []demand.Case) basis {
+// setting identifies the parameters and the policy, and the sizes where they are the strategy's to choose.
+func (p *planner) setting() uint32 {
 	hash := fnv.New32a()
-	fmt.Fprint(hash, p.now.Values, p.now.Sizes, p.vms, p.app.Parameters, p.app.SLO, p.guard.Problem.Goal, p.guard.Seen.Passive)
-	for _, vm := range p.vms {
+	fmt.Fprint(hash, p.now.Values, p.app.Parameters, p.app.SLO, p.guard.Problem.Goal, p.guard.Seen.Passive)
+	if p.guard.Planned() {
+		return hash.Sum32()
+	}
+	for v, vm := range p.vms {
+		fmt.Fprint(hash, p.now.Sizes[v], vm.Replicas, vm.CPU, vm.Memory, vm.Shapes, vm.MemoryOverhead)
 		for _, pool := range p.guard.Pools(vm.Name) {
 			fmt.Fprint(hash, p.guard.Problem.Pools[pool].Capacity)
 		}
 	}
+	return hash.Sum32()
+}
+
+func (p *planner) basis(cases []demand.Case) basis {
 	load := demand.Quantile(cases, 0.5)
-	b := basis{Setting: hash.Sum32(), Uses: []float64{noise.Round(load)}, Troubled: p.past.Pace.Troubled > 0}
+	b := basis{Setting: p.setting(), Uses: []float64{noise.Round(load)}, Troubled: p.past.Pace.Troubled > 0}
 	present := p.outlook(p.now.Values, []demand.Case{{Load: load, Chance: 1}})
 	for v := range p.vms {
 		usedCPU, usedMemory := present.use(v)
@@ -84,9 +93,16 @@ func (a *advice) repeat(plan guard.Plan, app tuner.App, now tuner.Config) {
 	}
 }
 
+// adviceHorizon is short, so that advice which cannot be tried takes few chances.
+const adviceHorizon = 10
+
 // advise finds the best configuration known, were restarts free.
 func (p *planner) advise(m *market) {
 	waits := slices.ContainsFunc(p.app.Parameters, func(parameter tuner.Parameter) bool { return parameter.NeedsRestart })
+	if p.guard.Planned() {
+		p.adviseValues(m, waits)
+		return
+	}
 	limited := slices.ContainsFunc(p.vms, func(vm tuner.VM) bool { _, limited := p.guard.Seen.Limits[vm.Name]; return limited })
 	if !p.guard.Seen.Passive && !waits && !limited {
 		if p.found.values != nil && p.found.gain <= 0 {
@@ -106,9 +122,8 @@ func (p *planner) advise(m *market) {
 	}
 	found, spans := candidate{values: p.now.Values}, m.narrow(p, p.spans(guard.Eventually))
 	if p.guard.Seen.Passive || waits {
-		const horizon = 10
 		s := p.newSearch(demand.Quantile(cases, 0.05), spans, guard.Eventually)
-		s.horizon = horizon
+		s.horizon = adviceHorizon
 		found = s.run()
 	}
 	best := p.outlook(found.values, cases)

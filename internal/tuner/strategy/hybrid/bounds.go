@@ -29,20 +29,15 @@ func (p *planner) spans(reach guard.Reach) []resources.Span {
 // least is the smallest size to consider. Nothing is given back during a miss, since a starved application
 // looks idle. A full resource shows only that more is needed, not how much more, so it grows by a good share.
 func (p *planner) least(v int) resources.Size {
-	const saturated = 0.95
 	now, usage, pace := p.now.Sizes[v], p.now.Usage[v], p.past.Pace
 	if !p.missed && (!p.guard.Seen.Passive || pace.Troubled == 0) {
 		return p.setbackFloor(p.vms[v].Name).Min(now)
 	}
 	least := now
-	if p.missed && usage.CPU != nil && *usage.CPU >= saturated && pace.Missing > 1 {
+	if p.missed && usage.CPU != nil && *usage.CPU >= guard.Full && pace.Missing > 1 {
 		least.CPU += now.CPU / 4
 	}
-	// Memory that is always full of cache grows only twice, once other causes have been tried.
-	if p.missed && usage.Memory != nil && *usage.Memory >= guard.Exhausted && (!p.model.Cached(v) || pace.Missing == 3 || pace.Missing == 6) {
-		least.Memory += now.Memory / 2
-	}
-	return least
+	return least.Max(p.guard.Shortage(p.vms[v].Name))
 }
 
 // earnedCPU is the most that measurements justify for a VM that cannot give CPU back: none while it is not

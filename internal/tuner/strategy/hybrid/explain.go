@@ -7,6 +7,7 @@ import (
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/demand"
 	"cotuner.io/cotuner/internal/tuner/guard"
+	"cotuner.io/cotuner/internal/tuner/history/forecast"
 	"cotuner.io/cotuner/internal/tuner/model"
 )
 
@@ -66,11 +67,16 @@ func (p *planner) report(plan *outlook, doing string) tuner.AppReport {
 
 	coming := p.outlook(plan.values, []demand.Case{{Load: max(p.forecast.Value, p.now.Load/100), Chance: 1}})
 	coming.setAll(plan.sizes)
-	report.Forecast = &tuner.Forecast{
-		Load: p.forecast.Value, ResponseTime: min(coming.typicalDelay()*p.app.SLO.ResponseTime, max(jam*p.app.SLO.ResponseTime, p.now.Sample.ResponseTime)),
-		Error: p.forecast.Error, NaiveError: p.forecast.NaiveError, Trusted: p.forecast.Trusted && !p.options.NoForecast,
-	}
+	slo := p.app.SLO.ResponseTime
+	report.Forecast = forecastOf(p.forecast, min(coming.typicalDelay()*slo, max(jam*slo, p.now.Sample.ResponseTime)), p.options)
 	return report
+}
+
+func forecastOf(load forecast.Prediction, responseTime float64, options Options) *tuner.Forecast {
+	return &tuner.Forecast{
+		Load: load.Value, ResponseTime: responseTime,
+		Error: load.Error, NaiveError: load.NaiveError, Trusted: load.Trusted && !options.NoForecast,
+	}
 }
 
 func (p *planner) measured() string { return guard.Describe(p.app.SLO, p.now.Sample) }

@@ -35,6 +35,7 @@ type learning struct {
 	Aftermath aftermath       `json:"aftermath,omitzero"`
 	Pace      pace            `json:"pace,omitzero"`
 	Setbacks  []setback       `json:"setbacks,omitempty"`
+	Week      weekSearch      `json:"week,omitzero"`
 	// Bill is the usual price of what the application needs: the unit of every cost.
 	Bill float64 `json:"bill,omitempty"`
 	// Advice is the last recommendation, which stands until a clearly better one is found.
@@ -54,6 +55,11 @@ func Propose(g *guard.Guard, state *State, options Options) guard.Proposal {
 			past.Demand.Skip()
 			past.Forecast.Skip()
 			past.Aftermath.skip(g, app)
+			past.Advice.repeat(proposal.Best, app, g.Seen.Config)
+			continue
+		}
+		if g.Planned() && past.sleeps(g, app) {
+			proposal.Reports[app.Name] = past.sleep(g, app, options)
 			past.Advice.repeat(proposal.Best, app, g.Seen.Config)
 			continue
 		}

@@ -42,17 +42,30 @@ type pace struct {
 	Troubled int `json:"troubled,omitempty"`
 }
 
-func (p *pace) observe(load float64, missed bool) {
+// tick counts an interval, and reports whether it ends a lasting miss.
+func (p *pace) tick(missed bool) (recovered bool) {
 	p.Calm, p.Dwelt, p.Still = min(p.Calm+1, curiosity), min(p.Dwelt+1, curiosity), min(p.Still+1, quiet)
-	if p.Missing = min(p.Missing+1, curiosity); !missed {
-		if p.Missing > 2 {
-			p.Calm, p.Moves = 0, 0
-		}
-		p.Missing, p.Guesses = 0, 0
+	p.Missing = min(p.Missing+1, curiosity)
+	if !missed {
+		recovered, p.Missing, p.Guesses = p.Missing > 2, 0, 0
 	}
-	p.Pressed = max(p.Pressed-1, 0)
-	if p.Troubled = max(p.Troubled-1, 0); p.Missing > 1 {
+	p.Pressed, p.Troubled = max(p.Pressed-1, 0), max(p.Troubled-1, 0)
+	if p.Missing > 1 {
 		p.Troubled = 2 * diagnosis
+	}
+	return recovered
+}
+
+// observeWeek leaves the search alone when the load moves, as it is for the week's peak. A miss wakes it.
+func (p *pace) observeWeek(missed bool) {
+	if p.tick(missed); missed && p.Missing <= diagnosis {
+		p.Calm = min(p.Calm, curiosity-diagnosis)
+	}
+}
+
+func (p *pace) observe(load float64, missed bool) {
+	if p.tick(missed) {
+		p.Calm, p.Moves = 0, 0
 	}
 	// One odd sample does not end a rest, unless it is far off.
 	moved := math.Abs(math.Log(load / cmp.Or(p.Load, load)))

@@ -29,6 +29,7 @@ type search struct {
 	curious bool
 	reach   guard.Reach
 
+	// prospects has one for each world at load and, under the week's plan, one more in a surge.
 	prospects []model.Prospect
 	present   [model.Worlds]float64
 	// trouble means that the present values are expected to miss the SLO at any size.
@@ -48,16 +49,14 @@ type candidate struct {
 func (p *planner) newSearch(load float64, spans []resources.Span, reach guard.Reach) *search {
 	s := &search{planner: p, load: load, reach: reach}
 	for v, span := range spans {
-		if s.paid = append(s.paid, p.guard.Seen.Limits[p.vms[v].Name].Live.Floor); costly(p.vms[v]) {
-			s.paid[v] = p.now.Sizes[v]
-		}
+		s.paid = append(s.paid, p.paid(v))
 		s.ceilings = append(s.ceilings, span.Ceiling.Min(resources.Size{CPU: p.vms[v].CPU.Max, Memory: p.vms[v].Memory.Max}).Max(span.Floor))
 	}
-	s.prospects = p.model.Predict(nil, p.now.Values, load)
+	s.predict(p.now.Values)
 	var risk float64
 	for w := range s.present {
 		var miss float64
-		s.present[w], miss = s.settled(&s.prospects[w], p.now.Values)
+		s.present[w], miss = s.settled(w, p.now.Values)
 		risk += miss / model.Worlds
 	}
 	const worrying = 0.4
@@ -72,10 +71,22 @@ func (p *planner) newSearch(load float64, spans []resources.Span, reach guard.Re
 			low = max(low, min(a.Value(position-down), a.Range.Below(p.now.Values[k])))
 			high = min(high, max(a.Value(position+up), a.Range.Ceil(p.now.Values[k]+1)))
 		}
-		proven, suspect := p.model.Explored(k)
+		proven, suspect := p.model.Explored(k, max(p.now.Load, p.guard.PeakLoad(p.app)))
 		s.low, s.high, s.proven, s.suspect = append(s.low, low), append(s.high, high), append(s.proven, proven), append(s.suspect, suspect)
 	}
 	return s
+}
+
+// paid is what a VM cannot cheaply give back.
+func (p *planner) paid(v int) resources.Size {
+	switch vm := p.vms[v]; {
+	case p.guard.Planned() && p.guard.SavesSoon(vm.Name):
+		return resources.Size{}
+	case p.guard.Planned() || costly(vm):
+		return p.now.Sizes[v]
+	default:
+		return p.guard.Seen.Limits[vm.Name].Live.Floor
+	}
 }
 
 // costly reports whether resizing a VM costs so much that small savings wait long to be collected.

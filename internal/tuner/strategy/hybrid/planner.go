@@ -64,7 +64,11 @@ func (p *planner) learn() {
 	past, lead := p.past, max(p.app.Lead, 1)
 	p.now.Served = past.Demand.Observe(p.app.SLO, p.now.Sample, p.guard.Undoing(p.app.Name))
 	p.now.Load, p.now.Guessed = past.Demand.Level, past.Demand.Guessed
-	past.Pace.observe(p.now.Load, p.missed)
+	if p.guard.Planned() {
+		past.Pace.observeWeek(p.missed)
+	} else {
+		past.Pace.observe(p.now.Load, p.missed)
+	}
 	past.Forecast.Observe(past.Demand.Reading)
 	p.forecast = past.Forecast.Predict(lead)
 	p.model = model.Learn(p.guard.Problem, p.app, &past.Model, p.now)
@@ -75,7 +79,7 @@ func (p *planner) learn() {
 	}
 	p.cases = past.Demand.Cases(lead, p.jitter(), coming)
 	p.learnBill()
-	p.objective = newObjective(p.guard.Problem, past.Bill, p.model.TimeNoise())
+	p.objective = newObjective(p.guard, past.Bill, p.model.TimeNoise())
 	if past.Pace.Pressed > 0 {
 		// The market can take only memory that lies idle. A high price frees what parameters hold.
 		const scarcity = 5
@@ -119,6 +123,9 @@ const rare = 0.05
 // plan lets the application agent and then the VM agent have their turn.
 func (p *planner) plan(m *market) {
 	wide := p.spans(guard.Now)
+	if p.guard.Planned() && !p.missed && !slices.ContainsFunc(p.app.VMs, p.guard.Contested) {
+		wide = p.pinned()
+	}
 	spans := m.narrow(p, wide)
 	values, undone := p.undone()
 	if p.guard.Undoing(p.app.Name) {
@@ -156,12 +163,12 @@ func (p *planner) mayTune(trouble bool) bool {
 
 func (p *planner) tuneParameters(spans []resources.Span, heldLoss float64) {
 	const learningHorizon, restingHorizon = 80, 25
-	s, pace := p.newSearch(demand.Quantile(p.cases, rare), spans, guard.Now), p.past.Pace
-	if !p.mayTune(s.trouble) {
+	s, pace := p.newSearch(p.searchLoad(), spans, guard.Now), p.past.Pace
+	if !p.mayTune(s.trouble) || p.guard.Planned() && pace.resting() && !p.missed && !p.guard.Seen.MayRestart {
 		return
 	}
 	s.horizon, s.curious = learningHorizon, !p.options.NoProbes && !s.trouble
-	if slices.ContainsFunc(p.vms, costly) {
+	if slices.ContainsFunc(p.vms, costly) && !p.guard.Planned() {
 		s.horizon /= 2
 	}
 	if pace.resting() && (!s.trouble || pace.Missing == curiosity) {

@@ -57,6 +57,10 @@ func (o *outlook) optimise(now []resources.Size, spans []resources.Span) {
 				size = cpu.moved(vm, *span, size, int64(usedCPU/comfortableCPU))
 			}
 			size = memory.moved(vm, *span, size, max(int64(usedMemory/comfortableMemory), o.least[v]))
+			// The floor may be above the present size, and above all that the model sees a use for.
+			if size.Memory < span.Floor.Memory {
+				size = memory.moved(vm, *span, size, span.Floor.Memory)
+			}
 			span.Floor.CPU = max(span.Floor.CPU, min(int64(usedCPU/busiest), vm.CPU.Floor(span.Ceiling.CPU)))
 		}
 		o.set(v, size)

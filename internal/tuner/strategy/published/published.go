@@ -3,10 +3,8 @@ package published
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
-	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/guard"
 	"cotuner.io/cotuner/internal/tuner/strategy/utilization"
@@ -85,8 +83,10 @@ func Propose(g *guard.Guard, state *State, options Options) guard.Proposal {
 		c := cluster{guard: g, state: state, options: options, apps: apps, proposal: proposal}
 		c.advance(state.Rounds.Recall(apps[0].Name))
 	}
-	followBands(g, state, proposal)
-	relieveMemory(g, proposal)
+	proposal.Explores = true
+	if !g.Planned() {
+		followBands(g, state, proposal)
+	}
 	return proposal
 }
 
@@ -110,20 +110,6 @@ func followBands(g *guard.Guard, state *State, proposal guard.Proposal) {
 				}
 			}
 			plan.Resize(vm.Name, size, banded.Reasons[tuner.Knob{Name: vm.Name}])
-		}
-	}
-}
-
-// relieveMemory grows a VM that is out of memory at once, since the VM agent's turn may be far off.
-func relieveMemory(g *guard.Guard, proposal guard.Proposal) {
-	for _, vm := range g.Problem.VMs {
-		if !g.OutOfMemory(vm.Name) {
-			continue
-		}
-		least := resources.Size{Memory: g.Seen.Config.VMs[vm.Name].Memory * 3 / 2}
-		reason := fmt.Sprintf("memory is at %.0f%% and the SLO is missed", 100**g.Seen.Usage[vm.Name].Memory)
-		for _, plan := range []guard.Plan{proposal.Next, proposal.Best} {
-			plan.Resize(vm.Name, plan.Config.VMs[vm.Name].Max(least), reason)
 		}
 	}
 }

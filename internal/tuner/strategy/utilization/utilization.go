@@ -43,6 +43,10 @@ func Propose(g *guard.Guard, state *State) guard.Proposal {
 	proposal := g.Hold()
 	state.Age()
 	for _, vm := range g.Problem.VMs {
+		if g.Planned() {
+			// The week's plan applies the bands to the whole history.
+			break
+		}
 		past, size, usage := state.Recall(vm.Name), g.Seen.Config.VMs[vm.Name], g.Seen.Usage[vm.Name]
 		cpu, cpuReason := past.CPU.follow("CPU", usage.CPU, size.CPU, vm.CPU, g.Problem.Bands.CPU)
 		memory, memoryReason := past.Memory.follow("memory", usage.Memory, size.Memory, vm.Memory, g.Problem.Bands.Memory)
@@ -64,7 +68,7 @@ func (t *trend) follow(resource string, share *float64, size int64, grid resourc
 	if share == nil {
 		return size, ""
 	}
-	used, middle := *share*float64(size), (band.Low+band.High)/2
+	used, middle := *share*float64(size), band.Middle()
 	t.Peak = max(used, decay*t.Peak)
 	t.Below = min(t.Below+1, calm)
 	if *share >= band.Low {

@@ -1,0 +1,262 @@
+package guard
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/tuner/week"
+)
+
+// This file takes each VM's size from the week's plan. A strategy can add to it during a miss.
+
+const (
+	// RestartShare is the share of its bill that a VM must save by a restart. One costs about a day's bill, and must
+	// repay that in a week.
+	RestartShare = 1.0 / 7
+	// leastSaving, in cores, keeps a small VM from being restarted for a trifle.
+	leastSaving = 0.3
+	// liveShare is the least share of a resource that is worth giving back where that costs nothing.
+	liveShare = 0.1
+)
+
+// Planned reports whether sizes follow the week's plan. Otherwise the strategy chooses them, for the next few intervals.
+func (g *Guard) Planned() bool { return g.week != nil }
+
+// PeakLoad is the highest load that an application is to be ready for in the coming week, or zero.
+func (g *Guard) PeakLoad(app tuner.App) float64 { return g.week.PeakLoad(app) }
+
+// slow reports whether a change of a VM's size is a migration, or hard to take back.
+func slow(vm tuner.VM, seen tuner.Observation) bool {
+	return vm.Migrates || seen.Limits[vm.Name].OneWayCPU
+}
+
+// follow replaces the proposal's sizes.
+func (g *Guard) follow(proposal Proposal) {
+	for _, vm := range g.Problem.VMs {
+		best, evidence := g.advise(vm)
+		next, reason := g.approach(vm, best, evidence)
+		next, reason = g.heed(proposal, vm, next, reason)
+		proposal.Best.Resize(vm.Name, best, evidence)
+		proposal.Next.Resize(vm.Name, next, reason)
+		if g.restarts(vm.Name, next) && next.Max(g.Seen.Config.VMs[vm.Name]) != next {
+			g.holdParameters(proposal.Next, vm.Name)
+		}
+	}
+}
+
+// holdParameters lets a restart for a saving be judged alone, as undoing a parameter would undo the saving too.
+func (g *Guard) holdParameters(plan Plan, vm string) {
+	for _, app := range g.tenants[vm] {
+		for _, p := range app.Parameters {
+			if !p.NeedsRestart {
+				plan.Config.Parameters[app.Name][p.Name] = g.Seen.Config.Parameters[app.Name][p.Name]
+			}
+		}
+	}
+}
+
+// target is the week's size as the VM can take it, with what has proved necessary since.
+func (g *Guard) target(vm tuner.VM) resources.Size {
+	record, now, size := g.state.VMs.Recall(vm.Name), g.Seen.Config.VMs[vm.Name], g.week[vm.Name].Size
+	if record.Cached {
+		size.Memory = now.Memory
+	}
+	least := max(record.KeptMemory.at(g.Seen.Time), int64(math.Ceil(float64(g.needs[vm.Name])/MemoryFill)))
+	size.Memory = max(size.Memory, min(week.RoundMemory(float64(least)), max(least, now.Memory)))
+	if slow(vm, g.Seen) {
+		size.CPU = max(size.CPU, record.KeptCPU.at(g.Seen.Time))
+	}
+	if g.lacksEvidence(vm.Name) != "" {
+		size = size.Max(now)
+	}
+	if limits, limited := g.Seen.Limits[vm.Name]; limited {
+		size = size.Max(limits.Restart.Floor)
+	}
+	return g.fit(vm, size)
+}
+
+// fit is the cheapest size that a VM can take and that covers want, or else the nearest. What it has already fits.
+func (g *Guard) fit(vm tuner.VM, want resources.Size) resources.Size {
+	now := g.Seen.Config.VMs[vm.Name]
+	if len(vm.Shapes) > 0 {
+		all := resources.Span{Ceiling: resources.Size{CPU: resources.Unbounded, Memory: resources.Unbounded}}
+		return g.nearestShape(vm, now, want, all)
+	}
+	onGrid := func(grid resources.Range, now, want int64) int64 {
+		if fitted := grid.Ceil(want); want != now && (want > now) == (fitted > now) || !grid.Holds(now) {
+			return fitted
+		}
+		return now
+	}
+	return resources.Size{CPU: onGrid(vm.CPU, now.CPU, want.CPU), Memory: onGrid(vm.Memory, now.Memory, want.Memory)}
+}
+
+// lacksEvidence says why nothing can be saved on a VM yet, or is empty.
+func (g *Guard) lacksEvidence(vm string) string {
+	switch need := g.week[vm]; {
+	case need == nil:
+	case !need.Until.IsZero():
+		return fmt.Sprintf("savings wait for %s of history, of which %s known: until %s",
+			week.Span(need.Known+need.Until.Sub(g.Seen.Time)), is(week.Span(need.Known)), g.clock(need.Until))
+	case need.Starved != "":
+		return "savings wait until the SLO has held for a day: " + need.Starved
+	}
+	return ""
+}
+
+// grown is the present size with the growth that the week needs.
+func (g *Guard) grown(vm tuner.VM, target resources.Size) resources.Size {
+	now, least := g.Seen.Config.VMs[vm.Name], g.week[vm.Name].Least
+	if g.state.VMs.Recall(vm.Name).Cached {
+		least.Memory = 0
+	}
+	size := now
+	if least.CPU > now.CPU {
+		size.CPU = max(target.CPU, now.CPU)
+	}
+	if least.Memory > now.Memory {
+		// Each growth may be a migration, so none is a small one.
+		size.Memory = max(target.Memory, week.RoundMemory(1.2*float64(now.Memory)))
+	}
+	if size = g.fit(vm, size); size != now && slow(vm, g.Seen) {
+		return g.fit(vm, size.Max(target))
+	}
+	return size
+}
+
+// advise is the size to recommend: the week's, if it differs enough to be worth the change.
+func (g *Guard) advise(vm tuner.VM) (resources.Size, string) {
+	record, target := g.state.VMs.Recall(vm.Name), g.target(vm)
+	best := g.grown(vm, target)
+	if g.worth(vm, best, target) {
+		best = target
+	}
+	// Advice that is followed by hand stands until it is too small, or clearly too large.
+	before, now := record.Advised, g.Seen.Config.VMs[vm.Name]
+	if g.Seen.Passive && before.Max(best) == before && g.fit(vm, before) == before && !g.worth(vm, before, best) && before != now {
+		best = before
+	}
+	record.Advised = best
+	return best, cmp.Or(g.week[vm.Name].Evidence, "it was too small before")
+}
+
+// worth reports whether going from one size to another saves enough for what the change takes.
+func (g *Guard) worth(vm tuner.VM, from, to resources.Size) bool {
+	if !slow(vm, g.Seen) && !g.restarts(vm.Name, to) {
+		return float64(to.CPU) < (1-liveShare)*float64(from.CPU) || float64(to.Memory) < (1-liveShare)*float64(from.Memory)
+	}
+	return g.Problem.Price(from)-g.Problem.Price(to) >= max(RestartShare*g.Problem.Price(to), leastSaving)
+}
+
+// approach is the next size on the way to the advice.
+func (g *Guard) approach(vm tuner.VM, best resources.Size, evidence string) (resources.Size, string) {
+	now := g.Seen.Config.VMs[vm.Name]
+	next := now.Max(best)
+	if len(vm.Shapes) > 0 && next != best {
+		next = g.fit(vm, next)
+	}
+	if !g.worth(vm, now, best) || best.Max(now) == best {
+		return g.quickCPU(vm, next, evidence)
+	}
+	// Growth that only rounds off a saving comes with it, not before it.
+	next = g.grown(vm, best)
+	if g.restarts(vm.Name, best) {
+		if g.waits[vm.Name] = g.barsSaving(vm.Name); g.waits[vm.Name] == "" && g.Seen.MayRestart {
+			return best, evidence
+		}
+		// Memory that was added live can go the same way, but is not worth a migration if a restart is near.
+		best = g.fit(vm, best.Max(g.Seen.Limits[vm.Name].Live.Floor).Min(next))
+		if g.SavesSoon(vm.Name) || !g.worth(vm, now, best) {
+			best = next
+		}
+	}
+	if g.unsettled(vm.Name) == "" {
+		next = best
+	}
+	return g.quickCPU(vm, next, evidence)
+}
+
+// quickCPU lets the CPU of a VM that changes at no cost follow the time of day.
+func (g *Guard) quickCPU(vm tuner.VM, next resources.Size, reason string) (resources.Size, string) {
+	if slow(vm, g.Seen) || len(vm.Shapes) > 0 {
+		return next, reason
+	}
+	record, now := g.state.VMs.Recall(vm.Name), g.Seen.Config.VMs[vm.Name]
+	want := max(g.week[vm.Name].HourCPU, record.KeptCPU.at(g.Seen.Time))
+	if share := g.Seen.Usage[vm.Name].CPU; share != nil {
+		want = max(want, min(int64(*share*float64(now.CPU)/g.relaxed()), now.CPU))
+	}
+	if g.lacksEvidence(vm.Name) != "" {
+		want = max(want, min(record.First.CPU, now.CPU))
+	}
+	next.CPU = vm.CPU.Ceil(want)
+	if next.CPU < now.CPU && (float64(next.CPU) > (1-liveShare)*float64(now.CPU) || g.troubled(vm.Name) != "") || want == now.CPU {
+		next.CPU = now.CPU
+	}
+	if next.CPU != g.state.VMs.Recall(vm.Name).Advised.CPU && g.waits[vm.Name] == "" && !g.Seen.Passive {
+		g.waits[vm.Name] = "its CPU follows the time of day, up to the recommended size at the week's peak"
+	}
+	if next.Memory == now.Memory {
+		reason = "CPU is set for the highest use that this time of day has had"
+	}
+	return next, reason
+}
+
+// relaxed is the CPU utilisation that a shrink may lead to at once.
+func (g *Guard) relaxed() float64 {
+	if g.Problem.Goal == tuner.Utilization {
+		return g.Problem.Bands.CPU.Middle()
+	}
+	return comfortable
+}
+
+// heed takes from a strategy's wish what the week's plan leaves to it.
+func (g *Guard) heed(proposal Proposal, vm tuner.VM, next resources.Size, reason string) (resources.Size, string) {
+	now, wish, before := g.Seen.Config.VMs[vm.Name], proposal.Next.Config.VMs[vm.Name], next
+	if !slow(vm, g.Seen) {
+		switch {
+		case g.Contested(vm.Name):
+			next.CPU = wish.CPU
+		case proposal.Explores && g.lacksEvidence(vm.Name) != "":
+			next.CPU = max(wish.CPU, min(g.state.VMs.Recall(vm.Name).First.CPU, now.CPU))
+		case proposal.Explores:
+			next.CPU = wish.CPU
+		}
+	}
+	if g.suffers(vm.Name) && wish.Memory > now.Memory && g.raisesParameter(proposal.Next, vm.Name) {
+		next.Memory = max(next.Memory, week.RoundMemory(float64(wish.Memory)))
+	}
+	if why := proposal.Next.Reasons[tuner.Knob{Name: vm.Name}]; next != before && why != "" {
+		reason = why
+	}
+	return next, reason
+}
+
+func (g *Guard) raisesParameter(plan Plan, vm string) bool {
+	return slices.ContainsFunc(g.tenants[vm], func(app tuner.App) bool {
+		return slices.ContainsFunc(app.Parameters, func(p tuner.Parameter) bool {
+			return p.VM == vm && plan.Config.Parameters[app.Name][p.Name] > g.Seen.Config.Parameters[app.Name][p.Name]
+		})
+	})
+}
+
+// Contested reports whether a VM is in a pool that cannot give another, or itself, the CPU that a miss calls for.
+func (g *Guard) Contested(vm string) bool {
+	return slices.ContainsFunc(g.pools[vm], func(pool int) bool {
+		return slices.ContainsFunc(g.Problem.Pools[pool].VMs, func(name string) bool {
+			missing := (g.shortages[name].size.CPU - g.Seen.Config.VMs[name].CPU) * g.vms[name].Count()
+			return missing > max(g.observed.Free(pool).CPU, 0) && g.suffers(name)
+		})
+	})
+}
+
+func is(span string) string {
+	if span[:2] == "1 " {
+		return span + " is"
+	}
+	return span + " are"
+}

@@ -1,0 +1,187 @@
+package guard
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/tuner/week"
+)
+
+// This file says when a VM may restart under the week's plan.
+
+// restartRecord is what is remembered of a VM's restarts.
+type restartRecord struct {
+	// Last is when it was last restarted, and Saving when that was last done for a saving.
+	Last   time.Time `json:"last,omitzero"`
+	Saving time.Time `json:"saving,omitzero"`
+	// From is the size before a restart for a saving, until the next interval shows whether it was made.
+	From resources.Size `json:"from,omitzero"`
+}
+
+func (r *restartRecord) observe(now time.Time, size resources.Size) {
+	if r.From == size {
+		r.Saving = time.Time{}
+	}
+	r.From = resources.Size{}
+	// The clock was set back.
+	if r.Last.After(now) {
+		r.Last = now
+	}
+	if r.Saving.After(now) {
+		r.Saving = now
+	}
+}
+
+func (g *Guard) restarts(vm string, size resources.Size) bool {
+	limits, limited := g.Seen.Limits[vm]
+	return limited && !limits.Live.Holds(size)
+}
+
+// mayRestart reports whether a VM may be restarted now for more than a saving. A rescue and an undo need only the window.
+func (g *Guard) mayRestart(vm string) bool {
+	if g.week[vm] == nil || !g.Seen.MayRestart {
+		return g.Seen.MayRestart
+	}
+	undoing := slices.ContainsFunc(g.tenants[vm], func(app tuner.App) bool { return g.Undoing(app.Name) })
+	if undoing || g.OutOfMemory(vm) {
+		return true
+	}
+	return !g.restartedInWindow(vm) && (g.ranOut(vm) || g.suffers(vm) || g.busy(vm) == "")
+}
+
+func (g *Guard) restartedInWindow(vm string) bool {
+	last := g.state.VMs.Recall(vm).Restarts.Last
+	return !last.IsZero() && !last.Before(g.Seen.WindowOpened)
+}
+
+// nextSaving is the earliest time at which a VM may be restarted for a saving.
+func (g *Guard) nextSaving(vm string) time.Time {
+	if last := g.state.VMs.Recall(vm).Restarts.Saving; !last.IsZero() {
+		return last.Add(week.Length)
+	}
+	return time.Time{}
+}
+
+// barsSaving says why a VM is not to be restarted for a saving now, the window aside, or is empty.
+func (g *Guard) barsSaving(vm string) string {
+	switch next := g.nextSaving(vm); {
+	case g.Seen.Time.Before(next):
+		return "it is restarted for a saving at most once a week, so not before " + g.clock(next)
+	case !g.Seen.MayRestart:
+		return ""
+	case g.restartedInWindow(vm):
+		return "it has been restarted in this window already, so it waits for the next"
+	}
+	if why := g.unsettled(vm); why != "" {
+		return "its restart waits: " + why
+	}
+	return ""
+}
+
+// SavesSoon reports whether a VM could give up CPU and memory within a day, so that needing less would pay.
+func (g *Guard) SavesSoon(vm string) bool {
+	const day = 24 * time.Hour
+	soon := g.Seen.Time.Add(day)
+	if g.week[vm] == nil || g.week[vm].Until.After(soon) {
+		return false
+	}
+	return !slow(g.vms[vm], g.Seen) || g.Problem.Restarts && g.nextSaving(vm).Before(soon)
+}
+
+// unsettled says why this is no moment to take memory from a VM or to restart it, or is empty.
+func (g *Guard) unsettled(vm string) string { return cmp.Or(g.troubled(vm), g.busy(vm)) }
+
+// troubled says why a VM's applications cannot vouch for a shrink, or is empty.
+func (g *Guard) troubled(vm string) string {
+	if g.anyTenant(vm, tuner.Missed) && g.Problem.Goal != tuner.Utilization {
+		return "the SLO is missed"
+	}
+	if slices.ContainsFunc(g.tenants[vm], g.blind) {
+		return "an application has no usable sample"
+	}
+	return g.Collapsed(vm)
+}
+
+// busy says why a restart would interrupt more than it must, or is empty.
+func (g *Guard) busy(vm string) string {
+	// jobGrace is how long a job that comes with the window gets to show itself.
+	const jobGrace = 20 * time.Minute
+	usual, usage, total := g.week[vm].Usual, g.Seen.Usage[vm], g.total(vm)
+	load, measured := g.throughput(vm)
+	if !measured {
+		load = usual.Load
+	}
+	var cpu, memory float64
+	if usage.CPU != nil {
+		cpu = *usage.CPU * float64(total.CPU)
+	}
+	if usage.Memory != nil && !g.state.VMs.Recall(vm).Cached {
+		memory = *usage.Memory * float64(g.Seen.Config.VMs[vm].Memory)
+	}
+	switch {
+	case usage.CPU == nil && usage.Memory == nil:
+		return "its use is unknown"
+	case usual.Job(cpu, memory, load, float64(g.vms[vm].Count())):
+		return "it uses more than usual, so a job seems to be running"
+	case usual.Busier(load):
+		return "it is busier than usual at this hour"
+	case usual.JobHour && g.Seen.MayRestart && g.Seen.Time.Sub(g.Seen.WindowOpened) < jobGrace:
+		return "a job usually runs in this hour"
+	}
+	return ""
+}
+
+// JobRuns reports whether a VM uses clearly more CPU than its load explains.
+func (g *Guard) JobRuns(vm string) bool {
+	load, _ := g.throughput(vm)
+	share := g.Seen.Usage[vm].CPU
+	return g.week[vm] != nil && share != nil && g.week[vm].Usual.Job(*share*float64(g.total(vm).CPU), 0, load, float64(g.vms[vm].Count()))
+}
+
+// parameterMayRestart reports whether a parameter that needs a restart may change now. Without a recent miss,
+// the change is a saving.
+func (g *Guard) parameterMayRestart(app string, p tuner.Parameter) bool {
+	if g.week[p.VM] == nil || !g.mayRestart(p.VM) {
+		return g.mayRestart(p.VM)
+	}
+	return g.Undoing(app) || g.missedLately(app) || g.lacksEvidence(p.VM) == "" && g.barsSaving(p.VM) == ""
+}
+
+func (g *Guard) missedLately(app string) bool {
+	return g.Seen.Time.Sub(g.state.Apps.Recall(app).Misses.LastOwn) < week.Length
+}
+
+// rememberRestarts notes the restarts and the growth that a decision makes.
+func (g *Guard) rememberRestarts(next tuner.Config) {
+	now := g.Seen.Config
+	for _, vm := range g.Problem.VMs {
+		record, from, to := g.state.VMs.Recall(vm.Name), now.VMs[vm.Name], next.VMs[vm.Name]
+		if to.CPU > from.CPU {
+			record.Grown = g.Seen.Time
+		}
+		if g.restarts(vm.Name, to) {
+			record.Restarts.Last = g.Seen.Time
+			if g.Problem.Price(to) < g.Problem.Price(from) {
+				record.Restarts.Saving, record.Restarts.From = g.Seen.Time, from
+			}
+		}
+	}
+	for _, app := range g.Problem.Apps {
+		for _, p := range app.Parameters {
+			if _, tuned := g.vms[p.VM]; tuned && p.NeedsRestart && next.Parameters[app.Name][p.Name] != now.Parameters[app.Name][p.Name] {
+				restarts := &g.state.VMs.Recall(p.VM).Restarts
+				if restarts.Last = g.Seen.Time; !g.missedLately(app.Name) {
+					restarts.Saving = g.Seen.Time
+				}
+			}
+		}
+	}
+}
+
+// clock writes a time as the user's restart window has it.
+func (g *Guard) clock(t time.Time) string {
+	return t.In(cmp.Or(g.Problem.Zone, time.UTC)).Format(time.RFC3339)
+}

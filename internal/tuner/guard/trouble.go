@@ -1,0 +1,235 @@
+package guard
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/tuner/noise"
+)
+
+// This file tells a shortage from noise and from trouble elsewhere. A miss that is neither is held: it teaches
+// nothing, and buys and gives up nothing.
+
+const (
+	// abrupt is the factor by which strain must jump, with no rise in load, for the cause to seem to lie elsewhere.
+	abrupt = 2
+	// newNormal is how long trouble may be blamed on something else. After that the strategy looks for a cure.
+	newNormal = 6 * time.Hour
+	// testRaise is the factor by which a test raises parameters. One bounded shrink takes it back.
+	testRaise = 1.3
+	// testLength is how many intervals raised parameters get to show their effect.
+	testLength = 2
+)
+
+// misses is what is remembered of an application's misses.
+type misses struct {
+	// Run counts the intervals in a row that missed the SLO, and Since is when the first of them ended.
+	Run   int       `json:"run,omitempty"`
+	Since time.Time `json:"since,omitzero"`
+	// Odds is the chance that a good interval is followed by a miss.
+	Odds float64 `json:"odds,omitempty"`
+	// Strain and Load are from the good intervals before the run.
+	Strain float64 `json:"strain,omitempty"`
+	Load   float64 `json:"load,omitempty"`
+	// Own means that this run has a cause that tuning may cure. LastOwn is when a run last had.
+	Own     bool      `json:"own,omitempty"`
+	LastOwn time.Time `json:"lastOwn,omitzero"`
+	Test    *test     `json:"test,omitempty"`
+}
+
+// test raises an application's parameters for a moment, and lowers them again. Only if the miss eases and then
+// returns was one of them the cause.
+type test struct {
+	Former map[string]int64 `json:"former"`
+	// Age counts intervals since the raise. Strain is from before it, and Eased from after it if that was lower.
+	Age    int     `json:"age"`
+	Strain float64 `json:"strain"`
+	Eased  float64 `json:"eased,omitempty"`
+}
+
+// patience is how many misses in a row are more than chance would bring in a month.
+func (m *misses) patience() int {
+	const rarely, fewest, most = 3e-5, 2, 6
+	return int(min(max(math.Ceil(math.Log(rarely)/math.Log(max(m.Odds, rarely))), fewest), most))
+}
+
+// noisy reports whether single misses are so common that one proves nothing.
+func (m *misses) noisy() bool { return m.patience() > 2 }
+
+func (m *misses) count(now time.Time, strain float64, sample tuner.Sample) {
+	const oddsSpan, goodSpan = 100, 3
+	if m.Run == 0 {
+		m.Odds -= m.Odds / oddsSpan
+	}
+	switch {
+	case strain > 1 && m.Run == 0:
+		m.Run, m.Since = 1, now
+	case strain > 1:
+		m.Run++
+	default:
+		// Only a miss that passes by itself is a sign of noise.
+		if m.Run > 0 && !m.Own && m.Test == nil {
+			m.Odds += 1.0 / oddsSpan
+		}
+		if m.Run > 0 || m.Strain == 0 {
+			m.Strain = strain
+		}
+		m.Run, m.Own = 0, false
+		m.Strain, m.Load = noise.Round(m.Strain+(strain-m.Strain)/goodSpan), noise.Round(sample.Throughput)
+	}
+	m.Odds = noise.Round(m.Odds)
+}
+
+// diagnose holds an application whose miss is not its own, or whose traffic has collapsed.
+func (g *Guard) diagnose(app tuner.App, m *misses, sample tuner.Sample) {
+	strain := app.SLO.Strain(sample)
+	if m.Test != nil {
+		g.continueTest(app, m, strain)
+	}
+	if m.Run == 0 {
+		return
+	}
+	if m.Own = m.Own || g.ownCause(app, m, sample); m.Own {
+		m.LastOwn = g.Seen.Time
+		return
+	}
+	if m.Run < m.patience() {
+		g.holds[app.Name] = "holding, as so short a miss may be noise: " + Describe(app.SLO, sample)
+		return
+	}
+	g.elsewhere[app.Name] = true
+	g.holds[app.Name] = "holding, as the cause seems to lie elsewhere: no CPU or memory is short and the load has not risen, yet " +
+		Describe(app.SLO, sample)
+	if m.Run == m.patience()+1 && m.Test == nil && !g.Seen.Passive {
+		g.beginTest(app, m, strain)
+	}
+}
+
+// ownCause reports whether a miss can be traced to the application's own VMs, parameters or load.
+func (g *Guard) ownCause(app tuner.App, m *misses, sample tuner.Sample) bool {
+	switch {
+	case g.Undoing(app.Name) || slices.ContainsFunc(app.VMs, g.ranOut):
+		return true
+	case m.Run < m.patience():
+		return false
+	case m.Strain == 0 || g.Seen.Time.Sub(m.Since) > newNormal:
+		return true
+	}
+	return sample.Load() > busier*m.Load+math.Sqrt(m.Load)/2 || app.SLO.Strain(sample) < abrupt*m.Strain && m.Test == nil ||
+		slices.ContainsFunc(app.VMs, func(vm string) bool { return g.queues(app, vm) })
+}
+
+// queues reports whether a VM's CPU is busy enough to explain an application's miss.
+func (g *Guard) queues(app tuner.App, vm string) bool {
+	share, sample := g.Seen.Usage[vm].CPU, g.Seen.Apps[app.Name]
+	switch {
+	case share == nil || g.verdicts[app.Name] != tuner.Missed:
+		return false
+	case *share >= Full:
+		return true
+	case sample.Throughput == 0 || app.SLO.FailureStrain(sample) > 1:
+		return false
+	}
+	// A percentile of the response time suffers a few times the mean wait at a station with several servers.
+	const tail, telling = 3, 0.3
+	cores := float64(g.Seen.Config.VMs[vm].CPU) / 1000
+	service := *share * cores * float64(g.vms[vm].Count()) / sample.Throughput
+	return *share > 0.5 && tail*service**share/(cores*(1-*share)) > telling*sample.ResponseTime
+}
+
+func (g *Guard) beginTest(app tuner.App, m *misses, strain float64) {
+	former := map[string]int64{}
+	for _, p := range app.Parameters {
+		if value := g.Seen.Config.Parameters[app.Name][p.Name]; !p.Unordered && !p.NeedsRestart && raised(p, value) > value {
+			former[p.Name] = value
+		}
+	}
+	if len(former) > 0 {
+		m.Test = &test{Former: former, Strain: noise.Round(strain)}
+		g.forceRaise(app, m.Test, "a test of whether a limit of the application's own causes the miss, to be taken back: ")
+	}
+}
+
+func raised(p tuner.Parameter, value int64) int64 {
+	return max(p.Range.Floor(int64(testRaise*float64(value))), p.Range.Ceil(value+1))
+}
+
+func (g *Guard) forceRaise(app tuner.App, t *test, why string) {
+	values := map[string]int64{}
+	for _, p := range app.Parameters {
+		if former, tested := t.Former[p.Name]; tested {
+			values[p.Name] = raised(p, former)
+		}
+	}
+	g.forced[app.Name] = forcedValues{values, why + Describe(app.SLO, g.Seen.Apps[app.Name])}
+}
+
+func (g *Guard) continueTest(app tuner.App, m *misses, strain float64) {
+	const longest = 20
+	t := m.Test
+	t.Age++
+	stillRaised := slices.ContainsFunc(app.Parameters, func(p tuner.Parameter) bool {
+		former, tested := t.Former[p.Name]
+		return tested && g.Seen.Config.Parameters[app.Name][p.Name] > p.Range.Ceil(former)
+	})
+	switch {
+	case m.Own || t.Age > longest:
+		m.Test = nil
+	case stillRaised:
+		if t.Age <= testLength && (strain <= 1 || worse*strain < t.Strain) {
+			t.Eased = noise.Round(strain)
+		}
+		if t.Age >= testLength || t.Eased > 0 {
+			g.forced[app.Name] = forcedValues{t.Former, "the test is over, so the former value returns"}
+		}
+		g.holds[app.Name] = "testing whether a limit of the application's own causes the miss"
+	case t.Eased > 0 && strain > max(worse*t.Eased, 1):
+		g.forceRaise(app, t, "the miss eased while this was raised, and came back when it was lowered: ")
+		m.Own, m.Test = true, nil
+	default:
+		m.Test = nil
+	}
+}
+
+// forcedValues are parameter values that the guard sets, whatever the strategy proposes.
+type forcedValues struct {
+	values map[string]int64
+	reason string
+}
+
+// Suffers reports whether an application misses its SLO for a cause that tuning may cure.
+func (g *Guard) Suffers(app string) bool {
+	return g.verdicts[app] == tuner.Missed && g.holds[app] == ""
+}
+
+// Collapsed says why a VM's present use is no sign of what it needs, or is empty.
+func (g *Guard) Collapsed(vm string) string {
+	need, share := g.week[vm], g.Seen.Usage[vm].CPU
+	if need == nil {
+		return ""
+	}
+	const elsewhere = "%s is far below what this hour has always had, so the cause seems to lie elsewhere"
+	load, measured := g.throughput(vm)
+	switch {
+	case measured && need.Usual.Collapsed(load):
+		return fmt.Sprintf(elsewhere, "traffic, at "+Figure(load)+" requests/s,")
+	case len(g.tenants[vm]) == 0 && share != nil && need.Usual.Collapsed(*share*float64(g.total(vm).CPU)):
+		return fmt.Sprintf(elsewhere, "CPU use")
+	}
+	return ""
+}
+
+// throughput is the sum over a VM's applications, if it has any and all of them were measured.
+func (g *Guard) throughput(vm string) (total float64, measured bool) {
+	for _, app := range g.tenants[vm] {
+		sample, known := g.Seen.Apps[app.Name]
+		if !known {
+			return 0, false
+		}
+		total += sample.Throughput
+	}
+	return total, len(g.tenants[vm]) > 0
+}

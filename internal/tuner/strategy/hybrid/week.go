@@ -1,0 +1,114 @@
+package hybrid
+
+import (
+	"math"
+	"slices"
+
+	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/tuner/demand"
+	"cotuner.io/cotuner/internal/tuner/guard"
+	"cotuner.io/cotuner/internal/tuner/noise"
+)
+
+// Under the week's plan, sizes come from the history. The strategy then sets parameters for the week's peak load,
+// searches only while a saving can be collected, and otherwise rests until the SLO is missed.
+
+const (
+	// restingPace is how many intervals pass between the samples that a resting application learns from.
+	restingPace = 20
+	// ownerMissCost is what a production owner pays for an interval outside the SLO, in bills.
+	ownerMissCost = 30
+	// weekError is the doubt, as a logarithm, in a response time that is predicted for the week's peak.
+	weekError = 0.12
+)
+
+// weekSearch is what the last search under the week's plan was for.
+type weekSearch struct {
+	Load float64 `json:"load,omitempty"`
+	// Policy changes with the SLO and with the parameters' bounds.
+	Policy float64 `json:"policy,omitempty"`
+	// Skipped counts the intervals since the model last learnt.
+	Skipped int `json:"skipped,omitempty"`
+}
+
+// pays reports whether better parameters would soon be of use.
+func pays(g *guard.Guard, app tuner.App) bool {
+	return !g.Seen.Passive && (g.Problem.Goal == tuner.Performance || slices.ContainsFunc(app.VMs, g.SavesSoon))
+}
+
+// sleeps starts or ends the search, and reports whether the interval can pass without the model.
+func (l *learning) sleeps(g *guard.Guard, app tuner.App) bool {
+	policy := app.SLO.ResponseTime
+	for _, p := range app.Parameters {
+		policy += math.Log(float64(max(p.Range.Max-p.Range.Min, 0) + 2))
+	}
+	peak := max(g.PeakLoad(app), 1e-3)
+	switch fresh := policy != l.Week.Policy || math.Abs(math.Log(peak/l.Week.Load)) > newLoad; {
+	case g.Suffers(app.Name) || l.Pace.Missing > 0 || slices.ContainsFunc(app.VMs, g.Contested):
+		return false
+	case !pays(g, app) || len(app.Parameters) == 0:
+		l.Pace.Calm = curiosity
+	case fresh:
+		l.Week.Load, l.Week.Policy, l.Pace.Calm, l.Pace.Moves = noise.Round(peak), policy, 0, 0
+	}
+	// A job's CPU would be taken for that of the requests.
+	if slices.ContainsFunc(app.VMs, g.JobRuns) && l.Model.Clock > 0 {
+		return true
+	}
+	l.Week.Skipped++
+	if l.Pace.resting() && l.Pace.Still == quiet && l.Week.Skipped < restingPace {
+		return true
+	}
+	l.Week.Skipped = 0
+	return false
+}
+
+// sleep follows the load through an interval in which nothing is decided.
+func (l *learning) sleep(g *guard.Guard, app tuner.App, options Options) tuner.AppReport {
+	sample := g.Seen.Apps[app.Name]
+	l.Demand.Observe(app.SLO, sample, false)
+	l.Forecast.Observe(l.Demand.Reading)
+	coming := l.Forecast.Predict(max(app.Lead, 1))
+	return tuner.AppReport{
+		Summary: "at rest: " + guard.Describe(app.SLO, sample), Settled: l.Pace.resting(),
+		Forecast: forecastOf(coming, sample.ResponseTime, options),
+	}
+}
+
+// searchLoad is the load that parameters are chosen for.
+func (p *planner) searchLoad() float64 {
+	return max(demand.Quantile(p.cases, rare), p.guard.PeakLoad(p.app))
+}
+
+// pinned are the spans of VMs that the strategy may not resize now.
+func (p *planner) pinned() []resources.Span {
+	spans := make([]resources.Span, len(p.vms))
+	for v, size := range p.now.Sizes {
+		spans[v] = resources.Span{Floor: size, Ceiling: size}
+	}
+	return spans
+}
+
+// adviseValues recommends parameters under the week's plan. What cannot be tried is advised only as the cure for
+// a miss, and then stands until the parameters change.
+func (p *planner) adviseValues(m *market, waits bool) {
+	if !p.guard.Seen.Passive && !waits {
+		p.record(p.next, p.found, p.cases)
+		return
+	}
+	setting := p.setting()
+	if p.past.Advice != nil && p.past.Advice.Basis.Setting == setting && (!p.missed || len(p.past.Advice.Values) > 0) {
+		return
+	}
+	found := candidate{values: p.now.Values}
+	if p.missed {
+		s := p.newSearch(p.searchLoad(), m.narrow(p, p.spans(guard.Eventually)), guard.Eventually)
+		s.horizon = adviceHorizon
+		found = s.run()
+	}
+	best := p.outlook(found.values, p.cases)
+	best.optimise(p.now.Sizes, p.spans(guard.Eventually))
+	p.record(best, found, p.cases)
+	p.past.Advice.Basis.Setting = setting
+}

@@ -1,0 +1,184 @@
+package week
+
+import (
+	"math"
+	"slices"
+
+	"cotuner.io/cotuner/internal/tuner"
+)
+
+const (
+	// Surge is the multiple of each hour's load that memory leaves room for. A surge may slow an application, but
+	// must not kill it.
+	Surge = 2
+	// fill is the most of its memory that a VM is planned to use at a peak, and surgeFill the same in a surge.
+	fill, surgeFill = 0.92, 0.95
+	// cacheKept is the share of its page cache that a VM keeps in one step.
+	cacheKept = 0.6
+)
+
+// memoryPlan is in MiB for one machine.
+type memoryPlan struct {
+	size, least float64
+	// present is the use at one machine's load, for the application as it is now.
+	present line
+	// hourly is what each hour's peak would be now.
+	hourly []float64
+	// surges means that size has room for a surge, and cache is the page cache that it keeps of had.
+	surges     bool
+	cache, had float64
+	rising     bool
+}
+
+func (s *subject) planMemory(w work) memoryPlan {
+	used := s.series(func(i int) float64 { return s.hours[i].Memory })
+	if !slices.ContainsFunc(used, known) {
+		return memoryPlan{size: float64(s.size.Memory)}
+	}
+	p := memoryPlan{hourly: used}
+	if len(s.tenants) > 0 {
+		p = s.byLoad(used, w)
+	}
+	peak := highest(p.hourly)
+	if band := s.problem.Bands.Memory; s.problem.Goal == tuner.Utilization || len(s.tenants) == 0 {
+		p.size, p.least = max(p.size, peak/band.Middle()), max(p.least, peak/band.High)
+		// With no load to go by, the daily swing stands for what load takes.
+		low, high := quantile(used, 0.1), quantile(used, 0.9)
+		p.size = max(p.size, (low+Surge*(high-low))/surgeFill)
+	}
+	if leak := leaking(p.hourly); leak > 0 {
+		p.size, p.rising = p.size+min(leak, peak), true
+	}
+	p.cache, p.had = s.cacheToKeep(w)
+	if typical := quantile(last(p.hourly, hoursInWeek), 0.5); typical+p.cache > p.size {
+		// Cache never makes a VM grow: it fills whatever there is.
+		p.size = max(p.size, min(typical+p.cache, float64(s.size.Memory)))
+	} else {
+		p.cache = p.size - typical
+	}
+	return p
+}
+
+// byLoad replays each hour on the application as it is now: its load as it was and in a surge, with whatever else
+// took memory then.
+func (s *subject) byLoad(used []float64, w work) memoryPlan {
+	load := s.series(func(i int) float64 { return s.peakLoad[i] * w.credible[i] / s.hours[i].Count })
+	fits, measured := s.memoryFits(load, used)
+	p := memoryPlan{present: fits[len(fits)-1], hourly: make([]float64, len(used)), surges: true}
+	var surge float64
+	for i := range used {
+		// The machines that there are now share the load, unless their number follows it.
+		share := load[i]
+		if s.vm.Scaling == nil {
+			share *= s.hours[i].Count / float64(s.vm.Count())
+		}
+		p.hourly[i] = p.present.at(share) + max(used[i]-fits[i].at(load[i]), 0)
+		if !known(load[i]) {
+			p.hourly[i], share = used[i], 0
+		}
+		if doubled := p.hourly[i] + p.present.slope*share*(Surge*w.growth-1); doubled > surge {
+			surge = doubled
+		}
+	}
+	peak := highest(p.hourly)
+	p.size, p.least = max(peak/fill, surge/surgeFill), peak/surgeFill
+	if measured {
+		// A guess at what load takes may keep memory, but does not buy any.
+		p.least = max(p.least, surge/w.growth)
+	}
+	return p
+}
+
+// memoryFits has a line for each hour. Parameters change what memory an application takes, so each stretch between
+// two changes has a line of its own. The hours of a stretch that is too short for one get the higher of its neighbours'.
+// measured means that the slope at present rests on loads that differed.
+func (s *subject) memoryFits(load, used []float64) (fits []line, measured bool) {
+	const fewest = 6
+	fits = make([]line, len(used))
+	var slope float64
+	var previous *line
+	unfitted := 0
+	for start := 0; start < len(used); {
+		end := len(used)
+		if next := slices.Index(s.retuned[start:], true); next >= 0 {
+			end = start + next
+		}
+		stretch := s.series(func(i int) float64 { return used[i] + 0*load[i] })[start:end]
+		if len(sorted(stretch)) >= fewest {
+			if own, found := slopeOf(load[start:end], stretch); found {
+				slope, measured = own, true
+			} else if !measured {
+				slope = s.guessSlope(load[start:end], stretch)
+			}
+			fit := under(load[start:end], stretch, slope)
+			for i := unfitted; i < end; i++ {
+				if fits[i] = fit; i < start && previous != nil && previous.at(load[i]) > fit.at(load[i]) {
+					fits[i] = *previous
+				}
+			}
+			previous, unfitted = &fit, end
+		}
+		start = end + 1
+	}
+
+	if previous == nil {
+		previous = new(under(load, used, s.guessSlope(load, used)))
+	}
+	for i := unfitted; i < len(used); i++ {
+		fits[i] = *previous
+	}
+	return fits, measured
+}
+
+// guessSlope takes all memory that is not declared to grow with the load.
+func (s *subject) guessSlope(load, used []float64) float64 {
+	usual := quantile(load, 0.5)
+	if usual <= 0 {
+		return 0
+	}
+	return max(quantile(used, 0.2)-s.declared, 0) / usual
+}
+
+// leaking is what use will add in a week, if it has been rising for a day and is higher than it has ever been.
+func leaking(hourly []float64) float64 {
+	const clearly = 1.02
+	if len(hourly) < 2*hoursInDay {
+		return 0
+	}
+	today, before := last(hourly, hoursInDay), hourly[:len(hourly)-hoursInDay]
+	rises := make([]float64, hoursInDay)
+	for i, yesterday := range last(before, hoursInDay) {
+		rises[i] = today[i] - yesterday
+	}
+	// A leak lifts every hour, where a job or a busy day lifts a few.
+	rise := quantile(rises, 0.1)
+	if highest(today) < clearly*highest(before) || rise < (clearly-1)*highest(today) {
+		return 0
+	}
+	return 7 * rise
+}
+
+// cacheToKeep gives back a part of the week's page cache, so that each step is measured for a week before the next.
+// It keeps all of it where the response time is near the SLO, or has grown since the VM had more memory.
+func (s *subject) cacheToKeep(w work) (keep, had float64) {
+	const near, slower, clearlyMore = 0.6, 1.3, 1.05
+	had = quantile(last(s.series(func(i int) float64 { return s.hours[i].Cache }), hoursInWeek), 0.99)
+	if had == 0 || s.problem.Goal == tuner.Performance {
+		return had, had
+	}
+	for _, t := range s.tenants {
+		timeWith := func(moreMemory bool) float64 {
+			return quantile(s.series(func(i int) float64 {
+				if s.hours[i].HadMemory > clearlyMore*float64(s.size.Memory) != moreMemory {
+					return math.NaN()
+				}
+				return t.hours[i].ResponseTime
+			}), 0.9)
+		}
+		then := timeWith(true)
+		if s.unqueued(t, w) > near*t.SLO.ResponseTime || then > 0 && timeWith(false) > slower*then {
+			return had, had
+		}
+	}
+	return cacheKept * had, had
+}

@@ -1,0 +1,160 @@
+package week
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/tuner/history"
+	"cotuner.io/cotuner/internal/tuner/noise"
+)
+
+// subject is one VM with its applications and their past. Every series has one figure for each hour from the
+// first that is known to the present one, and NaN for an unknown hour.
+type subject struct {
+	problem tuner.Problem
+	vm      tuner.VM
+	now     time.Time
+	size    resources.Size
+	usage   tuner.Usage
+	// declared is the memory that the overhead and the parameters are declared to take.
+	declared float64
+
+	first   time.Time
+	hours   []history.VMHour
+	tenants []tenant
+	// load and peakLoad are the sums over the tenants, and presentLoad the same for the last interval.
+	load, peakLoad []float64
+	presentLoad    float64
+	// retuned marks the hours in which a tenant's parameters changed.
+	retuned []bool
+}
+
+type tenant struct {
+	tuner.App
+
+	hours []history.AppHour
+}
+
+func (t tenant) missed(i int) bool {
+	h := t.hours[i]
+	return t.SLO.ResponseTime > 0 && h.ResponseTime > t.SLO.ResponseTime || h.Lost > max(t.SLO.MaxErrorRatio, leastLoss)
+}
+
+// leastLoss is the share of lost requests that the history can tell from none.
+const leastLoss = 0.002
+
+func newSubject(
+	problem tuner.Problem, vm tuner.VM, apps []tuner.App, past *history.State, seen tuner.Observation, declared int64,
+) *subject {
+	hours := past.VM(vm.Name).Hours(seen.Time)
+	first := slices.IndexFunc(hours, func(h history.VMHour) bool { return known(h.CPU) || known(h.Memory) })
+	if first < 0 {
+		first = len(hours) - 1
+	}
+	s := &subject{
+		problem: problem, vm: vm, now: seen.Time, size: seen.Config.VMs[vm.Name], usage: seen.Usage[vm.Name],
+		declared: float64(declared), first: history.Start(seen.Time, first), hours: hours[first:],
+	}
+	s.load, s.peakLoad = make([]float64, len(s.hours)), make([]float64, len(s.hours))
+	s.retuned = make([]bool, len(s.hours))
+	for _, app := range apps {
+		t := tenant{App: app, hours: past.App(app.Name).Hours(seen.Time)[first:]}
+		s.tenants, s.presentLoad = append(s.tenants, t), s.presentLoad+seen.Apps[app.Name].Throughput
+		for i, h := range t.hours {
+			s.load[i] += h.Load
+			s.peakLoad[i] += h.PeakLoad
+			s.retuned[i] = s.retuned[i] || h.Retuned
+		}
+	}
+	return s
+}
+
+// series picks a figure from each hour.
+func (s *subject) series(figure func(i int) float64) []float64 {
+	figures := make([]float64, len(s.hours))
+	for i := range figures {
+		figures[i] = figure(i)
+	}
+	return figures
+}
+
+func (s *subject) need() Need {
+	need := Need{Known: s.known(), Starved: s.starved()}
+	required := s.problem.RequiredHistory
+	if required == 0 {
+		required = hoursInDay * time.Hour
+	}
+	if need.Known < required {
+		need.Until = s.now.Add(required - need.Known).Add(time.Hour - 1).Truncate(time.Hour).UTC()
+	}
+
+	work := s.work()
+	cpu, memory := s.planCPU(work), s.planMemory(work)
+	need.Size = resources.Size{CPU: int64(math.Ceil(cpu.size)), Memory: RoundMemory(memory.size)}
+	need.Least = resources.Size{CPU: int64(cpu.least), Memory: int64(memory.least)}.Min(need.Size)
+	need.PeakCPU, need.HourCPU = noise.Round(cpu.peak), int64(cpu.hour)
+	need.Evidence = s.evidence(cpu, memory, need.Known)
+	need.MostMemory = int64(highest(s.series(func(i int) float64 { return s.hours[i].HadMemory })))
+	need.Usual = s.usual(work, memory)
+	for _, t := range s.tenants {
+		peak := recurring(s.series(func(i int) float64 { return t.hours[i].PeakLoad * work.credible[i] }))
+		tuner.Put(&need.PeakLoads, t.Name, noise.Round(peak*work.growth))
+	}
+	return need
+}
+
+// known is the time for which the VM's use was measured and, unless only use counts, its applications' load.
+func (s *subject) known() time.Duration {
+	var hours time.Duration
+	for i, h := range s.hours[:len(s.hours)-1] {
+		if (known(h.CPU) || known(h.Memory)) && (known(s.load[i]) || s.problem.Goal == tuner.Utilization) {
+			hours += time.Hour
+		}
+	}
+	return hours
+}
+
+// chronic is the hours of a week in which an SLO must be missed for that to be more than an incident.
+const chronic = 6
+
+// starved says why use understates need: an application that cannot serve its load looks idle. It is cured once it
+// has served more than it could then, or has gone a day without a miss.
+func (s *subject) starved() string {
+	const clearlyMore = 1.05
+	for _, t := range s.tenants {
+		var stalledAt []float64
+		var since int
+		for i := max(len(s.hours)-hoursInWeek, 0); i < len(s.hours); i++ {
+			if t.missed(i) {
+				stalledAt, since = append(stalledAt, t.hours[i].Load), i+1
+			}
+		}
+		served := highest(s.series(func(i int) float64 { return t.hours[i].Load })[since:])
+		if len(stalledAt) >= chronic && len(s.hours)-since < hoursInDay && served < clearlyMore*quantile(stalledAt, 0.5) {
+			return fmt.Sprintf("%s missed its SLO in %d hours of the last week, and a starved application looks idle", t.Name, len(stalledAt))
+		}
+	}
+	return ""
+}
+
+// RoundMemory rounds MiB up to a size that a person would choose.
+func RoundMemory(memory float64) int64 {
+	var step float64
+	switch {
+	case memory <= 1<<10:
+		step = 128
+	case memory <= 4<<10:
+		step = 256
+	case memory <= 10<<10:
+		step = 512
+	case memory <= 32<<10:
+		step = 1 << 10
+	default:
+		step = 2 << 10
+	}
+	return int64(step * math.Ceil(memory/step))
+}

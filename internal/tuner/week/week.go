@@ -1,0 +1,142 @@
+// Package week works out from the history what each VM needs for the coming week.
+//
+// Use has two parts. What requests explain is sized by the SLO, at the week's highest load. What they do not
+// explain, such as a job or a leak, is bounded by its own history. The result depends on the history alone, so it
+// is the same at any hour, and for any two VMs with the same past.
+package week
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/tuner/history"
+)
+
+// Length is how far ahead slow changes are planned.
+const Length = 7 * 24 * time.Hour
+
+const (
+	hoursInDay  = 24
+	hoursInWeek = 7 * hoursInDay
+)
+
+// Need is what the history says of one VM.
+type Need struct {
+	// Size is the round size to choose for the week. Below Least, the VM has to grow.
+	Size  resources.Size `json:"size"`
+	Least resources.Size `json:"least"`
+	// Evidence cites the peaks behind Size.
+	Evidence string `json:"evidence,omitempty"`
+	// PeakCPU is the millicores of one machine that Size counts on.
+	PeakCPU float64 `json:"peakCPU,omitempty"`
+	// HourCPU is the millicores to have in this hour and the next, for a VM whose CPU changes at no cost.
+	HourCPU int64 `json:"hourCPU,omitempty"`
+
+	// MostMemory is the most that the VM has had.
+	MostMemory int64 `json:"mostMemory,omitempty"`
+
+	// Known is how much of the past was measured. Until is when that will be enough, or zero once it is.
+	Known time.Duration `json:"known,omitempty"`
+	Until time.Time     `json:"until,omitzero"`
+	// Starved says why the VM's use may understate its need, or is empty.
+	Starved string `json:"starved,omitempty"`
+
+	Usual Usual `json:"usual,omitzero"`
+	// PeakLoads has the highest load to plan for, by application.
+	PeakLoads map[string]float64 `json:"peakLoads,omitempty"`
+
+	// Basis identifies all that the need was worked out from.
+	Basis uint64 `json:"basis"`
+}
+
+// State keeps each VM's need from one review to the next, which is mostly an hour later.
+type State map[string]*Need
+
+// Plan has the need of each VM of the problem. It is nil while the tuner plans only for the next few intervals.
+type Plan map[string]*Need
+
+// Review adds the interval to the history, and works out the needs whose basis has changed.
+func Review(problem tuner.Problem, state *State, past *history.State, seen tuner.Observation) Plan {
+	record(problem, past, seen)
+	if problem.RequiredHistory == 0 && !slices.ContainsFunc(problem.VMs, func(vm tuner.VM) bool {
+		return past.VM(vm.Name).Age() >= hoursInDay*time.Hour
+	}) {
+		*state = nil
+		return nil
+	}
+
+	plan, tenants := make(Plan, len(problem.VMs)), problem.Tenants()
+	var declared map[string]int64
+	for _, vm := range problem.VMs {
+		basis := basisOf(problem, vm, tenants[vm.Name], past, seen)
+		if plan[vm.Name] = (*state)[vm.Name]; plan[vm.Name] != nil && plan[vm.Name].Basis == basis {
+			continue
+		}
+		if declared == nil {
+			declared = problem.MemoryNeeds(seen.Config)
+		}
+		need := newSubject(problem, vm, tenants[vm.Name], past, seen, declared[vm.Name]).need()
+		need.Basis = basis
+		plan[vm.Name] = &need
+	}
+	*state = State(plan)
+	return plan
+}
+
+// PeakLoad is the highest load that an application is to be ready for, or zero if none is known.
+func (p Plan) PeakLoad(app tuner.App) (peak float64) {
+	for _, name := range app.VMs {
+		if need := p[name]; need != nil {
+			peak = max(peak, need.PeakLoads[app.Name])
+		}
+	}
+	return peak
+}
+
+func record(problem tuner.Problem, past *history.State, seen tuner.Observation) {
+	for _, vm := range problem.VMs {
+		use := history.Use{Time: seen.Time, Size: seen.Config.VMs[vm.Name], Count: vm.Count(), Usage: seen.Usage[vm.Name]}
+		past.VM(vm.Name).Observe(use, problem.Interval)
+	}
+	for _, app := range problem.Apps {
+		sample, known := seen.Apps[app.Name]
+		if !known {
+			continue
+		}
+		values := make([]int64, len(app.Parameters))
+		for k, p := range app.Parameters {
+			values[k] = seen.Config.Parameters[app.Name][p.Name]
+		}
+		past.App(app.Name).Observe(history.Service{Time: seen.Time, Sample: sample, Values: values}, problem.Interval)
+	}
+}
+
+// basisOf is a checksum of the hour, the histories and the policy.
+func basisOf(problem tuner.Problem, vm tuner.VM, tenants []tuner.App, past *history.State, seen tuner.Observation) (sum uint64) {
+	add := func(figures ...float64) {
+		const prime = 1099511628211
+		for _, figure := range figures {
+			sum = (sum ^ sum>>32 ^ math.Float64bits(figure)) * prime
+		}
+	}
+	bands := problem.Bands
+	add(float64(history.Start(seen.Time, 0).Unix()), float64(past.VM(vm.Name).Revision), float64(problem.RequiredHistory))
+	add(float64(len(problem.Goal)), bands.CPU.Low, bands.CPU.High, bands.Memory.Low, bands.Memory.High)
+	if problem.Goal == tuner.Utilization {
+		add(1)
+	}
+	add(float64(vm.Count()), float64(vm.MemoryOverhead), float64(seen.Config.VMs[vm.Name].Memory))
+	if vm.Scaling != nil {
+		add(float64(vm.Scaling.Min), float64(vm.Scaling.Max))
+	}
+	for _, app := range tenants {
+		add(float64(past.App(app.Name).Revision), app.SLO.ResponseTime, app.SLO.MaxErrorRatio)
+		for _, p := range app.Parameters {
+			add(float64(seen.Config.Parameters[app.Name][p.Name]))
+		}
+	}
+	return sum
+}
