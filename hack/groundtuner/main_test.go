@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"io"
 	"strings"
 	"testing"
 
@@ -20,7 +21,7 @@ const conversation = `{"seed": 1, "gibPrice": 0.25, "resizeCost": 0.03, "paramet
 
 func TestASaturatedVMGrowsToItsHost(t *testing.T) {
 	var out strings.Builder
-	if err := serve("hybrid", strings.NewReader(conversation), &out); err != nil {
+	if err := serve("hybrid", strings.NewReader(conversation), &out, io.Discard); err != nil {
 		t.Fatal(err)
 	}
 	var reply tuner.Config
@@ -38,7 +39,7 @@ func TestBadInputIsNamed(t *testing.T) {
 		"reading the problem":     {"hybrid", ""},
 		"reading an observation":  {"published", conversation + "{"},
 	} {
-		if err := serve(c.strategy, strings.NewReader(c.input), &strings.Builder{}); err == nil || !strings.Contains(err.Error(), want) {
+		if err := serve(c.strategy, strings.NewReader(c.input), io.Discard, io.Discard); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
 		}
 	}

@@ -30,7 +30,7 @@ type labInterval struct {
 
 func newLab(seed uint64, goal tuner.Goal, size resources.Size, threads, poolMiB int64) *lab {
 	problem := tuner.NewProblem(seed)
-	problem.Goal = goal
+	problem.Goal, problem.RequiredHistory = goal, 0
 	for _, name := range []string{"web", "db"} {
 		problem.VMs = append(problem.VMs, tuner.VM{
 			Name: name, MemoryOverhead: tuner.DefaultMemoryOverhead, ResizeCost: 0.03,

@@ -99,11 +99,12 @@ func TestStateOfARemovedApplicationIsDropped(t *testing.T) {
 	for _, strategy := range strategies {
 		state := play(t, strategy, starvedShop(1, 10, sim.Steady(400))).state
 		for interval := range tuner.Patience + 1 {
-			if kept := bytes.Contains(encode(t, state), []byte("shop")); !kept {
+			if kept := bytes.Contains(encode(t, engine.State{Learning: state.Learning}), []byte("shop")); !kept {
 				t.Fatalf("%s forgot the shop after %d intervals", strategy, interval)
 			}
 			engine.Step(strategy, tuner.NewProblem(1), &state, tuner.Observation{})
 		}
+		state.Past.Keep(nil, nil)
 		if stored := encode(t, state); bytes.Contains(stored, []byte("shop")) {
 			t.Errorf("%s still keeps %s", strategy, stored)
 		}

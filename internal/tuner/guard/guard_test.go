@@ -7,6 +7,7 @@ import (
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/guard"
+	"cotuner.io/cotuner/internal/tuner/history"
 )
 
 var (
@@ -20,11 +21,13 @@ type rig struct {
 	t       *testing.T
 	problem tuner.Problem
 	state   guard.State
+	past    history.State
 	seen    tuner.Observation
 }
 
 func newRig(t *testing.T) *rig {
 	r := &rig{t: t, problem: tuner.NewProblem(1)}
+	r.problem.RequiredHistory = 0
 	r.seen = tuner.Observation{Config: tuner.Config{}.Clone(), Usage: map[string]tuner.Usage{}, Limits: map[string]tuner.Limits{}}
 	for _, name := range []string{"web", "db"} {
 		r.problem.VMs = append(r.problem.VMs, tuner.VM{
@@ -72,7 +75,7 @@ func (r *rig) step(sample tuner.Sample, wishes ...wish) tuner.Decision {
 	if sample != (tuner.Sample{}) {
 		r.seen.Apps["app"] = sample
 	}
-	g := guard.Review(r.problem, &r.state, r.seen)
+	g := guard.Review(r.problem, &r.state, &r.past, r.seen)
 	proposal := g.Hold()
 	for _, w := range wishes {
 		w(proposal.Next)
@@ -211,9 +214,10 @@ func TestAFailedMemorySizeIsNotRetriedAtThatLoad(t *testing.T) {
 	r.step(healthy, resize("web", 2000, 3000))
 	r.use("web", 0.2, 1)
 	r.step(slow)
-	r.wantSize("web", 2000, 4000)
+	r.wantSize("web", 2000, 4500)
 
 	r.use("web", 0.2, 0.3)
+	r.step(healthy, resize("web", 2000, 4000))
 	r.step(healthy, resize("web", 2000, 3000))
 	r.wantSize("web", 2000, 3100)
 	r.step(tuner.Sample{ResponseTime: 0.05, Throughput: 40}, resize("web", 2000, 3000))

@@ -118,12 +118,12 @@ func (m *Model) CPUNoise() float64 { return m.state.CPUNoise.Value(priorCPUNoise
 // MemoryNoise is the same for memory in use.
 func (m *Model) MemoryNoise() float64 { return m.state.MemoryNoise.Value(priorMemoryNoise) }
 
-// Explored says how low a parameter has been, for a load. proven is its lowest position that met the SLO, and suspect the
+// Explored says how low a parameter has been. proven is its lowest position that met the SLO, and suspect the
 // highest below that which missed it with CPU to spare. A value at a lower load counts as higher in
 // proportion, and one at a higher load as somewhat lower.
-func (m *Model) Explored(k int, load float64) (proven, suspect float64) {
+func (m *Model) Explored(k int) (proven, suspect float64) {
 	position := func(s sample) float64 {
-		busier := math.Log(load / s.Served)
+		busier := math.Log(m.now.Load / s.Served)
 		return m.axes[k].Position(s.Values[k]) + max(busier, busier/2)
 	}
 	proven, suspect = math.Inf(1), math.Inf(-1)

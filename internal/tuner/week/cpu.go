@@ -98,7 +98,7 @@ func (s *subject) bySLO(w work, machines float64) cpuPlan {
 func (s *subject) forJobs(w work, whole []float64, machines, forRequests float64) float64 {
 	const (
 		// A job's peak is measured with noise on top.
-		noise = 0.93
+		noise = 0.88
 		// fairShare is the part of a full CPU that requests can count on beside a job.
 		fairShare = 0.33
 		worthWait = 0.2

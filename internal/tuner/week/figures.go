@@ -96,10 +96,10 @@ type line struct{ base, slope float64 }
 func (l line) at(load float64) float64 { return l.base + l.slope*load }
 
 // slopeOf is the use that one more request a second takes. It compares hours that are close together, so neither
-// a leak nor the start of a job bends it. It is not found if the load has hardly varied.
-func slopeOf(load, use []float64) (slope float64, found bool) {
-	const apart, telling, fewest = 3, 0.1, 4
-	least := max(telling*quantile(load, 0.9), 1e-3)
+// a leak nor the start of a job bends it. It is not found if the load has hardly varied, against a busy one.
+func slopeOf(load, use []float64, busy float64) (slope float64, found bool) {
+	const apart, telling, fewest = 3, 0.1, 6
+	least := max(telling*busy, 1e-3)
 	var slopes []weighted
 	for i := apart; i < len(load); i++ {
 		rise, more := load[i]-load[i-apart], use[i]-use[i-apart]
@@ -110,10 +110,17 @@ func slopeOf(load, use []float64) (slope float64, found bool) {
 	return max(weightedMedian(slopes), 0), len(slopes) >= fewest
 }
 
-// under returns the line of that slope which runs along the bottom of the figures, below jobs and leaks.
+// under returns the line of at most that slope which runs along the bottom of the figures, below jobs and leaks.
 func under(load, use []float64, slope float64) line {
 	const bottom = 0.2
 	bases := make([]float64, len(load))
+	// No hour used less than its load alone would have taken.
+	for i := range bases {
+		bases[i] = use[i] / load[i]
+	}
+	if steepest := quantile(bases, bottom); steepest > 0 {
+		slope = min(slope, steepest)
+	}
 	for i := range bases {
 		bases[i] = use[i] - slope*load[i]
 	}

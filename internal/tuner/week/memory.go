@@ -97,7 +97,7 @@ func (s *subject) memoryFits(load, used []float64) (fits []line, measured bool) 
 	fits = make([]line, len(used))
 	var slope float64
 	var previous *line
-	unfitted := 0
+	unfitted, busy := 0, quantile(load, 0.9)
 	for start := 0; start < len(used); {
 		end := len(used)
 		if next := slices.Index(s.retuned[start:], true); next >= 0 {
@@ -105,12 +105,13 @@ func (s *subject) memoryFits(load, used []float64) (fits []line, measured bool) 
 		}
 		stretch := s.series(func(i int) float64 { return used[i] + 0*load[i] })[start:end]
 		if len(sorted(stretch)) >= fewest {
-			if own, found := slopeOf(load[start:end], stretch); found {
+			if own, found := slopeOf(load[start:end], stretch, busy); found {
 				slope, measured = own, true
 			} else if !measured {
 				slope = s.guessSlope(load[start:end], stretch)
 			}
 			fit := under(load[start:end], stretch, slope)
+			slope = fit.slope
 			for i := unfitted; i < end; i++ {
 				if fits[i] = fit; i < start && previous != nil && previous.at(load[i]) > fit.at(load[i]) {
 					fits[i] = *previous

@@ -20,7 +20,7 @@ type work struct {
 func (s *subject) work() work {
 	used := s.series(func(i int) float64 { return s.hours[i].CPU })
 	w := work{growth: 1, credible: slices.Repeat([]float64{1}, len(used))}
-	if slope, found := slopeOf(s.load, used); found {
+	if slope, found := slopeOf(s.load, used, quantile(s.load, 0.9)); found {
 		w.present.base = max(under(s.load, used, slope).base, 0)
 	}
 	w.present.slope = s.cost(w.present.base, s.presentFrom(), len(used))

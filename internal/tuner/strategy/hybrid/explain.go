@@ -132,5 +132,5 @@ func (p *planner) valueReason(o *outlook, k int, found candidate, cases []demand
 	if p.objective.speed > 0 {
 		return fmt.Sprintf("%s; expected to be faster, with %s", evidence, p.expected(o, cases))
 	}
-	return fmt.Sprintf("%s; expected to save %.0f%% of the bill in bothResources and risk, with %s", evidence, max(100*found.gain, 1), p.expected(o, cases))
+	return fmt.Sprintf("%s; expected to save %.0f%% of the bill in resources and risk, with %s", evidence, max(100*found.gain, 1), p.expected(o, cases))
 }

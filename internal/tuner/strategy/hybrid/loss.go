@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"cotuner.io/cotuner/internal/tuner"
-	"cotuner.io/cotuner/internal/tuner/guard"
 )
 
 // Losses are multiples of the application's usual bill for one interval.
@@ -38,12 +37,8 @@ const (
 	tableEnd  = 3.0
 )
 
-func newObjective(g *guard.Guard, bill, noise float64) *objective {
-	const rare = 2.4
-	problem, modelError, missCost := g.Problem, 0.02, float64(missCost)
-	if g.Planned() {
-		modelError, missCost = weekError, ownerMissCost
-	}
+func newObjective(problem tuner.Problem, bill, noise float64) *objective {
+	const modelError, rare = 0.02, 2.4
 	noise = math.Hypot(noise, modelError)
 	o := &objective{price: 1 / bill, gibPrice: problem.GiBPrice, aim: math.Exp(-rare * noise)}
 	if problem.Goal == tuner.Performance {

@@ -29,9 +29,10 @@ type search struct {
 	curious bool
 	reach   guard.Reach
 
-	// prospects has one for each world at load and, under the week's plan, one more in a surge.
 	prospects []model.Prospect
 	present   [model.Worlds]float64
+	// weekly values the present parameters for the coming week. It is nil during a miss, and without a week's plan.
+	weekly *[model.Worlds]weekLoss
 	// trouble means that the present values are expected to miss the SLO at any size.
 	trouble bool
 }
@@ -52,15 +53,19 @@ func (p *planner) newSearch(load float64, spans []resources.Span, reach guard.Re
 		s.paid = append(s.paid, p.paid(v))
 		s.ceilings = append(s.ceilings, span.Ceiling.Min(resources.Size{CPU: p.vms[v].CPU.Max, Memory: p.vms[v].Memory.Max}).Max(span.Floor))
 	}
-	s.predict(p.now.Values)
+	s.prospects = p.model.Predict(nil, p.now.Values, load)
 	var risk float64
 	for w := range s.present {
 		var miss float64
-		s.present[w], miss = s.settled(w, p.now.Values)
+		s.present[w], miss = s.settled(&s.prospects[w], p.now.Values)
 		risk += miss / model.Worlds
 	}
 	const worrying = 0.4
 	s.trouble = risk > worrying
+	if p.guard.Planned() && !p.missed {
+		s.trouble, s.weekly = false, new([model.Worlds]weekLoss)
+		s.weigh(s.weekly, p.now.Values)
+	}
 	down, up := s.trustRegion()
 	for k, a := range p.model.Axes() {
 		low, high := p.guard.Interval(p.app.Name, a.Parameter, reach)
@@ -71,7 +76,7 @@ func (p *planner) newSearch(load float64, spans []resources.Span, reach guard.Re
 			low = max(low, min(a.Value(position-down), a.Range.Below(p.now.Values[k])))
 			high = min(high, max(a.Value(position+up), a.Range.Ceil(p.now.Values[k]+1)))
 		}
-		proven, suspect := p.model.Explored(k, max(p.now.Load, p.guard.PeakLoad(p.app)))
+		proven, suspect := p.model.Explored(k)
 		s.low, s.high, s.proven, s.suspect = append(s.low, low), append(s.high, high), append(s.proven, proven), append(s.suspect, suspect)
 	}
 	return s
@@ -79,14 +84,10 @@ func (p *planner) newSearch(load float64, spans []resources.Span, reach guard.Re
 
 // paid is what a VM cannot cheaply give back.
 func (p *planner) paid(v int) resources.Size {
-	switch vm := p.vms[v]; {
-	case p.guard.Planned() && p.guard.SavesSoon(vm.Name):
-		return resources.Size{}
-	case p.guard.Planned() || costly(vm):
+	if p.guard.Planned() || costly(p.vms[v]) {
 		return p.now.Sizes[v]
-	default:
-		return p.guard.Seen.Limits[vm.Name].Live.Floor
 	}
+	return p.guard.Seen.Limits[p.vms[v].Name].Live.Floor
 }
 
 // costly reports whether resizing a VM costs so much that small savings wait long to be collected.

@@ -79,7 +79,7 @@ func (p *planner) learn() {
 	}
 	p.cases = past.Demand.Cases(lead, p.jitter(), coming)
 	p.learnBill()
-	p.objective = newObjective(p.guard, past.Bill, p.model.TimeNoise())
+	p.objective = newObjective(p.guard.Problem, past.Bill, p.model.TimeNoise())
 	if past.Pace.Pressed > 0 {
 		// The market can take only memory that lies idle. A high price frees what parameters hold.
 		const scarcity = 5
@@ -163,12 +163,16 @@ func (p *planner) mayTune(trouble bool) bool {
 
 func (p *planner) tuneParameters(spans []resources.Span, heldLoss float64) {
 	const learningHorizon, restingHorizon = 80, 25
-	s, pace := p.newSearch(p.searchLoad(), spans, guard.Now), p.past.Pace
-	if !p.mayTune(s.trouble) || p.guard.Planned() && pace.resting() && !p.missed && !p.guard.Seen.MayRestart {
+	if p.guard.Planned() && !p.missed {
+		p.tuneForWeek(spans)
+		return
+	}
+	s, pace := p.newSearch(demand.Quantile(p.cases, rare), spans, guard.Now), p.past.Pace
+	if !p.mayTune(s.trouble) {
 		return
 	}
 	s.horizon, s.curious = learningHorizon, !p.options.NoProbes && !s.trouble
-	if slices.ContainsFunc(p.vms, costly) && !p.guard.Planned() {
+	if slices.ContainsFunc(p.vms, costly) {
 		s.horizon /= 2
 	}
 	if pace.resting() && (!s.trouble || pace.Missing == curiosity) {

@@ -17,10 +17,6 @@ import (
 const (
 	// restingPace is how many intervals pass between the samples that a resting application learns from.
 	restingPace = 20
-	// ownerMissCost is what a production owner pays for an interval outside the SLO, in bills.
-	ownerMissCost = 30
-	// weekError is the doubt, as a logarithm, in a response time that is predicted for the week's peak.
-	weekError = 0.12
 )
 
 // weekSearch is what the last search under the week's plan was for.
@@ -76,11 +72,6 @@ func (l *learning) sleep(g *guard.Guard, app tuner.App, options Options) tuner.A
 	}
 }
 
-// searchLoad is the load that parameters are chosen for.
-func (p *planner) searchLoad() float64 {
-	return max(demand.Quantile(p.cases, rare), p.guard.PeakLoad(p.app))
-}
-
 // pinned are the spans of VMs that the strategy may not resize now.
 func (p *planner) pinned() []resources.Span {
 	spans := make([]resources.Span, len(p.vms))
@@ -103,7 +94,7 @@ func (p *planner) adviseValues(m *market, waits bool) {
 	}
 	found := candidate{values: p.now.Values}
 	if p.missed {
-		s := p.newSearch(p.searchLoad(), m.narrow(p, p.spans(guard.Eventually)), guard.Eventually)
+		s := p.newSearch(max(demand.Quantile(p.cases, rare), p.guard.PeakLoad(p.app)), m.narrow(p, p.spans(guard.Eventually)), guard.Eventually)
 		s.horizon = adviceHorizon
 		found = s.run()
 	}

@@ -5,23 +5,14 @@ import (
 
 	"cotuner.io/cotuner/internal/tuner/guard"
 	"cotuner.io/cotuner/internal/tuner/model"
-	"cotuner.io/cotuner/internal/tuner/week"
 )
 
 // This file is how the application agent values a set of parameter values.
 
-func (s *search) predict(values []int64) {
-	if s.guard.Planned() {
-		s.prospects = s.model.Predict(s.prospects, values, s.load, week.Surge*s.load)
-	} else {
-		s.prospects = s.model.Predict(s.prospects, values, s.load)
-	}
-}
-
 // settled is a world's loss once the VM agent has sized for it, and the part of that which is misses.
 // The queues' delay falls with the spare CPU, which is best shared by the square roots of their service times.
 // What a VM cannot give back for now is saved only later, if at all.
-func (s *search) settled(w int, values []int64) (loss, miss float64) {
+func (s *search) settled(prospect *model.Prospect, values []int64) (loss, miss float64) {
 	const (
 		// The utilisations that the VM agent tends to reach: of memory, of the least CPU, and of CPU at most.
 		fill, busy, busiest = 0.86, 0.7, 0.88
@@ -30,16 +21,12 @@ func (s *search) settled(w int, values []int64) (loss, miss float64) {
 		// sunk is the share of a deferred saving that is lost.
 		sunk = 0.65
 	)
-	prospect, surge := &s.prospects[w], &s.prospects[len(s.prospects)-model.Worlds+w]
 	o, delay := s.objective, prospect.Delay
 	var roots, used, billed, paid, room, mostLoaded float64
 	for v := range prospect.VMs {
 		d, count, ceiling := &prospect.VMs[v], float64(s.vms[v].Count()), s.ceilings[v]
 		need := s.model.Need(v, values) / guard.MemoryFill
 		size := min(max(d.Memory/fill, need, d.Memory+s.free[v]), float64(ceiling.Memory))
-		if s.guard.Planned() {
-			size = min(max(d.Memory/fill, need, surge.VMs[v].Memory), float64(ceiling.Memory))
-		}
 		miss += ofFill(d.Memory / size)
 		if need > size && need > float64(s.now.Needs[v])/guard.MemoryFill {
 			miss += killCost * need / size
@@ -71,10 +58,13 @@ func (s *search) evaluate(values []int64) candidate {
 		c.score = 2 * missCost
 		return c
 	}
-	s.predict(values)
+	if s.weekly != nil {
+		return s.evaluateWeek(values)
+	}
+	s.prospects = s.model.Predict(s.prospects, values, s.load)
 	resolution, kept := s.resolution(), 0.0
-	for w := range s.present {
-		loss, _ := s.settled(w, values)
+	for w := range s.prospects {
+		loss, _ := s.settled(&s.prospects[w], values)
 		change, keep := loss-s.present[w], 1.0
 		if s.curious {
 			keep = 0.5 - 0.5*change/math.Hypot(change, resolution)
@@ -121,9 +111,7 @@ func (s *search) changeCost(values []int64) (cost float64) {
 				cost += suspectRisk
 			}
 		}
-		if a.NeedsRestart && s.guard.Planned() {
-			cost += s.horizon * guard.RestartShare
-		} else if vm, known := s.guard.VM(a.VM); known && a.NeedsRestart && s.reach == guard.Now {
+		if vm, known := s.guard.VM(a.VM); known && a.NeedsRestart && s.reach == guard.Now {
 			cost += (vm.RestartCost + s.aftermath(restart)) / float64(len(s.vms))
 		}
 	}

@@ -84,7 +84,9 @@ func Propose(g *guard.Guard, state *State, options Options) guard.Proposal {
 		c.advance(state.Rounds.Recall(apps[0].Name))
 	}
 	proposal.Explores = true
-	if !g.Planned() {
+	if g.Planned() {
+		state.Bands = nil
+	} else {
 		followBands(g, state, proposal)
 	}
 	return proposal
