@@ -2,8 +2,8 @@ package cycle
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"cotuner.io/cotuner/api/v1alpha1"
@@ -88,7 +88,10 @@ func (g *group) fingerprint() string {
 	if g.unsteady() != nil {
 		return ""
 	}
-	return g.each(func(m platform.Machine) string { return fmt.Sprint(m.Name, " ", m.Boot, " ", m.Host, m.Size) })
+	return g.each(func(m platform.Machine) string {
+		cpu, memory := strconv.FormatInt(m.Size.CPU, 10), strconv.FormatInt(m.Size.Memory, 10)
+		return m.Name + " " + m.Boot + " " + m.Host + "{" + cpu + " " + memory + "}"
+	})
 }
 
 func (g *group) boots() string {

@@ -2,8 +2,8 @@ package cycle
 
 import (
 	"cmp"
-	"fmt"
 	"math"
+	"strconv"
 	"strings"
 
 	"cotuner.io/cotuner/internal/application"
@@ -56,7 +56,9 @@ func (a *app) fingerprint() string {
 		parts = append(parts, g.fingerprint())
 	}
 	for _, s := range a.settings {
-		parts = append(parts, s.group.each(func(m platform.Machine) string { return fmt.Sprint(s.running[m.Name].Value) }))
+		parts = append(parts, s.group.each(func(m platform.Machine) string {
+			return strconv.FormatInt(s.running[m.Name].Value, 10)
+		}))
 	}
 	return strings.Join(parts, "|")
 }

@@ -52,6 +52,10 @@ func (p *pass) survey(ctx context.Context) error {
 }
 
 func inParallel[T any](items []T, do func(T)) {
+	if len(items) == 1 {
+		do(items[0])
+		return
+	}
 	var workers errgroup.Group
 	workers.SetLimit(parallelism)
 	for _, item := range items {
@@ -109,9 +113,9 @@ func (p *pass) link(resolved policy.App) *app {
 	}
 	for _, given := range a.Parameters {
 		s := &setting{Parameter: given, app: a, group: p.group(given.VM), state: recall(&a.state.Parameters, given.Name)}
-		if s.state.Identity != s.Identity() {
+		if identity := s.Identity(); s.state.Identity != identity {
 			// What a server starts with outlives a change of file, but not one of unit or VM.
-			fresh := record.Parameter{Identity: s.Identity(), Meaning: fmt.Sprint(s.VM, s.Scale)}
+			fresh := record.Parameter{Identity: identity, Meaning: fmt.Sprint(s.VM, s.Scale)}
 			if fresh.Meaning == s.state.Meaning {
 				fresh.BootValue = s.state.BootValue
 			}

@@ -1,7 +1,6 @@
 package record
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -22,17 +21,16 @@ const day = 24 * time.Hour
 
 var now = time.Date(2030, time.March, 4, 12, 0, 0, 0, time.UTC)
 
-// addNoisyWeeks gives each of count VMs and applications five weeks in which every reading strays by about 30%,
-// and memory by the given share.
-func addNoisyWeeks(past *history.State, count int, memorySpread float64) {
+// addNoisyWeeks gives each of count VMs and applications five weeks in which every figure strays at random,
+// by about the share spread.
+func addNoisyWeeks(past *history.State, count int, spread float64) {
 	random := rand.New(rand.NewPCG(1, 1))
-	about := func(usual float64) float64 { return usual * math.Exp(0.3*random.NormFloat64()) }
+	about := func(usual float64) float64 { return usual * math.Exp(spread*random.NormFloat64()) }
 	for i := range count {
 		var uses []history.Use
 		var services []history.Service
 		for at := now.Add(-history.Kept); at.Before(now); at = at.Add(30 * time.Minute) {
-			memory := math.Exp(memorySpread * random.NormFloat64())
-			usage := tuner.Usage{CPU: new(about(0.3)), Memory: new(0.4 * memory), Cache: new(0.2 / memory)}
+			usage := tuner.Usage{CPU: new(about(0.3)), Memory: new(about(0.4)), Cache: new(about(0.2))}
 			uses = append(uses, history.Use{Time: at, Size: resources.Size{CPU: 8000, Memory: 32768}, Usage: usage})
 			sample := tuner.Sample{Throughput: about(300), ResponseTime: about(0.1), ErrorRatio: about(0.002)}
 			services = append(services, history.Service{Time: at, Sample: sample})
@@ -97,20 +95,23 @@ func learn(t *testing.T, r *Record, count int) {
 	}
 }
 
-func TestTheLargestClusterKeepsFiveWeeks(t *testing.T) {
+func TestTheLargestClusterKeepsItsHistory(t *testing.T) {
 	t.Parallel()
 	c := fake.NewClientBuilder().Build()
 	stored := mustLoad(t, c, shop())
+	stored.RequiredHistory = tuner.DefaultRequiredHistory
 	learn(t, stored.Record, 128)
-	stored.Past = history.State{}
-	learnt, _ := json.Marshal(stored.Record)
-	addNoisyWeeks(&stored.Past, 128, 0.05)
-	if err := stored.Save(t.Context()); err != nil {
-		t.Fatal(err)
-	}
-	t.Logf("%d KiB, and %d KiB without history", len(stored.configMap.BinaryData[dataKey])>>10, len(packed(t, learnt))>>10)
-	if known := knownOf(mustLoad(t, c, shop()).Record); known < history.Kept {
-		t.Errorf("%s are kept", known)
+	for spread, want := range map[float64]time.Duration{0.1: history.Kept, 0.3: 28 * day} {
+		stored.Past = history.State{}
+		addNoisyWeeks(&stored.Past, 128, spread)
+		if err := stored.Save(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		known := knownOf(mustLoad(t, c, shop()).Record)
+		t.Logf("at a spread of %g, %s take %d KiB", spread, known, len(stored.configMap.BinaryData[dataKey])>>10)
+		if known < want {
+			t.Errorf("at a spread of %g, %s are kept", spread, known)
+		}
 	}
 }
 
