@@ -17,6 +17,8 @@ const (
 	hotNode, coolNode = "rack-1", "rack-2"
 	// In millicores.
 	nodeCPU, batchCPU = 8000, 5800
+	// In requests per second.
+	crowdedLoad = 300
 )
 
 // batch is a neighbour that no policy covers.
@@ -33,7 +35,7 @@ func (s *site) hotNode(ctx context.Context) error {
 	if err := s.lab.KubeVirt.AddNode(ctx, hotNode, node, rack); err != nil {
 		return err
 	}
-	s.shop.SetLoad(usualLoad)
+	s.shop.SetLoad(crowdedLoad)
 	s.serve(ctx, workload.App{Name: "batch", Model: batch{}, VMs: []string{"batch"}})
 	for name, cpu := range map[string]int64{"web-0": 2000, "db": 2000, "batch": nodeCPU} {
 		if err := s.create(ctx, standin.NewVM(s.namespace, name, resources.Size{CPU: cpu, Memory: 2048}, inRack)); err != nil {

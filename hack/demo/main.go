@@ -25,6 +25,7 @@ const introduction = `CoTuner demo: strategy %s, seed %d
 
   Real       etcd, kube-apiserver, Prometheus, helm, kubectl, and bin/cotuner under the chart's RBAC
   Simulated  KubeVirt (a stand-in that boots no guest) and the shop (a queueing model that exports metrics)
+  Made up    the shop's last %d days, which the same model writes into Prometheus; its noon is put at this hour
   Sped up    an interval is %s instead of 90s, VMs migrate and boot at once, the restart window is always open
 
 `
@@ -64,7 +65,7 @@ func run(o options) error {
 	}
 	ctx, stop := lab.Interruptible(context.Background())
 	defer stop()
-	fmt.Printf(introduction, o.strategy, o.seed, interval)
+	fmt.Printf(introduction, o.strategy, o.seed, pastDays, interval)
 
 	registry := prometheus.NewRegistry()
 	exporter := httptest.NewServer(promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true}))
@@ -73,20 +74,25 @@ func run(o options) error {
 	d := &demo{options: o, site: site{
 		registry: registry, namespace: namespace, app: appName, progress: progress{out: os.Stdout, start: time.Now()},
 	}}
-	d.progress.say("Starting Prometheus, etcd and the API server, installing the chart with helm, and starting the manager")
+	shop := workload.App{
+		Namespace: namespace, Name: appName, Model: sim.NewShop(), VMs: []string{webVM, dbVM},
+		ConfigMap: "shop-settings", Key: "tuned.properties", Seed: uint64(o.seed),
+	}
+	d.progress.say("Filling Prometheus with %d days of the shop, whose database runs a job each night", pastDays)
+	d.progress.say("Starting it, etcd and the API server, installing the chart with helm, and starting the manager")
 	var err error
 	d.lab, err = lab.Start(ctx, lab.Options{
-		Prometheus:    controlplane.PrometheusOptions{Targets: []string{exporter.Listener.Addr().String()}},
+		Prometheus: controlplane.PrometheusOptions{
+			Targets:  []string{exporter.Listener.Addr().String()},
+			Backfill: []controlplane.Scrapes{past(shop, d.progress.start).Scrapes()},
+		},
 		KubeVirt:      &standin.Options{},
 		ScrapeManager: true,
 	})
 	if err != nil {
 		return explain(ctx, err)
 	}
-	d.shop = d.serve(ctx, workload.App{
-		Name: appName, Model: sim.NewShop(), VMs: []string{"shop-web", "shop-db"},
-		ConfigMap: "shop-settings", Key: "tuned.properties", Seed: uint64(o.seed),
-	})
+	d.shop = d.serve(ctx, shop)
 
 	err = d.playAll(ctx)
 	if err == nil {

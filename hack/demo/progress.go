@@ -42,6 +42,16 @@ func (p progress) interval(previous, s snapshot) {
 	}
 }
 
+// advice prints each VM's recommended size with what it rests on.
+func (p progress) advice(s snapshot) {
+	p.say("Advice after %d intervals, with history.required at its default of %s:",
+		s.cluster.Status.Intervals, s.cluster.Spec.History.Required)
+	for _, vm := range s.cluster.Status.VMs {
+		advice := fmt.Sprintf("%s: %s -> %s: %s", vm.Name, size(vm.Current), size(vm.Recommended), vm.Evidence)
+		fmt.Fprintf(p.out, "%11s%s\n", "", strings.TrimSuffix(advice, ": "))
+	}
+}
+
 type column struct {
 	title string
 	snapshot
@@ -63,6 +73,7 @@ func (p progress) table(columns []column) error {
 		{"maxThreads", column.maxThreads},
 		{"web VM", func(c column) string { return c.vm("web") }},
 		{"db VM", func(c column) string { return c.vm("db") }},
+		{"db memory in use", func(c column) string { return percent(c.status("db").MemoryPercent) }},
 		{"both VMs", func(c column) string { return size(c.cluster.Status.Allocated) }},
 	}
 	table := tabwriter.NewWriter(p.out, 0, 0, 3, ' ', 0)
@@ -98,13 +109,13 @@ func (s snapshot) maxThreads() string {
 	return s.app.Status.Parameters[0].Current
 }
 
-func (s snapshot) vm(name string) string {
-	for _, vm := range s.cluster.Status.VMs {
-		if vm.Name == name {
-			return size(vm.Current)
-		}
+func (s snapshot) vm(name string) string { return size(s.status(name).Current) }
+
+func percent(share *int32) string {
+	if share == nil {
+		return unknown
 	}
-	return unknown
+	return fmt.Sprintf("%d%%", *share)
 }
 
 func size(size *v1alpha1.Size) string {

@@ -20,6 +20,8 @@ type site struct {
 	progress       progress
 	// last is the latest interval that was seen.
 	last snapshot
+	// always, if set, is a claim about every interval.
+	always func(snapshot) error
 }
 
 // serve plays an application in the namespace until ctx ends.
@@ -55,12 +57,20 @@ func (s *site) nextInterval(ctx context.Context) error {
 	}
 	s.progress.interval(s.last, seen)
 	s.last = seen
-	return nil
+	if s.always == nil {
+		return nil
+	}
+	return s.always(seen)
 }
 
 // until follows the operator to the first interval of which done is true.
 func (s *site) until(ctx context.Context, what string, done func(snapshot) bool) error {
 	const intervals = 40
+	return s.within(ctx, intervals, what, done)
+}
+
+// within is until with a limit of its own.
+func (s *site) within(ctx context.Context, intervals int, what string, done func(snapshot) bool) error {
 	for range intervals {
 		if err := s.nextInterval(ctx); err != nil || done(s.last) {
 			return err

@@ -48,6 +48,16 @@ func (s snapshot) met() bool {
 		s.truth.ResponseTimeQuantile(sloQuantile) <= slo.ResponseTime.Seconds() && 100*s.truth.ErrorRatio <= maxErrorPercent
 }
 
+// status is empty for a VM that has none yet.
+func (s snapshot) status(vm string) v1alpha1.VMStatus {
+	for _, status := range s.cluster.Status.VMs {
+		if status.Name == vm {
+			return status
+		}
+	}
+	return v1alpha1.VMStatus{}
+}
+
 func (s snapshot) settled() bool {
 	return meta.IsStatusConditionTrue(s.cluster.Status.Conditions, v1alpha1.ConditionSettled)
 }

@@ -2,11 +2,11 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/test/workload"
 )
 
 // The objects of config/samples.
@@ -14,76 +14,121 @@ const (
 	namespace   = "shop"
 	clusterName = namespace
 	appName     = "storefront"
+	webVM, dbVM = "shop-web", "shop-db"
 )
 
 const (
 	interval = 1500 * time.Millisecond
 	settle   = 300 * time.Millisecond
 
-	// The loads, in requests per second.
-	usualLoad, peakLoad = 300, 650
-
 	// stallTimeout is how long the operator may go without measuring, even on a very busy machine.
 	stallTimeout = 2 * time.Minute
+
+	// adviceIntervals is what "at once" allows.
+	adviceIntervals = 3
+	jobIntervals    = 4
 )
 
-// pace says when a phase of the demo is over.
+// pace says when a phase of the demo is over. It counts intervals, not time, so a slow machine does not fail.
 type pace struct {
-	// slot is the time for each phase, the first one's counting from the launch. A phase ends sooner if the
-	// tuner comes to rest, and later only while the SLO does not hold.
-	slot time.Duration
-	// intervals is how many the tuner gets to reach the SLO. It is no time, so a slow machine does not fail.
-	intervals int
+	// usual ends a phase in which the SLO holds, if the tuner has not come to rest before.
+	usual int
+	// most is how many the tuner gets to reach the SLO.
+	most int
 }
 
 var paces = map[v1alpha1.Strategy]pace{
-	v1alpha1.StrategyHybrid:    {slot: 42 * time.Second, intervals: 40},
-	v1alpha1.StrategyPublished: {slot: 75 * time.Second, intervals: 100},
+	v1alpha1.StrategyHybrid:    {usual: 12, most: 40},
+	v1alpha1.StrategyPublished: {usual: 20, most: 100},
 }
 
 type demo struct {
 	options
 	site
+	// columns hold the end of each phase.
+	columns []column
 }
 
 func (d *demo) play(ctx context.Context) error {
-	d.progress.say("Applying config/samples with kubectl, in mode Recommend, under %d requests a second", usualLoad)
-	d.shop.SetLoad(usualLoad)
-	before, err := d.begin(ctx)
-	if err != nil {
-		return err
+	for _, phase := range []struct {
+		title string
+		play  func(context.Context) error
+	}{
+		{"before", d.advise}, {"resized", d.resize}, {"in the job", d.runJob},
+		{"twice the load", d.doubleLoad}, {"twice again", d.doubleLoad},
+	} {
+		if err := phase.play(ctx); err != nil {
+			return fmt.Errorf("phase %q: %w", phase.title, err)
+		}
+		d.columns = append(d.columns, column{phase.title, d.last})
 	}
-	columns := []column{{"before", before}}
-
-	d.progress.say("Switching to mode Auto")
-	if err := d.patch(ctx, `{"mode": "Auto", "restartWindow": {"schedule": "* * * * *", "duration": "1h"}}`); err != nil {
-		return err
-	}
-	err = d.tune(ctx, 1)
-	columns = append(columns, column{"after", d.last})
-	if err == nil {
-		d.progress.say("The load rises to %d requests a second", peakLoad)
-		d.shop.SetLoad(peakLoad)
-		err = d.tune(ctx, 2)
-		columns = append(columns, column{"after the load rose", d.last})
-	}
-	return errors.Join(err, d.progress.table(columns))
+	d.progress.say("No VM ran out of memory at any moment")
+	return d.progress.table(d.columns)
 }
 
-// begin returns the first measurement of the untuned shop.
-func (d *demo) begin(ctx context.Context) (snapshot, error) {
+// advise hands the untuned shop to the operator, and shows what it makes of the past.
+func (d *demo) advise(ctx context.Context) error {
+	d.progress.say("Applying config/samples with kubectl, in mode Recommend, under %d requests a second", usualLoad)
+	d.shop.SetLoad(usualLoad)
 	if _, err := d.lab.Kubectl(ctx, "apply", "--kustomize=config/samples"); err != nil {
-		return snapshot{}, err
+		return err
 	}
 	if err := d.awaitBoot(ctx); err != nil {
-		return snapshot{}, err
+		return err
 	}
-	spec := fmt.Sprintf(`{"interval": %q, "settle": %q, "strategy": %q, "seed": %d}`, interval, settle, d.strategy, d.seed)
+	spec := fmt.Sprintf(`{"interval": %q, "settle": %q, "strategy": %q, "seed": %d}`,
+		interval, settle, d.strategy, d.seed)
 	if err := d.patch(ctx, spec); err != nil {
-		return snapshot{}, err
+		return err
 	}
-	err := d.until(ctx, "a sample", snapshot.judged)
-	return d.last, err
+	if err := d.until(ctx, "a sample", snapshot.judged); err != nil {
+		return err
+	}
+	if err := d.last.continuesPast(); err != nil {
+		return err
+	}
+	need := d.last.truth.Tiers[dbTier].Memory + job.Memory
+	d.always = func(s snapshot) error { return s.keepsMemory(need) }
+	if err := d.within(ctx, adviceIntervals, "advice that saves", snapshot.advisesSaving); err != nil {
+		return err
+	}
+	d.progress.advice(d.last)
+	return nil
+}
+
+func (d *demo) resize(ctx context.Context) error {
+	d.progress.say("Switching to mode Auto, with a restart window")
+	const auto = `{"mode": "Auto", "restartWindow": {"schedule": "* * * * *", "duration": "1h"}}`
+	if err := d.patch(ctx, auto); err != nil {
+		return err
+	}
+	shrunk := func(s snapshot) bool { return isSaving(s.status("db").Current) }
+	if err := d.within(ctx, paces[d.strategy].most, "a smaller database", shrunk); err != nil {
+		return err
+	}
+	if err := d.tune(ctx); err != nil {
+		return err
+	}
+	return d.checkWayBack(ctx)
+}
+
+func (d *demo) runJob(ctx context.Context) error {
+	d.progress.say("The nightly job runs now, out of turn, with %.1f cores and %.0fMi", job.CPU/1000, job.Memory)
+	d.shop.SetBackground(dbVM, job)
+	defer d.shop.SetBackground(dbVM, workload.Background{})
+	for range jobIntervals {
+		if err := d.until(ctx, "a sample", snapshot.judged); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *demo) doubleLoad(ctx context.Context) error {
+	load := 2 * d.last.truth.Load
+	d.progress.say("The load doubles in one step, to %.0f requests a second", load)
+	d.shop.SetLoad(load)
+	return d.tune(ctx)
 }
 
 func (d *demo) patch(ctx context.Context, spec string) error {
@@ -92,21 +137,13 @@ func (d *demo) patch(ctx context.Context, spec string) error {
 }
 
 // tune watches the operator until it has brought the shop inside its SLO.
-func (d *demo) tune(ctx context.Context, phase int) error {
+func (d *demo) tune(ctx context.Context) error {
 	pace := paces[d.strategy]
-	end := d.progress.start.Add(time.Duration(phase) * pace.slot)
 	var run streak
-	for range pace.intervals {
-		if err := d.nextInterval(ctx); err != nil {
-			return err
-		}
-		run.add(d.last)
-		if run.atRest() || run.holding() && time.Now().After(end) {
-			return nil
-		}
-	}
-	if run.holding() {
-		return nil
-	}
-	return fmt.Errorf("the SLO was not reached in %d intervals:\n%s", pace.intervals, d.last.conditions())
+	passed := 0
+	return d.within(ctx, pace.most, "three in a row inside the SLO", func(s snapshot) bool {
+		run.add(s)
+		passed++
+		return run.atRest() || run.holding() && passed >= pace.usual
+	})
 }
