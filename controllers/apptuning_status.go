@@ -48,10 +48,7 @@ func queryFault(app cycle.AppReport) *fault.Fault {
 	if problem := app.Last.SampleFault; problem != nil && problem.Reason != cycle.ReasonUnverified {
 		return problem
 	}
-	if app.Blocked != nil {
-		return nil
-	}
-	return app.Last.Backlog.Fault
+	return app.Unread
 }
 
 func sloCondition(app cycle.AppReport) metav1.Condition {

@@ -19,8 +19,8 @@ func TestDefaultsAreSafe(t *testing.T) {
 	s.create(&s.cluster, &s.app)
 	spec := s.cluster.Spec
 	if spec.Mode != v1alpha1.ModeRecommend || spec.Strategy != v1alpha1.StrategyHybrid || spec.Goal != v1alpha1.GoalEfficiency ||
-		spec.OnDelete != v1alpha1.OnDeleteKeep || spec.Interval.Seconds() != 90 || spec.RestartWindow != nil || spec.Placement != nil ||
-		spec.History.Required != "7d" {
+		spec.OnDelete != v1alpha1.OnDeleteKeep || spec.Interval.Seconds() != 90 || spec.RestartWindow != nil ||
+		spec.Placement != nil || spec.History.Required != "7d" {
 		t.Errorf("got %+v", spec)
 	}
 	if slo := s.app.Spec.SLO; slo.MaxErrorRatio != "1%" || slo.Weight != 1 {

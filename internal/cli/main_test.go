@@ -188,4 +188,6 @@ func sample(t *testing.T, replacements ...string) string {
 }
 
 // quickly replaces the sample's mode with itself and a short interval.
-var quickly = []string{"  mode: Recommend", "  interval: 2s\n  settle: 0s\n  history: {required: 0s}\n  mode: Recommend"}
+var quickly = []string{
+	"  mode: Recommend", "  interval: 2s\n  settle: 0s\n  history: {required: 0s}\n  mode: Recommend",
+}

@@ -110,9 +110,7 @@ func (r *Runner) Advance(ctx context.Context, cluster *policy.Cluster, rec *reco
 		p.planMoves(ctx)
 	}
 	p.makeMoves(ctx)
-	if rec.Window != nil && !p.again {
-		p.readWhileWaiting(ctx)
-	}
+	p.readWhileWaiting(ctx)
 	p.describe()
 	return p.report, nil
 }

@@ -72,6 +72,9 @@ func (p *pass) readBeforeDeciding(ctx context.Context) {
 
 // readWhileWaiting uses the rest of the window, and notes when there is more to read.
 func (p *pass) readWhileWaiting(ctx context.Context) {
+	if p.record.Window == nil || p.again {
+		return
+	}
 	pending, _ := p.noteGaps()
 	limit := min(p.cluster.Interval/2, longRead)
 	if len(pending) == 0 || p.windowEnd().Sub(p.now) < limit {

@@ -11,6 +11,7 @@ import (
 	"cotuner.io/cotuner/internal/prometheus"
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/tuner/engine"
 )
 
 const day = 24 * time.Hour
@@ -174,5 +175,33 @@ func TestHistoryGoesWithItsEntryButOutlastsAStop(t *testing.T) {
 	w.pass()
 	if w.record.Past.VMs["web"] != nil || w.record.Past.VMs["db"] == nil {
 		t.Errorf("the history is of %v", w.record.Past.VMs)
+	}
+}
+
+func TestAnUnreadPastDoesNotHoldARestore(t *testing.T) {
+	w := withPast(t)
+	w.pastFault = errDown
+	w.figures["memory"] = 0.1
+	w.decideNext(func(next *tuner.Config) { next.VMs["web"] = large })
+	w.finishStep()
+	w.decideNext(nil)
+	w.deleteAndRestore(&w.cluster.ObjectMeta)
+	w.wantWrites("resize web 2 CPU, 1Gi")
+}
+
+func TestAdviceComesWithTheFirstDecision(t *testing.T) {
+	for _, goal := range []v1alpha1.Goal{v1alpha1.GoalUtilization, v1alpha1.GoalEfficiency} {
+		w := withPast(t)
+		w.runner.Tuner, w.cluster.Spec.Mode, w.cluster.Spec.Goal = engine.Step, v1alpha1.ModeRecommend, goal
+		web := w.guest("web")
+		web.Size = resources.Size{CPU: 8000, Memory: 8192}
+		web.Requested = web.Size
+		w.past["latency"] = func(time.Time) float64 { return w.figures["latency"] }
+		w.figures["cpu"], w.figures["memory"] = 0.125, 0.0625
+		w.decideNext(nil)
+		got := w.report.VMs[0]
+		if best := *got.Recommended; best.CPU >= 8000 || best.Memory >= 8192 || !strings.Contains(got.Evidence, "days") {
+			t.Errorf("%s: the advice is %v, as %q; %s", goal, best, got.Evidence, got.Message())
+		}
 	}
 }

@@ -34,7 +34,7 @@ func (p *pass) pose() (tuner.Problem, tuner.Observation) {
 	for _, g := range p.groups {
 		if p.untuned(g) == nil {
 			problem.VMs = append(problem.VMs, g.vm())
-			seen.Config.VMs[g.Name], seen.Limits[g.Name] = g.size(), p.limits(g)
+			seen.Config.VMs[g.Name], seen.Limits[g.Name] = g.size(), p.posedLimits(g)
 			seen.Frozen[tuner.Knob{Name: g.Name}] = p.frozen(g) != nil
 		}
 	}
@@ -136,11 +136,9 @@ func (p *pass) limits(g *group) tuner.Limits {
 	for _, m := range g.machines[1:] {
 		limits.Live, limits.Restart = overlap(limits.Live, m.Limits.Live), overlap(limits.Restart, m.Limits.Restart)
 	}
-	// Nothing shrinks under an application that cannot be watched, in a guest that is not ready, soon after
-	// a failure, or on a past that is partly unread.
+	// Nothing shrinks under an application that cannot be watched, in a guest that is not ready, or soon after a failure.
 	growsOnly := slices.ContainsFunc(g.tenants, func(a *app) bool { return a.blocked() != nil }) ||
-		g.unsteady() != nil || g.state.Hold.MayGrow && g.state.Hold.Active(p.now) != nil ||
-		p.cluster.Auto() && p.unread(g)
+		g.unsteady() != nil || g.state.Hold.MayGrow && g.state.Hold.Active(p.now) != nil
 	for _, span := range []*resources.Span{&limits.Live, &limits.Restart} {
 		span.Floor, span.Ceiling = span.Floor.Min(size), span.Ceiling.Max(size)
 		if growsOnly {
@@ -148,6 +146,15 @@ func (p *pass) limits(g *group) tuner.Limits {
 		} else if g.memoryUnknown() {
 			span.Floor.Memory = size.Memory
 		}
+	}
+	return limits
+}
+
+// posedLimits also keeps the tuner from shrinking a group on a past that is partly unread.
+func (p *pass) posedLimits(g *group) tuner.Limits {
+	limits := p.limits(g)
+	if p.cluster.Auto() && p.unread(g) {
+		limits.Live.Floor, limits.Restart.Floor = g.size(), g.size()
 	}
 	return limits
 }

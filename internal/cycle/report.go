@@ -70,7 +70,9 @@ type AppReport struct {
 	policy.App
 
 	// Blocked says why the application is not tuned at all.
-	Blocked    *fault.Fault
+	Blocked *fault.Fault
+	// Unread says why its past cannot be read.
+	Unread     *fault.Fault
 	Last       record.App
 	Parameters []ParameterReport
 }
@@ -104,6 +106,9 @@ func (p *pass) describe() {
 	}
 	for _, a := range p.apps {
 		report := AppReport{App: a.App, Blocked: a.blocked(), Last: *a.state}
+		if report.Blocked == nil {
+			report.Unread = a.state.Backlog.Fault
+		}
 		for _, s := range a.settings {
 			report.Parameters = append(report.Parameters, p.describeSetting(s))
 		}

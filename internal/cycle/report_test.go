@@ -44,7 +44,8 @@ func TestTheTunerIsToldOfTheClockAndTheWindow(t *testing.T) {
 	w.allowRestarts()
 	w.cluster.Spec.RestartWindow.Schedule, w.cluster.Spec.RestartWindow.TimeZone = "0,1 13 * * *", "Europe/Berlin"
 	w.interval(nil)
-	if p := w.problem; p.RequiredHistory != 7*day || !p.Restarts || p.Zone.String() != "Europe/Berlin" || !p.VMs[0].Migrates {
+	p := w.problem
+	if p.RequiredHistory != 7*day || !p.Restarts || p.Zone.String() != "Europe/Berlin" || !p.VMs[0].Migrates {
 		t.Errorf("the problem is %+v", p)
 	}
 	if !w.seen.WindowOpened.Equal(opened) || !w.seen.Time.Equal(w.clock.Now()) {

@@ -143,10 +143,14 @@ func (w *world) must(err error) {
 	}
 }
 
-func (w *world) decide(_ engine.Strategy, problem tuner.Problem, state *engine.State, seen tuner.Observation) tuner.Decision {
+func (w *world) decide(
+	_ engine.Strategy, problem tuner.Problem, state *engine.State, seen tuner.Observation,
+) tuner.Decision {
 	w.problem, w.seen = problem, seen
 	for _, vm := range problem.VMs {
-		use := history.Use{Time: seen.Time, Size: seen.Config.VMs[vm.Name], Count: vm.Replicas, Usage: seen.Usage[vm.Name]}
+		use := history.Use{
+			Time: seen.Time, Size: seen.Config.VMs[vm.Name], Count: vm.Replicas, Usage: seen.Usage[vm.Name],
+		}
 		state.Past.VM(vm.Name).Observe(use, problem.Interval)
 	}
 	for name, sample := range seen.Apps {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 	"time"
 
@@ -18,7 +19,8 @@ import (
 
 func TestRangesOnPrometheus(t *testing.T) {
 	t.Parallel()
-	source := connect(t, startPrometheus(t, controlplane.PrometheusOptions{Flags: []string{"--query.max-samples=100000"}}))
+	options := controlplane.PrometheusOptions{Flags: []string{"--query.max-samples=100000"}}
+	source := connect(t, startPrometheus(t, options))
 	steps := Steps{First: time.Unix(600, 0), Every: time.Minute, Count: 4}
 	nan := math.NaN()
 	on := func(node, series string) string {
@@ -38,10 +40,11 @@ func TestRangesOnPrometheus(t *testing.T) {
 		}
 	}
 
-	many := on("0", "vector(time() / 7)")
-	for node := range 5 {
-		many += " or " + on(fmt.Sprint(node+1), "vector(time() / 7)")
+	var series []string
+	for node := range 6 {
+		series = append(series, on(fmt.Sprint(node), "vector(time() / 7)"))
 	}
+	many := strings.Join(series, " or ")
 	for _, c := range []struct {
 		query string
 		count int

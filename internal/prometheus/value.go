@@ -54,7 +54,8 @@ func (s *Source) checkWhole(answer model.Value, warnings promv1.Warnings) error 
 	for _, warning := range warnings {
 		// Thanos and some releases of Prometheus 2 list mere hints, such as on a counter's name, as warnings.
 		if !strings.HasPrefix(warning, "PromQL info:") {
-			return faultf(Partial, "Prometheus source %q warned that its answer may be incomplete; run the query there to see the warning", s.name)
+			return faultf(Partial, "Prometheus source %q warned that its answer may be incomplete; "+
+				"run the query there to see the warning", s.name)
 		}
 	}
 	return nil

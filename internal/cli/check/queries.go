@@ -61,9 +61,11 @@ type unit struct {
 
 func percent(share float64) string { return guard.Figure(100*share) + "%" }
 
+func perSecond(value float64) string { return guard.Figure(value) + " requests a second" }
+
 var (
 	seconds     = unit{prometheus.MostSeconds, func(value float64) string { return guard.Figure(1000*value) + "ms" }}
-	rate        = unit{prometheus.MostRate, func(value float64) string { return guard.Figure(value) + " requests a second" }}
+	rate        = unit{prometheus.MostRate, perSecond}
 	ratio       = unit{prometheus.MostRatio, percent}
 	utilization = unit{prometheus.MostShare, percent}
 )

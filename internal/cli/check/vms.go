@@ -86,7 +86,9 @@ func (r *run) checkMachine(ctx context.Context, about sheet, m platform.Machine)
 	usage := m.UsageQueries(m.Target.Usage)
 	r.try(ctx, about, query{name: "usage.cpu of " + m.Name, text: usage.CPU, unit: utilization, vm: m.Name})
 	r.try(ctx, about, query{name: "usage.memory of " + m.Name, text: usage.Memory, unit: utilization, vm: m.Name})
-	r.try(ctx, about, query{name: "usage.cache of " + m.Name, text: usage.Cache, unit: utilization, vm: m.Name, optional: true})
+	r.try(ctx, about, query{
+		name: "usage.cache of " + m.Name, text: usage.Cache, unit: utilization, vm: m.Name, optional: true,
+	})
 }
 
 // within cuts a span down to the machine's bounds, but keeps its present size in it.

@@ -63,7 +63,8 @@ func learn(t *testing.T, r *Record, count int) {
 		vm, app := fmt.Sprint("vm-", i), fmt.Sprint("app-", i)
 		problem.VMs = append(problem.VMs, tuner.VM{
 			Name: vm, Replicas: 1, MemoryOverhead: 256,
-			CPU: resources.Range{Min: 1000, Max: 16000, Step: 1000}, Memory: resources.Range{Min: 1024, Max: 32768, Step: 128},
+			CPU:    resources.Range{Min: 1000, Max: 16000, Step: 1000},
+			Memory: resources.Range{Min: 1024, Max: 32768, Step: 128},
 		})
 		problem.Apps = append(problem.Apps, tuner.App{
 			Name: app, VMs: []string{vm}, SLO: tuner.SLO{ResponseTime: 0.2, MaxErrorRatio: 0.01}, Weight: 1, Lead: 1,
@@ -121,7 +122,8 @@ func TestOldHistoryIsShedToFitButNotWhatIsRequired(t *testing.T) {
 	stored := mustLoad(t, c, shop())
 	addNoisyWeeks(&stored.Past, 300, 0.3)
 	stored.RequiredHistory = 28 * day
-	if problem, _ := errors.AsType[*fault.Fault](stored.Save(t.Context())); problem == nil || knownOf(stored.Record) < 29*day {
+	problem, _ := errors.AsType[*fault.Fault](stored.Save(t.Context()))
+	if problem == nil || knownOf(stored.Record) < 29*day {
 		t.Fatalf("got %v, with %s kept", problem, knownOf(stored.Record))
 	}
 	stored.RequiredHistory = 7 * day
