@@ -1,54 +1,57 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
+	"time"
 
+	"cotuner.io/cotuner/internal/cycle"
+	"cotuner.io/cotuner/internal/policy"
 	"cotuner.io/cotuner/internal/sim"
-	"cotuner.io/cotuner/internal/tuner"
-	"cotuner.io/cotuner/internal/tuner/engine"
+	"cotuner.io/cotuner/internal/sim/world"
 )
 
-// explain prints the default tuner's run of one scenario, with a line for each application and interval.
-func explain(out io.Writer, name string, seed int) error {
+// explain prints the default tuner's decisions in one story, and what came of them.
+func explain(ctx context.Context, out io.Writer, name string, seed uint64) error {
 	var names []string
-	for _, sc := range slices.Concat(everyday, []scenario{fiftyThreads, fleetCluster}) {
-		if strings.EqualFold(sc.name, name) {
-			explainRun(out, sc.worlds(seed)[seed-1])
-			return nil
+	for _, s := range stories {
+		if strings.EqualFold(s.name, name) {
+			return s.explain(ctx, out, seed)
 		}
-		names = append(names, sc.name)
+		names = append(names, s.name)
 	}
 	return fmt.Errorf("no scenario %q; choose from %q", name, names)
 }
 
-func explainRun(out io.Writer, w *world) {
-	var state engine.State
-	var decisions []tuner.Decision
-	history := w.Run(func(seen tuner.Observation) tuner.Config {
-		decision := engine.Step(defaultTuning.strategy, w.Problem, &state, seen)
-		decisions = append(decisions, decision)
-		return decision.Config
-	})
-	for _, app := range w.Problem.Apps {
-		for i, interval := range history {
-			outcome, in := interval.Apps[app.Name], w.Input(app, interval.Config, i)
-			fmt.Fprintf(out, "%3d %s %-6s load %.0f, %.0f ms, %s failed, VMs %v, %v, bill %.2f: %s\n",
-				i, app.Name, verdict(outcome), outcome.Load, 1000*outcome.ResponseTime, percent(outcome.ErrorRatio),
-				in.VMs, in.Parameters, w.bill(in.VMs)/w.cheapest(app, i).bill, decisions[i].Apps[app.Name].Summary)
+func (s story) explain(ctx context.Context, out io.Writer, seed uint64) error {
+	t, err := s.trial(ctx, seed, 2*sim.Week)
+	if err != nil {
+		return err
+	}
+	best, err := bestFixed(ctx, t)
+	if err != nil {
+		return err
+	}
+	for _, vm := range t.Cluster.Spec.VMs {
+		guest := best.Guests[vm.Name]
+		fmt.Fprintf(out, "Best fixed %s: %s, %v\n", vm.Name, cycle.FormatSize(guest.Size), guest.Values)
+	}
+	o, err := t.play(ctx, func(ctx context.Context, w *world.World, _ *policy.Cluster, until time.Duration) error {
+		const layout = "Mon 02 15:04"
+		operator, told := w.Operator(), 0
+		operator.Watch = func(report cycle.Report) {
+			for _, e := range w.Events[told:] {
+				fmt.Fprintf(out, "%s %s of %s\n", sim.Epoch.Add(e.At).Format(layout), e.Kind, e.Machine)
+			}
+			told = len(w.Events)
+			for _, d := range report.Decided {
+				fmt.Fprintf(out, "%s %s %s, %s to %s: %s\n", d.Time.Format(layout), d.Action, d.Target, d.From, d.To, d.Reason)
+			}
 		}
-	}
-}
-
-func verdict(outcome sim.Outcome) string {
-	switch {
-	case outcome.OutOfMemory:
-		return "OOM"
-	case outcome.Met:
-		return "met"
-	default:
-		return "MISSED"
-	}
+		return operator.Run(ctx, until)
+	})
+	fmt.Fprintf(out, "%+v\n", o.Score)
+	return err
 }

@@ -4,19 +4,10 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 
-	loads "cotuner.io/cotuner/internal/cli/trace"
 	"cotuner.io/cotuner/internal/sim"
 	"cotuner.io/cotuner/internal/tuner/history/forecast"
 )
-
-// trace is a named series of loads.
-type trace struct {
-	name   string
-	values []float64
-}
 
 // generate samples a load with log-normal noise.
 func generate(name string, load sim.Load, noise float64, intervals int) trace {
@@ -35,28 +26,11 @@ func generatedTraces(intervals int) []trace {
 		return level
 	}
 	return []trace{
-		generate("Day of 96 intervals, 2% noise", sim.Daily(96, 150, 700), 0.02, intervals),
-		generate("Day of 960 intervals, 2% noise", sim.Daily(960, 150, 700), 0.02, intervals),
+		generate("Cycle of 96 intervals, 2% noise", sim.Daily(96, 150, 700), 0.02, intervals),
+		generate("Cycle of 960 intervals, 2% noise", sim.Daily(960, 150, 700), 0.02, intervals),
 		generate("Three shifts of 16 intervals, 2% noise", sim.Phases(16, 200, 600, 400), 0.02, intervals),
 		generate("Random walk", walk, 0, intervals),
 	}
-}
-
-// readTrace reads a CSV file as cotuner simulate does.
-func readTrace(path string) (trace, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return trace{}, err
-	}
-	defer file.Close()
-	values, err := loads.Read(file, "")
-	if err != nil {
-		return trace{}, fmt.Errorf("%s: %w", path, err)
-	}
-	if len(values) < forecast.Window {
-		return trace{}, fmt.Errorf("%s needs at least %d rows", path, forecast.Window)
-	}
-	return trace{filepath.Base(path), values}, nil
 }
 
 // skill is how a forecaster did over a whole trace, learning included.
@@ -95,11 +69,11 @@ func forecastTable(name string, traces []trace) *table {
 	return t
 }
 
-func judgeForecasts(intervals int, paths []string) ([]*table, error) {
+func judgeForecasts(intervals int, files []traceFile) ([]*table, error) {
 	tables := []*table{forecastTable("forecast", generatedTraces(intervals))}
 	var traces []trace
-	for _, path := range paths {
-		t, err := readTrace(path)
+	for _, file := range files {
+		t, err := file.read()
 		if err != nil {
 			return tables, err
 		}

@@ -29,7 +29,7 @@ type refit struct{ seconds, prediction float64 }
 func compareLIBSVM(timer string) ([]*table, error) {
 	var series forecast.Series
 	var windows [][]forecast.Sample
-	for _, value := range generate("", sim.Daily(day, 150, 700), 0.05, 6*day).values {
+	for _, value := range generate("", sim.Daily(cycleLength, 150, 700), 0.05, 6*cycleLength).values {
 		series.Observe(value)
 		series.Predict(2)
 		if samples := series.Samples(); len(samples) == forecast.Window {

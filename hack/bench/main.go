@@ -1,13 +1,16 @@
 // Command bench measures the tuner and the forecaster on the project's simulator, and prints Markdown tables.
 //
-//	bench [flags] [paper] [rules] [scaling] [speed] [forecast] [placement] [libsvm]
+//	bench [flags] [weeks] [scaling] [paper] [ablation] [speed] [forecast] [placement] [libsvm]
 package main
 
 import (
+	"context"
 	"errors"
 	"flag"
 	"fmt"
 	"os"
+
+	"cotuner.io/cotuner/internal/sim"
 )
 
 type options struct {
@@ -15,41 +18,43 @@ type options struct {
 	short             bool
 	docs, libsvmTimer string
 	explain           string
-	traces            []string
+	traces            []traceFile
 }
 
 func main() {
 	var o options
 	flag.IntVar(&o.seeds, "seeds", fleetClusters, "how many seeds to average over")
-	flag.BoolVar(&o.short, "short", false, "use fewer applications and shorter series")
+	flag.BoolVar(&o.short, "short", false, "use fewer applications, shorter series and one week for two")
 	flag.StringVar(&o.docs, "docs", "", "a Markdown `file` whose marked tables to replace")
 	flag.StringVar(&o.libsvmTimer, "libsvm-timer", "bin/libsvm-timer", "the `program` built from libsvm/timer.c")
-	flag.StringVar(&o.explain, "explain", "", "print the default tuner's run of a `scenario` on the last seed, and nothing else")
-	flag.Func("trace", "a CSV `file` of loads to forecast and scale for; may be repeated", func(path string) error {
-		o.traces = append(o.traces, path)
-		return nil
-	})
+	flag.StringVar(&o.explain, "explain", "", "print what the default tuner does in a `scenario` of weeks, on the last seed")
+	flag.Func("trace", "loads to forecast and scale for, as `file.csv:5m` with the time between rows; may be repeated",
+		func(text string) error {
+			file, err := parseTraceFile(text)
+			o.traces = append(o.traces, file)
+			return err
+		})
 	flag.Parse()
-	if err := o.run(flag.Args()); err != nil {
+	if err := o.run(context.Background(), flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func (o options) run(suites []string) error {
+func (o options) run(ctx context.Context, suites []string) error {
 	if o.seeds < 1 {
 		return errors.New("-seeds must be at least 1")
 	}
 	if o.explain != "" {
-		return explain(os.Stdout, o.explain, o.seeds)
+		return explain(ctx, os.Stdout, o.explain, uint64(o.weekSeeds()))
 	}
 	if len(suites) == 0 {
-		suites = []string{"forecast", "paper", "rules", "scaling", "speed", "placement"}
+		suites = []string{"weeks", "scaling", "paper", "ablation", "speed", "forecast", "placement"}
 	}
 	var failures []error
 	for _, suite := range suites {
 		// A suite that misses its mark still shows its figures, and the others still run.
-		tables, err := o.measure(suite)
+		tables, err := o.measure(ctx, suite)
 		if err := errors.Join(err, o.publish(tables)); err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", suite, err))
 		}
@@ -57,16 +62,21 @@ func (o options) run(suites []string) error {
 	return errors.Join(failures...)
 }
 
-func (o options) measure(suite string) ([]*table, error) {
-	applications, intervals := []int{2, 10, 100}, 3000
+// weekSeeds is fewer than the other suites have, as one run of weeks holds thousands of intervals.
+func (o options) weekSeeds() int { return min(o.seeds, 3) }
+
+func (o options) measure(ctx context.Context, suite string) ([]*table, error) {
+	applications, intervals, scored := []int{2, 10, 100}, 3000, 2*sim.Week
 	if o.short {
-		applications, intervals = []int{2, 10}, 500
+		applications, intervals, scored = []int{2, 10}, 500, sim.Week
 	}
 	switch suite {
 	case "paper":
 		return reproducePaper(o.seeds)
-	case "rules":
-		return compareRules(o.seeds)
+	case "weeks":
+		return judgeWeeks(ctx, o.weekSeeds(), scored)
+	case "ablation":
+		return ablate(o.seeds)
 	case "speed":
 		return timeDecisions(applications)
 	case "forecast":
@@ -74,11 +84,11 @@ func (o options) measure(suite string) ([]*table, error) {
 	case "placement":
 		return judgePlacement(o.seeds, o.short)
 	case "scaling":
-		return judgeScaling(intervals, o.traces)
+		return judgeScaling(ctx, o.short, o.traces)
 	case "libsvm":
 		return compareLIBSVM(o.libsvmTimer)
 	default:
-		return nil, errors.New("no such suite; choose from paper, rules, scaling, speed, placement, forecast and libsvm")
+		return nil, errors.New("no such suite; choose weeks, scaling, paper, ablation, speed, forecast, placement or libsvm")
 	}
 }
 

@@ -46,7 +46,7 @@ func compareMixes(c claims, seeds int) (*table, error) {
 		contenders = append(contenders, t.coordinated(), t.vmOnly(), t.applicationOnly(), t.perHost())
 	}
 	contenders = append(contenders, performance.coordinated())
-	results, err := race(paperMixes.worlds(seeds), contenders...)
+	results, err := race(paperMixes.labs(seeds), contenders...)
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +85,7 @@ func compareExploration(c claims, seeds int) (*table, error) {
 	guided.options.Published.NoSimplex = true
 	greedy.name, greedy.options.Published.NoSimplex, greedy.options.Published.Unguided = "Epsilon-greedy", true, true
 	contenders := []contender{greedy.vmOnly(), guided.vmOnly(), defaultTuning.vmOnly()}
-	results, err := race(shortOfMemory.worlds(seeds), contenders...)
+	results, err := race(shortOfMemory.labs(seeds), contenders...)
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +104,7 @@ func compareExploration(c claims, seeds int) (*table, error) {
 }
 
 func raiseThreads(c claims, seeds int) (*table, error) {
-	results, err := race(fiftyThreads.worlds(seeds), paperTuning.waking(paperPhase), defaultTuning.waking(paperPhase))
+	results, err := race(fiftyThreads.labs(seeds), paperTuning.waking(paperPhase), defaultTuning.waking(paperPhase))
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +126,7 @@ func raiseThreads(c claims, seeds int) (*table, error) {
 // settleFleet gives each cluster an engine of its own, as the paper does. The clusters are the repetitions,
 // so there are only as many as seeds until the fleet is whole.
 func settleFleet(c claims, seeds int) (*table, error) {
-	results, err := race(fleetCluster.worlds(min(seeds, fleetClusters)), paperTuning.coordinated(), defaultTuning.coordinated())
+	results, err := race(fleetCluster.labs(min(seeds, fleetClusters)), paperTuning.coordinated(), defaultTuning.coordinated())
 	if err != nil {
 		return nil, err
 	}
@@ -159,7 +159,7 @@ func atMost(limit, intervals float64) (string, bool) {
 // firstMet counts the intervals from one until the only application meets its SLO, or the run ends.
 func (r run) firstMet(from int) float64 {
 	interval := from
-	for interval < len(r.history) && !r.history[interval].Apps[r.world.Problem.Apps[0].Name].Met {
+	for interval < len(r.history) && !r.history[interval].Apps[r.lab.Problem.Apps[0].Name].Met {
 		interval++
 	}
 	return float64(interval - from)

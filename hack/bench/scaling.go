@@ -1,148 +1,166 @@
 package main
 
 import (
+	"cmp"
+	"context"
+	_ "embed"
 	"errors"
 	"fmt"
-	"math"
+	"runtime"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"cotuner.io/cotuner/internal/policy"
 	"cotuner.io/cotuner/internal/sim"
+	"cotuner.io/cotuner/internal/sim/world"
+	"cotuner.io/cotuner/internal/sim/world/worldtest"
+	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
-	"cotuner.io/cotuner/internal/tuner/replicas"
-	"cotuner.io/cotuner/internal/tuner/replicas/replicastest"
 )
 
-// busyLoad is the requests per second that a trace's 99th percentile is scaled to: work for about 20 machines.
-const busyLoad = 4000
+//go:embed farm.yaml
+var farmPolicy []byte
 
-// fleetScore sums up one run over a trace.
-type fleetScore struct {
-	// machines is the mean of those that serve or boot, so VM-hours for each hour.
-	machines                     float64
-	missed, served, responseTime float64
-	starts                       float64
+const (
+	// busyLoad is the requests per second of a busy hour: work for about 8 machines. The farm starts with twice that.
+	busyLoad, firstCount = 2000, 16
+	farmBootTime         = 3 * time.Minute
+)
+
+// farmLoad is a named load, and how much of its past is known.
+type farmLoad struct {
+	name string
+	load sim.Curve
+	past time.Duration
 }
 
-// scalingResult is how each policy did on one trace.
-type scalingResult struct {
-	withSVR, withoutSVR, fixed fleetScore
-	sweep                      []autoscalerRun
-}
-
-func judgeScaling(intervals int, paths []string) ([]*table, error) {
-	generated := []trace{
-		generate("Day of 48 intervals, 5% noise", sim.Daily(48, 100, 700), 0.05, intervals),
-		generate("Day of 960 intervals, 5% noise", sim.Daily(960, 100, 700), 0.05, intervals),
-		generate("Bursts: 50% noise", sim.Steady(100), 0.5, intervals),
+// farmLoad scores the week after a trace's first two, or else its last. Its 99th percentile becomes busyLoad.
+func (f traceFile) farmLoad() (farmLoad, error) {
+	tr, err := f.read()
+	if err != nil {
+		return farmLoad{}, err
 	}
-	first, results, err := scalingTable("scaling", generated)
+	past := min(time.Duration(len(tr.values))*f.step-sim.Week, 2*sim.Week)
+	busy := slices.Sorted(slices.Values(tr.values))[len(tr.values)*99/100]
+	if past < sim.Week || busy == 0 {
+		return farmLoad{}, fmt.Errorf("%s needs two weeks of load that is not nearly always zero", f.path)
+	}
+	rows := sim.Ramps(f.step, tr.values...)
+	return farmLoad{tr.name, func(at time.Duration) float64 { return busyLoad * rows(at+past) / busy }, past}, nil
+}
+
+// judgeScaling fails if, on a generated load, CoTuner costs more than the autoscaler with its usual target.
+func judgeScaling(ctx context.Context, short bool, files []traceFile) ([]*table, error) {
+	week := sim.Workweek(busyLoad).Varied(1, 0.08)
+	generated := []farmLoad{
+		{"Workweek", week, 2 * sim.Week},
+		{"Workweek with a rush each morning", week.Times(2, sim.Every(sim.Day, 8*time.Hour, 30*time.Minute)), 2 * sim.Week},
+		{"Workweek with crowds", week.Times(2, sim.AtRandom(2, 0.02, 30*time.Minute)), 2 * sim.Week},
+	}
+	if short {
+		generated = generated[1:2]
+	}
+	first, results, err := scalingTable(ctx, "scaling", generated)
 	if err != nil {
 		return nil, err
 	}
 	tables := []*table{first}
-	if daily := results[0]; daily.withSVR.missed > daily.rival(daily.withSVR).missed/2 {
-		err = fmt.Errorf("%s: more than half the autoscaler's missed intervals", generated[0].name)
+	var failures []error
+	for i, r := range results {
+		if ours, theirs := r.tuned.excess(r.fixed), r.usual.excess(r.fixed); ours > theirs {
+			failures = append(failures,
+				fmt.Errorf("%s: the excess is %.2f, but the autoscaler has %.2f", generated[i].name, ours, theirs))
+		}
 	}
-	if len(paths) == 0 {
+	if len(files) == 0 {
+		return tables, errors.Join(failures...)
+	}
+	recorded := make([]farmLoad, len(files))
+	for i, file := range files {
+		if recorded[i], err = file.farmLoad(); err != nil {
+			return tables, err
+		}
+	}
+	second, _, err := scalingTable(ctx, "scaling-traces", recorded)
+	if err != nil {
 		return tables, err
 	}
-	traces := make([]trace, len(paths))
-	for i, path := range paths {
-		var unread error
-		if traces[i], unread = readTrace(path); unread != nil {
-			return tables, unread
-		}
-	}
-	second, _, failed := scalingTable("scaling-traces", traces)
-	if failed != nil {
-		return tables, failed
-	}
-	return append(tables, second), err
+	return append(tables, second), errors.Join(failures...)
 }
 
-func scalingTable(name string, traces []trace) (*table, []scalingResult, error) {
-	t := newTable(name, "Load", "Policy", "Machines", "Missed", "HPA missed, at equal machines", "Served", "Response time", "Starts")
-	results := make([]scalingResult, len(traces))
-	for i, tr := range traces {
-		r := &results[i]
-		if err := r.measure(tr); err != nil {
-			return nil, nil, fmt.Errorf("%s: %w", tr.name, err)
+// scalingResult is how each way of scaling did under one load.
+type scalingResult struct {
+	tuned, withoutSVR, usual, fixed outcome
+	// best is the autoscaler with the target that, in hindsight, costs least.
+	best       outcome
+	bestTarget float64
+}
+
+func scalingTable(ctx context.Context, name string, loads []farmLoad) (*table, []scalingResult, error) {
+	results := make([]scalingResult, len(loads))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, load := range loads {
+		group.Go(func() error { return results[i].measure(ctx, load) })
+	}
+	if err := group.Wait(); err != nil {
+		return nil, nil, err
+	}
+	t := newTable(name, "Load", "Scaled by", "Machines", "Missed", "Served", "Starts a day", "Excess")
+	for i, r := range results {
+		row := func(load, policy string, o outcome) {
+			starts := float64(o.Events[world.Start]) * float64(sim.Day) / float64(o.scored)
+			t.add(load, policy, decimal(o.Machines), finePercent(o.Missed), finePercent(o.Served),
+				fmt.Sprintf("%.0f", starts), decimal(o.excess(r.fixed)))
 		}
-		row := func(load, policy string, s fleetScore, rival string) {
-			t.add(load, policy, decimal(s.machines), percent(s.missed), rival, fmt.Sprintf("%.2f%%", 100*s.served),
-				fmt.Sprintf("%.1f ms", 1000*s.responseTime), fmt.Sprintf("%.0f", s.starts))
-		}
-		rival := r.rival(r.withSVR)
-		row(tr.name, "CoTuner", r.withSVR, percent(rival.missed))
-		row("", "Without SVR", r.withoutSVR, percent(r.rival(r.withoutSVR).missed))
-		row("", fmt.Sprintf("HPA at %.0f%%, window %d", 100*rival.target, rival.window), rival.fleetScore, "")
-		row("", "Fixed count", r.fixed, "")
+		row(loads[i].name, "CoTuner", r.tuned)
+		row("", "CoTuner without SVR", r.withoutSVR)
+		row("", fmt.Sprintf("HPA at %.0f%%", 100*usualTarget), r.usual)
+		row("", fmt.Sprintf("HPA at its best, %.0f%%", 100*r.bestTarget), r.best)
+		row("", "Best fixed count", r.fixed)
 	}
 	return t, results, nil
 }
 
-func (r *scalingResult) measure(tr trace) error {
-	busy := slices.Sorted(slices.Values(tr.values))[len(tr.values)*99/100]
-	if busy == 0 {
-		return errors.New("the load is nearly always zero")
-	}
-	play := func(into *fleetScore, policy replicastest.Policy) error {
-		farm := replicastest.NewFarm(1, func(interval int) float64 { return busyLoad * tr.values[interval] / busy })
-		const comfortable = 180
-		farm.Serving = min(int64(farm.Load(0)/comfortable)+1, farm.Group.Max)
-		history, err := farm.Run(len(tr.values), policy)
-		*into = scoreFleet(history)
+func (r *scalingResult) measure(ctx context.Context, load farmLoad) error {
+	policy, err := worldtest.Policy(ctx, farmPolicy)
+	if err != nil {
 		return err
 	}
-	var group errgroup.Group
-	group.Go(func() error {
-		return play(&r.withSVR, replicastest.Tuned(engine.Hybrid, replicas.Options{}, &engine.State{}))
-	})
-	group.Go(func() error {
-		return play(&r.withoutSVR, replicastest.Tuned(engine.Hybrid, replicas.Options{NoForecast: true}, &engine.State{}))
-	})
-	r.sweep = autoscalerSweep()
-	for i := range r.sweep {
-		group.Go(func() error { return play(&r.sweep[i].fleetScore, r.sweep[i].policy()) })
+	var failures []error
+	play := func(count int, past time.Duration, drive driver) outcome {
+		guests := map[string]world.Guest{"web": {Count: count, BootTime: farmBootTime}}
+		t := trial{policy, world.Options{Load: load.load, Past: past, Guests: guests}, sim.Week}
+		o, err := t.play(ctx, drive)
+		failures = append(failures, err)
+		return o
 	}
-	if err := group.Wait(); err != nil {
-		return err
+	r.tuned, r.withoutSVR = play(firstCount, load.past, operate), play(firstCount, load.past, operateWithoutSVR)
+	r.usual = play(firstCount, 0, autoscaling(usualTarget))
+
+	var fixed []outcome
+	for count := range 2 * firstCount {
+		fixed = append(fixed, play(count+1, 0, leaveAlone))
 	}
-	return play(&r.fixed, fixedCount(int64(math.Round(r.withSVR.machines))))
+	r.fixed = slices.MinFunc(fixed, func(a, b outcome) int { return cmp.Compare(a.cost(), b.cost()) })
+	r.best, r.bestTarget = r.usual, usualTarget
+	for percent := 20; percent <= 90; percent += 2 {
+		target := float64(percent) / 100
+		if o := play(firstCount, 0, autoscaling(target)); o.excess(r.fixed) < r.best.excess(r.fixed) {
+			r.best, r.bestTarget = o, target
+		}
+	}
+	return errors.Join(failures...)
 }
 
-func scoreFleet(history []replicastest.Interval) (s fleetScore) {
-	var load, waited float64
-	share := 1 / float64(len(history))
-	for _, now := range history {
-		present := now.Serving + now.Booting
-		s.machines += share * float64(present)
-		s.starts += 100 * share * float64(max(now.Decision.Replicas[replicastest.Web].Count-present, 0))
-		if !now.Met {
-			s.missed += share
-		}
-		load, s.served, waited = load+now.Load, s.served+now.Throughput, waited+now.Load*now.ResponseTime
+func operateWithoutSVR(ctx context.Context, w *world.World, _ *policy.Cluster, until time.Duration) error {
+	var options engine.Options
+	options.Replicas.NoForecast = true
+	operator := w.Operator()
+	operator.Tuner = func(s engine.Strategy, p tuner.Problem, state *engine.State, seen tuner.Observation) tuner.Decision {
+		return engine.StepWith(s, options, p, state, seen)
 	}
-	s.served, s.responseTime = s.served/load, waited/load
-	return s
-}
-
-// rival is the autoscaler's best run at the same cost. A tie goes to it: each window may spend as much as its
-// cheapest target that is no cheaper than ours.
-func (r *scalingResult) rival(ours fleetScore) autoscalerRun {
-	allowance := map[int]float64{}
-	for _, run := range r.sweep {
-		if most, found := allowance[run.window]; run.machines >= ours.machines && (!found || run.machines < most) {
-			allowance[run.window] = run.machines
-		}
-	}
-	best := autoscalerRun{fleetScore: fleetScore{missed: math.Inf(1)}}
-	for _, run := range r.sweep {
-		if run.machines <= max(allowance[run.window], ours.machines) && run.missed < best.missed {
-			best = run
-		}
-	}
-	return best
+	return operator.Run(ctx, until)
 }

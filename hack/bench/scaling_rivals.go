@@ -1,54 +1,59 @@
 package main
 
 import (
+	"context"
 	"math"
 	"slices"
+	"time"
 
-	"cotuner.io/cotuner/internal/tuner"
-	"cotuner.io/cotuner/internal/tuner/replicas/replicastest"
+	"cotuner.io/cotuner/internal/platform"
+	"cotuner.io/cotuner/internal/policy"
+	"cotuner.io/cotuner/internal/sim/world"
 )
 
-// autoscalerRun is one setting of the Horizontal Pod Autoscaler's formula, and how it did.
-type autoscalerRun struct {
-	fleetScore
-
+// autoscaler restates the Horizontal Pod Autoscaler's formula.
+type autoscaler struct {
+	// target is the CPU utilisation that it aims at.
 	target float64
-	// window is how many intervals of proposals a scale-in must agree with.
-	window int
+	// proposals are those of the last five minutes, with which a scale-in must agree.
+	proposals []int64
 }
 
-// autoscalerSweep has the default window of five minutes as it is for long intervals, and for those of 90 seconds.
-func autoscalerSweep() (sweep []autoscalerRun) {
-	for _, window := range []int{1, 4} {
-		for target := 10; target <= 90; target++ {
-			sweep = append(sweep, autoscalerRun{target: float64(target) / 100, window: window})
+// usualTarget is what the Horizontal Pod Autoscaler aims at if it is given no metric.
+const usualTarget = 0.8
+
+func autoscaling(target float64) driver {
+	return func(ctx context.Context, w *world.World, cluster *policy.Cluster, until time.Duration) error {
+		a, vm := autoscaler{target: target}, cluster.Spec.VMs[0]
+		window := int(5*time.Minute/cluster.Interval) + 1
+		for at := cluster.Interval; at <= until; at += cluster.Interval {
+			if err := w.Advance(ctx, at); err != nil {
+				return err
+			}
+			fleet, err := w.Fleet(ctx, cluster.Namespace, vm, nil)
+			if err != nil {
+				return err
+			}
+			used, _ := w.Used(vm.Name, at)
+			count := a.count(fleet, used.CPU/float64(vm.CPU.Max.MilliValue()), window)
+			if err := w.Scale(ctx, cluster.Namespace, vm, min(max(count, 1), fleet.Most), nil); err != nil {
+				return err
+			}
 		}
+		return nil
 	}
-	return sweep
 }
 
-func (a autoscalerRun) policy() replicastest.Policy {
+func (a *autoscaler) count(fleet platform.Fleet, utilization float64, window int) int64 {
 	const tolerance, leastStride = 0.1, 4
-	var proposals []int64
-	return func(problem tuner.Problem, group tuner.Scaling, seen tuner.Observation) tuner.Decision {
-		serving := problem.VMs[0].Count()
-		present := serving + group.Booting
-		ratio := *seen.Usage[replicastest.Web].CPU / a.target
-		proposal := int64(math.Ceil(ratio * float64(serving)))
-		// On the way up, machines that are not ready count as idle, which may not turn the direction round.
-		if withBooting := ratio * float64(serving) / float64(present); math.Abs(ratio-1) <= tolerance || ratio > 1 && withBooting <= 1+tolerance {
-			proposal = present
-		}
-		proposals = append(proposals[max(len(proposals)+1-a.window, 0):], proposal)
-		count := min(max(proposal, min(slices.Max(proposals), present)), present+max(present, leastStride))
-		return counted(min(max(count, group.Min), group.Max))
+	present, serving := fleet.Wanted, float64(fleet.Wanted)-float64(len(fleet.Starting))
+	ratio := utilization / a.target
+	proposal := int64(math.Ceil(ratio * serving))
+	// On the way up, machines that are not ready count as idle, which may not turn the direction round.
+	withBooting := ratio * serving / float64(present)
+	if math.Abs(ratio-1) <= tolerance || ratio > 1 && withBooting <= 1+tolerance {
+		proposal = present
 	}
-}
-
-func fixedCount(count int64) replicastest.Policy {
-	return func(tuner.Problem, tuner.Scaling, tuner.Observation) tuner.Decision { return counted(count) }
-}
-
-func counted(count int64) tuner.Decision {
-	return tuner.Decision{Replicas: map[string]tuner.Count{replicastest.Web: {Count: count}}}
+	a.proposals = append(a.proposals[max(len(a.proposals)+1-window, 0):], proposal)
+	return min(max(proposal, min(slices.Max(a.proposals), present)), present+max(present, leastStride))
 }

@@ -32,7 +32,7 @@ func processorTime(work func()) time.Duration {
 func timeDecisions(counts []int) ([]*table, error) {
 	t := newTable("speed", "Applications", "VMs", "Hybrid, ms each", "Published, ms each", "Hybrid's state, KiB each")
 	for _, count := range counts {
-		s := crowd(count).worlds(1)[0]
+		s := crowd(count).labs(1)[0]
 		row := []string{fmt.Sprint(count), fmt.Sprint(len(s.Problem.VMs))}
 		var states [2]engine.State
 		for i, strategy := range []tuning{defaultTuning, paperTuning} {
@@ -58,14 +58,14 @@ func timeDecisions(counts []int) ([]*table, error) {
 	return []*table{t}, nil
 }
 
-// crowd is shops and databases by turns, under a daily load and one budget.
+// crowd is shops and databases by turns, under a load that rises and falls, and one budget.
 func crowd(count int) scenario {
-	return scenario{"Crowd", 2 * day, func(s stage) {
+	return scenario{"Crowd", 2 * cycleLength, func(s stage) {
 		for i := range count {
 			if name := fmt.Sprint("app", i); i%2 == 0 {
-				s.AddShop(name, s.shop(), sim.Daily(day, 150, 600))
+				s.AddShop(name, s.shop(), sim.Daily(cycleLength, 150, 600))
 			} else {
-				s.AddDatabase(name, s.database(), sim.Daily(day, 50, 200))
+				s.AddDatabase(name, s.database(), sim.Daily(cycleLength, 50, 200))
 			}
 		}
 		var vms []string

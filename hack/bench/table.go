@@ -43,6 +43,8 @@ func (t *table) spliceInto(document string) (string, error) {
 
 func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
 
+func finePercent(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) }
+
 func gain(share float64) string { return fmt.Sprintf("%+.0f%%", 100*share) }
 
 func decimal(value float64) string { return fmt.Sprintf("%.2f", value) }

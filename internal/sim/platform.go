@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"cmp"
 	"time"
 
 	"cotuner.io/cotuner/internal/resources"
@@ -35,7 +34,7 @@ var (
 // Boot is how a machine was started.
 type Boot struct {
 	Size resources.Size
-	// Ceiling is the most that was stated for hotplug. A zero resource leaves it to the platform.
+	// Ceiling is what was stated for hotplug, where the platform's own would be lower.
 	Ceiling resources.Size
 }
 
@@ -49,8 +48,9 @@ func (p Platform) Limits(size resources.Size, boot Boot) tuner.Limits {
 	if !p.Hotplug {
 		return tuner.Limits{Live: anySize, Restart: anySize}
 	}
-	usual := boot.Size.Times(hotplugRatio)
-	ceiling := resources.Size{CPU: cmp.Or(boot.Ceiling.CPU, usual.CPU), Memory: cmp.Or(boot.Ceiling.Memory, usual.Memory)}
-	live := resources.Span{Floor: resources.Size{CPU: size.CPU, Memory: boot.Size.Memory}, Ceiling: ceiling.Max(size)}
+	live := resources.Span{
+		Floor:   resources.Size{CPU: size.CPU, Memory: boot.Size.Memory},
+		Ceiling: boot.Size.Times(hotplugRatio).Max(boot.Ceiling).Max(size),
+	}
 	return tuner.Limits{Live: live, Restart: anySize, OneWayCPU: true}
 }

@@ -2,6 +2,7 @@ package sizing
 
 import (
 	"testing"
+	"time"
 
 	"cotuner.io/cotuner/internal/sim"
 	"cotuner.io/cotuner/internal/sim/world"
@@ -53,6 +54,8 @@ func TestMemoryThatIsFullOfCacheAddsNoReplicas(t *testing.T) {
 		s := given(t, "upstream-outage.yaml", sim.Wave(100, 200))
 		s.vm().Replicas.Min = 2
 		s.guest.Model = database
+		// Full memory looks guiltiest while answers are slow.
+		s.Troubles = []world.Trouble{{When: sim.Once(10*hour, hour), Delay: 250 * time.Millisecond}}
 		if starts := s.play(t, v, 13*hour).events(world.Start); len(starts) > 0 {
 			t.Errorf("%d replicas were added to 2 that are half idle", len(starts))
 		}

@@ -78,7 +78,7 @@ func TestADependencyInTroubleForAnHourLeavesNothingLasting(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			inEach(t, []variant{byDefault, noPast, onXen, withReplicas}, func(t *testing.T, v variant) {
 				s := given(t, "database.yaml", sim.Flat(150))
-				s.guest.Size, s.guest.Values = size(2, 2*gib), map[string]int64{sim.BufferPool: 768}
+				s.guest.Size, s.guest.Values = size(2, 2*gib), map[string]int64{"innodb_buffer_pool_size": 768 << 20}
 				calm, troubled := s.compare(t, v, trouble, start+4*hour)
 
 				checkNothingLasts(t, calm, troubled)

@@ -115,12 +115,12 @@ func (w *World) addSetting(app string, t *tier, p parameter.Parameter, e effect)
 		Own: true, AddIfMissing: true, ReadAtStart: p.File.ReadAtStart && t.entry.Xen == nil,
 	}
 	p.Live, p.EffectiveValue = nil, app+"/"+p.Name
-	first, given := t.entry.guest.Values[e.name]
+	first, given := t.entry.guest.Values[p.Name]
 	if !given {
-		first = e.usual
+		first = e.usual * e.unit
 	}
 	s := &setting{Parameter: p, effect: e, shown: w.newSeries(p.EffectiveValue)}
-	s.take(p.Range.Floor(first * e.unit))
+	s.take(p.Range.Floor(first))
 	t.settings = append(t.settings, s)
 	return s
 }

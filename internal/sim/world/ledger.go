@@ -105,3 +105,6 @@ func (w *World) Score() Score {
 	}
 	return score
 }
+
+// OutOfMemory reports whether a VM is out of memory now.
+func (w *World) OutOfMemory(vm string) bool { return w.byName[vm].outOfMemory }

@@ -22,7 +22,7 @@ type Options struct {
 
 // Guest is what runs on each machine of one VM. Every field may be left out.
 type Guest struct {
-	// Size and Count are what the VM starts with, and Values its parameters, by the models' names and units.
+	// Size and Count are what the VM starts with, and Values its parameters, by name and in the tuner's units.
 	Size   resources.Size
 	Count  int
 	Values map[string]int64

@@ -14,7 +14,7 @@ import (
 // contender is a way of tuning. Start returns a policy with no memory of other runs.
 type contender struct {
 	name  string
-	start func(*world) sim.Policy
+	start func(*lab) sim.Policy
 }
 
 // tuning is the operator's engine, set up in some way.
@@ -64,21 +64,21 @@ func (t tuning) policy(problem tuner.Problem) sim.Policy {
 }
 
 func (t tuning) coordinated() contender {
-	return contender{t.name, func(w *world) sim.Policy { return t.policy(w.Problem) }}
+	return contender{t.name, func(l *lab) sim.Policy { return t.policy(l.Problem) }}
 }
 
 func (t tuning) vmOnly() contender {
-	return contender{t.name + ", VMs only", func(w *world) sim.Policy {
-		return t.policy(withFixedParameters(w.Problem, w.Initial))
+	return contender{t.name + ", VMs only", func(l *lab) sim.Policy {
+		return t.policy(withFixedParameters(l.Problem, l.Initial))
 	}}
 }
 
 func (t tuning) applicationOnly() contender {
-	return contender{t.name + ", applications only", func(w *world) sim.Policy {
-		problem := w.Problem
+	return contender{t.name + ", applications only", func(l *lab) sim.Policy {
+		problem := l.Problem
 		problem.VMs = slices.Clone(problem.VMs)
 		for i, vm := range problem.VMs {
-			size := w.Initial.VMs[vm.Name]
+			size := l.Initial.VMs[vm.Name]
 			problem.VMs[i].CPU, problem.VMs[i].Memory = resources.Fixed(size.CPU), resources.Fixed(size.Memory)
 		}
 		return t.policy(problem)
@@ -87,19 +87,19 @@ func (t tuning) applicationOnly() contender {
 
 // perHost runs an engine for each host. It tunes that host's VMs and their parameters, and knows of no others.
 func (t tuning) perHost() contender {
-	return contender{t.name + ", each host alone", func(w *world) sim.Policy {
+	return contender{t.name + ", each host alone", func(l *lab) sim.Policy {
 		var policies []sim.Policy
-		for _, host := range w.Problem.Pools {
-			policies = append(policies, t.policy(onHost(w.Problem, host)))
+		for _, host := range l.Problem.Pools {
+			policies = append(policies, t.policy(onHost(l.Problem, host)))
 		}
 		return func(seen tuner.Observation) tuner.Config {
 			next := seen.Config.Clone()
-			for i, host := range w.Problem.Pools {
+			for i, host := range l.Problem.Pools {
 				answer := policies[i](seen)
 				for _, vm := range host.VMs {
 					next.VMs[vm] = answer.VMs[vm]
 				}
-				for _, app := range onHost(w.Problem, host).Apps {
+				for _, app := range onHost(l.Problem, host).Apps {
 					for _, p := range app.Parameters {
 						next.Parameters[app.Name][p.Name] = answer.Parameters[app.Name][p.Name]
 					}
@@ -112,19 +112,19 @@ func (t tuning) perHost() contender {
 
 // waking leaves the parameters alone for the first intervals, then tunes everything.
 func (t tuning) waking(asleep int) contender {
-	return contender{t.name, func(w *world) sim.Policy {
+	return contender{t.name, func(l *lab) sim.Policy {
 		var state engine.State
-		problem, interval := withFixedParameters(w.Problem, w.Initial), 0
+		problem, interval := withFixedParameters(l.Problem, l.Initial), 0
 		return func(seen tuner.Observation) tuner.Config {
 			if interval++; interval > asleep {
-				problem = w.Problem
+				problem = l.Problem
 			}
 			return t.step(problem, &state, seen)
 		}
 	}}
 }
 
-var untuned = contender{"No tuning", func(*world) sim.Policy {
+var untuned = contender{"No tuning", func(*lab) sim.Policy {
 	return func(tuner.Observation) tuner.Config { return tuner.Config{} }
 }}
 

@@ -2,16 +2,15 @@ package main
 
 import (
 	"fmt"
-	"math/rand/v2"
 
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/sim"
 )
 
-// stage builds a scenario. Its seed varies the applications as well as the noise.
+// stage builds a scenario in lab time. Its seed varies the applications as well as the noise.
 type stage struct {
 	*sim.Scenario
-	random *rand.Rand
+	variety
 }
 
 // scenario is a named way to set a stage.
@@ -21,34 +20,16 @@ type scenario struct {
 	set       func(stage)
 }
 
-// worlds builds the scenario for seeds 1 to n.
-func (s scenario) worlds(n int) []*world {
-	worlds := make([]*world, n)
-	for i := range worlds {
+// labs builds the scenario for seeds 1 to n.
+func (s scenario) labs(n int) []*lab {
+	labs := make([]*lab, n)
+	for i := range labs {
 		seed := uint64(i + 1)
-		st := stage{sim.NewScenario(seed, s.intervals), rand.New(rand.NewPCG(seed, 0))}
+		st := stage{sim.NewScenario(seed, s.intervals), newVariety(seed)}
 		s.set(st)
-		worlds[i] = newWorld(st.Scenario)
+		labs[i] = newLab(st.Scenario)
 	}
-	return worlds
-}
-
-func (s stage) vary(coefficients ...*float64) {
-	for _, c := range coefficients {
-		*c *= 0.9 + 0.2*s.random.Float64()
-	}
-}
-
-func (s stage) shop() sim.Shop {
-	m := sim.NewShop()
-	s.vary(&m.WebTime, &m.DatabaseTime, &m.KeepAlive, &m.SessionMemory, &m.PauseMinutes)
-	return m
-}
-
-func (s stage) database() sim.Database {
-	m := sim.NewDatabase()
-	s.vary(&m.CPUTime, &m.ReadTime, &m.HotDataPerLoad, &m.TableSize)
-	return m
+	return labs
 }
 
 // pair adds a shop and a database, whose load is a third of the shop's.
@@ -72,7 +53,8 @@ const (
 	fleetPhase = 240
 	// fleetClusters of two hosts each hold the fleet's 100 VMs.
 	fleetClusters = 8
-	day           = 96
+	// cycleLength is the period of a load that rises and falls, in intervals.
+	cycleLength = 96
 )
 
 var paperHost = resources.Size{CPU: 4000, Memory: 4096}
@@ -118,14 +100,13 @@ var fleetCluster = scenario{"Fleet", 3 * fleetPhase, func(s stage) {
 	s.startAt(resources.Size{CPU: 1100, Memory: 1152})
 }}
 
-var oversized = scenario{"Oversized", 300, func(s stage) {
-	s.pair(sim.Steady(250))
-	s.startAt(paperHost)
-}}
-
-var everyday = []scenario{
+// episodes are the ablation's scenarios. Each lasts a few hours.
+var episodes = []scenario{
 	paperMixes,
-	oversized,
+	{"Oversized", 300, func(s stage) {
+		s.pair(sim.Steady(250))
+		s.startAt(paperHost)
+	}},
 	{"Load shedding", 160, func(s stage) {
 		shop := s.shop()
 		shop.Backlog = 0
@@ -134,7 +115,6 @@ var everyday = []scenario{
 		s.HideOffered, s.CountFailures = true, true
 	}},
 	shortOfMemory,
-	{"Daily cycle", 4 * day, func(s stage) { s.pair(sim.Daily(day, 150, 700)) }},
 	{"Flash crowds", 240, func(s stage) { s.pair(sim.Phases(10, 200, 200, 200, 200, 200, 200, 600, 200)) }},
 	{"Costlier release", 200, func(s stage) {
 		before := s.shop()
@@ -146,10 +126,5 @@ var everyday = []scenario{
 	{"Noise and gaps", 240, func(s stage) {
 		s.pair(sim.Phases(paperPhase, 250, 600, 400))
 		s.Noise, s.Missing, s.HideOffered = 0.2, 0.1, true
-	}},
-	{"KubeVirt days", 4 * day, func(s stage) {
-		s.pair(sim.Daily(day, 150, 700))
-		s.startAt(paperHost)
-		s.UseKubeVirt(func(interval int) bool { return interval%day == day-1 })
 	}},
 }

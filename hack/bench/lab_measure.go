@@ -15,29 +15,29 @@ import (
 // missPenalty is the cost of an interval outside the SLO, in ideal bills.
 const missPenalty = 5
 
-// run is what one contender did in one world.
+// run is what one contender did in one lab.
 type run struct {
-	world   *world
+	lab     *lab
 	history []sim.Interval
 }
 
-// runs holds a run for each world of an experiment.
+// runs holds a run for each lab of an experiment.
 type runs []run
 
-// race plays every contender in every world, and returns the runs by contender. A refused answer is an error.
-func race(worlds []*world, contenders ...contender) (map[string]runs, error) {
+// race plays every contender in every lab, and returns the runs by contender. A refused answer is an error.
+func race(labs []*lab, contenders ...contender) (map[string]runs, error) {
 	results := map[string]runs{}
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for _, c := range contenders {
-		played := make(runs, len(worlds))
+		played := make(runs, len(labs))
 		results[c.name] = played
-		for i, w := range worlds {
+		for i, l := range labs {
 			group.Go(func() error {
-				played[i] = run{w, w.Run(c.start(w))}
+				played[i] = run{l, l.Run(c.start(l))}
 				for interval, outcome := range played[i].history {
 					if outcome.Refused != nil {
-						return fmt.Errorf("%s, seed %d, interval %d: %w", c.name, w.Problem.Seed, interval, outcome.Refused)
+						return fmt.Errorf("%s, seed %d, interval %d: %w", c.name, l.Problem.Seed, interval, outcome.Refused)
 					}
 				}
 				return nil
@@ -70,7 +70,7 @@ type score struct {
 func (r run) served(s span) float64 {
 	var served, offered float64
 	for _, interval := range r.history[s.from:min(s.to, len(r.history))] {
-		for _, app := range r.world.Problem.Apps {
+		for _, app := range r.lab.Problem.Apps {
 			served, offered = served+interval.Apps[app.Name].Throughput, offered+interval.Apps[app.Name].Load
 		}
 	}
@@ -80,11 +80,11 @@ func (r run) served(s span) float64 {
 func (r run) score(s span) score {
 	s.to = min(s.to, len(r.history))
 	total := score{served: r.served(s)}
-	weight := 1 / float64((s.to-s.from)*len(r.world.Problem.Apps))
-	for _, app := range r.world.Problem.Apps {
+	weight := 1 / float64((s.to-s.from)*len(r.lab.Problem.Apps))
+	for _, app := range r.lab.Problem.Apps {
 		var ideal float64
 		for interval := s.from; interval < s.to; interval++ {
-			ideal += r.world.cheapest(app, interval).bill / float64(s.to-s.from)
+			ideal += r.lab.cheapest(app, interval).bill / float64(s.to-s.from)
 		}
 		for interval := s.from; interval < s.to; interval++ {
 			now := r.history[interval]
@@ -94,7 +94,7 @@ func (r run) score(s span) score {
 			if now.Apps[app.Name].OutOfMemory {
 				total.outOfMemory += weight
 			}
-			total.bill += weight * r.world.bill(r.world.Input(app, now.Config, interval).VMs) / ideal
+			total.bill += weight * r.lab.bill(r.lab.Input(app, now.Config, interval).VMs) / ideal
 			count, cost := r.changes(app, interval)
 			total.changes += weight * count
 			total.regret += weight * cost
@@ -109,15 +109,15 @@ func (r run) changes(app tuner.App, interval int) (count, cost float64) {
 	before, now := r.history[max(0, interval-1)], r.history[interval]
 	for _, vm := range app.VMs {
 		if now.Config.VMs[vm] != before.Config.VMs[vm] {
-			count, cost = count+1, cost+r.world.vms[vm].ResizeCost/float64(len(app.VMs))
+			count, cost = count+1, cost+r.lab.vms[vm].ResizeCost/float64(len(app.VMs))
 		}
 		if slices.Contains(now.Restarted, vm) {
-			cost += r.world.vms[vm].RestartCost / float64(len(app.VMs))
+			cost += r.lab.vms[vm].RestartCost / float64(len(app.VMs))
 		}
 	}
 	for _, p := range app.Parameters {
 		if now.Config.Parameters[app.Name][p.Name] != before.Config.Parameters[app.Name][p.Name] {
-			count, cost = count+1, cost+r.world.Problem.ParameterCost
+			count, cost = count+1, cost+r.lab.Problem.ParameterCost
 		}
 	}
 	return count, cost

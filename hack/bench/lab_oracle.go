@@ -11,8 +11,8 @@ import (
 	"cotuner.io/cotuner/internal/tuner"
 )
 
-// world is a scenario, with the cheapest way to meet each SLO worked out on demand.
-type world struct {
+// lab is a scenario, with the cheapest way to meet each SLO worked out on demand.
+type lab struct {
 	*sim.Scenario
 	vms map[string]tuner.VM
 
@@ -34,22 +34,22 @@ type plan struct {
 	bill float64
 }
 
-func newWorld(s *sim.Scenario) *world {
-	w := &world{Scenario: s, vms: map[string]tuner.VM{}, plans: map[situation]plan{}}
+func newLab(s *sim.Scenario) *lab {
+	l := &lab{Scenario: s, vms: map[string]tuner.VM{}, plans: map[situation]plan{}}
 	for _, vm := range s.Problem.VMs {
-		w.vms[vm.Name] = vm
+		l.vms[vm.Name] = vm
 	}
-	return w
+	return l
 }
 
 // oracle knows the models and the next interval's load. It ignores hosts and KubeVirt's limits, so it can
 // only run where its plans fit.
-var oracle = contender{"Knows the model", func(w *world) sim.Policy {
+var oracle = contender{"Knows the model", func(l *lab) sim.Policy {
 	interval := 0
 	return func(seen tuner.Observation) tuner.Config {
 		interval++
-		for _, app := range w.Problem.Apps {
-			w.cheapest(app, interval).writeTo(seen.Config, app)
+		for _, app := range l.Problem.Apps {
+			l.cheapest(app, interval).writeTo(seen.Config, app)
 		}
 		return seen.Config
 	}
@@ -64,32 +64,32 @@ func (p plan) writeTo(config tuner.Config, app tuner.App) {
 
 // cheapest returns the least costly plan found that meets an application's SLO in an interval, once warm.
 // The load is rounded up by at most 1%, so that similar intervals share a search.
-func (w *world) cheapest(app tuner.App, interval int) plan {
-	workload := w.Workloads[app.Name]
+func (l *lab) cheapest(app tuner.App, interval int) plan {
+	workload := l.Workloads[app.Name]
 	load := math.Exp(math.Ceil(100*math.Log(workload.Load(interval))) / 100)
 	at := situation{app.Name, workload.ModelAt(interval), load}
-	w.mutex.Lock()
-	defer w.mutex.Unlock()
-	if _, known := w.plans[at]; !known {
-		w.plans[at] = w.search(app, at)
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if _, known := l.plans[at]; !known {
+		l.plans[at] = l.search(app, at)
 	}
-	return w.plans[at]
+	return l.plans[at]
 }
 
 // search tries every value of one parameter at a time, until no change lowers the bill.
-func (w *world) search(app tuner.App, at situation) plan {
+func (l *lab) search(app tuner.App, at situation) plan {
 	values := map[string]int64{}
 	for _, p := range app.Parameters {
 		values[p.Name] = p.Range.Nearest(float64(p.Range.Min+p.Range.Max) / 2)
 	}
-	best := w.size(app, at, values, math.Inf(1))
+	best := l.size(app, at, values, math.Inf(1))
 	for improved := true; improved; {
 		improved = false
 		for _, p := range app.Parameters {
 			for value := p.Range.Min; value <= p.Range.Max; value += p.Range.Step {
 				values = maps.Clone(best.Parameters)
 				values[p.Name] = value
-				if candidate := w.size(app, at, values, best.bill); candidate.bill < best.bill {
+				if candidate := l.size(app, at, values, best.bill); candidate.bill < best.bill {
 					best, improved = candidate, true
 				}
 			}
@@ -100,17 +100,17 @@ func (w *world) search(app tuner.App, at situation) plan {
 
 // size starts from what the parameters use, and buys the step that gains most for its price until the SLO
 // is met. It gives up at the limit.
-func (w *world) size(app tuner.App, at situation, values map[string]int64, limit float64) plan {
-	in := sim.Input{VMs: w.largest(app), Parameters: values, Load: at.load}
+func (l *lab) size(app tuner.App, at situation, values map[string]int64, limit float64) plan {
+	in := sim.Input{VMs: l.largest(app), Parameters: values, Load: at.load}
 	largest := at.model.Evaluate(in)
 	if !largest.Meets(app.SLO, at.load) {
 		return plan{in, math.Inf(1)}
 	}
 	for i, vm := range app.VMs {
-		in.VMs[i] = fit(w.vms[vm], largest.Tiers[i])
+		in.VMs[i] = fit(l.vms[vm], largest.Tiers[i])
 	}
 	for {
-		bill := w.bill(in.VMs)
+		bill := l.bill(in.VMs)
 		if bill >= limit {
 			return plan{in, math.Inf(1)}
 		}
@@ -118,16 +118,16 @@ func (w *world) size(app tuner.App, at situation, values map[string]int64, limit
 		if result.Meets(app.SLO, at.load) {
 			return plan{in, bill}
 		}
-		in = w.bestStep(app, at.model, in, result)
+		in = l.bestStep(app, at.model, in, result)
 	}
 }
 
-func (w *world) bestStep(app tuner.App, model sim.Model, in sim.Input, now sim.Result) sim.Input {
+func (l *lab) bestStep(app tuner.App, model sim.Model, in sim.Input, now sim.Result) sim.Input {
 	// A failed request weighs as much as ten seconds of waiting.
 	pain := func(r sim.Result) float64 { return r.ResponseTime + 10*r.ErrorRatio }
 	best, bestGain := in, math.Inf(-1)
 	for i, name := range app.VMs {
-		vm := w.vms[name]
+		vm := l.vms[name]
 		for _, step := range []resources.Size{{CPU: vm.CPU.Step}, {Memory: vm.Memory.Step}} {
 			next := in
 			next.VMs = slices.Clone(in.VMs)
@@ -135,7 +135,7 @@ func (w *world) bestStep(app tuner.App, model sim.Model, in sim.Input, now sim.R
 			if next.VMs[i].CPU > vm.CPU.Max || next.VMs[i].Memory > vm.Memory.Max {
 				continue
 			}
-			if gain := (pain(now) - pain(model.Evaluate(next))) / w.Problem.Price(step); gain > bestGain {
+			if gain := (pain(now) - pain(model.Evaluate(next))) / l.Problem.Price(step); gain > bestGain {
 				best, bestGain = next, gain
 			}
 		}
@@ -143,18 +143,18 @@ func (w *world) bestStep(app tuner.App, model sim.Model, in sim.Input, now sim.R
 	return best
 }
 
-func (w *world) largest(app tuner.App) []resources.Size {
+func (l *lab) largest(app tuner.App) []resources.Size {
 	sizes := make([]resources.Size, len(app.VMs))
 	for i, vm := range app.VMs {
-		sizes[i] = resources.Size{CPU: w.vms[vm].CPU.Top(), Memory: w.vms[vm].Memory.Top()}
+		sizes[i] = resources.Size{CPU: l.vms[vm].CPU.Top(), Memory: l.vms[vm].Memory.Top()}
 	}
 	return sizes
 }
 
-func (w *world) bill(sizes []resources.Size) float64 {
+func (l *lab) bill(sizes []resources.Size) float64 {
 	var bill float64
 	for _, size := range sizes {
-		bill += w.Problem.Price(size)
+		bill += l.Problem.Price(size)
 	}
 	return bill
 }

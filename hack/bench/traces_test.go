@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestReadTrace(t *testing.T) {
@@ -20,12 +21,23 @@ func TestReadTrace(t *testing.T) {
 		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		got, err := readTrace(path)
+		got, err := traceFile{path, time.Minute}.read()
 		if wantError == "" && (err != nil || len(got.values) != 70 || got.values[0] != 12.5) {
 			t.Errorf("got %v, %v", got, err)
 		}
 		if wantError != "" && (err == nil || !strings.Contains(err.Error(), wantError)) {
 			t.Errorf("error = %v, want %q", err, wantError)
+		}
+	}
+}
+
+func TestATraceNeedsTheTimeBetweenItsRows(t *testing.T) {
+	if got, err := parseTraceFile("a:b.csv:5m"); err != nil || got != (traceFile{"a:b.csv", 5 * time.Minute}) {
+		t.Errorf("got %v, %v", got, err)
+	}
+	for _, text := range []string{"a.csv", "a.csv:5", "a.csv:0s", "5m"} {
+		if _, err := parseTraceFile(text); err == nil {
+			t.Errorf("%q was accepted", text)
 		}
 	}
 }

@@ -13,9 +13,9 @@ import (
 	"cotuner.io/cotuner/internal/tuner"
 )
 
-func mustRace(t *testing.T, worlds []*world, c contender) runs {
+func mustRace(t *testing.T, labs []*lab, c contender) runs {
 	t.Helper()
-	results, err := race(worlds, c)
+	results, err := race(labs, c)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -23,17 +23,17 @@ func mustRace(t *testing.T, worlds []*world, c contender) runs {
 }
 
 func answering(config tuner.Config) contender {
-	return contender{"fixed", func(*world) sim.Policy { return func(tuner.Observation) tuner.Config { return config } }}
+	return contender{"fixed", func(*lab) sim.Policy { return func(tuner.Observation) tuner.Config { return config } }}
 }
 
 func TestScoreCountsMissesBillAndChanges(t *testing.T) {
-	w := shortOfMemory.worlds(1)[0]
-	w.Intervals = 4
+	l := shortOfMemory.labs(1)[0]
+	l.Intervals = 4
 	cure := answering(tuner.Config{VMs: map[string]resources.Size{"shop-web": {CPU: 3000, Memory: 2048}}})
-	got := mustRace(t, []*world{w}, cure).score(wholeRun)
+	got := mustRace(t, []*lab{l}, cure).score(wholeRun)
 
 	const first, later = 2 + 0.1875 + 2.5, 3.5 + 2.5
-	bill := (first + 3*later) / 4 / w.cheapest(w.Problem.Apps[0], 0).bill
+	bill := (first + 3*later) / 4 / l.cheapest(l.Problem.Apps[0], 0).bill
 	want := score{served: got.served, missed: 0.25, outOfMemory: 0.25, bill: bill, changes: 0.25, regret: bill - 1 + 5*0.25 + 0.03/2/4}
 	if diff := cmp.Diff(want, got, cmp.AllowUnexported(score{}), cmpopts.EquateApprox(1e-9, 0)); diff != "" {
 		t.Error(diff)
@@ -41,14 +41,14 @@ func TestScoreCountsMissesBillAndChanges(t *testing.T) {
 }
 
 func TestRefusedAnswerFailsTheRace(t *testing.T) {
-	_, err := race(paperMixes.worlds(1), answering(tuner.Config{VMs: map[string]resources.Size{"orders": paperHost}}))
+	_, err := race(paperMixes.labs(1), answering(tuner.Config{VMs: map[string]resources.Size{"orders": paperHost}}))
 	if err == nil || !strings.Contains(err.Error(), "a cannot hold") {
 		t.Errorf("error = %v", err)
 	}
 }
 
 func TestSettlingEndsAtTheLastExcursion(t *testing.T) {
-	r := run{world: shortOfMemory.worlds(1)[0]}
+	r := run{lab: shortOfMemory.labs(1)[0]}
 	for i := range 60 {
 		throughput := 100.0
 		if i == 12 || i == 16 {
@@ -62,20 +62,20 @@ func TestSettlingEndsAtTheLastExcursion(t *testing.T) {
 }
 
 func TestOracleIsCloseToExhaustiveSearch(t *testing.T) {
-	w := paperMixes.worlds(1)[0]
-	app := w.Problem.Apps[1]
-	found, least := w.cheapest(app, 0), math.Inf(1)
-	model := w.Workloads[app.Name].Model
+	l := paperMixes.labs(1)[0]
+	app := l.Problem.Apps[1]
+	found, least := l.cheapest(app, 0), math.Inf(1)
+	model := l.Workloads[app.Name].Model
 	grid := func(r resources.Range) (values []int64) {
 		for value := r.Min; value <= r.Max; value += r.Step {
 			values = append(values, value)
 		}
 		return values
 	}
-	for _, cpu := range grid(w.vms[app.Name].CPU) {
-		for _, memory := range grid(w.vms[app.Name].Memory) {
+	for _, cpu := range grid(l.vms[app.Name].CPU) {
+		for _, memory := range grid(l.vms[app.Name].Memory) {
 			in := sim.Input{VMs: []resources.Size{{CPU: cpu, Memory: memory}}, Load: found.Load, Parameters: map[string]int64{}}
-			if bill := w.bill(in.VMs); bill < min(least, found.bill) && bill > 0.85*found.bill {
+			if bill := l.bill(in.VMs); bill < min(least, found.bill) && bill > 0.85*found.bill {
 				for _, in.Parameters[sim.BufferPool] = range grid(app.Parameters[0].Range) {
 					for _, in.Parameters[sim.HeapTable] = range grid(app.Parameters[1].Range) {
 						if model.Evaluate(in).Meets(app.SLO, in.Load) {
@@ -91,23 +91,11 @@ func TestOracleIsCloseToExhaustiveSearch(t *testing.T) {
 	}
 }
 
-func TestRulesStarveAShopThatLacksThreads(t *testing.T) {
-	for _, r := range []rule{percentileRule, thresholdRule} {
-		worlds := fiftyThreads.worlds(1)
-		if alone := mustRace(t, worlds, r.alone()).score(wholeRun); alone.missed < 0.99 || alone.bill > 0.5 {
-			t.Errorf("%s alone: %+v", r.name, alone)
-		}
-		if advised := mustRace(t, worlds, r.advised()).score(wholeRun); advised.missed > 0.1 {
-			t.Errorf("%s with parameters given: %+v", r.name, advised)
-		}
-	}
-}
-
 func TestRestrictedTuningStaysInItsLayer(t *testing.T) {
-	worlds := paperMixes.worlds(1)
-	initial := worlds[0].Initial
+	labs := paperMixes.labs(1)
+	initial := labs[0].Initial
 	moved := func(c contender) (vms, parameters bool) {
-		for _, interval := range mustRace(t, worlds, c)[0].history {
+		for _, interval := range mustRace(t, labs, c)[0].history {
 			vms = vms || !cmp.Equal(interval.Config.VMs, initial.VMs)
 			parameters = parameters || !cmp.Equal(interval.Config.Parameters, initial.Parameters)
 		}

@@ -1,0 +1,158 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/internal/sim/world"
+	"cotuner.io/cotuner/internal/tuner"
+)
+
+// knob is one thing that a fixed configuration sets.
+type knob struct {
+	resources.Range
+
+	vm  string
+	set func(*world.Guest, int64)
+}
+
+// sizeGrid is the sizes that the operator itself would choose from.
+func sizeGrid(vm v1alpha1.VM) (cpu, memory resources.Range) {
+	cpu = resources.Range{Min: vm.CPU.Min.MilliValue(), Max: vm.CPU.Max.MilliValue(), Step: 1000}
+	if vm.Xen != nil {
+		cpu.Step = 100
+	}
+	return cpu, resources.Range{Min: vm.Memory.Min.Value() >> 20, Max: vm.Memory.Max.Value() >> 20, Step: 128}
+}
+
+func (t trial) knobs() ([]knob, error) {
+	cluster, problem := t.Resolve()
+	if problem != nil {
+		return nil, problem
+	}
+	var knobs []knob
+	for _, vm := range cluster.Spec.VMs {
+		cpu, memory := sizeGrid(vm)
+		knobs = append(knobs,
+			knob{cpu, vm.Name, func(g *world.Guest, value int64) { g.Size.CPU = value }},
+			knob{memory, vm.Name, func(g *world.Guest, value int64) { g.Size.Memory = value }})
+	}
+	for _, p := range cluster.Apps[0].Parameters {
+		knobs = append(knobs, knob{p.Range, p.VM, func(g *world.Guest, value int64) { g.Values[p.Name] = value }})
+	}
+	return knobs, nil
+}
+
+// fixedSearch looks for the configuration that costs least if it is kept throughout.
+type fixedSearch struct {
+	trial trial
+	knobs []knob
+	// best has a value for each knob.
+	best  []int64
+	least float64
+	tried map[string]bool
+}
+
+// bestFixed returns the trial with the best fixed configuration found in place from the start, and no past.
+func bestFixed(ctx context.Context, t trial) (trial, error) {
+	knobs, err := t.knobs()
+	if err != nil {
+		return t, err
+	}
+	t.Past = 0
+	s := fixedSearch{trial: t.clone(), knobs: knobs}
+	for _, k := range knobs {
+		s.best = append(s.best, k.Top())
+	}
+	// Loads and jobs turn on the half hour, so most of the way can be found with one look at each.
+	s.trial.Cluster.Spec.Interval.Duration = 30 * time.Minute
+	if err := s.descend(ctx, s.moves(true, 32, 8, 2, 1)); err != nil {
+		return t, err
+	}
+	s.trial = t
+	err = s.descend(ctx, s.moves(false, 1))
+	return s.with(s.best), err
+}
+
+// move has the number of steps by which each knob changes.
+type move []int64
+
+// moves changes one knob by each stride. Pairs also change a second one by a step, as a lower parameter saves
+// nothing until its memory is given up too.
+func (s *fixedSearch) moves(pairs bool, strides ...int64) (moves []move) {
+	var paired []move
+	for _, stride := range strides {
+		for i := range s.knobs {
+			for _, by := range []int64{-stride, stride} {
+				single := make(move, len(s.knobs))
+				single[i] = by
+				moves = append(moves, single)
+				for j := 0; pairs && j < len(s.knobs); j++ {
+					for _, other := range []int64{-1, 1} {
+						pair := slices.Clone(single)
+						pair[j] += other
+						paired = append(paired, pair)
+					}
+				}
+			}
+		}
+	}
+	return append(moves, paired...)
+}
+
+// descend takes the first move that lowers the cost, until none does.
+func (s *fixedSearch) descend(ctx context.Context, moves []move) error {
+	s.least, s.tried = math.Inf(1), map[string]bool{}
+	if _, err := s.try(ctx, s.best); err != nil {
+		return err
+	}
+	for next := 0; next < len(moves); next++ {
+		values := slices.Clone(s.best)
+		for i, k := range s.knobs {
+			values[i] = k.Floor(values[i] + moves[next][i]*k.Step)
+		}
+		better, err := s.try(ctx, values)
+		if err != nil {
+			return err
+		}
+		if better {
+			next = -1
+		}
+	}
+	return nil
+}
+
+func (s *fixedSearch) try(ctx context.Context, values []int64) (better bool, err error) {
+	t, key := s.with(values), fmt.Sprint(values)
+	var total resources.Size
+	for _, guest := range t.Guests {
+		total = total.Plus(guest.Size)
+	}
+	// Sums of seconds are not exact, and a rounding error is no gain.
+	const least = 1e-6
+	if s.tried[key] || tuner.NewProblem(0).Price(total) > s.least-least {
+		return false, nil
+	}
+	s.tried[key] = true
+	o, err := t.play(ctx, leaveAlone)
+	if err != nil || o.cost() > s.least-least {
+		return false, err
+	}
+	s.best, s.least = values, o.cost()
+	return true, nil
+}
+
+func (s *fixedSearch) with(values []int64) trial {
+	t := s.trial.clone()
+	for i, k := range s.knobs {
+		guest := t.Guests[k.vm]
+		k.set(&guest, values[i])
+		t.Guests[k.vm] = guest
+	}
+	return t
+}
