@@ -72,7 +72,7 @@ func TestNothingIsSavedOrAdvisedSmallerBeforeAWeekIsKnown(t *testing.T) {
 				t.Fatalf("at %v it has %v and is advised %v", status.at, vm.Size, *vm.Recommended)
 			}
 		}
-		if says := r.at(12 * hour).vm().Waiting; !until.MatchString(says) {
+		if says := r.at(12 * hour).vm().Message(); !until.MatchString(says) {
 			t.Errorf("status does not say until when it waits: %q", says)
 		}
 		if best := r.last().vm().Recommended; best.CPU >= 16000 || best.Memory >= 16*gib {

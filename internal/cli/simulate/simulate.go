@@ -120,10 +120,12 @@ func (o Options) notes(cluster *policy.Cluster) []string {
 // leftOver says what kept the run from its recommendation.
 func leftOver(last cycle.Report) (notes []string) {
 	for _, vm := range last.VMs {
-		if vm.Held != nil {
-			notes = append(notes, fmt.Sprintf("VM %s: %s.", vm.Name, vm.Held.Message))
-		} else if vm.Waiting != "" {
-			notes = append(notes, waiting(vm))
+		switch why := vm.Message(); {
+		case why == "":
+		case vm.Recommended == nil || *vm.Recommended == vm.Size:
+			notes = append(notes, fmt.Sprintf("VM %s: %s.", vm.Name, why))
+		default:
+			notes = append(notes, fmt.Sprintf("VM %s should have %s: %s.", vm.Name, cycle.FormatSize(*vm.Recommended), why))
 		}
 	}
 	for _, app := range last.Apps {
@@ -134,11 +136,4 @@ func leftOver(last cycle.Report) (notes []string) {
 		}
 	}
 	return notes
-}
-
-func waiting(vm cycle.VMReport) string {
-	if vm.Recommended == nil || *vm.Recommended == vm.Size {
-		return fmt.Sprintf("VM %s: %s.", vm.Name, vm.Waiting)
-	}
-	return fmt.Sprintf("VM %s should have %s: %s.", vm.Name, cycle.FormatSize(*vm.Recommended), vm.Waiting)
 }

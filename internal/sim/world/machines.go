@@ -2,11 +2,11 @@ package world
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"time"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/sim"
 )
@@ -17,7 +17,9 @@ type entry struct {
 
 	guest    Guest
 	platform sim.Platform
+	// machines run or boot. They have the first of the names that the platform would give them.
 	machines []*machine
+	names    []string
 	// template is the size that a new machine has, and most the policy's max. That is zero without bounds.
 	template, most resources.Size
 	// tiers has one for each application.
@@ -62,13 +64,21 @@ func (w *World) addEntry(vm v1alpha1.VM) {
 	}
 	e.template = cmp.Or(e.guest.Size, first)
 
-	count := 1
+	count, most := 1, 0
+	pooled := vm.KubeVirt != nil && vm.KubeVirt.Pool != ""
 	if vm.Replicas != nil {
-		count = int(vm.Replicas.Min)
-	} else if vm.KubeVirt != nil && vm.KubeVirt.Pool != "" {
+		count, most = int(vm.Replicas.Min), int(vm.Replicas.Max)
+	} else if pooled {
 		count = 2
 	}
-	for range cmp.Or(e.guest.Count, count) {
+	count, e.names = cmp.Or(e.guest.Count, count), platform.Listed(vm)
+	if pooled {
+		e.names = nil
+		for index := range max(count, most) {
+			e.names = append(e.names, platform.MemberName(vm.KubeVirt.Pool, index))
+		}
+	}
+	for range count {
 		e.add()
 	}
 	w.entries, w.byName[vm.Name] = append(w.entries, e), e
@@ -76,7 +86,7 @@ func (w *World) addEntry(vm v1alpha1.VM) {
 
 func (e *entry) add() *machine {
 	m := &machine{
-		name: fmt.Sprint(e.Name, "-", len(e.machines)),
+		name: e.names[len(e.machines)],
 		size: e.template, requested: e.template, boot: sim.Boot{Size: e.template}, landing: never,
 	}
 	e.machines = append(e.machines, m)

@@ -38,7 +38,7 @@ func (w *World) Inspect(_ context.Context, namespace string, vm v1alpha1.VM) ([]
 
 func (w *World) find(seen platform.Machine) (*entry, *machine) {
 	e := w.byName[seen.Target.Name]
-	return e, e.machines[slices.IndexFunc(e.machines, func(m *machine) bool { return m.name == seen.Name })]
+	return e, e.machines[slices.Index(e.names, seen.Name)]
 }
 
 // Resize implements platform.Platform.
@@ -79,8 +79,7 @@ func (w *World) Withdraw(_ context.Context, seen platform.Machine) error {
 // Fleet implements platform.Scaler.
 func (w *World) Fleet(_ context.Context, _ string, vm v1alpha1.VM, _ *platform.Added) (platform.Fleet, error) {
 	e := w.byName[vm.Name]
-	most := max(int(vm.Replicas.Max), len(e.machines))
-	lineup := slices.Repeat(platform.Lineup{{Switchable: true, Size: e.template}}, most)
+	lineup := slices.Repeat(platform.Lineup{{Switchable: true, Size: e.template}}, len(e.names))
 	for i, m := range e.machines {
 		lineup[i].Name, lineup[i].On, lineup[i].Serving = m.name, true, !m.down
 	}

@@ -55,9 +55,9 @@ func (w *World) watch(e *entry) {
 	add := func(name string, shareOf func(resources.Size) int64) *series {
 		s := w.newSeries(e.Name + " " + name)
 		s.ofMachine = func(name string) func(int, float64) float64 {
-			index := slices.IndexFunc(e.machines, func(m *machine) bool { return m.name == name })
+			index := slices.Index(e.names, name)
 			factor := 1.0
-			if shareOf != nil && index > 0 {
+			if shareOf != nil && index > 0 && index < len(e.machines) {
 				factor = float64(shareOf(e.machines[0].size)) / float64(shareOf(e.machines[index].size))
 			}
 			return func(frame int, value float64) float64 {

@@ -86,9 +86,9 @@ func TestOnlyARestartGivesCPUBackOrLiftsTheCeiling(t *testing.T) {
 	must(t, s.Resize(t.Context(), s.web(t), beyond))
 
 	want := []world.Event{
-		{Kind: world.Migration, Machine: "web-0", From: small, To: grown},
-		{Kind: world.Restart, At: time.Hour, Machine: "web-0", From: grown, To: small},
-		{Kind: world.Migration, At: 2 * time.Hour, Machine: "web-0", From: small, To: beyond},
+		{Kind: world.Migration, Machine: "web", From: small, To: grown},
+		{Kind: world.Restart, At: time.Hour, Machine: "web", From: grown, To: small},
+		{Kind: world.Migration, At: 2 * time.Hour, Machine: "web", From: small, To: beyond},
 	}
 	if diff := cmp.Diff(want, s.Events); diff != "" {
 		t.Error(diff)
