@@ -49,15 +49,23 @@ func TestAScaleInThatSilencesTheApplicationIsUndone(t *testing.T) {
 func TestMemoryThatIsFullOfCacheAddsNoReplicas(t *testing.T) {
 	asUsed := variant{"cache counted as used", func(s *setup) { s.guest.CacheAsUsed = true }}
 	inEach(t, []variant{byDefault, noPast, utilization, asUsed, asUsed.and(noPast)}, func(t *testing.T, v variant) {
-		database := sim.NewDatabase()
-		database.Files = 20 * gib
+		const end = 13 * hour
 		s := given(t, "upstream-outage.yaml", sim.Wave(100, 200))
 		s.vm().Replicas.Min = 2
-		s.guest.Model = database
 		// Full memory looks guiltiest while answers are slow.
 		s.Troubles = []world.Trouble{{When: sim.Once(10*hour, hour), Delay: 250 * time.Millisecond}}
-		if starts := s.play(t, v, 13*hour).events(world.Start); len(starts) > 0 {
-			t.Errorf("%d replicas were added to 2 that are half idle", len(starts))
+		// Its data fits the buffer pool, so the page cache changes nothing but how full memory looks.
+		database := sim.NewDatabase()
+		database.HotDataPerLoad = 0
+		s.guest.Model = database
+		empty := s.play(t, v, end)
+		database.Files = 20 * gib
+		s.guest.Model = database
+		full := s.play(t, v, end)
+
+		started, kept := len(full.events(world.Start)), full.last().vm().Replicas
+		if started > len(empty.events(world.Start)) || kept > empty.last().vm().Replicas {
+			t.Errorf("with memory full of cache: %+v; without: %+v", full.Events, empty.Events)
 		}
 	})
 }

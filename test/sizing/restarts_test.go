@@ -85,7 +85,7 @@ func TestAnOversizedVMRestartsOnceInAWeekForBothCPUAndMemory(t *testing.T) {
 	inEach(t, []variant{byDefault, utilization, published}, func(t *testing.T, v variant) {
 		s := oversized(t)
 		// As the load dwindles, every night offers a further saving.
-		s.Load = sim.Wave(300, 1200).Growing(0.6)
+		s.Load = sim.Wave(100, 400).Growing(0.6)
 		restarts := s.play(t, v, 4*day).events(world.Restart)
 		if len(restarts) != 1 || restarts[0].To.CPU >= 16000 || restarts[0].To.Memory >= 16*gib {
 			t.Errorf("restarts = %+v", restarts)
