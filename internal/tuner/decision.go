@@ -17,6 +17,8 @@ type Decision struct {
 	Reasons map[Knob]string
 	// Replicas has the number of machines of each VM with Scaling. Sizes are to be applied before counts.
 	Replicas map[string]Count
+	// Evidence cites the history behind each VM's recommended size, even where that is its present one.
+	Evidence map[string]string
 	// Waits says, for a VM that might be smaller, what that waits for and until when.
 	Waits map[string]string
 	// Apps reports on every application.

@@ -74,6 +74,9 @@ func (g *Guard) Decide(proposal Proposal) tuner.Decision {
 		}
 	}
 	for _, vm := range g.Problem.VMs {
+		if need := g.week[vm.Name]; need != nil && need.Evidence != "" {
+			tuner.Put(&decision.Evidence, vm.Name, need.Evidence)
+		}
 		if waits := cmp.Or(g.lacksEvidence(vm.Name), g.Collapsed(vm.Name), g.waits[vm.Name]); waits != "" {
 			tuner.Put(&decision.Waits, vm.Name, waits)
 		}

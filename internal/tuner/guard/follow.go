@@ -227,11 +227,16 @@ func (g *Guard) heed(proposal Proposal, vm tuner.VM, next resources.Size, reason
 			next.CPU = wish.CPU
 		}
 	}
-	if g.suffers(vm.Name) && wish.Memory > now.Memory && g.raisesParameter(proposal.Next, vm.Name) {
-		next.Memory = max(next.Memory, week.RoundMemory(float64(wish.Memory)))
-	}
 	if why := proposal.Next.Reasons[tuner.Knob{Name: vm.Name}]; next != before && why != "" {
 		reason = why
+	}
+	if g.suffers(vm.Name) && wish.Memory > next.Memory && wish.Memory > now.Memory && g.raisesParameter(proposal.Next, vm.Name) {
+		next.Memory, reason = week.RoundMemory(float64(wish.Memory)), "the parameters that are raised against a miss need more memory"
+		// A CPU that is busy already will be busier once more is served, and can come with the same migration.
+		if share := g.Seen.Usage[vm.Name].CPU; share != nil && *share > comfortable && wish.CPU > next.CPU {
+			next.CPU, reason = wish.CPU, fmt.Sprintf("%s, and CPU is at %.0f%%", reason, 100**share)
+		}
+		next = g.fit(vm, next)
 	}
 	return next, reason
 }

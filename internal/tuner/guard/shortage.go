@@ -34,6 +34,13 @@ type shortage struct {
 // Shortage is the least size that the guard will give a VM, as far as its bounds and pools allow.
 func (g *Guard) Shortage(vm string) resources.Size { return g.shortages[vm].size }
 
+// Grows reports whether a VM is short of something that it can be given now.
+func (g *Guard) Grows(vm string) bool {
+	now, short := g.Seen.Config.VMs[vm], g.shortages[vm].size
+	most := resources.Size{CPU: g.vms[vm].CPU.Top(), Memory: g.vms[vm].Memory.Top()}
+	return short.Min(most).Min(g.Span(vm, Now).Ceiling).Min(g.observed.Ceiling(vm)).Max(now) != now
+}
+
 // OutOfMemory reports whether a VM's memory is full while one of its applications misses its SLO.
 func (g *Guard) OutOfMemory(vm string) bool { return g.anyTenant(vm, tuner.Missed) && g.ranOut(vm) }
 

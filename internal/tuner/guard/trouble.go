@@ -118,8 +118,14 @@ func (g *Guard) ownCause(app tuner.App, m *misses, sample tuner.Sample) bool {
 	case m.Strain == 0 || g.Seen.Time.Sub(m.Since) > newNormal:
 		return true
 	}
-	return sample.Load() > busier*m.Load+math.Sqrt(m.Load)/2 || app.SLO.Strain(sample) < abrupt*m.Strain && m.Test == nil ||
+	gradual := app.SLO.Strain(sample) < abrupt*m.Strain
+	return m.Run == m.patience() && (m.risen(sample) || gradual) ||
 		slices.ContainsFunc(app.VMs, func(vm string) bool { return g.queues(app, vm) })
+}
+
+// risen reports whether the load is higher than before the run, by more than few requests explain.
+func (m *misses) risen(sample tuner.Sample) bool {
+	return sample.Load() > busier*m.Load+math.Sqrt(m.Load)/2
 }
 
 // queues reports whether a VM's CPU is busy enough to explain an application's miss.
@@ -131,7 +137,8 @@ func (g *Guard) queues(app tuner.App, vm string) bool {
 	case *share >= Full:
 		return true
 	case sample.Throughput == 0 || app.SLO.FailureStrain(sample) > 1:
-		return false
+		// A server that sheds load keeps its CPU just short of full.
+		return *share >= saturated && g.state.Apps.Recall(app.Name).Misses.risen(sample)
 	}
 	// A percentile of the response time suffers a few times the mean wait at a station with several servers.
 	const tail, telling = 3, 0.3
@@ -204,6 +211,9 @@ type forcedValues struct {
 func (g *Guard) Suffers(app string) bool {
 	return g.verdicts[app] == tuner.Missed && g.holds[app] == ""
 }
+
+// MissedFor is the number of intervals in a row that have missed an application's SLO.
+func (g *Guard) MissedFor(app string) int { return g.state.Apps.Recall(app).Misses.Run }
 
 // Collapsed says why a VM's present use is no sign of what it needs, or is empty.
 func (g *Guard) Collapsed(vm string) string {

@@ -8,7 +8,6 @@ import (
 	"cotuner.io/cotuner/internal/tuner/demand"
 	"cotuner.io/cotuner/internal/tuner/guard"
 	"cotuner.io/cotuner/internal/tuner/history/forecast"
-	"cotuner.io/cotuner/internal/tuner/model"
 )
 
 // propose writes the plan, the advice and the report into the proposal, and notes what is about to change.
@@ -122,12 +121,14 @@ func (p *planner) valueReason(o *outlook, k int, found candidate, cases []demand
 	switch {
 	case found.blind:
 		return evidence + "; the miss has no known cause, so each setting is tried in turn"
+	case found.returns:
+		return evidence + "; the lower value saved too little to be worth its risk on a busy day"
 	case p.missed && found.helps > 0:
-		return fmt.Sprintf("%s; this change helps in %.0f of %d explanations of the miss", evidence, found.helps*model.Worlds, model.Worlds)
+		return evidence + "; this is the likeliest cure"
 	case !slices.Equal(found.values, o.values):
 		return fmt.Sprintf("%s; expect %s", evidence, p.expected(o, cases))
 	case found.gain <= 0 || found.helps < 0.75:
-		return fmt.Sprintf("%s; a probe, which helps in %.0f of %d explanations of the samples; expect %s", evidence, found.helps*model.Worlds, model.Worlds, p.expected(o, cases))
+		return fmt.Sprintf("%s; a probe, to be taken back unless it pays; expect %s", evidence, p.expected(o, cases))
 	}
 	if p.objective.speed > 0 {
 		return fmt.Sprintf("%s; expected to be faster, with %s", evidence, p.expected(o, cases))

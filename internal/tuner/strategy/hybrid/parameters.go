@@ -45,6 +45,8 @@ type candidate struct {
 	gain, helps float64
 	// blind marks a guess that no world suggests.
 	blind bool
+	// returns marks a parameter's return to the value that it had before a search.
+	returns bool
 }
 
 func (p *planner) newSearch(load float64, spans []resources.Span, reach guard.Reach) *search {
@@ -84,10 +86,14 @@ func (p *planner) newSearch(load float64, spans []resources.Span, reach guard.Re
 
 // paid is what a VM cannot cheaply give back.
 func (p *planner) paid(v int) resources.Size {
-	if p.guard.Planned() || costly(p.vms[v]) {
+	switch vm := p.vms[v]; {
+	case p.guard.Planned() && !p.missed && p.guard.SavesSoon(vm.Name):
+		return resources.Size{}
+	case p.guard.Planned() || costly(vm):
 		return p.now.Sizes[v]
+	default:
+		return p.guard.Seen.Limits[vm.Name].Live.Floor
 	}
-	return p.guard.Seen.Limits[p.vms[v].Name].Live.Floor
 }
 
 // costly reports whether resizing a VM costs so much that small savings wait long to be collected.

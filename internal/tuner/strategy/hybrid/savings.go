@@ -2,6 +2,7 @@ package hybrid
 
 import (
 	"math"
+	"slices"
 
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
@@ -15,104 +16,167 @@ import (
 
 const (
 	// leastGain is what a change of one parameter must promise, as each is a trial on live traffic.
-	leastGain = 0.015
+	leastGain = 0.008
+	// keptGain is what a lowered parameter must be measured to save when the search ends, or it returns. Any
+	// parameter may be a limit, and the lower value has not been through a busy day.
+	keptGain = 0.025
 	// incident is the loss of a miss that is noticed and mended in a few intervals, spread over the week.
 	incident = 0.05
 	// roomy is the share of the SLO up to which response time is free. The rest is for queues and busier days.
 	roomy = 0.5
+	// busierDay is the multiple of the week's peak load that a limit should leave room for.
+	busierDay = 1.25
 )
 
 // weekLoss is what one world expects of some values over the week.
 type weekLoss struct {
-	// bill is for the sizes that the week's plan would choose, and slowness for the response time in a busy hour.
-	bill, slowness float64
-	// missesPeak means that the week's peak would miss the SLO at any size.
-	missesPeak bool
+	// cpu and memory are the bills for the sizes that the week's plan would choose.
+	cpu, memory float64
+	// slowness is the loss from the present response time.
+	slowness float64
+	// fails means that a busier day would miss the SLO at any size, or run out of the present memory.
+	fails bool
+	// failsNow is the same for the present load.
+	failsNow bool
 }
 
-// tuneForWeek takes the search's next step, if one is due.
+// tuneForWeek takes the search's next step, if one is due. It moves one parameter at a time, so that each
+// gain is measured by itself.
 func (p *planner) tuneForWeek(spans []resources.Span) {
-	if p.past.Pace.resting() && !p.restartPending() || !p.past.Pace.due() {
+	pace := p.past.Pace
+	if pace.Dwelt <= dwell {
 		return
 	}
 	s := p.newSearch(p.now.Load, spans, guard.Now)
-	s.curious = !p.options.NoProbes && p.past.Pace.Calm < curiosity/2
-	if found := s.run(); found.score < 0 {
-		p.next, p.found = p.outlook(found.values, p.cases), found
+	s.curious = !p.options.NoProbes && pace.Calm < curiosity/2
+	if pace.resting() && p.past.Week.Before != nil {
+		p.found = s.review()
+	} else {
+		p.found = s.step(pace.resting())
+	}
+	if p.found.values != nil {
+		p.next = p.outlook(p.found.values, p.cases)
 	}
 }
 
-// restartPending reports whether a parameter that needs a restart could be changed now.
-func (p *planner) restartPending() bool {
-	for _, parameter := range p.app.Parameters {
-		if low, high := p.guard.Interval(p.app.Name, parameter, guard.Now); parameter.NeedsRestart && low < high {
-			return true
+// step is the best change of one parameter, if any is worth making. At rest, that is only one which needs the
+// restart window, or a raise of a limit that has been run into.
+func (s *search) step(resting bool) (best candidate) {
+	for k, a := range s.model.Axes() {
+		if s.low[k] == s.high[k] {
+			continue
+		}
+		for _, value := range s.scan(k) {
+			if resting && !a.NeedsRestart && (value < s.now.Values[k] || !s.isLimit(k)) {
+				continue
+			}
+			c := s.evaluateWeek(k, value)
+			if c.score += leastGain; c.score < best.score && !s.barred(c.values) {
+				best = c
+			}
 		}
 	}
-	return false
+	return best
 }
+
+// review returns a lowered parameter that has not earned its risk to the value that it had before the search.
+func (s *search) review() candidate {
+	before := s.past.Week.Before
+	for k, a := range s.model.Axes() {
+		value, known := before[a.Name]
+		delete(before, a.Name)
+		if !known || a.Unordered || a.NeedsRestart || value <= s.now.Values[k] {
+			continue
+		}
+		var losses [model.Worlds]weekLoss
+		c := candidate{values: slices.Clone(s.now.Values), returns: true}
+		c.values[k] = value
+		s.weigh(&losses, c.values)
+		for w, loss := range losses {
+			c.gain += s.changeOf(k, loss, s.weekly[w], true) / model.Worlds
+		}
+		if c.gain > -keptGain {
+			return c
+		}
+	}
+	s.past.Week.Before = nil
+	return candidate{}
+}
+
+// isLimit reports whether the SLO has been missed with CPU to spare while a parameter was lower.
+func (s *search) isLimit(k int) bool { return !math.IsInf(s.suspect[k], -1) }
 
 func (s *search) weigh(into *[model.Worlds]weekLoss, values []int64) {
 	const busy, fill = 0.88, 0.93
 	peak := max(s.guard.PeakLoad(s.app), s.load)
-	s.prospects = s.model.Predict(s.prospects, values, s.load, peak, week.Surge*peak)
+	s.prospects = s.model.Predict(s.prospects, values, s.load, busierDay*peak, week.Surge*peak)
 	for w := range into {
-		now, atPeak, inSurge := &s.prospects[w], &s.prospects[model.Worlds+w], &s.prospects[2*model.Worlds+w]
-		loss, delay, peakDelay := weekLoss{}, now.Delay, atPeak.Delay
+		now, busier, surge := &s.prospects[w], &s.prospects[model.Worlds+w], &s.prospects[2*model.Worlds+w]
+		loss, delay, busierDelay := weekLoss{}, now.Delay, busier.Delay
 		for v, vm := range s.vms {
 			size := resources.Size{
-				CPU:    int64(atPeak.VMs[v].CPU / busy),
-				Memory: int64(max(inSurge.VMs[v].Memory/fill, s.model.Need(v, values)/guard.MemoryFill)),
-			}.Max(resources.Size{CPU: vm.CPU.Min, Memory: vm.Memory.Min})
-			loss.missesPeak = loss.missesPeak || atPeak.VMs[v].Memory > guard.MemoryFill*float64(s.now.Sizes[v].Memory)
-			if !s.guard.SavesSoon(vm.Name) {
-				size = size.Max(s.now.Sizes[v])
-			}
-			loss.bill += s.guard.Problem.Price(size.Times(vm.Count()))
+				CPU:    int64(busier.VMs[v].CPU / busierDay / busy),
+				Memory: int64(max(surge.VMs[v].Memory/fill, s.model.Need(v, values)/guard.MemoryFill)),
+			}.Max(resources.Size{CPU: vm.CPU.Min, Memory: vm.Memory.Min}).Max(s.paid[v])
+			total := size.Times(vm.Count())
+			loss.cpu += s.guard.Problem.Price(resources.Size{CPU: total.CPU})
+			loss.memory += s.guard.Problem.Price(resources.Size{Memory: total.Memory})
+			loss.fails = loss.fails || busier.VMs[v].Memory > float64(s.now.Sizes[v].Memory)
 			delay += now.VMs[v].Service + now.VMs[v].CacheDelay(float64(size.Memory))
-			peakDelay += atPeak.VMs[v].Service + atPeak.VMs[v].CacheDelay(float64(size.Memory))
+			busierDelay += busier.VMs[v].Service + busier.VMs[v].CacheDelay(float64(size.Memory))
 		}
-		loss.missesPeak = loss.missesPeak || peakDelay > 1
+		loss.fails, loss.failsNow = loss.fails || busierDelay > 1, delay > 1
 		loss.slowness = 2 * incident * max(min(delay, 2)-roomy, 0) / (1 - roomy)
 		if s.guard.Problem.Goal == tuner.Performance {
-			loss.bill, loss.slowness = 1+performanceBill*math.Log(loss.bill), speedValue*math.Log(max(delay, fastEnough))
+			loss.slowness = speedValue * math.Log(max(delay, fastEnough)) / performanceBill
 		}
 		into[w] = loss
 	}
 }
 
-// evaluateWeek weighs a change in every world. What may happen at a load that has not been seen counts against a
-// change, but never for one: a limit that is really there will show itself, and is then raised within minutes.
-func (s *search) evaluateWeek(values []int64) candidate {
+// evaluateWeek weighs another value of one parameter in every world.
+func (s *search) evaluateWeek(k int, value int64) candidate {
+	a, c := s.model.Axes()[k], candidate{values: slices.Clone(s.now.Values)}
+	c.values[k] = value
+	lowers := !a.Unordered && value < s.now.Values[k]
 	var losses [model.Worlds]weekLoss
-	s.weigh(&losses, values)
-	c := candidate{values: values}
+	s.weigh(&losses, c.values)
 	for w, loss := range losses {
-		present := s.weekly[w]
-		change := loss.bill/present.bill - 1 + loss.slowness - present.slowness
-		if loss.missesPeak && !present.missesPeak {
-			change = max(change, 0) + incident
-		}
+		change := s.changeOf(k, s.weekly[w], loss, lowers)
 		c.gain -= change / model.Worlds
 		if change < 0 {
 			c.helps += 1.0 / model.Worlds
 		}
-		if s.curious && change > 0 && !loss.missesPeak {
-			// A probe that costs more shows it at once, and is taken back.
-			change /= 2
+		if s.curious && !loss.failsNow {
+			// A probe that does not pay is taken back before a busier day comes.
+			change = min(change, 0)
 		}
 		c.score += change / model.Worlds
 	}
-	for k, a := range s.model.Axes() {
-		switch position := a.Position(values[k]); {
-		case values[k] == s.now.Values[k]:
-		case a.NeedsRestart:
-			c.score += guard.RestartShare
-		case !a.Unordered && values[k] < s.now.Values[k] && position < s.suspect[k]+0.05:
-			c.score += leastGain + incident
-		default:
-			c.score += leastGain
-		}
+	if a.NeedsRestart {
+		c.score += guard.RestartShare
+	}
+	const near = 0.05
+	if lowers && a.Position(value) < s.suspect[k]+math.Log(max(s.guard.PeakLoad(s.app)/s.load, 1))+near {
+		c.score += incident
 	}
 	return c
+}
+
+// changeOf is what one world expects to lose by a change.
+func (s *search) changeOf(k int, present, changed weekLoss, lowers bool) float64 {
+	cpu := changed.cpu - present.cpu
+	// A low limit spares a little CPU right up to the load at which it stalls everything, so that is no gain.
+	if lowers {
+		cpu = max(cpu, 0)
+	}
+	change := (cpu+changed.memory-present.memory)/(present.cpu+present.memory) + changed.slowness - present.slowness
+	switch {
+	case changed.fails && !present.fails:
+		return max(change, 0) + incident
+	case present.fails && !changed.fails && s.isLimit(k):
+		// What may happen at a load that has not been seen is a reason to change only after a real miss.
+		return change - incident
+	}
+	return change
 }

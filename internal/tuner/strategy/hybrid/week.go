@@ -1,6 +1,7 @@
 package hybrid
 
 import (
+	"maps"
 	"math"
 	"slices"
 
@@ -24,6 +25,8 @@ type weekSearch struct {
 	Load float64 `json:"load,omitempty"`
 	// Policy changes with the SLO and with the parameters' bounds.
 	Policy float64 `json:"policy,omitempty"`
+	// Before has the values from before the search, until its end has been reviewed.
+	Before map[string]int64 `json:"before,omitempty"`
 	// Skipped counts the intervals since the model last learnt.
 	Skipped int `json:"skipped,omitempty"`
 }
@@ -41,19 +44,25 @@ func (l *learning) sleeps(g *guard.Guard, app tuner.App) bool {
 	}
 	peak := max(g.PeakLoad(app), 1e-3)
 	switch fresh := policy != l.Week.Policy || math.Abs(math.Log(peak/l.Week.Load)) > newLoad; {
-	case g.Suffers(app.Name) || l.Pace.Missing > 0 || slices.ContainsFunc(app.VMs, g.Contested):
+	case slices.ContainsFunc(app.VMs, g.Contested):
+		return false
+	case g.Suffers(app.Name):
+		// Growth that the guard makes is the likeliest cure, and gets its chance first.
+		return g.MissedFor(app.Name) <= dwell+1 && slices.ContainsFunc(app.VMs, g.Grows)
+	case l.Pace.Missing > 0:
 		return false
 	case !pays(g, app) || len(app.Parameters) == 0:
 		l.Pace.Calm = curiosity
 	case fresh:
 		l.Week.Load, l.Week.Policy, l.Pace.Calm, l.Pace.Moves = noise.Round(peak), policy, 0, 0
+		l.Week.Before = maps.Clone(g.Seen.Config.Parameters[app.Name])
 	}
 	// A job's CPU would be taken for that of the requests.
 	if slices.ContainsFunc(app.VMs, g.JobRuns) && l.Model.Clock > 0 {
 		return true
 	}
 	l.Week.Skipped++
-	if l.Pace.resting() && l.Pace.Still == quiet && l.Week.Skipped < restingPace {
+	if l.Pace.resting() && l.Pace.Still == quiet && l.Week.Before == nil && l.Week.Skipped < restingPace {
 		return true
 	}
 	l.Week.Skipped = 0
@@ -66,8 +75,12 @@ func (l *learning) sleep(g *guard.Guard, app tuner.App, options Options) tuner.A
 	l.Demand.Observe(app.SLO, sample, false)
 	l.Forecast.Observe(l.Demand.Reading)
 	coming := l.Forecast.Predict(max(app.Lead, 1))
+	doing := "at rest: "
+	if g.Suffers(app.Name) {
+		doing = "growing what is short: "
+	}
 	return tuner.AppReport{
-		Summary: "at rest: " + guard.Describe(app.SLO, sample), Settled: l.Pace.resting(),
+		Summary: doing + guard.Describe(app.SLO, sample), Settled: l.Pace.resting() && !g.Suffers(app.Name),
 		Forecast: forecastOf(coming, sample.ResponseTime, options),
 	}
 }

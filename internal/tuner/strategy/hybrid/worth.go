@@ -58,9 +58,6 @@ func (s *search) evaluate(values []int64) candidate {
 		c.score = 2 * missCost
 		return c
 	}
-	if s.weekly != nil {
-		return s.evaluateWeek(values)
-	}
 	s.prospects = s.model.Predict(s.prospects, values, s.load)
 	resolution, kept := s.resolution(), 0.0
 	for w := range s.prospects {
