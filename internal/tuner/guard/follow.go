@@ -26,8 +26,8 @@ const (
 // Planned reports whether sizes follow the week's plan. Otherwise the strategy chooses them, for the next few intervals.
 func (g *Guard) Planned() bool { return g.week != nil }
 
-// PeakLoad is the highest load that an application is to be ready for in the coming week, or zero.
-func (g *Guard) PeakLoad(app tuner.App) float64 { return g.week.PeakLoad(app) }
+// Loads is what an application is to be ready for in the coming week. It is zero without a plan.
+func (g *Guard) Loads(app tuner.App) week.Loads { return g.week.Loads(app) }
 
 // slow reports whether a change of a VM's size is a migration, or hard to take back.
 func slow(vm tuner.VM, seen tuner.Observation) bool {

@@ -102,7 +102,8 @@ func (s *subject) need() Need {
 	need.Usual = s.usual(work, memory)
 	for _, t := range s.tenants {
 		peak := recurring(s.series(func(i int) float64 { return t.hours[i].PeakLoad * work.credible[i] }))
-		tuner.Put(&need.PeakLoads, t.Name, noise.Round(peak*work.growth))
+		busy := quantile(s.series(func(i int) float64 { return t.hours[i].Load }), 0.6)
+		tuner.Put(&need.Loads, t.Name, Loads{Peak: noise.Round(peak * work.growth), Busy: noise.Round(busy)})
 	}
 	return need
 }

@@ -45,11 +45,17 @@ type Need struct {
 	Starved string `json:"starved,omitempty"`
 
 	Usual Usual `json:"usual,omitzero"`
-	// PeakLoads has the highest load to plan for, by application.
-	PeakLoads map[string]float64 `json:"peakLoads,omitempty"`
+	// Loads is keyed by application.
+	Loads map[string]Loads `json:"loads,omitempty"`
 
 	// Basis identifies all that the need was worked out from.
 	Basis uint64 `json:"basis"`
+}
+
+// Loads are an application's requests per second: at its peak, and in the hours that are busier than most.
+type Loads struct {
+	Peak float64 `json:"peak"`
+	Busy float64 `json:"busy"`
 }
 
 // State keeps each VM's need from one review to the next, which is mostly an hour later.
@@ -86,14 +92,14 @@ func Review(problem tuner.Problem, state *State, past *history.State, seen tuner
 	return plan
 }
 
-// PeakLoad is the highest load that an application is to be ready for, or zero if none is known.
-func (p Plan) PeakLoad(app tuner.App) (peak float64) {
+// Loads is what an application is to be ready for, or zero if nothing is known.
+func (p Plan) Loads(app tuner.App) (loads Loads) {
 	for _, name := range app.VMs {
-		if need := p[name]; need != nil {
-			peak = max(peak, need.PeakLoads[app.Name])
+		if need := p[name]; need != nil && need.Loads[app.Name].Peak > loads.Peak {
+			loads = need.Loads[app.Name]
 		}
 	}
-	return peak
+	return loads
 }
 
 func record(problem tuner.Problem, past *history.State, seen tuner.Observation) {

@@ -167,7 +167,7 @@ func (p *planner) tuneParameters(spans []resources.Span, heldLoss float64) {
 		p.tuneForWeek(spans)
 		return
 	}
-	s, pace := p.newSearch(max(demand.Quantile(p.cases, rare), p.guard.PeakLoad(p.app)), spans, guard.Now), p.past.Pace
+	s, pace := p.newSearch(max(demand.Quantile(p.cases, rare), p.guard.Loads(p.app).Peak), spans, guard.Now), p.past.Pace
 	if !p.mayTune(s.trouble) {
 		return
 	}

@@ -54,8 +54,14 @@ func (p *planner) tuneForWeek(spans []resources.Span) {
 	} else {
 		p.found = s.step(pace.resting())
 	}
-	if p.found.values != nil {
-		p.next = p.outlook(p.found.values, p.cases)
+	if p.found.values == nil {
+		return
+	}
+	p.next = p.outlook(p.found.values, p.cases)
+	for k, parameter := range p.app.Parameters {
+		if raised := &p.past.Week.Raised; p.found.values[k] > p.now.Values[k] && !slices.Contains(*raised, parameter.Name) {
+			*raised = append(*raised, parameter.Name)
+		}
 	}
 }
 
@@ -68,6 +74,10 @@ func (s *search) step(resting bool) (best candidate) {
 		}
 		for _, value := range s.scan(k) {
 			if resting && !a.NeedsRestart && (value < s.now.Values[k] || !s.isLimit(k)) {
+				continue
+			}
+			// A parameter that was raised is not lowered again in the same search, so that noise cannot rock it.
+			if !a.Unordered && value < s.now.Values[k] && slices.Contains(s.past.Week.Raised, a.Name) {
 				continue
 			}
 			c := s.evaluateWeek(k, value)
@@ -108,7 +118,7 @@ func (s *search) isLimit(k int) bool { return !math.IsInf(s.suspect[k], -1) }
 
 func (s *search) weigh(into *[model.Worlds]weekLoss, values []int64) {
 	const busy, fill = 0.88, 0.93
-	peak := max(s.guard.PeakLoad(s.app), s.load)
+	peak := max(s.guard.Loads(s.app).Peak, s.load)
 	s.prospects = s.model.Predict(s.prospects, values, s.load, busierDay*peak, week.Surge*peak)
 	for w := range into {
 		now, busier, surge := &s.prospects[w], &s.prospects[model.Worlds+w], &s.prospects[2*model.Worlds+w]
@@ -147,7 +157,7 @@ func (s *search) evaluateWeek(k int, value int64) candidate {
 		if change < 0 {
 			c.helps += 1.0 / model.Worlds
 		}
-		if s.curious && !loss.failsNow {
+		if s.curious && (lowers || a.Unordered || s.guard.Problem.Goal == tuner.Performance) && !loss.failsNow {
 			// A probe that does not pay is taken back before a busier day comes.
 			change = min(change, 0)
 		}
@@ -157,7 +167,7 @@ func (s *search) evaluateWeek(k int, value int64) candidate {
 		c.score += guard.RestartShare
 	}
 	const near = 0.05
-	if lowers && a.Position(value) < s.suspect[k]+math.Log(max(s.guard.PeakLoad(s.app)/s.load, 1))+near {
+	if lowers && a.Position(value) < s.suspect[k]+math.Log(max(s.guard.Loads(s.app).Peak/s.load, 1))+near {
 		c.score += incident
 	}
 	return c

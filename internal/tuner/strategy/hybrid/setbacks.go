@@ -58,7 +58,7 @@ func (p *planner) recordSetback(restored []int64) {
 
 // applies reports whether the load is as high as it was then, and the setback has not lapsed.
 func (p *planner) applies(s setback) bool {
-	return p.past.Model.Clock <= s.Until && max(p.now.Load, p.guard.PeakLoad(p.app)) >= sameLoad*s.Load
+	return p.past.Model.Clock <= s.Until && max(p.now.Load, p.guard.Loads(p.app).Peak) >= sameLoad*s.Load
 }
 
 // setbackFloor is the size that a VM should keep. The more often a shrink of it was undone, the longer.

@@ -27,6 +27,8 @@ type weekSearch struct {
 	Policy float64 `json:"policy,omitempty"`
 	// Before has the values from before the search, until its end has been reviewed.
 	Before map[string]int64 `json:"before,omitempty"`
+	// Raised names the parameters that the search has raised.
+	Raised []string `json:"raised,omitempty"`
 	// Skipped counts the intervals since the model last learnt.
 	Skipped int `json:"skipped,omitempty"`
 }
@@ -36,14 +38,31 @@ func pays(g *guard.Guard, app tuner.App) bool {
 	return !g.Seen.Passive && (g.Problem.Goal == tuner.Performance || slices.ContainsFunc(app.VMs, g.SavesSoon))
 }
 
-// sleeps starts or ends the search, and reports whether the interval can pass without the model.
-func (l *learning) sleeps(g *guard.Guard, app tuner.App) bool {
+// pace starts a search when there is something new to search for, and ends it when the application is not busy:
+// a quiet hour shows neither what a parameter saves nor where its limit is.
+func (l *learning) pace(g *guard.Guard, app tuner.App) {
+	const start, end = 0.9, 0.6
 	policy := app.SLO.ResponseTime
 	for _, p := range app.Parameters {
 		policy += math.Log(float64(max(p.Range.Max-p.Range.Min, 0) + 2))
 	}
-	peak := max(g.PeakLoad(app), 1e-3)
-	switch fresh := policy != l.Week.Policy || math.Abs(math.Log(peak/l.Week.Load)) > newLoad; {
+	loads, load := g.Loads(app), g.Seen.Apps[app.Name].Throughput
+	peak := noise.Round(max(loads.Peak, 1e-3))
+	fresh := policy != l.Week.Policy || math.Abs(math.Log(peak/l.Week.Load)) > newLoad
+	switch {
+	case !pays(g, app) || len(app.Parameters) == 0 || load < end*loads.Busy:
+		l.Pace.Calm = curiosity
+	case fresh && load >= start*loads.Busy && l.Week.Before == nil:
+		l.Week = weekSearch{Load: peak, Policy: policy, Before: maps.Clone(g.Seen.Config.Parameters[app.Name])}
+		l.Pace.Calm, l.Pace.Moves = 0, 0
+	case l.Week.Load == 0:
+		l.Pace.Calm = curiosity
+	}
+}
+
+// sleeps reports whether the interval can pass without the model.
+func (l *learning) sleeps(g *guard.Guard, app tuner.App) bool {
+	switch {
 	case slices.ContainsFunc(app.VMs, g.Contested):
 		return false
 	case g.Suffers(app.Name):
@@ -51,12 +70,8 @@ func (l *learning) sleeps(g *guard.Guard, app tuner.App) bool {
 		return g.MissedFor(app.Name) <= dwell+1 && slices.ContainsFunc(app.VMs, g.Grows)
 	case l.Pace.Missing > 0:
 		return false
-	case !pays(g, app) || len(app.Parameters) == 0:
-		l.Pace.Calm = curiosity
-	case fresh:
-		l.Week.Load, l.Week.Policy, l.Pace.Calm, l.Pace.Moves = noise.Round(peak), policy, 0, 0
-		l.Week.Before = maps.Clone(g.Seen.Config.Parameters[app.Name])
 	}
+	l.pace(g, app)
 	// A job's CPU would be taken for that of the requests.
 	if slices.ContainsFunc(app.VMs, g.JobRuns) && l.Model.Clock > 0 {
 		return true
@@ -107,7 +122,7 @@ func (p *planner) adviseValues(m *market, waits bool) {
 	}
 	found := candidate{values: p.now.Values}
 	if p.missed {
-		s := p.newSearch(max(demand.Quantile(p.cases, rare), p.guard.PeakLoad(p.app)), m.narrow(p, p.spans(guard.Eventually)), guard.Eventually)
+		s := p.newSearch(max(demand.Quantile(p.cases, rare), p.guard.Loads(p.app).Peak), m.narrow(p, p.spans(guard.Eventually)), guard.Eventually)
 		s.horizon = adviceHorizon
 		found = s.run()
 	}
