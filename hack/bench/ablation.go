@@ -27,7 +27,8 @@ func ablate(seeds int) ([]*table, error) {
 		all = append(all, results)
 		for i, r := range results[defaultTuning.name] {
 			if missed := r.score(wholeRun).missed; missed > maxMissed {
-				failures = append(failures, fmt.Errorf("%s, seed %d: the default misses %s", sc.name, i+1, percent(missed)))
+				failures = append(failures,
+					fmt.Errorf("%s, seed %d: the default misses %s", sc.name, i+1, percent(missed)))
 			}
 		}
 	}

@@ -47,7 +47,8 @@ func (s story) explain(ctx context.Context, out io.Writer, seed uint64) error {
 			}
 			told = len(w.Events)
 			for _, d := range report.Decided {
-				fmt.Fprintf(out, "%s %s %s, %s to %s: %s\n", d.Time.Format(layout), d.Action, d.Target, d.From, d.To, d.Reason)
+				at := d.Time.Format(layout)
+				fmt.Fprintf(out, "%s %s %s, %s to %s: %s\n", at, d.Action, d.Target, d.From, d.To, d.Reason)
 			}
 		}
 		return operator.Run(ctx, until)

@@ -62,7 +62,8 @@ func forecastTable(name string, traces []trace) *table {
 	for _, tr := range traces {
 		for _, lead := range []int{1, 4} {
 			s := tr.skill(forecast.Epsilon, lead)
-			t.add(tr.name, fmt.Sprint(lead), percent(s.naive), percent(s.model), percent(tr.skill(forecast.Nu, lead).model),
+			t.add(tr.name, fmt.Sprint(lead), percent(s.naive), percent(s.model),
+				percent(tr.skill(forecast.Nu, lead).model),
 				fmt.Sprintf("%.0f%%", 100*s.trusted), percent(s.inUse))
 		}
 	}

@@ -147,7 +147,8 @@ func onHost(whole tuner.Problem, host tuner.Pool) tuner.Problem {
 	problem.VMs = slices.DeleteFunc(slices.Clone(whole.VMs), func(vm tuner.VM) bool { return elsewhere(vm.Name) })
 	for _, app := range whole.Apps {
 		app.VMs = slices.DeleteFunc(slices.Clone(app.VMs), elsewhere)
-		app.Parameters = slices.DeleteFunc(slices.Clone(app.Parameters), func(p tuner.Parameter) bool { return elsewhere(p.VM) })
+		app.Parameters = slices.DeleteFunc(slices.Clone(app.Parameters),
+			func(p tuner.Parameter) bool { return elsewhere(p.VM) })
 		if len(app.VMs) > 0 {
 			problem.Apps = append(problem.Apps, app)
 		}

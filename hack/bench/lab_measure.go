@@ -37,7 +37,8 @@ func race(labs []*lab, contenders ...contender) (map[string]runs, error) {
 				played[i] = run{l, l.Run(c.start(l))}
 				for interval, outcome := range played[i].history {
 					if outcome.Refused != nil {
-						return fmt.Errorf("%s, seed %d, interval %d: %w", c.name, l.Problem.Seed, interval, outcome.Refused)
+						return fmt.Errorf("%s, seed %d, interval %d: %w", c.name, l.Problem.Seed, interval,
+							outcome.Refused)
 					}
 				}
 				return nil
@@ -160,7 +161,8 @@ func scoreTable(name string, results map[string]runs, contenders []contender) *t
 	t := newTable(name, "Tuner", "Served", "Missed", "Out of memory", "Bill", "Changes", "Regret")
 	for _, c := range contenders {
 		s := results[c.name].score(wholeRun)
-		t.add(c.name, percent(s.served), percent(s.missed), percent(s.outOfMemory), decimal(s.bill), changeRate(s), decimal(s.regret))
+		t.add(c.name, percent(s.served), percent(s.missed), percent(s.outOfMemory), decimal(s.bill), changeRate(s),
+			decimal(s.regret))
 	}
 	return t
 }

@@ -34,7 +34,8 @@ func TestScoreCountsMissesBillAndChanges(t *testing.T) {
 
 	const first, later = 2 + 0.1875 + 2.5, 3.5 + 2.5
 	bill := (first + 3*later) / 4 / l.cheapest(l.Problem.Apps[0], 0).bill
-	want := score{served: got.served, missed: 0.25, outOfMemory: 0.25, bill: bill, changes: 0.25, regret: bill - 1 + 5*0.25 + 0.03/2/4}
+	want := score{served: got.served, missed: 0.25, outOfMemory: 0.25, bill: bill, changes: 0.25,
+		regret: bill - 1 + 5*0.25 + 0.03/2/4}
 	if diff := cmp.Diff(want, got, cmp.AllowUnexported(score{}), cmpopts.EquateApprox(1e-9, 0)); diff != "" {
 		t.Error(diff)
 	}
@@ -54,7 +55,8 @@ func TestSettlingEndsAtTheLastExcursion(t *testing.T) {
 		if i == 12 || i == 16 {
 			throughput = 90
 		}
-		r.history = append(r.history, sim.Interval{Apps: map[string]sim.Outcome{"shop": {Load: 100, Result: sim.Result{Throughput: throughput}}}})
+		r.history = append(r.history,
+			sim.Interval{Apps: map[string]sim.Outcome{"shop": {Load: 100, Result: sim.Result{Throughput: throughput}}}})
 	}
 	if got := r.settling(span{10, 60}); got != 7 {
 		t.Errorf("settling = %v, want 7", got)
@@ -74,7 +76,9 @@ func TestOracleIsCloseToExhaustiveSearch(t *testing.T) {
 	}
 	for _, cpu := range grid(l.vms[app.Name].CPU) {
 		for _, memory := range grid(l.vms[app.Name].Memory) {
-			in := sim.Input{VMs: []resources.Size{{CPU: cpu, Memory: memory}}, Load: found.Load, Parameters: map[string]int64{}}
+			in := sim.Input{
+				VMs: []resources.Size{{CPU: cpu, Memory: memory}}, Load: found.Load, Parameters: map[string]int64{},
+			}
 			if bill := l.bill(in.VMs); bill < min(least, found.bill) && bill > 0.85*found.bill {
 				for _, in.Parameters[sim.BufferPool] = range grid(app.Parameters[0].Range) {
 					for _, in.Parameters[sim.HeapTable] = range grid(app.Parameters[1].Range) {

@@ -161,5 +161,8 @@ func (l *lab) bill(sizes []resources.Size) float64 {
 
 // fit returns the smallest size that holds a demand, or the largest if none does.
 func fit(vm tuner.VM, demand sim.Demand) resources.Size {
-	return resources.Size{CPU: vm.CPU.Ceil(int64(math.Ceil(demand.CPU))), Memory: vm.Memory.Ceil(int64(math.Ceil(demand.Memory)))}
+	return resources.Size{
+		CPU:    vm.CPU.Ceil(int64(math.Ceil(demand.CPU))),
+		Memory: vm.Memory.Ceil(int64(math.Ceil(demand.Memory))),
+	}
 }

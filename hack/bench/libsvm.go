@@ -37,7 +37,8 @@ func compareLIBSVM(timer string) ([]*table, error) {
 		}
 	}
 
-	t := newTable("libsvm", "Kind", "LIBSVM, µs", "Ours cold, µs", "Ours warm, µs", "Warm refit is faster by", "Largest difference")
+	t := newTable("libsvm", "Kind", "LIBSVM, µs", "Ours cold, µs", "Ours warm, µs",
+		"Warm refit is faster by", "Largest difference")
 	for i, kind := range []forecast.Kind{forecast.Epsilon, forecast.Nu} {
 		settings := forecast.DefaultSettings(kind)
 		theirs, err := timeLIBSVM(timer, settings, windows)
@@ -55,8 +56,9 @@ func compareLIBSVM(timer string) ([]*table, error) {
 		micros := func(refits []refit) float64 {
 			return 1e6 * mean(each(refits, func(r refit) float64 { return r.seconds }))
 		}
-		t.add([]string{"Epsilon-SVR", "Nu-SVR"}[i], fmt.Sprintf("%.0f", micros(theirs)), fmt.Sprintf("%.0f", micros(cold)),
-			fmt.Sprintf("%.0f", micros(warm)), fmt.Sprintf("%.1f times", micros(theirs)/micros(warm)), fmt.Sprintf("%.0e", difference))
+		t.add([]string{"Epsilon-SVR", "Nu-SVR"}[i], fmt.Sprintf("%.0f", micros(theirs)),
+			fmt.Sprintf("%.0f", micros(cold)), fmt.Sprintf("%.0f", micros(warm)),
+			fmt.Sprintf("%.1f times", micros(theirs)/micros(warm)), fmt.Sprintf("%.0e", difference))
 	}
 	return []*table{t}, nil
 }

@@ -27,7 +27,8 @@ func main() {
 	flag.BoolVar(&o.short, "short", false, "use fewer applications, shorter series and one week for two")
 	flag.StringVar(&o.docs, "docs", "", "a Markdown `file` whose marked tables to replace")
 	flag.StringVar(&o.libsvmTimer, "libsvm-timer", "bin/libsvm-timer", "the `program` built from libsvm/timer.c")
-	flag.StringVar(&o.explain, "explain", "", "print what the default tuner does in a `scenario` of weeks, on the last seed")
+	flag.StringVar(&o.explain, "explain", "",
+		"print the default tuner's run of a `scenario` of weeks, on the last seed")
 	flag.Func("trace", "loads to forecast and scale for, as `file.csv:5m` with the time between rows; may be repeated",
 		func(text string) error {
 			file, err := parseTraceFile(text)
@@ -88,7 +89,7 @@ func (o options) measure(ctx context.Context, suite string) ([]*table, error) {
 	case "libsvm":
 		return compareLIBSVM(o.libsvmTimer)
 	default:
-		return nil, errors.New("no such suite; choose weeks, scaling, paper, ablation, speed, forecast, placement or libsvm")
+		return nil, errors.New("choose weeks, scaling, paper, ablation, speed, forecast, placement or libsvm")
 	}
 }
 

@@ -2,13 +2,11 @@ package main
 
 import (
 	"context"
-	"math"
 	"time"
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/policy"
-	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/sim"
 	"cotuner.io/cotuner/internal/sim/world"
 	"cotuner.io/cotuner/internal/tuner"
@@ -69,7 +67,7 @@ func (o *owner) act(ctx context.Context, at time.Duration) error {
 	}
 	advice := o.rule.advise(at, m.Size)
 	cpu, memory := sizeGrid(o.vm)
-	wanted := resources.Size{CPU: cpu.Ceil(int64(math.Ceil(advice.CPU))), Memory: memory.Ceil(int64(math.Ceil(advice.Memory)))}
+	wanted := fit(tuner.VM{CPU: cpu, Memory: memory}, advice)
 
 	const worthwhile = 0.1
 	prices := tuner.NewProblem(0)

@@ -28,7 +28,8 @@ func (c claims) check(claim, paper string, measure func(tuning) (figure string, 
 func reproducePaper(seeds int) ([]*table, error) {
 	c := claims{newTable("claims", "Claim", "Paper", paperTuning.name, defaultTuning.name)}
 	tables := []*table{c.table}
-	for _, experiment := range []func(claims, int) (*table, error){compareMixes, compareExploration, raiseThreads, settleFleet} {
+	experiments := []func(claims, int) (*table, error){compareMixes, compareExploration, raiseThreads, settleFleet}
+	for _, experiment := range experiments {
 		detail, err := experiment(c, seeds)
 		if err != nil {
 			return nil, err
@@ -57,21 +58,24 @@ func compareMixes(c claims, seeds int) (*table, error) {
 			return gain(more), more >= least
 		}
 	}
-	c.check("Throughput against Simplex only", "+30%", moreThroughput(func(tuning) contender { return simplexOnly.coordinated() }, 0.3))
-	c.check("Throughput against basic RL", "+30 to 40%", moreThroughput(func(tuning) contender { return basicRL.coordinated() }, 0.3))
+	c.check("Throughput against Simplex only", "+30%",
+		moreThroughput(func(tuning) contender { return simplexOnly.coordinated() }, 0.3))
+	c.check("Throughput against basic RL", "+30 to 40%",
+		moreThroughput(func(tuning) contender { return basicRL.coordinated() }, 0.3))
 	for _, rival := range []tuning{simplexOnly, basicRL} {
 		c.check("SLO violations against "+rival.name, "-80%", func(t tuning) (string, bool) {
 			change := results[t.name].score(wholeRun).missed/results[rival.name].score(wholeRun).missed - 1
 			return gain(change), change <= -0.8
 		})
 	}
-	c.check("Share of the throughput of a tuner that knows the model, second half of each mix", "95%", func(t tuning) (string, bool) {
-		share := mean(each([]int{1, 2, 3}, func(phase int) float64 {
-			late := span{phase*paperPhase - paperPhase/2, phase * paperPhase}
-			return results[t.name].served(late) / results[oracle.name].served(late)
-		}))
-		return percent(share), share >= 0.95
-	})
+	c.check("Share of the throughput of a tuner that knows the model, second half of each mix", "95%",
+		func(t tuning) (string, bool) {
+			share := mean(each([]int{1, 2, 3}, func(phase int) float64 {
+				late := span{phase*paperPhase - paperPhase/2, phase * paperPhase}
+				return results[t.name].served(late) / results[oracle.name].served(late)
+			}))
+			return percent(share), share >= 0.95
+		})
 	c.check("Throughput against VM-only tuning", "+20 to 33%", moreThroughput(tuning.vmOnly, 0.2))
 	c.check("Throughput against application-only tuning", "+20 to 33%", moreThroughput(tuning.applicationOnly, 0.2))
 	c.check("Throughput against per-host tuning", "+20 to 33%", moreThroughput(tuning.perHost, 0.2))
@@ -90,13 +94,15 @@ func compareExploration(c claims, seeds int) (*table, error) {
 		return nil, err
 	}
 
-	c.check("Guided against epsilon-greedy exploration: throughput in the best interval", "+200%", func(t tuning) (string, bool) {
-		var most float64
-		for i := range shortOfMemory.intervals {
-			most = max(most, results[t.vmOnly().name].served(span{i, i + 1})/results[greedy.vmOnly().name].served(span{i, i + 1})-1)
-		}
-		return gain(most), most >= 2
-	})
+	c.check("Guided against epsilon-greedy exploration: throughput in the best interval", "+200%",
+		func(t tuning) (string, bool) {
+			var most float64
+			for i := range shortOfMemory.intervals {
+				one := span{i, i + 1}
+				most = max(most, results[t.vmOnly().name].served(one)/results[greedy.vmOnly().name].served(one)-1)
+			}
+			return gain(most), most >= 2
+		})
 	c.check("Guided exploration: intervals until the SLO is first met", "15", func(t tuning) (string, bool) {
 		return atMost(15, mean(each(results[t.vmOnly().name], func(r run) float64 { return r.firstMet(0) })))
 	})
@@ -114,11 +120,13 @@ func raiseThreads(c claims, seeds int) (*table, error) {
 		more := results[t.name].served(after)/results[t.name].served(before) - 1
 		return gain(more), more >= 0.87
 	})
-	detail := newTable("threads", "Tuner", "Served before", "Bill before", "Intervals to the SLO", "Served after", "Missed after", "Bill after")
+	detail := newTable("threads", "Tuner", "Served before", "Bill before", "Intervals to the SLO", "Served after",
+		"Missed after", "Bill after")
 	for _, t := range strategies {
 		b, a := results[t.name].score(before), results[t.name].score(after)
 		delay := mean(each(results[t.name], func(r run) float64 { return r.firstMet(paperPhase) }))
-		detail.add(t.name, percent(b.served), decimal(b.bill), fmt.Sprintf("%.0f", delay), percent(a.served), percent(a.missed), decimal(a.bill))
+		detail.add(t.name, percent(b.served), decimal(b.bill), fmt.Sprintf("%.0f", delay), percent(a.served),
+			percent(a.missed), decimal(a.bill))
 	}
 	return detail, nil
 }
@@ -126,7 +134,8 @@ func raiseThreads(c claims, seeds int) (*table, error) {
 // settleFleet gives each cluster an engine of its own, as the paper does. The clusters are the repetitions,
 // so there are only as many as seeds until the fleet is whole.
 func settleFleet(c claims, seeds int) (*table, error) {
-	results, err := race(fleetCluster.labs(min(seeds, fleetClusters)), paperTuning.coordinated(), defaultTuning.coordinated())
+	results, err := race(fleetCluster.labs(min(seeds, fleetClusters)), paperTuning.coordinated(),
+		defaultTuning.coordinated())
 	if err != nil {
 		return nil, err
 	}
@@ -135,13 +144,16 @@ func settleFleet(c claims, seeds int) (*table, error) {
 	detail := newTable("fleet", "Tuner", "Slowest settling", "Served", "Out of memory", "Bill", "Changes")
 	for _, t := range strategies {
 		for end := fleetPhase; end <= fleetCluster.intervals; end += fleetPhase {
-			settling[t.name] = append(settling[t.name], each(results[t.name], func(r run) float64 { return r.settling(span{end - fleetPhase, end}) })...)
+			settling[t.name] = append(settling[t.name],
+				each(results[t.name], func(r run) float64 { return r.settling(span{end - fleetPhase, end}) })...)
 			settled[t.name] = append(settled[t.name], results[t.name].score(span{end - fleetPhase/2, end}).missed)
 		}
 		s := results[t.name].score(wholeRun)
-		detail.add(t.name, fmt.Sprint(slices.Max(settling[t.name])), percent(s.served), percent(s.outOfMemory), decimal(s.bill), changeRate(s))
+		detail.add(t.name, fmt.Sprint(slices.Max(settling[t.name])), percent(s.served), percent(s.outOfMemory),
+			decimal(s.bill), changeRate(s))
 	}
-	c.check("100 VMs: mean intervals to settle", "under 85", func(t tuning) (string, bool) { return atMost(85, mean(settling[t.name])) })
+	c.check("100 VMs: mean intervals to settle", "under 85",
+		func(t tuning) (string, bool) { return atMost(85, mean(settling[t.name])) })
 	c.check("100 VMs: SLO violations", "under 12%", func(t tuning) (string, bool) {
 		missed := results[t.name].score(wholeRun).missed
 		return percent(missed), missed <= 0.12

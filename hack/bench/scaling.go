@@ -54,9 +54,10 @@ func (f traceFile) farmLoad() (farmLoad, error) {
 // judgeScaling fails if, on a generated load, CoTuner costs more than the autoscaler with its usual target.
 func judgeScaling(ctx context.Context, short bool, files []traceFile) ([]*table, error) {
 	week := sim.Workweek(busyLoad).Varied(1, 0.08)
+	rush := sim.Every(sim.Day, 8*time.Hour, 30*time.Minute)
 	generated := []farmLoad{
 		{"Workweek", week, 2 * sim.Week},
-		{"Workweek with a rush each morning", week.Times(2, sim.Every(sim.Day, 8*time.Hour, 30*time.Minute)), 2 * sim.Week},
+		{"Workweek with a rush each morning", week.Times(2, rush), 2 * sim.Week},
 		{"Workweek with crowds", week.Times(2, sim.AtRandom(2, 0.02, 30*time.Minute)), 2 * sim.Week},
 	}
 	if short {
@@ -159,8 +160,8 @@ func operateWithoutSVR(ctx context.Context, w *world.World, _ *policy.Cluster, u
 	var options engine.Options
 	options.Replicas.NoForecast = true
 	operator := w.Operator()
-	operator.Tuner = func(s engine.Strategy, p tuner.Problem, state *engine.State, seen tuner.Observation) tuner.Decision {
-		return engine.StepWith(s, options, p, state, seen)
+	operator.Tuner = func(s engine.Strategy, p tuner.Problem, state *engine.State, o tuner.Observation) tuner.Decision {
+		return engine.StepWith(s, options, p, state, o)
 	}
 	return operator.Run(ctx, until)
 }

@@ -7,7 +7,8 @@ func TestSpliceReplacesOnlyItsOwnTable(t *testing.T) {
 	speed.add("1", "2")
 	const other = "<!-- bench:other -->\nkept\n<!-- /bench -->\n"
 	want := other + "<!-- bench:speed -->\n\n| A | B |\n|---|---|\n| 1 | 2 |\n\n<!-- /bench -->\n" + other
-	if got, err := speed.spliceInto(other + "<!-- bench:speed -->old<!-- /bench -->\n" + other); got != want || err != nil {
+	got, err := speed.spliceInto(other + "<!-- bench:speed -->old<!-- /bench -->\n" + other)
+	if got != want || err != nil {
 		t.Errorf("got %q, %v", got, err)
 	}
 	for _, broken := range []string{other, "<!-- bench:speed -->\nprose\n" + other} {

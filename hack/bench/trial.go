@@ -41,6 +41,12 @@ func operate(ctx context.Context, w *world.World, _ *policy.Cluster, until time.
 	return w.Operator().Run(ctx, until)
 }
 
+// operateUnwatched hides the AppTunings from the operator. The world goes on judging by their SLOs.
+func operateUnwatched(ctx context.Context, w *world.World, cluster *policy.Cluster, until time.Duration) error {
+	cluster.Apps = nil
+	return operate(ctx, w, cluster, until)
+}
+
 // outcome is how a trial went.
 type outcome struct {
 	world.Score

@@ -11,8 +11,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/internal/policy"
-	"cotuner.io/cotuner/internal/sim/world"
 )
 
 // entrant is a way to size a shop over weeks. It is given the trial, and the same with the best fixed configuration.
@@ -28,11 +26,7 @@ var (
 	byUtilization = entrant{"Goal Utilization", func(ctx context.Context, t, _ trial) (outcome, error) {
 		t = t.clone()
 		t.Cluster.Spec.Goal = v1alpha1.GoalUtilization
-		return t.play(ctx, func(ctx context.Context, w *world.World, cluster *policy.Cluster, until time.Duration) error {
-			// The world goes on judging by the SLO, which the operator does not get to see.
-			cluster.Apps = nil
-			return operate(ctx, w, cluster, until)
-		})
+		return t.play(ctx, operateUnwatched)
 	}}
 	byPublished = entrant{"Strategy Published", func(ctx context.Context, t, _ trial) (outcome, error) {
 		t = t.clone()
@@ -134,7 +128,8 @@ func judgeWeeks(ctx context.Context, seeds int, scored time.Duration) ([]*table,
 	}
 	for _, rival := range rules {
 		if ours, theirs := all.mean(byDefault, outcome.excess), all.mean(rival, outcome.excess); ours >= theirs {
-			failures = append(failures, fmt.Errorf("the default's excess is %.2f, but %s has %.2f", ours, rival.name, theirs))
+			failures = append(failures,
+				fmt.Errorf("the default's excess is %.2f, but %s has %.2f", ours, rival.name, theirs))
 		}
 	}
 	return weekTables(all, seeds), errors.Join(failures...)

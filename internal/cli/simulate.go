@@ -85,7 +85,8 @@ func (f *simulationFlags) policies(command *cobra.Command, names []string) ([]ma
 
 func writeSummary(out io.Writer, s report.Summary) {
 	fmt.Fprintf(out, "VMCluster %s, simulated: %d intervals measured, %d changes\n", s.Name, s.Intervals, s.Changes)
-	fmt.Fprintf(out, "Saved: %.2f core-hours and %.2f GiB-hours against the first sizes\n", s.Saved.CoreHours, s.Saved.GiBHours)
+	fmt.Fprintf(out, "Saved: %.2f core-hours and %.2f GiB-hours against the first sizes\n", s.Saved.CoreHours,
+		s.Saved.GiBHours)
 	fmt.Fprintf(out, "Restarts: %d, migrations: %d, kills for lack of memory: %d\n", s.Restarts, s.Migrations, s.Kills)
 	var outcomes, knobs [][]string
 	for _, app := range s.Applications {

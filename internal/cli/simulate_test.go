@@ -20,12 +20,14 @@ func simulated(t *testing.T, policy string, flags ...string) (summary report.Sum
 func TestSimulateKeepsToThePolicy(t *testing.T) {
 	flags := []string{"--start", "max", "--load", "steady", "--peak", "300", "--intervals", "150"}
 	held := simulated(t, sample(t), flags...)
-	if held.Last.CPU.Cmp(held.First.CPU) != 0 || !strings.Contains(strings.Join(held.Notes, " "), "set spec.restartWindow") {
+	if held.Last.CPU.Cmp(held.First.CPU) != 0 ||
+		!strings.Contains(strings.Join(held.Notes, " "), "set spec.restartWindow") {
 		t.Errorf("with no restart window, KubeVirt's CPU went from %s to %s", &held.First.CPU, &held.Last.CPU)
 	}
 	windowed := sample(t, "# restartWindow", "restartWindow")
 	trimmed := simulated(t, windowed, flags...)
-	if app := trimmed.Applications[0]; trimmed.Last.CPU.Value() > 6 || trimmed.Saved.CoreHours <= 0 || app.Missed > app.Met/10 {
+	app := trimmed.Applications[0]
+	if trimmed.Last.CPU.Value() > 6 || trimmed.Saved.CoreHours <= 0 || app.Missed > app.Met/10 {
 		t.Errorf("with a window, an oversized shop ended as %+v", trimmed)
 	}
 	if trimmed.Restarts != 2 {
@@ -50,9 +52,11 @@ func TestSimulateCountsTheHarmOfAJobThatNoSizeHolds(t *testing.T) {
 }
 
 func TestSimulateScalesAPool(t *testing.T) {
-	policy := sample(t, "{virtualMachine: shop-web}", "{pool: shop-web}\n      replicas: {min: 1, max: 6}", `{min: "1", max: "4"}`, `{min: "1", max: "1"}`)
+	policy := sample(t, "{virtualMachine: shop-web}", "{pool: shop-web}\n      replicas: {min: 1, max: 6}",
+		`{min: "1", max: "4"}`, `{min: "1", max: "1"}`)
 	summary := simulated(t, policy, "--load", "steady", "--peak", "700", "--intervals", "60")
-	if web, app := summary.Knobs[0], summary.Applications[0]; strings.Contains(web.First, " x ") || !strings.Contains(web.Last, " x ") || app.Met <= app.Missed {
+	web, app := summary.Knobs[0], summary.Applications[0]
+	if strings.Contains(web.First, " x ") || !strings.Contains(web.Last, " x ") || app.Met <= app.Missed {
 		t.Errorf("a pool of one core under 700 requests a second ended as %+v", summary)
 	}
 }
@@ -78,9 +82,11 @@ spec:
 `
 
 func TestSimulateTunesADatabaseUnderARecordedLoad(t *testing.T) {
-	load := write(t, filepath.Join(t.TempDir(), "load.csv"), "\ufeffZeit;Anfragen\r\n"+strings.Repeat("12:00;200,5\r\n", 60))
+	load := write(t, filepath.Join(t.TempDir(), "load.csv"),
+		"\ufeffZeit;Anfragen\r\n"+strings.Repeat("12:00;200,5\r\n", 60))
 	summary := simulated(t, databasePolicy, "--load", load)
-	if pool, app := summary.Knobs[1], summary.Applications[0]; pool.First != "128Mi" || pool.Last == "128Mi" || app.Met < 40 || summary.Intervals > 60 {
+	pool, app := summary.Knobs[1], summary.Applications[0]
+	if pool.First != "128Mi" || pool.Last == "128Mi" || app.Met < 40 || summary.Intervals > 60 {
 		t.Errorf("a starved database ended as %+v", summary)
 	}
 }

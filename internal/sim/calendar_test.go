@@ -60,7 +60,9 @@ func TestVariedLoadStaysWithinItsShare(t *testing.T) {
 
 func TestKubeVirtGrowsLiveToFourTimesItsBootSizeOrToWhatWasStated(t *testing.T) {
 	size, boot := resources.Size{CPU: 2000, Memory: 3072}, Boot{Size: resources.Size{CPU: 1000, Memory: 1024}}
-	want := resources.Span{Floor: resources.Size{CPU: 2000, Memory: 1024}, Ceiling: resources.Size{CPU: 4000, Memory: 4096}}
+	want := resources.Span{
+		Floor: resources.Size{CPU: 2000, Memory: 1024}, Ceiling: resources.Size{CPU: 4000, Memory: 4096},
+	}
 	if got := KubeVirt.Limits(size, boot).Live; got != want {
 		t.Errorf("live limits = %v, want %v", got, want)
 	}

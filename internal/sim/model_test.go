@@ -22,7 +22,9 @@ func shopAt(load float64, web resources.Size, threads, timeout int64) Input {
 }
 
 func databaseAt(load float64, pool, heap int64) Input {
-	return Input{VMs: []resources.Size{roomy}, Load: load, Parameters: map[string]int64{BufferPool: pool, HeapTable: heap}}
+	return Input{
+		VMs: []resources.Size{roomy}, Load: load, Parameters: map[string]int64{BufferPool: pool, HeapTable: heap},
+	}
 }
 
 func TestServerAgreesWithQueueingTheory(t *testing.T) {
@@ -41,7 +43,8 @@ func TestServerAgreesWithQueueingTheory(t *testing.T) {
 	for _, test := range tests {
 		admitted, responseTime := test.server.solve(test.load)
 		if math.Abs(admitted/test.admitted-1) > 1e-5 || math.Abs(responseTime/test.responseTime-1) > 1e-5 {
-			t.Errorf("%s admits %v in %v s, want %v in %v s", test.name, admitted, responseTime, test.admitted, test.responseTime)
+			t.Errorf("%s admits %v in %v s, want %v in %v s", test.name, admitted, responseTime, test.admitted,
+				test.responseTime)
 		}
 	}
 }
@@ -95,14 +98,16 @@ func TestBufferPoolHelpsAsItWarms(t *testing.T) {
 		in.Cache = &previous.Cache
 		now := NewDatabase().Evaluate(in)
 		if now.ResponseTime >= previous.ResponseTime || now.ResponseTime <= warm.ResponseTime {
-			t.Fatalf("interval %d takes %v s, after %v s and before %v s", interval, now.ResponseTime, previous.ResponseTime, warm.ResponseTime)
+			t.Fatalf("interval %d takes %v s, after %v s and before %v s", interval, now.ResponseTime,
+				previous.ResponseTime, warm.ResponseTime)
 		}
 		previous = now
 	}
 }
 
 func TestSmallHeapTablesSpill(t *testing.T) {
-	small, large := NewDatabase().Evaluate(databaseAt(300, 1280, 16)), NewDatabase().Evaluate(databaseAt(300, 1280, 128))
+	small := NewDatabase().Evaluate(databaseAt(300, 1280, 16))
+	large := NewDatabase().Evaluate(databaseAt(300, 1280, 128))
 	if small.ResponseTime <= large.ResponseTime || small.Tiers[0].Memory >= large.Tiers[0].Memory {
 		t.Errorf("small %+v, large %+v", small, large)
 	}
@@ -135,7 +140,8 @@ func TestAJobSlowsRequestsButOnlyItsMemoryKills(t *testing.T) {
 	alone := NewShop().Evaluate(in)
 	in.Beside.CPU = 8000
 	busy := NewShop().Evaluate(in)
-	if cpu, _ := busy.Tiers[0].Utilization(roomy); cpu < 1 || busy.ResponseTime <= alone.ResponseTime || busy.OutOfMemory {
+	cpu, _ := busy.Tiers[0].Utilization(roomy)
+	if cpu < 1 || busy.ResponseTime <= alone.ResponseTime || busy.OutOfMemory {
 		t.Errorf("beside a job that wants 8 cores: %+v", busy)
 	}
 	in.Beside.Memory = 4000

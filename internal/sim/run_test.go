@@ -82,7 +82,9 @@ func TestUnsafeAnswerIsRefusedWhole(t *testing.T) {
 func TestKubeVirtRestartsOnlyBelowTheLiveFloor(t *testing.T) {
 	s := oneDatabase(1, 6)
 	s.UseKubeVirt(func(interval int) bool { return interval == 2 })
-	answers := []tuner.Config{resize(3000, 3072), resize(3000, 2048), resize(1000, 1024), resize(1000, 2048), resize(1000, 1024), {}}
+	answers := []tuner.Config{
+		resize(3000, 3072), resize(3000, 2048), resize(1000, 1024), resize(1000, 2048), resize(1000, 1024), {},
+	}
 	history := s.Run(func(tuner.Observation) tuner.Config {
 		answer := answers[0]
 		answers = answers[1:]

@@ -84,7 +84,10 @@ func NewScenario(seed uint64, intervals int) *Scenario {
 func (s *Scenario) AddShop(name string, model Shop, load Load) {
 	web, db := name+"-web", name+"-db"
 	s.add(name, Workload{Model: model, Load: load}, []string{web, db}, []tuner.Parameter{
-		{Name: MaxThreads, VM: web, Range: resources.Range{Min: 50, Max: 650, Step: 25}, MemoryPerUnit: model.ThreadMemory},
+		{
+			Name: MaxThreads, VM: web, Range: resources.Range{Min: 50, Max: 650, Step: 25},
+			MemoryPerUnit: model.ThreadMemory,
+		},
 		{Name: SessionTimeout, VM: web, Range: resources.Range{Min: 1, Max: 40, Step: 1}},
 	})
 	s.Initial.Parameters[name] = map[string]int64{MaxThreads: defaultMaxThreads, SessionTimeout: defaultSessionTimeout}

@@ -58,9 +58,10 @@ func TestVMsWithTheSameUseGetTheSameAdviceInRoundSizes(t *testing.T) {
 		}
 		last := s.play(t, v, hour).last()
 
+		first := *last.vm().Recommended
 		for _, vm := range last.VMs {
-			if best := *vm.Recommended; best != *last.vm().Recommended || best.Memory%gib != 0 || best == vm.Size {
-				t.Errorf("%s has %v and is advised %v; the first is advised %v", vm.Name, vm.Size, best, *last.vm().Recommended)
+			if best := *vm.Recommended; best != first || best.Memory%gib != 0 || best == vm.Size {
+				t.Errorf("%s has %v and is advised %v; the first is advised %v", vm.Name, vm.Size, best, first)
 			}
 		}
 	})

@@ -45,7 +45,8 @@ func TestMemoryFollowsALeakUpToItsMax(t *testing.T) {
 			}
 		}
 		// A restart frees the leak, and so puts the end off.
-		if got := r.last().vm().Size.Memory; got < most && len(during(sim.Once(4*hour, full), r.events(world.Restart))) == 0 {
+		freed := len(during(sim.Once(4*hour, full), r.events(world.Restart))) > 0
+		if got := r.last().vm().Size.Memory; got < most && !freed {
 			t.Errorf("it ends with %d MiB", got)
 		}
 	})
@@ -71,15 +72,16 @@ func TestANightlyJobKeepsItsRoom(t *testing.T) {
 				t.Fatalf("at %v it has %v and is advised %v", status.at, vm.Size, *vm.Recommended)
 			}
 		}
-		if first, best := r.statuses[0].vm().Size, *r.last().vm().Recommended; best.CPU >= 8000 {
-			t.Errorf("nothing is saved on a VM that needs 3 of its 8 CPUs: it had %v, and is advised %v", first, best)
+		if best := *r.last().vm().Recommended; best.CPU >= 8000 {
+			t.Errorf("a VM that needs 3 of its 8 CPUs is advised %v", best)
 		}
 	})
 }
 
 func TestALoadThatDoublesInOneStepKillsNothing(t *testing.T) {
 	variants := []variant{
-		byDefault, utilization, published, onKubeVirt, onKubeVirt.and(utilization), onKubeVirt.and(published), withReplicas,
+		byDefault, utilization, published, onKubeVirt, onKubeVirt.and(utilization), onKubeVirt.and(published),
+		withReplicas,
 	}
 	inEach(t, variants, func(t *testing.T, v variant) {
 		// At the usual peak sessions need 2.6Gi, and at twice that 4.7Gi.

@@ -144,7 +144,7 @@ func TestCPUAndMemoryThatAreBothShortGrowInOneChange(t *testing.T) {
 		s.guest.Size = size(2, 4*gib)
 		s.addJob(0, 3190, short)
 		changes := during(short, s.play(t, v, 2*hour).resizes())
-		if len(changes) != 1 || changes[0].To.CPU <= changes[0].From.CPU || changes[0].To.Memory <= changes[0].From.Memory {
+		if len(changes) != 1 || changes[0].To.CPU <= 2000 || changes[0].To.Memory <= 4*gib {
 			t.Errorf("changes = %+v", changes)
 		}
 	})

@@ -98,7 +98,8 @@ func (r *run) checkRestartsAreRare(t *testing.T) {
 }
 
 func (r *run) events(kinds ...world.Kind) []world.Event {
-	return slices.DeleteFunc(slices.Clone(r.Events), func(e world.Event) bool { return !slices.Contains(kinds, e.Kind) })
+	return slices.DeleteFunc(slices.Clone(r.Events),
+		func(e world.Event) bool { return !slices.Contains(kinds, e.Kind) })
 }
 
 // resizes are the changes of a machine's size, by any means.
@@ -136,9 +137,11 @@ func (r *run) reasons(vm string) string {
 
 func (r *run) story() string {
 	const most = 12
-	story := fmt.Sprintf("score: %+v; the first of %d decisions:", r.Score(), len(r.decisions))
+	var story strings.Builder
+	fmt.Fprintf(&story, "score: %+v; the first of %d decisions:", r.Score(), len(r.decisions))
 	for _, d := range r.decisions[:min(len(r.decisions), most)] {
-		story += fmt.Sprintf("\n%v %s %s from %q to %q: %s", d.Time.Sub(sim.Epoch), d.Action, d.Target, d.From, d.To, d.Reason)
+		at := d.Time.Sub(sim.Epoch)
+		fmt.Fprintf(&story, "\n%v %s %s from %q to %q: %s", at, d.Action, d.Target, d.From, d.To, d.Reason)
 	}
-	return story
+	return story.String()
 }

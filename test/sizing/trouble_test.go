@@ -23,9 +23,9 @@ func checkNothingLasts(t *testing.T, calm, troubled *run) {
 	t.Helper()
 	// A live change of size on Xen may be a step away by chance.
 	const chance = 1.1
-	if with, without := troubled.last().vm().Total, calm.last().vm().Total; float64(with.CPU) > chance*float64(without.CPU) ||
-		float64(with.Memory) > chance*float64(without.Memory) {
-		t.Errorf("it ends with %v, and without the trouble with %v", with, without)
+	got, usual := troubled.last().vm().Total, calm.last().vm().Total
+	if float64(got.CPU) > chance*float64(usual.CPU) || float64(got.Memory) > chance*float64(usual.Memory) {
+		t.Errorf("it ends with %v, and without the trouble with %v", got, usual)
 	}
 	with, without := troubled.events(world.Migration, world.Restart), calm.events(world.Migration, world.Restart)
 	if len(with) > len(without) {

@@ -80,14 +80,16 @@ func (r *Run) Summarize() Summary {
 		}
 	}
 	for _, vm := range r.Cluster.Spec.VMs {
-		summary.Knobs = append(summary.Knobs, r.knob(vm.Name, func(point record.Point) string { return describe(point.VMs[vm.Name]) }))
+		summary.Knobs = append(summary.Knobs,
+			r.knob(vm.Name, func(point record.Point) string { return describe(point.VMs[vm.Name]) }))
 	}
 	for _, app := range r.Cluster.Apps {
 		verdicts := map[tuner.Verdict]int{}
 		for _, point := range r.History {
 			verdicts[point.Apps[app.Name].Verdict]++
 		}
-		summary.Applications = append(summary.Applications, Outcome{app.Name, verdicts[tuner.Met], verdicts[tuner.Missed]})
+		summary.Applications = append(summary.Applications,
+			Outcome{app.Name, verdicts[tuner.Met], verdicts[tuner.Missed]})
 		for _, p := range app.Parameters {
 			summary.Knobs = append(summary.Knobs, r.knob(app.Name+"/"+p.Name, func(point record.Point) string {
 				if value, known := point.Apps[app.Name].Parameters[p.Name]; known {

@@ -125,7 +125,8 @@ func leftOver(last cycle.Report) (notes []string) {
 		case vm.Recommended == nil || *vm.Recommended == vm.Size:
 			notes = append(notes, fmt.Sprintf("VM %s: %s.", vm.Name, why))
 		default:
-			notes = append(notes, fmt.Sprintf("VM %s should have %s: %s.", vm.Name, cycle.FormatSize(*vm.Recommended), why))
+			notes = append(notes,
+				fmt.Sprintf("VM %s should have %s: %s.", vm.Name, cycle.FormatSize(*vm.Recommended), why))
 		}
 	}
 	for _, app := range last.Apps {

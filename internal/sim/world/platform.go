@@ -18,6 +18,7 @@ const deadline = 10 * time.Minute
 // Inspect implements platform.Platform.
 func (w *World) Inspect(_ context.Context, namespace string, vm v1alpha1.VM) ([]platform.Machine, error) {
 	e := w.byName[vm.Name]
+	usage := v1alpha1.UsageQueries{CPU: e.shown.cpu.query, Memory: e.shown.memory.query, Cache: e.shown.cache.query}
 	machines := make([]platform.Machine, len(e.machines))
 	for i, m := range e.machines {
 		machines[i] = platform.Machine{
@@ -25,7 +26,7 @@ func (w *World) Inspect(_ context.Context, namespace string, vm v1alpha1.VM) ([]
 			Step: e.platform.Step, Limits: e.platform.Limits(m.size, m.boot),
 			Migrates: e.platform.Hotplug, ResizeCost: e.platform.ResizeCost, RestartCost: e.platform.RestartCost,
 			Deadline: deadline, ReadsConfigMaps: true,
-			Usage:    v1alpha1.UsageQueries{CPU: e.shown.cpu.query, Memory: e.shown.memory.query, Cache: e.shown.cache.query},
+			Usage:    usage,
 			PastSize: platform.SizeQueries{CPU: e.shown.cores.query, Memory: e.shown.bytes.query},
 		}
 		machines[i].Namespace, machines[i].Name = namespace, m.name

@@ -104,7 +104,9 @@ func TestAJobThatDoesNotFitKillsOnceANight(t *testing.T) {
 		Load: sim.Flat(100), Past: sim.Week, Guests: map[string]world.Guest{"web": {Jobs: []world.Job{job}}},
 	})
 	must(t, s.Advance(t.Context(), 2*sim.Day))
-	want := world.Score{Bill: 2.5, Machines: 2, Missed: 1.0 / 24, Served: 23.0 / 24, Events: map[world.Kind]int{world.Kill: 2}}
+	want := world.Score{
+		Bill: 2.5, Machines: 2, Missed: 1.0 / 24, Served: 23.0 / 24, Events: map[world.Kind]int{world.Kill: 2},
+	}
 	if diff := cmp.Diff(want, s.Score(), cmpopts.EquateApprox(1e-6, 0)); diff != "" {
 		t.Error(diff)
 	}
@@ -150,7 +152,8 @@ func BenchmarkWeek(b *testing.B) {
 	week("world", func(s shop) error { return s.Advance(b.Context(), sim.Week) })
 	week("loop", func(s shop) error {
 		operator := s.Operator()
-		operator.Tuner = func(_ engine.Strategy, _ tuner.Problem, _ *engine.State, seen tuner.Observation) tuner.Decision {
+		operator.Tuner = func(_ engine.Strategy, _ tuner.Problem, _ *engine.State,
+			seen tuner.Observation) tuner.Decision {
 			return tuner.Decision{Config: seen.Config, Recommended: seen.Config}
 		}
 		return operator.Run(b.Context(), sim.Week)
