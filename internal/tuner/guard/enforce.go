@@ -57,8 +57,8 @@ func (g *Guard) enforceParameter(safe, wish Plan, app tuner.App, p tuner.Paramet
 	back := g.undo[app.Name]
 	if before, undone := back.parameter(p.Name); undone {
 		want, reason = before, back.reason
-	} else if forced, found := g.forced[app.Name].values[p.Name]; found && reach == Now {
-		want, reason = forced, g.forced[app.Name].reason
+	} else if forced, found := g.forced[tuner.Knob{App: app.Name, Name: p.Name}]; found && reach == Now {
+		want, reason = forced.value, forced.reason
 	} else if back != nil && len(back.parameters) > 0 || reach == Now && !g.Measured(app.Name) {
 		want = value
 	}
@@ -123,8 +123,7 @@ func (g *Guard) request(wish Plan, vm tuner.VM, need int64, reach Reach, earned 
 
 	withHeadroom := int64(math.Ceil(float64(need) / MemoryFill))
 	r.span.Floor.Memory = max(r.span.Floor.Memory, min(withHeadroom, now.Memory))
-	// Under the week's plan, only a miss is worth growing a VM for its parameters.
-	if need > g.needs[vm.Name] && (g.week == nil || reach == Eventually || g.suffers(vm.Name)) || need > now.Memory && g.needs[vm.Name] > now.Memory {
+	if need > g.needs[vm.Name] && (reach == Eventually || g.mayGrowForParameters(vm.Name)) || need > now.Memory && g.needs[vm.Name] > now.Memory {
 		if withHeadroom > now.Memory && len(vm.Shapes) == 0 {
 			withHeadroom = vm.Memory.Ceil(withHeadroom)
 		}

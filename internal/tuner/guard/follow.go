@@ -29,6 +29,14 @@ func (g *Guard) Planned() bool { return g.week != nil }
 // Loads is what an application is to be ready for in the coming week. It is zero without a plan.
 func (g *Guard) Loads(app tuner.App) week.Loads { return g.week.Loads(app) }
 
+// LoadShare is the part of a VM's undeclared memory that the history puts down to the present load.
+func (g *Guard) LoadShare(vm string) float64 {
+	load, _ := g.throughput(vm)
+	usual := g.week[vm].Usual
+	loaded := usual.MemoryPerLoad * load / float64(g.vms[vm].Count())
+	return min(loaded/max(usual.Memory+loaded-float64(g.needs[vm]), 1), 1)
+}
+
 // slow reports whether a change of a VM's size is a migration, or hard to take back.
 func slow(vm tuner.VM, seen tuner.Observation) bool {
 	return vm.Migrates || seen.Limits[vm.Name].OneWayCPU

@@ -34,7 +34,7 @@ type Guard struct {
 	// holds says why an interval teaches nothing, and elsewhere marks the misses that are no fault of the VMs.
 	holds     map[string]string
 	elsewhere map[string]bool
-	forced    map[string]forcedValues
+	forced    map[tuner.Knob]forcedValue
 	week      week.Plan
 	shortages map[string]shortage
 	// waits says what keeps a VM from its advice.
@@ -56,7 +56,7 @@ func Review(problem tuner.Problem, state *State, past *history.State, seen tuner
 		undo:      map[string]*undo{},
 		holds:     map[string]string{},
 		elsewhere: map[string]bool{},
-		forced:    map[string]forcedValues{},
+		forced:    map[tuner.Knob]forcedValue{},
 		shortages: map[string]shortage{},
 		waits:     map[string]string{},
 	}

@@ -30,6 +30,8 @@ const (
 type vmRecord struct {
 	// Hot counts the intervals in a row in which the CPU was saturated at its present size.
 	Hot int `json:"hot,omitempty"`
+	// Cool is when that count was last zero.
+	Cool time.Time `json:"cool,omitzero"`
 	// Exhausted counts the intervals in a row in which the memory was full.
 	Exhausted int `json:"exhausted,omitempty"`
 	// Cached means that the memory figure seems to include a cache. Roomy means that it was seen well below
@@ -88,6 +90,9 @@ func (g *Guard) watchCPU(vm string, record *vmRecord) {
 	pressed := g.anyTenant(vm, tuner.Missed) || g.Problem.Goal == tuner.Utilization
 	if *share < saturated && (!pressed || *share <= g.Problem.Bands.CPU.High) {
 		record.Hot = 0
+	}
+	if record.Hot <= 1 && g.week != nil {
+		record.Cool = g.Seen.Time
 	}
 }
 
@@ -262,6 +267,9 @@ func (g *Guard) Interval(app string, p tuner.Parameter, reach Reach) (low, high 
 	}
 	if p.NeedsRestart && !g.parameterMayRestart(app, p) || g.Seen.Frozen[tuner.Knob{App: app, Name: p.Name}] {
 		return value, value
+	}
+	if !p.Unordered && g.Limited(app, p.Name) && p.Range.Holds(value) {
+		low = max(low, min(g.leastValue(app, p.Name), value))
 	}
 	if back := g.undo[app]; p.MaxShrink > 0 && (back == nil || !back.urgent) {
 		bounded := int64(math.Ceil((1 - p.MaxShrink) * float64(value)))

@@ -167,12 +167,13 @@ func (g *Guard) cpuShortage(vm tuner.VM, record *vmRecord, anyway bool) (cpu int
 		// Another machine can be given back, and CPU cannot.
 		return 0, ""
 	case g.Problem.Goal == tuner.Utilization:
-		const unplanned = 1.05
-		planned := used < unplanned*g.week[vm.Name].PeakCPU && *share < Full
-		if *share <= band.High || slow(vm, g.Seen) && planned || !prompt && record.Hot < sustained {
+		if *share <= band.High || slow(vm, g.Seen) && !g.outgrown(vm, record, anyway) {
 			return 0, ""
 		}
 		want, reason = used/band.Middle(), fmt.Sprintf("%s, above %.0f%%", reason, 100*band.High)
+		if slow(vm, g.Seen) {
+			want = used / band.High
+		}
 	case queued >= 0:
 		app := g.tenants[vm.Name][queued]
 		want, reason = max(g.asked(app, used, record)/comfortable, now+1), reason+" and "+Describe(app.SLO, g.Seen.Apps[app.Name])
@@ -191,6 +192,19 @@ func (g *Guard) cpuShortage(vm tuner.VM, record *vmRecord, anyway bool) (cpu int
 		record.KeptCPU = kept{int64(now) + 1, g.Seen.Time.Add(history.Kept)}
 	}
 	return int64(math.Ceil(want)), reason
+}
+
+// outgrown reports whether a CPU that is above its band is so for longer, or by more, than the week's plan counted on.
+func (g *Guard) outgrown(vm tuner.VM, record *vmRecord, anyway bool) bool {
+	const unplanned = 1.05
+	share := *g.Seen.Usage[vm.Name].CPU
+	if share < Full && share*float64(g.Seen.Config.VMs[vm.Name].CPU) < unplanned*g.week[vm.Name].PeakCPU {
+		return false
+	}
+	if share >= saturated {
+		return anyway || record.Hot >= sustained
+	}
+	return g.Seen.Time.Sub(record.Cool) > time.Hour
 }
 
 // asked estimates the millicores that a VM would use if nothing held it back.

@@ -18,10 +18,6 @@ const (
 	abrupt = 2
 	// newNormal is how long trouble may be blamed on something else. After that the strategy looks for a cure.
 	newNormal = 6 * time.Hour
-	// testRaise is the factor by which a test raises parameters. One bounded shrink takes it back.
-	testRaise = 1.3
-	// testLength is how many intervals raised parameters get to show their effect.
-	testLength = 2
 )
 
 // misses is what is remembered of an application's misses.
@@ -37,17 +33,9 @@ type misses struct {
 	// Own means that this run has a cause that tuning may cure. LastOwn is when a run last had.
 	Own     bool      `json:"own,omitempty"`
 	LastOwn time.Time `json:"lastOwn,omitzero"`
-	Test    *test     `json:"test,omitempty"`
-}
-
-// test raises an application's parameters for a moment, and lowers them again. Only if the miss eases and then
-// returns was one of them the cause.
-type test struct {
-	Former map[string]int64 `json:"former"`
-	// Age counts intervals since the raise. Strain is from before it, and Eased from after it if that was lower.
-	Age    int     `json:"age"`
-	Strain float64 `json:"strain"`
-	Eased  float64 `json:"eased,omitempty"`
+	// Expected means that it came bit by bit, or with a rise in load, as a shortage does.
+	Expected bool  `json:"expected,omitempty"`
+	Test     *test `json:"test,omitempty"`
 }
 
 // patience is how many misses in a row are more than chance would bring in a month.
@@ -67,6 +55,7 @@ func (m *misses) count(now time.Time, strain float64, sample tuner.Sample) {
 	switch {
 	case strain > 1 && m.Run == 0:
 		m.Run, m.Since = 1, now
+		m.Expected = m.Expected && m.Test != nil
 	case strain > 1:
 		m.Run++
 	default:
@@ -83,44 +72,43 @@ func (m *misses) count(now time.Time, strain float64, sample tuner.Sample) {
 	m.Odds = noise.Round(m.Odds)
 }
 
-// diagnose holds an application whose miss is not its own, or whose traffic has collapsed.
+// diagnose holds an application while its miss may be noise, is being tested, or is not its own.
 func (g *Guard) diagnose(app tuner.App, m *misses, sample tuner.Sample) {
-	strain := app.SLO.Strain(sample)
 	if m.Test != nil {
-		g.continueTest(app, m, strain)
+		g.continueTest(app, m)
 	}
-	if m.Run == 0 {
-		return
+	if m.Run == m.patience() {
+		m.Expected = m.risen(sample) || app.SLO.Strain(sample) < abrupt*m.Strain
 	}
-	if m.Own = m.Own || g.ownCause(app, m, sample); m.Own {
+	// Nothing is known of good times if the SLO has never been met.
+	lasting := m.Run >= m.patience() && (m.Strain == 0 || g.Seen.Time.Sub(m.Since) > newNormal)
+	m.Own = m.Run > 0 && (m.Own || lasting || g.Undoing(app.Name) || g.anyShortage(app))
+	if m.Run == m.patience() && !m.Own && !g.Seen.Passive && m.Test == nil {
+		g.beginTest(app, m)
+	}
+	testing := m.Test != nil || g.forces(app)
+	m.Own = m.Own || m.Run >= m.patience() && m.Expected && !testing
+	if m.Own {
 		m.LastOwn = g.Seen.Time
-		return
 	}
-	if m.Run < m.patience() {
-		g.holds[app.Name] = "holding, as so short a miss may be noise: " + Describe(app.SLO, sample)
-		return
-	}
-	g.elsewhere[app.Name] = true
-	g.holds[app.Name] = "holding, as the cause seems to lie elsewhere: no CPU or memory is short and the load has not risen, yet " +
-		Describe(app.SLO, sample)
-	if m.Run == m.patience()+1 && m.Test == nil && !g.Seen.Passive {
-		g.beginTest(app, m, strain)
+
+	switch described := Describe(app.SLO, sample); {
+	case m.Own && g.anyShortage(app):
+	case testing:
+		g.holds[app.Name] = "testing whether a parameter is too low: " + described
+	case m.Run == 0 || m.Own:
+	case m.Run < m.patience():
+		g.holds[app.Name] = "holding, as so short a miss may be noise: " + described
+	default:
+		g.elsewhere[app.Name] = true
+		g.holds[app.Name] = "holding, as the cause seems to lie elsewhere: nothing is short and the load has not risen, yet " + described
 	}
 }
 
-// ownCause reports whether a miss can be traced to the application's own VMs, parameters or load.
-func (g *Guard) ownCause(app tuner.App, m *misses, sample tuner.Sample) bool {
-	switch {
-	case g.Undoing(app.Name) || slices.ContainsFunc(app.VMs, g.ranOut):
-		return true
-	case m.Run < m.patience():
-		return false
-	case m.Strain == 0 || g.Seen.Time.Sub(m.Since) > newNormal:
-		return true
-	}
-	gradual := app.SLO.Strain(sample) < abrupt*m.Strain
-	return m.Run == m.patience() && (m.risen(sample) || gradual) ||
-		slices.ContainsFunc(app.VMs, func(vm string) bool { return g.queues(app, vm) })
+// anyShortage reports whether one of an application's VMs is out of memory, or has kept it waiting for CPU.
+func (g *Guard) anyShortage(app tuner.App) bool {
+	m := &g.state.Apps.Recall(app.Name).Misses
+	return slices.ContainsFunc(app.VMs, func(vm string) bool { return g.ranOut(vm) || m.Run >= m.patience() && g.queues(app, vm) })
 }
 
 // risen reports whether the load is higher than before the run, by more than few requests explain.
@@ -145,66 +133,6 @@ func (g *Guard) queues(app tuner.App, vm string) bool {
 	cores := float64(g.Seen.Config.VMs[vm].CPU) / 1000
 	service := *share * cores * float64(g.vms[vm].Count()) / sample.Throughput
 	return *share > 0.5 && tail*service**share/(cores*(1-*share)) > telling*sample.ResponseTime
-}
-
-func (g *Guard) beginTest(app tuner.App, m *misses, strain float64) {
-	former := map[string]int64{}
-	for _, p := range app.Parameters {
-		if value := g.Seen.Config.Parameters[app.Name][p.Name]; !p.Unordered && !p.NeedsRestart && raised(p, value) > value {
-			former[p.Name] = value
-		}
-	}
-	if len(former) > 0 {
-		m.Test = &test{Former: former, Strain: noise.Round(strain)}
-		g.forceRaise(app, m.Test, "a test of whether a limit of the application's own causes the miss, to be taken back: ")
-	}
-}
-
-func raised(p tuner.Parameter, value int64) int64 {
-	return max(p.Range.Floor(int64(testRaise*float64(value))), p.Range.Ceil(value+1))
-}
-
-func (g *Guard) forceRaise(app tuner.App, t *test, why string) {
-	values := map[string]int64{}
-	for _, p := range app.Parameters {
-		if former, tested := t.Former[p.Name]; tested {
-			values[p.Name] = raised(p, former)
-		}
-	}
-	g.forced[app.Name] = forcedValues{values, why + Describe(app.SLO, g.Seen.Apps[app.Name])}
-}
-
-func (g *Guard) continueTest(app tuner.App, m *misses, strain float64) {
-	const longest = 20
-	t := m.Test
-	t.Age++
-	stillRaised := slices.ContainsFunc(app.Parameters, func(p tuner.Parameter) bool {
-		former, tested := t.Former[p.Name]
-		return tested && g.Seen.Config.Parameters[app.Name][p.Name] > p.Range.Ceil(former)
-	})
-	switch {
-	case m.Own || t.Age > longest:
-		m.Test = nil
-	case stillRaised:
-		if t.Age <= testLength && (strain <= 1 || worse*strain < t.Strain) {
-			t.Eased = noise.Round(strain)
-		}
-		if t.Age >= testLength || t.Eased > 0 {
-			g.forced[app.Name] = forcedValues{t.Former, "the test is over, so the former value returns"}
-		}
-		g.holds[app.Name] = "testing whether a limit of the application's own causes the miss"
-	case t.Eased > 0 && strain > max(worse*t.Eased, 1):
-		g.forceRaise(app, t, "the miss eased while this was raised, and came back when it was lowered: ")
-		m.Own, m.Test = true, nil
-	default:
-		m.Test = nil
-	}
-}
-
-// forcedValues are parameter values that the guard sets, whatever the strategy proposes.
-type forcedValues struct {
-	values map[string]int64
-	reason string
 }
 
 // Suffers reports whether an application misses its SLO for a cause that tuning may cure.

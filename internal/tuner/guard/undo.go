@@ -29,6 +29,8 @@ type appRecord struct {
 	// Bearable is the strain at which it has gone far enough.
 	Bearable float64 `json:"bearable,omitempty"`
 	Misses   misses  `json:"misses,omitzero"`
+	// Limits has, by parameter, the least value that is known not to miss the SLO.
+	Limits map[string]kept `json:"limits,omitempty"`
 }
 
 // trial holds the former values of what a decision changed.
@@ -189,6 +191,11 @@ func (g *Guard) takeBack(app tuner.App, hurt *trial, before *appRecord) {
 	busy := sample.Load() > busier*before.Load && !sample.Silent && (!back.urgent || sample.Offered > 0)
 	if !busy {
 		back.parameters = hurt.Parameters
+	}
+	for name, before := range back.parameters {
+		if g.week != nil && before > g.Seen.Config.Parameters[app.Name][name] && len(hurt.Parameters) == 1 {
+			g.keepValue(app.Name, name, before)
+		}
 	}
 	for name, size := range hurt.VMs {
 		now := g.Seen.Config.VMs[name]

@@ -22,8 +22,8 @@ type margin struct {
 
 var (
 	// A size is chosen with a wider margin than it is kept with, so that a slightly higher peak moves nothing.
-	chosen = margin{busy: 0.88, aim: 0.8}
-	kept   = margin{busy: 0.95, aim: 0.95}
+	chosen = margin{busy: 0.93, aim: 0.9}
+	kept   = margin{busy: 0.98, aim: 1.1}
 	// quickest is for the goal Performance.
 	quickest = margin{busy: 0.6, aim: 0}
 )
@@ -78,7 +78,7 @@ func (s *subject) bySLO(w work, machines float64) cpuPlan {
 		choice = quickest
 	}
 	// Where misses hid the demand, the true peak is higher than any that was seen.
-	const unseen = 1.1
+	const unseen = 1.05
 	peak := recurring(w.requests) / machines
 	expected := peak * w.growth
 	if slices.Contains(s.chronicMisses(), true) {
@@ -100,7 +100,7 @@ func (s *subject) forJobs(w work, whole []float64, machines, forRequests float64
 		// A job's peak is measured with noise on top.
 		noise = 0.88
 		// fairShare is the part of a full CPU that requests can count on beside a job.
-		fairShare = 0.33
+		fairShare = 0.31
 		worthWait = 0.2
 	)
 	jobs := recurring(dailyPeaksByHour(w.jobs)) / machines
@@ -117,7 +117,12 @@ func (s *subject) forJobs(w work, whole []float64, machines, forRequests float64
 		return 0
 	})) / machines
 	bill := lean + 1000*s.problem.GiBPrice*highest(s.series(func(i int) float64 { return s.hours[i].Memory }))/1024
-	if beside > fairShare*lean || float64(s.vm.CPU.Ceil(int64(ample)))-lean < worthWait*bill {
+	share := fairShare
+	if has := float64(s.size.CPU); lean < has && has <= float64(s.vm.CPU.Ceil(int64(ample))) {
+		// A VM that is just large enough for both is not restarted on a close call.
+		share /= 2
+	}
+	if beside > share*lean || float64(s.vm.CPU.Ceil(int64(ample)))-lean < worthWait*bill {
 		return ample
 	}
 	return lean

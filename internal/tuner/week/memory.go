@@ -12,7 +12,9 @@ const (
 	// must not kill it.
 	Surge = 2
 	// fill is the most of its memory that a VM is planned to use at a peak, and surgeFill the same in a surge.
-	fill, surgeFill = 0.92, 0.95
+	fill, surgeFill = 0.93, 0.97
+	// keptFill is the use at a peak from which it grows.
+	keptFill = 0.95
 	// cacheKept is the share of its page cache that a VM keeps in one step.
 	cacheKept = 0.6
 )
@@ -81,7 +83,7 @@ func (s *subject) byLoad(used []float64, w work) memoryPlan {
 		}
 	}
 	peak := highest(p.hourly)
-	p.size, p.least = max(peak/fill, surge/surgeFill), peak/surgeFill
+	p.size, p.least = max(peak/fill, surge/surgeFill), peak/keptFill
 	if measured {
 		// A guess at what load takes may keep memory, but does not buy any.
 		p.least = max(p.least, surge/w.growth)

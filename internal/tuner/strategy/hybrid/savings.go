@@ -16,7 +16,7 @@ import (
 
 const (
 	// leastGain is what a change of one parameter must promise, as each is a trial on live traffic.
-	leastGain = 0.008
+	leastGain = 0.012
 	// keptGain is what a lowered parameter must be measured to save when the search ends, or it returns. Any
 	// parameter may be a limit, and the lower value has not been through a busy day.
 	keptGain = 0.025
@@ -24,8 +24,6 @@ const (
 	incident = 0.05
 	// roomy is the share of the SLO up to which response time is free. The rest is for queues and busier days.
 	roomy = 0.5
-	// busierDay is the multiple of the week's peak load that a limit should leave room for.
-	busierDay = 1.25
 )
 
 // weekLoss is what one world expects of some values over the week.
@@ -34,10 +32,10 @@ type weekLoss struct {
 	cpu, memory float64
 	// slowness is the loss from the present response time.
 	slowness float64
-	// fails means that a busier day would miss the SLO at any size, or run out of the present memory.
-	fails bool
-	// failsNow is the same for the present load.
-	failsNow bool
+	// misses means that the present load would miss the SLO at any size.
+	misses bool
+	// overflows means that the week's peak would not fit the present memory.
+	overflows bool
 }
 
 // tuneForWeek takes the search's next step, if one is due. It moves one parameter at a time, so that each
@@ -66,22 +64,19 @@ func (p *planner) tuneForWeek(spans []resources.Span) {
 }
 
 // step is the best change of one parameter, if any is worth making. At rest, that is only one which needs the
-// restart window, or a raise of a limit that has been run into.
+// restart window.
 func (s *search) step(resting bool) (best candidate) {
 	for k, a := range s.model.Axes() {
-		if s.low[k] == s.high[k] {
+		if s.low[k] == s.high[k] || resting && !a.NeedsRestart {
 			continue
 		}
 		for _, value := range s.scan(k) {
-			if resting && !a.NeedsRestart && (value < s.now.Values[k] || !s.isLimit(k)) {
-				continue
-			}
 			// A parameter that was raised is not lowered again in the same search, so that noise cannot rock it.
 			if !a.Unordered && value < s.now.Values[k] && slices.Contains(s.past.Week.Raised, a.Name) {
 				continue
 			}
 			c := s.evaluateWeek(k, value)
-			if c.score += leastGain; c.score < best.score && !s.barred(c.values) {
+			if c.score < best.score && !s.barred(c.values) {
 				best = c
 			}
 		}
@@ -98,14 +93,9 @@ func (s *search) review() candidate {
 		if !known || a.Unordered || a.NeedsRestart || value <= s.now.Values[k] {
 			continue
 		}
-		var losses [model.Worlds]weekLoss
-		c := candidate{values: slices.Clone(s.now.Values), returns: true}
-		c.values[k] = value
-		s.weigh(&losses, c.values)
-		for w, loss := range losses {
-			c.gain += s.changeOf(k, loss, s.weekly[w], true) / model.Worlds
-		}
-		if c.gain > -keptGain {
+		c := s.evaluateWeek(k, value)
+		c.returns = true
+		if -c.gain < keptGain || s.guard.Limited(s.app.Name, a.Name) {
 			return c
 		}
 	}
@@ -113,29 +103,30 @@ func (s *search) review() candidate {
 	return candidate{}
 }
 
-// isLimit reports whether the SLO has been missed with CPU to spare while a parameter was lower.
-func (s *search) isLimit(k int) bool { return !math.IsInf(s.suspect[k], -1) }
-
 func (s *search) weigh(into *[model.Worlds]weekLoss, values []int64) {
-	const busy, fill = 0.88, 0.93
+	const busy, fill = 0.9, 0.95
 	peak := max(s.guard.Loads(s.app).Peak, s.load)
-	s.prospects = s.model.Predict(s.prospects, values, s.load, busierDay*peak, week.Surge*peak)
+	s.prospects = s.model.Predict(s.prospects, values, s.load, peak)
 	for w := range into {
-		now, busier, surge := &s.prospects[w], &s.prospects[model.Worlds+w], &s.prospects[2*model.Worlds+w]
-		loss, delay, busierDelay := weekLoss{}, now.Delay, busier.Delay
+		now, atPeak := &s.prospects[w], &s.prospects[model.Worlds+w]
+		loss, delay := weekLoss{}, now.Delay
 		for v, vm := range s.vms {
+			// The samples are from a narrow range of loads, so the history says how memory grows beyond them.
+			declared := s.model.Need(v, values)
+			scaled := func(load float64) float64 {
+				return now.VMs[v].Memory + max(now.VMs[v].Memory-declared, 0)*s.guard.LoadShare(vm.Name)*(load/s.load-1)
+			}
 			size := resources.Size{
-				CPU:    int64(busier.VMs[v].CPU / busierDay / busy),
-				Memory: int64(max(surge.VMs[v].Memory/fill, s.model.Need(v, values)/guard.MemoryFill)),
+				CPU:    int64(atPeak.VMs[v].CPU / busy),
+				Memory: int64(max(scaled(week.Surge*peak)/fill, declared/guard.MemoryFill)),
 			}.Max(resources.Size{CPU: vm.CPU.Min, Memory: vm.Memory.Min}).Max(s.paid[v])
 			total := size.Times(vm.Count())
 			loss.cpu += s.guard.Problem.Price(resources.Size{CPU: total.CPU})
 			loss.memory += s.guard.Problem.Price(resources.Size{Memory: total.Memory})
-			loss.fails = loss.fails || busier.VMs[v].Memory > float64(s.now.Sizes[v].Memory)
+			loss.overflows = loss.overflows || scaled(peak) > guard.MemoryFill*float64(s.now.Sizes[v].Memory)
 			delay += now.VMs[v].Service + now.VMs[v].CacheDelay(float64(size.Memory))
-			busierDelay += busier.VMs[v].Service + busier.VMs[v].CacheDelay(float64(size.Memory))
 		}
-		loss.fails, loss.failsNow = loss.fails || busierDelay > 1, delay > 1
+		loss.misses = delay > 1
 		loss.slowness = 2 * incident * max(min(delay, 2)-roomy, 0) / (1 - roomy)
 		if s.guard.Problem.Goal == tuner.Performance {
 			loss.slowness = speedValue * math.Log(max(delay, fastEnough)) / performanceBill
@@ -146,47 +137,38 @@ func (s *search) weigh(into *[model.Worlds]weekLoss, values []int64) {
 
 // evaluateWeek weighs another value of one parameter in every world.
 func (s *search) evaluateWeek(k int, value int64) candidate {
-	a, c := s.model.Axes()[k], candidate{values: slices.Clone(s.now.Values)}
+	a, c := s.model.Axes()[k], candidate{values: slices.Clone(s.now.Values), score: leastGain}
 	c.values[k] = value
-	lowers := !a.Unordered && value < s.now.Values[k]
+	raises := !a.Unordered && value > s.now.Values[k]
+	if raises {
+		c.score = keptGain
+	}
+	if a.NeedsRestart {
+		c.score = guard.RestartShare
+	}
+	probe := s.curious && (!raises || s.guard.Problem.Goal == tuner.Performance)
 	var losses [model.Worlds]weekLoss
 	s.weigh(&losses, c.values)
 	for w, loss := range losses {
-		change := s.changeOf(k, s.weekly[w], loss, lowers)
+		present := s.weekly[w]
+		cpu := loss.cpu - present.cpu
+		// A low limit spares a little CPU right up to the load at which it stalls everything, so that is no gain.
+		if !a.Unordered && raises == (cpu > 0) {
+			cpu = 0
+		}
+		change := (cpu+loss.memory-present.memory)/(present.cpu+present.memory) + loss.slowness - present.slowness
+		if loss.overflows && !present.overflows {
+			change = max(change, 0) + incident
+		}
 		c.gain -= change / model.Worlds
 		if change < 0 {
 			c.helps += 1.0 / model.Worlds
 		}
-		if s.curious && (lowers || a.Unordered || s.guard.Problem.Goal == tuner.Performance) && !loss.failsNow {
-			// A probe that does not pay is taken back before a busier day comes.
+		if probe && !loss.misses {
+			// A probe that does not pay is taken back when the search ends.
 			change = min(change, 0)
 		}
 		c.score += change / model.Worlds
 	}
-	if a.NeedsRestart {
-		c.score += guard.RestartShare
-	}
-	const near = 0.05
-	if lowers && a.Position(value) < s.suspect[k]+math.Log(max(s.guard.Loads(s.app).Peak/s.load, 1))+near {
-		c.score += incident
-	}
 	return c
-}
-
-// changeOf is what one world expects to lose by a change.
-func (s *search) changeOf(k int, present, changed weekLoss, lowers bool) float64 {
-	cpu := changed.cpu - present.cpu
-	// A low limit spares a little CPU right up to the load at which it stalls everything, so that is no gain.
-	if lowers {
-		cpu = max(cpu, 0)
-	}
-	change := (cpu+changed.memory-present.memory)/(present.cpu+present.memory) + changed.slowness - present.slowness
-	switch {
-	case changed.fails && !present.fails:
-		return max(change, 0) + incident
-	case present.fails && !changed.fails && s.isLimit(k):
-		// What may happen at a load that has not been seen is a reason to change only after a real miss.
-		return change - incident
-	}
-	return change
 }
