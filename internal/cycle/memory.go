@@ -79,7 +79,9 @@ func (s *setting) fits(value int64) bool {
 	if s.MemoryPerUnit == 0 {
 		return true
 	}
-	need := s.needAt(value, (*setting).atWorst)
+	// The guests may use far more beside their parameters than the stated overhead.
+	unstated := max(ptr.Deref(s.group.state.Beside, 0)-s.group.overhead(), 0)
+	need := s.needAt(value, (*setting).atWorst) + unstated
 	for _, m := range s.group.machines {
 		running, known := s.running[m.Name]
 		if !known {

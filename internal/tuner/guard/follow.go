@@ -145,7 +145,8 @@ func (g *Guard) advise(vm tuner.VM) (resources.Size, string) {
 	}
 	// Advice that is followed by hand stands until it is too small, or clearly too large.
 	before, now := record.Advised, g.Seen.Config.VMs[vm.Name]
-	if g.Seen.Passive && before.Max(best) == before && g.fit(vm, before) == before && !g.worth(vm, before, best) && before != now {
+	enough := before.Memory >= best.Memory && before.CPU >= min(g.week[vm.Name].Least.CPU, best.CPU) && before.CPU > 0
+	if g.Seen.Passive && enough && g.fit(vm, before) == before && !g.worth(vm, before, best) && before != now {
 		best = before
 	}
 	record.Advised = best

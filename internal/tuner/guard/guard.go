@@ -3,6 +3,7 @@
 package guard
 
 import (
+	"maps"
 	"math"
 
 	"cotuner.io/cotuner/internal/resources"
@@ -60,7 +61,7 @@ func Review(problem tuner.Problem, state *State, past *history.State, seen tuner
 		shortages: map[string]shortage{},
 		waits:     map[string]string{},
 	}
-	g.week = week.Review(problem, &state.Week, past, g.Seen)
+	g.week = week.Review(problem, &state.Week, past, g.untested())
 	state.Apps.Age()
 	state.VMs.Age()
 	for _, vm := range problem.VMs {
@@ -79,6 +80,22 @@ func Review(problem tuner.Problem, state *State, past *history.State, seen tuner
 	}
 	g.observed = g.Ledger()
 	return g
+}
+
+// untested is the observation without the memory use of VMs whose parameters a test has raised, as the history
+// would take that for a job and keep room for it.
+func (g *Guard) untested() tuner.Observation {
+	seen := g.Seen
+	for _, app := range g.Problem.Apps {
+		if g.state.Apps.Recall(app.Name).Misses.Test == nil {
+			continue
+		}
+		seen.Usage = maps.Clone(seen.Usage)
+		for _, name := range app.VMs {
+			seen.Usage[name] = tuner.Usage{CPU: seen.Usage[name].CPU}
+		}
+	}
+	return seen
 }
 
 // VM looks a VM of the problem up by name.

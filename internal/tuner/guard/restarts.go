@@ -111,7 +111,7 @@ func (g *Guard) busy(vm string) string {
 	const jobGrace = 20 * time.Minute
 	usual, usage, total := g.week[vm].Usual, g.Seen.Usage[vm], g.total(vm)
 	load, measured := g.throughput(vm)
-	if !measured {
+	if !measured && len(g.tenants[vm]) > 0 {
 		load = usual.Load
 	}
 	var cpu, memory float64
@@ -126,7 +126,7 @@ func (g *Guard) busy(vm string) string {
 		return "its use is unknown"
 	case usual.Job(cpu, memory, load, float64(g.vms[vm].Count())):
 		return "it uses more than usual, so a job seems to be running"
-	case usual.Busier(load):
+	case usual.Busier(load) || len(g.tenants[vm]) == 0 && usual.BusierCPU(cpu):
 		return "it is busier than usual at this hour"
 	case usual.JobHour && g.Seen.MayRestart && g.Seen.Time.Sub(g.Seen.WindowOpened) < jobGrace:
 		return "a job usually runs in this hour"

@@ -132,7 +132,7 @@ func (g *Guard) tightMemory(vm tuner.VM) (memory int64, reason string) {
 // cacheShortage tries more memory against a lasting miss that nothing else explains, as a guest with little
 // memory free has little page cache. If the miss then ends, the memory is kept. Otherwise it is tried once a week.
 func (g *Guard) cacheShortage(vm tuner.VM, record *vmRecord, run int) (memory int64, reason string) {
-	const lasting, effect = 5, 3
+	const lasting, effect = 6, 3
 	now, since := g.Seen.Config.VMs[vm.Name].Memory, g.Seen.Time.Sub(record.TriedMemory)
 	if run == 0 && since < effect*g.Problem.Interval+5*time.Minute && g.anyTenant(vm.Name, tuner.Met) && !g.Seen.Passive {
 		g.keepMemory(record, now)
@@ -142,11 +142,21 @@ func (g *Guard) cacheShortage(vm tuner.VM, record *vmRecord, run int) (memory in
 		return slices.ContainsFunc(app.VMs, func(name string) bool { return g.queues(app, name) || g.ranOut(name) })
 	})
 	hadMore := float64(g.week[vm.Name].MostMemory) > 1.1*float64(now)
-	if run < lasting || !g.suffers(vm.Name) || queued || !hadMore || since < week.Length || g.Seen.Passive {
+	if run < lasting || !g.suffers(vm.Name) || queued || !hadMore || !g.cacheMayBeShort(vm.Name) || since < week.Length || g.Seen.Passive {
 		return 0, ""
 	}
 	record.TriedMemory = g.Seen.Time
 	return min(2*now, g.week[vm.Name].MostMemory), "the SLO is missed with CPU to spare, and the VM has less room for page cache than it had"
+}
+
+// cacheMayBeShort reports whether a VM has no memory that lies idle or, if its cache is not measured, not much.
+func (g *Guard) cacheMayBeShort(vm string) bool {
+	const filled, used = 0.85, 0.3
+	usage := g.Seen.Usage[vm]
+	if usage.Cache == nil {
+		return *usage.Memory > used
+	}
+	return *usage.Memory+*usage.Cache > filled
 }
 
 // cpuShortage is the CPU for a VM that is too busy, or zero. Where growth is a migration, a burst does not count

@@ -1,9 +1,11 @@
 package replicas
 
 import (
+	"cmp"
 	"fmt"
 
 	"cotuner.io/cotuner/internal/tuner/guard"
+	"cotuner.io/cotuner/internal/tuner/noise"
 )
 
 const (
@@ -19,10 +21,11 @@ type probe struct {
 	Misses int `json:"misses,omitempty"`
 	Rested int `json:"rested,omitempty"`
 	// From is the count before the machines on trial, or zero. Strain and Failures tell the miss then.
-	From      int64   `json:"from,omitempty"`
-	Strain    float64 `json:"strain,omitempty"`
-	Failures  float64 `json:"failures,omitempty"`
-	Elsewhere bool    `json:"elsewhere,omitempty"`
+	From     int64   `json:"from,omitempty"`
+	Strain   float64 `json:"strain,omitempty"`
+	Failures float64 `json:"failures,omitempty"`
+	// First is the count before the first machine that was tried against this miss.
+	First int64 `json:"first,omitempty"`
 	// Futile means that more machines did not help against this miss.
 	Futile bool `json:"futile,omitempty"`
 }
@@ -33,11 +36,9 @@ func (p *probe) advance(e *entry) guard.Wish {
 	}
 	arrived := p.From > 0 && e.serving > p.From
 	if e.suffering == nil {
-		// Trouble elsewhere may have ended by itself just then.
-		if arrived && !p.Elsewhere {
-			e.past.Capacity.restrict(deadBand*leastMargin*e.work/float64(e.serving), e.size)
-		}
-		*p = probe{}
+		return p.end(e, arrived)
+	}
+	if e.guard.Planned() && !e.guard.Suffers(e.suffering.Name) && !e.decision.Apps[e.suffering.Name].Elsewhere {
 		return guard.Wish{}
 	}
 	p.Misses, p.Rested = min(p.Misses+1, probeAfterMisses), min(p.Rested+1, probeAfterRest)
@@ -51,16 +52,31 @@ func (p *probe) advance(e *entry) guard.Wish {
 		return guard.Wish{}
 	case arrived && e.strain > helped*p.Strain && failures >= helped*p.Failures:
 		from := p.From
-		*p = probe{Futile: true}
+		*p = probe{Futile: true, First: p.First}
 		return guard.Wish{Count: from, Reason: "undo: more machines did not help: " + e.describeMiss()}
 	}
 	more, due := p.more(e)
 	if !due && !arrived {
 		return guard.Wish{}
 	}
+	p.First = cmp.Or(p.First, e.serving)
 	p.From, p.Strain, p.Failures = e.serving, e.strain, failures
-	p.Elsewhere = e.decision.Apps[e.suffering.Name].Elsewhere
 	return more
+}
+
+// end follows a miss. Under the week's plan the added machines go again, as noise or trouble elsewhere may have ended
+// by itself. If they were the cure, the guard brings them back at once, and they then stay.
+func (p *probe) end(e *entry, arrived bool) guard.Wish {
+	from := cmp.Or(p.First, p.From)
+	*p = probe{}
+	switch {
+	case from > 0 && e.guard.Planned():
+		e.past.Trial = &trial{From: e.serving, Work: noise.Round(e.work)}
+		return guard.Wish{Count: from, Reason: "the miss is over; fewer machines show whether more were the cure"}
+	case arrived:
+		e.past.Capacity.restrict(deadBand*leastMargin*e.work/float64(e.serving), e.size)
+	}
+	return guard.Wish{}
 }
 
 // more is the count to try, and whether the tuner has had its turn.

@@ -22,8 +22,8 @@ type margin struct {
 
 var (
 	// A size is chosen with a wider margin than it is kept with, so that a slightly higher peak moves nothing.
-	chosen = margin{busy: 0.93, aim: 0.9}
-	kept   = margin{busy: 0.98, aim: 1.1}
+	chosen = margin{busy: 0.92, aim: 0.9}
+	kept   = margin{busy: 0.97, aim: 1.1}
 	// quickest is for the goal Performance.
 	quickest = margin{busy: 0.6, aim: 0}
 )
@@ -79,7 +79,9 @@ func (s *subject) bySLO(w work, machines float64) cpuPlan {
 	}
 	// Where misses hid the demand, the true peak is higher than any that was seen.
 	const unseen = 1.05
-	peak := recurring(w.requests) / machines
+	// The highest of an hour's readings is partly noise, and is stored rounded up.
+	const sustained = 0.97
+	peak := sustained * recurring(w.requests) / machines
 	expected := peak * w.growth
 	if slices.Contains(s.chronicMisses(), true) {
 		expected *= unseen
@@ -160,7 +162,8 @@ func (q queue) millicores(work float64) float64 {
 // queue takes the tenant with the least slack. Each of its VMs gets an equal part.
 func (s *subject) queue(w work, m margin) queue {
 	// A percentile of the response time suffers more from a queue than the mean does, up to about this much.
-	const tail, leastSlack = 3, 0.1
+	// It is no percentile if time on the CPUs is most of it.
+	const tail, computing, leastSlack = 3, 0.7, 0.1
 	q := queue{busy: m.busy}
 	for _, t := range s.tenants {
 		service, usual := w.present.slope/1000, s.unqueued(t, w)
@@ -168,7 +171,7 @@ func (s *subject) queue(w work, m margin) queue {
 			continue
 		}
 		vms := float64(len(t.VMs))
-		service = min(tail*service, max(service, usual/vms))
+		service = min(tail*service, max(service, computing*usual/vms))
 		slack := max(m.aim*t.SLO.ResponseTime-usual, leastSlack*usual) / vms
 		if q.service == 0 || service/slack > q.service/q.slack {
 			q.service, q.slack = service, slack

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 )
@@ -44,8 +45,9 @@ func (s *subject) when(hourly []float64) string {
 	if quantile(hourly, 0.5) >= near*peak {
 		return ""
 	}
-	var daily [hoursInDay]int
-	var weekly [hoursInWeek]int
+	// Each hour near the peak adds its share of it.
+	var daily [hoursInDay]float64
+	var weekly [hoursInWeek]float64
 	var top time.Time
 	for i, level := range hourly {
 		at := s.first.Add(time.Duration(i) * time.Hour).In(zone)
@@ -53,18 +55,18 @@ func (s *subject) when(hourly []float64) string {
 			top = at
 		}
 		if level >= near*peak {
-			daily[at.Hour()]++
-			weekly[int(at.Weekday())*hoursInDay+at.Hour()]++
+			daily[at.Hour()] += level / peak
+			weekly[int(at.Weekday())*hoursInDay+at.Hour()] += level / peak
 		}
 	}
 
 	const dusk, dawn = 22, 5
-	if hour := commonest(daily[:]); daily[hour] > 1 && float64(daily[hour]) >= mostDays*float64(len(hourly))/hoursInDay {
+	if hour := commonest(daily[:]); daily[hour] > 1 && daily[hour] >= mostDays*float64(len(hourly))/hoursInDay {
 		if hour >= dusk || hour <= dawn {
 			return fmt.Sprintf(", nightly at %02d:00", hour)
 		}
 		return fmt.Sprintf(", daily at %02d:00", hour)
-	} else if daily[hour] > 2*len(hourly)/hoursInWeek+1 {
+	} else if daily[hour] > float64(2*len(hourly)/hoursInWeek+1) {
 		return fmt.Sprintf(", on busy days at %02d:00", hour)
 	}
 	if hour := commonest(weekly[:]); weekly[hour] > 1 {
@@ -73,14 +75,10 @@ func (s *subject) when(hourly []float64) string {
 	return top.Format(", on 2 Jan at 15:00")
 }
 
-// commonest is the first index with the highest count.
-func commonest(counts []int) (best int) {
-	for i, count := range counts {
-		if count > counts[best] {
-			best = i
-		}
-	}
-	return best
+// commonest is the first index whose weight is about the highest, so a job is dated by its start.
+func commonest(weights []float64) int {
+	most := slices.Max(weights)
+	return slices.IndexFunc(weights, func(weight float64) bool { return weight >= 0.985*most })
 }
 
 // figure keeps two digits, or all that are before the point.

@@ -44,9 +44,9 @@ func (s *subject) planMemory(w work) memoryPlan {
 	peak := highest(p.hourly)
 	if band := s.problem.Bands.Memory; s.problem.Goal == tuner.Utilization || len(s.tenants) == 0 {
 		p.size, p.least = max(p.size, peak/band.Middle()), max(p.least, peak/band.High)
-		// With no load to go by, the daily swing stands for what load takes.
-		low, high := quantile(used, 0.1), quantile(used, 0.9)
-		p.size = max(p.size, (low+Surge*(high-low))/surgeFill)
+	}
+	if len(s.tenants) == 0 {
+		p.size = max(p.size, s.surgeByCPU(used)/surgeFill)
 	}
 	if leak := leaking(p.hourly); leak > 0 {
 		p.size, p.rising = p.size+min(leak, peak), true
@@ -59,6 +59,20 @@ func (s *subject) planMemory(w work) memoryPlan {
 		p.cache = p.size - typical
 	}
 	return p
+}
+
+// surgeByCPU is the memory in a surge for a VM whose load is not measured, so that its CPU use stands for it.
+// The busiest tenth of the hours may be jobs, which do not surge.
+func (s *subject) surgeByCPU(used []float64) float64 {
+	const ordinary, busiest = 0.9, 1.15
+	cpu := s.series(func(i int) float64 { return s.hours[i].PeakCPU / s.hours[i].Count })
+	busy := quantile(cpu, ordinary)
+	slope, found := slopeOf(cpu, used, busy)
+	if !found {
+		return 0
+	}
+	peak := min(highest(used), busiest*quantile(used, ordinary))
+	return peak + (Surge-1)*max(min(peak-under(cpu, used, slope).base, slope*busiest*busy), 0)
 }
 
 // byLoad replays each hour on the application as it is now: its load as it was and in a surge, with whatever else

@@ -94,7 +94,7 @@ func (s *subject) need() Need {
 
 	work := s.work()
 	cpu, memory := s.planCPU(work), s.planMemory(work)
-	need.Size = resources.Size{CPU: int64(math.Ceil(cpu.size)), Memory: RoundMemory(memory.size)}
+	need.Size = resources.Size{CPU: roundCPU(cpu.size), Memory: RoundMemory(memory.size)}
 	need.Least = resources.Size{CPU: int64(cpu.least), Memory: int64(memory.least)}.Min(need.Size)
 	need.PeakCPU, need.HourCPU = noise.Round(cpu.peak), int64(cpu.hour)
 	need.Evidence = s.evidence(cpu, memory, need.Known)
@@ -140,6 +140,22 @@ func (s *subject) starved() string {
 		}
 	}
 	return ""
+}
+
+// roundCPU rounds millicores up to a size that a person would choose.
+func roundCPU(cpu float64) int64 {
+	var step float64
+	switch {
+	case cpu <= 1000:
+		step = 100
+	case cpu <= 4000:
+		step = 250
+	case cpu <= 8000:
+		step = 500
+	default:
+		step = 1000
+	}
+	return int64(step * math.Ceil(cpu/step))
 }
 
 // RoundMemory rounds MiB up to a size that a person would choose.

@@ -11,9 +11,9 @@ type Usual struct {
 	CPUPerLoad    float64 `json:"cpuPerLoad,omitempty"`
 	Memory        float64 `json:"memory,omitempty"`
 	MemoryPerLoad float64 `json:"memoryPerLoad,omitempty"`
-	// Load is the peak that this hour mostly has.
+	// Load is the peak that this hour mostly has: in load or, without an application, in CPU.
 	Load float64 `json:"load,omitempty"`
-	// Low is what this hour has nearly always had: in load or, without an application, in CPU.
+	// Low is what this hour has nearly always had, likewise.
 	Low float64 `json:"low,omitempty"`
 	// JobHour means that a job runs at some time in this hour on most days.
 	JobHour bool `json:"jobHour,omitempty"`
@@ -34,6 +34,9 @@ func (u Usual) Job(cpu, memory, load, machines float64) bool {
 
 // Busier reports whether the load is clearly higher than this hour mostly has it.
 func (u Usual) Busier(load float64) bool { return load > loadShare*u.Load+1 }
+
+// BusierCPU is Busier for a VM with no application.
+func (u Usual) BusierCPU(cpu float64) bool { return cpu > cpuShare*u.Load+cpuAmount }
 
 // Collapsed reports whether the load, or without an application the CPU, is far below what this hour has always had.
 func (u Usual) Collapsed(level float64) bool {
@@ -63,7 +66,10 @@ func (s *subject) usual(w work, memory memoryPlan) Usual {
 		return last(hourly[:len(hourly)-1], 2)
 	}
 	u.Load, u.Low = quantile(thisHour(s.peakLoad), ordinary), quantile(thisHour(levels), low)
-	u.JobHour = u.Job(quantile(thisHour(peaks), 0.5), 0, u.Load, float64(s.vm.Count()))
+	if len(s.tenants) == 0 {
+		u.Load = quantile(thisHour(peaks), ordinary)
+	}
+	u.JobHour = u.Job(quantile(thisHour(peaks), 0.5), 0, quantile(thisHour(s.peakLoad), ordinary), float64(s.vm.Count()))
 	for _, figure := range []*float64{&u.CPU, &u.CPUPerLoad, &u.Memory, &u.MemoryPerLoad, &u.Load, &u.Low} {
 		*figure = noise.Round(*figure)
 	}
