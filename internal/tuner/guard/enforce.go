@@ -157,7 +157,7 @@ func (g *Guard) cure(vm tuner.VM, least resources.Size, reach Reach) resources.S
 	}
 	size := g.fit(vm, least.Max(now))
 	if slow(vm, g.Seen) && size != now {
-		return g.fit(vm, size.Max(g.target(vm)))
+		return g.fit(vm, size.Max(g.target(vm, 0)))
 	}
 	return size
 }

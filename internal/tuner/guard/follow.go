@@ -19,8 +19,8 @@ const (
 	RestartShare = 1.0 / 7
 	// leastSaving, in cores, keeps a small VM from being restarted for a trifle.
 	leastSaving = 0.3
-	// liveShare is the least share of a resource that is worth giving back where that costs nothing.
-	liveShare = 0.1
+	// liveShare and liveMemoryShare are the least of CPU and of memory that is worth giving back where that costs nothing.
+	liveShare, liveMemoryShare = 0.1, 0.2
 )
 
 // Planned reports whether sizes follow the week's plan. Otherwise the strategy chooses them, for the next few intervals.
@@ -29,12 +29,21 @@ func (g *Guard) Planned() bool { return g.week != nil }
 // Loads is what an application is to be ready for in the coming week. It is zero without a plan.
 func (g *Guard) Loads(app tuner.App) week.Loads { return g.week.Loads(app) }
 
-// LoadShare is the part of a VM's undeclared memory that the history puts down to the present load.
-func (g *Guard) LoadShare(vm string) float64 {
-	load, _ := g.throughput(vm)
+// LoadShare is the part of a VM's undeclared memory that the history puts down to the load, at that load.
+func (g *Guard) LoadShare(vm string, load float64) float64 {
 	usual := g.week[vm].Usual
 	loaded := usual.MemoryPerLoad * load / float64(g.vms[vm].Count())
 	return min(loaded/max(usual.Memory+loaded-float64(g.needs[vm]), 1), 1)
+}
+
+// WorthTrimming reports whether a VM would save that share of its bill if its parameters gave up some MiB.
+// Memory that a parameter declares but has never filled saves nothing.
+func (g *Guard) WorthTrimming(vm string, memory, share float64) bool {
+	need := g.week[vm]
+	if need == nil || g.lacksEvidence(vm) != "" || need.Usual.Memory < MemoryFill*float64(g.needs[vm]) {
+		return false
+	}
+	return g.Problem.Price(resources.Size{Memory: int64(memory)}) >= share*g.Problem.Price(need.Size)
 }
 
 // slow reports whether a change of a VM's size is a migration, or hard to take back.
@@ -44,8 +53,12 @@ func slow(vm tuner.VM, seen tuner.Observation) bool {
 
 // follow replaces the proposal's sizes.
 func (g *Guard) follow(proposal Proposal) {
+	needs := g.needs
+	if g.Seen.Passive {
+		needs = g.Problem.MemoryNeeds(proposal.Best.Config)
+	}
 	for _, vm := range g.Problem.VMs {
-		best, evidence := g.advise(vm)
+		best, evidence := g.advise(vm, max(g.needs[vm.Name]-needs[vm.Name], 0))
 		next, reason := g.approach(vm, best, evidence)
 		next, reason = g.heed(proposal, vm, next, reason)
 		proposal.Best.Resize(vm.Name, best, evidence)
@@ -68,8 +81,11 @@ func (g *Guard) holdParameters(plan Plan, vm string) {
 }
 
 // target is the week's size as the VM can take it, with what has proved necessary since.
-func (g *Guard) target(vm tuner.VM) resources.Size {
-	record, now, size := g.state.VMs.Recall(vm.Name), g.Seen.Config.VMs[vm.Name], g.week[vm.Name].Size
+// spared is the MiB that its parameters are advised to give up. The peak fits even if they do not.
+func (g *Guard) target(vm tuner.VM, spared int64) resources.Size {
+	record, now, need := g.state.VMs.Recall(vm.Name), g.Seen.Config.VMs[vm.Name], g.week[vm.Name]
+	size := need.Size
+	size.Memory = min(size.Memory, week.RoundMemory(float64(max(need.Memory-spared, need.PeakMemory))))
 	if record.Cached {
 		size.Memory = now.Memory
 	}
@@ -137,10 +153,16 @@ func (g *Guard) grown(vm tuner.VM, target resources.Size) resources.Size {
 }
 
 // advise is the size to recommend: the week's, if it differs enough to be worth the change.
-func (g *Guard) advise(vm tuner.VM) (resources.Size, string) {
-	record, target := g.state.VMs.Recall(vm.Name), g.target(vm)
+func (g *Guard) advise(vm tuner.VM, spared int64) (resources.Size, string) {
+	record, target := g.state.VMs.Recall(vm.Name), g.target(vm, spared)
 	best := g.grown(vm, target)
-	if g.worth(vm, best, target) {
+	switch {
+	case !slow(vm, g.Seen) && !g.restarts(vm.Name, target) && len(vm.Shapes) == 0:
+		best.CPU = target.CPU
+		if float64(target.Memory) < (1-liveMemoryShare)*float64(best.Memory) || target.Memory == record.Advised.Memory {
+			best.Memory = target.Memory
+		}
+	case g.worth(vm, best, target):
 		best = target
 	}
 	// Advice that is followed by hand stands until it is too small, or clearly too large.
@@ -156,7 +178,7 @@ func (g *Guard) advise(vm tuner.VM) (resources.Size, string) {
 // worth reports whether going from one size to another saves enough for what the change takes.
 func (g *Guard) worth(vm tuner.VM, from, to resources.Size) bool {
 	if !slow(vm, g.Seen) && !g.restarts(vm.Name, to) {
-		return float64(to.CPU) < (1-liveShare)*float64(from.CPU) || float64(to.Memory) < (1-liveShare)*float64(from.Memory)
+		return float64(to.CPU) < (1-liveShare)*float64(from.CPU) || to.Memory < from.Memory && (!g.Seen.Passive || float64(to.Memory) < (1-liveShare)*float64(from.Memory))
 	}
 	return g.Problem.Price(from)-g.Problem.Price(to) >= max(RestartShare*g.Problem.Price(to), leastSaving)
 }

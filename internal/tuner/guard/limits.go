@@ -57,6 +57,15 @@ func (g *Guard) keepValue(app, parameter string, value int64) {
 	tuner.Put(&record.Limits, parameter, kept{value, g.Seen.Time.Add(history.Kept).Truncate(time.Hour)})
 }
 
+// keepCure marks a parameter as a limit if raising it, and nothing else, has ended a miss.
+func (g *Guard) keepCure(app tuner.App, cure *trial) {
+	for name, before := range cure.Parameters {
+		if now := g.Seen.Config.Parameters[app.Name][name]; len(cure.Parameters) == 1 && now > before && !cure.Undo {
+			g.keepValue(app.Name, name, now)
+		}
+	}
+}
+
 // beginTest starts with the parameters that are known limits.
 func (g *Guard) beginTest(app tuner.App, m *misses) {
 	var limits, others []string

@@ -102,6 +102,9 @@ func (g *Guard) judge(app tuner.App) {
 			g.blame(app, record, landed, unfinished)
 		}
 	}
+	if g.week != nil && landed != nil && strain <= 1 && record.Strain > 1 {
+		g.keepCure(app, landed)
+	}
 	if g.week != nil && g.holds[app.Name] == "" && g.Problem.Goal != tuner.Utilization {
 		g.diagnose(app, &record.Misses, sample)
 	}

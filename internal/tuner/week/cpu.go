@@ -90,7 +90,7 @@ func (s *subject) bySLO(w work, machines float64) cpuPlan {
 	p := cpuPlan{size: choose.millicores(expected), least: keep.millicores(peak), peak: expected}
 
 	whole := s.series(func(i int) float64 { return w.requests[i] + w.jobs[i] })
-	p.hour = max(choose.millicores(s.coming(w.requests)*w.growth/machines), s.coming(whole)/machines)
+	p.hour = max(choose.millicores(sustained*s.coming(w.requests)*w.growth/machines), sustained*s.coming(whole)/machines)
 	p.size = max(p.size, s.forJobs(w, whole, machines, p.size))
 	return p
 }
@@ -100,12 +100,14 @@ func (s *subject) bySLO(w work, machines float64) cpuPlan {
 func (s *subject) forJobs(w work, whole []float64, machines, forRequests float64) float64 {
 	const (
 		// A job's peak is measured with noise on top.
-		noise = 0.88
+		noise = 0.89
 		// fairShare is the part of a full CPU that requests can count on beside a job.
-		fairShare = 0.31
+		fairShare = 0.28
 		worthWait = 0.2
 	)
-	jobs := recurring(dailyPeaksByHour(w.jobs)) / machines
+	// The highest of many runs of one job is the noisiest, so the usual run stands for it.
+	jobs := recurring(dailyPeaksByHour(w.jobs))
+	jobs = quantile(slices.DeleteFunc(dailyPeaks(w.jobs), func(run float64) bool { return run < noise*jobs }), 0.5) / machines
 	ample := recurring(dailyPeaksByHour(whole)) / machines
 	lean := max(noise*jobs, forRequests)
 	if jobs < 0.25*lean {

@@ -98,12 +98,14 @@ func (s *subject) need() Need {
 	need.Least = resources.Size{CPU: int64(cpu.least), Memory: int64(memory.least)}.Min(need.Size)
 	need.PeakCPU, need.HourCPU = noise.Round(cpu.peak), int64(cpu.hour)
 	need.Evidence = s.evidence(cpu, memory, need.Known)
+	need.Memory, need.PeakMemory = int64(math.Ceil(memory.size)), int64(highest(memory.hourly))
 	need.MostMemory = int64(highest(s.series(func(i int) float64 { return s.hours[i].HadMemory })))
 	need.Usual = s.usual(work, memory)
 	for _, t := range s.tenants {
 		peak := recurring(s.series(func(i int) float64 { return t.hours[i].PeakLoad * work.credible[i] }))
 		busy := quantile(s.series(func(i int) float64 { return t.hours[i].Load }), 0.6)
-		tuner.Put(&need.Loads, t.Name, Loads{Peak: noise.Round(peak * work.growth), Busy: noise.Round(busy)})
+		strain := s.unqueued(t, work) / max(t.SLO.ResponseTime, 1e-9)
+		tuner.Put(&need.Loads, t.Name, Loads{Peak: noise.Round(peak * work.growth), Busy: noise.Round(busy), Strain: noise.Round(strain)})
 	}
 	return need
 }
@@ -164,9 +166,9 @@ func RoundMemory(memory float64) int64 {
 	switch {
 	case memory <= 1<<10:
 		step = 128
-	case memory <= 4<<10:
+	case memory <= 8<<10:
 		step = 256
-	case memory <= 10<<10:
+	case memory <= 12<<10:
 		step = 512
 	case memory <= 32<<10:
 		step = 1 << 10

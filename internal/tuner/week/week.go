@@ -35,6 +35,9 @@ type Need struct {
 	// HourCPU is the millicores to have in this hour and the next, for a VM whose CPU changes at no cost.
 	HourCPU int64 `json:"hourCPU,omitempty"`
 
+	// Memory is Size's before it was rounded, and PeakMemory the peak use that it counts on.
+	Memory     int64 `json:"memory,omitempty"`
+	PeakMemory int64 `json:"peakMemory,omitempty"`
 	// MostMemory is the most that the VM has had.
 	MostMemory int64 `json:"mostMemory,omitempty"`
 
@@ -56,6 +59,8 @@ type Need struct {
 type Loads struct {
 	Peak float64 `json:"peak"`
 	Busy float64 `json:"busy"`
+	// Strain is the share of the SLO that its busiest hours take, queues for CPU aside.
+	Strain float64 `json:"strain,omitempty"`
 }
 
 // State keeps each VM's need from one review to the next, which is mostly an hour later.

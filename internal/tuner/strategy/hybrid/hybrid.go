@@ -76,5 +76,10 @@ func Propose(g *guard.Guard, state *State, options Options) guard.Proposal {
 		p.advise(market)
 		p.propose(proposal)
 	}
+	if g.Planned() && g.Seen.Passive {
+		for _, app := range g.Problem.Apps {
+			adviseTrim(g, app, proposal.Best)
+		}
+	}
 	return proposal
 }

@@ -43,6 +43,8 @@ type candidate struct {
 	score  float64
 	// gain is the mean fall in the loss of an interval, and helps the share of the worlds that gain.
 	gain, helps float64
+	// memory is the share of the bill that it adds in memory, under the week's plan.
+	memory float64
 	// blind marks a guess that no world suggests.
 	blind bool
 	// returns marks a parameter's return to the value that it had before a search.

@@ -19,7 +19,7 @@ const (
 	leastGain = 0.012
 	// keptGain is what a lowered parameter must be measured to save when the search ends, or it returns. Any
 	// parameter may be a limit, and the lower value has not been through a busy day.
-	keptGain = 0.025
+	keptGain = 0.03
 	// incident is the loss of a miss that is noticed and mended in a few intervals, spread over the week.
 	incident = 0.05
 	// roomy is the share of the SLO up to which response time is free. The rest is for queues and busier days.
@@ -45,7 +45,9 @@ func (p *planner) tuneForWeek(spans []resources.Span) {
 	if pace.Dwelt <= dwell {
 		return
 	}
-	s := p.newSearch(p.now.Load, spans, guard.Now)
+	// The busiest load of the search is the one at which the parameters' effects were measured best.
+	p.past.Week.Busiest = max(p.past.Week.Busiest, p.now.Load)
+	s := p.newSearch(p.past.Week.Busiest, spans, guard.Now)
 	s.curious = !p.options.NoProbes && pace.Calm < curiosity/2
 	if pace.resting() && p.past.Week.Before != nil {
 		p.found = s.review()
@@ -95,7 +97,8 @@ func (s *search) review() candidate {
 		}
 		c := s.evaluateWeek(k, value)
 		c.returns = true
-		if -c.gain < keptGain || s.guard.Limited(s.app.Name, a.Name) {
+		pays := c.memory >= keptGain || s.guard.Problem.Goal == tuner.Performance && c.gain < -keptGain
+		if !pays || s.guard.Limited(s.app.Name, a.Name) {
 			return c
 		}
 	}
@@ -114,7 +117,7 @@ func (s *search) weigh(into *[model.Worlds]weekLoss, values []int64) {
 			// The samples are from a narrow range of loads, so the history says how memory grows beyond them.
 			declared := s.model.Need(v, values)
 			scaled := func(load float64) float64 {
-				return now.VMs[v].Memory + max(now.VMs[v].Memory-declared, 0)*s.guard.LoadShare(vm.Name)*(load/s.load-1)
+				return now.VMs[v].Memory + max(now.VMs[v].Memory-declared, 0)*s.guard.LoadShare(vm.Name, s.load)*(load/s.load-1)
 			}
 			size := resources.Size{
 				CPU:    int64(atPeak.VMs[v].CPU / busy),
@@ -142,6 +145,9 @@ func (s *search) evaluateWeek(k int, value int64) candidate {
 	raises := !a.Unordered && value > s.now.Values[k]
 	if raises {
 		c.score = keptGain
+	} else if s.curious && s.now.Values[k] == s.past.Week.Before[a.Name] {
+		// Little is known of a parameter that has never moved.
+		c.score = leastGain / 4
 	}
 	if a.NeedsRestart {
 		c.score = guard.RestartShare
@@ -161,6 +167,7 @@ func (s *search) evaluateWeek(k int, value int64) candidate {
 			change = max(change, 0) + incident
 		}
 		c.gain -= change / model.Worlds
+		c.memory += (loss.memory - present.memory) / (present.cpu + present.memory) / model.Worlds
 		if change < 0 {
 			c.helps += 1.0 / model.Worlds
 		}

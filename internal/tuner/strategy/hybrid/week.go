@@ -1,6 +1,7 @@
 package hybrid
 
 import (
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -23,6 +24,8 @@ const (
 // weekSearch is what the last search under the week's plan was for.
 type weekSearch struct {
 	Load float64 `json:"load,omitempty"`
+	// Busiest is the highest load that it has seen.
+	Busiest float64 `json:"busiest,omitempty"`
 	// Policy changes with the SLO and with the parameters' bounds.
 	Policy float64 `json:"policy,omitempty"`
 	// Before has the values from before the search, until its end has been reviewed.
@@ -130,4 +133,26 @@ func (p *planner) adviseValues(m *market, waits bool) {
 	best.optimise(p.now.Sizes, p.spans(guard.Eventually))
 	p.record(best, found, p.cases)
 	p.past.Advice.Basis.Setting = setting
+}
+
+// adviseTrim recommends one bounded step down for the memory that a parameter holds, where the application is
+// far inside its SLO even in its busiest hours. It is the step that would be tried first in mode Auto.
+func adviseTrim(g *guard.Guard, app tuner.App, best guard.Plan) {
+	const farInside = 1.0 / 3
+	strain := g.Loads(app).Strain
+	if g.Problem.Goal != tuner.Efficiency || strain == 0 || strain > farInside {
+		return
+	}
+	for _, p := range app.Parameters {
+		value := g.Seen.Config.Parameters[app.Name][p.Name]
+		if p.MaxShrink == 0 || best.Config.Parameters[app.Name][p.Name] != value || g.Limited(app.Name, p.Name) {
+			continue
+		}
+		lower := p.Range.Ceil(int64((1 - p.MaxShrink) * float64(value)))
+		if g.WorthTrimming(p.VM, p.Memory(value)-p.Memory(lower), keptGain) {
+			best.Set(app.Name, p.Name, lower, fmt.Sprintf(
+				"response time is at %.0f%% of the SLO in the busiest hours, so it can give back one step of memory; the next waits for that to be measured",
+				100*strain))
+		}
+	}
 }
