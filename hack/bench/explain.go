@@ -26,7 +26,7 @@ func explain(ctx context.Context, out io.Writer, name string, seed uint64) error
 }
 
 func (s story) explain(ctx context.Context, out io.Writer, seed uint64) error {
-	t, err := s.trial(ctx, seed, 2*sim.Week)
+	t, err := s.trial(ctx, seed)
 	if err != nil {
 		return err
 	}

@@ -9,8 +9,6 @@ import (
 	"flag"
 	"fmt"
 	"os"
-
-	"cotuner.io/cotuner/internal/sim"
 )
 
 type options struct {
@@ -24,7 +22,7 @@ type options struct {
 func main() {
 	var o options
 	flag.IntVar(&o.seeds, "seeds", fleetClusters, "how many seeds to average over")
-	flag.BoolVar(&o.short, "short", false, "use fewer applications, shorter series and one week for two")
+	flag.BoolVar(&o.short, "short", false, "use fewer contenders, applications and loads")
 	flag.StringVar(&o.docs, "docs", "", "a Markdown `file` whose marked tables to replace")
 	flag.StringVar(&o.libsvmTimer, "libsvm-timer", "bin/libsvm-timer", "the `program` built from libsvm/timer.c")
 	flag.StringVar(&o.explain, "explain", "",
@@ -67,15 +65,15 @@ func (o options) run(ctx context.Context, suites []string) error {
 func (o options) weekSeeds() int { return min(o.seeds, 3) }
 
 func (o options) measure(ctx context.Context, suite string) ([]*table, error) {
-	applications, intervals, scored := []int{2, 10, 100}, 3000, 2*sim.Week
+	applications, intervals := []int{2, 10, 100}, 3000
 	if o.short {
-		applications, intervals, scored = []int{2, 10}, 500, sim.Week
+		applications, intervals = []int{2, 10}, 500
 	}
 	switch suite {
 	case "paper":
 		return reproducePaper(o.seeds)
 	case "weeks":
-		return judgeWeeks(ctx, o.weekSeeds(), scored)
+		return judgeWeeks(ctx, o.weekSeeds(), o.short)
 	case "ablation":
 		return ablate(o.seeds)
 	case "speed":

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -33,7 +32,8 @@ var (
 		t.Cluster.Spec.Strategy = v1alpha1.StrategyPublished
 		return t.play(ctx, operate)
 	}}
-	rules = []entrant{byRule("KRR's rule", newPercentileRule), byRule("VPA's rule", newDecayingRule)}
+	rules       = []entrant{byRule("KRR's rule", newPercentileRule), byRule("VPA's rule", newDecayingRule)}
+	helpedRules = []entrant{rules[0].helped(), rules[1].helped()}
 
 	untouched = entrant{"First sizes", func(ctx context.Context, t, _ trial) (outcome, error) {
 		return t.play(ctx, leaveAlone)
@@ -41,33 +41,31 @@ var (
 	hindsight = entrant{"Best fixed", func(ctx context.Context, _, best trial) (outcome, error) {
 		return best.play(ctx, leaveAlone)
 	}}
-
-	entrants = slices.Concat([]entrant{byDefault, byUtilization, byPublished}, rules, []entrant{untouched, hindsight})
 )
 
-// byRule takes the better of two runs, as a rule tunes no parameter: with the first values, and with the best.
 func byRule(name string, newRule func() rule) entrant {
-	return entrant{name, func(ctx context.Context, t, best trial) (outcome, error) {
-		advised := t.clone()
-		for vm, guest := range advised.Guests {
+	return entrant{name, func(ctx context.Context, t, _ trial) (outcome, error) {
+		return t.play(ctx, following(newRule, t.Past))
+	}}
+}
+
+// helped has always had the best fixed configuration's parameters, which no user knows.
+func (e entrant) helped() entrant {
+	return entrant{e.name + ", best parameters", func(ctx context.Context, t, best trial) (outcome, error) {
+		t = t.clone()
+		for vm, guest := range t.Guests {
 			guest.Values = best.Guests[vm].Values
-			advised.Guests[vm] = guest
+			t.Guests[vm] = guest
 		}
-		reference, err := hindsight.play(ctx, t, best)
-		alone, errAlone := t.play(ctx, following(newRule, t.Past))
-		helped, errHelped := advised.play(ctx, following(newRule, t.Past))
-		if helped.excess(reference) < alone.excess(reference) {
-			alone = helped
-		}
-		return alone, errors.Join(err, errAlone, errHelped)
+		return e.play(ctx, t, best)
 	}}
 }
 
 // heat is the outcome of each entrant, by name, in one story on one seed.
 type heat map[string]outcome
 
-func (s story) heat(ctx context.Context, seed uint64, scored time.Duration) (heat, error) {
-	t, err := s.trial(ctx, seed, scored)
+func (s story) heat(ctx context.Context, seed uint64, entrants []entrant) (heat, error) {
+	t, err := s.trial(ctx, seed)
 	if err != nil {
 		return nil, err
 	}
@@ -104,35 +102,60 @@ func (hs heats) row(name string, e entrant) []string {
 	}
 }
 
-// judgeWeeks plays every story. It fails if the default is unsafe in any run, or has more mean excess than a rule.
-func judgeWeeks(ctx context.Context, seeds int, scored time.Duration) ([]*table, error) {
+// judgeWeeks plays every story. A short run has only the entrants that decide whether it fails.
+func judgeWeeks(ctx context.Context, seeds int, short bool) ([]*table, error) {
+	own, rivals := []entrant{byDefault, byUtilization, byPublished}, slices.Concat(rules, helpedRules)
+	if short {
+		own, rivals = own[:1], rules
+	}
+	entrants := slices.Concat(own, rivals, []entrant{untouched, hindsight})
 	all := make(heats, len(stories)*seeds)
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i := range all {
 		group.Go(func() (err error) {
-			all[i], err = stories[i/seeds].heat(ctx, uint64(i%seeds+1), scored)
+			all[i], err = stories[i/seeds].heat(ctx, uint64(i%seeds+1), entrants)
 			return err
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
+	return all.tables(entrants, rivals), all.check()
+}
 
+// of returns the heats of one story, by seed.
+func (hs heats) of(story int) heats {
+	seeds := len(hs) / len(stories)
+	return hs[story*seeds : (story+1)*seeds]
+}
+
+// check fails if the default is unsafe in any run, or loses to a rule: on average, or in most stories, as one
+// that no rule can cure would decide the average.
+func (hs heats) check() error {
 	var failures []error
-	for i, h := range all {
-		if harm := unsafe(h[byDefault.name]); harm != "" {
-			failures = append(failures,
-				fmt.Errorf("the default %s; see -seeds %d -explain %q", harm, i%seeds+1, stories[i/seeds].name))
+	for i, s := range stories {
+		for seed, h := range hs.of(i) {
+			if harm := unsafe(h[byDefault.name]); harm != "" {
+				failures = append(failures,
+					fmt.Errorf("the default %s; see -seeds %d -explain %q", harm, seed+1, s.name))
+			}
 		}
 	}
 	for _, rival := range rules {
-		if ours, theirs := all.mean(byDefault, outcome.excess), all.mean(rival, outcome.excess); ours >= theirs {
+		beaten := func(in heats) bool { return in.mean(rival, outcome.excess) < in.mean(byDefault, outcome.excess) }
+		var lost []string
+		for i, s := range stories {
+			if beaten(hs.of(i)) {
+				lost = append(lost, s.name)
+			}
+		}
+		if beaten(hs) || 2*len(lost) > len(stories) {
 			failures = append(failures,
-				fmt.Errorf("the default's excess is %.2f, but %s has %.2f", ours, rival.name, theirs))
+				fmt.Errorf("the default loses to %s, which has less excess in %q", rival.name, lost))
 		}
 	}
-	return weekTables(all, seeds), errors.Join(failures...)
+	return errors.Join(failures...)
 }
 
 // unsafe says what an owner would not put up with, if anything.
@@ -151,20 +174,19 @@ func unsafe(o outcome) string {
 	return ""
 }
 
-func weekTables(all heats, seeds int) []*table {
+func (hs heats) tables(entrants, rivals []entrant) []*table {
 	overall := newTable("weeks", append([]string{"Sized by"}, figures...)...)
 	for _, e := range entrants {
-		overall.add(all.row(e.name, e)...)
+		overall.add(hs.row(e.name, e)...)
 	}
 	detail := newTable("weeks-scenarios", append([]string{"Scenario"}, figures...)...)
-	for _, rival := range rules {
-		detail.header = append(detail.header, "Excess of "+rival.name)
+	for _, rival := range rivals {
+		detail.header = append(detail.header, rival.name)
 	}
 	for i, s := range stories {
-		own := all[i*seeds : (i+1)*seeds]
-		row := own.row(s.name, byDefault)
-		for _, rival := range rules {
-			row = append(row, decimal(own.mean(rival, outcome.excess)))
+		row := hs.of(i).row(s.name, byDefault)
+		for _, rival := range rivals {
+			row = append(row, decimal(hs.of(i).mean(rival, outcome.excess)))
 		}
 		detail.add(row...)
 	}

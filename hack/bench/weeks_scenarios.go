@@ -57,13 +57,13 @@ var stories = []story{
 }
 
 // trial builds the story for one seed, which varies the load and the applications as well as the noise.
-func (s story) trial(ctx context.Context, seed uint64, scored time.Duration) (trial, error) {
+func (s story) trial(ctx context.Context, seed uint64) (trial, error) {
 	policy, err := worldtest.Policy(ctx, shopPolicy)
 	if err != nil {
 		return trial{}, err
 	}
 	policy.Cluster.Spec.Seed = int64(seed)
-	t := trial{Policy: policy, scored: scored}
+	t := trial{Policy: policy, scored: 2 * sim.Week}
 	t.Load, t.Past = sim.Workweek(400).Varied(seed, 0.08), 2*sim.Week
 
 	variety, first := newVariety(seed), resources.Size{CPU: 8000, Memory: 16384}

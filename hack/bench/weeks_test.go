@@ -29,8 +29,9 @@ func TestHarmIsPricedInTheApplicationsOwnBill(t *testing.T) {
 }
 
 func TestNoWholeCoresBeatTheBestFixedConfiguration(t *testing.T) {
-	tr, err := stories[0].trial(t.Context(), 1, sim.Day)
+	tr, err := stories[0].trial(t.Context(), 1)
 	must(t, err)
+	tr.scored = sim.Day
 	best, err := bestFixed(t.Context(), tr)
 	must(t, err)
 	found, err := best.play(t.Context(), leaveAlone)
@@ -82,8 +83,9 @@ func TestRulesAdviseTheirPercentilesWithAMargin(t *testing.T) {
 }
 
 func TestAnOwnerSavesOnlyInTheWindowAndOnceInAWeek(t *testing.T) {
-	tr, err := stories[0].trial(t.Context(), 1, 3*sim.Day)
+	tr, err := stories[0].trial(t.Context(), 1)
 	must(t, err)
+	tr.scored = 3 * sim.Day
 	for past, want := range map[time.Duration]float64{2 * sim.Week: 1, 0: 0} {
 		tr.Past = past
 		o, err := tr.play(t.Context(), following(newPercentileRule, past))

@@ -3,7 +3,7 @@ bench: ## Measure tuning, and update docs/benchmarks.md. TRACES names CSV files 
 	go run ./hack/bench -docs docs/benchmarks.md $(TRACES:%=-trace %)
 
 .PHONY: bench-short
-bench-short: ## Run the benchmarks on one seed and one week, and fail if the default tuner is unsafe or loses to a rule.
+bench-short: ## Run the benchmarks on one seed, and fail if the default tuner is unsafe or loses to a rule.
 	go run ./hack/bench -short -seeds 1
 
 bin/libsvm-timer: hack/bench/libsvm/timer.c
