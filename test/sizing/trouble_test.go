@@ -70,15 +70,18 @@ func TestTheNoisyResponseTimeOfFewRequestsBuysNothing(t *testing.T) {
 
 func TestADependencyInTroubleForAnHourLeavesNothingLasting(t *testing.T) {
 	t.Parallel()
-	const start = 4 * hour
+	const start, bufferPool = 4 * hour, "innodb_buffer_pool_size"
+	largePool := variant{"a pool that fills most of the memory", func(s *setup) {
+		s.guest.Size, s.guest.Values = size(2, 6*gib), map[string]int64{bufferPool: 4 << 30}
+	}}
 	for name, trouble := range map[string]world.Trouble{
 		"failing": {When: sim.Once(start, hour), Failing: 0.3},
 		"slow":    {When: sim.Once(start, hour), Delay: 200 * time.Millisecond},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inEach(t, []variant{byDefault, noPast, onXen, withReplicas}, func(t *testing.T, v variant) {
+			inEach(t, []variant{byDefault, noPast, onXen, withReplicas, largePool}, func(t *testing.T, v variant) {
 				s := given(t, "database.yaml", sim.Flat(150))
-				s.guest.Size, s.guest.Values = size(2, 2*gib), map[string]int64{"innodb_buffer_pool_size": 768 << 20}
+				s.guest.Size, s.guest.Values = size(2, 2*gib), map[string]int64{bufferPool: 768 << 20}
 				calm, troubled := s.compare(t, v, trouble, start+4*hour)
 
 				checkNothingLasts(t, calm, troubled)

@@ -19,4 +19,4 @@ spec:
     throughput: sum(rate(requests[$window]))
     errorRatio: sum(rate(errors[$window]))
   parameters:
-    - {preset: mysql/innodb_buffer_pool_size, min: 128Mi, max: 2Gi, effectiveValue: pool}
+    - {preset: mysql/innodb_buffer_pool_size, min: 128Mi, max: 8Gi, effectiveValue: pool}
