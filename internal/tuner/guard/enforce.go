@@ -123,7 +123,13 @@ func (g *Guard) request(wish Plan, vm tuner.VM, need int64, reach Reach, earned 
 
 	withHeadroom := int64(math.Ceil(float64(need) / MemoryFill))
 	r.span.Floor.Memory = max(r.span.Floor.Memory, min(withHeadroom, now.Memory))
-	if need > g.needs[vm.Name] && (reach == Eventually || g.mayGrowForParameters(vm.Name)) || need > now.Memory && g.needs[vm.Name] > now.Memory {
+	if need > g.needs[vm.Name] && (reach == Eventually || g.MayGrowForParameters(vm.Name)) || need > now.Memory && g.needs[vm.Name] > now.Memory {
+		if g.week != nil && need > g.needs[vm.Name] {
+			withHeadroom = int64(math.Ceil(float64(need+g.undeclared(vm.Name)) / MemoryFill))
+			if withHeadroom > now.Memory {
+				withHeadroom = week.RoundMemory(float64(withHeadroom))
+			}
+		}
 		if withHeadroom > now.Memory && len(vm.Shapes) == 0 {
 			withHeadroom = vm.Memory.Ceil(withHeadroom)
 		}
@@ -254,7 +260,7 @@ func (g *Guard) fitParameters(safe Plan, needs map[string]int64, reach Reach) {
 				}
 				value, planned := g.Seen.Config.Parameters[app.Name][p.Name], safe.Config.Parameters[app.Name][p.Name]
 				knob, memory := tuner.Knob{App: app.Name, Name: p.Name}, safe.Config.VMs[p.VM].Memory
-				room, low, reason := max(int64(MemoryFill*float64(memory)), min(g.needs[p.VM], memory)), value, safe.Reasons[knob]
+				room, low, reason := max(int64(MemoryFill*float64(memory))-g.undeclared(p.VM), min(g.needs[p.VM], memory)), value, safe.Reasons[knob]
 				if !growthOnly {
 					room, reason = memory, fmt.Sprintf("%s has %d MiB, but its parameters and overhead need %d MiB", p.VM, memory, g.needs[p.VM])
 					low, _ = g.Interval(app.Name, p, reach)

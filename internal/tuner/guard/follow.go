@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
@@ -201,7 +202,8 @@ func (g *Guard) approach(vm tuner.VM, best resources.Size, evidence string) (res
 		}
 		// Memory that was added live can go the same way, but is not worth a migration if a restart is near.
 		best = g.fit(vm, best.Max(g.Seen.Limits[vm.Name].Live.Floor).Min(next))
-		if g.SavesSoon(vm.Name) || !g.worth(vm, now, best) {
+		restartNear := g.Problem.Restarts && g.nextSaving(vm.Name).Before(g.Seen.Time.Add(24*time.Hour))
+		if restartNear || !g.worth(vm, now, best) {
 			best = next
 		}
 	}
@@ -261,7 +263,7 @@ func (g *Guard) heed(proposal Proposal, vm tuner.VM, next resources.Size, reason
 	if why := proposal.Next.Reasons[tuner.Knob{Name: vm.Name}]; next != before && why != "" {
 		reason = why
 	}
-	if g.suffers(vm.Name) && wish.Memory > next.Memory && wish.Memory > now.Memory && g.raisesParameter(proposal.Next, vm.Name) {
+	if g.MayGrowForParameters(vm.Name) && wish.Memory > next.Memory && wish.Memory > now.Memory && g.raisesParameter(proposal.Next, vm.Name) {
 		next.Memory, reason = week.RoundMemory(float64(wish.Memory)), "the parameters that are raised against a miss need more memory"
 		// A CPU that is busy already will be busier once more is served, and can come with the same migration.
 		if share := g.Seen.Usage[vm.Name].CPU; share != nil && *share > comfortable && wish.CPU > next.CPU {

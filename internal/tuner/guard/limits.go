@@ -73,6 +73,7 @@ func (g *Guard) beginTest(app tuner.App, m *misses) {
 		value := g.Seen.Config.Parameters[app.Name][p.Name]
 		switch _, high := g.Interval(app.Name, p, Now); {
 		case p.Unordered || p.NeedsRestart || high <= value || raised(p, value, testRaise) <= value:
+		case !g.hasRoomFor(p, raised(p, value, testRaise), value):
 		case g.Limited(app.Name, p.Name):
 			limits = append(limits, p.Name)
 		default:
@@ -81,6 +82,12 @@ func (g *Guard) beginTest(app tuner.App, m *misses) {
 	}
 	names := append(limits, others...)
 	g.testNext(app, m, names[:min(len(names), mostTested)])
+}
+
+// hasRoomFor reports whether a parameter's VM has the memory for at least a third of a raise.
+func (g *Guard) hasRoomFor(p tuner.Parameter, to, from int64) bool {
+	added := (p.Memory(to) - p.Memory(from)) / 3
+	return added == 0 || float64(g.needs[p.VM]+g.undeclared(p.VM))+added <= MemoryFill*float64(g.Seen.Config.VMs[p.VM].Memory)
 }
 
 func (g *Guard) testNext(app tuner.App, m *misses, left []string) {
@@ -113,7 +120,7 @@ func (g *Guard) continueTest(app tuner.App, m *misses) {
 	switch {
 	case eased && m.Expected || returned:
 		g.raiseLimit(app, p, t.Former)
-		m.Test, m.Own = nil, true
+		m.Test, m.Expected, m.LastOwn = nil, true, g.Seen.Time
 	case eased:
 		// Trouble elsewhere may have ended just then, so the miss has to come back too.
 		t.Eased = noise.Round(strain)
@@ -161,12 +168,24 @@ func (g *Guard) forces(app tuner.App) bool {
 	})
 }
 
-// mayGrowForParameters reports whether a VM may be grown so that its parameters can be.
-// Under the week's plan, only a miss is worth that.
-func (g *Guard) mayGrowForParameters(vm string) bool {
+// MayGrowForParameters reports whether a VM may be grown so that its parameters can be. Under the week's plan that
+// takes a limit that a test has found, or a miss that does not pass.
+func (g *Guard) MayGrowForParameters(vm string) bool {
 	return g.week == nil || slices.ContainsFunc(g.tenants[vm], func(app tuner.App) bool {
-		return g.Suffers(app.Name) || slices.ContainsFunc(app.Parameters, func(p tuner.Parameter) bool {
-			return g.forced[tuner.Knob{App: app.Name, Name: p.Name}].lasting
-		})
+		lasting := func(p tuner.Parameter) bool { return g.forced[tuner.Knob{App: app.Name, Name: p.Name}].lasting }
+		return g.Suffers(app.Name) && g.chronic(&g.state.Apps.Recall(app.Name).Misses) || slices.ContainsFunc(app.Parameters, lasting)
 	})
+}
+
+// undeclared is the MiB that a VM uses, now or at the week's peak, beyond what its parameters and overhead declare.
+func (g *Guard) undeclared(vm string) int64 {
+	need, share := g.week[vm], g.Seen.Usage[vm].Memory
+	if need == nil || g.state.VMs.Recall(vm).Cached {
+		return 0
+	}
+	used := need.PeakMemory
+	if share != nil {
+		used = max(used, int64(*share*float64(g.Seen.Config.VMs[vm].Memory)))
+	}
+	return max(used-g.needs[vm], 0)
 }

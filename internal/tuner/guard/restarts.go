@@ -81,14 +81,10 @@ func (g *Guard) barsSaving(vm string) string {
 	return ""
 }
 
-// SavesSoon reports whether a VM could give up CPU and memory within a day, so that needing less would pay.
-func (g *Guard) SavesSoon(vm string) bool {
-	const day = 24 * time.Hour
-	soon := g.Seen.Time.Add(day)
-	if g.week[vm] == nil || g.week[vm].Until.After(soon) {
-		return false
-	}
-	return !slow(g.vms[vm], g.Seen) || g.Problem.Restarts && g.nextSaving(vm).Before(soon)
+// CanSave reports whether a VM can give up CPU and memory, or soon will, so that needing less would pay.
+func (g *Guard) CanSave(vm string) bool {
+	const soon = 3 * 24 * time.Hour
+	return g.week[vm] != nil && !g.week[vm].Until.After(g.Seen.Time.Add(soon)) && (!slow(g.vms[vm], g.Seen) || g.Problem.Restarts)
 }
 
 // unsettled says why this is no moment to take memory from a VM or to restart it, or is empty.

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -30,12 +31,14 @@ type misses struct {
 	// Strain and Load are from the good intervals before the run.
 	Strain float64 `json:"strain,omitempty"`
 	Load   float64 `json:"load,omitempty"`
-	// Own means that this run has a cause that tuning may cure. LastOwn is when a run last had.
+	// Expected means that the run came bit by bit, or with a rise in load, as a shortage does.
+	Expected bool `json:"expected,omitempty"`
+	// Own means that it is the strategy's to cure. LastOwn is when a run last was, or had a shortage behind it.
 	Own     bool      `json:"own,omitempty"`
 	LastOwn time.Time `json:"lastOwn,omitzero"`
-	// Expected means that it came bit by bit, or with a rise in load, as a shortage does.
-	Expected bool  `json:"expected,omitempty"`
-	Test     *test `json:"test,omitempty"`
+	// Attempt is how things stood when the strategy took over.
+	Attempt *attempt `json:"attempt,omitempty"`
+	Test    *test    `json:"test,omitempty"`
 }
 
 // patience is how many misses in a row are more than chance would bring in a month.
@@ -60,7 +63,7 @@ func (m *misses) count(now time.Time, strain float64, sample tuner.Sample) {
 		m.Run++
 	default:
 		// Only a miss that passes by itself is a sign of noise.
-		if m.Run > 0 && !m.Own && m.Test == nil {
+		if m.Run > 0 && m.LastOwn.Before(m.Since) && m.Test == nil {
 			m.Odds += 1.0 / oddsSpan
 		}
 		if m.Run > 0 || m.Strain == 0 {
@@ -72,28 +75,37 @@ func (m *misses) count(now time.Time, strain float64, sample tuner.Sample) {
 	m.Odds = noise.Round(m.Odds)
 }
 
+// attempt is the strategy's turn at a miss. If it does not ease the miss, the parameters return.
+type attempt struct {
+	Values map[string]int64 `json:"values"`
+	Strain float64          `json:"strain"`
+	Age    int              `json:"age,omitempty"`
+	Failed bool             `json:"failed,omitempty"`
+}
+
 // diagnose holds an application while its miss may be noise, is being tested, or is not its own.
 func (g *Guard) diagnose(app tuner.App, m *misses, sample tuner.Sample) {
 	if m.Test != nil {
 		g.continueTest(app, m)
 	}
-	if m.Run == m.patience() {
+	short := m.Run > 0 && (g.Undoing(app.Name) || g.anyShortage(app))
+	if m.Run == m.patience() && m.Test == nil {
 		m.Expected = m.risen(sample) || app.SLO.Strain(sample) < abrupt*m.Strain
-	}
-	// Nothing is known of good times if the SLO has never been met.
-	lasting := m.Run >= m.patience() && (m.Strain == 0 || g.Seen.Time.Sub(m.Since) > newNormal)
-	m.Own = m.Run > 0 && (m.Own || lasting || g.Undoing(app.Name) || g.anyShortage(app))
-	if m.Run == m.patience() && !m.Own && !g.Seen.Passive && m.Test == nil {
-		g.beginTest(app, m)
+		if !short && !g.Seen.Passive && !g.chronic(m) && !g.forces(app) {
+			g.beginTest(app, m)
+		}
 	}
 	testing := m.Test != nil || g.forces(app)
-	m.Own = m.Own || m.Run >= m.patience() && m.Expected && !testing
-	if m.Own {
+	m.Own = m.Run >= m.patience() && (g.chronic(m) || m.Expected && !testing)
+	if !testing && !short {
+		g.followAttempt(app, m)
+	}
+	if m.Own || short {
 		m.LastOwn = g.Seen.Time
 	}
 
 	switch described := Describe(app.SLO, sample); {
-	case m.Own && g.anyShortage(app):
+	case short:
 	case testing:
 		g.holds[app.Name] = "testing whether a parameter is too low: " + described
 	case m.Run == 0 || m.Own:
@@ -101,8 +113,44 @@ func (g *Guard) diagnose(app tuner.App, m *misses, sample tuner.Sample) {
 		g.holds[app.Name] = "holding, as so short a miss may be noise: " + described
 	default:
 		g.elsewhere[app.Name] = true
-		g.holds[app.Name] = "holding, as the cause seems to lie elsewhere: nothing is short and the load has not risen, yet " + described
+		g.holds[app.Name] = "holding, as the cause seems to lie elsewhere: nothing is short and no parameter helps, yet " + described
 	}
+}
+
+// chronic reports whether a miss is how things now are, so that there are no good times to compare it with.
+func (g *Guard) chronic(m *misses) bool {
+	return m.Run > 0 && (m.Strain == 0 || g.Seen.Time.Sub(m.Since) > newNormal)
+}
+
+// followAttempt gives the strategy some intervals to ease a miss, and otherwise takes back what it changed.
+func (g *Guard) followAttempt(app tuner.App, m *misses) {
+	const length = 8
+	strain, values := app.SLO.Strain(g.Seen.Apps[app.Name]), g.Seen.Config.Parameters[app.Name]
+	a := m.Attempt
+	switch {
+	case a != nil && a.Failed && !g.chronic(m):
+	case m.Run == 0 || g.chronic(m) || g.Seen.Passive:
+		m.Attempt = nil
+		return
+	case m.Own && (a == nil || worse*strain < a.Strain):
+		m.Attempt = &attempt{Values: maps.Clone(values), Strain: noise.Round(strain)}
+		return
+	case a == nil:
+		return
+	default:
+		if a.Age++; a.Age < length {
+			return
+		}
+		a.Failed, m.Expected, m.Own = true, false, false
+	}
+	m.Attempt = nil
+	for _, p := range app.Parameters {
+		if former, known := a.Values[p.Name]; known && former != values[p.Name] && p.Range.Holds(former) && a.Age < 3*length {
+			g.forced[tuner.Knob{App: app.Name, Name: p.Name}] = forcedValue{value: former, reason: "no change eased the miss, so the former value returns"}
+			m.Attempt = a
+		}
+	}
+	a.Age++
 }
 
 // anyShortage reports whether one of an application's VMs is out of memory, or has kept it waiting for CPU.

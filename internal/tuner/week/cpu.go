@@ -22,8 +22,9 @@ type margin struct {
 
 var (
 	// A size is chosen with a wider margin than it is kept with, so that a slightly higher peak moves nothing.
+	// The delay in a queue is a rough figure, and a real miss makes the guard grow the VM.
 	chosen = margin{busy: 0.92, aim: 0.9}
-	kept   = margin{busy: 0.97, aim: 1.1}
+	kept   = margin{busy: 0.96, aim: 2}
 	// quickest is for the goal Performance.
 	quickest = margin{busy: 0.6, aim: 0}
 )
@@ -73,7 +74,7 @@ func (s *subject) coming(hourly []float64) float64 {
 
 // bySLO gives requests what they need to meet the SLO at their peak, and jobs what they cannot do without.
 func (s *subject) bySLO(w work, machines float64) cpuPlan {
-	choice := chosen
+	choice, limit := chosen, kept
 	if s.problem.Goal == tuner.Performance {
 		choice = quickest
 	}
@@ -84,9 +85,12 @@ func (s *subject) bySLO(w work, machines float64) cpuPlan {
 	peak := sustained * recurring(w.requests) / machines
 	expected := peak * w.growth
 	if slices.Contains(s.chronicMisses(), true) {
-		expected *= unseen
+		limit.aim = 1
+		if !slices.ContainsFunc(s.tenants, tenant.countsLosses) {
+			expected *= unseen
+		}
 	}
-	choose, keep := s.queue(w, choice), s.queue(w, kept)
+	choose, keep := s.queue(w, choice), s.queue(w, limit)
 	p := cpuPlan{size: choose.millicores(expected), least: keep.millicores(peak), peak: expected}
 
 	whole := s.series(func(i int) float64 { return w.requests[i] + w.jobs[i] })

@@ -44,6 +44,12 @@ func (t tenant) missed(i int) bool {
 	return t.SLO.ResponseTime > 0 && h.ResponseTime > t.SLO.ResponseTime || h.Lost > max(t.SLO.MaxErrorRatio, leastLoss)
 }
 
+// countsLosses reports whether requests that were not served show in the history, and so in its peak loads.
+func (t tenant) countsLosses() bool {
+	const telling = 0.05
+	return slices.ContainsFunc(t.hours, func(h history.AppHour) bool { return h.Lost > telling })
+}
+
 // leastLoss is the share of lost requests that the history can tell from none.
 const leastLoss = 0.002
 
@@ -103,7 +109,8 @@ func (s *subject) need() Need {
 	need.Usual = s.usual(work, memory)
 	for _, t := range s.tenants {
 		peak := recurring(s.series(func(i int) float64 { return t.hours[i].PeakLoad * work.credible[i] }))
-		busy := quantile(s.series(func(i int) float64 { return t.hours[i].Load }), 0.6)
+		loads := s.series(func(i int) float64 { return t.hours[i].Load })
+		busy := max(quantile(loads, 0.6), quantile(loads, 0.95)/2)
 		strain := s.unqueued(t, work) / max(t.SLO.ResponseTime, 1e-9)
 		tuner.Put(&need.Loads, t.Name, Loads{Peak: noise.Round(peak * work.growth), Busy: noise.Round(busy), Strain: noise.Round(strain)})
 	}

@@ -89,7 +89,7 @@ func (p *planner) newSearch(load float64, spans []resources.Span, reach guard.Re
 // paid is what a VM cannot cheaply give back.
 func (p *planner) paid(v int) resources.Size {
 	switch vm := p.vms[v]; {
-	case p.guard.Planned() && !p.missed && p.guard.SavesSoon(vm.Name):
+	case p.guard.Planned() && !p.missed && p.guard.CanSave(vm.Name):
 		return resources.Size{}
 	case p.guard.Planned() || costly(vm):
 		return p.now.Sizes[v]

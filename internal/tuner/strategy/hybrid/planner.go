@@ -123,7 +123,7 @@ const rare = 0.05
 // plan lets the application agent and then the VM agent have their turn.
 func (p *planner) plan(m *market) {
 	wide := p.spans(guard.Now)
-	if p.guard.Planned() && !p.missed && !slices.ContainsFunc(p.app.VMs, p.guard.Contested) {
+	if !slices.ContainsFunc(p.app.VMs, p.guard.MayGrowForParameters) && p.guard.Planned() && !slices.ContainsFunc(p.app.VMs, p.guard.Contested) {
 		wide = p.pinned()
 	}
 	spans := m.narrow(p, wide)

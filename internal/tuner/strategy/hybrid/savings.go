@@ -97,7 +97,9 @@ func (s *search) review() candidate {
 		}
 		c := s.evaluateWeek(k, value)
 		c.returns = true
-		pays := c.memory >= keptGain || s.guard.Problem.Goal == tuner.Performance && c.gain < -keptGain
+		// What a parameter declares is a sure saving. Any other may be an error of the model.
+		pays := c.memory >= keptGain || a.MemoryPerUnit > 0 && c.memory >= leastGain ||
+			s.guard.Problem.Goal == tuner.Performance && c.gain < -keptGain
 		if !pays || s.guard.Limited(s.app.Name, a.Name) {
 			return c
 		}
@@ -130,7 +132,7 @@ func (s *search) weigh(into *[model.Worlds]weekLoss, values []int64) {
 			delay += now.VMs[v].Service + now.VMs[v].CacheDelay(float64(size.Memory))
 		}
 		loss.misses = delay > 1
-		loss.slowness = 2 * incident * max(min(delay, 2)-roomy, 0) / (1 - roomy)
+		loss.slowness = 2 * incident * max(min(delay, 1)-roomy, 0) / (1 - roomy)
 		if s.guard.Problem.Goal == tuner.Performance {
 			loss.slowness = speedValue * math.Log(max(delay, fastEnough)) / performanceBill
 		}
@@ -155,24 +157,30 @@ func (s *search) evaluateWeek(k int, value int64) candidate {
 	probe := s.curious && (!raises || s.guard.Problem.Goal == tuner.Performance)
 	var losses [model.Worlds]weekLoss
 	s.weigh(&losses, c.values)
+	// A low limit spares a little CPU right up to the load at which it stalls everything, so that is no gain.
+	var spared float64
+	for w, loss := range losses {
+		spared += (loss.cpu - s.weekly[w].cpu) / model.Worlds
+	}
+	if a.Unordered || raises != (spared > 0) {
+		spared = 0
+	}
 	for w, loss := range losses {
 		present := s.weekly[w]
-		cpu := loss.cpu - present.cpu
-		// A low limit spares a little CPU right up to the load at which it stalls everything, so that is no gain.
-		if !a.Unordered && raises == (cpu > 0) {
-			cpu = 0
-		}
-		change := (cpu+loss.memory-present.memory)/(present.cpu+present.memory) + loss.slowness - present.slowness
+		bill := present.cpu + present.memory
+		change := (loss.cpu-spared+loss.memory-bill)/bill + loss.slowness - present.slowness
 		if loss.overflows && !present.overflows {
 			change = max(change, 0) + incident
 		}
 		c.gain -= change / model.Worlds
-		c.memory += (loss.memory - present.memory) / (present.cpu + present.memory) / model.Worlds
+		c.memory += (loss.memory - present.memory) / bill / model.Worlds
 		if change < 0 {
 			c.helps += 1.0 / model.Worlds
 		}
-		if probe && !loss.misses {
-			// A probe that does not pay is taken back when the search ends.
+		// A probe that misses the SLO is undone at once, and one that does not pay when the search ends.
+		if probe && loss.misses {
+			change = incident / 2
+		} else if probe {
 			change = min(change, 0)
 		}
 		c.score += change / model.Worlds

@@ -38,7 +38,7 @@ type weekSearch struct {
 
 // pays reports whether better parameters would soon be of use.
 func pays(g *guard.Guard, app tuner.App) bool {
-	return !g.Seen.Passive && (g.Problem.Goal == tuner.Performance || slices.ContainsFunc(app.VMs, g.SavesSoon))
+	return !g.Seen.Passive && (g.Problem.Goal == tuner.Performance || slices.ContainsFunc(app.VMs, g.CanSave))
 }
 
 // pace starts a search when there is something new to search for, and ends it when the application is not busy:
