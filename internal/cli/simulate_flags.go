@@ -37,7 +37,18 @@ type simulationFlags struct {
 	intervals               int
 	start                   choice
 	history                 model.Duration
-	jobCPU, jobMemory, leak resource.QuantityValue
+	jobCPU, jobMemory, leak quantity
+}
+
+// quantity is a flag that answers a mistake with examples, where its parser gives a regular expression.
+type quantity struct{ resource.QuantityValue }
+
+// Set implements pflag.Value.
+func (q *quantity) Set(text string) error {
+	if q.QuantityValue.Set(text) != nil {
+		return errors.New("give a quantity, such as 2 or 500m for CPU and 512Mi or 2Gi for memory")
+	}
+	return nil
 }
 
 func (f *simulationFlags) bind(command *cobra.Command) {
@@ -88,7 +99,7 @@ func (f *simulationFlags) options(interval time.Duration) (simulate.Options, err
 	return options, nil
 }
 
-func mebibytes(amount resource.QuantityValue) float64 {
+func mebibytes(amount quantity) float64 {
 	return amount.AsApproximateFloat64() / (1 << 20)
 }
 

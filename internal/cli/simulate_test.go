@@ -102,6 +102,7 @@ func TestSimulateRefusesWhatItCannotRun(t *testing.T) {
 		"--history must be at most 5w":                {"-f", samples, "--history", "6w"},
 		"--job-cpu must be from 0":                    {"-f", samples, "--job-cpu", "-1"},
 		"--job-memory must be from 1Mi":               {"-f", samples, "--job-memory", "3"},
+		"512Mi or 2Gi for memory":                     {"-f", samples, "--leak", "2GB"},
 		"--leak must be from 1Mi":                     {"-f", samples, "--leak", "-5Mi"},
 		"give --intervals from 1 to 100000":           {"-f", samples, "--intervals", "100001"},
 		"--peak must be from 0":                       {"-f", samples, "--peak", "NaN"},

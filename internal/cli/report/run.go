@@ -35,8 +35,6 @@ type Harm struct {
 
 // Summary is a run in figures.
 type Summary struct {
-	*Harm
-
 	Name      string    `json:"name"`
 	From      time.Time `json:"from"`
 	To        time.Time `json:"to"`
@@ -44,6 +42,7 @@ type Summary struct {
 	// Changes counts the decisions that changed something.
 	Changes int            `json:"changes"`
 	Saved   record.Savings `json:"saved"`
+	*Harm
 	// First and Last are the sums over all VMs.
 	First        v1alpha1.Size `json:"first"`
 	Last         v1alpha1.Size `json:"last"`
