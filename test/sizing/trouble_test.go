@@ -72,7 +72,10 @@ func TestADependencyInTroubleForAnHourLeavesNothingLasting(t *testing.T) {
 	t.Parallel()
 	const start, bufferPool = 4 * hour, "innodb_buffer_pool_size"
 	largePool := variant{"a pool that fills most of the memory", func(s *setup) {
-		s.guest.Size, s.guest.Values = size(2, 6*gib), map[string]int64{bufferPool: 4 << 30}
+		database := sim.NewDatabase()
+		database.Memory = 900
+		s.Load, s.guest.Model, s.Cluster.Spec.RestartWindow = sim.Flat(380), database, nil
+		s.guest.Size, s.guest.Values = size(4, 6*gib), map[string]int64{bufferPool: 4 << 30}
 	}}
 	for name, trouble := range map[string]world.Trouble{
 		"failing": {When: sim.Once(start, hour), Failing: 0.3},
