@@ -1,8 +1,8 @@
 package main
 
 import (
+	"errors"
 	"fmt"
-	"slices"
 )
 
 // strategies are the two that face each of the paper's claims.
@@ -27,16 +27,14 @@ func (c claims) check(claim, paper string, measure func(tuning) (figure string, 
 // reproducePaper reruns the experiments of Bu, Rao and Xu.
 func reproducePaper(seeds int) ([]*table, error) {
 	c := claims{newTable("claims", "Claim", "Paper", paperTuning.name, defaultTuning.name)}
-	tables := []*table{c.table}
-	experiments := []func(claims, int) (*table, error){compareMixes, compareExploration, raiseThreads, settleFleet}
-	for _, experiment := range experiments {
-		detail, err := experiment(c, seeds)
-		if err != nil {
-			return nil, err
-		}
-		tables = append(tables, detail)
+	mixes, err := compareMixes(c, seeds)
+	if err == nil {
+		err = errors.Join(compareExploration(c, seeds), raiseThreads(c, seeds), settleFleet(c, seeds))
 	}
-	return tables, nil
+	if err != nil {
+		return nil, err
+	}
+	return []*table{c.table, mixes}, nil
 }
 
 func compareMixes(c claims, seeds int) (*table, error) {
@@ -84,14 +82,14 @@ func compareMixes(c claims, seeds int) (*table, error) {
 
 // compareExploration tunes only the VMs of a shop that starts short of memory. As in the paper, the
 // learner works without Simplex, so that exploration is the only difference.
-func compareExploration(c claims, seeds int) (*table, error) {
+func compareExploration(c claims, seeds int) error {
 	guided, greedy := paperTuning, paperTuning
 	guided.options.Published.NoSimplex = true
 	greedy.name, greedy.options.Published.NoSimplex, greedy.options.Published.Unguided = "Epsilon-greedy", true, true
 	contenders := []contender{greedy.vmOnly(), guided.vmOnly(), defaultTuning.vmOnly()}
 	results, err := race(shortOfMemory.labs(seeds), contenders...)
 	if err != nil {
-		return nil, err
+		return err
 	}
 
 	c.check("Guided against epsilon-greedy exploration: throughput in the best interval", "+200%",
@@ -106,13 +104,13 @@ func compareExploration(c claims, seeds int) (*table, error) {
 	c.check("Guided exploration: intervals until the SLO is first met", "15", func(t tuning) (string, bool) {
 		return atMost(15, mean(each(results[t.vmOnly().name], func(r run) float64 { return r.firstMet(0) })))
 	})
-	return scoreTable("exploration", results, contenders), nil
+	return nil
 }
 
-func raiseThreads(c claims, seeds int) (*table, error) {
+func raiseThreads(c claims, seeds int) error {
 	results, err := race(fiftyThreads.labs(seeds), paperTuning.waking(paperPhase), defaultTuning.waking(paperPhase))
 	if err != nil {
-		return nil, err
+		return err
 	}
 
 	before, after := span{paperPhase / 2, paperPhase}, span{3 * paperPhase / 2, 2 * paperPhase}
@@ -120,37 +118,25 @@ func raiseThreads(c claims, seeds int) (*table, error) {
 		more := results[t.name].served(after)/results[t.name].served(before) - 1
 		return gain(more), more >= 0.87
 	})
-	detail := newTable("threads", "Tuner", "Served before", "Bill before", "Intervals to the SLO", "Served after",
-		"Missed after", "Bill after")
-	for _, t := range strategies {
-		b, a := results[t.name].score(before), results[t.name].score(after)
-		delay := mean(each(results[t.name], func(r run) float64 { return r.firstMet(paperPhase) }))
-		detail.add(t.name, percent(b.served), decimal(b.bill), fmt.Sprintf("%.0f", delay), percent(a.served),
-			percent(a.missed), decimal(a.bill))
-	}
-	return detail, nil
+	return nil
 }
 
 // settleFleet gives each cluster an engine of its own, as the paper does. The clusters are the repetitions,
 // so there are only as many as seeds until the fleet is whole.
-func settleFleet(c claims, seeds int) (*table, error) {
+func settleFleet(c claims, seeds int) error {
 	results, err := race(fleetCluster.labs(min(seeds, fleetClusters)), paperTuning.coordinated(),
 		defaultTuning.coordinated())
 	if err != nil {
-		return nil, err
+		return err
 	}
 
 	settling, settled := map[string][]float64{}, map[string][]float64{}
-	detail := newTable("fleet", "Tuner", "Slowest settling", "Served", "Out of memory", "Bill", "Changes")
 	for _, t := range strategies {
 		for end := fleetPhase; end <= fleetCluster.intervals; end += fleetPhase {
 			settling[t.name] = append(settling[t.name],
 				each(results[t.name], func(r run) float64 { return r.settling(span{end - fleetPhase, end}) })...)
 			settled[t.name] = append(settled[t.name], results[t.name].score(span{end - fleetPhase/2, end}).missed)
 		}
-		s := results[t.name].score(wholeRun)
-		detail.add(t.name, fmt.Sprint(slices.Max(settling[t.name])), percent(s.served), percent(s.outOfMemory),
-			decimal(s.bill), changeRate(s))
 	}
 	c.check("100 VMs: mean intervals to settle", "under 85",
 		func(t tuning) (string, bool) { return atMost(85, mean(settling[t.name])) })
@@ -161,7 +147,7 @@ func settleFleet(c claims, seeds int) (*table, error) {
 	c.check("100 VMs: SLO violations in the second half of each phase", "4.1%", func(t tuning) (string, bool) {
 		return percent(mean(settled[t.name])), mean(settled[t.name]) <= 0.041
 	})
-	return detail, nil
+	return nil
 }
 
 func atMost(limit, intervals float64) (string, bool) {
