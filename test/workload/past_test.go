@@ -118,3 +118,14 @@ func TestAJobTakesMemoryFromTheApplication(t *testing.T) {
 		}
 	}
 }
+
+func TestAKillCountsEvenIfOnlyTheNoiseCausesIt(t *testing.T) {
+	w := newShop()
+	need := sim.NewShop().Evaluate(sim.Input{VMs: []resources.Size{roomy, roomy}, Load: 300}).Tiers[0].Memory
+	for range 20 {
+		w.reload(guests{"web": {CPU: roomy.CPU, Memory: int64(need) + 1}, "db": roomy}, nil)
+	}
+	if state := w.State(); state.OutOfMemory || state.Kills == 0 {
+		t.Errorf("out of memory without noise: %t, with %d kills", state.OutOfMemory, state.Kills)
+	}
+}

@@ -73,7 +73,7 @@ type State struct {
 	// Serving counts the guests of the first tier. Input.VMs has the smallest of them, less the memory of its
 	// Background, and Tiers the demand on each.
 	Serving int
-	// Kills counts the reloads so far at which the application was out of memory.
+	// Kills counts the reloads so far at which the application was out of memory, if only through the noise.
 	Kills int
 }
 
@@ -177,13 +177,13 @@ func (w *Workload) reload(guests Guests, settings map[string]int64) {
 	}
 	kills := w.state.Kills
 	w.state = w.evaluate(input, serving)
-	if w.state.OutOfMemory {
-		kills++
-	}
-	w.state.Kills = kills
 	input.Load *= w.jitter()
 	w.noisy = w.evaluate(input, serving)
 	w.noisy.ResponseTime *= w.jitter()
+	if w.state.OutOfMemory || w.noisy.OutOfMemory {
+		kills++
+	}
+	w.state.Kills = kills
 }
 
 // tier is the one that a machine belongs to.
