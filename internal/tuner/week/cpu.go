@@ -83,6 +83,9 @@ func (s *subject) bySLO(w work, machines float64) cpuPlan {
 	// The highest of an hour's readings is partly noise, and is stored rounded up.
 	const sustained = 0.97
 	peak := sustained * recurring(w.requests) / machines
+	if s.rescued {
+		peak = sustained * repeatable(w.requests) / machines
+	}
 	expected := peak * w.growth
 	if slices.Contains(s.chronicMisses(), true) {
 		limit.aim = 1

@@ -11,6 +11,7 @@ import (
 
 // evidence says what a size rests on, as in "memory peak 26Gi, nightly at 01:00, over 21 days".
 func (s *subject) evidence(cpu cpuPlan, memory memoryPlan, measured time.Duration) string {
+	const noticeablyMore = 1.05
 	var parts []string
 	over := ", over " + Span(measured)
 	if peak := highest(cpu.hourly); peak > 0 {
@@ -23,14 +24,16 @@ func (s *subject) evidence(cpu cpuPlan, memory memoryPlan, measured time.Duratio
 		return ""
 	}
 	parts[len(parts)-1] += over
+	if highest(cpu.hourly) > noticeablyMore*cpu.size {
+		parts = append(parts, "CPU is below its peak, which is rare or can wait")
+	}
 	if memory.surges {
 		parts = append(parts, "memory has room for twice the load")
 	}
 	if memory.rising {
 		parts = append(parts, "memory use keeps rising, as in a leak")
 	}
-	const noticeable = 0.95
-	if memory.cache < noticeable*memory.had {
+	if memory.had > noticeablyMore*memory.cache {
 		parts = append(parts, fmt.Sprintf("page cache is given back in steps: this one keeps %s of %s", amount(memory.cache), amount(memory.had)))
 	} else if memory.had > 0 {
 		parts = append(parts, fmt.Sprintf("its %s of page cache is kept", amount(memory.had)))

@@ -50,6 +50,20 @@ func recurring(hourly []float64) float64 {
 	return nthHighest(hourly, 2)
 }
 
+// repeatable is recurring for what can be added at short notice. Given two weeks, one outstanding day does not set it.
+func repeatable(hourly []float64) float64 {
+	const outstanding, around = 1.2, hoursInDay / 2
+	peak, top := recurring(hourly), slices.Index(hourly, highest(hourly))
+	if len(hourly) < 2*hoursInWeek || top < 0 {
+		return peak
+	}
+	otherDays := max(highest(hourly[:max(top-around, 0)]), highest(hourly[min(top+around, len(hourly)):]))
+	if peak > outstanding*otherDays {
+		return otherDays
+	}
+	return peak
+}
+
 // last returns at most the last n figures.
 func last[T any](figures []T, n int) []T { return figures[max(len(figures)-n, 0):] }
 

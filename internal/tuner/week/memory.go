@@ -147,13 +147,17 @@ func (s *subject) memoryFits(load, used []float64) (fits []line, measured bool) 
 	return fits, measured
 }
 
-// guessSlope takes all memory that is not declared to grow with the load.
+// guessSlope takes all memory that is not declared to grow with the load, as far as the busiest hour bears that out.
 func (s *subject) guessSlope(load, used []float64) float64 {
 	usual := quantile(load, 0.5)
 	if usual <= 0 {
 		return 0
 	}
-	return max(quantile(used, 0.2)-s.declared, 0) / usual
+	slope := max(quantile(used, 0.2)-s.declared, 0) / usual
+	if busiest := slices.Index(load, highest(load)); known(used[busiest]) {
+		slope = min(slope, max(used[busiest]-s.declared, 0)/load[busiest])
+	}
+	return slope
 }
 
 // leaking is what use will add in a week, if it has been rising for a day and is higher than it has ever been.

@@ -22,6 +22,8 @@ type subject struct {
 	usage   tuner.Usage
 	// declared is the memory that the overhead and the parameters are declared to take.
 	declared float64
+	// rescued means that the guard can add CPU at once when it is short.
+	rescued bool
 
 	first   time.Time
 	hours   []history.VMHour
@@ -64,6 +66,7 @@ func newSubject(
 	s := &subject{
 		problem: problem, vm: vm, now: seen.Time, size: seen.Config.VMs[vm.Name], usage: seen.Usage[vm.Name],
 		declared: float64(declared), first: history.Start(seen.Time, first), hours: hours[first:],
+		rescued: rescued(vm, seen),
 	}
 	s.load, s.peakLoad = make([]float64, len(s.hours)), make([]float64, len(s.hours))
 	s.retuned = make([]bool, len(s.hours))
@@ -77,6 +80,11 @@ func newSubject(
 		}
 	}
 	return s
+}
+
+func rescued(vm tuner.VM, seen tuner.Observation) bool {
+	limits, limited := seen.Limits[vm.Name]
+	return !seen.Passive && (!limited || vm.Migrates || limits.Live.Ceiling.CPU > limits.Live.Floor.CPU)
 }
 
 // series picks a figure from each hour.

@@ -139,6 +139,9 @@ func basisOf(problem tuner.Problem, vm tuner.VM, tenants []tuner.App, past *hist
 	if problem.Goal == tuner.Utilization {
 		add(1)
 	}
+	if rescued(vm, seen) {
+		add(2)
+	}
 	add(float64(vm.Count()), float64(vm.MemoryOverhead), float64(seen.Config.VMs[vm.Name].Memory))
 	if vm.Scaling != nil {
 		add(float64(vm.Scaling.Min), float64(vm.Scaling.Max))
