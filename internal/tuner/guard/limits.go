@@ -80,7 +80,7 @@ func (g *Guard) beginTest(app tuner.App, m *misses) {
 			others = append(others, p.Name)
 		}
 	}
-	names := append(limits, others...)
+	names := slices.Concat(limits, others)
 	g.testNext(app, m, names[:min(len(names), mostTested)])
 }
 
@@ -117,6 +117,7 @@ func (g *Guard) continueTest(app tuner.App, m *misses) {
 	isRaised := g.Seen.Config.Parameters[app.Name][p.Name] > p.Range.Ceil(t.Former)
 	eased := isRaised && t.Age == 1 && (strain <= 1 || worse*strain < t.Strain)
 	returned := !isRaised && t.Eased > 0 && strain > max(worse*t.Eased, 1)
+	untried := t.Age == 1 && t.Eased == 0 && len(t.Left) > 1
 	switch {
 	case eased && m.Expected || returned:
 		g.raiseLimit(app, p, t.Former)
@@ -127,10 +128,10 @@ func (g *Guard) continueTest(app tuner.App, m *misses) {
 		g.forced[knob] = forcedValue{value: t.Former, reason: "the miss eased; the former value shows whether this was the cause"}
 	case isRaised:
 		g.forced[knob] = forcedValue{value: t.Former, reason: "the higher value did not help, so the former one returns"}
-		if t.Age == 1 && t.Eased == 0 && len(t.Left) > 1 && !g.anyShortage(app) {
+		if untried && !g.anyShortage(app) {
 			g.testNext(app, m, t.Left[1:])
 		}
-	case strain > 1 && t.Eased == 0 && t.Age == 1 && len(t.Left) > 1:
+	case strain > 1 && untried:
 		g.testNext(app, m, t.Left[1:])
 	default:
 		m.Test = nil

@@ -103,9 +103,14 @@ func (g *Guard) diagnose(app tuner.App, m *misses, sample tuner.Sample) {
 	if m.Own || short {
 		m.LastOwn = g.Seen.Time
 	}
+	if !short {
+		g.holdMiss(app, m, testing)
+	}
+}
 
-	switch described := Describe(app.SLO, sample); {
-	case short:
+// holdMiss says why a miss with no shortage behind it is not acted on.
+func (g *Guard) holdMiss(app tuner.App, m *misses, testing bool) {
+	switch described := Describe(app.SLO, g.Seen.Apps[app.Name]); {
 	case testing:
 		g.holds[app.Name] = "testing whether a parameter is too low: " + described
 	case m.Run == 0 || m.Own:
@@ -162,25 +167,6 @@ func (g *Guard) anyShortage(app tuner.App) bool {
 // risen reports whether the load is higher than before the run, by more than few requests explain.
 func (m *misses) risen(sample tuner.Sample) bool {
 	return sample.Load() > busier*m.Load+math.Sqrt(m.Load)/2
-}
-
-// queues reports whether a VM's CPU is busy enough to explain an application's miss.
-func (g *Guard) queues(app tuner.App, vm string) bool {
-	share, sample := g.Seen.Usage[vm].CPU, g.Seen.Apps[app.Name]
-	switch {
-	case share == nil || g.verdicts[app.Name] != tuner.Missed:
-		return false
-	case *share >= Full:
-		return true
-	case sample.Throughput == 0 || app.SLO.FailureStrain(sample) > 1:
-		// A server that sheds load keeps its CPU just short of full.
-		return *share >= saturated && g.state.Apps.Recall(app.Name).Misses.risen(sample)
-	}
-	// A percentile of the response time suffers a few times the mean wait at a station with several servers.
-	const tail, telling = 3, 0.3
-	cores := float64(g.Seen.Config.VMs[vm].CPU) / 1000
-	service := *share * cores * float64(g.vms[vm].Count()) / sample.Throughput
-	return *share > 0.5 && tail*service**share/(cores*(1-*share)) > telling*sample.ResponseTime
 }
 
 // Suffers reports whether an application misses its SLO for a cause that tuning may cure.

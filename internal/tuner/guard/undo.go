@@ -102,14 +102,21 @@ func (g *Guard) judge(app tuner.App) {
 			g.blame(app, record, landed, unfinished)
 		}
 	}
-	if g.week != nil && landed != nil && strain <= 1 && record.Strain > 1 {
-		g.keepCure(app, landed)
-	}
-	if g.week != nil && g.holds[app.Name] == "" && g.Problem.Goal != tuner.Utilization {
-		g.diagnose(app, &record.Misses, sample)
+	if g.week != nil {
+		g.findCause(app, record, landed)
 	}
 	if !sample.Silent && g.Measured(app.Name) {
 		record.Strain, record.Load, record.Served = strain, sample.Load(), served(sample)
+	}
+}
+
+// findCause remembers what ended a miss, and looks into one that goes on.
+func (g *Guard) findCause(app tuner.App, record *appRecord, landed *trial) {
+	if landed != nil && g.verdicts[app.Name] == tuner.Met && record.Strain > 1 {
+		g.keepCure(app, landed)
+	}
+	if g.holds[app.Name] == "" && g.Problem.Goal != tuner.Utilization {
+		g.diagnose(app, &record.Misses, g.Seen.Apps[app.Name])
 	}
 }
 

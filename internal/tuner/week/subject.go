@@ -84,7 +84,7 @@ func newSubject(
 
 func rescued(vm tuner.VM, seen tuner.Observation) bool {
 	limits, limited := seen.Limits[vm.Name]
-	return !seen.Passive && (!limited || vm.Migrates || limits.Live.Ceiling.CPU > limits.Live.Floor.CPU)
+	return !seen.Passive && (!limited || limits.Live.Ceiling.CPU > limits.Live.Floor.CPU)
 }
 
 // series picks a figure from each hour.

@@ -1,0 +1,123 @@
+package guard
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+
+	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/tuner/week"
+)
+
+// This file turns the week's need into the size that is recommended.
+
+// target is the week's size as the VM can take it, with what has proved necessary since.
+// spared is the MiB that its parameters are advised to give up. The peak fits even if they do not.
+func (g *Guard) target(vm tuner.VM, spared int64) resources.Size {
+	record, now, need := g.state.VMs.Recall(vm.Name), g.Seen.Config.VMs[vm.Name], g.week[vm.Name]
+	size := need.Size
+	size.Memory = min(size.Memory, week.RoundMemory(float64(max(need.Memory-spared, need.PeakMemory))))
+	if record.Cached {
+		size.Memory = now.Memory
+	}
+	least := max(record.KeptMemory.at(g.Seen.Time), int64(math.Ceil(float64(g.needs[vm.Name])/MemoryFill)))
+	size.Memory = max(size.Memory, min(week.RoundMemory(float64(least)), max(least, now.Memory)))
+	if slow(vm, g.Seen) {
+		size.CPU = max(size.CPU, record.KeptCPU.at(g.Seen.Time))
+	}
+	if g.lacksEvidence(vm.Name) != "" {
+		size = size.Max(now)
+	}
+	if limits, limited := g.Seen.Limits[vm.Name]; limited {
+		size = size.Max(limits.Restart.Floor)
+	}
+	return g.fit(vm, size)
+}
+
+// fit is the cheapest size that a VM can take and that covers want, or else the nearest. What it has already fits.
+func (g *Guard) fit(vm tuner.VM, want resources.Size) resources.Size {
+	now := g.Seen.Config.VMs[vm.Name]
+	if len(vm.Shapes) > 0 {
+		all := resources.Span{Ceiling: resources.Size{CPU: resources.Unbounded, Memory: resources.Unbounded}}
+		return g.nearestShape(vm, now, want, all)
+	}
+	onGrid := func(grid resources.Range, now, want int64) int64 {
+		if fitted := grid.Ceil(want); want != now && (want > now) == (fitted > now) || !grid.Holds(now) {
+			return fitted
+		}
+		return now
+	}
+	return resources.Size{CPU: onGrid(vm.CPU, now.CPU, want.CPU), Memory: onGrid(vm.Memory, now.Memory, want.Memory)}
+}
+
+// lacksEvidence says why nothing can be saved on a VM yet, or is empty.
+func (g *Guard) lacksEvidence(vm string) string {
+	switch need := g.week[vm]; {
+	case need == nil:
+	case !need.Until.IsZero():
+		return fmt.Sprintf("savings wait for %s of history, of which %s known: until %s",
+			week.Span(need.Known+need.Until.Sub(g.Seen.Time)), is(week.Span(need.Known)), g.clock(need.Until))
+	case need.Starved != "":
+		return "savings wait until the SLO has held for a day: " + need.Starved
+	}
+	return ""
+}
+
+func is(span string) string {
+	if span[:2] == "1 " {
+		return span + " is"
+	}
+	return span + " are"
+}
+
+// grown is the present size with the growth that the week needs.
+func (g *Guard) grown(vm tuner.VM, target resources.Size) resources.Size {
+	now, least := g.Seen.Config.VMs[vm.Name], g.week[vm.Name].Least
+	if g.state.VMs.Recall(vm.Name).Cached {
+		least.Memory = 0
+	}
+	size := now
+	if least.CPU > now.CPU {
+		size.CPU = max(target.CPU, now.CPU)
+	}
+	if least.Memory > now.Memory {
+		// Each growth may be a migration, so none is a small one.
+		size.Memory = max(target.Memory, week.RoundMemory(1.2*float64(now.Memory)))
+	}
+	if size = g.fit(vm, size); size != now && slow(vm, g.Seen) {
+		return g.fit(vm, size.Max(target))
+	}
+	return size
+}
+
+// advise is the size to recommend: the week's, if it differs enough to be worth the change.
+func (g *Guard) advise(vm tuner.VM, spared int64) (resources.Size, string) {
+	record, target := g.state.VMs.Recall(vm.Name), g.target(vm, spared)
+	best := g.grown(vm, target)
+	switch {
+	case !slow(vm, g.Seen) && !g.restarts(vm.Name, target) && len(vm.Shapes) == 0:
+		best.CPU = target.CPU
+		if float64(target.Memory) < (1-liveMemoryShare)*float64(best.Memory) || target.Memory == record.Advised.Memory {
+			best.Memory = target.Memory
+		}
+	case g.worth(vm, best, target):
+		best = target
+	}
+	// Advice that is followed by hand stands until it is too small, or clearly too large.
+	before, now := record.Advised, g.Seen.Config.VMs[vm.Name]
+	enough := before.Memory >= best.Memory && before.CPU >= min(g.week[vm.Name].Least.CPU, best.CPU) && before.CPU > 0
+	if g.Seen.Passive && enough && g.fit(vm, before) == before && !g.worth(vm, before, best) && before != now {
+		best = before
+	}
+	record.Advised = best
+	return best, cmp.Or(g.week[vm.Name].Evidence, "it was too small before")
+}
+
+// worth reports whether going from one size to another saves enough for what the change takes.
+func (g *Guard) worth(vm tuner.VM, from, to resources.Size) bool {
+	if !slow(vm, g.Seen) && !g.restarts(vm.Name, to) {
+		return float64(to.CPU) < (1-liveShare)*float64(from.CPU) || to.Memory < from.Memory && (!g.Seen.Passive || float64(to.Memory) < (1-liveShare)*float64(from.Memory))
+	}
+	return g.Problem.Price(from)-g.Problem.Price(to) >= max(RestartShare*g.Problem.Price(to), leastSaving)
+}

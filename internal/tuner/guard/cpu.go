@@ -1,0 +1,125 @@
+package guard
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/tuner/history"
+)
+
+// This file finds out how much CPU a VM is short of.
+
+func (g *Guard) watchCPU(vm string, record *vmRecord) {
+	share := g.Seen.Usage[vm].CPU
+	if g.Seen.Config.VMs[vm].CPU != record.Size.CPU {
+		record.Hot = 0
+	}
+	if share == nil {
+		return
+	}
+	record.Hot = min(record.Hot+1, sustained)
+	pressed := g.anyTenant(vm, tuner.Missed) || g.Problem.Goal == tuner.Utilization
+	if *share < saturated && (!pressed || *share <= g.Problem.Bands.CPU.High) {
+		record.Hot = 0
+	}
+	if record.Hot <= 1 && g.week != nil {
+		record.Cool = g.Seen.Time
+	}
+}
+
+// Saturated reports whether a VM's CPU has been saturated for long enough to justify one-way growth.
+func (g *Guard) Saturated(vm string) bool { return g.state.VMs.Recall(vm).Hot >= sustained }
+
+// cpuShortage is the CPU for a VM that is too busy, or zero. Where growth is a migration, a burst does not count
+// unless the VM is migrated anyway.
+func (g *Guard) cpuShortage(vm tuner.VM, record *vmRecord, anyway bool) (cpu int64, reason string) {
+	share := g.Seen.Usage[vm.Name].CPU
+	if share == nil {
+		return 0, ""
+	}
+	now := float64(g.Seen.Config.VMs[vm.Name].CPU)
+	used, band, prompt := *share*now, g.Problem.Bands.CPU, anyway || !slow(vm, g.Seen)
+	reason = fmt.Sprintf("CPU is at %.0f%%", 100**share)
+
+	var want float64
+	queued := slices.IndexFunc(g.tenants[vm.Name], func(app tuner.App) bool { return g.Suffers(app.Name) && g.queues(app, vm.Name) })
+	switch {
+	case vm.Scaling != nil && !vm.Scaling.Frozen && vm.Count() < vm.Scaling.Max && slow(vm, g.Seen):
+		// Another machine can be given back, and CPU cannot.
+		return 0, ""
+	case g.Problem.Goal == tuner.Utilization:
+		if *share <= band.High || slow(vm, g.Seen) && !g.outgrown(vm, record, anyway) {
+			return 0, ""
+		}
+		want, reason = used/band.Middle(), fmt.Sprintf("%s, above %.0f%%", reason, 100*band.High)
+		if slow(vm, g.Seen) {
+			want = used / band.High
+		}
+	case queued >= 0:
+		app := g.tenants[vm.Name][queued]
+		want, reason = max(g.asked(app, used, record)/comfortable, now+1), reason+" and "+Describe(app.SLO, g.Seen.Apps[app.Name])
+	case prompt && *share >= saturated:
+		want = max(used/comfortable, now+1)
+		if *share >= Full {
+			want = 1.5 * now
+		}
+	default:
+		return 0, ""
+	}
+
+	if !slow(vm, g.Seen) {
+		record.KeptCPU = kept{int64(want), g.Seen.Time.Add(time.Hour)}
+	} else if queued >= 0 && g.Problem.Goal != tuner.Utilization {
+		record.KeptCPU = kept{int64(now) + 1, g.Seen.Time.Add(history.Kept)}
+	}
+	return int64(math.Ceil(want)), reason
+}
+
+// outgrown reports whether a CPU that is above its band is so for longer, or by more, than the week's plan counted on.
+func (g *Guard) outgrown(vm tuner.VM, record *vmRecord, anyway bool) bool {
+	const unplanned = 1.05
+	share := *g.Seen.Usage[vm.Name].CPU
+	if share < Full && share*float64(g.Seen.Config.VMs[vm.Name].CPU) < unplanned*g.week[vm.Name].PeakCPU {
+		return false
+	}
+	if share >= saturated {
+		return anyway || record.Hot >= sustained
+	}
+	return g.Seen.Time.Sub(record.Cool) > time.Hour
+}
+
+// asked estimates the millicores that a VM would use if nothing held it back.
+func (g *Guard) asked(app tuner.App, used float64, record *vmRecord) float64 {
+	const most = 2
+	sample := g.Seen.Apps[app.Name]
+	switch {
+	case sample.Throughput > 0 && sample.Offered > busier*sample.Throughput:
+		return used * min(sample.Offered/sample.Throughput, most)
+	case record.Grown.After(g.state.Apps.Recall(app.Name).Misses.Since):
+		// It has grown once for this miss already.
+		return 1.5 * used
+	}
+	return used
+}
+
+// queues reports whether a VM's CPU is busy enough to explain an application's miss.
+func (g *Guard) queues(app tuner.App, vm string) bool {
+	share, sample := g.Seen.Usage[vm].CPU, g.Seen.Apps[app.Name]
+	switch {
+	case share == nil || g.verdicts[app.Name] != tuner.Missed:
+		return false
+	case *share >= Full:
+		return true
+	case sample.Throughput == 0 || app.SLO.FailureStrain(sample) > 1:
+		// A server that sheds load keeps its CPU just short of full.
+		return *share >= saturated && g.state.Apps.Recall(app.Name).Misses.risen(sample)
+	}
+	// A percentile of the response time suffers a few times the mean wait at a station with several servers.
+	const tail, telling = 3, 0.3
+	cores := float64(g.Seen.Config.VMs[vm].CPU) / 1000
+	service := *share * cores * float64(g.vms[vm].Count()) / sample.Throughput
+	return *share > 0.5 && tail*service**share/(cores*(1-*share)) > telling*sample.ResponseTime
+}
