@@ -117,7 +117,10 @@ func (g *Guard) advise(vm tuner.VM, spared int64) (resources.Size, string) {
 // worth reports whether going from one size to another saves enough for what the change takes.
 func (g *Guard) worth(vm tuner.VM, from, to resources.Size) bool {
 	if !slow(vm, g.Seen) && !g.restarts(vm.Name, to) {
-		return float64(to.CPU) < (1-liveShare)*float64(from.CPU) || to.Memory < from.Memory && (!g.Seen.Passive || float64(to.Memory) < (1-liveShare)*float64(from.Memory))
+		return clearlyLess(to.CPU, from.CPU) || clearlyLess(to.Memory, from.Memory) ||
+			to.Memory < from.Memory && !g.Seen.Passive
 	}
 	return g.Problem.Price(from)-g.Problem.Price(to) >= max(RestartShare*g.Problem.Price(to), leastSaving)
 }
+
+func clearlyLess(a, b int64) bool { return float64(a) < (1-liveShare)*float64(b) }

@@ -74,7 +74,8 @@ func (g *Guard) Scale(decision *tuner.Decision, ledger *Ledger, vm tuner.VM, wis
 			}
 		}
 	}
-	tuner.Put(&decision.Replicas, vm.Name, tuner.Count{Count: wish.Count, Changed: wish.Count != present, Reason: wish.Reason})
+	count := tuner.Count{Count: wish.Count, Changed: wish.Count != present, Reason: wish.Reason}
+	tuner.Put(&decision.Replicas, vm.Name, count)
 }
 
 func (g *Guard) grantMachines(decision *tuner.Decision, ledger *Ledger, vm tuner.VM, wish Wish, applied bool) Wish {

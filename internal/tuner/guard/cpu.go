@@ -45,7 +45,9 @@ func (g *Guard) cpuShortage(vm tuner.VM, record *vmRecord, anyway bool) (cpu int
 	reason = fmt.Sprintf("CPU is at %.0f%%", 100**share)
 
 	var want float64
-	queued := slices.IndexFunc(g.tenants[vm.Name], func(app tuner.App) bool { return g.Suffers(app.Name) && g.queues(app, vm.Name) })
+	queued := slices.IndexFunc(g.tenants[vm.Name], func(app tuner.App) bool {
+		return g.Suffers(app.Name) && g.queues(app, vm.Name)
+	})
 	switch {
 	case vm.Scaling != nil && !vm.Scaling.Frozen && vm.Count() < vm.Scaling.Max && slow(vm, g.Seen):
 		// Another machine can be given back, and CPU cannot.
@@ -60,7 +62,8 @@ func (g *Guard) cpuShortage(vm tuner.VM, record *vmRecord, anyway bool) (cpu int
 		}
 	case queued >= 0:
 		app := g.tenants[vm.Name][queued]
-		want, reason = max(g.asked(app, used, record)/comfortable, now+1), reason+" and "+Describe(app.SLO, g.Seen.Apps[app.Name])
+		want = max(g.asked(app, used, record)/comfortable, now+1)
+		reason += " and " + Describe(app.SLO, g.Seen.Apps[app.Name])
 	case prompt && *share >= saturated:
 		want = max(used/comfortable, now+1)
 		if *share >= Full {

@@ -96,7 +96,8 @@ func (g *Guard) fitParameters(safe Plan, needs map[string]int64, reach Reach) {
 				}
 				value, planned := g.Seen.Config.Parameters[app.Name][p.Name], safe.Config.Parameters[app.Name][p.Name]
 				knob, memory := tuner.Knob{App: app.Name, Name: p.Name}, safe.Config.VMs[p.VM].Memory
-				room, low, reason := max(int64(MemoryFill*float64(memory))-g.undeclared(p.VM), min(g.needs[p.VM], memory)), value, safe.Reasons[knob]
+				room := max(int64(MemoryFill*float64(memory))-g.undeclared(p.VM), min(g.needs[p.VM], memory))
+				low, reason := value, safe.Reasons[knob]
 				if !growthOnly {
 					room, reason = memory, fmt.Sprintf("%s has %d MiB, but its parameters and overhead need %d MiB", p.VM, memory, g.needs[p.VM])
 					low, _ = g.Interval(app.Name, p, reach)

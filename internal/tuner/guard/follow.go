@@ -122,7 +122,7 @@ func (g *Guard) quickCPU(vm tuner.VM, next resources.Size, reason string) (resou
 		want = max(want, min(record.First.CPU, now.CPU))
 	}
 	next.CPU = vm.CPU.Ceil(want)
-	if next.CPU < now.CPU && (float64(next.CPU) > (1-liveShare)*float64(now.CPU) || g.troubled(vm.Name) != "") || want == now.CPU {
+	if next.CPU < now.CPU && (!clearlyLess(next.CPU, now.CPU) || g.troubled(vm.Name) != "") || want == now.CPU {
 		next.CPU = now.CPU
 	}
 	if next.CPU != g.state.VMs.Recall(vm.Name).Advised.CPU && g.waits[vm.Name] == "" && !g.Seen.Passive {
@@ -158,8 +158,10 @@ func (g *Guard) heed(proposal Proposal, vm tuner.VM, next resources.Size, reason
 	if why := proposal.Next.Reasons[tuner.Knob{Name: vm.Name}]; next != before && why != "" {
 		reason = why
 	}
-	if g.MayGrowForParameters(vm.Name) && wish.Memory > next.Memory && wish.Memory > now.Memory && g.raisesParameter(proposal.Next, vm.Name) {
-		next.Memory, reason = week.RoundMemory(float64(wish.Memory)), "the parameters that are raised against a miss need more memory"
+	grows := wish.Memory > max(next.Memory, now.Memory)
+	if grows && g.MayGrowForParameters(vm.Name) && g.raisesParameter(proposal.Next, vm.Name) {
+		next.Memory = week.RoundMemory(float64(wish.Memory))
+		reason = "the parameters that are raised against a miss need more memory"
 		// A CPU that is busy already will be busier once more is served, and can come with the same migration.
 		if share := g.Seen.Usage[vm.Name].CPU; share != nil && *share > comfortable && wish.CPU > next.CPU {
 			next.CPU, reason = wish.CPU, fmt.Sprintf("%s, and CPU is at %.0f%%", reason, 100**share)

@@ -87,7 +87,8 @@ func (g *Guard) beginTest(app tuner.App, m *misses) {
 // hasRoomFor reports whether a parameter's VM has the memory for at least a third of a raise.
 func (g *Guard) hasRoomFor(p tuner.Parameter, to, from int64) bool {
 	added := (p.Memory(to) - p.Memory(from)) / 3
-	return added == 0 || float64(g.needs[p.VM]+g.undeclared(p.VM))+added <= MemoryFill*float64(g.Seen.Config.VMs[p.VM].Memory)
+	used := float64(g.needs[p.VM] + g.undeclared(p.VM))
+	return added == 0 || used+added <= MemoryFill*float64(g.Seen.Config.VMs[p.VM].Memory)
 }
 
 func (g *Guard) testNext(app tuner.App, m *misses, left []string) {
@@ -100,8 +101,9 @@ func (g *Guard) testNext(app tuner.App, m *misses, left []string) {
 	sample, value := g.Seen.Apps[app.Name], g.Seen.Config.Parameters[app.Name][p.Name]
 	m.Test = &test{Left: left, Former: value, Strain: noise.Round(app.SLO.Strain(sample))}
 	g.forced[tuner.Knob{App: app.Name, Name: p.Name}] = forcedValue{
-		value:  raised(p, value, testRaise),
-		reason: Describe(app.SLO, sample) + " with CPU and memory to spare; a test of whether this is too low, to be taken back if not",
+		value: raised(p, value, testRaise),
+		reason: Describe(app.SLO, sample) + " with CPU and memory to spare; " +
+			"a test of whether this is too low, to be taken back if not",
 	}
 }
 
@@ -118,6 +120,7 @@ func (g *Guard) continueTest(app tuner.App, m *misses) {
 	eased := isRaised && t.Age == 1 && (strain <= 1 || worse*strain < t.Strain)
 	returned := !isRaised && t.Eased > 0 && strain > max(worse*t.Eased, 1)
 	untried := t.Age == 1 && t.Eased == 0 && len(t.Left) > 1
+	restore := func(reason string) { g.forced[knob] = forcedValue{value: t.Former, reason: reason} }
 	switch {
 	case eased && m.Expected || returned:
 		g.raiseLimit(app, p, t.Former)
@@ -125,9 +128,9 @@ func (g *Guard) continueTest(app tuner.App, m *misses) {
 	case eased:
 		// Trouble elsewhere may have ended just then, so the miss has to come back too.
 		t.Eased = noise.Round(strain)
-		g.forced[knob] = forcedValue{value: t.Former, reason: "the miss eased; the former value shows whether this was the cause"}
+		restore("the miss eased; the former value shows whether this was the cause")
 	case isRaised:
-		g.forced[knob] = forcedValue{value: t.Former, reason: "the higher value did not help, so the former one returns"}
+		restore("the higher value did not help, so the former one returns")
 		if untried && !g.anyShortage(app) {
 			g.testNext(app, m, t.Left[1:])
 		}
@@ -146,7 +149,8 @@ func (g *Guard) raiseLimit(app tuner.App, p tuner.Parameter, tooLow int64) {
 	value := raised(p, tooLow, min(max(factor, room*testRaise), most))
 	g.keepValue(app.Name, p.Name, value)
 	g.forced[tuner.Knob{App: app.Name, Name: p.Name}] = forcedValue{
-		value: value, lasting: true, reason: "the miss eased when this was raised, so it was too low; it gets room for the week's peak",
+		value: value, lasting: true,
+		reason: "the miss eased when this was raised, so it was too low; it gets room for the week's peak",
 	}
 }
 
@@ -174,7 +178,8 @@ func (g *Guard) forces(app tuner.App) bool {
 func (g *Guard) MayGrowForParameters(vm string) bool {
 	return g.week == nil || slices.ContainsFunc(g.tenants[vm], func(app tuner.App) bool {
 		lasting := func(p tuner.Parameter) bool { return g.forced[tuner.Knob{App: app.Name, Name: p.Name}].lasting }
-		return g.Suffers(app.Name) && g.chronic(&g.state.Apps.Recall(app.Name).Misses) || slices.ContainsFunc(app.Parameters, lasting)
+		return g.Suffers(app.Name) && g.chronic(&g.state.Apps.Recall(app.Name).Misses) ||
+			slices.ContainsFunc(app.Parameters, lasting)
 	})
 }
 

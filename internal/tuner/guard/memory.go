@@ -87,7 +87,8 @@ func (g *Guard) tightMemory(vm tuner.VM) (memory int64, reason string) {
 func (g *Guard) cacheShortage(vm tuner.VM, record *vmRecord, run int) (memory int64, reason string) {
 	const lasting, effect = 6, 3
 	now, since := g.Seen.Config.VMs[vm.Name].Memory, g.Seen.Time.Sub(record.TriedMemory)
-	if run == 0 && since < effect*g.Problem.Interval+5*time.Minute && g.anyTenant(vm.Name, tuner.Met) && !g.Seen.Passive {
+	justTried := since < effect*g.Problem.Interval+5*time.Minute
+	if run == 0 && justTried && g.anyTenant(vm.Name, tuner.Met) && !g.Seen.Passive {
 		g.keepMemory(record, now)
 		record.TriedMemory = time.Time{}
 	}
@@ -95,11 +96,13 @@ func (g *Guard) cacheShortage(vm tuner.VM, record *vmRecord, run int) (memory in
 		return slices.ContainsFunc(app.VMs, func(name string) bool { return g.queues(app, name) || g.ranOut(name) })
 	})
 	hadMore := float64(g.week[vm.Name].MostMemory) > 1.1*float64(now)
-	if run < lasting || !g.suffers(vm.Name) || queued || !hadMore || !g.cacheMayBeShort(vm.Name) || since < week.Length || g.Seen.Passive {
+	unexplained := run >= lasting && g.suffers(vm.Name) && !queued
+	if !unexplained || !hadMore || !g.cacheMayBeShort(vm.Name) || since < week.Length || g.Seen.Passive {
 		return 0, ""
 	}
 	record.TriedMemory = g.Seen.Time
-	return min(2*now, g.week[vm.Name].MostMemory), "the SLO is missed with CPU to spare, and the VM has less room for page cache than it had"
+	return min(2*now, g.week[vm.Name].MostMemory),
+		"the SLO is missed with CPU to spare, and the VM has less room for page cache than it had"
 }
 
 // cacheMayBeShort reports whether a VM has no memory that lies idle or, if its cache is not measured, not much.

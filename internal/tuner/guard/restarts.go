@@ -84,7 +84,8 @@ func (g *Guard) barsSaving(vm string) string {
 // CanSave reports whether a VM can give up CPU and memory, or soon will, so that needing less would pay.
 func (g *Guard) CanSave(vm string) bool {
 	const soon = 3 * 24 * time.Hour
-	return g.week[vm] != nil && !g.week[vm].Until.After(g.Seen.Time.Add(soon)) && (!slow(g.vms[vm], g.Seen) || g.Problem.Restarts)
+	return g.week[vm] != nil && !g.week[vm].Until.After(g.Seen.Time.Add(soon)) &&
+		(!slow(g.vms[vm], g.Seen) || g.Problem.Restarts)
 }
 
 // unsettled says why this is no moment to take memory from a VM or to restart it, or is empty.
@@ -134,7 +135,8 @@ func (g *Guard) busy(vm string) string {
 func (g *Guard) JobRuns(vm string) bool {
 	load, _ := g.throughput(vm)
 	share := g.Seen.Usage[vm].CPU
-	return g.week[vm] != nil && share != nil && g.week[vm].Usual.Job(*share*float64(g.total(vm).CPU), 0, load, float64(g.vms[vm].Count()))
+	return g.week[vm] != nil && share != nil &&
+		g.week[vm].Usual.Job(*share*float64(g.total(vm).CPU), 0, load, float64(g.vms[vm].Count()))
 }
 
 // parameterMayRestart reports whether a parameter that needs a restart may change now. Without a recent miss,
@@ -167,9 +169,11 @@ func (g *Guard) rememberRestarts(next tuner.Config) {
 	}
 	for _, app := range g.Problem.Apps {
 		for _, p := range app.Parameters {
-			if _, tuned := g.vms[p.VM]; tuned && p.NeedsRestart && next.Parameters[app.Name][p.Name] != now.Parameters[app.Name][p.Name] {
+			changed := next.Parameters[app.Name][p.Name] != now.Parameters[app.Name][p.Name]
+			if _, tuned := g.vms[p.VM]; tuned && p.NeedsRestart && changed {
 				restarts := &g.state.VMs.Recall(p.VM).Restarts
-				if restarts.Last = g.Seen.Time; !g.missedLately(app.Name) {
+				restarts.Last = g.Seen.Time
+				if !g.missedLately(app.Name) {
 					restarts.Saving = g.Seen.Time
 				}
 			}

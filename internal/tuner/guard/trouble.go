@@ -118,7 +118,8 @@ func (g *Guard) holdMiss(app tuner.App, m *misses, testing bool) {
 		g.holds[app.Name] = "holding, as so short a miss may be noise: " + described
 	default:
 		g.elsewhere[app.Name] = true
-		g.holds[app.Name] = "holding, as the cause seems to lie elsewhere: nothing is short and no parameter helps, yet " + described
+		g.holds[app.Name] = "holding, as the cause seems to lie elsewhere: " +
+			"nothing is short and no parameter helps, yet " + described
 	}
 }
 
@@ -150,8 +151,10 @@ func (g *Guard) followAttempt(app tuner.App, m *misses) {
 	}
 	m.Attempt = nil
 	for _, p := range app.Parameters {
-		if former, known := a.Values[p.Name]; known && former != values[p.Name] && p.Range.Holds(former) && a.Age < 3*length {
-			g.forced[tuner.Knob{App: app.Name, Name: p.Name}] = forcedValue{value: former, reason: "no change eased the miss, so the former value returns"}
+		former, known := a.Values[p.Name]
+		if known && former != values[p.Name] && p.Range.Holds(former) && a.Age < 3*length {
+			const reason = "no change eased the miss, so the former value returns"
+			g.forced[tuner.Knob{App: app.Name, Name: p.Name}] = forcedValue{value: former, reason: reason}
 			m.Attempt = a
 		}
 	}
@@ -161,7 +164,9 @@ func (g *Guard) followAttempt(app tuner.App, m *misses) {
 // anyShortage reports whether one of an application's VMs is out of memory, or has kept it waiting for CPU.
 func (g *Guard) anyShortage(app tuner.App) bool {
 	m := &g.state.Apps.Recall(app.Name).Misses
-	return slices.ContainsFunc(app.VMs, func(vm string) bool { return g.ranOut(vm) || m.Run >= m.patience() && g.queues(app, vm) })
+	return slices.ContainsFunc(app.VMs, func(vm string) bool {
+		return g.ranOut(vm) || m.Run >= m.patience() && g.queues(app, vm)
+	})
 }
 
 // risen reports whether the load is higher than before the run, by more than few requests explain.

@@ -97,7 +97,10 @@ func (a *App) Hours(now time.Time) []AppHour {
 	f := a.figures(appColumns, now)
 	hours := make([]AppHour, keptHours+1)
 	for i := range hours {
-		hours[i] = AppHour{Load: f[0][i], PeakLoad: f[1][i], ResponseTime: quickest * math.Exp(f[2][i]), Lost: f[3][i], Retuned: f[4][i] > 0}
+		hours[i] = AppHour{
+			Load: f[0][i], PeakLoad: f[1][i], ResponseTime: quickest * math.Exp(f[2][i]),
+			Lost: f[3][i], Retuned: f[4][i] > 0,
+		}
 	}
 	return hours
 }

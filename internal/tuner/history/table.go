@@ -131,7 +131,8 @@ func (t *table) fill(columns []column, past []reading, now time.Time) {
 	}
 	for i, c := range columns {
 		for row := range keptHours {
-			if found := cells[row*len(columns)+i]; found.Count > 0 && (c.summary == peak || codes[i][row] == unknownCode) {
+			found := cells[row*len(columns)+i]
+			if found.Count > 0 && (c.summary == peak || codes[i][row] == unknownCode) {
 				codes[i][row] = max(codes[i][row], c.encode(found.Figure))
 			}
 		}

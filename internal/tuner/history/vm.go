@@ -75,7 +75,10 @@ func (v *VM) Hours(now time.Time) []VMHour {
 	f := v.figures(vmColumns, now)
 	hours := make([]VMHour, keptHours+1)
 	for i := range hours {
-		hours[i] = VMHour{CPU: f[0][i], PeakCPU: f[1][i], Memory: f[2][i], Cache: f[3][i], HadCPU: f[4][i], HadMemory: f[5][i], Count: f[6][i]}
+		hours[i] = VMHour{
+			CPU: f[0][i], PeakCPU: f[1][i], Memory: f[2][i], Cache: f[3][i],
+			HadCPU: f[4][i], HadMemory: f[5][i], Count: f[6][i],
+		}
 	}
 	return hours
 }

@@ -97,7 +97,8 @@ func (s *subject) bySLO(w work, machines float64) cpuPlan {
 	p := cpuPlan{size: choose.millicores(expected), least: keep.millicores(peak), peak: expected}
 
 	whole := s.series(func(i int) float64 { return w.requests[i] + w.jobs[i] })
-	p.hour = max(choose.millicores(sustained*s.coming(w.requests)*w.growth/machines), sustained*s.coming(whole)/machines)
+	soon := sustained * s.coming(w.requests) * w.growth / machines
+	p.hour = max(choose.millicores(soon), sustained*s.coming(whole)/machines)
 	p.size = max(p.size, s.forJobs(w, whole, machines, p.size))
 	return p
 }
@@ -113,8 +114,9 @@ func (s *subject) forJobs(w work, whole []float64, machines, forRequests float64
 		worthWait = 0.2
 	)
 	// The highest of many runs of one job is the noisiest, so the usual run stands for it.
-	jobs := recurring(dailyPeaksByHour(w.jobs))
-	jobs = quantile(slices.DeleteFunc(dailyPeaks(w.jobs), func(run float64) bool { return run < noise*jobs }), 0.5) / machines
+	largest := recurring(dailyPeaksByHour(w.jobs))
+	runs := slices.DeleteFunc(dailyPeaks(w.jobs), func(run float64) bool { return run < noise*largest })
+	jobs := quantile(runs, 0.5) / machines
 	ample := recurring(dailyPeaksByHour(whole)) / machines
 	lean := max(noise*jobs, forRequests)
 	if jobs < 0.25*lean {

@@ -24,7 +24,7 @@ func (s *subject) evidence(cpu cpuPlan, memory memoryPlan, measured time.Duratio
 		return ""
 	}
 	parts[len(parts)-1] += over
-	if highest(cpu.hourly) > noticeablyMore*cpu.size {
+	if highest(cpu.hourly) > noticeablyMore*float64(s.vm.CPU.Ceil(roundCPU(cpu.size))) {
 		parts = append(parts, "CPU is below its peak, which is rare or can wait")
 	}
 	if memory.surges {
@@ -34,7 +34,8 @@ func (s *subject) evidence(cpu cpuPlan, memory memoryPlan, measured time.Duratio
 		parts = append(parts, "memory use keeps rising, as in a leak")
 	}
 	if memory.had > noticeablyMore*memory.cache {
-		parts = append(parts, fmt.Sprintf("page cache is given back in steps: this one keeps %s of %s", amount(memory.cache), amount(memory.had)))
+		parts = append(parts, fmt.Sprintf("page cache is given back in steps: this one keeps %s of %s",
+			amount(memory.cache), amount(memory.had)))
 	} else if memory.had > 0 {
 		parts = append(parts, fmt.Sprintf("its %s of page cache is kept", amount(memory.had)))
 	}

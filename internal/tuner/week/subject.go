@@ -120,7 +120,9 @@ func (s *subject) need() Need {
 		loads := s.series(func(i int) float64 { return t.hours[i].Load })
 		busy := max(quantile(loads, 0.6), quantile(loads, 0.95)/2)
 		strain := s.unqueued(t, work) / max(t.SLO.ResponseTime, 1e-9)
-		tuner.Put(&need.Loads, t.Name, Loads{Peak: noise.Round(peak * work.growth), Busy: noise.Round(busy), Strain: noise.Round(strain)})
+		tuner.Put(&need.Loads, t.Name, Loads{
+			Peak: noise.Round(peak * work.growth), Busy: noise.Round(busy), Strain: noise.Round(strain),
+		})
 	}
 	return need
 }
@@ -152,8 +154,10 @@ func (s *subject) starved() string {
 			}
 		}
 		served := highest(s.series(func(i int) float64 { return t.hours[i].Load })[since:])
-		if len(stalledAt) >= chronic && len(s.hours)-since < hoursInDay && served < clearlyMore*quantile(stalledAt, 0.5) {
-			return fmt.Sprintf("%s missed its SLO in %d hours of the last week, and a starved application looks idle", t.Name, len(stalledAt))
+		cured := len(s.hours)-since >= hoursInDay || served >= clearlyMore*quantile(stalledAt, 0.5)
+		if len(stalledAt) >= chronic && !cured {
+			return fmt.Sprintf("%s missed its SLO in %d hours of the last week, and a starved application looks idle",
+				t.Name, len(stalledAt))
 		}
 	}
 	return ""

@@ -65,11 +65,12 @@ func (s *subject) usual(w work, memory memoryPlan) Usual {
 		}
 		return last(hourly[:len(hourly)-1], 2)
 	}
-	u.Load, u.Low = quantile(thisHour(s.peakLoad), ordinary), quantile(thisHour(levels), low)
+	usualLoad := quantile(thisHour(s.peakLoad), ordinary)
+	u.Load, u.Low = usualLoad, quantile(thisHour(levels), low)
 	if len(s.tenants) == 0 {
 		u.Load = quantile(thisHour(peaks), ordinary)
 	}
-	u.JobHour = u.Job(quantile(thisHour(peaks), 0.5), 0, quantile(thisHour(s.peakLoad), ordinary), float64(s.vm.Count()))
+	u.JobHour = u.Job(quantile(thisHour(peaks), 0.5), 0, usualLoad, float64(s.vm.Count()))
 	for _, figure := range []*float64{&u.CPU, &u.CPUPerLoad, &u.Memory, &u.MemoryPerLoad, &u.Load, &u.Low} {
 		*figure = noise.Round(*figure)
 	}

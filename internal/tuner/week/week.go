@@ -109,8 +109,9 @@ func (p Plan) Loads(app tuner.App) (loads Loads) {
 
 func record(problem tuner.Problem, past *history.State, seen tuner.Observation) {
 	for _, vm := range problem.VMs {
-		use := history.Use{Time: seen.Time, Size: seen.Config.VMs[vm.Name], Count: vm.Count(), Usage: seen.Usage[vm.Name]}
-		past.VM(vm.Name).Observe(use, problem.Interval)
+		past.VM(vm.Name).Observe(history.Use{
+			Time: seen.Time, Size: seen.Config.VMs[vm.Name], Count: vm.Count(), Usage: seen.Usage[vm.Name],
+		}, problem.Interval)
 	}
 	for _, app := range problem.Apps {
 		sample, known := seen.Apps[app.Name]
@@ -126,7 +127,9 @@ func record(problem tuner.Problem, past *history.State, seen tuner.Observation) 
 }
 
 // basisOf is a checksum of the hour, the histories and the policy.
-func basisOf(problem tuner.Problem, vm tuner.VM, tenants []tuner.App, past *history.State, seen tuner.Observation) (sum uint64) {
+func basisOf(
+	problem tuner.Problem, vm tuner.VM, tenants []tuner.App, past *history.State, seen tuner.Observation,
+) (sum uint64) {
 	add := func(figures ...float64) {
 		const prime = 1099511628211
 		for _, figure := range figures {
@@ -134,13 +137,13 @@ func basisOf(problem tuner.Problem, vm tuner.VM, tenants []tuner.App, past *hist
 		}
 	}
 	bands := problem.Bands
-	add(float64(history.Start(seen.Time, 0).Unix()), float64(past.VM(vm.Name).Revision), float64(problem.RequiredHistory))
-	add(float64(len(problem.Goal)), bands.CPU.Low, bands.CPU.High, bands.Memory.Low, bands.Memory.High)
-	if problem.Goal == tuner.Utilization {
-		add(1)
+	add(float64(history.Start(seen.Time, 0).Unix()), float64(past.VM(vm.Name).Revision))
+	add(float64(problem.RequiredHistory), bands.CPU.Low, bands.CPU.High, bands.Memory.Low, bands.Memory.High)
+	for _, letter := range problem.Goal {
+		add(float64(letter))
 	}
 	if rescued(vm, seen) {
-		add(2)
+		add(1)
 	}
 	add(float64(vm.Count()), float64(vm.MemoryOverhead), float64(seen.Config.VMs[vm.Name].Memory))
 	if vm.Scaling != nil {

@@ -123,7 +123,8 @@ const rare = 0.05
 // plan lets the application agent and then the VM agent have their turn.
 func (p *planner) plan(m *market) {
 	wide := p.spans(guard.Now)
-	if !slices.ContainsFunc(p.app.VMs, p.guard.MayGrowForParameters) && p.guard.Planned() && !slices.ContainsFunc(p.app.VMs, p.guard.Contested) {
+	free := func(vm string) bool { return p.guard.MayGrowForParameters(vm) || p.guard.Contested(vm) }
+	if p.guard.Planned() && !slices.ContainsFunc(p.app.VMs, free) {
 		wide = p.pinned()
 	}
 	spans := m.narrow(p, wide)
@@ -167,7 +168,7 @@ func (p *planner) tuneParameters(spans []resources.Span, heldLoss float64) {
 		p.tuneForWeek(spans)
 		return
 	}
-	s, pace := p.newSearch(max(demand.Quantile(p.cases, rare), p.guard.Loads(p.app).Peak), spans, guard.Now), p.past.Pace
+	s, pace := p.newSearch(p.peakLoad(), spans, guard.Now), p.past.Pace
 	if !p.mayTune(s.trouble) {
 		return
 	}

@@ -58,8 +58,9 @@ func (p *planner) tuneForWeek(spans []resources.Span) {
 		return
 	}
 	p.next = p.outlook(p.found.values, p.cases)
+	raised := &p.past.Week.Raised
 	for k, parameter := range p.app.Parameters {
-		if raised := &p.past.Week.Raised; p.found.values[k] > p.now.Values[k] && !slices.Contains(*raised, parameter.Name) {
+		if p.found.values[k] > p.now.Values[k] && !slices.Contains(*raised, parameter.Name) {
 			*raised = append(*raised, parameter.Name)
 		}
 	}
@@ -72,9 +73,10 @@ func (s *search) step(resting bool) (best candidate) {
 		if s.low[k] == s.high[k] || resting && !a.NeedsRestart {
 			continue
 		}
+		// A known limit is not lowered, nor one that this search has raised, so that noise cannot rock it.
+		stays := s.guard.Limited(s.app.Name, a.Name) || slices.Contains(s.past.Week.Raised, a.Name)
 		for _, value := range s.scan(k) {
-			// A parameter that was raised is not lowered again in the same search, so that noise cannot rock it.
-			if !a.Unordered && value < s.now.Values[k] && slices.Contains(s.past.Week.Raised, a.Name) {
+			if !a.Unordered && value < s.now.Values[k] && stays {
 				continue
 			}
 			c := s.evaluateWeek(k, value)
@@ -118,9 +120,8 @@ func (s *search) weigh(into *[model.Worlds]weekLoss, values []int64) {
 		for v, vm := range s.vms {
 			// The samples are from a narrow range of loads, so the history says how memory grows beyond them.
 			declared := s.model.Need(v, values)
-			scaled := func(load float64) float64 {
-				return now.VMs[v].Memory + max(now.VMs[v].Memory-declared, 0)*s.guard.LoadShare(vm.Name, s.load)*(load/s.load-1)
-			}
+			loaded := max(now.VMs[v].Memory-declared, 0) * s.guard.LoadShare(vm.Name, s.load)
+			scaled := func(load float64) float64 { return now.VMs[v].Memory + loaded*(load/s.load-1) }
 			size := resources.Size{
 				CPU:    int64(atPeak.VMs[v].CPU / busy),
 				Memory: int64(max(scaled(week.Surge*peak)/fill, declared/guard.MemoryFill)),

@@ -103,6 +103,11 @@ func (l *learning) sleep(g *guard.Guard, app tuner.App, options Options) tuner.A
 	}
 }
 
+// peakLoad is the load to choose parameters for.
+func (p *planner) peakLoad() float64 {
+	return max(demand.Quantile(p.cases, rare), p.guard.Loads(p.app).Peak)
+}
+
 // pinned are the spans of VMs that the strategy may not resize now.
 func (p *planner) pinned() []resources.Span {
 	spans := make([]resources.Span, len(p.vms))
@@ -125,7 +130,7 @@ func (p *planner) adviseValues(m *market, waits bool) {
 	}
 	found := candidate{values: p.now.Values}
 	if p.missed {
-		s := p.newSearch(max(demand.Quantile(p.cases, rare), p.guard.Loads(p.app).Peak), m.narrow(p, p.spans(guard.Eventually)), guard.Eventually)
+		s := p.newSearch(p.peakLoad(), m.narrow(p, p.spans(guard.Eventually)), guard.Eventually)
 		s.horizon = adviceHorizon
 		found = s.run()
 	}
@@ -151,7 +156,8 @@ func adviseTrim(g *guard.Guard, app tuner.App, best guard.Plan) {
 		lower := p.Range.Ceil(int64((1 - p.MaxShrink) * float64(value)))
 		if g.WorthTrimming(p.VM, p.Memory(value)-p.Memory(lower), keptGain) {
 			best.Set(app.Name, p.Name, lower, fmt.Sprintf(
-				"response time is at %.0f%% of the SLO in the busiest hours, so it can give back one step of memory; the next waits for that to be measured",
+				"response time is at %.0f%% of the SLO in the busiest hours, "+
+					"so it can give back one step of memory; the next waits for that to be measured",
 				100*strain))
 		}
 	}
