@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -15,6 +16,7 @@ import (
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
 	"cotuner.io/cotuner/internal/tuner/guard"
+	"cotuner.io/cotuner/internal/tuner/history"
 )
 
 // chaos makes up problems and measurements that no real system would keep to.
@@ -237,18 +239,88 @@ func (a *audit) run() []string {
 	return a.broken
 }
 
+// evidence checks that nothing is saved by a restart or from memory while there is no history.
+func (a *audit) evidence() {
+	for _, vm := range a.problem.VMs {
+		from, to := a.seen.Config.VMs[vm.Name], a.decision.Config.VMs[vm.Name]
+		advised := a.decision.Recommended.VMs[vm.Name]
+		undone := strings.HasPrefix(a.decision.Reasons[tuner.Knob{Name: vm.Name}], "undo")
+		if vm.CPU.Holds(from.CPU) && vm.Memory.Holds(from.Memory) && !undone {
+			a.require(to.Memory >= from.Memory, "%s goes from %v to %v with no history", vm.Name, from, to)
+			a.require(advised.Max(from) == advised, "%s has %v and is advised %v with no history", vm.Name, from, advised)
+		}
+	}
+}
+
+// past is how much a tuner knows at its first interval.
+type past string
+
+const (
+	noPast   past = "no past"
+	inALab   past = "no past required"
+	someDays past = "nine days"
+)
+
+// fill gives each VM and application some days of readings, with gaps.
+func (c chaos) fill(state *engine.State, problem tuner.Problem, config tuner.Config, now time.Time) {
+	uses, services := map[string][]history.Use{}, map[string][]history.Service{}
+	for at := now.Add(-9 * 24 * time.Hour); at.Before(now); at = at.Add(time.Hour) {
+		seen := c.observe(problem, config)
+		for _, vm := range problem.VMs {
+			use := history.Use{Time: at, Size: config.VMs[vm.Name], Count: vm.Count(), Usage: seen.Usage[vm.Name]}
+			uses[vm.Name] = append(uses[vm.Name], use)
+		}
+		for name, sample := range seen.Apps {
+			// An SLO that is missed this often would bar every saving.
+			sample.ResponseTime, sample.ErrorRatio, sample.Offered = sample.ResponseTime/4, 0, 0
+			services[name] = append(services[name], history.Service{Time: at, Sample: sample})
+		}
+	}
+	for name, past := range uses {
+		state.Past.VM(name).Fill(past, now)
+	}
+	for name, past := range services {
+		state.Past.App(name).Fill(past, now)
+	}
+}
+
+// later is mostly the next interval, but the operator may have been down, or its clock set back.
+func (c chaos) later(now time.Time, interval time.Duration) time.Time {
+	if c.oneIn(8) {
+		return now.Add(time.Duration(c.IntN(30*60)-2*60) * time.Minute)
+	}
+	return now.Add(interval)
+}
+
 // checkChaos audits every decision, and compares it with that of a tuner that is restarted in every interval.
-func checkChaos(t *testing.T, strategy engine.Strategy, seed uint64) {
+func checkChaos(t *testing.T, strategy engine.Strategy, known past, seed uint64) {
 	c := chaos{rand.New(rand.NewPCG(seed, 2))}
 	problem, config := c.problem(seed)
+	now := time.Date(2026, time.March, 2, 0, 0, 0, 0, time.UTC)
 	var state, resumed engine.State
+	if known == someDays {
+		c.fill(&state, problem, config, now)
+		if err := json.Unmarshal(encode(t, state), &resumed); err != nil {
+			t.Fatal(err)
+		}
+	}
 	for interval := range 25 {
 		if c.oneIn(12) {
 			problem, config = c.problem(seed)
 		}
 		seen := c.observe(problem, config.Clone())
+		if known == inALab {
+			problem.RequiredHistory, now = 0, now.Add(problem.Interval)
+		} else {
+			now = c.later(now, problem.Interval)
+		}
+		seen.Time, seen.WindowOpened = now, now.Truncate(time.Hour)
 		decision := engine.Step(strategy, problem, &state, seen)
-		if broken := (&audit{problem: problem, seen: seen, decision: decision}).run(); broken != nil {
+		checked := &audit{problem: problem, seen: seen, decision: decision}
+		if known == noPast {
+			checked.evidence()
+		}
+		if broken := checked.run(); broken != nil {
 			t.Fatalf("seed %d, interval %d:\n%s", seed, interval, strings.Join(broken, "\n"))
 		}
 
@@ -266,13 +338,17 @@ func checkChaos(t *testing.T, strategy engine.Strategy, seed uint64) {
 	}
 }
 
+var pasts = []past{noPast, inALab, someDays}
+
 func TestEveryDecisionIsSafeAndResumable(t *testing.T) {
 	for _, strategy := range strategies {
-		t.Run(string(strategy), func(t *testing.T) {
-			for seed := range uint64(60) {
-				checkChaos(t, strategy, seed)
-			}
-		})
+		for _, known := range pasts {
+			t.Run(fmt.Sprint(strategy, ", ", known), func(t *testing.T) {
+				for seed := range uint64(30) {
+					checkChaos(t, strategy, known, seed)
+				}
+			})
+		}
 	}
 }
 
@@ -280,6 +356,7 @@ func FuzzStep(f *testing.F) {
 	f.Add(uint64(1000), true)
 	f.Add(uint64(1001), false)
 	f.Fuzz(func(t *testing.T, seed uint64, hybrid bool) {
-		checkChaos(t, map[bool]engine.Strategy{true: engine.Hybrid, false: engine.Published}[hybrid], seed)
+		strategy := map[bool]engine.Strategy{true: engine.Hybrid, false: engine.Published}[hybrid]
+		checkChaos(t, strategy, pasts[seed%uint64(len(pasts))], seed)
 	})
 }

@@ -54,6 +54,13 @@ func (g *Guard) Span(name string, reach Reach) resources.Span {
 		}
 	}
 	span.Ceiling = span.Ceiling.Max(size)
+	if vm := g.vms[name]; g.lacksEvidence(name) != "" {
+		// A listed size with more of one resource may have less of the other.
+		span.Floor.Memory = max(span.Floor.Memory, min(size.Memory, vm.Memory.Top()))
+		if reach == Eventually {
+			span.Floor.CPU = max(span.Floor.CPU, min(size.CPU, vm.CPU.Top()))
+		}
+	}
 	if g.week != nil && reach == Eventually {
 		// Advice rests on the history, not on this interval.
 		span.Floor = span.Floor.Min(size)

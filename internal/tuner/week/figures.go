@@ -50,14 +50,15 @@ func recurring(hourly []float64) float64 {
 	return nthHighest(hourly, 2)
 }
 
-// repeatable is recurring for what can be added at short notice. Given two weeks, one outstanding day does not set it.
+// repeatable is recurring for what can be added at short notice. Given two weeks, one outstanding day does not
+// set it, once two later days have shown that it was not the start of something new.
 func repeatable(hourly []float64) float64 {
 	const outstanding, around = 1.2, hoursInDay / 2
 	peak, top := recurring(hourly), slices.Index(hourly, highest(hourly))
-	if len(hourly) < 2*hoursInWeek || top < 0 {
+	if len(hourly) < 2*hoursInWeek || top < 0 || len(hourly)-top < 2*hoursInDay {
 		return peak
 	}
-	otherDays := max(highest(hourly[:max(top-around, 0)]), highest(hourly[min(top+around, len(hourly)):]))
+	otherDays := max(highest(hourly[:max(top-around, 0)]), highest(hourly[top+around:]))
 	if peak > outstanding*otherDays {
 		return otherDays
 	}

@@ -13,6 +13,8 @@ const (
 	Surge = 2
 	// fill is the most of its memory that a VM is planned to use at a peak, and surgeFill the same in a surge.
 	fill, surgeFill = 0.93, 0.97
+	// jitter is how far the load of a moment may be above that of an interval, and so above what the history has.
+	jitter = 1.1
 	// keptFill is the use at a peak from which it grows.
 	keptFill = 0.95
 	// cacheKept is the share of its page cache that a VM keeps in one step.
@@ -92,7 +94,7 @@ func (s *subject) byLoad(used []float64, w work) memoryPlan {
 		if !known(load[i]) {
 			p.hourly[i], share = used[i], 0
 		}
-		if doubled := p.hourly[i] + p.present.slope*share*(Surge*w.growth-1); doubled > surge {
+		if doubled := p.hourly[i] + p.present.slope*share*(jitter*Surge*w.growth-1); doubled > surge {
 			surge = doubled
 		}
 	}
@@ -100,7 +102,7 @@ func (s *subject) byLoad(used []float64, w work) memoryPlan {
 	p.size, p.least = max(peak/fill, surge/surgeFill), peak/keptFill
 	if measured {
 		// A guess at what load takes may keep memory, but does not buy any.
-		p.least = max(p.least, surge/w.growth)
+		p.least = max(p.least, surge/w.growth/jitter)
 	}
 	return p
 }

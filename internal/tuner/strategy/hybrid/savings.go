@@ -94,6 +94,10 @@ func (s *search) review() candidate {
 	for k, a := range s.model.Axes() {
 		value, known := before[a.Name]
 		delete(before, a.Name)
+		if len(before) == 0 {
+			// An empty map is not stored.
+			s.past.Week.Before = nil
+		}
 		if !known || a.Unordered || a.NeedsRestart || value <= s.now.Values[k] {
 			continue
 		}
