@@ -84,7 +84,7 @@ func (p *pass) planResize(g *group, seen tuner.Observation, decision tuner.Decis
 		return
 	}
 	to, best := decision.Config.VMs[g.Name], decision.Recommended.VMs[g.Name]
-	evidence, wait := decision.Reasons[knob], decision.Waits[g.Name]
+	evidence, wait := cmp.Or(decision.Evidence[g.Name], decision.Reasons[knob]), decision.Waits[g.Name]
 	if p.unread(g) {
 		wait = waitUnread
 		// Advice does not fall on a past that may lack the peak.

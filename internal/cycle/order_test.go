@@ -26,6 +26,14 @@ func TestGrowsTheVMFirstAndShrinksTheParameterFirst(t *testing.T) {
 	w.wantWrites("set db-0 512", "store 512", "resize db-0 2 CPU, 1Gi")
 }
 
+func TestAParameterWaitsForTheVMWhenTheGuestUsesMoreThanItsOverhead(t *testing.T) {
+	w := newWorld(t)
+	w.figures["memory"] = 0.95
+	w.interval(nil)
+	w.interval(db(large, 768))
+	w.wantWrites("resize db-0 2 CPU, 4Gi", "set db-0 768", "store 768")
+}
+
 func TestRestWritesNothing(t *testing.T) {
 	w := newWorld(t)
 	w.interval(db(large, 3072))

@@ -25,6 +25,15 @@ func TestEvidenceIsShownForAsLongAsTheAdviceStands(t *testing.T) {
 	}
 }
 
+func TestEvidenceIsShownForAVMThatHasItsAdvisedSize(t *testing.T) {
+	w := newWorld(t)
+	w.evidence = map[string]string{"web": "peak 3Gi, nightly at 01:00"}
+	w.interval(nil)
+	if got := w.report.VMs[0].Evidence; got != w.evidence["web"] {
+		t.Errorf("its size rests on %q", got)
+	}
+}
+
 func TestAWaitIsShownBesideOtherObstacles(t *testing.T) {
 	w := newWorld(t)
 	w.cluster.Spec.Mode, w.waits = v1alpha1.ModeRecommend, map[string]string{"web": "it waits until Monday"}

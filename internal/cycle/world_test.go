@@ -97,11 +97,12 @@ type world struct {
 	ranges    int
 
 	// script edits the next decision, which otherwise changes nothing.
-	script  func(*tuner.Config)
-	reasons map[tuner.Knob]string
-	waits   map[string]string
-	problem tuner.Problem
-	seen    tuner.Observation
+	script   func(*tuner.Config)
+	reasons  map[tuner.Knob]string
+	waits    map[string]string
+	evidence map[string]string
+	problem  tuner.Problem
+	seen     tuner.Observation
 	// known is the history of web at the last decision.
 	known  []history.VMHour
 	writes []string
@@ -163,7 +164,8 @@ func (w *world) decide(
 		w.script = nil
 	}
 	decision := tuner.Decision{
-		Config: next, Recommended: next, Reasons: w.reasons, Waits: w.waits, Replicas: map[string]tuner.Count{},
+		Config: next, Recommended: next, Reasons: w.reasons, Waits: w.waits, Evidence: w.evidence,
+		Replicas: map[string]tuner.Count{},
 	}
 	for _, vm := range problem.VMs {
 		if vm.Scaling != nil {

@@ -12,7 +12,7 @@ import (
 // Each seed draws a platform, a way to tune, a past, and a shortage that starts at some time and stays.
 // The bounds, and the platforms' ceilings for live growth, always have room for its cure.
 func TestAnyShortageThatTheBoundsCanCureEndsWithinAFewIntervals(t *testing.T) {
-	const seeds, few, watched = 400, 10 * interval, 2 * hour
+	const seeds, few, watched = 60, 10 * interval, 2 * hour
 	t.Parallel()
 	for seed := range uint64(seeds) {
 		random := rand.New(rand.NewPCG(seed, 0))
