@@ -33,6 +33,29 @@ func TestASaturatedVMGrowsToItsHost(t *testing.T) {
 	}
 }
 
+func TestAdviceInCalendarTimeWaitsForAWeekOfHistory(t *testing.T) {
+	const config = `{"vms": {"db": {"cpu": 8000, "memory": 8192}}}`
+	for days, smaller := range map[int]bool{6: false, 8: true} {
+		use := "[" + strings.Repeat("0.1,", 960*days) + "0.1]"
+		input := `{"platform": "kubevirt", "goal": "Utilization", "interval": 90, "start": 1700000000,
+		 "vms": [{"name": "db", "cpu": {"min": 1000, "max": 8000, "step": 1000},
+		          "memory": {"min": 1024, "max": 8192, "step": 128}}],
+		 "history": {"config": ` + config + `, "vms": {"db": {"cpu": ` + use + `, "memory": ` + use + `}}}}
+		{"time": 1700000090, "passive": true, "config": ` + config + `, "vms": {"db": {"cpu": 0.1, "memory": 0.1}}}`
+		var out strings.Builder
+		if err := serve("hybrid", strings.NewReader(input), &out, io.Discard); err != nil {
+			t.Fatal(err)
+		}
+		var answer reply
+		if err := json.Unmarshal([]byte(out.String()), &answer); err != nil {
+			t.Fatal(err)
+		}
+		if size := answer.Recommended.VMs["db"]; (size.CPU < 8000) != smaller || (size.Memory < 8192) != smaller {
+			t.Errorf("after %d days it replied %s", days, &out)
+		}
+	}
+}
+
 func TestBadInputIsNamed(t *testing.T) {
 	for want, c := range map[string]struct{ strategy, input string }{
 		"use hybrid or published": {"best", conversation},

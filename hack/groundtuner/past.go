@@ -29,7 +29,9 @@ func (p past) fill(into *history.State, problem tuner.Problem, start time.Time) 
 	for name, series := range p.VMs {
 		var uses []history.Use
 		windows(len(series.CPU), func(at time.Time, from, to int) {
-			usage := tuner.Usage{CPU: new(stat.Mean(series.CPU[from:to], nil)), Memory: new(slices.Max(series.Memory[from:to]))}
+			usage := tuner.Usage{
+				CPU: new(stat.Mean(series.CPU[from:to], nil)), Memory: new(slices.Max(series.Memory[from:to])),
+			}
 			uses = append(uses, history.Use{Time: at, Size: p.Config.VMs[name], Count: 1, Usage: usage})
 		})
 		into.VM(name).Fill(uses, start)
@@ -38,7 +40,8 @@ func (p past) fill(into *history.State, problem tuner.Problem, start time.Time) 
 		var services []history.Service
 		windows(len(series.Throughput), func(at time.Time, from, to int) {
 			sample := tuner.Sample{
-				Throughput: stat.Mean(series.Throughput[from:to], nil), ResponseTime: stat.Mean(series.ResponseTime[from:to], nil),
+				Throughput:   stat.Mean(series.Throughput[from:to], nil),
+				ResponseTime: stat.Mean(series.ResponseTime[from:to], nil),
 			}
 			services = append(services, history.Service{Time: at, Sample: sample})
 		})

@@ -134,7 +134,7 @@ func TestMemoryAndBudgetHoldWhateverHappens(t *testing.T) {
 			w.cluster.Spec.Budget = &v1alpha1.Budget{Memory: new(resource.MustParse("10Gi"))}
 			w.parameter().ConfigMap.ReadAtStart = seed%3 > 0
 			writes := 0
-			for range 60 {
+			for i := 0; i < 60 || writes < 10 && i < 300; i++ {
 				server := w.guest(fmt.Sprint("db-", random.IntN(2)))
 				w.figures["latency"] = 0.05 + 0.3*random.Float64()
 				w.figures["cpu"], w.figures["memory"] = random.Float64(), random.Float64()

@@ -66,3 +66,18 @@ func TestVMsWithTheSameUseGetTheSameAdviceInRoundSizes(t *testing.T) {
 		}
 	})
 }
+
+func TestAdviceStaysUpOnceAJobHasFilledTheMemory(t *testing.T) {
+	t.Parallel()
+	s := given(t, "nightly-job.yaml", sim.Wave(150, 600))
+	s.guest.Size = size(4, 4*gib)
+	s.addJob(1, 3450, sim.Every(day, 2*hour, hour))
+	r := s.play(t, advising, 28*hour)
+
+	want := *r.at(3 * hour).vm().Recommended
+	for _, status := range r.between(3*hour, 28*hour) {
+		if got := *status.vm().Recommended; got != want || got.Memory <= 4*gib {
+			t.Fatalf("at %v it is advised %v, and after the job %v", status.at, got, want)
+		}
+	}
+}

@@ -144,3 +144,28 @@ func TestAdviceSaysThatItGivesBackPageCache(t *testing.T) {
 		}
 	})
 }
+
+func TestAVMThatIsNearlyFullAtFirstSightStillGrowsWhenItRunsOut(t *testing.T) {
+	inEach(t, []variant{byDefault, noPast, published, onKubeVirt}, func(t *testing.T, v variant) {
+		s := given(t, "oom.yaml", sim.Flat(50))
+		s.guest.Size = size(8, 4*gib)
+		s.addJob(0, 3170, sim.Once(-100*day, 200*day))
+		s.addJob(0, 8*gib, sim.Once(2*hour, day))
+		r := s.play(t, v, 4*hour)
+
+		if missed := r.Missed(0, 4*hour); missed > 8*interval || r.OutOfMemory("web") {
+			t.Errorf("the shortage lasted %v", missed)
+		}
+	})
+}
+
+func TestAnOverloadEndsWithMemoryInProportionToItsUse(t *testing.T) {
+	t.Parallel()
+	s := given(t, "oom.yaml", recorded(t, "oom.csv"))
+	s.guest.Size = size(8, 1536)
+	last := s.play(t, byDefault, 200*interval).last().vm()
+
+	if *last.Usage.Memory < 0.35 {
+		t.Errorf("it ends with %v, of which %.0f%% of the memory is in use", last.Size, 100**last.Usage.Memory)
+	}
+}

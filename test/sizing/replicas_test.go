@@ -4,6 +4,9 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/sim"
 	"cotuner.io/cotuner/internal/sim/world"
 )
@@ -66,6 +69,40 @@ func TestMemoryThatIsFullOfCacheAddsNoReplicas(t *testing.T) {
 		started, kept := len(full.events(world.Start)), full.last().vm().Replicas
 		if started > len(empty.events(world.Start)) || kept > empty.last().vm().Replicas {
 			t.Errorf("with memory full of cache: %+v; without: %+v", full.Events, empty.Events)
+		}
+	})
+}
+
+func TestMachinesGrowWhenTheBudgetHasNoRoomForAnother(t *testing.T) {
+	inEach(t, []variant{withReplicas, withReplicas.and(utilization)}, func(t *testing.T, v variant) {
+		s := given(t, "nightly-job.yaml", sim.Flat(200).Times(4, sim.Once(hour, day)))
+		s.guest.Size = size(2, 4*gib)
+		s.Cluster.Spec.RestartWindow = nil
+		s.Cluster.Spec.Budget = &v1alpha1.Budget{Memory: new(resource.MustParse("6Gi"))}
+		r := s.play(t, v, 4*hour)
+
+		if missed := r.Missed(0, 4*hour); missed > 6*interval {
+			t.Errorf("the shortage lasted %v", missed)
+		}
+		if best := *r.last().vm().Recommended; best.CPU <= 2000 {
+			t.Errorf("it is advised %v, which was too small", best)
+		}
+	})
+}
+
+func TestMemoryIsPlannedForTheFewerMachinesThatAScaleInLeaves(t *testing.T) {
+	inEach(t, []variant{withReplicas, withReplicas.and(utilization)}, func(t *testing.T, v variant) {
+		s := given(t, "oom.yaml", sim.Wave(75, 300).Times(2, sim.Once(36*hour, day)))
+		s.vm().CPU = bounds("1", "8")
+		s.guest.Size, s.guest.Count = size(4, 8*gib), 4
+		s.setWindow("0 3 * * *", hour)
+		r := s.play(t, v, 38*hour)
+
+		if harm := during(sim.Once(0, 36*hour), r.events(world.Migration)); len(harm) > 0 {
+			t.Errorf("an ordinary day took migrations: %+v", harm)
+		}
+		if kills := r.events(world.Kill); len(kills) > 0 {
+			t.Errorf("twice the load killed it: %+v", kills)
 		}
 	})
 }

@@ -149,3 +149,28 @@ func TestCPUAndMemoryThatAreBothShortGrowInOneChange(t *testing.T) {
 		}
 	})
 }
+
+func TestAJobThatLastsAllNightIsNotInterrupted(t *testing.T) {
+	inEach(t, []variant{byDefault, utilization}, func(t *testing.T, v variant) {
+		s := oversized(t)
+		s.Load = sim.Wave(50, 200)
+		s.addJob(3, 4*gib, sim.Every(day, 22*hour, 8*hour))
+
+		if restarts := s.play(t, v, 6*hour).events(world.Restart); len(restarts) > 0 {
+			t.Errorf("it restarted during the job: %+v", restarts)
+		}
+	})
+}
+
+func TestARestartFindsTheGapInAnHourlyJob(t *testing.T) {
+	t.Parallel()
+	job := sim.Every(hour, 0, hour/4)
+	s := oversized(t)
+	s.Load = sim.Flat(5)
+	s.addJob(3, gib, job)
+	r := s.play(t, utilization, 6*hour)
+
+	if restarts := r.events(world.Restart); len(restarts) != 1 || job(restarts[0].At) {
+		t.Errorf("want one restart between two runs, got %+v", restarts)
+	}
+}

@@ -122,3 +122,36 @@ func TestOneOddSampleOfOfferedLoadLeavesNothingLasting(t *testing.T) {
 		}
 	})
 }
+
+func TestTroubleAtFirstSightOrAllDayLongBuysNothing(t *testing.T) {
+	troubled := func(name string, trouble world.Trouble) variant {
+		return variant{name, func(s *setup) { s.Troubles = []world.Trouble{trouble} }}
+	}
+	inEach(t, []variant{
+		troubled("slow at first sight", world.Trouble{When: sim.Once(0, hour), Delay: 300 * time.Millisecond}),
+		troubled("slow for long", world.Trouble{When: sim.Once(hour, 9*hour), Delay: 300 * time.Millisecond}),
+		troubled("failing for long", world.Trouble{When: sim.Once(hour, 9*hour), Failing: 0.3}),
+	}, func(t *testing.T, v variant) {
+		s := given(t, "database.yaml", sim.Flat(150))
+		s.Cluster.Spec.RestartWindow = nil
+		s.guest.Size, s.guest.Values = size(2, 2*gib), map[string]int64{"innodb_buffer_pool_size": 768 << 20}
+
+		if resizes := s.play(t, v, 12*hour).resizes(); len(resizes) > 0 {
+			t.Errorf("it was resized: %+v", resizes)
+		}
+	})
+}
+
+func TestADependencyThatIsSlowEachNightBarsNoSaving(t *testing.T) {
+	loaded := func(name string, load sim.Curve) variant { return variant{name, func(s *setup) { s.Load = load }} }
+	inEach(t, []variant{loaded("flat", sim.Flat(300)), loaded("wave", sim.Wave(150, 600))}, func(t *testing.T, v variant) {
+		s := oversized(t)
+		s.Troubles = []world.Trouble{{When: sim.Every(day, 2*hour, hour), Delay: 300 * time.Millisecond}}
+
+		for _, status := range s.play(t, v.and(advising), 6*hour).statuses {
+			if best := *status.vm().Recommended; best.CPU > 4000 {
+				t.Fatalf("at %v it is advised %v: %s", status.at, best, status.vm().Message())
+			}
+		}
+	})
+}

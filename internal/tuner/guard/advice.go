@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"strings"
 
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
@@ -56,8 +57,12 @@ func (g *Guard) lacksEvidence(vm string) string {
 	switch need := g.week[vm]; {
 	case need == nil:
 	case !need.Until.IsZero():
+		required, known := week.Span(need.Known+need.Until.Sub(g.Seen.Time)), week.Span(need.Known)
+		if known == required {
+			known = "nearly " + known
+		}
 		return fmt.Sprintf("savings wait for %s of history, of which %s known: until %s",
-			week.Span(need.Known+need.Until.Sub(g.Seen.Time)), is(week.Span(need.Known)), g.clock(need.Until))
+			required, is(known), g.clock(need.Until))
 	case need.Starved != "":
 		return "savings wait until the SLO has held for a day: " + need.Starved
 	}
@@ -65,7 +70,7 @@ func (g *Guard) lacksEvidence(vm string) string {
 }
 
 func is(span string) string {
-	if span[:2] == "1 " {
+	if !strings.HasSuffix(span, "s") {
 		return span + " is"
 	}
 	return span + " are"
@@ -107,7 +112,7 @@ func (g *Guard) advise(vm tuner.VM, spared int64) (resources.Size, string) {
 	// Advice that is followed by hand stands until it is too small, or clearly too large.
 	before, now := record.Advised, g.Seen.Config.VMs[vm.Name]
 	enough := before.Memory >= best.Memory && before.CPU >= min(g.week[vm.Name].Least.CPU, best.CPU) && before.CPU > 0
-	if g.Seen.Passive && enough && g.fit(vm, before) == before && !g.worth(vm, before, best) && before != now {
+	if g.Seen.Passive && enough && g.lacksEvidence(vm.Name) == "" && g.fit(vm, before) == before && !g.worth(vm, before, best) && before != now {
 		best = before
 	}
 	record.Advised = best

@@ -14,7 +14,7 @@ import (
 
 func (g *Guard) watchCPU(vm string, record *vmRecord) {
 	share := g.Seen.Usage[vm].CPU
-	if g.Seen.Config.VMs[vm].CPU != record.Size.CPU {
+	if g.Seen.Config.VMs[vm].CPU != record.Size.CPU || g.week != nil && g.vms[vm].Count() != record.Count {
 		record.Hot = 0
 	}
 	if share == nil {
@@ -49,7 +49,7 @@ func (g *Guard) cpuShortage(vm tuner.VM, record *vmRecord, anyway bool) (cpu int
 		return g.Suffers(app.Name) && g.queues(app, vm.Name)
 	})
 	switch {
-	case vm.Scaling != nil && !vm.Scaling.Frozen && vm.Count() < vm.Scaling.Max && slow(vm, g.Seen):
+	case slow(vm, g.Seen) && g.scalesOut(vm, record):
 		// Another machine can be given back, and CPU cannot.
 		return 0, ""
 	case g.Problem.Goal == tuner.Utilization:
@@ -75,10 +75,21 @@ func (g *Guard) cpuShortage(vm tuner.VM, record *vmRecord, anyway bool) (cpu int
 
 	if !slow(vm, g.Seen) {
 		record.KeptCPU = kept{int64(want), g.Seen.Time.Add(time.Hour)}
-	} else if queued >= 0 && g.Problem.Goal != tuner.Utilization {
+	} else if queued >= 0 && g.Problem.Goal != tuner.Utilization || vm.Scaling != nil {
+		// The week's plan would choose this size again: it saw no queue, or counts on machines that did not come.
 		record.KeptCPU = kept{int64(now) + 1, g.Seen.Time.Add(history.Kept)}
 	}
 	return int64(math.Ceil(want)), reason
+}
+
+// scalesOut reports whether more machines can be expected to relieve a VM's CPU.
+func (g *Guard) scalesOut(vm tuner.VM, record *vmRecord) bool {
+	if vm.Scaling == nil || vm.Scaling.Frozen || vm.Count() >= vm.Scaling.Max {
+		return false
+	}
+	room, _ := g.observed.Room(vm, g.Seen.Config.VMs[vm.Name].Max(vm.Scaling.NewSize))
+	// A CPU that stays saturated with no machine on its way means that starts fail.
+	return vm.Scaling.Booting > 0 || room > 0 && record.Hot < sustained
 }
 
 // outgrown reports whether a CPU that is above its band is so for longer, or by more, than the week's plan counted on.

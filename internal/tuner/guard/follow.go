@@ -13,8 +13,8 @@ import (
 // This file moves each VM toward its advice. A strategy can add to that during a miss.
 
 const (
-	// RestartShare is the share of its bill that a VM must save by a restart. One costs about a day's bill, and must
-	// repay that in a week.
+	// RestartShare is the share of its bill that a VM must save by a restart. A restart harms about as much
+	// as a day's bill, and must repay that in a week.
 	RestartShare = 1.0 / 7
 	// leastSaving, in cores, keeps a small VM from being restarted for a trifle.
 	leastSaving = 0.3

@@ -75,10 +75,10 @@ func Review(problem tuner.Problem, state *State, past *history.State, seen tuner
 	for _, app := range problem.Apps {
 		g.judge(app)
 	}
+	g.observed = g.Ledger()
 	for _, vm := range problem.VMs {
 		g.watch(vm)
 	}
-	g.observed = g.Ledger()
 	return g
 }
 
@@ -87,7 +87,12 @@ func Review(problem tuner.Problem, state *State, past *history.State, seen tuner
 func (g *Guard) untested() tuner.Observation {
 	seen := g.Seen
 	for _, app := range g.Problem.Apps {
-		if g.state.Apps.Recall(app.Name).Misses.Test == nil {
+		misses := &g.state.Apps.Recall(app.Name).Misses
+		if sample, known := seen.Apps[app.Name]; !known || sample.Silent || g.Problem.Goal == tuner.Utilization {
+			// Nothing can judge the test any more.
+			misses.Test = nil
+		}
+		if misses.Test == nil {
 			continue
 		}
 		seen.Usage = maps.Clone(seen.Usage)

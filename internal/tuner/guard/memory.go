@@ -22,7 +22,7 @@ func (g *Guard) ranOut(vm string) bool {
 }
 
 // watchCache notices a memory figure that includes a cache: it is full from the start, or right after growth, and
-// does no harm. Memory that fills up bit by bit is a leak or a load.
+// does no harm. Memory that fills up bit by bit is a leak or a load, and a cache that is measured apart is not in it.
 func (g *Guard) watchCache(vm string, record *vmRecord) {
 	const brimming = 0.96
 	share := g.Seen.Usage[vm].Memory
@@ -32,7 +32,8 @@ func (g *Guard) watchCache(vm string, record *vmRecord) {
 	if share == nil {
 		return
 	}
-	if record.Roomy = record.Roomy || *share < MemoryFill; record.Roomy {
+	record.Roomy = record.Roomy || *share < MemoryFill
+	if record.Roomy || g.Seen.Usage[vm].Cache != nil {
 		record.Cached = false
 	} else if g.anyTenant(vm, tuner.Met) && !g.anyTenant(vm, tuner.Missed) && *share >= brimming {
 		record.Cached = true
@@ -55,11 +56,16 @@ func (g *Guard) memoryShortage(vm tuner.VM, record *vmRecord) (memory int64, rea
 	case g.ranOut(vm.Name) && (run > 0 || g.week != nil || g.Problem.Goal == tuner.Utilization):
 		// Full memory does not show how much is missing, so the steps get longer.
 		g.keepMemory(record, now+now/4)
+		if g.Seen.Passive {
+			g.keepMemory(record, now+now/2)
+		}
 		if record.Exhausted > 1 && failing {
 			return 2 * now, atShare + " again, and requests fail"
 		}
 		return now + now/2, atShare + ", and nothing can wait for memory"
-	case *share >= Full && (failing || g.suffers(vm.Name)) && (run == sustained || run == 2*sustained):
+	case *share >= Full && failing && run%sustained == 0:
+		return now + now/2, atShare + ", and requests fail"
+	case *share >= Full && g.suffers(vm.Name) && (run == sustained || run == 2*sustained):
 		return now + now/2, atShare + " and the SLO is missed; a cache may fill it, so it grows only twice"
 	case g.week == nil:
 		return 0, ""

@@ -37,8 +37,10 @@ func (g *Guard) request(wish Plan, vm tuner.VM, need int64, reach Reach, earned 
 		r.want = g.justified(vm.Name, r.want, earned)
 	}
 	g.addUndo(&r, reach)
-	if short := g.shortages[vm.Name]; short.size != (resources.Size{}) && (reach == Now || g.ranOut(vm.Name)) {
-		r.raise(g.cure(vm, short.size, reach), short.reason)
+	// Under the week's plan, advice keeps the memory that ran out by itself.
+	advised := g.week == nil && g.ranOut(vm.Name)
+	if short := g.shortages[vm.Name]; short.size != (resources.Size{}) && (reach == Now || advised) {
+		r.raise(g.cure(vm, short.size), short.reason)
 	}
 	g.addHeadroom(&r, need, reach)
 
@@ -95,13 +97,10 @@ func (g *Guard) addHeadroom(r *request, need int64, reach Reach) {
 }
 
 // cure is the size that ends a shortage. A VM that is migrated for it gets all that the week needs at the same time.
-func (g *Guard) cure(vm tuner.VM, least resources.Size, reach Reach) resources.Size {
+func (g *Guard) cure(vm tuner.VM, least resources.Size) resources.Size {
 	now := g.Seen.Config.VMs[vm.Name]
 	if g.week == nil {
 		return resources.Size{Memory: max(vm.Memory.Ceil(least.Memory), least.Memory)}
-	}
-	if reach == Eventually {
-		least.CPU = 0
 	}
 	if least.Memory > 0 {
 		least.Memory = week.RoundMemory(float64(least.Memory))

@@ -118,14 +118,16 @@ func (g *Guard) busy(vm string) string {
 	if usage.Memory != nil && !g.state.VMs.Recall(vm).Cached {
 		memory = *usage.Memory * float64(g.Seen.Config.VMs[vm].Memory)
 	}
+	// The interval that ends on the hour belongs to the hour before, but a restart would fall in the next.
+	jobHour := usual.JobHour || usual.JobNext && g.Seen.Time.Equal(g.Seen.Time.Truncate(time.Hour))
 	switch {
 	case usage.CPU == nil && usage.Memory == nil:
 		return "its use is unknown"
 	case usual.Job(cpu, memory, load, float64(g.vms[vm].Count())):
-		return "it uses more than usual, so a job seems to be running"
+		return "it uses more than usual, so a job may be running"
 	case usual.Busier(load) || len(g.tenants[vm]) == 0 && usual.BusierCPU(cpu):
 		return "it is busier than usual at this hour"
-	case usual.JobHour && g.Seen.MayRestart && g.Seen.Time.Sub(g.Seen.WindowOpened) < jobGrace:
+	case jobHour && g.Seen.MayRestart && g.Seen.Time.Sub(g.Seen.WindowOpened) < jobGrace:
 		return "a job usually runs in this hour"
 	}
 	return ""
@@ -139,17 +141,19 @@ func (g *Guard) JobRuns(vm string) bool {
 		g.week[vm].Usual.Job(*share*float64(g.total(vm).CPU), 0, load, float64(g.vms[vm].Count()))
 }
 
-// parameterMayRestart reports whether a parameter that needs a restart may change now. Without a recent miss,
-// the change is a saving.
-func (g *Guard) parameterMayRestart(app string, p tuner.Parameter) bool {
-	if g.week[p.VM] == nil || !g.mayRestart(p.VM) {
-		return g.mayRestart(p.VM)
+// parameterMayRestart reports whether a parameter that needs a restart may be lowered now, and whether it may be
+// raised.
+func (g *Guard) parameterMayRestart(app string, p tuner.Parameter) (lower, raise bool) {
+	if may := g.mayRestart(p.VM); !may || g.week[p.VM] == nil || g.lacksEvidence(p.VM) == "" && g.barsSaving(p.VM) == "" {
+		return may, may
 	}
-	return g.Undoing(app) || g.missedLately(app) || g.lacksEvidence(p.VM) == "" && g.barsSaving(p.VM) == ""
+	return g.cures(app, false), g.cures(app, !p.Unordered)
 }
 
-func (g *Guard) missedLately(app string) bool {
-	return g.Seen.Time.Sub(g.state.Apps.Recall(app).Misses.LastOwn) < week.Length
+// cures reports whether a change of a parameter is made against a miss. Any other is a saving.
+func (g *Guard) cures(app string, raised bool) bool {
+	missedLately := g.Seen.Time.Sub(g.state.Apps.Recall(app).Misses.LastOwn) < week.Length
+	return g.Undoing(app) || g.Suffers(app) || raised && missedLately
 }
 
 // rememberRestarts notes the restarts and the growth that a decision makes.
@@ -169,11 +173,11 @@ func (g *Guard) rememberRestarts(next tuner.Config) {
 	}
 	for _, app := range g.Problem.Apps {
 		for _, p := range app.Parameters {
-			changed := next.Parameters[app.Name][p.Name] != now.Parameters[app.Name][p.Name]
-			if _, tuned := g.vms[p.VM]; tuned && p.NeedsRestart && changed {
+			from, to := now.Parameters[app.Name][p.Name], next.Parameters[app.Name][p.Name]
+			if _, tuned := g.vms[p.VM]; tuned && p.NeedsRestart && to != from {
 				restarts := &g.state.VMs.Recall(p.VM).Restarts
 				restarts.Last = g.Seen.Time
-				if !g.missedLately(app.Name) {
+				if !g.cures(app.Name, to > from && !p.Unordered) {
 					restarts.Saving = g.Seen.Time
 				}
 			}

@@ -141,8 +141,17 @@ func (g *Guard) Interval(app string, p tuner.Parameter, reach Reach) (low, high 
 	if reach == Eventually {
 		return low, high
 	}
-	if p.NeedsRestart && !g.parameterMayRestart(app, p) || g.Seen.Frozen[tuner.Knob{App: app, Name: p.Name}] {
+	if g.Seen.Frozen[tuner.Knob{App: app, Name: p.Name}] {
 		return value, value
+	}
+	if p.NeedsRestart {
+		lower, raise := g.parameterMayRestart(app, p)
+		if !lower {
+			low = value
+		}
+		if !raise {
+			high = value
+		}
 	}
 	if !p.Unordered && g.Limited(app, p.Name) && p.Range.Holds(value) {
 		low = max(low, min(g.leastValue(app, p.Name), value))

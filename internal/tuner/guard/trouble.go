@@ -17,8 +17,9 @@ import (
 const (
 	// abrupt is the factor by which strain must jump, with no rise in load, for the cause to seem to lie elsewhere.
 	abrupt = 2
-	// newNormal is how long trouble may be blamed on something else. After that the strategy looks for a cure.
-	newNormal = 6 * time.Hour
+	// newNormal is how long an abrupt miss may be blamed on something else, and newNormalIfGradual any other.
+	// After that the strategy may grow VMs in search of a cure.
+	newNormal, newNormalIfGradual = 24 * time.Hour, 6 * time.Hour
 )
 
 // misses is what is remembered of an application's misses.
@@ -32,7 +33,9 @@ type misses struct {
 	Strain float64 `json:"strain,omitempty"`
 	Load   float64 `json:"load,omitempty"`
 	// Expected means that the run came bit by bit, or with a rise in load, as a shortage does.
+	// Gradual means that it began so, whatever has been tried since.
 	Expected bool `json:"expected,omitempty"`
+	Gradual  bool `json:"gradual,omitempty"`
 	// Own means that it is the strategy's to cure. LastOwn is when a run last was, or had a shortage behind it.
 	Own     bool      `json:"own,omitempty"`
 	LastOwn time.Time `json:"lastOwn,omitzero"`
@@ -85,12 +88,14 @@ type attempt struct {
 
 // diagnose holds an application while its miss may be noise, is being tested, or is not its own.
 func (g *Guard) diagnose(app tuner.App, m *misses, sample tuner.Sample) {
+	g.recallGoodTimes(app, m)
 	if m.Test != nil {
 		g.continueTest(app, m)
 	}
 	short := m.Run > 0 && (g.Undoing(app.Name) || g.anyShortage(app))
 	if m.Run == m.patience() && m.Test == nil {
 		m.Expected = m.risen(sample) || app.SLO.Strain(sample) < abrupt*m.Strain
+		m.Gradual = m.Expected
 		if !short && !g.Seen.Passive && !g.chronic(m) && !g.forces(app) {
 			g.beginTest(app, m)
 		}
@@ -125,7 +130,16 @@ func (g *Guard) holdMiss(app tuner.App, m *misses, testing bool) {
 
 // chronic reports whether a miss is how things now are, so that there are no good times to compare it with.
 func (g *Guard) chronic(m *misses) bool {
-	return m.Run > 0 && (m.Strain == 0 || g.Seen.Time.Sub(m.Since) > newNormal)
+	lasted := g.Seen.Time.Sub(m.Since)
+	return m.Run > 0 && (m.Strain == 0 || lasted > newNormal || m.Gradual && lasted > newNormalIfGradual)
+}
+
+// recallGoodTimes lets the history stand in for good intervals, for an application that misses at first sight.
+func (g *Guard) recallGoodTimes(app tuner.App, m *misses) {
+	starved := slices.ContainsFunc(app.VMs, func(vm string) bool { return g.week[vm] != nil && g.week[vm].Starved != "" })
+	if loads := g.Loads(app); m.Strain == 0 && !starved {
+		m.Strain, m.Load = min(loads.Strain, 1), loads.Peak
+	}
 }
 
 // followAttempt gives the strategy some intervals to ease a miss, and otherwise takes back what it changed.
@@ -188,12 +202,14 @@ func (g *Guard) Collapsed(vm string) string {
 	if need == nil {
 		return ""
 	}
-	const elsewhere = "%s is far below what this hour has always had, so the cause seems to lie elsewhere"
+	const elsewhere = "%s is far below what this hour nearly always has, so the cause seems to lie elsewhere"
 	load, measured := g.throughput(vm)
 	switch {
 	case measured && need.Usual.Collapsed(load):
 		return fmt.Sprintf(elsewhere, "traffic, at "+Figure(load)+" requests/s,")
-	case len(g.tenants[vm]) == 0 && share != nil && need.Usual.Collapsed(*share*float64(g.total(vm).CPU)):
+	case len(g.tenants[vm]) > 0 || g.vms[vm].Scaling == nil:
+		// CPU also rests between the runs of a job. Only the count of machines would follow it down.
+	case share != nil && need.Usual.Collapsed(*share*float64(g.total(vm).CPU)):
 		return fmt.Sprintf(elsewhere, "CPU use")
 	}
 	return ""

@@ -17,7 +17,7 @@ const maxFailures = 6
 type vmRecord struct {
 	// Hot counts the intervals in a row in which the CPU was saturated at its present size.
 	Hot int `json:"hot,omitempty"`
-	// Cool is when that count was last zero.
+	// Cool is when the present run of such intervals began.
 	Cool time.Time `json:"cool,omitzero"`
 	// Exhausted counts the intervals in a row in which the memory was full.
 	Exhausted int `json:"exhausted,omitempty"`
@@ -25,8 +25,9 @@ type vmRecord struct {
 	// full since the VM last grew.
 	Cached bool `json:"cached,omitempty"`
 	Roomy  bool `json:"roomy,omitempty"`
-	// Size is what the VM had in the last interval.
+	// Size and Count are what the VM had in the last interval.
 	Size     resources.Size `json:"size"`
+	Count    int64          `json:"count,omitempty"`
 	Failures []failure      `json:"failures,omitempty"`
 
 	// The rest serves the week's plan. First and FirstCount are what there was at first sight.
@@ -74,7 +75,7 @@ func (g *Guard) watch(vm tuner.VM) {
 	} else if g.OutOfMemory(vm.Name) || g.memoryShrinkHurt(vm.Name, record.Size) {
 		record.fail(failure{Memory: size.Memory, Load: g.load(vm.Name)})
 	}
-	record.Size = size
+	record.Size, record.Count = size, vm.Count()
 	g.shortages[vm.Name] = g.findShortage(vm, record)
 }
 

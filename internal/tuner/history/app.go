@@ -48,7 +48,10 @@ type AppHour struct {
 // Response times are averaged as logarithms of their ratio to quickest.
 const quickest = 1e-5
 
-var appColumns = []column{{mean, 0.02, 0.01}, {peak, 0.02, 0.01}, {mean, 0.0002, 100}, {mean, 0.1, 0.005}, {peak, 1, 1}}
+var appColumns = []column{
+	{mean, 0.02, 0.01, plenty}, {peak, 0.02, 0.01, plenty},
+	{mean, 0.0002, 100, 40}, {mean, 0.1, 0.005, 2}, {peak, 1, 1, 2},
+}
 
 // read turns a reading into figures, and makes it the previous one.
 func (p *previous) read(latest Service) reading {

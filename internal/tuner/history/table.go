@@ -18,11 +18,16 @@ const (
 )
 
 // column describes one stored quantity. A figure is kept as its logarithm, in steps of precision, so it is good
-// to that share of itself. Figures below least count as zero.
+// to that share of itself. Figures below least count as zero, and those above most are damage.
 type column struct {
-	summary          summary
-	precision, least float64
+	summary                summary
+	precision, least, most float64
 }
+
+// plenty is more than any machine has or any application serves.
+const plenty = 1e12
+
+func (c column) holds(figure float64) bool { return figure >= 0 && figure <= c.most }
 
 // unknownCode marks an hour without a reading.
 const unknownCode = -1
@@ -37,10 +42,10 @@ func (c column) encode(figure float64) int64 {
 }
 
 func (c column) decode(code int64) float64 {
-	if code == unknownCode {
-		return math.NaN()
+	if figure := c.least * math.Expm1(float64(code)*c.precision); c.holds(figure) {
+		return figure
 	}
-	return c.least * math.Expm1(float64(code)*c.precision)
+	return math.NaN()
 }
 
 // cell gathers one column's readings during an hour.
@@ -81,7 +86,8 @@ func hourOf(t time.Time) int64 { return (t.Unix() - 1) / 3600 }
 
 // Missing returns the start of what Prometheus should be asked for, if anything is missing before now.
 func (t *table) Missing(now time.Time, interval time.Duration) (from time.Time, missing bool) {
-	if oldest := now.Add(-Kept); t.Complete.Before(oldest) {
+	// A clock that was far ahead has pushed the past out.
+	if oldest := now.Add(-Kept); t.Complete.Before(oldest) || t.Complete.After(now.Add(time.Hour)) {
 		return oldest, true
 	}
 	return t.Complete, now.Sub(t.Complete) > interval+longestPause
@@ -110,9 +116,8 @@ func (t *table) observe(columns []column, latest reading, interval time.Duration
 		t.store(columns, t.moveTo(columns, hour))
 	}
 	for i, figure := range latest.figures {
-		if !math.IsNaN(figure) {
-			t.Open[i] = columns[i].merge(t.Open[i], cell{Figure: figure, Count: 1})
-			t.Open[i].Figure = noise.Round(t.Open[i].Figure)
+		if columns[i].holds(figure) {
+			t.addOpen(i, columns[i], cell{Figure: figure, Count: 1})
 		}
 	}
 }
@@ -124,7 +129,7 @@ func (t *table) fill(columns []column, past []reading, now time.Time) {
 	for _, r := range past {
 		row := keptHours - int(t.Hour-hourOf(r.time))
 		for i, figure := range r.figures {
-			if at := row*len(columns) + i; row >= 0 && row <= keptHours && !math.IsNaN(figure) {
+			if at := row*len(columns) + i; row >= 0 && row <= keptHours && columns[i].holds(figure) {
 				cells[at] = columns[i].merge(cells[at], cell{Figure: figure, Count: 1})
 			}
 		}
@@ -136,11 +141,22 @@ func (t *table) fill(columns []column, past []reading, now time.Time) {
 				codes[i][row] = max(codes[i][row], c.encode(found.Figure))
 			}
 		}
-		t.Open[i] = c.merge(t.Open[i], cells[keptHours*len(columns)+i])
-		t.Open[i].Figure = noise.Round(t.Open[i].Figure)
+		t.addOpen(i, c, cells[keptHours*len(columns)+i])
 	}
 	t.store(columns, codes)
 	t.Complete = now
+}
+
+// addOpen adds readings to the open hour, which keeps few digits so that it is small to store.
+func (t *table) addOpen(i int, c column, more cell) {
+	if t.Open[i].Count < 0 || !c.holds(t.Open[i].Figure) {
+		t.Open[i] = cell{}
+	}
+	sum := c.merge(t.Open[i], more)
+	t.Open[i] = cell{Figure: noise.Round(sum.Figure), Count: sum.Count}
+	if c.summary == peak && t.Open[i].Figure < sum.Figure {
+		t.Open[i].Figure = noise.Round(1.001 * sum.Figure)
+	}
 }
 
 // moveTo makes hour the open one, and returns the codes of the hours before it. If the clock was set back,
@@ -172,7 +188,7 @@ func (t *table) codes(i int, c column, last int64) []int64 {
 		}
 	}
 	open := int64(unknownCode)
-	if i < len(t.Open) && t.Open[i].Count > 0 {
+	if i < len(t.Open) && t.Open[i].Count > 0 && c.holds(t.Open[i].Figure) {
 		open = c.encode(t.Open[i].Figure)
 	}
 	stored = append(stored, open)

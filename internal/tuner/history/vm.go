@@ -33,9 +33,9 @@ type VMHour struct {
 }
 
 var vmColumns = []column{
-	{mean, 0.02, 50}, {peak, 0.02, 50},
-	{peak, 0.01, 16}, {mean, 0.05, 64},
-	{mean, 0.01, 10}, {mean, 0.01, 16}, {mean, 0.02, 0.01},
+	{mean, 0.02, 50, plenty}, {peak, 0.02, 50, plenty},
+	{peak, 0.01, 16, plenty}, {mean, 0.05, 64, plenty},
+	{mean, 0.01, 10, plenty}, {mean, 0.01, 16, plenty}, {mean, 0.02, 0.01, plenty},
 }
 
 func (u Use) reading() reading {

@@ -173,7 +173,7 @@ func (q queue) millicores(work float64) float64 {
 // queue takes the tenant with the least slack. Each of its VMs gets an equal part.
 func (s *subject) queue(w work, m margin) queue {
 	// A percentile of the response time suffers more from a queue than the mean does, up to about this much.
-	// It is no percentile if time on the CPUs is most of it.
+	// The part that queues is still at most the share computing of the whole response time.
 	const tail, computing, leastSlack = 3, 0.7, 0.1
 	q := queue{busy: m.busy}
 	for _, t := range s.tenants {

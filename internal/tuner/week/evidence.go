@@ -13,7 +13,6 @@ import (
 func (s *subject) evidence(cpu cpuPlan, memory memoryPlan, measured time.Duration) string {
 	const noticeablyMore = 1.05
 	var parts []string
-	over := ", over " + Span(measured)
 	if peak := highest(cpu.hourly); peak > 0 {
 		parts = append(parts, fmt.Sprintf("CPU peak %s cores%s", figure(peak/1000), s.when(cpu.hourly)))
 	}
@@ -23,7 +22,9 @@ func (s *subject) evidence(cpu cpuPlan, memory memoryPlan, measured time.Duratio
 	if len(parts) == 0 {
 		return ""
 	}
-	parts[len(parts)-1] += over
+	if measured > 0 {
+		parts[len(parts)-1] += ", over " + Span(measured)
+	}
 	if highest(cpu.hourly) > noticeablyMore*float64(s.vm.CPU.Ceil(roundCPU(cpu.size))) {
 		parts = append(parts, "CPU is below its peak, which is rare or can wait")
 	}

@@ -12,6 +12,9 @@ import (
 
 func known(figure float64) bool { return !math.IsNaN(figure) }
 
+// current reports whether a series has a figure from the last day.
+func current(hourly []float64) bool { return slices.ContainsFunc(last(hourly, hoursInDay), known) }
+
 func sorted(figures []float64) []float64 {
 	figures = slices.DeleteFunc(slices.Clone(figures), math.IsNaN)
 	slices.Sort(figures)

@@ -36,8 +36,10 @@ type moment struct {
 	// cpu and memory are what is used at no load.
 	cpu, cpuPerLoad, memory, memoryPerLoad, cache float64
 	load, offered, responseTime, errorRatio       float64
-	// noUsage and noSample leave gaps.
-	noUsage, noSample bool
+	// values are the parameters, which the past may have had.
+	values []int64
+	// noUsage, noMemory and noSample leave gaps.
+	noUsage, noMemory, noSample bool
 }
 
 func (m *moment) day() int  { return int(m.age / day) }
@@ -50,10 +52,11 @@ func (m *moment) usage() tuner.Usage {
 		return tuner.Usage{}
 	}
 	cpu, memory := float64(m.size.CPU), float64(m.size.Memory)
-	return tuner.Usage{
-		CPU:    new((m.cpu + m.cpuPerLoad*m.load) / cpu),
-		Memory: new(m.usedMemory() / memory), Cache: new(m.cache / memory),
+	usage := tuner.Usage{CPU: new((m.cpu + m.cpuPerLoad*m.load) / cpu)}
+	if !m.noMemory {
+		usage.Memory, usage.Cache = new(m.usedMemory()/memory), new(m.cache/memory)
 	}
+	return usage
 }
 
 func (m *moment) sample() tuner.Sample {
@@ -100,7 +103,7 @@ func newShop(age time.Duration, plants ...plant) *shop {
 		m, when := s.at(end-step/2), start.Add(end)
 		uses = append(uses, history.Use{Time: when, Size: m.size, Count: 1, Usage: m.usage()})
 		if !m.noSample {
-			services = append(services, history.Service{Time: when, Sample: m.sample(), Values: []int64{}})
+			services = append(services, history.Service{Time: when, Sample: m.sample(), Values: m.values})
 		}
 	}
 	s.past.VM("web").Fill(uses, start.Add(age))
@@ -114,7 +117,7 @@ func (s *shop) at(age time.Duration) *moment {
 	m := &moment{
 		age: age, size: resources.Size{CPU: 16000, Memory: 32 << 10},
 		cpu: baseCPU, cpuPerLoad: cpuPerLoad, memory: baseMemory, memoryPerLoad: memoryPerLoad,
-		load: nightLoad + (peakLoad-nightLoad)*wave, responseTime: slo / 4,
+		load: nightLoad + (peakLoad-nightLoad)*wave, responseTime: slo / 4, values: []int64{},
 	}
 	for _, change := range s.plants {
 		change(m)

@@ -2,6 +2,7 @@ package week_test
 
 import (
 	"testing"
+	"time"
 
 	"cotuner.io/cotuner/internal/tuner/week"
 )
@@ -41,4 +42,17 @@ func TestAJobThatRanOnceKeepsItsMemoryForFiveWeeks(t *testing.T) {
 			t.Errorf("after 36 days the size is %v, want %v as if there had been no job", got, want)
 		}
 	})
+}
+
+func TestALongJobIsNotCountedTwiceWhenParametersChangeAsItStarts(t *testing.T) {
+	const job = 8000
+	got := newShop(14*day+8*time.Hour, func(m *moment) {
+		if m.hour() < 9 {
+			m.memory += job
+		}
+		if m.age < 14*day {
+			m.values = []int64{1}
+		}
+	}).need(t)
+	wantBetween(t, "the peak of memory", got.PeakMemory, job+baseMemory, 1.05*(job+peakMemory))
 }

@@ -39,16 +39,15 @@ func (s *subject) planMemory(w work) memoryPlan {
 	if !slices.ContainsFunc(used, known) {
 		return memoryPlan{size: float64(s.size.Memory)}
 	}
-	p := memoryPlan{hourly: used}
+	var p memoryPlan
 	if len(s.tenants) > 0 {
 		p = s.byLoad(used, w)
+	} else {
+		p = s.byCPU(used)
 	}
 	peak := highest(p.hourly)
 	if band := s.problem.Bands.Memory; s.problem.Goal == tuner.Utilization || len(s.tenants) == 0 {
 		p.size, p.least = max(p.size, peak/band.Middle()), max(p.least, peak/band.High)
-	}
-	if len(s.tenants) == 0 {
-		p.size = max(p.size, s.surgeByCPU(used)/surgeFill)
 	}
 	if leak := leaking(p.hourly); leak > 0 {
 		p.size, p.rising = p.size+min(leak, peak), true
@@ -63,33 +62,36 @@ func (s *subject) planMemory(w work) memoryPlan {
 	return p
 }
 
-// surgeByCPU is the memory in a surge for a VM whose load is not measured, so that its CPU use stands for it.
-// The busiest tenth of the hours may be jobs, which do not surge.
-func (s *subject) surgeByCPU(used []float64) float64 {
+// byCPU is byLoad for a VM whose load is not measured, so that its CPU use stands for it.
+func (s *subject) byCPU(used []float64) memoryPlan {
+	// The busiest tenth of the hours may be jobs, which do not surge.
 	const ordinary, busiest = 0.9, 1.15
-	cpu := s.series(func(i int) float64 { return s.hours[i].PeakCPU / s.hours[i].Count })
-	busy := quantile(cpu, ordinary)
-	slope, found := slopeOf(cpu, used, busy)
+	cpu := s.series(func(i int) float64 { return s.hours[i].PeakCPU / s.fewest(i) })
+	slope, found := slopeOf(cpu, used, quantile(cpu, ordinary))
 	if !found {
-		return 0
+		return memoryPlan{hourly: used}
 	}
-	peak := min(highest(used), busiest*quantile(used, ordinary))
-	return peak + (Surge-1)*max(min(peak-under(cpu, used, slope).base, slope*busiest*busy), 0)
+	shares := s.series(func(i int) float64 { return s.share(s.hours[i].PeakCPU, float64(s.size.CPU)) })
+	hourly := s.series(func(i int) float64 {
+		if added := shares[i] - cpu[i]; added > 0.05*cpu[i] {
+			return used[i] + slope*added
+		}
+		return used[i]
+	})
+	peak := min(highest(hourly), busiest*quantile(hourly, ordinary))
+	loaded := min(peak-under(cpu, used, slope).base, slope*busiest*quantile(shares, ordinary))
+	return memoryPlan{hourly: hourly, size: (peak + (Surge-1)*max(loaded, 0)) / surgeFill}
 }
 
 // byLoad replays each hour on the application as it is now: its load as it was and in a surge, with whatever else
 // took memory then.
 func (s *subject) byLoad(used []float64, w work) memoryPlan {
-	load := s.series(func(i int) float64 { return s.peakLoad[i] * w.credible[i] / s.hours[i].Count })
+	load := s.series(func(i int) float64 { return s.peakLoad[i] * w.credible[i] / s.fewest(i) })
 	fits, measured := s.memoryFits(load, used)
 	p := memoryPlan{present: fits[len(fits)-1], hourly: make([]float64, len(used)), surges: true}
 	var surge float64
 	for i := range used {
-		// The machines that there are now share the load, unless their number follows it.
-		share := load[i]
-		if s.vm.Scaling == nil {
-			share *= s.hours[i].Count / float64(s.vm.Count())
-		}
+		share := s.share(load[i]*s.fewest(i), float64(s.size.CPU)/w.present.slope)
 		p.hourly[i] = p.present.at(share) + max(used[i]-fits[i].at(load[i]), 0)
 		if !known(load[i]) {
 			p.hourly[i], share = used[i], 0
@@ -105,6 +107,20 @@ func (s *subject) byLoad(used []float64, w work) memoryPlan {
 		p.least = max(p.least, surge/w.growth/jitter)
 	}
 	return p
+}
+
+// fewest is the number of machines at an hour's peak of memory, which came before one was added or after one left.
+func (s *subject) fewest(i int) float64 {
+	const precision = 1.02
+	return max(math.Floor(precision*s.hours[i].Count), 1)
+}
+
+// share is one machine's part of some work. If the number of machines follows the work, each may get all it can carry.
+func (s *subject) share(total, carried float64) float64 {
+	if scaling := s.vm.Scaling; scaling != nil {
+		return max(min(total/float64(max(scaling.Min, 1)), carried), total/float64(max(scaling.Max, 1)))
+	}
+	return total / float64(s.vm.Count())
 }
 
 // memoryFits has a line for each hour. Parameters change what memory an application takes, so each stretch between
@@ -130,6 +146,11 @@ func (s *subject) memoryFits(load, used []float64) (fits []line, measured bool) 
 			}
 			fit := under(load[start:end], stretch, slope)
 			slope = fit.slope
+			if previous != nil && end-start < hoursInDay {
+				usual := quantile(load[start:end], 0.5)
+				rise := max(fit.at(usual)-previous.at(usual), 0)
+				fit.base -= min(rise, earlierJob(load, used, fits[:unfitted], start, end))
+			}
 			for i := unfitted; i < end; i++ {
 				if fits[i] = fit; i < start && previous != nil && previous.at(load[i]) > fit.at(load[i]) {
 					fits[i] = *previous
@@ -147,6 +168,19 @@ func (s *subject) memoryFits(load, used []float64) (fits []line, measured bool) 
 		fits[i] = *previous
 	}
 	return fits, measured
+}
+
+// earlierJob is the memory that a job took throughout the same hours a day or a week before. A stretch that lies
+// inside its next run would otherwise take it for the application's own.
+func earlierJob(load, used []float64, fits []line, start, end int) (memory float64) {
+	for _, before := range []int{hoursInDay, hoursInWeek} {
+		var excess []float64
+		for i := max(start-before, 0); i < min(end-before, len(fits)); i++ {
+			excess = append(excess, used[i]-fits[i].at(load[i]))
+		}
+		memory = max(memory, quantile(excess, 0.2))
+	}
+	return memory
 }
 
 // guessSlope takes all memory that is not declared to grow with the load, as far as the busiest hour bears that out.

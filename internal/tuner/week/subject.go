@@ -108,6 +108,13 @@ func (s *subject) need() Need {
 
 	work := s.work()
 	cpu, memory := s.planCPU(work), s.planMemory(work)
+	// Nothing vouches for less of a resource that is no longer measured.
+	if !current(cpu.hourly) {
+		cpu.size = max(cpu.size, float64(s.size.CPU))
+	}
+	if !current(memory.hourly) {
+		memory.size = max(memory.size, float64(s.size.Memory))
+	}
 	need.Size = resources.Size{CPU: roundCPU(cpu.size), Memory: RoundMemory(memory.size)}
 	need.Least = resources.Size{CPU: int64(cpu.least), Memory: int64(memory.least)}.Min(need.Size)
 	need.PeakCPU, need.HourCPU = noise.Round(cpu.peak), int64(cpu.hour)
@@ -127,11 +134,15 @@ func (s *subject) need() Need {
 	return need
 }
 
-// known is the time for which the VM's use was measured and, unless only use counts, its applications' load.
+// known is the time for which all that is measured today was measured: CPU, memory and, unless only use counts,
+// the applications' load.
 func (s *subject) known() time.Duration {
+	cpu := current(s.series(func(i int) float64 { return s.hours[i].CPU }))
+	memory := current(s.series(func(i int) float64 { return s.hours[i].Memory }))
 	var hours time.Duration
 	for i, h := range s.hours[:len(s.hours)-1] {
-		if (known(h.CPU) || known(h.Memory)) && (known(s.load[i]) || s.problem.Goal == tuner.Utilization) {
+		used := (known(h.CPU) || !cpu) && (known(h.Memory) || !memory) && (known(h.CPU) || known(h.Memory))
+		if used && (known(s.load[i]) || s.problem.Goal == tuner.Utilization) {
 			hours += time.Hour
 		}
 	}
@@ -141,26 +152,43 @@ func (s *subject) known() time.Duration {
 // chronic is the hours of a week in which an SLO must be missed for that to be more than an incident.
 const chronic = 6
 
-// starved says why use understates need: an application that cannot serve its load looks idle. It is cured once it
-// has served more than it could then, or has gone a day without a miss.
+// starved says why use understates need: an application that cannot serve its load looks idle.
 func (s *subject) starved() string {
-	const clearlyMore = 1.05
 	for _, t := range s.tenants {
-		var stalledAt []float64
-		var since int
-		for i := max(len(s.hours)-hoursInWeek, 0); i < len(s.hours); i++ {
-			if t.missed(i) {
-				stalledAt, since = append(stalledAt, t.hours[i].Load), i+1
-			}
-		}
-		served := highest(s.series(func(i int) float64 { return t.hours[i].Load })[since:])
-		cured := len(s.hours)-since >= hoursInDay || served >= clearlyMore*quantile(stalledAt, 0.5)
-		if len(stalledAt) >= chronic && !cured {
+		if hours := t.stalledHours(); hours > 0 && s.problem.Goal != tuner.Utilization {
 			return fmt.Sprintf("%s missed its SLO in %d hours of the last week, and a starved application looks idle",
-				t.Name, len(stalledAt))
+				t.Name, hours)
 		}
 	}
 	return ""
+}
+
+// stalledHours counts the last week's missed hours, if they show a load that the application cannot serve. They do
+// not if it mostly serves that load well, has since served more, or has gone a day without a miss.
+func (t tenant) stalledHours() int {
+	const same, clearlyMore = 0.97, 1.05
+	loads := make([]float64, len(t.hours))
+	var stalledAt []float64
+	first, since := max(len(loads)-hoursInWeek, 0), 0
+	for i := first; i < len(loads); i++ {
+		if loads[i] = t.hours[i].Load; t.missed(i) {
+			stalledAt, since = append(stalledAt, loads[i]), i+1
+		}
+	}
+	limit := quantile(stalledAt, 0.5)
+	if len(stalledAt) < chronic || len(loads)-since >= hoursInDay || highest(loads[since:]) >= clearlyMore*limit {
+		return 0
+	}
+	var served int
+	for i := first; i < len(loads); i++ {
+		if loads[i] >= same*limit && !t.missed(i) {
+			served++
+		}
+	}
+	if served > len(stalledAt) {
+		return 0
+	}
+	return len(stalledAt)
 }
 
 // roundCPU rounds millicores up to a size that a person would choose.

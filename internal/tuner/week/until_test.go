@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/tuner/week"
 )
 
 func TestUntilSaysWhenEnoughWillBeKnown(t *testing.T) {
@@ -56,4 +57,22 @@ func TestWithNoRequiredHistoryThePlanStartsAfterADay(t *testing.T) {
 			t.Errorf("after %v, the need is %+v", age, plan["web"])
 		}
 	}
+}
+
+func TestWeeksOfCPUDoNotVouchForMemoryThatWasJustFirstMeasured(t *testing.T) {
+	eachKind(t, func(t *testing.T, need func(*shop) week.Need) {
+		got := need(newShop(14*day, func(m *moment) { m.noMemory = m.age < 14*day-3*time.Hour }))
+		if got.Until.IsZero() || got.Known > 3*time.Hour {
+			t.Errorf("%v are known, and savings wait until %v", got.Known, got.Until)
+		}
+	})
+}
+
+func TestMemoryThatIsNoLongerMeasuredIsKeptWhileCPUIsSaved(t *testing.T) {
+	eachKind(t, func(t *testing.T, need func(*shop) week.Need) {
+		got := need(newShop(14*day, func(m *moment) { m.noMemory = m.age > 2*day }))
+		if !got.Until.IsZero() || got.Size.Memory != 32<<10 || got.Size.CPU >= 8000 {
+			t.Errorf("the size is %v, and savings wait until %v", got.Size, got.Until)
+		}
+	})
 }

@@ -15,8 +15,9 @@ type Usual struct {
 	Load float64 `json:"load,omitempty"`
 	// Low is what this hour has nearly always had, likewise.
 	Low float64 `json:"low,omitempty"`
-	// JobHour means that a job runs at some time in this hour on most days.
+	// JobHour means that a job runs at some time in this hour on most days, and JobNext the same of the next hour.
 	JobHour bool `json:"jobHour,omitempty"`
+	JobNext bool `json:"jobNext,omitempty"`
 }
 
 // Use is clearly above the usual if it exceeds it by a share and by an amount.
@@ -38,7 +39,7 @@ func (u Usual) Busier(load float64) bool { return load > loadShare*u.Load+1 }
 // BusierCPU is Busier for a VM with no application.
 func (u Usual) BusierCPU(cpu float64) bool { return cpu > cpuShare*u.Load+cpuAmount }
 
-// Collapsed reports whether the load, or without an application the CPU, is far below what this hour has always had.
+// Collapsed reports whether the load, or without an application the CPU, is far below what this hour nearly always has.
 func (u Usual) Collapsed(level float64) bool {
 	const far = 0.25
 	return level < far*u.Low
@@ -54,8 +55,9 @@ func (s *subject) usual(w work, memory memoryPlan) Usual {
 	}), hoursInDay), 0.5)
 	if len(s.tenants) == 0 {
 		levels = s.series(func(i int) float64 { return s.hours[i].CPU })
-		u.CPU = quantile(last(levels, hoursInWeek), ordinary)
-		u.Memory = quantile(last(memory.hourly, hoursInWeek), ordinary)
+		// A job may last all night, so only the quieter half of the hours is surely without one.
+		u.CPU = quantile(last(levels, hoursInWeek), 0.5)
+		u.Memory = quantile(last(s.series(func(i int) float64 { return s.hours[i].Memory }), hoursInWeek), 0.5)
 	}
 
 	// Until there is an earlier day, the last hours stand in for it.
@@ -70,7 +72,9 @@ func (s *subject) usual(w work, memory memoryPlan) Usual {
 	if len(s.tenants) == 0 {
 		u.Load = quantile(thisHour(peaks), ordinary)
 	}
-	u.JobHour = u.Job(quantile(thisHour(peaks), 0.5), 0, usualLoad, float64(s.vm.Count()))
+	machines := float64(s.vm.Count())
+	u.JobHour = u.Job(quantile(thisHour(peaks), 0.5), 0, usualLoad, machines)
+	u.JobNext = u.Job(quantile(sameHour(peaks, 1), 0.5), 0, quantile(sameHour(s.peakLoad, 1), ordinary), machines)
 	for _, figure := range []*float64{&u.CPU, &u.CPUPerLoad, &u.Memory, &u.MemoryPerLoad, &u.Load, &u.Low} {
 		*figure = noise.Round(*figure)
 	}

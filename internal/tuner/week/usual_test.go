@@ -32,7 +32,7 @@ func TestUsualTellsAJobFromRequests(t *testing.T) {
 
 func TestUsualKnowsTheHourOfAJob(t *testing.T) {
 	eachKind(t, func(t *testing.T, need func(*shop) week.Need) {
-		for hour, want := range map[time.Duration]bool{0: false, 1: true, 2: false, 14: false} {
+		for hour, want := range map[time.Duration]bool{0: false, 1: true, 2: false, 4: false} {
 			if got := need(jobShop(hour)).Usual; got.JobHour != want {
 				t.Errorf("at %02d:00, JobHour should be %t in %+v", hour, want, got)
 			}

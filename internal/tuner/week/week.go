@@ -147,7 +147,7 @@ func basisOf(
 	}
 	add(float64(vm.Count()), float64(vm.MemoryOverhead), float64(seen.Config.VMs[vm.Name].Memory))
 	if vm.Scaling != nil {
-		add(float64(vm.Scaling.Min), float64(vm.Scaling.Max))
+		add(float64(vm.Scaling.Min), float64(vm.Scaling.Max), float64(seen.Config.VMs[vm.Name].CPU))
 	}
 	for _, app := range tenants {
 		add(float64(past.App(app.Name).Revision), app.SLO.ResponseTime, app.SLO.MaxErrorRatio)

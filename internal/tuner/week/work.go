@@ -68,12 +68,13 @@ func (s *subject) cost(base float64, from, to int) float64 {
 }
 
 // presentFrom is the first hour that shows the application as it is now: a day ago, or after its parameters last
-// changed if there have been a few hours since.
+// changed if there have been a few hours since. An hour with only a trickle of requests shows nothing of their cost.
 func (s *subject) presentFrom() int {
-	const fewest = 4
-	from, measured := len(s.hours), 0
+	const fewest, trickle = 4, 0.05
+	from, measured, least := len(s.hours), 0, trickle*quantile(s.load, 0.9)
 	for from > 0 && measured < hoursInDay && (!s.retuned[from-1] || measured < fewest) {
-		if from--; s.load[from] > 0 {
+		from--
+		if s.load[from] > least {
 			measured++
 		}
 	}

@@ -1,0 +1,58 @@
+package guard_test
+
+import (
+	"testing"
+	"time"
+
+	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/tuner/history"
+)
+
+// withPast gives the rig eight days like its present interval, and the default for how much must be known.
+func (r *rig) withPast() *rig {
+	r.problem.RequiredHistory = tuner.NewProblem(1).RequiredHistory
+	r.seen.Time = time.Date(2026, time.March, 2, 12, 0, 0, 0, time.UTC)
+	for _, vm := range r.problem.VMs {
+		var uses []history.Use
+		var services []history.Service
+		for at := r.seen.Time.Add(-8 * 24 * time.Hour); at.Before(r.seen.Time); at = at.Add(time.Hour) {
+			uses = append(uses, history.Use{Time: at, Size: r.seen.Config.VMs[vm.Name], Usage: r.seen.Usage[vm.Name]})
+			services = append(services, history.Service{Time: at, Sample: healthy})
+		}
+		r.past.VM(vm.Name).Fill(uses, r.seen.Time)
+		r.past.App("app").Fill(services, r.seen.Time)
+	}
+	return r
+}
+
+// nextWindow moves on to the start of a restart window.
+func (r *rig) nextWindow(after time.Duration) {
+	r.seen.Time = r.seen.Time.Add(after)
+	r.seen.MayRestart, r.seen.WindowOpened = true, r.seen.Time
+}
+
+func TestAParameterRestartsForASavingOnceAWeekEvenAfterAMiss(t *testing.T) {
+	const day = 24 * time.Hour
+	r := newRig(t)
+	r.problem.Apps[0].Parameters[0].NeedsRestart = true
+	r.withPast().use("db", 0.99, 0.3)
+	for range 3 {
+		r.seen.Time = r.seen.Time.Add(r.problem.Interval)
+		r.step(slow)
+	}
+	r.use("db", 0.2, 0.3)
+
+	for _, window := range []struct {
+		after      time.Duration
+		wish, want int64
+	}{
+		{after: day, wish: 80, want: 80},
+		{after: day, wish: 60, want: 80},
+		{after: day, wish: 90, want: 90},
+		{after: 6 * day, wish: 60, want: 60},
+	} {
+		r.nextWindow(window.after)
+		r.step(healthy, set("threads", window.wish))
+		r.wantValue("threads", window.want)
+	}
+}
