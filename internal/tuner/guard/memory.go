@@ -54,15 +54,7 @@ func (g *Guard) memoryShortage(vm tuner.VM, record *vmRecord) (memory int64, rea
 	atShare := fmt.Sprintf("memory is at %.0f%%", 100**share)
 	switch {
 	case g.ranOut(vm.Name) && (run > 0 || g.week != nil || g.Problem.Goal == tuner.Utilization):
-		// Full memory does not show how much is missing, so the steps get longer.
-		g.keepMemory(record, now+now/4)
-		if g.Seen.Passive {
-			g.keepMemory(record, now+now/2)
-		}
-		if record.Exhausted > 1 && failing {
-			return 2 * now, atShare + " again, and requests fail"
-		}
-		return now + now/2, atShare + ", and nothing can wait for memory"
+		return g.rescue(record, now, failing, atShare)
 	case *share >= Full && failing && run%sustained == 0:
 		return now + now/2, atShare + ", and requests fail"
 	case *share >= Full && g.suffers(vm.Name) && (run == sustained || run == 2*sustained):
@@ -73,6 +65,18 @@ func (g *Guard) memoryShortage(vm tuner.VM, record *vmRecord) (memory int64, rea
 		return g.tightMemory(vm)
 	}
 	return g.cacheShortage(vm, record, run)
+}
+
+// rescue is the memory for a VM that has run out. That does not show how much is missing, so the steps get longer.
+func (g *Guard) rescue(record *vmRecord, now int64, failing bool, atShare string) (memory int64, reason string) {
+	g.keepMemory(record, now+now/4)
+	if g.Seen.Passive {
+		g.keepMemory(record, now+now/2)
+	}
+	if record.Exhausted > 1 && failing {
+		return 2 * now, atShare + " again, and requests fail"
+	}
+	return now + now/2, atShare + ", and nothing can wait for memory"
 }
 
 // tightMemory is the memory for a VM whose use is above what its goal allows, or zero.

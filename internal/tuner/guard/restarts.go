@@ -88,6 +88,12 @@ func (g *Guard) CanSave(vm string) bool {
 		(!slow(g.vms[vm], g.Seen) || g.Problem.Restarts)
 }
 
+// SavesAnyway reports whether a small saving on a VM would be collected: at no cost, or by a restart that is due.
+func (g *Guard) SavesAnyway(vm string) bool {
+	advised, now := g.state.VMs.Recall(vm).Advised, g.Seen.Config.VMs[vm]
+	return !slow(g.vms[vm], g.Seen) || advised.Max(now) != advised
+}
+
 // unsettled says why this is no moment to take memory from a VM or to restart it, or is empty.
 func (g *Guard) unsettled(vm string) string { return cmp.Or(g.troubled(vm), g.busy(vm)) }
 

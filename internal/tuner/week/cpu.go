@@ -89,7 +89,7 @@ func (s *subject) bySLO(w work, machines float64) cpuPlan {
 	expected := peak * w.growth
 	if slices.Contains(s.chronicMisses(), true) {
 		limit.aim = 1
-		if !slices.ContainsFunc(s.tenants, tenant.countsLosses) {
+		if !s.rescued && !slices.ContainsFunc(s.tenants, tenant.countsLosses) {
 			expected *= unseen
 		}
 	}
@@ -192,7 +192,7 @@ func (s *subject) queue(w work, m margin) queue {
 }
 
 // unqueued is a tenant's response time in its busiest good hours, less the wait for this VM's CPU. It is the higher
-// of that of the whole history, which has the highest loads, and that of the application as it is now.
+// of that in the latest hours with the history's highest loads, and that of the application as it is now.
 func (s *subject) unqueued(t tenant, w work) float64 {
 	times := s.series(func(i int) float64 {
 		h := s.hours[i]
@@ -211,7 +211,8 @@ func (s *subject) unqueued(t tenant, w work) float64 {
 				picked = append(picked, times[from+i])
 			}
 		}
-		return quantile(picked, 0.5)
+		const latest = 5
+		return quantile(last(picked, latest), 0.5)
 	}
 	return max(busiest(0, 0.95), busiest(s.presentFrom(), 0.8))
 }

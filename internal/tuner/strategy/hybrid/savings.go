@@ -73,8 +73,13 @@ func (s *search) step(resting bool) (best candidate) {
 		if s.low[k] == s.high[k] || resting && !a.NeedsRestart {
 			continue
 		}
-		// A known limit is not lowered, nor one that this search has raised, so that noise cannot rock it.
-		stays := s.guard.Limited(s.app.Name, a.Name) || slices.Contains(s.past.Week.Raised, a.Name)
+		// A known limit is raised only if the busiest hours come near the SLO, and is not lowered. Nor is a parameter
+		// that this search has raised, so that noise cannot rock it.
+		limit := s.guard.Limited(s.app.Name, a.Name)
+		if limit && s.guard.Loads(s.app).Strain < roomy && s.guard.Problem.Goal != tuner.Performance {
+			continue
+		}
+		stays := limit || slices.Contains(s.past.Week.Raised, a.Name)
 		for _, value := range s.scan(k) {
 			if !a.Unordered && value < s.now.Values[k] && stays {
 				continue

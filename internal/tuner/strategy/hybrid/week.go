@@ -51,7 +51,9 @@ func (l *learning) pace(g *guard.Guard, app tuner.App) {
 	}
 	loads, load := g.Loads(app), g.Seen.Apps[app.Name].Throughput
 	peak := noise.Round(max(loads.Peak, 1e-3))
-	fresh := policy != l.Week.Policy || math.Abs(math.Log(peak/l.Week.Load)) > newLoad
+	// A new load moves the best values a little, which is not worth a restart of its own.
+	collectable := g.Problem.Goal == tuner.Performance || slices.ContainsFunc(app.VMs, g.SavesAnyway)
+	fresh := policy != l.Week.Policy || collectable && math.Abs(math.Log(peak/l.Week.Load)) > newLoad
 	switch {
 	case !pays(g, app) || len(app.Parameters) == 0 || load < end*loads.Busy:
 		l.Pace.Calm = curiosity
