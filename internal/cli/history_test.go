@@ -232,7 +232,7 @@ func (l pastLab) testNightlyJob(t *testing.T, namespace string) {
 	})
 	t.Log(&advised.Recommended.CPU, &advised.Recommended.Memory, advised.Evidence)
 	l.run(t, namespace, "explain").succeeds(t, "EVIDENCE", "21 days")
-	l.run(t, namespace, "check").succeeds(t, "21 days of its past are known, so savings can begin at once")
+	l.run(t, namespace, "check").succeeds(t, "21 days of its past are known, so savings need not wait for it")
 
 	vm := standin.NewVM(namespace, "vm", always(16, 96)(0))
 	vm.APIVersion, vm.Kind = "kubevirt.io/v1", "VirtualMachine"

@@ -92,6 +92,10 @@ func (p *pass) planResize(g *group, seen tuner.Observation, decision tuner.Decis
 			best, evidence = best.Max(least), ""
 		}
 	}
+	if usage := seen.Usage[g.Name]; usage.CPU == nil && usage.Memory == nil && g.state.Recommended != nil && to == from {
+		// An interval without metrics is no reason for other advice.
+		best = *g.state.Recommended
+	}
 	standing := best != from && ptr.Equal(g.state.Recommended, &best)
 	if evidence != "" || !standing {
 		g.state.Evidence = evidence

@@ -81,7 +81,8 @@ func (g *group) vm() tuner.VM {
 	return tuner.VM{
 		Name: g.Name, Replicas: int64(len(g.machines)), CPU: cpu, Memory: memory, Shapes: first.Shapes,
 		MemoryOverhead: g.overhead(), Migrates: first.Migrates,
-		ResizeCost: first.ResizeCost, RestartCost: first.RestartCost,
+		ExcludesCache: g.Usage == nil || g.Usage.Memory == "" || g.Usage.Cache != "",
+		ResizeCost:    first.ResizeCost, RestartCost: first.RestartCost,
 	}
 }
 

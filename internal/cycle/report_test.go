@@ -34,6 +34,17 @@ func TestEvidenceIsShownForAVMThatHasItsAdvisedSize(t *testing.T) {
 	}
 }
 
+func TestAdviceStandsThroughAnIntervalWithoutMetrics(t *testing.T) {
+	w := newWorld(t)
+	w.cluster.Spec.Mode = v1alpha1.ModeRecommend
+	w.interval(func(next *tuner.Config) { next.VMs["web"] = large })
+	w.faults["cpu"], w.faults["memory"] = prometheus.Unreachable, prometheus.Unreachable
+	w.interval(nil)
+	if got := *w.report.VMs[0].Recommended; got != large {
+		t.Errorf("it is advised %v", got)
+	}
+}
+
 func TestAWaitIsShownBesideOtherObstacles(t *testing.T) {
 	w := newWorld(t)
 	w.cluster.Spec.Mode, w.waits = v1alpha1.ModeRecommend, map[string]string{"web": "it waits until Monday"}

@@ -95,6 +95,8 @@ type VM struct {
 	Shapes []resources.Size
 	// MemoryOverhead plus the memory of the VM's parameters must always fit in it.
 	MemoryOverhead int64
+	// ExcludesCache means that the figure for its use of memory is meant to leave out the page cache.
+	ExcludesCache bool
 	// Migrates means that every live resize is a migration.
 	Migrates bool
 	// ResizeCost and RestartCost are the costs of doing so to all VMs of an application, to a tuner that plans

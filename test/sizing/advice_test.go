@@ -81,3 +81,13 @@ func TestAdviceStaysUpOnceAJobHasFilledTheMemory(t *testing.T) {
 		}
 	}
 }
+
+func TestIntervalsOfManyHoursStillAddUpToAWeekOfHistory(t *testing.T) {
+	t.Parallel()
+	s := oversized(t)
+	s.Cluster.Spec.Interval.Duration = 6 * hour
+
+	if last := s.play(t, advising.and(noPast), 8*day).last().vm(); last.Recommended.CPU >= last.Size.CPU {
+		t.Errorf("it is advised %v: %s", *last.Recommended, last.Message())
+	}
+}

@@ -169,3 +169,24 @@ func TestAnOverloadEndsWithMemoryInProportionToItsUse(t *testing.T) {
 		t.Errorf("it ends with %v, of which %.0f%% of the memory is in use", last.Size, 100**last.Usage.Memory)
 	}
 }
+
+func TestMemoryThatTheUsersQueryShowsFullOfCacheGrowsLittleOrNotAtAll(t *testing.T) {
+	failing := variant{"a failing dependency", func(s *setup) {
+		s.Troubles = []world.Trouble{{When: sim.Once(hour, hour), Failing: 0.2}}
+	}}
+	inEach(t, []variant{byDefault, failing, failing.and(onXen)}, func(t *testing.T, v variant) {
+		s := given(t, "nightly-job.yaml", sim.Flat(100))
+		s.vm().Memory = bounds("1Gi", "64Gi")
+		database := sim.NewDatabase()
+		database.HotDataPerLoad, database.Files = 0, 200*gib
+		s.guest.Model, s.guest.CacheAsUsed, s.guest.Size = database, true, size(4, 4*gib)
+
+		most := int64(9 * gib)
+		if v.name == byDefault.name {
+			most = 4 * gib
+		}
+		if got := s.play(t, v, 4*hour).last().vm().Size; got.Memory > most {
+			t.Errorf("it ends with %v", got)
+		}
+	})
+}

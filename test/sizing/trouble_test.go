@@ -155,3 +155,14 @@ func TestADependencyThatIsSlowEachNightBarsNoSaving(t *testing.T) {
 		}
 	})
 }
+
+func TestTooFewThreadsAreFoundInAVMThatANightlyJobFills(t *testing.T) {
+	t.Parallel()
+	s := given(t, "shop.yaml", sim.Workweek(600))
+	s.Cluster.Spec.Mode = v1alpha1.ModeAuto
+	s.addJob(0, 2*gib, sim.Every(day, 2*hour, hour))
+
+	if missed := s.play(t, byDefault, day).Missed(0, day); missed > 8*interval {
+		t.Errorf("the SLO was missed for %v", missed)
+	}
+}

@@ -33,7 +33,7 @@ func (r *run) checkHistory(ctx context.Context, about sheet, vm v1alpha1.VM) {
 		about.ok("%s of its past are known and %s required, so savings can begin about %s",
 			period(known), period(required), reader.Now.Add(required-known).UTC().Format("2006-01-02 15:00 MST"))
 	} else {
-		about.ok("%s of its past are known, so savings can begin at once", period(known))
+		about.ok("%s of its past are known, so savings need not wait for it", period(known))
 	}
 }
 

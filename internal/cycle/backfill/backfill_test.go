@@ -278,6 +278,26 @@ func TestAPartialAnswerAddsNothingAndSparesTheOthers(t *testing.T) {
 	}
 }
 
+func TestAFaultInOldWeeksDoesNotHideTheLaterOnes(t *testing.T) {
+	for _, kind := range []prometheus.Kind{prometheus.ManySeries, prometheus.Partial} {
+		var s store
+		s.run("web", 2, 8*gib, 34*day, 0)
+		s.refuse = func(_ context.Context, _ prometheus.Query, steps prometheus.Steps) prometheus.Kind {
+			if steps.First.Before(now.Add(-20 * day)) {
+				return kind
+			}
+			return ""
+		}
+		vm, task := web()
+		r := s.reader()
+		for read(t, r, task); task.Backlog.Pending() && r.Now.Before(now.Add(6*time.Hour)); {
+			r.Now = task.Backlog.Due(r.Now)
+			r.Read(t.Context(), []Task{task}, time.Minute)
+		}
+		near(t, string(kind)+": 17 days ago", ago(vm.History.Hours(now), 17*day).CPU, 1000)
+	}
+}
+
 func TestAPrometheusThatHangsCostsOneQueryAndTheLimit(t *testing.T) {
 	s := store{refuse: func(ctx context.Context, _ prometheus.Query, _ prometheus.Steps) prometheus.Kind {
 		<-ctx.Done()

@@ -83,6 +83,16 @@ func (b *Backlog) narrow(failed time.Duration) bool {
 	return failed > shortestStretch
 }
 
+// passOver leaves a day or two unknown, so that a lasting fault in them does not hide the weeks after.
+func (b *Backlog) passOver(from, to time.Time) {
+	const most = 48 * time.Hour
+	if to.Sub(from) > most {
+		b.narrow(to.Sub(from))
+	} else {
+		b.From = to
+	}
+}
+
 // backOff doubles pause for each failure after the first.
 func backOff(pause time.Duration, failures int) time.Duration {
 	const mostDoublings = 16

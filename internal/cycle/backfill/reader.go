@@ -118,7 +118,15 @@ func (r Reader) handle(all []Task, b *Backlog, err error) {
 		b.narrow(to.Sub(from))
 		r.fail(b, err)
 		r.spareSource(all)
-	case prometheus.ManySeries, prometheus.Partial:
+	case prometheus.ManySeries:
+		b.passOver(from, to)
+		r.fail(b, err)
+	case prometheus.Partial:
+		// A store that is missing may come back within the hour.
+		const patience = 8
+		if b.Failures >= patience {
+			b.passOver(from, to)
+		}
 		r.fail(b, err)
 	default:
 		r.fail(b, err)

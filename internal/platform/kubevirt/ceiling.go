@@ -156,7 +156,7 @@ func (s *state) addWayBackRule(r *rules) {
 	span := resources.Span{Floor: floor.Min(s.size), Ceiling: anySize.Ceiling}
 	for _, shape := range s.shapes {
 		if s.bounds().Holds(shape.size) && !span.Holds(shape.size) {
-			r.add(restart, span, fault.New("NoWayBack",
+			r.addInherent(restart, span, fault.New("NoWayBack",
 				"from instancetype %s the VM could not grow back live to %d CPUs and %s, so it stays larger; "+
 					"narrow its bounds, or state cpu.maxSockets and memory.maxGuest in its instancetypes",
 				shape.name, largest.CPU/core, quantity(largest.Memory)))

@@ -296,7 +296,7 @@ func TestInstancetypeVMStaysWithinReachOfItsLargest(t *testing.T) {
 			}
 			f.boot(standin.WithInstancetype("size8"))
 			machine := f.await("listed", func(m platform.Machine) bool { return len(m.Shapes) == 4 })
-			if hasObstacle(machine, "NoWayBack") == stated {
+			if hasObstacle(machine, "NoWayBack") {
 				t.Errorf("the obstacles are %v", machine.Obstacles)
 			}
 			least := size(1, 1)

@@ -88,7 +88,7 @@ func (w *World) showEntry(e *entry) {
 	memory = min(memory*memoryNoise, 1)
 	cache := min(e.use.pageCache/float64(size.Memory), 1-memory)
 	if e.guest.CacheAsUsed {
-		memory, cache = memory+cache, math.NaN()
+		memory += cache
 	}
 	e.shown.cpu.set(min(cpu*cpuNoise, 1))
 	e.shown.memory.set(memory)

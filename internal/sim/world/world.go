@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/policy"
 	"cotuner.io/cotuner/internal/sim"
 	"cotuner.io/cotuner/internal/tuner/history"
@@ -41,6 +42,9 @@ func New(ctx context.Context, cluster *policy.Cluster, options Options) (*World,
 	for i := range cluster.Spec.VMs {
 		cluster.Spec.VMs[i].Usage = nil
 		w.addEntry(cluster.Spec.VMs[i])
+		if e := w.entries[i]; e.guest.CacheAsUsed {
+			cluster.Spec.VMs[i].Usage = &v1alpha1.UsageQueries{Memory: e.shown.memory.query}
+		}
 	}
 	for i := range cluster.Apps {
 		if err := w.addApp(ctx, &cluster.Apps[i]); err != nil {

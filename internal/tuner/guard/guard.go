@@ -87,12 +87,10 @@ func Review(problem tuner.Problem, state *State, past *history.State, seen tuner
 func (g *Guard) untested() tuner.Observation {
 	seen := g.Seen
 	for _, app := range g.Problem.Apps {
-		misses := &g.state.Apps.Recall(app.Name).Misses
-		if sample, known := seen.Apps[app.Name]; !known || sample.Silent || g.Problem.Goal == tuner.Utilization {
-			// Nothing can judge the test any more.
-			misses.Test = nil
-		}
-		if misses.Test == nil {
+		// A test waits for as long as nothing can judge it, and the history must go on meanwhile.
+		sample, known := seen.Apps[app.Name]
+		waits := !known || sample.Silent || g.Problem.Goal == tuner.Utilization
+		if waits || g.state.Apps.Recall(app.Name).Misses.Test == nil {
 			continue
 		}
 		seen.Usage = maps.Clone(seen.Usage)

@@ -84,10 +84,10 @@ func (g *Guard) beginTest(app tuner.App, m *misses) {
 	g.testNext(app, m, names[:min(len(names), mostTested)])
 }
 
-// hasRoomFor reports whether a parameter's VM has the memory for at least a third of a raise.
+// hasRoomFor reports whether a parameter's VM has, at present, the memory for at least a third of a raise.
 func (g *Guard) hasRoomFor(p tuner.Parameter, to, from int64) bool {
 	added := (p.Memory(to) - p.Memory(from)) / 3
-	used := float64(g.needs[p.VM] + g.undeclared(p.VM))
+	used := float64(g.needs[p.VM] + g.undeclaredNow(p.VM))
 	return added == 0 || used+added <= MemoryFill*float64(g.Seen.Config.VMs[p.VM].Memory)
 }
 
@@ -184,14 +184,21 @@ func (g *Guard) MayGrowForParameters(vm string) bool {
 }
 
 // undeclared is the MiB that a VM uses, now or at the week's peak, beyond what its parameters and overhead declare.
+// A test is over before that peak comes.
 func (g *Guard) undeclared(vm string) int64 {
-	need, share := g.week[vm], g.Seen.Usage[vm].Memory
-	if need == nil || g.state.VMs.Recall(vm).Cached {
+	tested := slices.ContainsFunc(g.tenants[vm], func(app tuner.App) bool {
+		return g.state.Apps.Recall(app.Name).Misses.Test != nil
+	})
+	if g.week[vm] == nil || g.state.VMs.Recall(vm).Cached || tested {
+		return g.undeclaredNow(vm)
+	}
+	return max(g.undeclaredNow(vm), g.week[vm].PeakMemory-g.needs[vm])
+}
+
+func (g *Guard) undeclaredNow(vm string) int64 {
+	share := g.Seen.Usage[vm].Memory
+	if g.week[vm] == nil || g.state.VMs.Recall(vm).Cached || share == nil {
 		return 0
 	}
-	used := need.PeakMemory
-	if share != nil {
-		used = max(used, int64(*share*float64(g.Seen.Config.VMs[vm].Memory)))
-	}
-	return max(used-g.needs[vm], 0)
+	return max(int64(*share*float64(g.Seen.Config.VMs[vm].Memory))-g.needs[vm], 0)
 }

@@ -22,7 +22,8 @@ func (g *Guard) ranOut(vm string) bool {
 }
 
 // watchCache notices a memory figure that includes a cache: it is full from the start, or right after growth, and
-// does no harm. Memory that fills up bit by bit is a leak or a load, and a cache that is measured apart is not in it.
+// does no harm. Memory that fills up bit by bit is a leak or a load. A figure that should have no cache in it
+// is believed until growth shows otherwise.
 func (g *Guard) watchCache(vm string, record *vmRecord) {
 	const brimming = 0.96
 	share := g.Seen.Usage[vm].Memory
@@ -33,7 +34,8 @@ func (g *Guard) watchCache(vm string, record *vmRecord) {
 		return
 	}
 	record.Roomy = record.Roomy || *share < MemoryFill
-	if record.Roomy || g.Seen.Usage[vm].Cache != nil {
+	grown := g.Seen.Config.VMs[vm].Memory > record.First.Memory
+	if record.Roomy || g.vms[vm].ExcludesCache && !grown {
 		record.Cached = false
 	} else if g.anyTenant(vm, tuner.Met) && !g.anyTenant(vm, tuner.Missed) && *share >= brimming {
 		record.Cached = true
@@ -55,16 +57,21 @@ func (g *Guard) memoryShortage(vm tuner.VM, record *vmRecord) (memory int64, rea
 	switch {
 	case g.ranOut(vm.Name) && (run > 0 || g.week != nil || g.Problem.Goal == tuner.Utilization):
 		return g.rescue(record, now, failing, atShare)
-	case *share >= Full && failing && run%sustained == 0:
-		return now + now/2, atShare + ", and requests fail"
-	case *share >= Full && g.suffers(vm.Name) && (run == sustained || run == 2*sustained):
-		return now + now/2, atShare + " and the SLO is missed; a cache may fill it, so it grows only twice"
+	case *share >= Full && (failing || g.suffers(vm.Name)) && g.cacheGrows(run, failing):
+		return now + now/2, atShare + " and the SLO is missed; a cache may fill it, so it grows slowly"
 	case g.week == nil:
 		return 0, ""
 	case g.Problem.Goal == tuner.Utilization:
 		return g.tightMemory(vm)
 	}
 	return g.cacheShortage(vm, record, run)
+}
+
+// cacheGrows reports whether memory that is always full is grown at this point of a run of misses. The cause may lie
+// elsewhere, so that is twice, and then every two hours while requests fail.
+func (g *Guard) cacheGrows(run int, failing bool) bool {
+	pause := max(int(2*time.Hour/g.Problem.Interval), 3*sustained)
+	return run == sustained || run == 2*sustained || failing && run%pause == 0
 }
 
 // rescue is the memory for a VM that has run out. That does not show how much is missing, so the steps get longer.

@@ -1,6 +1,7 @@
 package guard_test
 
 import (
+	"encoding/json"
 	"testing"
 	"time"
 
@@ -55,4 +56,31 @@ func TestAParameterRestartsForASavingOnceAWeekEvenAfterAMiss(t *testing.T) {
 		r.step(healthy, set("threads", window.wish))
 		r.wantValue("threads", window.want)
 	}
+}
+
+func TestMemoryThatFailedBeforeThereWasAPlanIsNotAdvisedAgain(t *testing.T) {
+	r := newRig(t)
+	r.use("web", 0.2, 0.05)
+	const stored = `{"vms":{"web":{"value":{"size":{"cpu":2000,"memory":4000},"failures":[{"memory":2000,"load":100}]}}}}`
+	if err := json.Unmarshal([]byte(stored), &r.state); err != nil {
+		t.Fatal(err)
+	}
+	if got := r.withPast().step(healthy).Recommended.VMs["web"].Memory; got <= 2000 || got >= 4000 {
+		t.Errorf("it is advised %d MiB", got)
+	}
+}
+
+func TestAParameterThatATestRaisedReturnsAfterAnIntervalWithoutASample(t *testing.T) {
+	r := newRig(t).withPast()
+	step := func(sample tuner.Sample) {
+		r.seen.Time = r.seen.Time.Add(r.problem.Interval)
+		r.step(sample)
+	}
+	step(healthy)
+	step(slow)
+	step(slow)
+	r.wantValue("threads", 130)
+	step(tuner.Sample{})
+	step(slow)
+	r.wantValue("threads", 100)
 }

@@ -36,6 +36,8 @@ type misses struct {
 	// Gradual means that it began so, whatever has been tried since.
 	Expected bool `json:"expected,omitempty"`
 	Gradual  bool `json:"gradual,omitempty"`
+	// Recurring means that when it began, the application was known to miss at some load day after day.
+	Recurring bool `json:"recurring,omitempty"`
 	// Own means that it is the strategy's to cure. LastOwn is when a run last was, or had a shortage behind it.
 	Own     bool      `json:"own,omitempty"`
 	LastOwn time.Time `json:"lastOwn,omitzero"`
@@ -88,7 +90,7 @@ type attempt struct {
 
 // diagnose holds an application while its miss may be noise, is being tested, or is not its own.
 func (g *Guard) diagnose(app tuner.App, m *misses, sample tuner.Sample) {
-	g.recallGoodTimes(app, m)
+	g.recallPast(app, m)
 	if m.Test != nil {
 		g.continueTest(app, m)
 	}
@@ -124,19 +126,25 @@ func (g *Guard) holdMiss(app tuner.App, m *misses, testing bool) {
 	default:
 		g.elsewhere[app.Name] = true
 		g.holds[app.Name] = "holding, as the cause seems to lie elsewhere: " +
-			"nothing is short and no parameter helps, yet " + described
+			"nothing is short and no parameter is known to help, yet " + described
 	}
 }
 
 // chronic reports whether a miss is how things now are, so that there are no good times to compare it with.
 func (g *Guard) chronic(m *misses) bool {
 	lasted := g.Seen.Time.Sub(m.Since)
-	return m.Run > 0 && (m.Strain == 0 || lasted > newNormal || m.Gradual && lasted > newNormalIfGradual)
+	return m.Run > 0 && (m.Strain == 0 || m.Recurring || lasted > newNormal || m.Gradual && lasted > newNormalIfGradual)
 }
 
-// recallGoodTimes lets the history stand in for good intervals, for an application that misses at first sight.
-func (g *Guard) recallGoodTimes(app tuner.App, m *misses) {
-	starved := slices.ContainsFunc(app.VMs, func(vm string) bool { return g.week[vm] != nil && g.week[vm].Starved != "" })
+// recallPast lets the history stand in for good intervals, for an application that misses at first sight.
+// It also knows a miss that keeps coming back.
+func (g *Guard) recallPast(app tuner.App, m *misses) {
+	starved := slices.ContainsFunc(app.VMs, func(vm string) bool {
+		return g.week[vm] != nil && g.week[vm].Starved != ""
+	})
+	if m.Run == 1 {
+		m.Recurring = starved
+	}
 	if loads := g.Loads(app); m.Strain == 0 && !starved {
 		m.Strain, m.Load = min(loads.Strain, 1), loads.Peak
 	}

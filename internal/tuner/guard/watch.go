@@ -72,6 +72,11 @@ func (g *Guard) watch(vm tuner.VM) {
 	if g.week != nil {
 		record.Restarts.observe(g.Seen.Time, size)
 		g.keepUndone(vm, record)
+		for _, f := range record.Failures {
+			// These are from before there was a plan, and the history may not show them.
+			g.keepMemory(record, min(f.Memory+f.Memory/4, size.Memory))
+		}
+		record.Failures = nil
 	} else if g.OutOfMemory(vm.Name) || g.memoryShrinkHurt(vm.Name, record.Size) {
 		record.fail(failure{Memory: size.Memory, Load: g.load(vm.Name)})
 	}

@@ -85,12 +85,13 @@ type table struct {
 func hourOf(t time.Time) int64 { return (t.Unix() - 1) / 3600 }
 
 // Missing returns the start of what Prometheus should be asked for, if anything is missing before now.
+// A reading fills one hour, however long its interval.
 func (t *table) Missing(now time.Time, interval time.Duration) (from time.Time, missing bool) {
 	// A clock that was far ahead has pushed the past out.
 	if oldest := now.Add(-Kept); t.Complete.Before(oldest) || t.Complete.After(now.Add(time.Hour)) {
 		return oldest, true
 	}
-	return t.Complete, now.Sub(t.Complete) > interval+longestPause
+	return t.Complete, now.Sub(t.Complete) > min(interval, time.Hour)+longestPause
 }
 
 // Age is the time since the oldest hour that has a reading.
