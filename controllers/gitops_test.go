@@ -85,6 +85,10 @@ func TestAnApplyLoopIsNotFought(t *testing.T) {
 		manifests = s.run("", "helm", "template", "../examples/helm")
 		apply(s)
 	})
+	// A VM that is reverted first would have no memory for the parameter, which would then never be written.
+	s.await("a tuned value", func() bool { return s.settings() != "maxThreads=50\n" })
+	apply(s)
+	reverted := s.vm("web").Generation
 	s.await("the loop to be named", func() bool {
 		apply(s)
 		parameters := s.app.Status.Parameters
@@ -99,7 +103,7 @@ func TestAnApplyLoopIsNotFought(t *testing.T) {
 			t.Fatalf("the settings were written again: %q", settings)
 		}
 	}
-	if generation := s.vm("web").Generation; generation > 3 {
-		t.Errorf("web was changed %d times", generation-1)
+	if generation := s.vm("web").Generation; generation > reverted+2 {
+		t.Errorf("web was changed %d more times", generation-reverted)
 	}
 }

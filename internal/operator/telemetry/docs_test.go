@@ -30,7 +30,10 @@ func TestDocsAndChartAgreeWithTheMetrics(t *testing.T) {
 		close(descs)
 	}()
 	page := read(t, "docs/metrics.md")
-	known := []string{protocol.MetricCPUUsed, protocol.MetricCPUAllowed, protocol.MetricMemory}
+	known := []string{
+		protocol.MetricCPUUsed, protocol.MetricCPUAllowed, protocol.MetricMemory,
+		protocol.MetricCPUSize, protocol.MetricMemorySize,
+	}
 	described := regexp.MustCompile(`fqName: "(cotuner_\w+)", help: "(.*?)", .*variableLabels: \{(.*)\}\}`)
 	for desc := range descs {
 		parts := described.FindStringSubmatch(desc.String())

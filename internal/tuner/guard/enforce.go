@@ -96,7 +96,7 @@ func (g *Guard) fitParameters(safe Plan, needs map[string]int64, reach Reach) {
 				}
 				value, planned := g.Seen.Config.Parameters[app.Name][p.Name], safe.Config.Parameters[app.Name][p.Name]
 				knob, memory := tuner.Knob{App: app.Name, Name: p.Name}, safe.Config.VMs[p.VM].Memory
-				room := max(int64(MemoryFill*float64(memory))-g.undeclared(p.VM), min(g.needs[p.VM], memory))
+				room := g.parameterRoom(p.VM, memory)
 				low, reason := value, safe.Reasons[knob]
 				if !growthOnly {
 					room, reason = memory, fmt.Sprintf("%s has %d MiB, but its parameters and overhead need %d MiB", p.VM, memory, g.needs[p.VM])
@@ -116,4 +116,13 @@ func (g *Guard) fitParameters(safe Plan, needs map[string]int64, reach Reach) {
 			}
 		}
 	}
+}
+
+// parameterRoom is the MiB to which a VM's parameters and overhead may grow, once it has that much memory.
+func (g *Guard) parameterRoom(vm string, memory int64) int64 {
+	present := min(g.needs[vm], memory)
+	if g.ranOut(vm) && memory <= g.Seen.Config.VMs[vm].Memory {
+		return present
+	}
+	return max(int64(MemoryFill*float64(memory))-g.undeclared(vm), present)
 }

@@ -292,3 +292,11 @@ func TestARestartGetsOneIntervalToWarmUp(t *testing.T) {
 	r.step(slow)
 	r.wantSize("web", 2000, 4000)
 }
+
+func TestAParameterDoesNotGrowIntoFullMemoryThatCannotGrow(t *testing.T) {
+	r := newRig(t)
+	r.seen.Frozen = map[tuner.Knob]bool{{Name: "db"}: true}
+	r.use("db", 0.2, 1)
+	r.step(slow, set("pool", 1500))
+	r.wantValue("pool", 1000)
+}
