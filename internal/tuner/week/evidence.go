@@ -26,7 +26,7 @@ func (s *subject) evidence(cpu cpuPlan, memory memoryPlan, measured time.Duratio
 		parts[len(parts)-1] += ", over " + Span(measured)
 	}
 	if highest(cpu.hourly) > noticeablyMore*float64(s.vm.CPU.Ceil(roundCPU(cpu.size))) {
-		parts = append(parts, "CPU is below its peak, which is rare or can wait")
+		parts = append(parts, "a CPU peak that is rare or can wait is not planned for")
 	}
 	if memory.surges {
 		parts = append(parts, "memory has room for twice the load")

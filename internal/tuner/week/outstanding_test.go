@@ -37,7 +37,7 @@ func TestOneOutstandingDaySetsCPUOnlyWhereNoneCanBeAddedInTime(t *testing.T) {
 			}
 			need := s.need(t)
 			wantBetween(t, "the CPU", need.Size.CPU, c.peak, 1.25*c.peak)
-			wantEvidence(t, need, "CPU is below its peak", c.peak < saleCPU)
+			wantEvidence(t, need, "is not planned for", c.peak < saleCPU)
 			wantBetween(t, "the peak memory", need.PeakMemory, saleMemory, 1.05*saleMemory)
 		})
 	}
