@@ -23,7 +23,7 @@ func (g *Guard) enforce(wish Plan, reach Reach, earned map[string]bool) Plan {
 
 	// Shrinks go first, because they make room. Growth is then granted by weight.
 	ledger, order := g.Ledger(), slices.Clone(g.Problem.VMs)
-	slices.SortStableFunc(order, func(a, b tuner.VM) int { return cmp.Compare(g.weight(b.Name), g.weight(a.Name)) })
+	slices.SortStableFunc(order, func(a, b tuner.VM) int { return cmp.Compare(g.Weight(b.Name), g.Weight(a.Name)) })
 	requests := make([]request, len(order))
 	for i, vm := range order {
 		requests[i] = g.request(wish, vm, needs[vm.Name], reach, earned[vm.Name])
@@ -42,7 +42,8 @@ func (g *Guard) enforce(wish Plan, reach Reach, earned map[string]bool) Plan {
 	return safe
 }
 
-func (g *Guard) weight(vm string) (heaviest float64) {
+// Weight is the priority of the most important application on a VM.
+func (g *Guard) Weight(vm string) (heaviest float64) {
 	for _, app := range g.tenants[vm] {
 		heaviest = max(heaviest, app.Priority())
 	}

@@ -55,12 +55,7 @@ func newEntry(g *guard.Guard, vm tuner.VM, past *learning) *entry {
 
 // byWeight gives the most important applications the first claim on the pools.
 func byWeight(entries []*entry) []*entry {
-	weight := func(e *entry) (heaviest float64) {
-		for _, app := range e.tenants {
-			heaviest = max(heaviest, app.Priority())
-		}
-		return heaviest
-	}
+	weight := func(e *entry) float64 { return e.guard.Weight(e.vm.Name) }
 	return slices.SortedStableFunc(slices.Values(entries), func(a, b *entry) int { return cmp.Compare(weight(b), weight(a)) })
 }
 
