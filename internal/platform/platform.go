@@ -34,6 +34,12 @@ type Platform interface {
 	Withdraw(ctx context.Context, machine Machine) error
 }
 
+// NoteKeeper keeps a short text on a machine's own object, where it outlasts every policy and record.
+type NoteKeeper interface {
+	// SetNote makes Inspect give that Note from now on. An empty one removes it.
+	SetNote(ctx context.Context, machine Machine, note string) error
+}
+
 // Progress is the state of a machine's last change.
 type Progress string
 
@@ -83,11 +89,16 @@ type Machine struct {
 	// NewMemberMemory is the memory that a new member of the machine's pool starts with, or zero outside a pool.
 	NewMemberMemory int64
 
+	// Note is what NoteKeeper last stored.
+	Note string
+
 	// Shared says who else manages the fields that hold the machine's size.
 	Shared gitops.Shared
 
 	// Migrates means that every live resize is a migration.
 	Migrates bool
+	// MoveChangesBoot means that a move to another host gives the machine a new Boot, with no restart.
+	MoveChangesBoot bool
 	// ResizeCost and RestartCost are in the units of tuner.VM.
 	ResizeCost, RestartCost float64
 	// Deadline is how long a resize or restart may take before it counts as failed.

@@ -52,6 +52,8 @@ type AppReport struct {
 	Summary string `json:"summary"`
 	// Settled means that the search has come to rest.
 	Settled bool `json:"settled,omitempty"`
+	// Undoing means that the last change hurt, and that this decision takes it back.
+	Undoing bool `json:"undoing,omitempty"`
 	// Elsewhere means that the SLO is missed for a cause that no size or value seems to cure.
 	Elsewhere bool `json:"elsewhere,omitempty"`
 	// ShortOf names the pool that cannot give the application what its SLO needs.

@@ -28,6 +28,13 @@ type Observation struct {
 	Limits map[string]Limits
 	// Frozen holds the knobs that must keep their value for now. They still get a recommendation.
 	Frozen map[Knob]bool
+	// Pending holds the knobs whose last change is still under way. They are frozen too, and stay on trial.
+	Pending map[Knob]bool
+	// Unmade holds the knobs whose last change was never begun, as it waited for its turn or for room.
+	Unmade map[Knob]bool
+	// Disturbed holds the applications that were measured while a change was under way. Their samples can show
+	// harm and shortage, but teach nothing.
+	Disturbed map[string]bool
 	// MayRestart allows changes that restart a VM. WindowOpened is when the window that allows them opened.
 	MayRestart   bool
 	WindowOpened time.Time

@@ -95,7 +95,7 @@ func (g *Guard) report(app tuner.App, report tuner.AppReport) tuner.AppReport {
 	}
 	switch {
 	case g.Undoing(app.Name):
-		report.Summary, report.Settled = g.undo[app.Name].reason, false
+		report.Summary, report.Settled, report.Undoing = g.undo[app.Name].reason, false, true
 	case g.holds[app.Name] != "":
 		report.Summary = g.holds[app.Name]
 	case collapsed != "" && report.Verdict != tuner.Missed:
