@@ -27,17 +27,14 @@ type Platform interface {
 
 	// Restart gives the machine a size, which may be its present one, and restarts it.
 	// It does nothing if machine.Boot is already ending or over, so asking twice restarts once.
+	//
+	// A machine with no Boot is never started. It is left to boot next with that size, if its platform keeps
+	// a size from one boot to the next. If it has booted meanwhile, nothing is done.
 	Restart(ctx context.Context, machine Machine, size resources.Size) error
 
 	// Withdraw takes back a request that has not landed, as far as that is safe,
 	// so that it neither lingers nor takes effect at some later boot.
 	Withdraw(ctx context.Context, machine Machine) error
-}
-
-// NoteKeeper keeps a short text on a machine's own object, where it outlasts every policy and record.
-type NoteKeeper interface {
-	// SetNote makes Inspect give that Note from now on. An empty one removes it.
-	SetNote(ctx context.Context, machine Machine, note string) error
 }
 
 // Progress is the state of a machine's last change.
@@ -63,7 +60,7 @@ type Machine struct {
 
 	// Target is the entry that led to the machine.
 	Target v1alpha1.VM
-	// Boot changes whenever the guest starts anew.
+	// Boot changes whenever the guest starts anew. It is empty while there is no guest.
 	Boot    string
 	Host    string
 	Address string

@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
@@ -20,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/platform/gitops"
 )
 
@@ -178,11 +180,7 @@ func trim(object any) (any, error) {
 		default:
 			object.SetManagedFields(nil)
 		}
-		lastBoot, noted := object.GetAnnotations()[lastBootAnnotation]
-		object.SetAnnotations(nil)
-		if noted {
-			object.SetAnnotations(map[string]string{lastBootAnnotation: lastBoot})
-		}
+		object.SetAnnotations(ownAnnotations(object.GetAnnotations()))
 		if _, isNode := object.(*corev1.Node); !isNode {
 			object.SetLabels(nil)
 		}
@@ -211,6 +209,17 @@ func trim(object any) (any, error) {
 		object.Status = corev1.NodeStatus{Allocatable: object.Status.Allocatable}
 	}
 	return object, nil
+}
+
+// ownAnnotations returns those that are read from the cache, in a new map, as a map never gives back its room.
+func ownAnnotations(all map[string]string) map[string]string {
+	var own map[string]string
+	for _, key := range []string{lastBootAnnotation, platform.NoteAnnotation} {
+		if value, found := all[key]; found {
+			own = labels.Merge(own, labels.Set{key: value})
+		}
+	}
+	return own
 }
 
 func trimVM(spec *virtv1.VirtualMachineSpec) {

@@ -35,8 +35,8 @@ func (p *Platform) Resize(ctx context.Context, machine platform.Machine, size re
 // and fails on a VM that has been stopped meanwhile. A VM that no node has taken can be restarted smaller.
 func (p *Platform) Restart(ctx context.Context, machine platform.Machine, size resources.Size) error {
 	return p.change(ctx, machine, func(s *state) error {
-		if machine.Boot == "" {
-			return fault.New("NotRunning", "the VM was not running; CoTuner changes only VMs that run")
+		if machine.Boot == "" && s.vmi == nil {
+			return p.resizeNextBoot(ctx, s, machine, size)
 		}
 		if s.ending() || string(s.vmi.UID) != machine.Boot {
 			return nil
@@ -57,6 +57,18 @@ func (p *Platform) Restart(ctx context.Context, machine platform.Machine, size r
 		}
 		return p.restart(ctx, s)
 	})
+}
+
+// resizeNextBoot gives a size to a VM that has no VMI, and leaves starting it to KubeVirt or its owner.
+func (p *Platform) resizeNextBoot(ctx context.Context, s *state, seen platform.Machine, size resources.Size) error {
+	if err := cmp.Or(s.checkUnchanged(seen, size), s.checkGrid(size)); err != nil {
+		return err
+	}
+	vm, err := s.rebooted(size)
+	if err != nil {
+		return err
+	}
+	return p.patch(ctx, s, vm)
 }
 
 // Withdraw implements platform.Platform. It takes back only fields that CoTuner wrote last. Sockets that KubeVirt
@@ -101,10 +113,14 @@ func (s *state) ending() bool {
 }
 
 func (s *state) allows(by way, seen platform.Machine, size resources.Size) error {
+	return cmp.Or(s.checkUnchanged(seen, size), s.rules(size).check(by, size), s.checkGrid(size))
+}
+
+func (s *state) checkUnchanged(seen platform.Machine, size resources.Size) error {
 	if s.requested != seen.Requested && s.requested != size {
 		return fault.New("Changed", "the VM's size was changed after CoTuner looked at it; the next decision starts from the new size")
 	}
-	return cmp.Or(s.rules(size).check(by, size), s.checkGrid(size))
+	return nil
 }
 
 // withdrawn is the size that the VM's spec can safely return to.
@@ -155,11 +171,16 @@ func (s *state) rebooted(size resources.Size) (*virtv1.VirtualMachine, error) {
 	return vm, s.keepWayBack(vm, size)
 }
 
-// patch sends only the difference, and fails if the VM has changed since it was checked.
+// patch writes vm if its spec has changed.
 func (p *Platform) patch(ctx context.Context, s *state, vm *virtv1.VirtualMachine) error {
 	if equality.Semantic.DeepEqual(s.vm.Spec, vm.Spec) {
 		return nil
 	}
+	return p.send(ctx, s, vm)
+}
+
+// send writes only the difference, and fails if the VM has changed since it was checked.
+func (p *Platform) send(ctx context.Context, s *state, vm *virtv1.VirtualMachine) error {
 	defer p.distrustCache(s)
 	if err := p.api.Patch(ctx, vm, client.MergeFromWithOptions(s.vm, client.MergeFromWithOptimisticLock{})); err != nil {
 		return fmt.Errorf("patching VirtualMachine %s: %w", vm.Name, err)

@@ -172,6 +172,7 @@ func (p *Platform) machine(ctx context.Context, key types.NamespacedName, target
 		RestartCost:     restartCost,
 		Deadline:        s.deadline(),
 		ReadsConfigMaps: true,
+		Note:            s.vm.Annotations[platform.NoteAnnotation],
 		Shared:          s.shared(),
 		Usage:           s.usageQueries(),
 		PastSize:        pastSize,

@@ -41,7 +41,7 @@ func (s *state) formerCeilings(last lastBoot) resources.Size {
 // stagedCeilings reports whether CoTuner has stated ceilings for a restart that has not come, and what they were.
 func (s *state) stagedCeilings() (former resources.Size, staged bool) {
 	last, known := s.lastBoot()
-	if !known || last.UID != s.vmi.UID {
+	if !known || s.vmi == nil || last.UID != s.vmi.UID {
 		return former, false
 	}
 	former = s.formerCeilings(last)
@@ -51,7 +51,8 @@ func (s *state) stagedCeilings() (former resources.Size, staged bool) {
 // keepWayBack gives vm, which is about to restart with size, its ceilings.
 func (s *state) keepWayBack(vm *virtv1.VirtualMachine, size resources.Size) error {
 	domain := &vm.Spec.Template.Spec.Domain
-	if last, known := s.lastBoot(); known && last.Size == size && !s.vmi.IsRunning() {
+	running := s.vmi != nil && s.vmi.IsRunning()
+	if last, known := s.lastBoot(); known && last.Size == size && !running {
 		// The VM has not come up and returns to its old size. The new ceilings may be what stopped it.
 		setCeilings(domain, s.formerCeilings(last))
 		return nil
@@ -61,7 +62,7 @@ func (s *state) keepWayBack(vm *virtv1.VirtualMachine, size resources.Size) erro
 		return nil
 	}
 	setCeilings(domain, next)
-	if _, staged := s.stagedCeilings(); staged {
+	if _, staged := s.stagedCeilings(); staged || s.vmi == nil {
 		return nil
 	}
 	text, err := json.Marshal(lastBoot{UID: s.vmi.UID, Size: s.size, Ceilings: stated})

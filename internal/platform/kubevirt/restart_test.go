@@ -97,8 +97,16 @@ func TestRestartNeverStartsAHaltedVM(t *testing.T) {
 	f.must(f.platform.Restart(t.Context(), running, size(1, 1)))
 	stopped := f.await("gone", func(m platform.Machine) bool { return m.Progress == platform.Stopped && m.Boot == "" })
 
-	f.refuses("NotRunning", f.platform.Restart, stopped, size(2, 2))
 	f.refuses("NotRunning", f.platform.Resize, stopped, size(2, 2))
+	f.must(f.platform.Restart(t.Context(), stopped, size(2, 2)))
+	vm := f.vm()
+	domain := &vm.Spec.Template.Spec.Domain
+	if sizeOf(domain) != size(2, 2) || ceilingsOf(domain) != (resources.Size{}) {
+		t.Errorf("the VM is not as it was: %v with ceilings %v", sizeOf(domain), ceilingsOf(domain))
+	}
+	if *vm.Spec.RunStrategy != virtv1.RunStrategyHalted || len(vm.Status.StateChangeRequests) > 0 {
+		t.Errorf("the VM was asked to start: %#v", vm)
+	}
 	if guest, runs := kubeVirt.Guest(f.key); runs {
 		t.Errorf("the VM runs: %#v", guest)
 	}

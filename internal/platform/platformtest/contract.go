@@ -24,6 +24,8 @@ type Fixture struct {
 	Missing v1alpha1.VM
 	// Stall, if not nil, keeps all later changes to the machine from landing.
 	Stall func()
+	// Stop ends the guest as its owner would, and Start starts it again.
+	Stop, Start func()
 }
 
 // Run checks the contract, with a new fixture for each case. What a platform can do is read from
@@ -40,6 +42,8 @@ func Run(t *testing.T, setup func(*testing.T) Fixture) {
 		{"refuses sizes beyond its limits", subject.refusesBeyondLimits},
 		{"restarts once or not at all", subject.restarts},
 		{"withdraws only what has not landed", subject.withdraws},
+		{"leaves a machine that is down to boot with its old size", subject.resizesNextBoot},
+		{"keeps a note through a restart", subject.keepsNote},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(subject{T: t, Fixture: setup(t)}) })
 	}
@@ -95,6 +99,11 @@ func (s subject) await(what string, wanted func(platform.Machine) bool) platform
 	return Await(s.T, s.Platform, s.Namespace, s.VM, what, wanted)
 }
 
+func (s subject) seen() platform.Machine {
+	s.Helper()
+	return s.await("visible", func(platform.Machine) bool { return true })
+}
+
 func (s subject) settledAt(size resources.Size) platform.Machine {
 	s.Helper()
 	return s.await("settled at its new size", func(m platform.Machine) bool { return m.Progress == platform.Settled && m.Size == size })
@@ -132,7 +141,7 @@ func (s subject) mustRefuse(err error) {
 func (s subject) staysAt(want platform.Machine) {
 	s.Helper()
 	for range 10 {
-		got := s.await("visible", func(platform.Machine) bool { return true })
+		got := s.seen()
 		if got.Progress != platform.Settled || got.Size != want.Size || got.Boot != want.Boot {
 			s.Fatalf("the machine went from %#v to %#v", want, got)
 		}
@@ -257,4 +266,47 @@ func (s subject) withdraws() {
 	}
 	s.must(s.Platform.Withdraw(s.Context(), stalled))
 	s.await("asked for its old size", func(m platform.Machine) bool { return m.Requested == machine.Size && m.Size == machine.Size })
+}
+
+func (s subject) resizesNextBoot() {
+	before := s.ready()
+	s.grow(before)
+	s.Stop()
+	down := s.await("down", func(m platform.Machine) bool { return m.Boot == "" })
+	s.must(s.Platform.Restart(s.Context(), down, before.Size))
+	s.must(s.Platform.Restart(s.Context(), down, before.Size))
+	for range 10 {
+		if got := s.seen(); got.Boot != "" {
+			s.Fatalf("the machine was started: %#v", got)
+		}
+		time.Sleep(25 * time.Millisecond)
+	}
+
+	s.Start()
+	after := s.settledAt(before.Size)
+	s.must(s.Platform.Restart(s.Context(), down, before.Size.Plus(growth(before))))
+	s.staysAt(after)
+}
+
+func (s subject) keepsNote() {
+	keeper, keeps := s.Platform.(platform.NoteKeeper)
+	if !keeps {
+		s.Fatal("the platform keeps no notes")
+	}
+	machine := s.ready()
+	for _, note := range []string{"first", "", "second", "second"} {
+		s.must(keeper.SetNote(s.Context(), machine, note))
+		if got := s.seen().Note; got != note {
+			s.Fatalf("the note is %q just after it was set to %q", got, note)
+		}
+	}
+	s.staysAt(machine)
+
+	s.must(s.Platform.Restart(s.Context(), machine, machine.Size))
+	after := s.await("restarted", func(m platform.Machine) bool {
+		return m.Progress == platform.Settled && m.Boot != machine.Boot
+	})
+	if after.Note != "second" {
+		s.Errorf("after a restart the note is %q", after.Note)
+	}
 }

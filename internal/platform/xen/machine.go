@@ -57,20 +57,22 @@ func (r *report) machine(vm v1alpha1.VM) platform.Machine {
 	status := r.domain.Status
 	size := protocol.Size(status.Size)
 	machine := platform.Machine{
-		NamespacedName: client.ObjectKeyFromObject(r.domain),
-		Target:         vm,
-		Boot:           status.Boot,
-		Host:           status.Host,
-		Address:        r.address,
-		Size:           size,
-		Requested:      r.requested(),
-		Step:           resources.Size{CPU: protocol.CapStep, Memory: memoryStep},
-		Limits:         tuner.Limits{Live: resources.Span{Floor: size, Ceiling: size}},
-		ResizeCost:     resizeCost,
-		RestartCost:    restartCost,
-		Deadline:       deadline,
-		Usage:          usage,
-		PastSize:       pastSize,
+		NamespacedName:  client.ObjectKeyFromObject(r.domain),
+		Target:          vm,
+		Boot:            status.Boot,
+		Host:            status.Host,
+		Address:         r.address,
+		Size:            size,
+		Requested:       r.requested(),
+		Step:            resources.Size{CPU: protocol.CapStep, Memory: memoryStep},
+		Limits:          tuner.Limits{Live: resources.Span{Floor: size, Ceiling: size}},
+		Note:            r.domain.Annotations[platform.NoteAnnotation],
+		MoveChangesBoot: true,
+		ResizeCost:      resizeCost,
+		RestartCost:     restartCost,
+		Deadline:        deadline,
+		Usage:           usage,
+		PastSize:        pastSize,
 	}
 	machine.Progress, machine.Detail = r.progress()
 	if r.silence == "" {

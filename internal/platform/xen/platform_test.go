@@ -1,6 +1,7 @@
 package xen_test
 
 import (
+	"context"
 	"slices"
 	"testing"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/platform/platformtest"
+	"cotuner.io/cotuner/internal/platform/xen"
 	"cotuner.io/cotuner/internal/platform/xen/xltest"
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
@@ -30,6 +32,8 @@ func TestContract(t *testing.T) {
 			Platform: f.platform, Namespace: f.name, VM: f.vm,
 			Missing: v1alpha1.VM{Name: "missing", Xen: &v1alpha1.XenTarget{Domain: "missing"}},
 			Stall:   func() { f.host.EditGuest("web", stall) },
+			Stop:    func() { f.host.Destroy("web") },
+			Start:   func() { f.host.Start(xltest.NewGuest("web")) },
 		}
 	})
 }
@@ -41,7 +45,7 @@ func TestMachine(t *testing.T) {
 	want := platform.Machine{
 		NamespacedName: types.NamespacedName{Namespace: f.name, Name: "web"},
 		Target:         f.vm, Host: f.name, Address: "192.0.2.7",
-		Size: size, Requested: size, Progress: platform.Settled,
+		Size: size, Requested: size, Progress: platform.Settled, MoveChangesBoot: true,
 		Step:   resources.Size{CPU: 10, Memory: 16},
 		Limits: tuner.Limits{Live: span, Restart: span},
 		Spare:  &resources.Size{CPU: 4*7500 - 500, Memory: 16384 - xltest.Dom0Memory - 1024 - 256},
@@ -146,4 +150,32 @@ func TestAWithdrawnGrantHoldsAtOnce(t *testing.T) {
 	_, err := f.platform.Inspect(t.Context(), f.name, f.vm)
 	f.wantRefusal(err, "NotGranted")
 	f.wantRefusal(f.platform.Resize(t.Context(), machine, resources.Size{CPU: 500, Memory: 1024}), "NotGranted")
+}
+
+// frozen is a cache that never learns of a change to a domain.
+type frozen struct {
+	client.Client
+	domain v1alpha1.XenDomain
+}
+
+func (c frozen) Get(ctx context.Context, key client.ObjectKey, object client.Object, _ ...client.GetOption) error {
+	if domain, ok := object.(*v1alpha1.XenDomain); ok {
+		c.domain.DeepCopyInto(domain)
+		return nil
+	}
+	return c.Client.Get(ctx, key, object)
+}
+
+func TestANoteShowsBeforeTheCacheHasIt(t *testing.T) {
+	f := newFixture(t)
+	machine := f.reporting()
+	cache := frozen{Client: api}
+	f.check(api.Get(t.Context(), machine.NamespacedName, &cache.domain))
+	f.platform = xen.New(cache, api)
+	f.check(f.platform.SetNote(t.Context(), machine, "heap=1Gi"))
+	for range 2 {
+		if got := f.reporting().Note; got != "heap=1Gi" {
+			t.Errorf("the note is %q", got)
+		}
+	}
 }

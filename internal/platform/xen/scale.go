@@ -126,7 +126,7 @@ func (p *Platform) switchPower(ctx context.Context, seen *report, on bool) error
 // inspectListed describes an entry's own domain and its standbys.
 func (p *Platform) inspectListed(ctx context.Context, namespace string, vm v1alpha1.VM) (machines []platform.Machine, err error) {
 	for _, name := range slices.Sorted(slices.Values(platform.Listed(vm))) {
-		found, err := p.read(ctx, p.Client, types.NamespacedName{Namespace: namespace, Name: name})
+		found, err := p.latest(ctx, types.NamespacedName{Namespace: namespace, Name: name})
 		if err != nil {
 			return nil, err
 		}

@@ -5,6 +5,7 @@ package xen
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -33,6 +34,9 @@ type Platform struct {
 	Client client.Client
 	Reader client.Reader
 	Clock  clock.PassiveClock
+
+	// noted holds the domains whose note the cache may not show yet.
+	noted sync.Map
 }
 
 // New returns the platform.
@@ -62,7 +66,11 @@ func (p *Platform) Resize(ctx context.Context, machine platform.Machine, size re
 }
 
 // Restart implements platform.Platform. A reboot keeps a domain's size, so the size is given live first.
+// A domain with no guest needs nothing: it starts with the size in its config file, which CoTuner never writes.
 func (p *Platform) Restart(ctx context.Context, machine platform.Machine, size resources.Size) error {
+	if machine.Boot == "" {
+		return nil
+	}
 	return p.request(ctx, machine, func(found *report) (*v1alpha1.XenDomainSpec, error) {
 		domain := found.domain
 		asked := domain.Spec.RunState == v1alpha1.XenRunStateRestarted && domain.Spec.Boot == machine.Boot && protocol.Answer(domain) == nil
