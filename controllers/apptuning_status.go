@@ -24,7 +24,7 @@ func stopApp(why standstill) func(*v1alpha1.AppTuningStatus, conditions) {
 func describeApp(status *v1alpha1.AppTuningStatus, c conditions, cluster *policy.Cluster, app cycle.AppReport) {
 	status.Parameters = nil
 	if app.Blocked != nil {
-		stopApp(standstill{app.Blocked, app.Blocked.Reason == policy.ReasonInvalidSpec})(status, c)
+		stopApp(standstill{app.Blocked, app.Blocked.Reason == fault.InvalidSpec})(status, c)
 		return
 	}
 	var broken, held []*fault.Fault
@@ -37,15 +37,15 @@ func describeApp(status *v1alpha1.AppTuningStatus, c conditions, cluster *policy
 
 	c.remove(v1alpha1.ConditionStalled)
 	reason, message := operating(cluster)
-	c.setUnless(v1alpha1.ConditionReady, reason, message, broken...)
+	c.setUnless(v1alpha1.ConditionReady, fault.Reason(reason), message, broken...)
 	c.setUnless(v1alpha1.ConditionTunable, "Tunable", "every parameter can be set and confirmed", held...)
 	setMetricsAvailable(c, !app.Last.Measured.IsZero(), queryFault(app))
 	slo := sloCondition(app)
-	c.set(v1alpha1.ConditionSLOMet, slo.Status, slo.Reason, slo.Message)
+	c.set(v1alpha1.ConditionSLOMet, slo.Status, fault.Reason(slo.Reason), slo.Message)
 }
 
 func queryFault(app cycle.AppReport) *fault.Fault {
-	if problem := app.Last.SampleFault; problem != nil && problem.Reason != cycle.ReasonUnverified {
+	if problem := app.Last.SampleFault; problem != nil && problem.Reason != fault.ConfigurationUnverified {
 		return problem
 	}
 	return app.Unread

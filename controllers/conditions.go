@@ -28,14 +28,14 @@ func clip(message string) string {
 	return strings.ToValidUTF8(message[:maxMessage-len(ellipsis)], "") + ellipsis
 }
 
-func (c conditions) set(kind string, status metav1.ConditionStatus, reason, message string) {
+func (c conditions) set(kind string, status metav1.ConditionStatus, reason fault.Reason, message string) {
 	meta.SetStatusCondition(c.list, metav1.Condition{
-		Type: kind, Status: status, Reason: reason, Message: clip(message), ObservedGeneration: c.generation,
+		Type: kind, Status: status, Reason: string(reason), Message: clip(message), ObservedGeneration: c.generation,
 	})
 }
 
 // setUnless sets a condition to true, unless there are faults: then the first gives the reason, and all the message.
-func (c conditions) setUnless(kind, reason, message string, faults ...*fault.Fault) {
+func (c conditions) setUnless(kind string, reason fault.Reason, message string, faults ...*fault.Fault) {
 	faults = slices.DeleteFunc(slices.Clone(faults), func(f *fault.Fault) bool { return f == nil })
 	if len(faults) == 0 {
 		c.set(kind, metav1.ConditionTrue, reason, message)
@@ -58,15 +58,13 @@ type standstill struct {
 	stalled bool
 }
 
-const reasonSuspended = "Suspended"
-
 // stop leaves only Ready and Stalled, as the other conditions would go stale.
 func (c conditions) stop(why standstill) {
 	*c.list = slices.DeleteFunc(*c.list, func(old metav1.Condition) bool {
 		return old.Type != v1alpha1.ConditionReady && (old.Type != v1alpha1.ConditionStalled || !why.stalled)
 	})
 	ready := metav1.ConditionFalse
-	if why.Reason == reasonSuspended {
+	if why.Reason == fault.Suspended {
 		ready = metav1.ConditionTrue
 	}
 	c.set(v1alpha1.ConditionReady, ready, why.Reason, why.Message)

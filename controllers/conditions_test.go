@@ -78,7 +78,7 @@ func TestTheOlderClaimWins(t *testing.T) {
 
 func TestCorruptStateStopsTheLoop(t *testing.T) {
 	s := newShop(t)
-	s.create(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: record.Name("shop"), Labels: map[string]string{record.Label: "true"}}})
+	s.create(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: record.Name("shop"), Labels: map[string]string{v1alpha1.StateLabel: "true"}}})
 	s.create(&s.cluster, &s.app)
 	s.awaitCondition(&s.cluster.Status.Conditions, v1alpha1.ConditionReady, "StateCorrupt", "delete it")
 }

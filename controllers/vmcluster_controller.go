@@ -124,13 +124,13 @@ func (r *VMClusterReconciler) reconcile(ctx context.Context, key client.ObjectKe
 		return 0, r.standStill(ctx, object, apps, standstill{barred, true})
 	}
 	if object.Spec.Suspend {
-		suspended := fault.New(reasonSuspended, "nothing is measured or changed while spec.suspend is set")
+		suspended := fault.New(fault.Suspended, "nothing is measured or changed while spec.suspend is set")
 		return 0, r.standStill(ctx, object, apps, standstill{suspended, false})
 	}
 
 	report, err := r.advance(ctx, cluster, prometheus)
 	if _, needsUser := errors.AsType[*fault.Fault](err); needsUser || apierrors.IsForbidden(err) {
-		return retryLater, r.standStill(ctx, object, apps, standstill{fault.From(err, "Forbidden"), false})
+		return retryLater, r.standStill(ctx, object, apps, standstill{fault.From(err, fault.Forbidden), false})
 	}
 	if err == nil && report.Restored {
 		_, err = r.keepFinalizers(ctx, object, apps, true)
@@ -174,7 +174,7 @@ func (r *VMClusterReconciler) standStill(ctx context.Context, cluster *v1alpha1.
 	telemetry.Forget(client.ObjectKeyFromObject(cluster))
 	errs := []error{writeClusterStatus(ctx, r.Client, r.Events, cluster, func(_ *v1alpha1.VMClusterStatus, c conditions) { c.stop(why) })}
 	inherited := why.About("VMCluster " + cluster.Name)
-	if why.Reason != reasonSuspended {
+	if why.Reason != fault.Suspended {
 		inherited.Reason = "ClusterNotReady"
 	}
 	for i := range apps {

@@ -24,7 +24,7 @@ func describeCluster(status *v1alpha1.VMClusterStatus, c conditions, cluster *po
 	for _, vm := range report.VMs {
 		allocated = allocated.Plus(vm.Total)
 		status.VMs = append(status.VMs, vmStatus(vm))
-		if vm.Missing != nil && vm.Missing.Reason != cycle.ReasonStopped {
+		if vm.Missing != nil && vm.Missing.Reason != fault.VMStopped {
 			missing = append(missing, vm.Missing.About("VM "+vm.Name))
 		}
 		held = append(held, vm.Held.About("VM "+vm.Name))
@@ -33,12 +33,12 @@ func describeCluster(status *v1alpha1.VMClusterStatus, c conditions, cluster *po
 	for _, app := range report.Apps {
 		unmeasured = append(unmeasured, queryFault(app).About("AppTuning "+app.Name))
 	}
-	status.Allocated = new(cycle.Quantities(allocated))
+	status.Allocated = new(allocated.Quantities())
 	status.Saved = &v1alpha1.Savings{CoreHours: fmt.Sprintf("%.2f", rec.Savings.CoreHours), GiBHours: fmt.Sprintf("%.2f", rec.Savings.GiBHours)}
 
 	c.remove(v1alpha1.ConditionStalled)
 	reason, message := operating(cluster)
-	c.setUnless(v1alpha1.ConditionReady, reason, message, missing...)
+	c.setUnless(v1alpha1.ConditionReady, fault.Reason(reason), message, missing...)
 	c.setUnless(v1alpha1.ConditionTunable, "Tunable", "nothing stands in the way of resizing", held...)
 	setMetricsAvailable(c, rec.Intervals > 0, unmeasured...)
 	setClusterSLO(c, report.Apps)
@@ -60,13 +60,13 @@ func vmStatus(vm cycle.VMReport) v1alpha1.VMStatus {
 		CPUPercent: percent(vm.Usage.CPU), MemoryPercent: percent(vm.Usage.Memory),
 	}
 	if vm.Missing == nil {
-		status.Current = new(cycle.Quantities(vm.Size))
+		status.Current = new(vm.Size.Quantities())
 	}
 	if vm.Original != nil {
-		status.Original = new(cycle.Quantities(vm.Original.Size))
+		status.Original = new(vm.Original.Size.Quantities())
 	}
 	if vm.Recommended != nil {
-		status.Recommended = new(cycle.Quantities(*vm.Recommended))
+		status.Recommended = new(vm.Recommended.Quantities())
 	}
 	return status
 }
@@ -109,19 +109,19 @@ func setClusterSLO(c conditions, apps []cycle.AppReport) {
 			messages = append(messages, verdict.Message)
 		}
 	}
-	c.set(v1alpha1.ConditionSLOMet, verdicts[0].Status, verdicts[0].Reason, strings.Join(messages, "\n"))
+	c.set(v1alpha1.ConditionSLOMet, verdicts[0].Status, fault.Reason(verdicts[0].Reason), strings.Join(messages, "\n"))
 }
 
 func unsettled(cluster *policy.Cluster, rec *record.Record, report cycle.Report) *fault.Fault {
 	switch {
 	case rec.Step != nil:
-		return cmp.Or(report.Applying, fault.New("Applying", "a decision is being applied"))
+		return cmp.Or(report.Applying, fault.New(fault.Applying, "a decision is being applied"))
 	case rec.Intervals == 0:
 		return fault.New(reasonNotMeasured, "the first interval has not ended")
 	}
 	for _, app := range report.Apps {
 		if !app.Last.Report.Settled && cluster.Spec.Goal != v1alpha1.GoalUtilization {
-			return fault.New("Searching", "%s: %s", app.Name, app.Last.Report.Summary)
+			return fault.New(fault.Searching, "%s: %s", app.Name, app.Last.Report.Summary)
 		}
 	}
 	return nil

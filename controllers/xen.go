@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform/xen/protocol"
 )
 
@@ -66,10 +67,10 @@ func (r *XenReconciler) ReconcileHost(ctx context.Context, request reconcile.Req
 	silence := protocol.Silence(host, r.Clock.Now())
 	ready := meta.FindStatusCondition(host.Status.Conditions, protocol.Ready)
 	// An agent that cannot read its host has said why itself.
-	if silence == "" || ready != nil && ready.Reason == protocol.ReasonXLFailed {
+	if silence == "" || ready != nil && ready.Reason == string(fault.XLFailed) {
 		return reconcile.Result{RequeueAfter: xenRecheck}, nil
 	}
-	return r.mark(ctx, host, &host.Status.Conditions, metav1.ConditionUnknown, protocol.ReasonAgentUnreachable, silence)
+	return r.mark(ctx, host, &host.Status.Conditions, metav1.ConditionUnknown, fault.AgentUnreachable, silence)
 }
 
 // ReconcileDomain creates a granted XenDomain, and marks one that no agent answers for.
@@ -98,10 +99,10 @@ func (r *XenReconciler) ReconcileDomain(ctx context.Context, request reconcile.R
 	}
 
 	if host == nil {
-		return r.mark(ctx, domain, &status.Conditions, metav1.ConditionFalse, protocol.ReasonNotGranted, protocol.NotGranted(key))
+		return r.mark(ctx, domain, &status.Conditions, metav1.ConditionFalse, fault.NotGranted, protocol.NotGranted(key))
 	}
 	if silence := protocol.Silence(host, r.Clock.Now()); silence != "" {
-		return r.mark(ctx, domain, &status.Conditions, metav1.ConditionUnknown, protocol.ReasonAgentUnreachable, silence)
+		return r.mark(ctx, domain, &status.Conditions, metav1.ConditionUnknown, fault.AgentUnreachable, silence)
 	}
 	if status.Host == "" {
 		return r.mark(ctx, domain, &status.Conditions, metav1.ConditionUnknown, "AwaitingAgent", "the domain is granted, and no agent has reported on it yet")
@@ -134,9 +135,9 @@ func (r *XenReconciler) grantor(ctx context.Context, key client.ObjectKey, prefe
 
 // mark sets Ready. It yields to an agent that has written in the meantime.
 func (r *XenReconciler) mark(ctx context.Context, object client.Object, conditions *[]metav1.Condition,
-	status metav1.ConditionStatus, reason, message string,
+	status metav1.ConditionStatus, reason fault.Reason, message string,
 ) (reconcile.Result, error) {
-	ready := metav1.Condition{Type: protocol.Ready, Status: status, Reason: reason, Message: message, ObservedGeneration: object.GetGeneration()}
+	ready := metav1.Condition{Type: protocol.Ready, Status: status, Reason: string(reason), Message: message, ObservedGeneration: object.GetGeneration()}
 	if meta.SetStatusCondition(conditions, ready) {
 		switch err := r.Client.Status().Update(ctx, object); {
 		case apierrors.IsConflict(err):

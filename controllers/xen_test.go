@@ -64,7 +64,7 @@ func TestXenStatusShowsWhatNoAgentCan(t *testing.T) {
 	reconcileBoth()
 	succeed(api.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "xen-status"}}))
 	reconcileBoth()
-	want(protocol.ReasonAgentUnreachable, protocol.ReasonAgentUnreachable, "run cotuner xen-agent")
+	want("AgentUnreachable", "AgentUnreachable", "run cotuner xen-agent")
 
 	host.Status.ReportedAt = new(metav1.NewTime(clock.Now()))
 	report(&host.Status.Conditions, host, metav1.ConditionTrue, "Reporting")
@@ -74,13 +74,13 @@ func TestXenStatusShowsWhatNoAgentCan(t *testing.T) {
 	want("Reporting", "Reporting", "")
 
 	clock.Step(protocol.StaleAfter)
-	want(protocol.ReasonAgentUnreachable, protocol.ReasonAgentUnreachable, "the last report on host xen-1")
-	report(&host.Status.Conditions, host, metav1.ConditionFalse, protocol.ReasonXLFailed)
-	want(protocol.ReasonXLFailed, protocol.ReasonAgentUnreachable, "from the agent")
+	want("AgentUnreachable", "AgentUnreachable", "the last report on host xen-1")
+	report(&host.Status.Conditions, host, metav1.ConditionFalse, "XLFailed")
+	want("XLFailed", "AgentUnreachable", "from the agent")
 
 	host.Spec.Domains = nil
 	succeed(api.Update(ctx, host))
-	want(protocol.ReasonXLFailed, protocol.ReasonNotGranted, "spec.domains")
+	want("XLFailed", "NotGranted", "spec.domains")
 	if domain.Status.Host != "" || domain.Status.State != "" {
 		t.Errorf("a domain without a grant still shows %+v", domain.Status)
 	}

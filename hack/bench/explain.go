@@ -36,7 +36,7 @@ func (s story) explain(ctx context.Context, out io.Writer, seed uint64) error {
 	}
 	for _, vm := range t.Cluster.Spec.VMs {
 		guest := best.Guests[vm.Name]
-		fmt.Fprintf(out, "Best fixed %s: %s, %v\n", vm.Name, cycle.FormatSize(guest.Size), guest.Values)
+		fmt.Fprintf(out, "Best fixed %s: %s, %v\n", vm.Name, guest.Size.String(), guest.Values)
 	}
 	o, err := t.play(ctx, func(ctx context.Context, w *world.World, _ *policy.Cluster, until time.Duration) error {
 		const layout = "Mon 02 15:04"

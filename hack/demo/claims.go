@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/resource"
 	virtv1 "kubevirt.io/api/core/v1"
 
 	"cotuner.io/cotuner/api/v1alpha1"
@@ -34,7 +33,7 @@ func (s snapshot) advisesSaving() bool {
 }
 
 func isSaving(db *v1alpha1.Size) bool {
-	return db != nil && (db.CPU.MilliValue() < sampleSizes[dbVM].CPU || mebibytes(db.Memory) < sampleSizes[dbVM].Memory)
+	return db != nil && (db.CPU.MilliValue() < sampleSizes[dbVM].CPU || resources.Mebibytes(db.Memory) < sampleSizes[dbVM].Memory)
 }
 
 // keepsMemory fails if the shop has ever run out of memory, or if the database has, or is advised, less than need.
@@ -44,7 +43,7 @@ func (s snapshot) keepsMemory(need float64) error {
 	}
 	db := s.status("db")
 	for _, given := range []*v1alpha1.Size{db.Current, db.Recommended} {
-		if given != nil && float64(mebibytes(given.Memory)) < need {
+		if given != nil && float64(resources.Mebibytes(given.Memory)) < need {
 			return fmt.Errorf("%s is too little for the database, which needs %.0fMi in its job", size(given), need)
 		}
 	}
@@ -65,5 +64,3 @@ func (d *demo) checkWayBack(ctx context.Context) error {
 	d.progress.say("The database has %s, and can grow back live to %d CPU, %s", d.last.vm("db"), sockets, memory)
 	return nil
 }
-
-func mebibytes(quantity resource.Quantity) int64 { return quantity.Value() >> 20 }

@@ -11,8 +11,8 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/application/configfile"
-	"cotuner.io/cotuner/internal/cycle/record"
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform/gitops"
 	"cotuner.io/cotuner/internal/policy/parameter"
@@ -119,7 +119,7 @@ func (s *Session) configMap(ctx context.Context, file parameter.File) (*corev1.C
 		return nil, fault.New("ConfigMapNotFound", "ConfigMap %s does not exist in namespace %s; create it, or correct configMap.name", file.ConfigMap, s.Namespace)
 	case err != nil:
 		return nil, fault.From(err, "ConfigMapUnreadable")
-	case configMap.Labels[record.Label] != "":
+	case configMap.Labels[v1alpha1.StateLabel] != "":
 		return nil, fault.New("ConfigMapUnreadable", "ConfigMap %s holds CoTuner's learned state; name another", file.ConfigMap)
 	}
 	if _, binary := configMap.BinaryData[file.Key]; binary {
@@ -132,7 +132,7 @@ func (s *Session) configMap(ctx context.Context, file parameter.File) (*corev1.C
 }
 
 func fileFault(file parameter.File, err error) *fault.Fault {
-	reason := "FileMalformed"
+	reason := fault.Reason("FileMalformed")
 	switch {
 	case errors.Is(err, configfile.ErrCommentedOut):
 		reason = "SettingCommentedOut"

@@ -19,15 +19,6 @@ import (
 
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get
 
-// The reasons of server faults that callers tell apart.
-const (
-	ReasonUnreachable  = "ServerUnreachable"
-	ReasonUnauthorized = "Unauthorized"
-	ReasonRejected     = "ValueRejected"
-	ReasonApplying     = "Applying"
-	ReasonNoValue      = "EffectiveValueUnknown"
-)
-
 // Running is a parameter as one server has it.
 type Running struct {
 	Value int64
@@ -42,7 +33,7 @@ func (s *Session) ReadServer(ctx context.Context, p parameter.Parameter, machine
 	if p.Live == nil {
 		figure, err := s.Metrics.Value(ctx, prometheus.Query{Text: p.EffectiveValue, Namespace: machine.Namespace, VM: machine.Name}, now)
 		if err != nil {
-			return Running{}, fault.New(ReasonNoValue, "query effectiveValue for %s: %v", machine.Name, err)
+			return Running{}, fault.New(fault.EffectiveValueUnknown, "query effectiveValue for %s: %v", machine.Name, err)
 		}
 		running.Value, unreadable = p.Scale.FromMetric(figure)
 	} else {
@@ -74,7 +65,7 @@ func (s *Session) call(ctx context.Context, spec v1alpha1.LiveRoute, machine pla
 	server := live.ServerOf(spec)
 	host := cmp.Or(server.Host, machine.Address)
 	if host == "" {
-		return fault.New(ReasonUnreachable, "%s reports no address; set the live route's host", machine.Name)
+		return fault.New(fault.ServerUnreachable, "%s reports no address; set the live route's host", machine.Name)
 	}
 	secret := ""
 	if server.SecretRef != nil {
@@ -101,19 +92,19 @@ func (s *Session) call(ctx context.Context, spec v1alpha1.LiveRoute, machine pla
 		s.Lockouts[login] = attempt
 		return refusedLogin(machine, server.Port, secret)
 	case errors.Is(err, live.ErrRejected):
-		return fault.From(err, ReasonRejected).About(machine.Name)
+		return fault.From(err, fault.ValueRejected).About(machine.Name)
 	case errors.Is(err, live.ErrPending):
-		return fault.From(err, ReasonApplying).About(machine.Name)
+		return fault.From(err, fault.Applying).About(machine.Name)
 	default:
-		return fault.From(err, ReasonUnreachable).About(machine.Name)
+		return fault.From(err, fault.ServerUnreachable).About(machine.Name)
 	}
 }
 
 func refusedLogin(machine platform.Machine, port int32, secret string) *fault.Fault {
 	if secret == "" {
-		return fault.New(ReasonUnauthorized, "port %d of %s wants a login; set the live route's secretRef", port, machine.Name)
+		return fault.New(fault.Unauthorized, "port %d of %s wants a login; set the live route's secretRef", port, machine.Name)
 	}
-	return fault.New(ReasonUnauthorized, "port %d of %s refused the login in Secret %s; correct it or the account's rights. "+
+	return fault.New(fault.Unauthorized, "port %d of %s refused the login in Secret %s; correct it or the account's rights. "+
 		"It is tried again once the Secret or the AppTuning is edited", port, machine.Name, secret)
 }
 

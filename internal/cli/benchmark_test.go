@@ -17,7 +17,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/internal/cycle"
 	"cotuner.io/cotuner/internal/cycle/record"
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/test/controlplane"
@@ -91,7 +90,7 @@ func seedCluster(b *testing.B, api client.Client, name string) error {
 		})
 	}
 	point, states := record.Point{VMs: map[string]record.VMPoint{}, Apps: map[string]record.AppPoint{name: {ResponseTime: 0.5, Objective: 1}}}, map[string]*record.VM{}
-	quantities := cycle.Quantities(size)
+	quantities := size.Quantities()
 	for i := range 4 {
 		entry := fmt.Sprint("vm", i)
 		for _, namespace := range []string{"default", "kube-public"} {

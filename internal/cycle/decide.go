@@ -3,9 +3,7 @@ package cycle
 import (
 	"cmp"
 	"context"
-	"fmt"
 
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/utils/ptr"
 
 	"cotuner.io/cotuner/api/v1alpha1"
@@ -108,7 +106,7 @@ func (p *pass) planResize(g *group, seen tuner.Observation, decision tuner.Decis
 	case free && g.hasNewcomer():
 		p.resizeTo(g, from, reasonNewcomer)
 	case best != from && !standing:
-		p.log(v1alpha1.Decision{Action: v1alpha1.ActionRecommend, Target: g.Name, From: FormatSize(from), To: FormatSize(best), Reason: decision.Reasons[knob]})
+		p.log(v1alpha1.Decision{Action: v1alpha1.ActionRecommend, Target: g.Name, From: from.String(), To: best.String(), Reason: decision.Reasons[knob]})
 	}
 }
 
@@ -116,7 +114,7 @@ func (p *pass) resizeTo(g *group, to resources.Size, reason string) {
 	from := g.size()
 	g.keepOriginal()
 	put(&p.step().VMs, g.Name, record.Resize{From: from, To: to})
-	p.log(v1alpha1.Decision{Action: v1alpha1.ActionChange, Target: g.Name, From: FormatSize(from), To: FormatSize(to), Reason: reason})
+	p.log(v1alpha1.Decision{Action: v1alpha1.ActionChange, Target: g.Name, From: from.String(), To: to.String(), Reason: reason})
 }
 
 func (p *pass) planChange(s *setting, seen tuner.Observation, decision tuner.Decision) {
@@ -155,18 +153,4 @@ func (p *pass) noteVerdict(a *app, report tuner.AppReport) {
 		p.log(v1alpha1.Decision{Action: v1alpha1.ActionHold, Target: a.Name, Reason: report.Summary})
 	}
 	a.state.Report = report
-}
-
-// Quantities writes a size as the API has it.
-func Quantities(size resources.Size) v1alpha1.Size {
-	return v1alpha1.Size{
-		CPU:    *resource.NewMilliQuantity(size.CPU, resource.DecimalSI),
-		Memory: *resource.NewQuantity(size.Memory*mebibyte, resource.BinarySI),
-	}
-}
-
-// FormatSize writes a size for people.
-func FormatSize(size resources.Size) string {
-	quantities := Quantities(size)
-	return fmt.Sprintf("%s CPU, %s", &quantities.CPU, &quantities.Memory)
 }

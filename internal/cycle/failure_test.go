@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/internal/application"
 	"cotuner.io/cotuner/internal/fault"
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 )
 
@@ -19,7 +19,7 @@ func TestAStuckResizeIsWithdrawnAndItsParameterNeverRaised(t *testing.T) {
 	w.guest("db-0").stuck = true
 	w.interval(db(large, 3072))
 	w.wantWrites("resize db-0 2 CPU, 4Gi", "withdraw db-0")
-	w.wantReason("the VM", w.report.VMs[1].Held, reasonTimedOut)
+	w.wantReason("the VM", w.report.VMs[1].Held, fault.TimedOut)
 
 	w.interval(nil)
 	w.wantWrites()
@@ -49,12 +49,12 @@ func TestARejectedValueIsNeitherStoredNorTriedAgain(t *testing.T) {
 	if w.stored() != 512 {
 		t.Errorf("the file has %d", w.stored())
 	}
-	w.wantReason("the parameter", w.poolReport().Held, application.ReasonRejected)
+	w.wantReason("the parameter", w.poolReport().Held, fault.ValueRejected)
 	for range 3 {
 		w.interval(nil)
 	}
-	if got := w.posedPool().Range.Max; got != 640*mebibyte {
-		t.Errorf("the range ends at %d MiB, want 640", got/mebibyte)
+	if got := w.posedPool().Range.Max; got != 640*resources.MiB {
+		t.Errorf("the range ends at %d MiB, want 640", got/resources.MiB)
 	}
 }
 
@@ -89,7 +89,7 @@ func TestARefusedLoginIsTriedAgainOnlyWithANewSecret(t *testing.T) {
 	for range 6 {
 		w.interval(nil)
 	}
-	w.wantReason("with a wrong password", w.poolReport().Broken, application.ReasonUnauthorized)
+	w.wantReason("with a wrong password", w.poolReport().Broken, fault.Unauthorized)
 	if server.requests != 1 {
 		t.Errorf("the login was tried %d times, want once", server.requests)
 	}
@@ -122,7 +122,7 @@ func TestAFileThatCannotBeEditedHoldsItsParameter(t *testing.T) {
 			spoil(w)
 			w.interval(db(small, 640))
 			w.wantWrites()
-			w.wantReason("the parameter", w.poolReport().Broken, reason)
+			w.wantReason("the parameter", w.poolReport().Broken, fault.Reason(reason))
 		})
 	}
 }
@@ -186,7 +186,7 @@ func TestCorrectingAUnitForgetsWhatWasReadInTheWrongOne(t *testing.T) {
 	*w.parameter(), w.app.Generation = right, 2
 	w.pass()
 	w.interval(nil)
-	if got := w.posedPool().BootValue; got != 512*mebibyte {
-		t.Errorf("memory must cover %d MiB", got/mebibyte)
+	if got := w.posedPool().BootValue; got != 512*resources.MiB {
+		t.Errorf("memory must cover %d MiB", got/resources.MiB)
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/prometheus"
 	"cotuner.io/cotuner/internal/resources"
@@ -64,7 +65,7 @@ func (w *world) Resize(_ context.Context, m platform.Machine, size resources.Siz
 	}
 	g := w.guest(m.Name)
 	g.Requested, g.Progress = size, platform.Pending
-	w.wrote("resize %s %s", m.Name, FormatSize(size))
+	w.wrote("resize %s %s", m.Name, size.String())
 	return nil
 }
 
@@ -78,7 +79,7 @@ func (w *world) Restart(_ context.Context, m platform.Machine, size resources.Si
 	}
 	g.boots++
 	g.Requested, g.Size, g.Progress, g.status, g.pool = size, size, platform.Pending, http.StatusServiceUnavailable, w.startingPool(g)
-	w.wrote("restart %s %s", m.Name, FormatSize(size))
+	w.wrote("restart %s %s", m.Name, size.String())
 	return nil
 }
 
@@ -141,7 +142,7 @@ func (w *world) hook(g *guest) http.HandlerFunc {
 // Value answers each query by its text: a fault from w.faults, else a number from w.figures.
 func (w *world) Value(_ context.Context, query prometheus.Query, _ time.Time) (float64, error) {
 	if kind, found := w.faults[query.Text]; found {
-		return 0, &prometheus.Fault{Kind: kind, Message: strings.ToLower(string(kind))}
+		return 0, &fault.Fault{Reason: kind, Message: strings.ToLower(string(kind))}
 	}
 	if query.Window != 0 && query.Window != interval*2/3 {
 		w.t.Errorf("query %s looks back over %s, into the time to settle", query.Text, query.Window)

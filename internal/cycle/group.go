@@ -77,7 +77,7 @@ func (g *group) unsteady() *fault.Fault { return g.unlessAll(steady) }
 func (g *group) unlessAll(good func(platform.Machine) bool) *fault.Fault {
 	for _, m := range g.machines {
 		if !good(m) {
-			return fault.New("VM"+string(m.Progress), "%s: %s", m.Name, m.Detail)
+			return fault.New("VM"+fault.Reason(m.Progress), "%s: %s", m.Name, m.Detail)
 		}
 	}
 	return g.fault

@@ -13,9 +13,6 @@ import (
 	"cotuner.io/cotuner/internal/tuner"
 )
 
-// ReasonUnverified marks a window that was not measured, as opposed to a query that failed.
-const ReasonUnverified = "ConfigurationUnverified"
-
 // measure samples the window that has just ended, and returns the samples that the tuner may use.
 func (p *pass) measure(ctx context.Context) map[string]tuner.Sample {
 	inParallel(p.groups, func(g *group) {
@@ -55,7 +52,7 @@ func (p *pass) judge(ctx context.Context, a *app) (*tuner.Sample, *fault.Fault) 
 	if cause := a.unverified(); cause != nil {
 		why = cause.Message
 	}
-	problem = cmp.Or(problem, fault.New(ReasonUnverified, "%s", why))
+	problem = cmp.Or(problem, fault.New(fault.ConfigurationUnverified, "%s", why))
 	switch {
 	case trial && p.crashed(a):
 		return &tuner.Sample{Silent: true}, problem
@@ -99,7 +96,7 @@ func (p *pass) sample(ctx context.Context, a *app) (*tuner.Sample, *fault.Fault)
 }
 
 func vanished(f *fault.Fault) bool {
-	return slices.Contains([]prometheus.Kind{prometheus.Empty, prometheus.Stale, prometheus.NotANumber}, prometheus.Kind(f.Reason))
+	return slices.Contains([]fault.Reason{fault.Empty, fault.Stale, fault.NotANumber}, f.Reason)
 }
 
 // measureUsage takes a pool's mean CPU, as its members share the load, but its fullest memory, as each must fit.
@@ -153,7 +150,7 @@ func (p *pass) ask(ctx context.Context, name string, query v1alpha1.WindowedQuer
 	bounded := prometheus.Within(value, most)
 	switch {
 	case err != nil:
-		return 0, fault.From(err, cmp.Or(string(prometheus.KindOf(err)), string(prometheus.Unreachable))).About("query " + name)
+		return 0, fault.From(err, fault.Unreachable).About("query " + name)
 	case math.IsNaN(bounded):
 		return 0, fault.New("OutOfRange", "query %s gave %.4g; times are in seconds, and ratios run from 0 to 1", name, value)
 	}

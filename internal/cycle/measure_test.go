@@ -4,7 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"cotuner.io/cotuner/internal/prometheus"
+	"cotuner.io/cotuner/internal/fault"
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
 )
@@ -12,12 +13,12 @@ import (
 func TestABadAnswerIsUnknownAndNamesItsQuery(t *testing.T) {
 	fields := map[string]string{"latency": "responseTime", "rate": "throughput", "errors": "errorRatio"}
 	for query, field := range fields {
-		for _, kind := range []prometheus.Kind{prometheus.Empty, prometheus.NotANumber, prometheus.Stale, prometheus.Partial, prometheus.ManySeries, prometheus.Unreachable} {
+		for _, kind := range []fault.Reason{fault.Empty, fault.NotANumber, fault.Stale, fault.Partial, fault.ManySeries, fault.Unreachable} {
 			w := newWorld(t)
 			w.faults[query] = kind
 			w.interval(nil)
 			last := w.report.Apps[0].Last
-			w.wantReason(field, last.SampleFault, string(kind))
+			w.wantReason(field, last.SampleFault, kind)
 			if w.sampled() || last.Report.Verdict != tuner.Unknown || !strings.Contains(last.SampleFault.Message, "metrics."+field) {
 				t.Errorf("%s %s: the tuner saw %v; status has %+v", field, kind, w.seen.Apps, last)
 			}
@@ -40,7 +41,7 @@ func TestAnIdleApplicationIsNotAFailingOne(t *testing.T) {
 	w := newWorld(t)
 	w.runner.Tuner = engine.Step
 	w.figures["rate"], w.figures["cpu"] = 0, 0
-	w.faults["latency"], w.faults["errors"] = prometheus.NotANumber, prometheus.NotANumber
+	w.faults["latency"], w.faults["errors"] = fault.NotANumber, fault.NotANumber
 	for range 5 {
 		w.interval(nil)
 		w.wantWrites()
@@ -53,13 +54,13 @@ func TestAnIdleApplicationIsNotAFailingOne(t *testing.T) {
 func TestSilenceReachesTheTunerOnlyAfterAChangeAndFromAHealthyPrometheus(t *testing.T) {
 	for name, c := range map[string]struct {
 		change func(*tuner.Config)
-		kind   prometheus.Kind
+		kind   fault.Reason
 		silent bool
 	}{
-		"after a change":            {db(small, 256), prometheus.Empty, true},
-		"with no change":            {nil, prometheus.Empty, false},
-		"while Prometheus is down":  {db(small, 256), prometheus.Unreachable, false},
-		"while its data is partial": {db(small, 256), prometheus.Partial, false},
+		"after a change":            {db(small, 256), fault.Empty, true},
+		"with no change":            {nil, fault.Empty, false},
+		"while Prometheus is down":  {db(small, 256), fault.Unreachable, false},
+		"while its data is partial": {db(small, 256), fault.Partial, false},
 	} {
 		w := newWorld(t)
 		w.interval(c.change)
@@ -111,7 +112,7 @@ func TestACrashRightAfterAChangeCountsAgainstIt(t *testing.T) {
 	w.interval(db(small, 768))
 	w.guest("db-0").pool = 512
 	w.interval(db(small, 512))
-	if !w.seen.Apps["store"].Silent || w.seen.Config.Parameters["store"]["pool"] != 768*mebibyte {
+	if !w.seen.Apps["store"].Silent || w.seen.Config.Parameters["store"]["pool"] != 768*resources.MiB {
 		t.Errorf("the tuner saw %v under %v", w.seen.Apps, w.seen.Config)
 	}
 	w.wantWrites("store 512")
@@ -145,7 +146,7 @@ func TestAReloadedFileIsScoredOnlyOnceItsQueryConfirmsIt(t *testing.T) {
 	w.figures[query] = 640
 	w.finishStep()
 	w.interval(nil)
-	if !w.sampled() || w.seen.Config.Parameters["store"]["pool"] != 640*mebibyte {
+	if !w.sampled() || w.seen.Config.Parameters["store"]["pool"] != 640*resources.MiB {
 		t.Errorf("the tuner saw %v under %v", w.seen.Apps, w.seen.Config)
 	}
 

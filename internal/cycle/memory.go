@@ -4,25 +4,21 @@ import (
 	"cmp"
 	"math"
 
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/utils/ptr"
 
 	"cotuner.io/cotuner/internal/platform"
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 )
 
 // The tuner only decides configurations whose parameters fit in their VMs. This file keeps that true
 // on the way from one to the next, from what files and servers really hold.
 
-const mebibyte = 1 << 20
-
-func mebibytes(q resource.Quantity) int64 { return q.Value() / mebibyte }
-
 func (g *group) overhead() int64 {
 	if g.MemoryOverhead == nil {
 		return tuner.DefaultMemoryOverhead
 	}
-	return mebibytes(*g.MemoryOverhead)
+	return resources.Mebibytes(*g.MemoryOverhead)
 }
 
 // need is the memory that the group's guests must have for the given values.

@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/fault"
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
 )
@@ -57,7 +59,7 @@ func TestRecommendWritesNothing(t *testing.T) {
 	w.cluster.Spec.Mode = v1alpha1.ModeRecommend
 	w.interval(db(large, 3072))
 	w.wantWrites()
-	if vm := w.report.VMs[1]; *vm.Recommended != large || vm.Size != small || *w.poolReport().Recommended != 3072*mebibyte {
+	if vm := w.report.VMs[1]; *vm.Recommended != large || vm.Size != small || *w.poolReport().Recommended != 3072*resources.MiB {
 		t.Errorf("the advice is missing: %+v, %+v", vm, w.poolReport())
 	}
 	if !w.seen.Passive {
@@ -96,7 +98,7 @@ func TestTheVMKeepsMemoryWhileItsServerCannotConfirmTheShrink(t *testing.T) {
 	w.guest("db-0").status = http.StatusServiceUnavailable
 	w.finishStep()
 	w.wantWrites()
-	w.wantReason("the parameter", w.poolReport().Held, reasonTimedOut)
+	w.wantReason("the parameter", w.poolReport().Held, fault.TimedOut)
 }
 
 func TestMemoryCoversTheValueThatAServerRestartsWith(t *testing.T) {
@@ -107,7 +109,7 @@ func TestMemoryCoversTheValueThatAServerRestartsWith(t *testing.T) {
 	w.interval(db(large, 256))
 	w.interval(db(small, 256))
 	w.wantWrites()
-	if got := w.posedPool().BootValue; got != 2048*mebibyte {
+	if got := w.posedPool().BootValue; got != 2048*resources.MiB {
 		t.Errorf("the tuner was told to cover %d bytes", got)
 	}
 }
@@ -116,7 +118,7 @@ func TestAStoredValueFitsANewMemberOfThePool(t *testing.T) {
 	w := newWorld(t)
 	w.guest("db-0").NewMemberMemory = 2048
 	w.interval(nil)
-	if got, want := w.posedPool().Range.Max, int64(2048-tuner.DefaultMemoryOverhead)*mebibyte; got != want {
+	if got, want := w.posedPool().Range.Max, int64(2048-tuner.DefaultMemoryOverhead)*resources.MiB; got != want {
 		t.Errorf("the pool may reach %d bytes, want %d", got, want)
 	}
 }

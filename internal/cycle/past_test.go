@@ -7,8 +7,7 @@ import (
 	"time"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/internal/cycle/backfill"
-	"cotuner.io/cotuner/internal/prometheus"
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
@@ -16,7 +15,7 @@ import (
 
 const day = 24 * time.Hour
 
-var errDown = &prometheus.Fault{Kind: prometheus.Unreachable, Message: "it is down; check its url"}
+var errDown = &fault.Fault{Reason: fault.Unreachable, Message: "it is down; check its url"}
 
 // withPast has Prometheus hold ten days in which every VM used half of 2 cores and 1 GiB.
 func withPast(t *testing.T) *world {
@@ -83,7 +82,7 @@ func TestAGapIsReadBeforeTheNextDecision(t *testing.T) {
 
 func TestAVMWithoutMetricsIsAskedAboutRarely(t *testing.T) {
 	w := newWorld(t)
-	w.faults["cpu"], w.faults["memory"] = prometheus.Empty, prometheus.Empty
+	w.faults["cpu"], w.faults["memory"] = fault.Empty, fault.Empty
 	w.interval(nil)
 	w.ranges = 0
 	for range 40 {
@@ -104,7 +103,7 @@ func TestAnUnreadPastHoldsSavingsButNotGrowth(t *testing.T) {
 
 	w.decideNext(nil)
 	web := w.report.VMs[0]
-	w.wantReason("the VM", web.UsageFault, backfill.ReasonUnreadable)
+	w.wantReason("the VM", web.UsageFault, fault.HistoryUnreadable)
 	if floor := w.seen.Limits["web"].Restart.Floor; floor != large || web.Message() != waitUnread {
 		t.Errorf("it may shrink to %v, and status says %q", floor, web.Message())
 	}

@@ -70,7 +70,7 @@ func band(given *v1alpha1.Band, otherwise tuner.Band) tuner.Band {
 func (p *pass) untuned(g *group) *fault.Fault {
 	covered := slices.ContainsFunc(g.tenants, func(a *app) bool { return a.blocked() == nil })
 	if g.fault == nil && !covered && p.cluster.Spec.Goal != v1alpha1.GoalUtilization {
-		return fault.New("NotCovered", "no working AppTuning lists it, so it is held as it is; add one, or set goal: Utilization")
+		return fault.New(fault.NotCovered, "no working AppTuning lists it, so it is held as it is; add one, or set goal: Utilization")
 	}
 	return g.fault
 }
@@ -98,14 +98,14 @@ func (g *group) ranges() (cpu, memory resources.Range, problem *fault.Fault) {
 			*into = laid
 		} else {
 			problem = fault.New("BoundsEmpty", "the %s bounds hold no size that the VM can take (it moves in steps of %s); widen them",
-				resource, FormatSize(g.machines[0].Step))
+				resource, g.machines[0].Step.String())
 		}
 	}
 	if g.CPU != nil {
 		lay(&cpu, "cpu", g.CPU.Min.MilliValue(), g.CPU.Max.MilliValue(), unit.CPU, usualCPUStep)
 	}
 	if g.Memory != nil {
-		lay(&memory, "memory", (g.Memory.Min.Value()+mebibyte-1)/mebibyte, mebibytes(g.Memory.Max), unit.Memory, usualMemoryStep)
+		lay(&memory, "memory", (g.Memory.Min.Value()+resources.MiB-1)/resources.MiB, resources.Mebibytes(g.Memory.Max), unit.Memory, usualMemoryStep)
 	}
 	return cpu, memory, problem
 }
@@ -210,7 +210,7 @@ func (p *pass) budgetLeft() resources.Size {
 		left.CPU = budget.CPU.MilliValue()
 	}
 	if budget := p.cluster.Spec.Budget; budget != nil && budget.Memory != nil {
-		left.Memory = mebibytes(*budget.Memory)
+		left.Memory = resources.Mebibytes(*budget.Memory)
 	}
 	for _, g := range p.groups {
 		left = left.Minus(g.total(committed)).Minus(g.promised)

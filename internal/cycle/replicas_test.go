@@ -6,6 +6,7 @@ import (
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 // withStandby gives db a stopped second machine. Raising replicas.min is the surest way to have it started.
@@ -47,8 +48,8 @@ func TestTheLoopGoesOnWhileAReplicaBootsAndThenBringsItIntoLine(t *testing.T) {
 
 func TestAStoredValueFitsAStoppedMachine(t *testing.T) {
 	w, _ := withStandby(t)
-	if got := w.posedPool().Range.Max; got != 768*mebibyte {
-		t.Errorf("the pool may reach %d MiB, too much for a standby of 1 GiB", got/mebibyte)
+	if got := w.posedPool().Range.Max; got != 768*resources.MiB {
+		t.Errorf("the pool may reach %d MiB, too much for a standby of 1 GiB", got/resources.MiB)
 	}
 }
 
@@ -78,7 +79,7 @@ func TestAReplicaThatSomeoneElseStoppedIsNotStartedAgain(t *testing.T) {
 		w.next()
 	}
 	w.wantWrites()
-	w.wantReason("the VM", w.report.VMs[1].Held, reasonChangedByOthers)
+	w.wantReason("the VM", w.report.VMs[1].Held, fault.ChangedByOthers)
 }
 
 func TestRestoringStopsTheReplicasThatWereAdded(t *testing.T) {

@@ -134,7 +134,7 @@ func (p *pass) describeGroup(g *group) VMReport {
 	report.RecommendedReplicas = g.state.Scale.Recommended
 	for _, m := range g.machines {
 		if m.Progress == platform.Unreachable || m.Progress == platform.Refused {
-			report.Held = cmp.Or(report.Held, fault.New("VM"+string(m.Progress), "%s: %s", m.Name, m.Detail))
+			report.Held = cmp.Or(report.Held, fault.New("VM"+fault.Reason(m.Progress), "%s: %s", m.Name, m.Detail))
 		}
 		if len(m.Obstacles) > 0 {
 			report.Held = cmp.Or(report.Held, m.Obstacles[0].About(m.Name))

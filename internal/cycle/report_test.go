@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/internal/prometheus"
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/tuner"
 )
 
@@ -38,7 +38,7 @@ func TestAdviceStandsThroughAnIntervalWithoutMetrics(t *testing.T) {
 	w := newWorld(t)
 	w.cluster.Spec.Mode = v1alpha1.ModeRecommend
 	w.interval(func(next *tuner.Config) { next.VMs["web"] = large })
-	w.faults["cpu"], w.faults["memory"] = prometheus.Unreachable, prometheus.Unreachable
+	w.faults["cpu"], w.faults["memory"] = fault.Unreachable, fault.Unreachable
 	w.interval(nil)
 	if got := *w.report.VMs[0].Recommended; got != large {
 		t.Errorf("it is advised %v", got)
@@ -80,7 +80,7 @@ func TestAnAbsentCacheIsUnknownAndNoFault(t *testing.T) {
 	if cache := w.seen.Usage["web"].Cache; cache == nil || *cache != 0.3 {
 		t.Errorf("the cache is %v", cache)
 	}
-	for kind, reason := range map[prometheus.Kind]string{prometheus.Empty: "", prometheus.BadQuery: "BadQuery"} {
+	for kind, reason := range map[fault.Reason]fault.Reason{fault.Empty: "", fault.BadQuery: "BadQuery"} {
 		w.faults["cache"] = kind
 		w.interval(nil)
 		w.wantReason(string(kind), w.report.VMs[0].UsageFault, reason)

@@ -88,7 +88,7 @@ func TestASettingThatNeedsARestartIsStoredOnceItFits(t *testing.T) {
 	w.wantWrites("resize db-0 2 CPU, 4Gi", "store 3072", "restart db-0 2 CPU, 4Gi")
 
 	w.interval(db(small, 512))
-	if !w.sampled() || w.seen.Config.Parameters["store"]["pool"] != 3072*mebibyte {
+	if !w.sampled() || w.seen.Config.Parameters["store"]["pool"] != 3072*resources.MiB {
 		t.Errorf("the tuner saw %v under %v", w.seen.Apps, w.seen.Config)
 	}
 	w.wantWrites("store 512", "restart db-0 2 CPU, 1Gi")

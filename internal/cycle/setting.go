@@ -158,7 +158,7 @@ func (s *setting) managed() *fault.Fault {
 }
 
 func transient(f *fault.Fault) bool {
-	return f.Reason == application.ReasonUnreachable || f.Reason == application.ReasonApplying || f.Reason == application.ReasonNoValue
+	return f.Reason == fault.ServerUnreachable || f.Reason == fault.Applying || f.Reason == fault.EffectiveValueUnknown
 }
 
 // takeBack gives up a change that was not confirmed, so that the old value is written again.

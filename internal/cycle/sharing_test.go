@@ -8,7 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"cotuner.io/cotuner/internal/application"
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform/gitops"
 	"cotuner.io/cotuner/internal/resources"
 )
@@ -19,8 +19,8 @@ func TestWhatGitOpsManagesIsOnlyRecommendedUntilConfirmed(t *testing.T) {
 	w.guest("db-0").Shared = gitops.Shared{Kind: "VirtualMachine", Managers: []string{"argocd-controller"}}
 	w.interval(db(large, 640))
 	w.wantWrites()
-	w.wantReason("the VM", w.report.VMs[1].Held, gitops.ReasonManaged)
-	w.wantReason("the parameter", w.poolReport().Held, gitops.ReasonManaged)
+	w.wantReason("the VM", w.report.VMs[1].Held, fault.ManagedByGitOps)
+	w.wantReason("the parameter", w.poolReport().Held, fault.ManagedByGitOps)
 	if rule := w.poolReport().Held.Message; !strings.Contains(rule, "paths: [/data/db.properties]") || *w.report.VMs[1].Recommended != large {
 		t.Errorf("the rule or the advice is missing: %s", rule)
 	}
@@ -38,7 +38,7 @@ func TestARevertedFileIsNotFoughtOver(t *testing.T) {
 		w.interval(db(small, 768))
 		w.wantWrites()
 	}
-	if held := w.poolReport().Held; held.Reason != reasonChangedByOthers || !strings.Contains(held.Message, "cron-job") {
+	if held := w.poolReport().Held; held.Reason != fault.ChangedByOthers || !strings.Contains(held.Message, "cron-job") {
 		t.Errorf("got %#v", held)
 	}
 
@@ -57,7 +57,7 @@ func TestARevertedVMHasItsParametersLoweredAtOnce(t *testing.T) {
 	w.pass()
 	w.finishStep()
 	w.wantWrites("set db-0 640", "store 640")
-	if held := w.report.VMs[1].Held; held.Reason != reasonChangedByOthers || !strings.Contains(held.Message, "kubectl") {
+	if held := w.report.VMs[1].Held; held.Reason != fault.ChangedByOthers || !strings.Contains(held.Message, "kubectl") {
 		t.Errorf("got %#v", held)
 	}
 
@@ -116,7 +116,7 @@ func TestARevertIsNoticedAfterAnEditCutAStepShort(t *testing.T) {
 	w.next()
 	w.guest("db-0").Requested = small
 	w.pass()
-	w.wantReason("the VM", w.report.VMs[1].Held, reasonChangedByOthers)
+	w.wantReason("the VM", w.report.VMs[1].Held, fault.ChangedByOthers)
 }
 
 // squeeze tunes the pool up, and then has someone else take its memory away.
@@ -155,7 +155,7 @@ func TestASqueezeKeepsARevertedFileThatFits(t *testing.T) {
 	w.pass()
 	w.finishStep()
 	w.wantWrites("set db-0 512")
-	w.wantReason("the parameter", w.poolReport().Held, reasonChangedByOthers)
+	w.wantReason("the parameter", w.poolReport().Held, fault.ChangedByOthers)
 }
 
 func TestASqueezeThatTheServerRejectsEnds(t *testing.T) {
@@ -163,5 +163,5 @@ func TestASqueezeThatTheServerRejectsEnds(t *testing.T) {
 	w.squeeze().rejectAbove = 1
 	w.pass()
 	w.finishStep()
-	w.wantReason("the parameter", w.poolReport().Held, application.ReasonRejected)
+	w.wantReason("the parameter", w.poolReport().Held, fault.ValueRejected)
 }

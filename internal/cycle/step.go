@@ -23,8 +23,6 @@ const (
 	failed
 )
 
-const reasonTimedOut = "TimedOut"
-
 type progress struct {
 	stage stage
 	why   *fault.Fault
@@ -38,10 +36,10 @@ func (a progress) and(b progress) progress {
 }
 
 func (a progress) timedOut() progress {
-	return waiting(failed, reasonTimedOut, "it did not finish in time: %s", a.why.Message)
+	return waiting(failed, fault.TimedOut, "it did not finish in time: %s", a.why.Message)
 }
 
-func waiting(at stage, reason, format string, args ...any) progress {
+func waiting(at stage, reason fault.Reason, format string, args ...any) progress {
 	return progress{stage: at, why: fault.New(reason, format, args...)}
 }
 

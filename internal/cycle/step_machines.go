@@ -78,9 +78,9 @@ func (p *pass) followRequest(g *group, m platform.Machine) progress {
 	case !resizable(m) || asked && m.Unready:
 		return waiting(moving, "Resizing", "%s: %s", m.Name, m.Detail)
 	case outstanding && request.Size == m.Requested && (m.Progress == platform.Refused || request.Restarted):
-		return waiting(failed, "ResizeRefused", "%s did not reach %s: %s", m.Name, FormatSize(request.Size), m.Detail)
+		return waiting(failed, "ResizeRefused", "%s did not reach %s: %s", m.Name, request.Size.String(), m.Detail)
 	case outstanding:
-		return waiting(moving, "Resizing", "%s was asked for %s", m.Name, FormatSize(request.Size))
+		return waiting(moving, "Resizing", "%s was asked for %s", m.Name, request.Size.String())
 	}
 	return progress{}
 }
@@ -105,7 +105,7 @@ func (p *pass) resize(ctx context.Context, g *group, m *platform.Machine, goal r
 		return platformTrouble(m.Name, err)
 	}
 	p.noteRequest(g, m, record.Request{Size: goal})
-	return waiting(moving, "Resizing", "%s was asked for %s", m.Name, FormatSize(goal))
+	return waiting(moving, "Resizing", "%s was asked for %s", m.Name, goal.String())
 }
 
 func (p *pass) noteRequest(g *group, m *platform.Machine, request record.Request) {
@@ -145,7 +145,7 @@ func platformTrouble(subject string, err error) progress {
 func (p *pass) abandonGroup(ctx context.Context, g *group, last progress) {
 	step := p.record.Step
 	resize, resizing := step.VMs[g.Name]
-	theirs := last.why.Reason == reasonChangedByOthers
+	theirs := last.why.Reason == fault.ChangedByOthers
 	if resizing && !theirs && g.fault == nil && g.size() != resize.From {
 		// Part of it has landed.
 		for _, a := range g.tenants {

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"slices"
 
-	"cotuner.io/cotuner/internal/application"
 	"cotuner.io/cotuner/internal/cycle/record"
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/resources"
 )
@@ -124,7 +124,7 @@ func (p *pass) revivable(g *group, m platform.Machine) bool {
 	}
 	return p.cluster.Restarts.Open(p.now) && slices.ContainsFunc(g.settings, func(s *setting) bool {
 		_, known := s.running[m.Name]
-		return !known && s.serverFault.Reason == application.ReasonUnreachable
+		return !known && s.serverFault.Reason == fault.ServerUnreachable
 	})
 }
 

@@ -38,7 +38,7 @@ func (p *pass) applySetting(ctx context.Context, s *setting) progress {
 func (p *pass) writeSetting(ctx context.Context, s *setting) progress {
 	change, changing := p.stepChange(s.key())
 	value := *s.state.Tuned
-	result := waiting(moving, "Applying", "%s is not yet confirmed at %s", s.key(), s.Scale.Display(value))
+	result := waiting(moving, fault.Applying, "%s is not yet confirmed at %s", s.key(), s.Scale.Display(value))
 	// From here on the higher value may be in effect, and the other parts of this pass must reckon with it.
 	s.state.Running = new(max(value, *s.state.Running))
 	if s.SetLive() {
@@ -47,7 +47,7 @@ func (p *pass) writeSetting(ctx context.Context, s *setting) progress {
 		case problem == nil:
 		case !transient(problem):
 			return progress{failed, problem}
-		case changing && !change.Returns && problem.Reason != application.ReasonApplying:
+		case changing && !change.Returns && problem.Reason != fault.Applying:
 			return progress{moving, problem.About(s.key())}
 		default:
 			// A known good value is stored even so: the server may be down because of the one in its file.
@@ -56,7 +56,7 @@ func (p *pass) writeSetting(ctx context.Context, s *setting) progress {
 	}
 	if !s.stored.Has(value) {
 		if err := p.store(ctx, s); err != nil {
-			return progress{moving, fault.From(err, "Applying")}
+			return progress{moving, fault.From(err, fault.Applying)}
 		}
 	}
 	if s.NeedsRestart && !slices.ContainsFunc(s.group.machines, func(m platform.Machine) bool { return p.restartedFor(s.group, m) }) {
@@ -101,7 +101,7 @@ func (p *pass) abandonSetting(s *setting, last progress) {
 	change, changing := p.stepChange(s.key())
 	tried := *s.state.Tuned
 	delete(p.record.Step.Parameters, s.key())
-	rejected := last.why.Reason == application.ReasonRejected
+	rejected := last.why.Reason == fault.ValueRejected
 	switch {
 	case rejected && changing && !s.Unordered && tried < change.From:
 		s.state.TooLow = &tried
@@ -112,7 +112,7 @@ func (p *pass) abandonSetting(s *setting, last progress) {
 	case changing:
 		change.Returns = change.Returns && !rejected
 		takeBack(s.state, change)
-	case last.stage == failed && last.why.Reason != reasonTimedOut:
+	case last.stage == failed && last.why.Reason != fault.TimedOut:
 		// The server no longer takes the value that it once had.
 		s.state.Tuned = nil
 	}

@@ -89,13 +89,10 @@ func (p *pass) surveyGroup(ctx context.Context, vm v1alpha1.VM) (*group, error) 
 	}
 	p.sortMachines(g, machines)
 	if len(g.machines) == 0 {
-		g.fault = fault.New(ReasonStopped, "it is not running; tuning goes on when it starts")
+		g.fault = fault.New(fault.VMStopped, "it is not running; tuning goes on when it starts")
 	}
 	return g, nil
 }
-
-// ReasonStopped is the fault of a VM that its owner has stopped.
-const ReasonStopped = "VMStopped"
 
 func (p *pass) link(resolved policy.App) *app {
 	a := &app{App: resolved, state: recall(&p.record.Apps, resolved.Name)}

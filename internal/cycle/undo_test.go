@@ -13,7 +13,6 @@ import (
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/placement/relocation"
 	"cotuner.io/cotuner/internal/platform"
-	"cotuner.io/cotuner/internal/prometheus"
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 )
@@ -21,7 +20,7 @@ import (
 // wantSilenceJudged lets the application's series vanish, which reaches the tuner only while a change is on trial.
 func (w *world) wantSilenceJudged(script func(*tuner.Config)) {
 	w.t.Helper()
-	w.faults["rate"] = prometheus.Empty
+	w.faults["rate"] = fault.Empty
 	w.interval(script)
 	if !w.seen.Apps["store"].Silent {
 		w.t.Errorf("the silence was not held against the change; the tuner saw %v", w.seen.Apps)
@@ -31,7 +30,7 @@ func (w *world) wantSilenceJudged(script func(*tuner.Config)) {
 func TestATrialOutlastsAnIntervalWithNoSample(t *testing.T) {
 	w := newWorld(t)
 	w.interval(db(small, 256))
-	w.faults["rate"] = prometheus.Unreachable
+	w.faults["rate"] = fault.Unreachable
 	w.interval(nil)
 	w.wantSilenceJudged(nil)
 }
@@ -40,7 +39,7 @@ func TestATrialEndsWithItsSample(t *testing.T) {
 	w := newWorld(t)
 	w.interval(db(small, 256))
 	w.interval(nil)
-	w.faults["rate"] = prometheus.Empty
+	w.faults["rate"] = fault.Empty
 	w.interval(nil)
 	if w.sampled() {
 		t.Errorf("the tuner saw %v", w.seen.Apps)
@@ -56,8 +55,8 @@ func TestAnEditKeepsWhatHasLandedAndHasItJudged(t *testing.T) {
 	}
 	w.cluster.Generation++
 	w.next()
-	if tuned := *w.record.Apps["store"].Parameters["pool"].Tuned; tuned != 512*mebibyte {
-		t.Errorf("a confirmed value was taken back to %d MiB", tuned/mebibyte)
+	if tuned := *w.record.Apps["store"].Parameters["pool"].Tuned; tuned != 512*resources.MiB {
+		t.Errorf("a confirmed value was taken back to %d MiB", tuned/resources.MiB)
 	}
 	w.wantSilenceJudged(nil)
 }

@@ -22,10 +22,10 @@ import (
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/application/live"
 	"cotuner.io/cotuner/internal/cycle/record"
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/placement/relocation"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/policy"
-	"cotuner.io/cotuner/internal/prometheus"
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
@@ -90,7 +90,7 @@ type world struct {
 	port    int
 	refusal error
 	figures map[string]float64
-	faults  map[string]prometheus.Kind
+	faults  map[string]fault.Reason
 	// past and pastFault answer the range queries, which ranges counts.
 	past      map[string]func(time.Time) float64
 	pastFault error
@@ -112,7 +112,7 @@ func newWorld(t *testing.T) *world {
 	t.Helper()
 	w := &world{
 		t: t, clock: clocktesting.NewFakePassiveClock(time.Date(2030, time.March, 4, 12, 0, 0, 0, time.UTC)),
-		figures: map[string]float64{"latency": 0.1, "rate": 100, "cpu": 0.5, "memory": 0.5}, faults: map[string]prometheus.Kind{},
+		figures: map[string]float64{"latency": 0.1, "rate": 100, "cpu": 0.5, "memory": 0.5}, faults: map[string]fault.Reason{},
 	}
 	w.addGuest("web", "web", small, 0)
 	w.addGuest("db", "db-0", small, 512)
@@ -220,7 +220,7 @@ func (w *world) wrote(format string, args ...any) {
 			w.t.Errorf("after %q, %s needs %d MiB and has %d", write, g.Name, need, has)
 		}
 	}
-	if budget := w.cluster.Spec.Budget; budget != nil && total.Memory > mebibytes(*budget.Memory) {
+	if budget := w.cluster.Spec.Budget; budget != nil && total.Memory > resources.Mebibytes(*budget.Memory) {
 		w.t.Errorf("after %q, the VMs hold %d MiB, over the budget", write, total.Memory)
 	}
 }
@@ -282,7 +282,7 @@ func (w *world) wantWrites(want ...string) {
 	}
 }
 
-func (w *world) wantReason(what string, got *platform.Refusal, want string) {
+func (w *world) wantReason(what string, got *platform.Refusal, want fault.Reason) {
 	w.t.Helper()
 	if got == nil && want != "" || got != nil && got.Reason != want {
 		w.t.Errorf("%s: got %#v, want reason %q", what, got, want)
@@ -303,7 +303,7 @@ func (w *world) allowRestarts() {
 }
 
 func db(size resources.Size, pool int64) func(*tuner.Config) {
-	return func(next *tuner.Config) { next.VMs["db"], next.Parameters["store"]["pool"] = size, pool*mebibyte }
+	return func(next *tuner.Config) { next.VMs["db"], next.Parameters["store"]["pool"] = size, pool*resources.MiB }
 }
 
 func key(name string) client.ObjectKey { return client.ObjectKey{Namespace: namespace, Name: name} }

@@ -76,10 +76,8 @@ func (p *pass) storedByOthers(s *setting) (changed bool) {
 	return true
 }
 
-const reasonChangedByOthers = "ChangedByOthers"
-
 func changedByOthers(shared gitops.Shared, what string) *fault.Fault {
-	return fault.New(reasonChangedByOthers,
+	return fault.New(fault.ChangedByOthers,
 		"%s changed %s, so CoTuner leaves it alone; stop that writer from setting it, then edit the policy to resume", shared.Writer(), what)
 }
 

@@ -9,23 +9,31 @@ import (
 
 // Fault says why something cannot be done.
 type Fault struct {
-	// Reason is in CamelCase.
-	Reason string `json:"reason"`
+	Reason Reason `json:"reason"`
 	// Message names the cause and the fix.
 	Message string `json:"message"`
 }
 
 // New formats a fault.
-func New(reason, format string, args ...any) *Fault {
+func New(reason Reason, format string, args ...any) *Fault {
 	return &Fault{Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
 // From returns the fault in err's chain, or else err under the given reason.
-func From(err error, reason string) *Fault {
+func From(err error, reason Reason) *Fault {
 	if known, ok := errors.AsType[*Fault](err); ok {
 		return known
 	}
 	return &Fault{Reason: reason, Message: err.Error()}
+}
+
+// ReasonOf returns the reason of the fault in err's chain. It is empty for any other error, for nil and for a nil
+// *Fault.
+func ReasonOf(err error) Reason {
+	if known, ok := errors.AsType[*Fault](err); ok && known != nil {
+		return known.Reason
+	}
+	return ""
 }
 
 func (f *Fault) Error() string { return f.Message }

@@ -58,12 +58,12 @@ func Overlap(a, b v1alpha1.VM) bool {
 
 // Lose gives up an entry that an older cluster also lists.
 func (c *Cluster) Lose(vm, winner string) {
-	c.Lost[vm] = fault.New(ReasonConflict, "the older VMCluster %s also lists it; remove it from one of them", winner)
+	c.Lost[vm] = fault.New(fault.Conflict, "the older VMCluster %s also lists it; remove it from one of them", winner)
 }
 
 // Lose rejects an application for a setting that an older one also writes.
 func (a *App) Lose(claim, winner string) {
-	a.Reject(fault.New(ReasonConflict, "the older AppTuning %s also sets %s; remove the parameter from one of them", winner, claim))
+	a.Reject(fault.New(fault.Conflict, "the older AppTuning %s also sets %s; remove the parameter from one of them", winner, claim))
 }
 
 // AppClaims describes each setting that an AppTuning writes. One that is not valid writes none.

@@ -42,21 +42,15 @@ type App struct {
 	Parameters []parameter.Parameter
 }
 
-// The reasons for which a spec is not accepted.
-const (
-	ReasonInvalidSpec = "InvalidSpec"
-	ReasonConflict    = "Conflict"
-)
-
 // Resolve checks objects that have passed the API server's validation and defaulting.
 func Resolve(object *v1alpha1.VMCluster, apps []v1alpha1.AppTuning) (*Cluster, *fault.Fault) {
 	restarts, err := schedule.Parse(object.Spec.RestartWindow)
 	if err != nil {
-		return nil, fault.From(err, ReasonInvalidSpec).About("spec.restartWindow")
+		return nil, fault.From(err, fault.InvalidSpec).About("spec.restartWindow")
 	}
 	required, err := requiredHistory(object.Spec.History)
 	if err != nil {
-		return nil, fault.From(err, ReasonInvalidSpec).About("spec.history.required")
+		return nil, fault.From(err, fault.InvalidSpec).About("spec.history.required")
 	}
 	cluster := &Cluster{
 		VMCluster: object, Restarts: restarts, RequiredHistory: required, Lost: map[string]*fault.Fault{},
@@ -68,11 +62,11 @@ func Resolve(object *v1alpha1.VMCluster, apps []v1alpha1.AppTuning) (*Cluster, *
 	}
 	for i, vm := range object.Spec.VMs {
 		if claims, _ := VMClaims(vm); vm.Replicas != nil && slices.Contains(claims[1:], claims[0]) {
-			return nil, fault.New(ReasonInvalidSpec, "spec.vms: the standby list of %s has the entry's own machine; take it out", vm.Name)
+			return nil, fault.New(fault.InvalidSpec, "spec.vms: the standby list of %s has the entry's own machine; take it out", vm.Name)
 		}
 		for _, earlier := range object.Spec.VMs[:i] {
 			if Overlap(vm, earlier) {
-				return nil, fault.New(ReasonInvalidSpec, "spec.vms: %s and %s name the same VM; keep one", earlier.Name, vm.Name)
+				return nil, fault.New(fault.InvalidSpec, "spec.vms: %s and %s name the same VM; keep one", earlier.Name, vm.Name)
 			}
 		}
 	}
@@ -81,7 +75,7 @@ func Resolve(object *v1alpha1.VMCluster, apps []v1alpha1.AppTuning) (*Cluster, *
 	for i := range apps {
 		app := App{AppTuning: &apps[i]}
 		if err := app.resolve(object); err != nil {
-			app.Reject(fault.From(err, ReasonInvalidSpec))
+			app.Reject(fault.From(err, fault.InvalidSpec))
 		}
 		cluster.Apps = append(cluster.Apps, app)
 		cluster.Revision += fmt.Sprintf(" %s/%.8s/%d", app.Name, app.UID, app.Generation)

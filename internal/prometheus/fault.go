@@ -12,49 +12,12 @@ import (
 	"strings"
 
 	promv1 "github.com/prometheus/client_golang/api/prometheus/v1"
+
+	"cotuner.io/cotuner/internal/fault"
 )
-
-// Kind says why a value is unknown. It is fit to be a condition's reason.
-type Kind string
-
-// The kinds of Fault.
-const (
-	Unreachable Kind = "Unreachable"
-	BadQuery    Kind = "BadQuery"
-	Empty       Kind = "Empty"
-	NotANumber  Kind = "NotANumber"
-	Infinite    Kind = "Infinite"
-	Stale       Kind = "Stale"
-	Partial     Kind = "Partial"
-	ManySeries  Kind = "ManySeries"
-	// TooLarge and TooSlow are faults of Source.Range, which fewer steps may avoid.
-	TooLarge Kind = "TooLarge"
-	TooSlow  Kind = "TooSlow"
-)
-
-// Fault is the error of Source.Value and Source.Range, always as a *Fault.
-type Fault struct {
-	Kind Kind
-	// Message names the cause and the fix. It holds no credential and no data from the answer.
-	Message string
-}
-
-func (f *Fault) Error() string { return f.Message }
-
-// KindOf returns the kind of the Fault in err's chain, or "" if there is none.
-func KindOf(err error) Kind {
-	if fault, ok := errors.AsType[*Fault](err); ok {
-		return fault.Kind
-	}
-	return ""
-}
-
-func faultf(kind Kind, format string, args ...any) error {
-	return &Fault{Kind: kind, Message: fmt.Sprintf(format, args...)}
-}
 
 func (s *Source) unreachable(cause string) error {
-	return faultf(Unreachable, "Prometheus source %q %s", s.name, cause)
+	return fault.New(fault.Unreachable, "Prometheus source %q %s", s.name, cause)
 }
 
 // explain turns the client's error into a Fault. It passes on only text of known origin,
@@ -64,7 +27,7 @@ func (s *Source) explain(err error) error {
 		return s.explainRefusal(refusal)
 	}
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return faultf(ManySeries, "the answer is larger than %d KiB; aggregate the query to one series, as with sum(...)", maxAnswerBytes>>10)
+		return fault.New(fault.ManySeries, "the answer is larger than %d KiB; aggregate the query to one series, as with sum(...)", maxAnswerBytes>>10)
 	}
 	if errors.Is(err, context.Canceled) {
 		return s.unreachable("was still being asked when the query was cancelled")
@@ -96,20 +59,20 @@ func (s *Source) explainRefusal(refusal *promv1.Error) error {
 	}
 	// The client cannot decode a string, although Prometheus may answer with one.
 	if strings.Contains(refusal.Msg, `unexpected value type "string"`) {
-		return faultf(BadQuery, "the query gave a string, not a number; remove the quotes around it")
+		return fault.New(fault.BadQuery, "the query gave a string, not a number; remove the quotes around it")
 	}
 	switch refusal.Type {
 	case promv1.ErrBadData:
 		if text := parseError.FindString(refusal.Msg); text != "" {
-			return faultf(BadQuery, "the query is not valid PromQL: %s", text)
+			return fault.New(fault.BadQuery, "the query is not valid PromQL: %s", text)
 		}
-		return faultf(BadQuery, "the query was refused; run it in Prometheus to see why")
+		return fault.New(fault.BadQuery, "the query was refused; run it in Prometheus to see why")
 	case promv1.ErrExec:
 		// Thanos reports a store that is down as a failed evaluation.
 		if strings.Contains(refusal.Msg, "rpc error") {
 			return s.unreachable("cannot reach all of its stores; check their health")
 		}
-		return faultf(BadQuery, "the query cannot be evaluated, as when it matches many series to many or reads too many samples; run it in Prometheus to see why")
+		return fault.New(fault.BadQuery, "the query cannot be evaluated, as when it matches many series to many or reads too many samples; run it in Prometheus to see why")
 	default:
 		return s.unreachable("did not answer with a query result; check its health, and that its url is the base of a Prometheus API")
 	}

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/test/controlplane"
 )
 
@@ -51,11 +52,11 @@ func startPrometheus(t *testing.T, options controlplane.PrometheusOptions) strin
 	return server.URL
 }
 
-func wantFault(t *testing.T, err error, kind Kind, says string) {
+func wantFault(t *testing.T, err error, kind fault.Reason, says string) {
 	t.Helper()
-	fault, ok := errors.AsType[*Fault](err)
-	if !ok || fault.Kind != kind || !strings.Contains(fault.Message, says) || strings.Contains(fault.Message, secret) {
-		t.Errorf("got %s: %v; want %s that says %q and quotes nothing", KindOf(err), err, kind, says)
+	problem, ok := errors.AsType[*fault.Fault](err)
+	if !ok || problem.Reason != kind || !strings.Contains(problem.Message, says) || strings.Contains(problem.Message, secret) {
+		t.Errorf("got %s: %v; want %s that says %q and quotes nothing", fault.ReasonOf(err), err, kind, says)
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/test/controlplane"
 )
 
@@ -43,11 +44,11 @@ func TestBehindAGateway(t *testing.T) {
 	source := load(t, dir, "timeout: 2m, url: '"+gateway+"/prometheus/?dedup=true&partial_response=true', "+
 		"authorization: {credentials_file: token}, http_headers: {X-Scope-OrgID: {values: [shop]}}")
 
-	wantFault(t, askOne(t, source), Unreachable, "HTTP 401")
+	wantFault(t, askOne(t, source), fault.Unreachable, "HTTP 401")
 	writeFile(t, dir, "token", "rotated\n")
 	must(t, askOne(t, source))
 	must(t, os.Remove(token))
-	wantFault(t, askOne(t, source), Unreachable, token)
+	wantFault(t, askOne(t, source), fault.Unreachable, token)
 }
 
 // TestAnswersOfOtherServers plays what Thanos, Prometheus 3 and broken gateways send.
@@ -57,25 +58,25 @@ func TestAnswersOfOtherServers(t *testing.T) {
 		name   string
 		status int
 		body   string
-		kind   Kind
+		kind   fault.Reason
 		says   string
 	}{
 		{"hint", 200, `{` + one + `,"infos":["PromQL info: metric might not be a counter"]}`, "", ""},
 		{"hint as a warning", 200, `{` + one + `,"warnings":["PromQL info: metric might not be a counter"]}`, "", ""},
-		{"partial", 200, `{` + one + `,"warnings":["no store at ` + secret + `"]}`, Partial, "incomplete"},
-		{"partial and empty", 200, `{"status":"success","data":{"resultType":"vector","result":[]},"warnings":["x"]}`, Partial, "incomplete"},
-		{"store down", 422, `{"status":"error","errorType":"execution","error":"rpc error: ` + secret + `"}`, Unreachable, "stores"},
-		{"refused", 400, `{"status":"error","errorType":"bad_data","error":"` + secret + `"}`, BadQuery, "refused"},
-		{"native histogram", 200, `{"status":"success","data":{"resultType":"vector","result":[{"metric":{},"histogram":[1,{"count":"1","sum":"1"}]}]}}`, BadQuery, "histogram"},
-		{"huge", 200, `{"status":"success","data":"` + strings.Repeat("x", 2*maxAnswerBytes), ManySeries, "larger than"},
-		{"huge error page", 502, strings.Repeat("x", 2*maxAnswerBytes), Unreachable, "HTTP 502"},
-		{"login page", 200, "<html>" + secret, Unreachable, "Prometheus API"},
-		{"other JSON", 200, `{"token":"` + secret + `"}`, Unreachable, "Prometheus API"},
-		{"forbidden", 403, secret, Unreachable, "tenant"},
-		{"wrong path", 404, secret, Unreachable, "/prometheus"},
-		{"wrong scheme", 400, secret, Unreachable, "scheme"},
-		{"overloaded", 503, secret, Unreachable, "HTTP 503"},
-		{"redirect", 307, secret, Unreachable, "not followed"},
+		{"partial", 200, `{` + one + `,"warnings":["no store at ` + secret + `"]}`, fault.Partial, "incomplete"},
+		{"partial and empty", 200, `{"status":"success","data":{"resultType":"vector","result":[]},"warnings":["x"]}`, fault.Partial, "incomplete"},
+		{"store down", 422, `{"status":"error","errorType":"execution","error":"rpc error: ` + secret + `"}`, fault.Unreachable, "stores"},
+		{"refused", 400, `{"status":"error","errorType":"bad_data","error":"` + secret + `"}`, fault.BadQuery, "refused"},
+		{"native histogram", 200, `{"status":"success","data":{"resultType":"vector","result":[{"metric":{},"histogram":[1,{"count":"1","sum":"1"}]}]}}`, fault.BadQuery, "histogram"},
+		{"huge", 200, `{"status":"success","data":"` + strings.Repeat("x", 2*maxAnswerBytes), fault.ManySeries, "larger than"},
+		{"huge error page", 502, strings.Repeat("x", 2*maxAnswerBytes), fault.Unreachable, "HTTP 502"},
+		{"login page", 200, "<html>" + secret, fault.Unreachable, "Prometheus API"},
+		{"other JSON", 200, `{"token":"` + secret + `"}`, fault.Unreachable, "Prometheus API"},
+		{"forbidden", 403, secret, fault.Unreachable, "tenant"},
+		{"wrong path", 404, secret, fault.Unreachable, "/prometheus"},
+		{"wrong scheme", 400, secret, fault.Unreachable, "scheme"},
+		{"overloaded", 503, secret, fault.Unreachable, "HTTP 503"},
+		{"redirect", 307, secret, fault.Unreachable, "not followed"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			err := askOne(t, connect(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
@@ -99,12 +100,12 @@ func TestServerThatDoesNotAnswer(t *testing.T) {
 	released := make(chan struct{})
 	defer close(released)
 	silent := serve(t, func(http.ResponseWriter, *http.Request) { <-released })
-	wantFault(t, askOne(t, load(t, t.TempDir(), "timeout: 50ms, url: '"+silent+"'")), Unreachable, "in time")
+	wantFault(t, askOne(t, load(t, t.TempDir(), "timeout: 50ms, url: '"+silent+"'")), fault.Unreachable, "in time")
 
 	cancelled, cancel := context.WithCancel(t.Context())
 	cancel()
 	_, err := connect(t, silent).Value(cancelled, Query{Text: "1"}, time.Now())
-	wantFault(t, err, Unreachable, "cancelled")
+	wantFault(t, err, fault.Unreachable, "cancelled")
 
 	notHTTP := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		if connection, _, err := http.NewResponseController(w).Hijack(); err == nil {
@@ -112,7 +113,7 @@ func TestServerThatDoesNotAnswer(t *testing.T) {
 			connection.Close()
 		}
 	}))
-	wantFault(t, askOne(t, connect(t, notHTTP.URL)), Unreachable, "check")
+	wantFault(t, askOne(t, connect(t, notHTTP.URL)), fault.Unreachable, "check")
 	notHTTP.Close()
-	wantFault(t, askOne(t, connect(t, notHTTP.URL)), Unreachable, "connection refused")
+	wantFault(t, askOne(t, connect(t, notHTTP.URL)), fault.Unreachable, "connection refused")
 }

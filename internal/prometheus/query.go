@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"cotuner.io/cotuner/internal/fault"
 )
 
 // Query is PromQL that gives one number, with the values of its variables.
@@ -57,7 +59,7 @@ func (q Query) expand() (string, error) {
 func (q Query) valueOf(name string, quoted bool) (string, error) {
 	if name == "window" {
 		if q.Window < time.Millisecond {
-			return "", faultf(BadQuery, "this query reads the present value and has no $window; remove the range")
+			return "", fault.New(fault.BadQuery, "this query reads the present value and has no $window; remove the range")
 		}
 		return duration(q.Window), nil
 	}
@@ -67,11 +69,11 @@ func (q Query) valueOf(name string, quoted bool) (string, error) {
 	}
 	switch {
 	case value == "":
-		return "", faultf(BadQuery, "$%s has no value in this query; write the name itself", name)
+		return "", fault.New(fault.BadQuery, "$%s has no value in this query; write the name itself", name)
 	case !quoted:
-		return "", faultf(BadQuery, `$%s must stand inside quotes, as in {name="$%[1]s"}`, name)
+		return "", fault.New(fault.BadQuery, `$%s must stand inside quotes, as in {name="$%[1]s"}`, name)
 	case !plainName.MatchString(value):
-		return "", faultf(BadQuery, "$%s can stand only for letters, digits and _.:-; write the name itself", name)
+		return "", fault.New(fault.BadQuery, "$%s can stand only for letters, digits and _.:-; write the name itself", name)
 	}
 	return value, nil
 }

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"cotuner.io/cotuner/internal/fault"
 )
 
 func TestExpand(t *testing.T) {
@@ -28,7 +30,7 @@ func TestExpandRefuses(t *testing.T) {
 		{Text: `a{name="$vm"}`, VM: `"} or b{`}: "only for letters",
 	} {
 		_, err := q.expand()
-		wantFault(t, err, BadQuery, says)
+		wantFault(t, err, fault.BadQuery, says)
 	}
 }
 
@@ -47,7 +49,7 @@ func FuzzQuery(f *testing.F) {
 				t.Errorf("%q became %q", text, expanded)
 			}
 		}
-		if _, err := q.stalenessProbe(); err != nil && KindOf(err) != BadQuery {
+		if _, err := q.stalenessProbe(); err != nil && fault.ReasonOf(err) != fault.BadQuery {
 			t.Error(err)
 		}
 	})

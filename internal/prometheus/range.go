@@ -11,6 +11,8 @@ import (
 
 	promv1 "github.com/prometheus/client_golang/api/prometheus/v1"
 	"github.com/prometheus/common/model"
+
+	"cotuner.io/cotuner/internal/fault"
 )
 
 // Steps are evenly spaced times. Prometheus answers for at most 11,000 at once.
@@ -26,7 +28,7 @@ func (s Steps) At(index int) time.Time { return s.First.Add(time.Duration(index)
 // Unknown is the answer of a query that has no value at any step.
 func (s Steps) Unknown() []float64 { return slices.Repeat([]float64{math.NaN()}, s.Count) }
 
-// Range returns the query's number at each step, or NaN where it gives no single finite one. Every error is a *Fault.
+// Range returns the query's number at each step, or NaN where it gives no single finite one. Every error is a *fault.Fault.
 func (s *Source) Range(ctx context.Context, q Query, steps Steps) ([]float64, error) {
 	text, err := q.expand()
 	if err != nil || steps.Count == 0 {
@@ -92,9 +94,9 @@ func (s *Source) explainRange(err error) error {
 	_, overflowed := errors.AsType[*http.MaxBytesError](err)
 	switch {
 	case overflowed || refused && overLimit.MatchString(refusal.Msg) && !parseError.MatchString(refusal.Msg):
-		return faultf(TooLarge, "the query reads or gives too many samples; narrow it, or use a recording rule")
+		return fault.New(fault.TooLarge, "the query reads or gives too many samples; narrow it, or use a recording rule")
 	case errors.Is(err, context.DeadlineExceeded) || refused && gatewayTimeout.MatchString(refusal.Msg):
-		return faultf(TooSlow, "Prometheus source %q did not answer in time; check its health and load, "+
+		return fault.New(fault.TooSlow, "Prometheus source %q did not answer in time; check its health and load, "+
 			"or use a recording rule", s.name)
 	}
 	return s.explain(err)

@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/prometheus/common/model"
 
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/test/controlplane"
 )
 
@@ -48,15 +49,15 @@ func TestRangesOnPrometheus(t *testing.T) {
 	for _, c := range []struct {
 		query string
 		count int
-		kind  Kind
+		kind  fault.Reason
 		says  string
 	}{
-		{many, 4, ManySeries, "aggregate"},
-		{many, 8000, TooLarge, "too many samples"},
-		{`vector(1)`, 12000, TooLarge, "too many samples"},
-		{`sum_over_time(vector(1)[100h:1s])`, 4, TooLarge, "too many samples"},
-		{`sum(limit`, 4, BadQuery, "not valid PromQL"},
-		{`up[5m]`, 4, BadQuery, "refused"},
+		{many, 4, fault.ManySeries, "aggregate"},
+		{many, 8000, fault.TooLarge, "too many samples"},
+		{`vector(1)`, 12000, fault.TooLarge, "too many samples"},
+		{`sum_over_time(vector(1)[100h:1s])`, 4, fault.TooLarge, "too many samples"},
+		{`sum(limit`, 4, fault.BadQuery, "not valid PromQL"},
+		{`up[5m]`, 4, fault.BadQuery, "refused"},
 	} {
 		steps.Count = c.count
 		_, err := source.Range(t.Context(), Query{Text: c.query}, steps)
@@ -66,12 +67,12 @@ func TestRangesOnPrometheus(t *testing.T) {
 
 func TestARangeThatIsLateOrIncompleteIsRefused(t *testing.T) {
 	t.Parallel()
-	for kind, handler := range map[Kind]http.HandlerFunc{
-		Partial: func(w http.ResponseWriter, _ *http.Request) {
+	for kind, handler := range map[fault.Reason]http.HandlerFunc{
+		fault.Partial: func(w http.ResponseWriter, _ *http.Request) {
 			fmt.Fprintf(w, `{"status":"success","warnings":[%q],"data":{"resultType":"matrix","result":[]}}`, secret)
 		},
-		TooSlow:     func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusGatewayTimeout) },
-		Unreachable: func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) },
+		fault.TooSlow:     func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusGatewayTimeout) },
+		fault.Unreachable: func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) },
 	} {
 		server := httptest.NewServer(handler)
 		_, err := connect(t, server.URL).Range(t.Context(), Query{Text: "up"}, Steps{time.Unix(600, 0), time.Minute, 4})

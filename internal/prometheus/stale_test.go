@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/test/controlplane"
 )
 
@@ -64,33 +65,33 @@ func TestEndedSeries(t *testing.T) {
 	for _, c := range []struct {
 		query string
 		after time.Duration
-		want  Kind
+		want  fault.Reason
 	}{
 		{"rate(dead[$window])", 10 * second, ""},
-		{"rate(dead[$window])", 20 * second, Stale},
-		{"rate(dead[$window])", 70 * second, Empty},
-		{"dead", 20 * second, Empty},
-		{"rate(dead[$window]) * 0 / 0", 20 * second, Stale},
-		{"rate(alive[$window]) / rate(dead[$window])", 20 * second, Stale},
-		{"sum(rate(dead[$window])) or vector(0)", 50 * second, Stale},
-		{"sum without (job) (rate({__name__='dead', instance!~`}|b`,} # ) c\n [ ${window} ]))", 20 * second, Stale},
-		{"avg_over_time((alive / on (instance) dead)[$window:5s])", 20 * second, Stale},
-		{"max_over_time(sum by (instance) (rate(dead[1m]))[$window:5s])", 20 * second, Stale},
+		{"rate(dead[$window])", 20 * second, fault.Stale},
+		{"rate(dead[$window])", 70 * second, fault.Empty},
+		{"dead", 20 * second, fault.Empty},
+		{"rate(dead[$window]) * 0 / 0", 20 * second, fault.Stale},
+		{"rate(alive[$window]) / rate(dead[$window])", 20 * second, fault.Stale},
+		{"sum(rate(dead[$window])) or vector(0)", 50 * second, fault.Stale},
+		{"sum without (job) (rate({__name__='dead', instance!~`}|b`,} # ) c\n [ ${window} ]))", 20 * second, fault.Stale},
+		{"avg_over_time((alive / on (instance) dead)[$window:5s])", 20 * second, fault.Stale},
+		{"max_over_time(sum by (instance) (rate(dead[1m]))[$window:5s])", 20 * second, fault.Stale},
 		{"rate(dead[$window] offset 30s)", 20 * second, ""},
-		{"rate(dead[$window] offset 30s)", 50 * second, Stale},
-		{"sum(rate(pair[$window]))", 20 * second, Stale},
+		{"rate(dead[$window] offset 30s)", 50 * second, fault.Stale},
+		{"sum(rate(pair[$window]))", 20 * second, fault.Stale},
 		{"sum(rate(pair[$window]))", 70 * second, ""},
 		{"sum(rate(fleet[$window]))", 20 * second, ""},
-		{"rate(pushed[$window])", 50 * second, Stale},
+		{"rate(pushed[$window])", 50 * second, fault.Stale},
 		{"rate(missed[$window])", 35 * second, ""},
 		{"rate(alive[$window]) * on (instance) group_left () slow", 25 * second, ""},
 		{"avg_over_time(slow[$window:5s])", 25 * second, ""},
 		{"rate(idle[$window]) / rate(idle[$window])", 30 * second, ""},
-		{"rate(idle[$window]) / rate(idle[$window])", 90 * second, NotANumber},
+		{"rate(idle[$window]) / rate(idle[$window])", 90 * second, fault.NotANumber},
 		{"rate(idle[$window])", 90 * second, ""},
 	} {
-		if _, err := h.value(t, c.query, time.Minute, death+c.after); KindOf(err) != c.want {
-			t.Errorf("%s after %v: got %s (%v); want %q", c.query, c.after, KindOf(err), err, c.want)
+		if _, err := h.value(t, c.query, time.Minute, death+c.after); fault.ReasonOf(err) != c.want {
+			t.Errorf("%s after %v: got %s (%v); want %q", c.query, c.after, fault.ReasonOf(err), err, c.want)
 		}
 	}
 }
@@ -111,11 +112,11 @@ func TestScrapedTargetThatDiesIsStale(t *testing.T) {
 	defer target.Close()
 	source := connect(t, startPrometheus(t, controlplane.PrometheusOptions{Targets: []string{target.Listener.Addr().String()}}))
 	query := Query{Text: "sum(rate(requests_total[$window]))", Window: time.Minute}
-	await := func(ahead time.Duration, want Kind) {
+	await := func(ahead time.Duration, want fault.Reason) {
 		t.Helper()
 		for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(100 * time.Millisecond) {
 			_, err := source.Value(t.Context(), query, time.Now().Add(ahead))
-			if KindOf(err) == want {
+			if fault.ReasonOf(err) == want {
 				return
 			} else if time.Now().After(deadline) {
 				t.Fatalf("got %v; want %q", err, want)
@@ -125,7 +126,7 @@ func TestScrapedTargetThatDiesIsStale(t *testing.T) {
 	// Asking 20 s ahead saves waiting: only Prometheus's own stale marker tells the two answers apart.
 	await(20*second, "")
 	dead.Store(true)
-	await(20*second, Stale)
+	await(20*second, fault.Stale)
 }
 
 func TestWindowedSelectors(t *testing.T) {

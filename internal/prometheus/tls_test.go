@@ -13,6 +13,7 @@ import (
 
 	"github.com/prometheus/common/config"
 
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/test/controlplane"
 )
 
@@ -60,7 +61,7 @@ func TestBasicAuthWithMutualTLS(t *testing.T) {
 	const password, authority, identity = "password_file: password", "ca_file: cert.pem", "cert_file: cert.pem, key_file: key.pem"
 
 	must(t, ask(password, authority+","+identity))
-	wantFault(t, ask("password: not-"+secret, authority+","+identity), Unreachable, "HTTP 401")
-	wantFault(t, ask(password, identity), Unreachable, "ca_file")
-	wantFault(t, ask(password, authority), Unreachable, "tls_config")
+	wantFault(t, ask("password: not-"+secret, authority+","+identity), fault.Unreachable, "HTTP 401")
+	wantFault(t, ask(password, identity), fault.Unreachable, "ca_file")
+	wantFault(t, ask(password, authority), fault.Unreachable, "tls_config")
 }

@@ -8,9 +8,11 @@ import (
 
 	promv1 "github.com/prometheus/client_golang/api/prometheus/v1"
 	"github.com/prometheus/common/model"
+
+	"cotuner.io/cotuner/internal/fault"
 )
 
-// Value returns the one finite number that the query gives at the given time. Every error is a *Fault.
+// Value returns the one finite number that the query gives at the given time. Every error is a *fault.Fault.
 func (s *Source) Value(ctx context.Context, q Query, at time.Time) (float64, error) {
 	text, err := q.expand()
 	if err != nil {
@@ -30,9 +32,9 @@ func (s *Source) Value(ctx context.Context, q Query, at time.Time) (float64, err
 	}
 	switch {
 	case math.IsNaN(value):
-		return 0, faultf(NotANumber, "the query gave NaN, as a mean or quantile does when there were no requests; if there were, check its divisor")
+		return 0, fault.New(fault.NotANumber, "the query gave NaN, as a mean or quantile does when there were no requests; if there were, check its divisor")
 	case math.IsInf(value, 0):
-		return 0, faultf(Infinite, "the query gave an infinite value; check whether it divides by zero")
+		return 0, fault.New(fault.Infinite, "the query gave an infinite value; check whether it divides by zero")
 	}
 	return value, nil
 }
@@ -54,18 +56,18 @@ func (s *Source) checkWhole(answer model.Value, warnings promv1.Warnings) error 
 	for _, warning := range warnings {
 		// Thanos and some releases of Prometheus 2 list mere hints, such as on a counter's name, as warnings.
 		if !strings.HasPrefix(warning, "PromQL info:") {
-			return faultf(Partial, "Prometheus source %q warned that its answer may be incomplete; "+
+			return fault.New(fault.Partial, "Prometheus source %q warned that its answer may be incomplete; "+
 				"run the query there to see the warning", s.name)
 		}
 	}
 	return nil
 }
 
-var errHistogram = faultf(BadQuery,
+var errHistogram = fault.New(fault.BadQuery,
 	"the query gave a histogram; take a number from it, as with histogram_quantile or histogram_count")
 
 func manySeries(count int) error {
-	return faultf(ManySeries, "the query gave %d series; aggregate them to one, as with sum(...)", count)
+	return fault.New(fault.ManySeries, "the query gave %d series; aggregate them to one, as with sum(...)", count)
 }
 
 func single(answer model.Value) (float64, error) {
@@ -75,7 +77,7 @@ func single(answer model.Value) (float64, error) {
 	case model.Vector:
 		switch {
 		case len(answer) == 0 || answer[0] == nil:
-			return 0, faultf(Empty, "the query gave no data; check its metric and label names, that the target is up, and that the window spans at least two scrapes")
+			return 0, fault.New(fault.Empty, "the query gave no data; check its metric and label names, that the target is up, and that the window spans at least two scrapes")
 		case len(answer) > 1:
 			return 0, manySeries(len(answer))
 		case answer[0].Histogram != nil:
@@ -83,7 +85,7 @@ func single(answer model.Value) (float64, error) {
 		}
 		return float64(answer[0].Value), nil
 	}
-	return 0, faultf(BadQuery, "the query gave a range of samples; reduce it to a number, as with rate or avg_over_time")
+	return 0, fault.New(fault.BadQuery, "the query gave a range of samples; reduce it to a number, as with rate or avg_over_time")
 }
 
 func (s *Source) checkFresh(ctx context.Context, q Query, at time.Time) error {
@@ -96,7 +98,7 @@ func (s *Source) checkFresh(ctx context.Context, q Query, at time.Time) error {
 		return err
 	}
 	if ended, ok := answer.(model.Vector); !ok || len(ended) > 0 {
-		return faultf(Stale, "series that the query reads stopped before the end of the window; unless a VM has just moved or restarted, check that their targets are up and that samples arrive without delay")
+		return fault.New(fault.Stale, "series that the query reads stopped before the end of the window; unless a VM has just moved or restarted, check that their targets are up and that samples arrive without delay")
 	}
 	return nil
 }

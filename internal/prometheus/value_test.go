@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"cotuner.io/cotuner/internal/fault"
 )
 
 func TestValue(t *testing.T) {
@@ -34,19 +36,19 @@ func TestValue(t *testing.T) {
 
 	for _, c := range []struct {
 		query string
-		kind  Kind
+		kind  fault.Reason
 		says  string
 	}{
-		{"sum(rate(reqests_total[$window]))", Empty, "names"},
-		{"rate(password[$window])", ManySeries, "2 series"},
-		{"scalar(password)", NotANumber, "no requests"},
-		{"sum(rate(requests_total[$window])) / 0", Infinite, "zero"},
-		{"password[$window]", BadQuery, "range"},
-		{`"text"`, BadQuery, "number"},
-		{"sum(rate(requests_total[$window])", BadQuery, "parse error: unclosed left parenthesis"},
-		{"sum(1 " + strings.Repeat("a", 3000) + ")", BadQuery, "parse error"},
-		{"password / on () password", BadQuery, "many"},
-		{"", BadQuery, "parse error"},
+		{"sum(rate(reqests_total[$window]))", fault.Empty, "names"},
+		{"rate(password[$window])", fault.ManySeries, "2 series"},
+		{"scalar(password)", fault.NotANumber, "no requests"},
+		{"sum(rate(requests_total[$window])) / 0", fault.Infinite, "zero"},
+		{"password[$window]", fault.BadQuery, "range"},
+		{`"text"`, fault.BadQuery, "number"},
+		{"sum(rate(requests_total[$window])", fault.BadQuery, "parse error: unclosed left parenthesis"},
+		{"sum(1 " + strings.Repeat("a", 3000) + ")", fault.BadQuery, "parse error"},
+		{"password / on () password", fault.BadQuery, "many"},
+		{"", fault.BadQuery, "parse error"},
 	} {
 		_, err := ask(c.query)
 		wantFault(t, err, c.kind, c.says)

@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"cotuner.io/cotuner/internal/cycle/record"
-	"cotuner.io/cotuner/internal/prometheus"
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 )
@@ -117,7 +117,7 @@ func (t *tenant) checkTargets() {
 // right after a change it is harm, and the change is undone.
 func (t *tenant) checkDecision() {
 	step := t.record.Step
-	if step == nil || t.broken == "" || t.brokenQuery != " time" && t.broken != prometheus.Unreachable {
+	if step == nil || t.broken == "" || t.brokenQuery != " time" && t.broken != fault.Unreachable {
 		return
 	}
 	for name, resize := range step.VMs {

@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"cotuner.io/cotuner/internal/cycle/record"
-	"cotuner.io/cotuner/internal/prometheus"
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/sim"
 	"cotuner.io/cotuner/test/standin"
 )
@@ -29,7 +29,7 @@ var (
 		"restart of the operator":    (*tenant).restartOperator,
 		"two leaders at once":        (*tenant).overlapLeaders,
 		"API outage":                 (*tenant).cutAPI,
-		"Prometheus outage":          func(t *tenant) { t.breakQueries("", prometheus.Unreachable) },
+		"Prometheus outage":          func(t *tenant) { t.breakQueries("", fault.Unreachable) },
 		"bad metrics":                (*tenant).spoilMetrics,
 		"stuck migration":            func(t *tenant) { t.breakMigrations(standin.StuckMigration) },
 		"failed migration":           func(t *tenant) { t.breakMigrations(standin.FailedMigration) },
@@ -110,14 +110,14 @@ func (t *tenant) cutAPI() {
 	}
 }
 
-func (t *tenant) breakQueries(containing string, kind prometheus.Kind) {
+func (t *tenant) breakQueries(containing string, kind fault.Reason) {
 	t.locked(func() { t.broken, t.brokenQuery = kind, containing })
 	t.advance(3)
 	t.locked(func() { t.broken = "" })
 }
 
 func (t *tenant) spoilMetrics() {
-	kinds := []prometheus.Kind{prometheus.Empty, prometheus.NotANumber, prometheus.Stale, prometheus.Partial, prometheus.ManySeries}
+	kinds := []fault.Reason{fault.Empty, fault.NotANumber, fault.Stale, fault.Partial, fault.ManySeries}
 	t.breakQueries([]string{" time", " rate", "memory", ""}[t.random.IntN(4)], kinds[t.random.IntN(len(kinds))])
 }
 

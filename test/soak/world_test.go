@@ -13,6 +13,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/prometheus"
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/sim"
@@ -41,7 +42,7 @@ type world struct {
 	fuse     *fuse
 	interval int
 	// broken is what every query that contains brokenQuery gives.
-	broken      prometheus.Kind
+	broken      fault.Reason
 	brokenQuery string
 }
 
@@ -102,10 +103,10 @@ func (t *tenant) Value(_ context.Context, query prometheus.Query, _ time.Time) (
 	t.Lock()
 	defer t.Unlock()
 	if t.broken != "" && strings.Contains(query.Text, t.brokenQuery) {
-		return 0, &prometheus.Fault{Kind: t.broken, Message: "injected"}
+		return 0, &fault.Fault{Reason: t.broken, Message: "injected"}
 	}
 	if strings.Contains(query.Text, "unused_bytes") {
-		return 0, &prometheus.Fault{Kind: prometheus.Empty, Message: "the guest reports no cache"}
+		return 0, &fault.Fault{Reason: fault.Empty, Message: "the guest reports no cache"}
 	}
 	name, figure, _ := strings.Cut(strings.TrimSuffix(query.Text, " $window"), " ")
 	if query.VM != "" {
@@ -114,7 +115,7 @@ func (t *tenant) Value(_ context.Context, query prometheus.Query, _ time.Time) (
 	app := t.app(name)
 	sizes, up := t.follow(app)
 	if !up {
-		return 0, &prometheus.Fault{Kind: prometheus.Empty, Message: "it is down"}
+		return 0, &fault.Fault{Reason: fault.Empty, Message: "it is down"}
 	}
 	result := app.model.Evaluate(sim.Input{VMs: sizes, Parameters: map[string]int64{app.parameter: app.value}, Load: app.load(t.interval)})
 	for tier, vm := range app.vms {
@@ -133,7 +134,7 @@ func (t *tenant) Range(_ context.Context, query prometheus.Query, steps promethe
 	t.Lock()
 	defer t.Unlock()
 	if t.broken != "" && strings.Contains(query.Text, t.brokenQuery) {
-		return nil, &prometheus.Fault{Kind: t.broken, Message: "injected"}
+		return nil, &fault.Fault{Reason: t.broken, Message: "injected"}
 	}
 	return steps.Unknown(), nil
 }

@@ -17,8 +17,6 @@ import (
 // Of a comma-separated list, each member of a pool takes the entry at its index.
 const AddressAnnotation = "standin.cotuner.io/address"
 
-const mebibyte = 1 << 20
-
 // Option changes a VM, or the VMs of a pool.
 type Option func(*virtv1.VirtualMachineSpec)
 
@@ -103,5 +101,5 @@ func Resources(size resources.Size) corev1.ResourceList {
 }
 
 func mebibytes(n int64) *resource.Quantity {
-	return resource.NewQuantity(n*mebibyte, resource.BinarySI)
+	return resource.NewQuantity(n*resources.MiB, resource.BinarySI)
 }

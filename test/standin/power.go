@@ -154,7 +154,7 @@ func (p *pass) guest() Guest {
 		Boot:           p.vmi.UID,
 		Node:           status.NodeName,
 		Address:        p.address(),
-		Size:           resources.Size{CPU: 1000 * int64(cpu.Sockets*cpu.Cores*cpu.Threads), Memory: status.Memory.GuestCurrent.Value() / mebibyte},
+		Size:           resources.Size{CPU: 1000 * int64(cpu.Sockets*cpu.Cores*cpu.Threads), Memory: status.Memory.GuestCurrent.Value() / resources.MiB},
 	}
 	if owner := metav1.GetControllerOf(p.vm); owner != nil {
 		guest.Pool = owner.Name

@@ -11,6 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	virtv1 "kubevirt.io/api/core/v1"
+
+	"cotuner.io/cotuner/internal/resources"
 )
 
 const (
@@ -81,12 +83,12 @@ func suitsMemoryHotplug(spec *virtv1.VirtualMachineInstanceSpec) bool {
 
 // pluggable says why a guest size does not suit memory hotplug.
 func pluggable(memory *virtv1.Memory) error {
-	block := int64(2 * mebibyte)
+	block := int64(2 * resources.MiB)
 	if memory.Hugepages != nil && memory.Hugepages.PageSize == "1Gi" {
-		block = 1024 * mebibyte
+		block = 1024 * resources.MiB
 	}
 	switch guest := memory.Guest; {
-	case guest.Value() < 1024*mebibyte:
+	case guest.Value() < 1024*resources.MiB:
 		return errors.New("memory hotplug needs at least 1Gi of guest memory")
 	case guest.Value()%block != 0:
 		return errors.New("guest memory is not aligned for hotplug")

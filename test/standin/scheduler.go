@@ -120,7 +120,7 @@ func launcherPod(vmi *virtv1.VirtualMachineInstance) *corev1.Pod {
 	domain := vmi.Spec.Domain
 	vCPUs := int64(domain.CPU.Sockets * domain.CPU.Cores * domain.CPU.Threads)
 	guest := domain.Memory.Guest.Value()
-	overhead := (256+8*vCPUs)*mebibyte + guest/512
+	overhead := (256+8*vCPUs)*resources.MiB + guest/512
 	cpu := cmp.Or(domain.Resources.Requests.Cpu().MilliValue(), domain.Resources.Limits.Cpu().MilliValue(), vCPUs*milliPerVCPU)
 	if domain.CPU.DedicatedCPUPlacement {
 		cpu = vCPUs * 1000

@@ -10,8 +10,6 @@ import (
 	"cotuner.io/cotuner/test/standin"
 )
 
-const mebibyte = 1 << 20
-
 var (
 	vcpuSeconds = prometheus.NewDesc("kubevirt_vmi_vcpu_seconds_total",
 		"CPU time of each vCPU.", []string{"namespace", "name", "node", "id", "state"}, nil)
@@ -67,9 +65,9 @@ func (m *machine) counters() []prometheus.Metric {
 }
 
 func (m *machine) gauges() []prometheus.Metric {
-	total, labels := float64(m.guest.Size.Memory*mebibyte), []string{m.guest.Namespace, m.guest.Name, m.guest.Node}
+	total, labels := float64(m.guest.Size.Memory*resources.MiB), []string{m.guest.Namespace, m.guest.Name, m.guest.Node}
 	usable := total * (1 - m.memory)
-	cached := min(usable, m.background.Cache*mebibyte)
+	cached := min(usable, m.background.Cache*resources.MiB)
 	return []prometheus.Metric{
 		prometheus.MustNewConstMetric(memoryAvailable, prometheus.GaugeValue, total, labels...),
 		prometheus.MustNewConstMetric(memoryUsable, prometheus.GaugeValue, usable, labels...),

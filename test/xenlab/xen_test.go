@@ -91,7 +91,7 @@ func (r *rig) grantsAreKept() {
 	r.apply(ungranted)
 	r.awaitReport("idle")
 	r.wait("NotGranted", func() bool {
-		return reason(r.domain("busy").Status.Conditions, protocol.Ready) == protocol.ReasonNotGranted
+		return reason(r.domain("busy").Status.Conditions, protocol.Ready) == "NotGranted"
 	})
 	if got := r.show("busy"); got.ID == 0 || got.Cap != 0 {
 		r.Fatalf("got %+v, want no cap", got)
@@ -138,7 +138,7 @@ func (r *rig) refusesBeyondFreeMemory() {
 	if free := must(strconv.Atoi(r.sh("xl info free_memory")))(r.T); before.Memory+free >= 1024 {
 		r.Fatalf("with %d MiB free, 1 GiB is not beyond it", free)
 	}
-	r.request("idle", `{"memory": "1Gi"}`, protocol.ReasonNoRoom)
+	r.request("idle", `{"memory": "1Gi"}`, "NoRoom")
 	r.wantUnchanged("idle", before)
 }
 
@@ -159,7 +159,7 @@ func (r *rig) followsReboot() {
 	}
 	before.ID = int(after.ID)
 	r.wantUnchanged("idle", before)
-	r.request("idle", `{"memory": "208Mi", "boot": "`+status.Boot+`"}`, protocol.ReasonBootEnded)
+	r.request("idle", `{"memory": "208Mi", "boot": "`+status.Boot+`"}`, "BootEnded")
 	r.request("idle", `{"memory": "208Mi", "boot": "`+after.Boot+`"}`, "Done")
 	before.Memory = 208
 	r.wantUnchanged("idle", before)
@@ -178,8 +178,8 @@ func (r *rig) survivesOutage() {
 	r.wait("status to show the outage", func() bool {
 		cluster := &v1alpha1.VMCluster{}
 		r.get(namespace, "guests", cluster)
-		return r.hostReason("xenlab") == protocol.ReasonAgentUnreachable &&
-			reason(r.domain("idle").Status.Conditions, protocol.Ready) == protocol.ReasonAgentUnreachable &&
+		return r.hostReason("xenlab") == "AgentUnreachable" &&
+			reason(r.domain("idle").Status.Conditions, protocol.Ready) == "AgentUnreachable" &&
 			strings.Contains(fmt.Sprint(cluster.Status), "the last report on host xenlab")
 	})
 	r.wantUnchanged("idle", before)
@@ -264,13 +264,13 @@ func (r *rig) migrates() {
 	// Debian's Xen cannot migrate a PV guest, which must come to no harm.
 	before := r.show("busy")
 	r.migrate("busy")
-	r.wantAnswer("busy", protocol.ReasonXLFailed)
+	r.wantAnswer("busy", "XLFailed")
 	r.wantUnchanged("busy", before)
 
 	before = r.show("standby")
 	from := r.migrate("standby")
 	// Under emulation a PVH guest can reset itself during the transfer. Only that is tried again.
-	for resets := 1; resets <= 2 && protocol.Answer(r.domain("standby")).Reason == protocol.ReasonXLFailed; resets++ {
+	for resets := 1; resets <= 2 && protocol.Answer(r.domain("standby")).Reason == "XLFailed"; resets++ {
 		if r.sh("grep -c 'reason code 1 ' /var/log/xen/xl-standby.log || true") != strconv.Itoa(resets) {
 			break
 		}

@@ -43,9 +43,9 @@ func (r *run) checkParameter(ctx context.Context, about sheet, app policy.App, p
 		case problem == nil:
 			about.ok("%s runs with %s", m.Name, p.Scale.Display(running.Value))
 			present = &running.Value
-		case problem.Reason == application.ReasonApplying:
+		case problem.Reason == fault.Applying:
 			about.add(Warning, problem)
-		case problem.Reason != application.ReasonNoValue || r.metrics.down == nil:
+		case problem.Reason != fault.EffectiveValueUnknown || r.metrics.down == nil:
 			about.add(Fault, problem)
 		}
 	}

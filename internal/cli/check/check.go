@@ -19,7 +19,6 @@ import (
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/placement/relocation"
 	"cotuner.io/cotuner/internal/platform"
-	"cotuner.io/cotuner/internal/platform/gitops"
 	"cotuner.io/cotuner/internal/policy"
 )
 
@@ -39,7 +38,7 @@ type Checker struct {
 func Rejected(rejections []*manifest.Rejection) (findings Findings) {
 	for _, rejection := range rejections {
 		for _, cause := range rejection.Causes {
-			sheet{findings: &findings, object: rejection.Document.String()}.add(Fault, fault.New(policy.ReasonInvalidSpec, "%s", cause))
+			sheet{findings: &findings, object: rejection.Document.String()}.add(Fault, fault.New(fault.InvalidSpec, "%s", cause))
 		}
 	}
 	return findings
@@ -100,7 +99,7 @@ func (c *Checker) Check(ctx context.Context, subject manifest.Policy, others man
 		return nil, err
 	}
 	if r.metrics.down != nil {
-		top.about("queries").add(Fault, fault.From(r.metrics.down, "PrometheusUnreachable"))
+		top.about("queries").add(Fault, fault.New("PrometheusUnreachable", "%v", r.metrics.down))
 	}
 	order := map[string]int{top.object: 0}
 	for i, app := range cluster.Apps {
@@ -169,8 +168,8 @@ func (r *run) askTheLoop(ctx context.Context, top sheet) error {
 	appsWork := !slices.ContainsFunc(report.Apps, func(app cycle.AppReport) bool { return app.Blocked != nil })
 	for _, vm := range report.VMs {
 		switch held := vm.Held; {
-		case held == nil || vm.Missing != nil || held.Reason == "NotCovered" && !appsWork:
-		case held.Reason == gitops.ReasonManaged:
+		case held == nil || vm.Missing != nil || held.Reason == fault.NotCovered && !appsWork:
+		case held.Reason == fault.ManagedByGitOps:
 			top.about("VM %s", vm.Name).add(r.blocking, held)
 		default:
 			top.about("VM %s", vm.Name).add(Fault, held)
@@ -180,7 +179,7 @@ func (r *run) askTheLoop(ctx context.Context, top sheet) error {
 		for _, p := range app.Parameters {
 			about := r.sheet("AppTuning "+app.Name).about("parameter %s", p.Name)
 			about.add(Fault, p.Broken)
-			if p.Held != nil && p.Held.Reason == gitops.ReasonManaged {
+			if p.Held != nil && p.Held.Reason == fault.ManagedByGitOps {
 				about.add(r.blocking, p.Held)
 			}
 		}

@@ -26,9 +26,9 @@ type Finding struct {
 	Object  string `json:"object"`
 	Subject string `json:"subject,omitempty"`
 	// Reason is the one that a condition would give.
-	Reason  string `json:"reason,omitempty"`
-	Message string `json:"message"`
-	Diff    string `json:"diff,omitempty"`
+	Reason  fault.Reason `json:"reason,omitempty"`
+	Message string       `json:"message"`
+	Diff    string       `json:"diff,omitempty"`
 }
 
 // Findings are in the order in which they were found.
@@ -47,7 +47,7 @@ func (f Findings) Count(level Level) (count int) {
 // Excuse turns the faults with the given reasons into warnings.
 func (f Findings) Excuse(reasons []string) {
 	for i := range f {
-		if f[i].Level == Fault && slices.ContainsFunc(reasons, func(reason string) bool { return strings.EqualFold(reason, f[i].Reason) }) {
+		if f[i].Level == Fault && slices.ContainsFunc(reasons, func(reason string) bool { return strings.EqualFold(reason, string(f[i].Reason)) }) {
 			f[i].Level = Warning
 		}
 	}
@@ -67,7 +67,7 @@ func (f Findings) Write(out io.Writer) {
 			text = finding.Subject + ": " + text
 		}
 		if finding.Reason != "" {
-			text += " (" + finding.Reason + ")"
+			text += " (" + string(finding.Reason) + ")"
 		}
 		text = strings.TrimSpace(text + "\n" + strings.ReplaceAll(finding.Diff, "\r", ""))
 		fmt.Fprintf(out, "  %-8s %s\n", finding.Level, strings.ReplaceAll(text, "\n", indent))

@@ -19,7 +19,7 @@ func (r *run) checkHistory(ctx context.Context, about sheet, vm v1alpha1.VM) {
 	err := reader.Sketch(ctx, backfill.VM{Spec: &vm, Machines: r.machines[vm.Name], History: past})
 	if err != nil {
 		if !errors.Is(err, errNotRun) {
-			about.add(Warning, fault.From(err, backfill.ReasonUnreadable))
+			about.add(Warning, fault.New(fault.HistoryUnreadable, "%v", err))
 		}
 		return
 	}

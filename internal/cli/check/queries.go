@@ -21,7 +21,7 @@ type querier struct {
 	down   error
 }
 
-var errNotRun = &prometheus.Fault{Kind: prometheus.Unreachable, Message: "it was not run, as Prometheus cannot be asked"}
+var errNotRun = &fault.Fault{Reason: fault.Unreachable, Message: "it was not run, as Prometheus cannot be asked"}
 
 func (q *querier) Value(ctx context.Context, query prometheus.Query, at time.Time) (float64, error) {
 	q.mutex.Lock()
@@ -30,7 +30,7 @@ func (q *querier) Value(ctx context.Context, query prometheus.Query, at time.Tim
 		return 0, errNotRun
 	}
 	value, err := q.source.Value(ctx, query, at)
-	if prometheus.KindOf(err) == prometheus.Unreachable {
+	if fault.ReasonOf(err) == fault.Unreachable {
 		q.down = fmt.Errorf("%w. To ask another address, give --prometheus or --prometheus-sources", err)
 		return 0, errNotRun
 	}
@@ -89,13 +89,13 @@ func (r *run) try(ctx context.Context, about sheet, q query) (float64, bool) {
 	value, err := r.metrics.Value(ctx, prometheus.Query{
 		Text: string(q.text), Window: r.cluster.Interval - r.cluster.Settle, Namespace: r.cluster.Namespace, VM: q.vm,
 	}, time.Now())
-	switch kind := prometheus.KindOf(err); {
-	case kind == prometheus.Unreachable:
-	case q.optional && (kind == prometheus.Empty || kind == prometheus.Stale || kind == prometheus.NotANumber):
-	case q.idle && kind == prometheus.NotANumber:
-		about.add(Warning, fault.New(string(kind), "query %s has no value, as there was no request; check again under traffic", q.name))
+	switch kind := fault.ReasonOf(err); {
+	case kind == fault.Unreachable:
+	case q.optional && (kind == fault.Empty || kind == fault.Stale || kind == fault.NotANumber):
+	case q.idle && kind == fault.NotANumber:
+		about.add(Warning, fault.New(kind, "query %s has no value, as there was no request; check again under traffic", q.name))
 	case err != nil:
-		about.add(Fault, fault.From(err, string(kind)).About("query "+q.name))
+		about.add(Fault, fault.From(err, kind).About("query "+q.name))
 	case math.IsNaN(prometheus.Within(value, q.unit.most)):
 		about.add(Fault, fault.New("OutOfRange", "query %s gave %.4g; times are in seconds and ratios run from 0 to 1, so divide a percentage by 100", q.name, value))
 	default:

@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/internal/cycle"
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/resources"
@@ -27,7 +26,7 @@ func (r *run) checkVM(ctx context.Context, about sheet, vm v1alpha1.VM) error {
 	}
 	machines, err := source.Inspect(ctx, r.cluster.Namespace, vm)
 	if refusal, refused := errors.AsType[*platform.Refusal](err); refused {
-		if refusal.Reason == "Forbidden" {
+		if refusal.Reason == fault.Forbidden {
 			cause, _, _ := strings.Cut(refusal.Message, "; grant")
 			refusal = fault.New(refusal.Reason, "%s; check reads what the operator does, so run it as a user who may", cause)
 		}
@@ -43,7 +42,7 @@ func (r *run) checkVM(ctx context.Context, about sheet, vm v1alpha1.VM) error {
 		}
 	}
 	if len(r.machines[vm.Name]) == 0 {
-		about.add(Warning, fault.New(cycle.ReasonStopped, "it is not running, so neither it nor its servers were tried; start it"))
+		about.add(Warning, fault.New(fault.VMStopped, "it is not running, so neither it nor its servers were tried; start it"))
 	} else {
 		r.checkHistory(ctx, about, vm)
 	}
@@ -68,7 +67,7 @@ func (r *run) checkFleet(ctx context.Context, about sheet, scaler platform.Scale
 }
 
 func (r *run) checkMachine(ctx context.Context, about sheet, m platform.Machine) {
-	about.ok("%s has %s; %s", m.Name, cycle.FormatSize(m.Size), r.reach(m))
+	about.ok("%s has %s; %s", m.Name, m.Size.String(), r.reach(m))
 	// Tuning goes on inside what the obstacles leave of the bounds, if they leave anything.
 	level, reachable := Warning, m.Limits.Live
 	if r.cluster.Restarts.Exists() {
@@ -110,7 +109,7 @@ func (r *run) reach(m platform.Machine) string {
 	}
 	describe := func(span resources.Span) string {
 		span = within(span, m)
-		low, high := cycle.Quantities(span.Floor), cycle.Quantities(span.Ceiling)
+		low, high := span.Floor.Quantities(), span.Ceiling.Quantities()
 		return between(low.CPU, high.CPU) + " CPU and " + between(low.Memory, high.Memory)
 	}
 	switch live, restart := describe(m.Limits.Live), describe(m.Limits.Restart); {

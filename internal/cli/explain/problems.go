@@ -9,6 +9,7 @@ import (
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/cli/manifest"
+	"cotuner.io/cotuner/internal/fault"
 )
 
 // problems lists each cause once, the gravest first, although several conditions repeat it.
@@ -24,7 +25,7 @@ func problems(p manifest.Policy, now time.Time) []Problem {
 			if !slices.ContainsFunc(found, func(known Problem) bool {
 				return strings.HasSuffix(line, known.Message) || strings.HasSuffix(known.Message, line)
 			}) {
-				found = append(found, Problem{object, c.Reason, line})
+				found = append(found, Problem{object, fault.Reason(c.Reason), line})
 			}
 		}
 	}
@@ -37,14 +38,12 @@ func problems(p manifest.Policy, now time.Time) []Problem {
 			appsReady = appsReady && (kind != v1alpha1.ConditionReady || c.Status != metav1.ConditionFalse)
 		}
 		// That no working AppTuning covers a VM only follows from the fault in one.
-		if c := condition(p.Cluster.Status.Conditions, kind); appsReady || c.Reason != "NotCovered" {
+		if c := condition(p.Cluster.Status.Conditions, kind); appsReady || fault.Reason(c.Reason) != fault.NotCovered {
 			add(cluster, c)
 		}
 	}
 	return found
 }
-
-const reasonSilent = "OperatorSilent"
 
 // silence notices an operator that does not answer, as status then describes the past.
 func silence(p manifest.Policy, now time.Time) []Problem {
@@ -60,7 +59,7 @@ func silence(p manifest.Policy, now time.Time) []Problem {
 	if !silent && !overdue(p, now) {
 		return nil
 	}
-	return []Problem{{"VMCluster " + cluster.Name, reasonSilent, "the operator does not report on it, so what is shown may be old; " +
+	return []Problem{{"VMCluster " + cluster.Name, fault.OperatorSilent, "the operator does not report on it, so what is shown may be old; " +
 		"check that the manager runs, and that its namespaces and label selector cover this VMCluster"}}
 }
 
@@ -68,7 +67,7 @@ func silence(p manifest.Policy, now time.Time) []Problem {
 func overdue(p manifest.Policy, now time.Time) bool {
 	settled := condition(p.Cluster.Status.Conditions, v1alpha1.ConditionSettled)
 	patience := 3*p.Cluster.Spec.Interval.Duration + time.Minute
-	if settled.Status != metav1.ConditionTrue && settled.Reason != "Searching" || now.Sub(settled.LastTransitionTime.Time) < patience {
+	if settled.Status != metav1.ConditionTrue && fault.Reason(settled.Reason) != fault.Searching || now.Sub(settled.LastTransitionTime.Time) < patience {
 		return false
 	}
 	decisions := p.Cluster.Status.Decisions

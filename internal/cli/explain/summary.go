@@ -12,6 +12,7 @@ import (
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/cli/manifest"
+	"cotuner.io/cotuner/internal/fault"
 )
 
 // Summary is one policy in one line.
@@ -36,9 +37,9 @@ type Summary struct {
 
 // Problem is something that needs the user.
 type Problem struct {
-	Object  string `json:"object"`
-	Reason  string `json:"reason"`
-	Message string `json:"message"`
+	Object  string       `json:"object"`
+	Reason  fault.Reason `json:"reason"`
+	Message string       `json:"message"`
 }
 
 // Summarize reads a policy's status.

@@ -13,6 +13,7 @@ import (
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/cli/manifest"
+	"cotuner.io/cotuner/internal/fault"
 )
 
 // Table prints aligned rows under a heading, or nothing if there is no row. An empty cell is a dash.
@@ -99,7 +100,7 @@ func Explain(p manifest.Policy, now time.Time) Explanation {
 	if p.Cluster == nil {
 		return e
 	}
-	if len(e.Problems) == 0 || e.Ready && e.Problems[0].Reason != reasonSilent {
+	if len(e.Problems) == 0 || e.Ready && e.Problems[0].Reason != fault.OperatorSilent {
 		e.Doing = doing(p)
 	}
 	status := p.Cluster.Status

@@ -11,7 +11,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/internal/cycle"
 	"cotuner.io/cotuner/internal/cycle/record"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/platform/kubevirt"
@@ -55,7 +54,7 @@ func (e *exporter) tuned(vm v1alpha1.VM) (tuned record.VMPoint, known bool) {
 		if state == nil || state.Recommended == nil {
 			return tuned, false
 		}
-		size, replicas = new(cycle.Quantities(*state.Recommended)), cmp.Or(int32(state.Scale.Recommended), replicas)
+		size, replicas = new(state.Recommended.Quantities()), cmp.Or(int32(state.Scale.Recommended), replicas)
 	}
 	if size == nil {
 		return tuned, false
@@ -108,7 +107,7 @@ func (e *exporter) addMachines(vm v1alpha1.VM, tuned record.VMPoint, catalog []k
 	}
 	for _, name := range names {
 		if vm.Xen != nil {
-			e.note("Xen domain %s has no manifest to patch: give it %s in its xl config file", name, cycle.FormatSize(tuned.Size))
+			e.note("Xen domain %s has no manifest to patch: give it %s in its xl config file", name, tuned.Size.String())
 			continue
 		}
 		spec, err := e.sizePatch(vm, "", name, tuned.Size, catalog)

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/internal/cycle"
 	"cotuner.io/cotuner/internal/cycle/record"
 	"cotuner.io/cotuner/internal/policy"
 	"cotuner.io/cotuner/internal/policy/parameter"
@@ -69,9 +68,9 @@ func describe(vm record.VMPoint) string {
 	case 0:
 		return ""
 	case 1:
-		return cycle.FormatSize(vm.Size)
+		return vm.Size.String()
 	}
-	return fmt.Sprintf("%d x %s", vm.Replicas, cycle.FormatSize(vm.Size))
+	return fmt.Sprintf("%d x %s", vm.Replicas, vm.Size.String())
 }
 
 func appCharts(app policy.App) []chart {

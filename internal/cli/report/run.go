@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/internal/cycle"
 	"cotuner.io/cotuner/internal/cycle/record"
 	"cotuner.io/cotuner/internal/policy"
 	"cotuner.io/cotuner/internal/resources"
@@ -71,7 +70,7 @@ func (r *Run) Summarize() Summary {
 	summary := Summary{
 		Name: r.Cluster.Name, From: first.Time.UTC(), To: last.Time.UTC(), Intervals: len(r.History),
 		Harm: r.Harm, Saved: r.Savings,
-		First: cycle.Quantities(total(first)), Last: cycle.Quantities(total(last)), Notes: r.Notes,
+		First: total(first).Quantities(), Last: total(last).Quantities(), Notes: r.Notes,
 	}
 	for _, decision := range r.Decisions {
 		if decision.Action == v1alpha1.ActionChange {

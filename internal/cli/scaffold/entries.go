@@ -10,7 +10,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/internal/cycle"
 	"cotuner.io/cotuner/internal/platform/kubevirt"
 	"cotuner.io/cotuner/internal/platform/xen/protocol"
 	"cotuner.io/cotuner/internal/resources"
@@ -96,8 +95,8 @@ func around(size, step resources.Size, leastMemory int64) resources.Span {
 }
 
 func newEntry(machine string, size resources.Size, span resources.Span) Entry {
-	low, high := cycle.Quantities(span.Floor), cycle.Quantities(span.Ceiling)
-	entry := Entry{Machine: machine, Now: cycle.FormatSize(size)}
+	low, high := span.Floor.Quantities(), span.Ceiling.Quantities()
+	entry := Entry{Machine: machine, Now: size.String()}
 	entry.CPU = &v1alpha1.Bounds{Min: low.CPU, Max: high.CPU}
 	const leastBound = 64
 	if size.Memory >= leastBound {

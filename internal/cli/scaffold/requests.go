@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"cotuner.io/cotuner/internal/application"
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/prometheus"
 )
 
@@ -53,7 +54,7 @@ func (d *Draft) Measure(ctx context.Context, source application.Querier, given S
 	for _, series := range candidates {
 		series.Matchers = strings.TrimSuffix(strings.TrimPrefix(series.Matchers, "{"), "}")
 		_, err := ask(fmt.Sprintf("count(%s_bucket{%s})", series.Histogram, series.Matchers))
-		if prometheus.KindOf(err) == prometheus.Empty {
+		if fault.ReasonOf(err) == fault.Empty {
 			continue
 		} else if err != nil {
 			return err

@@ -126,7 +126,7 @@ func leftOver(last cycle.Report) (notes []string) {
 			notes = append(notes, fmt.Sprintf("VM %s: %s.", vm.Name, why))
 		default:
 			notes = append(notes,
-				fmt.Sprintf("VM %s should have %s: %s.", vm.Name, cycle.FormatSize(*vm.Recommended), why))
+				fmt.Sprintf("VM %s should have %s: %s.", vm.Name, vm.Recommended.String(), why))
 		}
 	}
 	for _, app := range last.Apps {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/policy/parameter"
 	"cotuner.io/cotuner/internal/prometheus"
@@ -29,7 +30,7 @@ var now = time.Date(2030, time.March, 4, 12, 20, 10, 0, time.UTC)
 // store is a Prometheus. Its series are keyed by query, followed by a space and the VM if there is one.
 type store struct {
 	series map[string]func(age time.Duration) float64
-	refuse func(context.Context, prometheus.Query, prometheus.Steps) prometheus.Kind
+	refuse func(context.Context, prometheus.Query, prometheus.Steps) fault.Reason
 	asked  int
 }
 
@@ -37,7 +38,7 @@ func (s *store) Range(ctx context.Context, query prometheus.Query, steps prometh
 	s.asked++
 	if s.refuse != nil {
 		if kind := s.refuse(ctx, query, steps); kind != "" {
-			return nil, &prometheus.Fault{Kind: kind, Message: string(kind)}
+			return nil, &fault.Fault{Reason: kind, Message: string(kind)}
 		}
 	}
 	figures, key := steps.Unknown(), query.Text
@@ -216,9 +217,9 @@ func TestTheHistoryIsTheSameHoweverItIsCutUp(t *testing.T) {
 	whole, wholeTask := web()
 	read(t, s.reader(), wholeTask)
 
-	s.refuse = func(_ context.Context, _ prometheus.Query, steps prometheus.Steps) prometheus.Kind {
+	s.refuse = func(_ context.Context, _ prometheus.Query, steps prometheus.Steps) fault.Reason {
 		if steps.Count > 200 {
-			return prometheus.TooLarge
+			return fault.TooLarge
 		}
 		return ""
 	}
@@ -238,9 +239,9 @@ func TestAnHourThatCannotBeEvaluatedIsPassedOver(t *testing.T) {
 	var s store
 	s.run("web", 2, 8*gib, 9*day, 0)
 	bad := now.Add(-4 * day)
-	s.refuse = func(_ context.Context, query prometheus.Query, steps prometheus.Steps) prometheus.Kind {
+	s.refuse = func(_ context.Context, query prometheus.Query, steps prometheus.Steps) fault.Reason {
 		if query.Text == "cpu" && steps.First.Before(bad) && steps.At(steps.Count).After(bad) {
-			return prometheus.BadQuery
+			return fault.BadQuery
 		}
 		return ""
 	}
@@ -262,9 +263,9 @@ func TestAPartialAnswerAddsNothingAndSparesTheOthers(t *testing.T) {
 	var s store
 	s.run("web", 2, 8*gib, 2*day, 0)
 	s.run("db", 2, 8*gib, 2*day, 0)
-	s.refuse = func(_ context.Context, query prometheus.Query, _ prometheus.Steps) prometheus.Kind {
+	s.refuse = func(_ context.Context, query prometheus.Query, _ prometheus.Steps) fault.Reason {
 		if query.VM == "web" && query.Text == "memory" {
-			return prometheus.Partial
+			return fault.Partial
 		}
 		return ""
 	}
@@ -279,10 +280,10 @@ func TestAPartialAnswerAddsNothingAndSparesTheOthers(t *testing.T) {
 }
 
 func TestAFaultInOldWeeksDoesNotHideTheLaterOnes(t *testing.T) {
-	for _, kind := range []prometheus.Kind{prometheus.ManySeries, prometheus.Partial} {
+	for _, kind := range []fault.Reason{fault.ManySeries, fault.Partial} {
 		var s store
 		s.run("web", 2, 8*gib, 34*day, 0)
-		s.refuse = func(_ context.Context, _ prometheus.Query, steps prometheus.Steps) prometheus.Kind {
+		s.refuse = func(_ context.Context, _ prometheus.Query, steps prometheus.Steps) fault.Reason {
 			if steps.First.Before(now.Add(-20 * day)) {
 				return kind
 			}
@@ -299,9 +300,9 @@ func TestAFaultInOldWeeksDoesNotHideTheLaterOnes(t *testing.T) {
 }
 
 func TestAPrometheusThatHangsCostsOneQueryAndTheLimit(t *testing.T) {
-	s := store{refuse: func(ctx context.Context, _ prometheus.Query, _ prometheus.Steps) prometheus.Kind {
+	s := store{refuse: func(ctx context.Context, _ prometheus.Query, _ prometheus.Steps) fault.Reason {
 		<-ctx.Done()
-		return prometheus.TooSlow
+		return fault.TooSlow
 	}}
 	r := s.reader()
 	tasks := make([]Task, 128)

@@ -9,7 +9,6 @@ import (
 )
 
 const (
-	mebibyte             = 1 << 20
 	mostCores, mostBytes = 1 << 16, 1 << 50
 )
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/prometheus"
 )
 
@@ -39,7 +40,7 @@ func (q queries) read(ctx context.Context, machine string, steps prometheus.Step
 		}
 		query := prometheus.Query{Text: string(c.text), Window: q.window, Namespace: q.Namespace, VM: machine}
 		figures, err := q.Metrics.Range(ctx, query, steps)
-		if kind := prometheus.KindOf(err); c.optional && (kind == prometheus.BadQuery || kind == prometheus.ManySeries) {
+		if kind := fault.ReasonOf(err); c.optional && (kind == fault.BadQuery || kind == fault.ManySeries) {
 			figures = steps.Unknown()
 		} else if err != nil {
 			return fmt.Errorf("the past of query %s cannot be read: %w", c.name, err)

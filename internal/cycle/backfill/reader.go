@@ -13,9 +13,6 @@ import (
 	"cotuner.io/cotuner/internal/tuner/history"
 )
 
-// ReasonUnreadable is the fault of a past that Prometheus does not give.
-const ReasonUnreadable = "HistoryUnreadable"
-
 // Querier gives a query's number at each step, or NaN where there is none.
 type Querier interface {
 	Range(ctx context.Context, query prometheus.Query, steps prometheus.Steps) ([]float64, error)
@@ -103,25 +100,25 @@ func (r Reader) Read(ctx context.Context, tasks []Task, limit time.Duration) {
 // handle decides what to try after a backlog's next stretch has failed.
 func (r Reader) handle(all []Task, b *Backlog, err error) {
 	from, to := b.next(r.Now)
-	switch prometheus.KindOf(err) {
-	case prometheus.TooLarge:
+	switch fault.ReasonOf(err) {
+	case fault.TooLarge:
 		if !b.narrow(to.Sub(from)) {
 			r.fail(b, err)
 		}
-	case prometheus.BadQuery:
+	case fault.BadQuery:
 		// One moment can make a good query fail, as when two series match during a migration. Its hour stays unknown.
 		if !b.narrow(to.Sub(from)) {
 			b.From, b.Stretch = to, 0
 			r.fail(b, err)
 		}
-	case prometheus.TooSlow:
+	case fault.TooSlow:
 		b.narrow(to.Sub(from))
 		r.fail(b, err)
 		r.spareSource(all)
-	case prometheus.ManySeries:
+	case fault.ManySeries:
 		b.passOver(from, to)
 		r.fail(b, err)
-	case prometheus.Partial:
+	case fault.Partial:
 		// A store that is missing may come back within the hour.
 		const patience = 8
 		if b.Failures >= patience {
@@ -136,7 +133,7 @@ func (r Reader) handle(all []Task, b *Backlog, err error) {
 
 func (r Reader) fail(b *Backlog, err error) {
 	b.Failures++
-	b.Fault, b.Retry = fault.New(ReasonUnreadable, "%v", err), r.Now.Add(backOff(r.Pause(), b.Failures))
+	b.Fault, b.Retry = fault.New(fault.HistoryUnreadable, "%v", err), r.Now.Add(backOff(r.Pause(), b.Failures))
 }
 
 // spareSource puts off every backlog, as a Prometheus that is down or overloaded would fail each in turn.

@@ -109,7 +109,7 @@ func (v VM) memoryScale(ctx context.Context, q queries) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	if scale := float64(m.Size.Memory) * mebibyte / bytes[0]; scale > 1 && scale < mostKept {
+	if scale := float64(m.Size.Memory) * resources.MiB / bytes[0]; scale > 1 && scale < mostKept {
 		return scale, nil
 	}
 	return 1, nil
@@ -146,7 +146,7 @@ func (t total) use(at time.Time, memoryScale float64) history.Use {
 		Time: at, Count: t.count,
 		Size: resources.Size{
 			CPU:    int64(math.Round(orZero(t.cores) * 1000 / float64(t.count))),
-			Memory: int64(math.Round(orZero(t.bytes) * memoryScale / mebibyte)),
+			Memory: int64(math.Round(orZero(t.bytes) * memoryScale / resources.MiB)),
 		},
 		Usage: tuner.Usage{
 			CPU: share(t.usedCores, t.cores), Memory: share(t.usedBytes, t.bytes), Cache: share(t.cachedBytes, t.bytes),

@@ -20,9 +20,6 @@ import (
 
 // +kubebuilder:rbac:groups="",resources=configmaps,verbs=get;create;update
 
-// Label marks the ConfigMaps that hold records.
-const Label = "cotuner.io/state"
-
 const dataKey = "record.json.gz"
 
 // Name is the ConfigMap that holds a VMCluster's record.
@@ -46,7 +43,7 @@ type Stored struct {
 func Load(ctx context.Context, c client.Client, cluster *v1alpha1.VMCluster) (*Stored, error) {
 	stored, err := read(ctx, c, client.ObjectKeyFromObject(cluster))
 	if apierrors.IsNotFound(err) {
-		meta := metav1.ObjectMeta{Namespace: cluster.Namespace, Name: Name(cluster.Name), Labels: map[string]string{Label: "true"}}
+		meta := metav1.ObjectMeta{Namespace: cluster.Namespace, Name: Name(cluster.Name), Labels: map[string]string{v1alpha1.StateLabel: "true"}}
 		stored = &Stored{Record: new(Record), configMap: &corev1.ConfigMap{ObjectMeta: meta}}
 	} else if err != nil {
 		return nil, err
@@ -88,7 +85,7 @@ func read(ctx context.Context, c client.Reader, cluster client.ObjectKey) (*Stor
 func Own(ctx context.Context, c client.Client, cluster *v1alpha1.VMCluster) error {
 	configMap := new(corev1.ConfigMap)
 	err := c.Get(ctx, client.ObjectKey{Namespace: cluster.Namespace, Name: Name(cluster.Name)}, configMap)
-	if err == nil && configMap.Labels[Label] == "true" {
+	if err == nil && configMap.Labels[v1alpha1.StateLabel] == "true" {
 		configMap.OwnerReferences = ownedBy(cluster)
 		err = c.Update(ctx, configMap)
 	}
@@ -103,8 +100,8 @@ func ownedBy(cluster *v1alpha1.VMCluster) []metav1.OwnerReference {
 
 func (s *Stored) decode() (err error) {
 	name := s.configMap.Name
-	if s.configMap.Labels[Label] != "true" {
-		return fault.New("StateNameTaken", "ConfigMap %s is needed for the learned state but lacks the label %s; rename it or the VMCluster", name, Label)
+	if s.configMap.Labels[v1alpha1.StateLabel] != "true" {
+		return fault.New("StateNameTaken", "ConfigMap %s is needed for the learned state but lacks the label %s; rename it or the VMCluster", name, v1alpha1.StateLabel)
 	}
 	if s.saved, err = expand(s.configMap.BinaryData[dataKey]); err == nil {
 		s.Record, err = unmarshal(s.saved)

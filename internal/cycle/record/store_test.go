@@ -103,12 +103,12 @@ func TestAnUnreadableRecordIsReportedAndKept(t *testing.T) {
 		"newer":          {"true", "StateTooNew", packed(t, []byte(`{"version":99,"record":"anything"}`))},
 	} {
 		configMap := &corev1.ConfigMap{
-			ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: Name("shop"), Labels: map[string]string{Label: c.label}},
+			ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: Name("shop"), Labels: map[string]string{v1alpha1.StateLabel: c.label}},
 			BinaryData: map[string][]byte{dataKey: c.data},
 		}
 		api := fake.NewClientBuilder().WithObjects(configMap).Build()
 		_, err := Load(t.Context(), api, shop())
-		if problem, known := errors.AsType[*fault.Fault](err); !known || problem.Reason != c.reason {
+		if problem, known := errors.AsType[*fault.Fault](err); !known || string(problem.Reason) != c.reason {
 			t.Errorf("%s: got %#v, want %s", name, err, c.reason)
 		}
 		if err := api.Get(t.Context(), client.ObjectKeyFromObject(configMap), configMap); err != nil || !bytes.Equal(configMap.BinaryData[dataKey], c.data) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/resources"
 )
@@ -65,7 +66,7 @@ func (r *Relocator) Advance(ctx context.Context, c Cluster) (Report, error) {
 	}
 	waiting, err := r.begin(ctx, c, next, c.Machines[i].Machine)
 	if refusal, refused := errors.AsType[*platform.Refusal](err); refused {
-		if refusal.Reason != "NoRoom" || !state.justMoved(r.Clock.Now()) {
+		if refusal.Reason != fault.NoRoom || !state.justMoved(r.Clock.Now()) {
 			return state.drop(move, refusal.Message), nil
 		}
 		waiting, err = "the room that the last move left is not free yet", nil

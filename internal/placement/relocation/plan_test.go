@@ -5,9 +5,9 @@ import (
 	"testing"
 	"time"
 
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/placement"
 	"cotuner.io/cotuner/internal/platform"
-	"cotuner.io/cotuner/internal/prometheus"
 	"cotuner.io/cotuner/internal/resources"
 )
 
@@ -69,9 +69,9 @@ func TestForecastMakesAHostHot(t *testing.T) {
 
 func TestUnknownLoadIsNeverTakenForNone(t *testing.T) {
 	shop, web := hot(t)
-	shop.broken["c"] = prometheus.Stale
+	shop.broken["c"] = fault.Stale
 	shop.plans("web>b")
-	shop.broken["a"] = prometheus.Unreachable
+	shop.broken["a"] = fault.Unreachable
 	shop.plans()
 	clear(shop.broken)
 	measured := web.CPU
@@ -83,7 +83,7 @@ func TestUnknownLoadIsNeverTakenForNone(t *testing.T) {
 
 func TestWithoutSeriesTenantsCountByTheirRequests(t *testing.T) {
 	shop, _ := hot(t)
-	shop.broken["c"] = prometheus.Empty
+	shop.broken["c"] = fault.Empty
 	shop.add("other", "big", "c", 0, 1).Size.CPU = 70 * core
 	shop.plans("web>b")
 }

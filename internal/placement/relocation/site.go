@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/types"
 
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/placement"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/prometheus"
@@ -103,7 +104,7 @@ func (s *site) measureHost(ctx context.Context, h *host) {
 	switch {
 	case err == nil:
 		h.others, h.measured = h.others+max(int64(cores*core)-used, 0), true
-	case prometheus.KindOf(err) == prometheus.Empty:
+	case fault.ReasonOf(err) == fault.Empty:
 		// With no series for the host, other tenants are taken to use the share that they reserve.
 		h.others, h.measured = h.others+foreign*h.Capacity.CPU/max(h.Room.CPU, 1), complete
 	}

@@ -14,6 +14,7 @@ import (
 	clocktesting "k8s.io/utils/clock/testing"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/placement"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/prometheus"
@@ -35,7 +36,7 @@ type world struct {
 	machines []*Machine
 	// tenants is the cores that others use on each host, and broken the fault of its query.
 	tenants map[string]float64
-	broken  map[string]prometheus.Kind
+	broken  map[string]fault.Reason
 	// inPlace plays a platform whose resizes are not migrations.
 	inPlace    bool
 	pinned     map[string]bool
@@ -49,7 +50,7 @@ type world struct {
 func newWorld(t *testing.T) *world {
 	return &world{
 		T: t, clock: clocktesting.NewFakeClock(time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)),
-		tenants: map[string]float64{}, broken: map[string]prometheus.Kind{}, pinned: map[string]bool{},
+		tenants: map[string]float64{}, broken: map[string]fault.Reason{}, pinned: map[string]bool{},
 	}
 }
 
@@ -94,7 +95,7 @@ func (w *world) Hosts(context.Context) ([]platform.Host, error) {
 func (w *world) Value(_ context.Context, query prometheus.Query, _ time.Time) (float64, error) {
 	w.queries.Add(1)
 	if kind := w.broken[query.Text]; kind != "" {
-		return 0, &prometheus.Fault{Kind: kind}
+		return 0, &fault.Fault{Reason: kind}
 	}
 	cores := w.tenants[query.Text]
 	for _, m := range w.machines {

@@ -83,15 +83,12 @@ func (s Shared) Writer() string {
 	return fmt.Sprintf("field manager %q", strings.Join(slices.Compact(slices.Sorted(slices.Values(s.Managers))), ", "))
 }
 
-// ReasonManaged is the reason of the fault that Managed gives.
-const ReasonManaged = "ManagedByGitOps"
-
 // Managed returns a fault if a tool that reverts changes manages the fields. It spells out the rule that stops
 // the tool, and tells the user to confirm it in the field named by confirm.
 func (s Shared) Managed(confirm string) *fault.Fault {
 	for _, manager := range s.Managers {
 		if tool, rule := s.rule(manager); tool != "" {
-			return fault.New(ReasonManaged, "%s manages %s %s and would revert a tuned value, so CoTuner only recommends. %s, then set %s: true",
+			return fault.New(fault.ManagedByGitOps, "%s manages %s %s and would revert a tuned value, so CoTuner only recommends. %s, then set %s: true",
 				tool, s.Kind, s.Name, rule, confirm)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/test/standin"
 )
 
@@ -49,5 +50,5 @@ func BenchmarkInspect(b *testing.B) {
 		_, err := shared.Inspect(b.Context(), "default", targets[i%vms])
 		must(err)
 	}
-	b.ReportMetric(cached/mebibyte, "cache-MiB")
+	b.ReportMetric(cached/resources.MiB, "cache-MiB")
 }

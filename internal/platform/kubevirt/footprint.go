@@ -64,9 +64,9 @@ func (a amounts) plus(times int64, other amounts) amounts {
 
 // KubeVirt's memory overhead: the least for any pod, and what each vCPU and each MiB (for page tables) add.
 const (
-	leastOverhead   = 200 * mebibyte
-	overheadPerVCPU = 8 * mebibyte
-	overheadPerMiB  = mebibyte / 512
+	leastOverhead   = 200 * resources.MiB
+	overheadPerVCPU = 8 * resources.MiB
+	overheadPerMiB  = resources.MiB / 512
 )
 
 // footprint estimates the VM's next pod from its present one. It errs high: shrinking earns no credit.
@@ -94,15 +94,15 @@ func (s *state) footprint(launcher *pod) footprint {
 	case "1Gi":
 		guest = pages1Gi
 	}
-	f.perMiB[guest] += mebibyte
+	f.perMiB[guest] += resources.MiB
 
 	// The template may ask for more than the present pod does.
 	reserved := max(domain.Resources.Requests.Memory().Value(), s.vmi.Spec.Domain.Resources.Requests.Memory().Value())
-	reserved = cmp.Or(reserved, s.size.Memory*mebibyte*100/int64(cmp.Or(developer.MemoryOvercommit, 100)))
+	reserved = cmp.Or(reserved, s.size.Memory*resources.MiB*100/int64(cmp.Or(developer.MemoryOvercommit, 100)))
 	f.base[cpuRequest] = cmp.Or(domain.Resources.Requests.Cpu().MilliValue(), domain.Resources.Limits.Cpu().MilliValue(), s.size.CPU/core*f.perVCPU[cpuRequest])
 	f.base[memoryRequest], f.base[podCount] = leastOverhead, 1
 	f.base[guest] += reserved
-	f.lift[guest] = max(s.size.Memory*mebibyte-reserved, 0)
+	f.lift[guest] = max(s.size.Memory*resources.MiB-reserved, 0)
 	for kind := range f.base {
 		f.base[kind] = max(f.base[kind], launcher.takes[kind])
 	}

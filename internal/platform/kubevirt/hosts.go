@@ -61,7 +61,7 @@ func (p *Platform) Hosts(ctx context.Context) ([]platform.Host, error) {
 
 // size leaves out hugepages, which an ordinary VM cannot use. Prospects and Move check those apart.
 func (a amounts) size() resources.Size {
-	return resources.Size{CPU: a[cpuRequest], Memory: a[memoryRequest] / mebibyte}
+	return resources.Size{CPU: a[cpuRequest], Memory: a[memoryRequest] / resources.MiB}
 }
 
 // guestsByNode tells what each launcher reserves. One whose VMI is not among those named goes by the pod's name.

@@ -100,7 +100,7 @@ func (s *state) addListed(ctx context.Context, from source, own instancetypev1.V
 		case err != nil:
 			return err
 		case known:
-		case !equality.Semantic.DeepEqual(withoutSize(own), withoutSize(other)) || other.Memory.Guest.Value()%(s.step().Memory*mebibyte) != 0:
+		case !equality.Semantic.DeepEqual(withoutSize(own), withoutSize(other)) || other.Memory.Guest.Value()%(s.step().Memory*resources.MiB) != 0:
 			s.unusable = append(s.unusable, *fault.New("InstancetypeMismatch",
 				"instancetype %s differs from %s in more than its size, or its memory is no multiple of %s; list only sizes of one series",
 				name, matcher.Name, quantity(s.step().Memory)))

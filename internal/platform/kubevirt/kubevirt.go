@@ -131,7 +131,7 @@ func (p *Platform) inspect(ctx context.Context, namespace string, vm v1alpha1.VM
 	machines := make([]platform.Machine, 0, len(members.Items))
 	for _, member := range members.Items {
 		machine, err := p.machine(ctx, client.ObjectKeyFromObject(&member), vm)
-		if refusal, ok := errors.AsType[*platform.Refusal](err); ok && refusal.Reason == reasonVMNotFound {
+		if refusal, ok := errors.AsType[*platform.Refusal](err); ok && refusal.Reason == fault.VMNotFound {
 			// The pool has just scaled in.
 			continue
 		} else if err != nil {
@@ -217,7 +217,7 @@ func explain(err error) error {
 	case meta.IsNoMatchError(err):
 		return fault.New("KubeVirtNotInstalled", "%v; install KubeVirt, and CoTuner will pick it up", err)
 	case apierrors.IsForbidden(err):
-		return fault.New("Forbidden", "%v; grant this to CoTuner's service account, or exempt it from the policy", err)
+		return fault.New(fault.Forbidden, "%v; grant this to CoTuner's service account, or exempt it from the policy", err)
 	case apierrors.IsInvalid(err), apierrors.IsBadRequest(err):
 		return fault.New("Rejected", "%v; narrow the VM's bounds or correct the VM", err)
 	}

@@ -177,7 +177,7 @@ func (f *fixture) telling(detail string) platform.Machine {
 }
 
 func hasObstacle(machine platform.Machine, reason string) bool {
-	return slices.ContainsFunc(machine.Obstacles, func(obstacle platform.Refusal) bool { return obstacle.Reason == reason })
+	return slices.ContainsFunc(machine.Obstacles, func(obstacle platform.Refusal) bool { return string(obstacle.Reason) == reason })
 }
 
 func (f *fixture) obstructed(reason string) platform.Machine {
@@ -205,7 +205,7 @@ func (f *fixture) patchDomain(merge string) {
 
 func reasonOf(err error) string {
 	if refusal, ok := errors.AsType[*platform.Refusal](err); ok {
-		return refusal.Reason
+		return string(refusal.Reason)
 	}
 	return fmt.Sprint(err)
 }

@@ -73,7 +73,7 @@ func (p *Platform) checkMove(ctx context.Context, s *state, seen platform.Machin
 	case !slices.Contains(prospect.Targets, host):
 		return fault.New("HostNotOpen", "node %s is not open to the VM; check its nodeSelector, affinity and tolerations, and whether the node is cordoned", host)
 	case !amountsOf(s.node(host).Status.Allocatable).plus(-1, s.pods.usedOn(host)).covers(s.footprint(s.pods.launcher(s.vmi)).at(size)):
-		return fault.New("NoRoom", "node %s has no room for the VM; free or add capacity", host)
+		return fault.New(fault.NoRoom, "node %s has no room for the VM; free or add capacity", host)
 	case size != s.size:
 		return s.allows(live, seen, size)
 	}

@@ -43,7 +43,7 @@ func (s *state) grantable(wish resources.Size) resources.Size {
 	if wish = wish.Max(s.size); wish == s.size {
 		return wish
 	}
-	others := slices.DeleteFunc(s.rules(wish), func(r rule) bool { return r.why.Reason == "NoRoom" })
+	others := slices.DeleteFunc(s.rules(wish), func(r rule) bool { return r.why.Reason == fault.NoRoom })
 	return wish.Min(others.reach(live, s.size, s.step()).Ceiling)
 }
 
@@ -84,7 +84,7 @@ func (s *state) prospect(ctx context.Context, around *neighbourhood, size resour
 // pinned says why the VM cannot migrate now, if it cannot.
 func (s *state) pinned(size resources.Size) *platform.Refusal {
 	if progress, detail := s.power(); progress != platform.Settled {
-		return fault.New("NotRunning", "%s; CoTuner moves only VMs that run", detail)
+		return fault.New(fault.NotRunning, "%s; CoTuner moves only VMs that run", detail)
 	}
 	if detail := s.transition(); detail != "" {
 		return fault.New("ChangeInProgress", "%s; wait for that to finish", detail)

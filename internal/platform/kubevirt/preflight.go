@@ -26,7 +26,7 @@ func (s *state) rules(wish resources.Size) rules {
 	var r rules
 	progress, detail := s.power()
 	if s.vmi == nil || progress == platform.Stopped || progress == platform.Unreachable {
-		r.addInherent(live|restart, noSize, fault.New("NotRunning", "%s; CoTuner changes only VMs that run", detail))
+		r.addInherent(live|restart, noSize, fault.New(fault.NotRunning, "%s; CoTuner changes only VMs that run", detail))
 		return r
 	}
 	s.addClusterRules(&r)
@@ -37,7 +37,7 @@ func (s *state) rules(wish resources.Size) rules {
 	s.addCeilingRules(&r)
 	s.addBootRules(&r)
 	if s.vmi.Status.NodeName == "" {
-		r.addInherent(restart, atMost(s.size), fault.New("NoRoom", "no node has taken the VM yet; it can only be made smaller"))
+		r.addInherent(restart, atMost(s.size), fault.New(fault.NoRoom, "no node has taken the VM yet; it can only be made smaller"))
 		return r
 	}
 	s.addRoomRules(&r, wish)

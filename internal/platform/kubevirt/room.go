@@ -57,9 +57,9 @@ func (s *state) addRoomRules(r *rules, wish resources.Size) {
 		r.add(live, noSize, fault.New("NoOtherNode",
 			"a live resize moves the VM, and no other node is open to it; check its nodeSelector, affinity and tolerations, or add or uncordon a node"))
 	} else {
-		r.add(live, elsewhere, fault.New("NoRoom", "a live resize moves the VM, and other nodes have room for %s; free or add capacity", describe(elsewhere, wish)))
+		r.add(live, elsewhere, fault.New(fault.NoRoom, "a live resize moves the VM, and other nodes have room for %s; free or add capacity", describe(elsewhere, wish)))
 	}
-	r.add(restart, afterRestart, fault.New("NoRoom", "after a restart the nodes open to the VM would have room for %s; free or add capacity", describe(afterRestart, wish)))
+	r.add(restart, afterRestart, fault.New(fault.NoRoom, "after a restart the nodes open to the VM would have room for %s; free or add capacity", describe(afterRestart, wish)))
 	if s.pods.partial {
 		r.add(restart, atMost(s.size), fault.New("RoomUnknown",
 			"CoTuner cannot see the pods of other namespaces, so a larger VM might find no node after a restart; let it list and watch pods in the whole cluster"))

@@ -108,7 +108,7 @@ func (p *Platform) loadMembers(ctx context.Context, pool *memberPool, vm v1alpha
 			continue
 		}
 		s, err := p.load(ctx, p.fresh, client.ObjectKeyFromObject(&member), vm)
-		if refusal, ok := errors.AsType[*platform.Refusal](err); ok && refusal.Reason == reasonVMNotFound {
+		if refusal, ok := errors.AsType[*platform.Refusal](err); ok && refusal.Reason == fault.VMNotFound {
 			continue
 		} else if err != nil {
 			return nil, err

@@ -22,12 +22,9 @@ import (
 )
 
 const (
-	core     = 1000
-	mebibyte = 1 << 20
+	core = 1000
 	// gibibyte is in MiB, as sizes are.
 	gibibyte = 1024
-
-	reasonVMNotFound = "VMNotFound"
 )
 
 // state is all that bears on resizing one VM. Its objects may belong to a cache.
@@ -60,7 +57,7 @@ func (p *Platform) load(ctx context.Context, from source, key types.NamespacedNa
 	s := &state{target: target, now: p.now(), vm: &virtv1.VirtualMachine{}, pods: p.pods}
 	// The VM is read first. KubeVirt reports there what it did to the VMI, which is then at least as new.
 	if err := from.tenants.Get(ctx, key, s.vm); apierrors.IsNotFound(err) {
-		return nil, fault.New(reasonVMNotFound, "there is no VirtualMachine %s in namespace %s; create it or correct kubevirt.virtualMachine", key.Name, key.Namespace)
+		return nil, fault.New(fault.VMNotFound, "there is no VirtualMachine %s in namespace %s; create it or correct kubevirt.virtualMachine", key.Name, key.Namespace)
 	} else if err != nil {
 		return nil, err
 	}
@@ -251,9 +248,9 @@ func mebibytes(quantity *resource.Quantity) int64 {
 	if quantity == nil {
 		return 0
 	}
-	return quantity.Value() / mebibyte
+	return resources.Mebibytes(*quantity)
 }
 
 func quantity(mebibytes int64) *resource.Quantity {
-	return resource.NewQuantity(mebibytes*mebibyte, resource.BinarySI)
+	return resource.NewQuantity(mebibytes*resources.MiB, resource.BinarySI)
 }

@@ -78,7 +78,7 @@ func checkInvariants(t *testing.T, machine platform.Machine) {
 		t.Fatalf("settled away from the requested size: %#v", machine)
 	}
 	for _, obstacle := range machine.Obstacles {
-		if !camelCase.MatchString(obstacle.Reason) || obstacle.Message == "" {
+		if !camelCase.MatchString(string(obstacle.Reason)) || obstacle.Message == "" {
 			t.Fatalf("obstacle %#v is not fit for a condition", obstacle)
 		}
 	}
@@ -132,7 +132,7 @@ func (s subject) must(err error) {
 func (s subject) mustRefuse(err error) {
 	s.Helper()
 	refusal, ok := errors.AsType[*platform.Refusal](err)
-	if !ok || !camelCase.MatchString(refusal.Reason) || refusal.Message == "" {
+	if !ok || !camelCase.MatchString(string(refusal.Reason)) || refusal.Message == "" {
 		s.Fatalf("got %#v, want a refusal with a reason and a message", err)
 	}
 }

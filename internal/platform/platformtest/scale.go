@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
 )
 
@@ -77,7 +78,7 @@ func (f *ScaleFixture) Scale(count int64) {
 }
 
 // Refuses checks that a count is refused.
-func (f *ScaleFixture) Refuses(count int64, reason string) {
+func (f *ScaleFixture) Refuses(count int64, reason fault.Reason) {
 	f.Helper()
 	err := f.Platform.Scale(f.Context(), f.Namespace, f.VM, count, &f.Added)
 	if refusal, ok := errors.AsType[*platform.Refusal](err); !ok || refusal.Reason != reason {

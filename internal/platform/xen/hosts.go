@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/platform/xen/protocol"
 	"cotuner.io/cotuner/internal/resources"
@@ -125,7 +126,7 @@ func (r *report) prospect(wish platform.Wish, up map[string]*v1alpha1.XenHost) p
 		Deadline: 5*time.Minute + timePerGiB*time.Duration(size.Memory)/gibibyte,
 	}
 	if progress, detail := r.progress(); progress != platform.Settled && progress != platform.Refused {
-		prospect.Pinned = &platform.Refusal{Reason: "VM" + string(progress), Message: detail}
+		prospect.Pinned = &platform.Refusal{Reason: "VM" + fault.Reason(progress), Message: detail}
 		return prospect
 	}
 	// Both administrators must agree: one lists the peer, and the other grants the domain.

@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/platform/xen/protocol"
 	"cotuner.io/cotuner/internal/resources"
@@ -129,13 +130,13 @@ func (r *report) progress() (platform.Progress, string) {
 }
 
 func (r *report) limit(machine *platform.Machine) {
-	obstruct := func(reason, format string, args ...any) {
+	obstruct := func(reason fault.Reason, format string, args ...any) {
 		machine.Obstacles = append(machine.Obstacles, platform.Refusal{Reason: reason, Message: fmt.Sprintf(format, args...)})
 	}
 	status, vm := r.domain.Status, machine.Target
 	live := protocol.Span(status, evidence(vm))
 	for _, obstacle := range status.Obstacles {
-		obstruct(obstacle.Reason, "%s", obstacle.Message)
+		obstruct(fault.Reason(obstacle.Reason), "%s", obstacle.Message)
 	}
 	ceiling := protocol.Quantities(live.Ceiling)
 	if vm.Memory != nil && vm.Memory.Max.Cmp(ceiling.Memory) > 0 {

@@ -136,7 +136,7 @@ func (f *fixture) reporting() platform.Machine {
 
 func (f *fixture) wantRefusal(err error, reason string) {
 	f.Helper()
-	if refusal, ok := errors.AsType[*platform.Refusal](err); !ok || refusal.Reason != reason {
+	if refusal, ok := errors.AsType[*platform.Refusal](err); !ok || string(refusal.Reason) != reason {
 		f.Fatalf("got %#v, want a refusal for %s", err, reason)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/platform/xen/protocol"
 	"cotuner.io/cotuner/internal/platform/xen/xl"
@@ -37,7 +38,7 @@ func (p *Platform) Move(ctx context.Context, machine platform.Machine, host stri
 		case prospect.Pinned != nil:
 			return nil, prospect.Pinned
 		case domain.Status.Boot != machine.Boot:
-			return nil, &platform.Refusal{Reason: protocol.ReasonBootEnded, Message: "the guest has restarted or moved since it was measured"}
+			return nil, &platform.Refusal{Reason: fault.BootEnded, Message: "the guest has restarted or moved since it was measured"}
 		case !slices.Contains(prospect.Targets, host):
 			return nil, &platform.Refusal{Reason: "HostNotOpen", Message: fmt.Sprintf(
 				"host %s is not open to the domain; it must be Ready, grant the domain, and be in the peers of XenHost %s", host, domain.Status.Host)}

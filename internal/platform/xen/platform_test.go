@@ -58,7 +58,7 @@ func TestMachine(t *testing.T) {
 
 func obstructed(reason string) func(platform.Machine) bool {
 	return func(m platform.Machine) bool {
-		return m.Progress == platform.Settled && slices.ContainsFunc(m.Obstacles, func(r platform.Refusal) bool { return r.Reason == reason })
+		return m.Progress == platform.Settled && slices.ContainsFunc(m.Obstacles, func(r platform.Refusal) bool { return string(r.Reason) == reason })
 	}
 }
 

@@ -107,7 +107,7 @@ func (r *report) refusedSwitch() *platform.Refusal {
 	if asked != v1alpha1.XenRunStateRunning && asked != v1alpha1.XenRunStateStopped || answer == nil || answer.Status != metav1.ConditionFalse {
 		return nil
 	}
-	return fault.New(answer.Reason, "%s: %s", r.domain.Name, answer.Message)
+	return fault.New(fault.Reason(answer.Reason), "%s: %s", r.domain.Name, answer.Message)
 }
 
 func (p *Platform) switchPower(ctx context.Context, seen *report, on bool) error {

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/platform/xen/protocol"
 	"cotuner.io/cotuner/internal/resources"
@@ -55,11 +56,11 @@ func (p *Platform) Resize(ctx context.Context, machine platform.Machine, size re
 		present := found.machine(machine.Target)
 		switch {
 		case present.Progress == platform.Unreachable:
-			return nil, &platform.Refusal{Reason: protocol.ReasonAgentUnreachable, Message: present.Detail}
+			return nil, &platform.Refusal{Reason: fault.AgentUnreachable, Message: present.Detail}
 		case present.Requested == size && (present.Progress == platform.Settled || present.Progress == platform.Pending):
 			return nil, nil
 		case found.domain.Status.State == v1alpha1.XenDomainRunning && present.Boot != machine.Boot:
-			return nil, &platform.Refusal{Reason: protocol.ReasonBootEnded, Message: "the guest has restarted since it was measured"}
+			return nil, &platform.Refusal{Reason: fault.BootEnded, Message: "the guest has restarted since it was measured"}
 		}
 		return p.sized(found, machine, size)
 	})
@@ -78,7 +79,7 @@ func (p *Platform) Restart(ctx context.Context, machine platform.Machine, size r
 		case asked || domain.Status.Boot != machine.Boot:
 			return nil, nil
 		case found.silence != "":
-			return nil, &platform.Refusal{Reason: protocol.ReasonAgentUnreachable, Message: found.silence}
+			return nil, &platform.Refusal{Reason: fault.AgentUnreachable, Message: found.silence}
 		}
 		request, err := p.sized(found, machine, size)
 		if err != nil {
@@ -139,7 +140,7 @@ func (p *Platform) request(ctx context.Context, machine platform.Machine, decide
 // read refuses a domain that is not there, not granted or not CoTuner's to change.
 func (p *Platform) read(ctx context.Context, reader client.Reader, key types.NamespacedName) (*report, error) {
 	found := &report{domain: &v1alpha1.XenDomain{}, host: &v1alpha1.XenHost{}}
-	notGranted := &platform.Refusal{Reason: protocol.ReasonNotGranted, Message: protocol.NotGranted(key)}
+	notGranted := &platform.Refusal{Reason: fault.NotGranted, Message: protocol.NotGranted(key)}
 	switch err := reader.Get(ctx, key, found.domain); {
 	case apierrors.IsNotFound(err):
 		return nil, notGranted
@@ -149,7 +150,7 @@ func (p *Platform) read(ctx context.Context, reader client.Reader, key types.Nam
 	status := found.domain.Status
 	ready := meta.FindStatusCondition(status.Conditions, protocol.Ready)
 	if ready != nil && ready.Status == metav1.ConditionFalse {
-		return nil, &platform.Refusal{Reason: ready.Reason, Message: ready.Message}
+		return nil, &platform.Refusal{Reason: fault.Reason(ready.Reason), Message: ready.Message}
 	}
 	if status.Host == "" {
 		found.silence = "no agent has reported on the domain yet; see kubectl get xenhosts"

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/prometheus"
 	"cotuner.io/cotuner/internal/sim"
 )
@@ -73,7 +74,7 @@ func (m *monitor) Range(_ context.Context, query prometheus.Query, steps prometh
 func (m *monitor) Value(ctx context.Context, query prometheus.Query, at time.Time) (float64, error) {
 	values, err := m.Range(ctx, query, prometheus.Steps{First: at, Count: 1})
 	if err == nil && math.IsNaN(values[0]) {
-		err = &prometheus.Fault{Kind: prometheus.Empty, Message: "no machine is up"}
+		err = &fault.Fault{Reason: fault.Empty, Message: "no machine is up"}
 	}
 	return values[0], err
 }

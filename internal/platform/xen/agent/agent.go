@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform/xen/protocol"
 	"cotuner.io/cotuner/internal/platform/xen/xl"
 	"cotuner.io/cotuner/internal/resources"
@@ -66,7 +67,7 @@ func (a *Agent) Pass(ctx context.Context) (busy bool, err error) {
 	guests, err := p.read(ctx)
 	if err != nil {
 		a.publish(nil)
-		setCondition(&host.Status.Conditions, host.Generation, p.now, protocol.Ready, metav1.ConditionFalse, protocol.ReasonXLFailed, err.Error())
+		setCondition(&host.Status.Conditions, host.Generation, p.now, protocol.Ready, metav1.ConditionFalse, fault.XLFailed, err.Error())
 		return false, errors.Join(err, a.Client.Status().Update(ctx, host))
 	}
 	a.publish(guests)
@@ -184,7 +185,7 @@ func (p *pass) reportHost(ctx context.Context, guests []*guest) error {
 			})
 		}
 	}
-	ready, reason, message := metav1.ConditionTrue, "Reporting",
+	ready, reason, message := metav1.ConditionTrue, fault.Reason("Reporting"),
 		fmt.Sprintf("%d of %d granted domains are on the host", len(status.Domains), len(guests))
 	if p.xen.Xapi {
 		ready, reason, message = metav1.ConditionFalse, xapi.Reason, xapi.Message
@@ -194,10 +195,10 @@ func (p *pass) reportHost(ctx context.Context, guests []*guest) error {
 }
 
 func setCondition(conditions *[]metav1.Condition, generation int64, now time.Time,
-	kind string, status metav1.ConditionStatus, reason, message string,
+	kind string, status metav1.ConditionStatus, reason fault.Reason, message string,
 ) {
 	meta.SetStatusCondition(conditions, metav1.Condition{
-		Type: kind, Status: status, Reason: reason, Message: message,
+		Type: kind, Status: status, Reason: string(reason), Message: message,
 		ObservedGeneration: generation, LastTransitionTime: metav1.NewTime(now),
 	})
 }

@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform/xen/protocol"
 	"cotuner.io/cotuner/internal/resources"
 )
@@ -24,7 +25,7 @@ func (t *task) describe() {
 		t.describeLimits(published)
 	}
 
-	ready, reason, message := metav1.ConditionTrue, "Reporting", fmt.Sprintf("the domain is %s on host %s", guest.state, t.Host)
+	ready, reason, message := metav1.ConditionTrue, fault.Reason("Reporting"), fmt.Sprintf("the domain is %s on host %s", guest.state, t.Host)
 	if guest.handsOff != nil {
 		ready, reason, message = metav1.ConditionFalse, guest.handsOff.Reason, guest.handsOff.Message
 	}
@@ -33,8 +34,8 @@ func (t *task) describe() {
 
 func (t *task) describeLimits(publishedFloor int64) {
 	status, guest := &t.object.Status, t.guest
-	obstruct := func(reason, message string) {
-		status.Obstacles = append(status.Obstacles, v1alpha1.XenObstacle{Reason: reason, Message: message})
+	obstruct := func(reason fault.Reason, message string) {
+		status.Obstacles = append(status.Obstacles, v1alpha1.XenObstacle{Reason: string(reason), Message: message})
 	}
 	floor := resources.Size{CPU: protocol.CapStep, Memory: protocol.MiB(*guest.grant.MinMemory)}
 	// xl adds no vCPU beyond the host's CPUs.
@@ -45,7 +46,7 @@ func (t *task) describeLimits(publishedFloor int64) {
 	} else {
 		// Without the reporter, nothing is known to bring an added vCPU online.
 		ceiling.CPU = guest.OnlineVCPUs * core
-		obstruct(protocol.ReasonNoGuestReport, "the guest sends no fresh report, so its vCPU count stays, and its memory shrinks "+
+		obstruct(fault.NoGuestReport, "the guest sends no fresh report, so its vCPU count stays, and its memory shrinks "+
 			"only on a usage.memory query; run cotuner-guest-reporter in it")
 	}
 	if !guest.CanCap() {

@@ -160,7 +160,7 @@ func TestAHostThatCannotBeReadGoesStale(t *testing.T) {
 	s.clock.Step(protocol.StaleAfter)
 	_, err := s.agent.Pass(t.Context())
 	equal(s, true, err != nil)
-	equal(s, protocol.ReasonXLFailed, readyReason(s.host().Status.Conditions))
+	equal(s, "XLFailed", readyReason(s.host().Status.Conditions))
 	equal(s, true, strings.Contains(protocol.Silence(s.host(), s.clock.Now()), "cannot init xl context"))
 	equal(s, map[string]float64{}, s.metrics())
 }

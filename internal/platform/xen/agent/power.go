@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/platform/xen/protocol"
 	"cotuner.io/cotuner/internal/platform/xen/xl"
@@ -122,7 +123,7 @@ func (t *task) peer(ctx context.Context) (address string, host *v1alpha1.XenHost
 		return "", nil, err
 	}
 	if _, granted := protocol.Grant(host, protocol.Key(t.guest.grant)); !granted {
-		return "", nil, &platform.Refusal{Reason: protocol.ReasonNotGranted, Message: fmt.Sprintf("no XenHost %s grants the domain to this namespace", name)}
+		return "", nil, &platform.Refusal{Reason: fault.NotGranted, Message: fmt.Sprintf("no XenHost %s grants the domain to this namespace", name)}
 	}
 	if refusal := t.vouches(host); refusal != nil {
 		return "", nil, refusal
@@ -166,7 +167,7 @@ func (t *task) awaitBoot(operation v1alpha1.XenOperation, created, late bool) er
 	case (created || arriving) && t.guest.state == v1alpha1.XenDomainStopped:
 		return &platform.Refusal{Reason: "GuestStopped", Message: "the domain stopped as soon as it was built; see /var/log/xen on host " + t.Host}
 	case late:
-		return &platform.Refusal{Reason: "TimedOut", Message: fmt.Sprintf(
+		return &platform.Refusal{Reason: fault.TimedOut, Message: fmt.Sprintf(
 			"operation %s did not end within %s, and the domain is %s; the agent never forces a guest", operation.Kind, timeouts[operation.Kind], t.guest.state)}
 	}
 	return nil

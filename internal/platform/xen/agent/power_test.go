@@ -72,10 +72,10 @@ func TestWhatCouldNotBeStartedIsNotStopped(t *testing.T) {
 
 func TestStartIsRefused(t *testing.T) {
 	for reason, setup := range map[string]func(*site){
-		"WrongConfigFile":       func(s *site) { s.xl.ConfigFiles["/etc/xen/web.cfg"] = xltest.NewGuest("other") },
-		protocol.ReasonXLFailed: func(s *site) { clear(s.xl.ConfigFiles) },
+		"WrongConfigFile": func(s *site) { s.xl.ConfigFiles["/etc/xen/web.cfg"] = xltest.NewGuest("other") },
+		"XLFailed":        func(s *site) { clear(s.xl.ConfigFiles) },
 		// With autoballooning, xl would take the rest from dom0.
-		protocol.ReasonNoRoom: func(s *site) { s.xl.Memory = xltest.Dom0Memory + 256 + 1024 },
+		"NoRoom": func(s *site) { s.xl.Memory = xltest.Dom0Memory + 256 + 1024 },
 		"PeerUnreachable": func(s *site) {
 			s.newPeer(web)
 			s.clock.Step(protocol.StaleAfter)
@@ -102,7 +102,7 @@ func TestAFailedStartIsNotRepeated(t *testing.T) {
 	s.stop()
 	s.failDetached("libxl: error: no such disk")
 	s.ask("web", run)
-	s.wantAnswer(protocol.ReasonXLFailed)
+	s.wantAnswer("XLFailed")
 	s.passes(2)
 	s.wantWrites(create)
 }
@@ -156,12 +156,12 @@ func TestMigrationHandsTheDomainOver(t *testing.T) {
 func TestMigrationIsRefused(t *testing.T) {
 	for reason, setup := range map[string]func(s, peer *site){
 		"NotAPeer": func(s, _ *site) { s.editHost(func(spec *v1alpha1.XenHostSpec) { spec.Peers = nil }) },
-		protocol.ReasonNotGranted: func(_, peer *site) {
+		"NotGranted": func(_, peer *site) {
 			peer.editHost(func(spec *v1alpha1.XenHostSpec) { spec.Domains[0].Namespace = "other" })
 		},
-		"PeerUnreachable":     func(s, _ *site) { s.clock.Step(protocol.StaleAfter) },
-		"PeerNotReady":        func(_, peer *site) { peer.xl.Files["/etc/xapi.conf"] = "" },
-		protocol.ReasonNoRoom: func(_, peer *site) { peer.xl.Memory = 2048 },
+		"PeerUnreachable": func(s, _ *site) { s.clock.Step(protocol.StaleAfter) },
+		"PeerNotReady":    func(_, peer *site) { peer.xl.Files["/etc/xapi.conf"] = "" },
+		"NoRoom":          func(_, peer *site) { peer.xl.Memory = 2048 },
 	} {
 		t.Run(reason, func(t *testing.T) {
 			s := newSite(t, web)
@@ -182,7 +182,7 @@ func TestAFailedMigrationLeavesTheDomainWhereItIs(t *testing.T) {
 	peer := s.newPeer(web)
 	s.failDetached("xc: error: Failed to enable logdirty")
 	s.askToMigrate(peer)
-	s.wantAnswer(protocol.ReasonXLFailed)
+	s.wantAnswer("XLFailed")
 	peer.passes(1)
 	equal(s, s.agent.Host, s.domain("web").Status.Host)
 	equal(s, v1alpha1.XenDomainRunning, s.domain("web").Status.State)

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/platform/xen/protocol"
 	"cotuner.io/cotuner/internal/platform/xen/xl"
@@ -61,7 +62,7 @@ func (t *task) carryOut(ctx context.Context) error {
 		return t.start(ctx)
 	case stopped && spec.RunState == v1alpha1.XenRunStateStopped:
 	case t.guest.state != v1alpha1.XenDomainRunning:
-		return &platform.Refusal{Reason: protocol.ReasonNotRunning, Message: fmt.Sprintf("the domain is %s, not Running", t.guest.state)}
+		return &platform.Refusal{Reason: fault.NotRunning, Message: fmt.Sprintf("the domain is %s, not Running", t.guest.state)}
 	case spec.CPU != nil || spec.Memory != nil:
 		return t.resize(ctx)
 	case spec.RunState == v1alpha1.XenRunStateStopped:
@@ -75,7 +76,7 @@ func (t *task) carryOut(ctx context.Context) error {
 	return nil
 }
 
-var bootEnded = &platform.Refusal{Reason: protocol.ReasonBootEnded,
+var bootEnded = &platform.Refusal{Reason: fault.BootEnded,
 	Message: "the request was made for a boot of the guest that has ended, so it no longer holds"}
 
 // follow moves the operation in progress on.
@@ -119,7 +120,7 @@ func (t *task) done(generation int64) {
 	t.answer(generation, metav1.ConditionTrue, "Done", "the request was carried out")
 }
 
-func (t *task) answer(generation int64, status metav1.ConditionStatus, reason, message string) {
+func (t *task) answer(generation int64, status metav1.ConditionStatus, reason fault.Reason, message string) {
 	t.object.Status.Operation = nil
 	setCondition(&t.object.Status.Conditions, generation, t.now, protocol.Applied, status, reason, message)
 }
@@ -129,5 +130,5 @@ func failed(err error) error {
 	if err == nil {
 		return nil
 	}
-	return &platform.Refusal{Reason: protocol.ReasonXLFailed, Message: err.Error()}
+	return &platform.Refusal{Reason: fault.XLFailed, Message: err.Error()}
 }

@@ -45,7 +45,7 @@ func TestResize(t *testing.T) {
 		"on a query":                   {with(web, silent), byQuery("512Mi"), "Done", []string{"xl mem-set 1 512m"}},
 		"on a query, below minMemory":  {with(web, silent), byQuery("100Mi"), "OutOfRange", nil},
 		"on a query, against a report": {web, byQuery("300Mi"), "OutOfRange", nil},
-		"a paused guest":               {with(web, func(g *xltest.Guest) { g.State = "--p---" }), memory("2Gi"), protocol.ReasonNotRunning, nil},
+		"a paused guest":               {with(web, func(g *xltest.Guest) { g.State = "--p---" }), memory("2Gi"), "NotRunning", nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t, test.guest)
@@ -101,7 +101,7 @@ func TestAnOldRequestIsVoid(t *testing.T) {
 	request.Boot = s.domain("web").Status.Boot
 	s.ask("web", request)
 	s.xl.Start(s.xl.Destroy("web"))
-	s.wantAnswer(protocol.ReasonBootEnded)
+	s.wantAnswer("BootEnded")
 
 	s.ask("web", memory("2Gi"))
 	s.clock.Step(25 * time.Hour)
@@ -164,7 +164,7 @@ func TestAWriteThatDoesNothingIsAFailure(t *testing.T) {
 		return nil
 	}
 	s.ask("web", memory("2Gi"))
-	s.wantAnswer(protocol.ReasonXLFailed)
+	s.wantAnswer("XLFailed")
 	s.passes(2)
 	s.wantWrites("xl mem-set 1 2048m")
 }
@@ -180,13 +180,13 @@ func TestGrowthKeepsTheReserve(t *testing.T) {
 	s := newSite(t, web)
 	s.tight()
 	s.ask("web", memory("2049Mi"))
-	s.wantAnswer(protocol.ReasonNoRoom)
+	s.wantAnswer("NoRoom")
 	s.ask("web", memory("2Gi"))
 	s.wantAnswer("Done")
 
 	s.editHost(func(spec *v1alpha1.XenHostSpec) { spec.CPUOvercommit, spec.Reserve.CPU = 1, cpu("6").CPU })
 	s.ask("web", cpu("2010m"))
-	s.wantAnswer(protocol.ReasonNoRoom)
+	s.wantAnswer("NoRoom")
 	equal(s, resources.Size{CPU: 1000}, s.spare())
 	s.wantWrites("xl mem-set 1 2048m")
 }
@@ -208,7 +208,7 @@ func TestPromisedMemoryIsNotGivenTwice(t *testing.T) {
 			s.tight()
 			promise(s)
 			s.ask("web", memory("1100Mi"))
-			s.wantAnswer(protocol.ReasonNoRoom)
+			s.wantAnswer("NoRoom")
 		})
 	}
 }

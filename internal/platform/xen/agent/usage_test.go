@@ -74,7 +74,7 @@ func TestMemoryUseNeedsAHeartbeat(t *testing.T) {
 	s.passes(6)
 	_, reported := s.metrics()[protocol.MetricMemory]
 	equal(s, false, reported)
-	equal(s, protocol.ReasonNoGuestReport, s.domain("web").Status.Obstacles[0].Reason)
+	equal(s, "NoGuestReport", s.domain("web").Status.Obstacles[0].Reason)
 }
 
 func TestAGuestCannotSpareMoreThanItHas(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/fault"
 )
 
 // The conditions of XenHost and XenDomain.
@@ -18,17 +19,6 @@ const (
 	Ready = "Ready"
 	// Applied answers a XenDomain's latest request. It is Unknown while the agent works on it.
 	Applied = "Applied"
-)
-
-// The reasons that pass between agent and operator. Others are only shown to users.
-const (
-	ReasonAgentUnreachable = "AgentUnreachable"
-	ReasonNotGranted       = "NotGranted"
-	ReasonXLFailed         = "XLFailed"
-	ReasonBootEnded        = "BootEnded"
-	ReasonNoGuestReport    = "NoGuestReport"
-	ReasonNoRoom           = "NoRoom"
-	ReasonNotRunning       = "NotRunning"
 )
 
 // The metrics that the agent exports for each domain, and their labels. The namespace label has a
@@ -57,7 +47,7 @@ func Silence(host *v1alpha1.XenHost, now time.Time) string {
 	switch {
 	case reported != nil && now.Sub(reported.Time).Abs() < StaleAfter:
 		return ""
-	case ready != nil && ready.Reason == ReasonXLFailed:
+	case ready != nil && ready.Reason == string(fault.XLFailed):
 		return fmt.Sprintf("the agent cannot read host %s: %s", host.Name, ready.Message)
 	case reported == nil:
 		return fmt.Sprintf("no agent has reported on host %s; run cotuner xen-agent --host %[1]s in its dom0", host.Name)

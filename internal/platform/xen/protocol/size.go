@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/resources"
 )
@@ -50,7 +51,7 @@ func Wanted(request v1alpha1.XenDomainSpec, present resources.Size) resources.Si
 func Span(status v1alpha1.XenDomainStatus, evidence v1alpha1.XenMemoryEvidence) resources.Span {
 	size := Size(status.Size)
 	span := resources.Span{Floor: Size(status.Floor).Min(size), Ceiling: Size(status.Ceiling).Max(size)}
-	unreported := slices.ContainsFunc(status.Obstacles, func(o v1alpha1.XenObstacle) bool { return o.Reason == ReasonNoGuestReport })
+	unreported := slices.ContainsFunc(status.Obstacles, func(o v1alpha1.XenObstacle) bool { return o.Reason == string(fault.NoGuestReport) })
 	if unreported && evidence != v1alpha1.XenEvidenceQuery {
 		span.Floor.Memory = size.Memory
 	}
@@ -60,7 +61,7 @@ func Span(status v1alpha1.XenDomainStatus, evidence v1alpha1.XenMemoryEvidence) 
 // Admit refuses a size that a domain cannot safely take now.
 func Admit(status v1alpha1.XenDomainStatus, request v1alpha1.XenDomainSpec, spare resources.Size) *platform.Refusal {
 	if status.State != v1alpha1.XenDomainRunning {
-		return &platform.Refusal{Reason: ReasonNotRunning, Message: fmt.Sprintf("the domain is %s, not Running", status.State)}
+		return &platform.Refusal{Reason: fault.NotRunning, Message: fmt.Sprintf("the domain is %s, not Running", status.State)}
 	}
 	size := Size(status.Size)
 	want := Wanted(request, size)
@@ -81,7 +82,7 @@ func Room(host string, growth, spare resources.Size) *platform.Refusal {
 	if growth.CPU <= spare.CPU && growth.Memory <= spare.Memory {
 		return nil
 	}
-	return &platform.Refusal{Reason: ReasonNoRoom, Message: fmt.Sprintf(
+	return &platform.Refusal{Reason: fault.NoRoom, Message: fmt.Sprintf(
 		"this takes %s more, but host %s can spare %s; make room there, or change its XenHost's reserve or cpuOvercommit",
 		describe(growth), host, describe(spare))}
 }

@@ -38,9 +38,10 @@ func (p *planner) setting() uint32 {
 		return hash.Sum32()
 	}
 	for v, vm := range p.vms {
-		fmt.Fprint(hash, p.now.Sizes[v], vm.Replicas, vm.CPU, vm.Memory, vm.Shapes, vm.MemoryOverhead)
+		// The hash is stored, so it takes the numbers of a size and not its wording.
+		fmt.Fprintf(hash, "%d %d %d %d %d %d", p.now.Sizes[v], vm.Replicas, vm.CPU, vm.Memory, vm.Shapes, vm.MemoryOverhead)
 		for _, pool := range p.guard.Pools(vm.Name) {
-			fmt.Fprint(hash, p.guard.Problem.Pools[pool].Capacity)
+			fmt.Fprintf(hash, "%d", p.guard.Problem.Pools[pool].Capacity)
 		}
 	}
 	return hash.Sum32()
