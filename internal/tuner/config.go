@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"math"
+	"slices"
 
 	"cotuner.io/cotuner/internal/resources"
 )
@@ -53,6 +54,20 @@ func (a App) Priority() float64 {
 		return a.Weight
 	}
 	return 1
+}
+
+// Parameter looks a parameter of the application up by name.
+func (a App) Parameter(name string) (Parameter, bool) {
+	if k := slices.IndexFunc(a.Parameters, func(p Parameter) bool { return p.Name == name }); k >= 0 {
+		return a.Parameters[k], true
+	}
+	return Parameter{}, false
+}
+
+// Among reports whether a set of knobs holds any of the application's VMs or parameters.
+func (a App) Among(knobs map[Knob]bool) bool {
+	return slices.ContainsFunc(a.VMs, func(vm string) bool { return knobs[Knob{Name: vm}] }) ||
+		slices.ContainsFunc(a.Parameters, func(p Parameter) bool { return knobs[Knob{App: a.Name, Name: p.Name}] })
 }
 
 // Limit is the pool's capacity, with an unbounded resource as a very large one.

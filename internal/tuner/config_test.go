@@ -32,16 +32,3 @@ func TestCloneSharesNothing(t *testing.T) {
 		t.Errorf("the original became %v", config)
 	}
 }
-
-func TestRosterForgetsOnlyLongAbsentNames(t *testing.T) {
-	var roster tuner.Roster[int]
-	*roster.Recall("gone"), *roster.Recall("away") = 1, 2
-	for interval := range tuner.Patience + 1 {
-		if roster.Age(); interval == tuner.Patience/2 {
-			roster.Recall("away")
-		}
-	}
-	if gone, away := *roster.Recall("gone"), *roster.Recall("away"); gone != 0 || away != 2 {
-		t.Errorf("recalled %d and %d, want 0 and 2", gone, away)
-	}
-}

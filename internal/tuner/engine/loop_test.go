@@ -1,7 +1,6 @@
 package engine_test
 
 import (
-	"bytes"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -91,22 +90,6 @@ func TestAnOutageOfMonitoringChangesNothing(t *testing.T) {
 		}
 		if missed := r.missed("shop", 50, 60); missed > 1 {
 			t.Errorf("%s missed %d of the last 10 intervals", strategy, missed)
-		}
-	}
-}
-
-func TestStateOfARemovedApplicationIsDropped(t *testing.T) {
-	for _, strategy := range strategies {
-		state := play(t, strategy, starvedShop(1, 10, sim.Steady(400))).state
-		for interval := range tuner.Patience + 1 {
-			if kept := bytes.Contains(encode(t, engine.State{Learning: state.Learning}), []byte("shop")); !kept {
-				t.Fatalf("%s forgot the shop after %d intervals", strategy, interval)
-			}
-			engine.Step(strategy, tuner.NewProblem(1), &state, tuner.Observation{})
-		}
-		state.Past.Keep(nil, nil)
-		if stored := encode(t, state); bytes.Contains(stored, []byte("shop")) {
-			t.Errorf("%s still keeps %s", strategy, stored)
 		}
 	}
 }

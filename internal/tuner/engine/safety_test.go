@@ -129,6 +129,7 @@ func (c chaos) observe(problem tuner.Problem, config tuner.Config) tuner.Observa
 			}
 		}
 	}
+	c.underWay(problem, &seen)
 	return seen
 }
 

@@ -47,6 +47,9 @@ func (g *Guard) FewestMachines(vm tuner.VM) Wish {
 	if slices.ContainsFunc(g.tenants[vm.Name], g.blind) || g.Seen.Usage[vm.Name].CPU == nil {
 		why = cmp.Or(why, "this interval does not show the work")
 	}
+	if g.Disturbed(vm.Name) || g.Seen.Pending[tuner.Knob{Name: vm.Name}] {
+		why = cmp.Or(why, "a change is under way")
+	}
 	if why != "" {
 		fewest = fewest.AtLeast(Wish{vm.Count(), why})
 	}

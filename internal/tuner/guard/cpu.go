@@ -46,7 +46,9 @@ func (g *Guard) cpuShortage(vm tuner.VM, record *vmRecord, anyway bool) (cpu int
 
 	var want float64
 	queued := slices.IndexFunc(g.tenants[vm.Name], func(app tuner.App) bool {
-		return g.Suffers(app.Name) && g.queues(app, vm.Name)
+		m := &g.state.Apps.Recall(app.Name).Misses
+		mayBeNoise := g.Seen.Disturbed[app.Name] && m.inARow() < m.patience()
+		return g.Suffers(app.Name) && !mayBeNoise && g.queues(app, vm.Name)
 	})
 	switch {
 	case slow(vm, g.Seen) && g.scalesOut(vm, record):
@@ -108,11 +110,11 @@ func (g *Guard) outgrown(vm tuner.VM, record *vmRecord, anyway bool) bool {
 // asked estimates the millicores that a VM would use if nothing held it back.
 func (g *Guard) asked(app tuner.App, used float64, record *vmRecord) float64 {
 	const most = 2
-	sample := g.Seen.Apps[app.Name]
+	sample, m := g.Seen.Apps[app.Name], &g.state.Apps.Recall(app.Name).Misses
 	switch {
 	case sample.Throughput > 0 && sample.Offered > busier*sample.Throughput:
 		return used * min(sample.Offered/sample.Throughput, most)
-	case record.Grown.After(g.state.Apps.Recall(app.Name).Misses.Since):
+	case m.Run > 0 && record.Grown.After(m.Since):
 		// It has grown once for this miss already.
 		return 1.5 * used
 	}

@@ -53,7 +53,7 @@ func (g *Guard) Decide(proposal Proposal) tuner.Decision {
 	}
 	next := g.enforce(proposal.Next, Now, proposal.Earned)
 	best := g.enforce(proposal.Best, Eventually, nil)
-	g.remember(next.Config)
+	g.openTrials(next.Config)
 	if g.week != nil && !g.Seen.Passive {
 		g.rememberRestarts(next.Config)
 	}
@@ -98,6 +98,8 @@ func (g *Guard) report(app tuner.App, report tuner.AppReport) tuner.AppReport {
 		report.Summary, report.Settled, report.Undoing = g.undo[app.Name].reason, false, true
 	case g.holds[app.Name] != "":
 		report.Summary = g.holds[app.Name]
+	case g.Seen.Disturbed[app.Name] && g.judged(app.Name):
+		report.Summary, report.Settled = "a change is under way: "+Describe(app.SLO, g.Seen.Apps[app.Name]), false
 	case collapsed != "" && report.Verdict != tuner.Missed:
 		report.Summary = "holding: " + collapsed
 	case report.Summary != "":

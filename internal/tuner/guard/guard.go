@@ -5,6 +5,7 @@ package guard
 import (
 	"maps"
 	"math"
+	"slices"
 
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
@@ -14,9 +15,21 @@ import (
 
 // State is what the rules remember.
 type State struct {
-	Apps tuner.Roster[appRecord] `json:"apps,omitempty"`
-	VMs  tuner.Roster[vmRecord]  `json:"vms,omitempty"`
+	Apps tuner.ByName[appRecord] `json:"apps,omitempty"`
+	VMs  tuner.ByName[vmRecord]  `json:"vms,omitempty"`
 	Week week.State              `json:"week,omitempty"`
+}
+
+// Part is what is remembered of some VMs and applications.
+func (s *State) Part(vms, apps []string) State {
+	return State{Apps: tuner.Pick(s.Apps, apps), VMs: tuner.Pick(s.VMs, vms), Week: tuner.Pick(s.Week, vms)}
+}
+
+// Add takes in what is remembered of other VMs and applications.
+func (s *State) Add(part State) {
+	tuner.PutAll(&s.Apps, part.Apps)
+	tuner.PutAll(&s.VMs, part.VMs)
+	tuner.PutAll(&s.Week, part.Week)
 }
 
 // Guard applies the rules to one interval.
@@ -62,8 +75,6 @@ func Review(problem tuner.Problem, state *State, past *history.State, seen tuner
 		waits:     map[string]string{},
 	}
 	g.week = week.Review(problem, &state.Week, past, g.untested())
-	state.Apps.Age()
-	state.VMs.Age()
 	for _, vm := range problem.VMs {
 		g.vms[vm.Name] = vm
 	}
@@ -89,7 +100,7 @@ func (g *Guard) untested() tuner.Observation {
 	for _, app := range g.Problem.Apps {
 		// A test waits for as long as nothing can judge it, and the history must go on meanwhile.
 		sample, known := seen.Apps[app.Name]
-		waits := !known || sample.Silent || g.Problem.Goal == tuner.Utilization
+		waits := !known || sample.Silent || seen.Disturbed[app.Name] || g.Problem.Goal == tuner.Utilization
 		if waits || g.state.Apps.Recall(app.Name).Misses.Test == nil {
 			continue
 		}
@@ -113,9 +124,17 @@ func (g *Guard) Tenants(vm string) []tuner.App { return g.tenants[vm] }
 // Verdict is how an application fared.
 func (g *Guard) Verdict(app string) tuner.Verdict { return g.verdicts[app] }
 
-// Measured reports whether the application had traffic and a sample that a restart did not spoil,
+// Measured reports whether the application had traffic and a sample that no restart or change under way spoilt,
 // so that the interval can teach something.
-func (g *Guard) Measured(app string) bool {
+func (g *Guard) Measured(app string) bool { return g.judged(app) && !g.Seen.Disturbed[app] }
+
+// Disturbed reports whether one of a VM's applications was measured while a change was under way.
+func (g *Guard) Disturbed(vm string) bool {
+	return slices.ContainsFunc(g.tenants[vm], func(app tuner.App) bool { return g.Seen.Disturbed[app.Name] })
+}
+
+// judged reports whether the application had traffic and a verdict that may be acted on.
+func (g *Guard) judged(app string) bool {
 	return g.verdicts[app] == tuner.Met && g.holds[app] == "" || g.Suffers(app)
 }
 

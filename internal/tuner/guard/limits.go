@@ -93,11 +93,11 @@ func (g *Guard) hasRoomFor(p tuner.Parameter, to, from int64) bool {
 
 func (g *Guard) testNext(app tuner.App, m *misses, left []string) {
 	m.Test = nil
-	left = slices.DeleteFunc(left, func(name string) bool { _, found := parameterOf(app, name); return !found })
+	left = slices.DeleteFunc(left, func(name string) bool { _, found := app.Parameter(name); return !found })
 	if len(left) == 0 {
 		return
 	}
-	p, _ := parameterOf(app, left[0])
+	p, _ := app.Parameter(left[0])
 	sample, value := g.Seen.Apps[app.Name], g.Seen.Config.Parameters[app.Name][p.Name]
 	m.Test = &test{Left: left, Former: value, Strain: noise.Round(app.SLO.Strain(sample))}
 	g.forced[tuner.Knob{App: app.Name, Name: p.Name}] = forcedValue{
@@ -110,12 +110,26 @@ func (g *Guard) testNext(app tuner.App, m *misses, left []string) {
 func (g *Guard) continueTest(app tuner.App, m *misses) {
 	const longest = 10
 	t, sample := m.Test, g.Seen.Apps[app.Name]
-	p, found := parameterOf(app, t.Left[0])
-	if t.Age++; !found || t.Age > longest {
+	p, found := app.Parameter(t.Left[0])
+	strain, knob := app.SLO.Strain(sample), tuner.Knob{App: app.Name, Name: p.Name}
+	switch {
+	case g.Seen.Pending[knob]:
+		return
+	case g.Seen.Unmade[knob] && t.Age == 0 && strain > 1:
+		g.testNext(app, m, t.Left)
+		return
+	}
+	t.Age++
+	if !found || t.Age > longest {
 		m.Test = nil
 		return
 	}
-	strain, knob := app.SLO.Strain(sample), tuner.Knob{App: app.Name, Name: p.Name}
+	g.judgeTest(app, m, p)
+}
+
+// judgeTest takes a test's next step from what the last one did to the miss.
+func (g *Guard) judgeTest(app tuner.App, m *misses, p tuner.Parameter) {
+	t, strain, knob := m.Test, app.SLO.Strain(g.Seen.Apps[app.Name]), tuner.Knob{App: app.Name, Name: p.Name}
 	isRaised := g.Seen.Config.Parameters[app.Name][p.Name] > p.Range.Ceil(t.Former)
 	eased := isRaised && t.Age == 1 && (strain <= 1 || worse*strain < t.Strain)
 	returned := !isRaised && t.Eased > 0 && strain > max(worse*t.Eased, 1)
@@ -148,21 +162,28 @@ func (g *Guard) raiseLimit(app tuner.App, p tuner.Parameter, tooLow int64) {
 	factor := room * max(g.Loads(app).Peak, sample.Load()) / max(sample.Throughput, 1e-3)
 	value := raised(p, tooLow, min(max(factor, room*testRaise), most))
 	g.keepValue(app.Name, p.Name, value)
-	g.forced[tuner.Knob{App: app.Name, Name: p.Name}] = forcedValue{
-		value: value, lasting: true,
+	g.forceLimit(tuner.Knob{App: app.Name, Name: p.Name})
+}
+
+// repeatUnmadeRaises asks again for the value that a test found necessary, if that change was never begun.
+func (g *Guard) repeatUnmadeRaises(app tuner.App) {
+	for _, p := range app.Parameters {
+		knob := tuner.Knob{App: app.Name, Name: p.Name}
+		if g.Seen.Unmade[knob] && g.leastValue(app.Name, p.Name) > g.Seen.Config.Parameters[app.Name][p.Name] {
+			g.forceLimit(knob)
+		}
+	}
+}
+
+func (g *Guard) forceLimit(knob tuner.Knob) {
+	g.forced[knob] = forcedValue{
+		value: g.leastValue(knob.App, knob.Name), lasting: true,
 		reason: "the miss eased when this was raised, so it was too low; it gets room for the week's peak",
 	}
 }
 
 func raised(p tuner.Parameter, value int64, factor float64) int64 {
 	return max(p.Range.Floor(int64(factor*float64(value))), p.Range.Ceil(value+1))
-}
-
-func parameterOf(app tuner.App, name string) (tuner.Parameter, bool) {
-	if k := slices.IndexFunc(app.Parameters, func(p tuner.Parameter) bool { return p.Name == name }); k >= 0 {
-		return app.Parameters[k], true
-	}
-	return tuner.Parameter{}, false
 }
 
 // forces reports whether the guard sets any of an application's parameters in this interval.

@@ -57,7 +57,7 @@ func (g *Guard) memoryShortage(vm tuner.VM, record *vmRecord) (memory int64, rea
 	switch {
 	case g.ranOut(vm.Name) && (run > 0 || g.week != nil || g.Problem.Goal == tuner.Utilization):
 		return g.rescue(record, now, failing, atShare)
-	case *share >= Full && (failing || g.suffers(vm.Name)) && g.cacheGrows(run, failing):
+	case *share >= Full && (failing || g.suffers(vm.Name)) && g.cacheGrows(vm.Name, run, failing):
 		return now + now/2, atShare + " and the SLO is missed; a cache may fill it, so it grows slowly"
 	case g.week == nil:
 		return 0, ""
@@ -69,8 +69,11 @@ func (g *Guard) memoryShortage(vm tuner.VM, record *vmRecord) (memory int64, rea
 
 // cacheGrows reports whether memory that is always full is grown at this point of a run of misses. The cause may lie
 // elsewhere, so that is twice, and then every two hours while requests fail.
-func (g *Guard) cacheGrows(run int, failing bool) bool {
+func (g *Guard) cacheGrows(vm string, run int, failing bool) bool {
 	pause := max(int(2*time.Hour/g.Problem.Interval), 3*sustained)
+	if g.Seen.Unmade[tuner.Knob{Name: vm}] {
+		return run >= sustained
+	}
 	return run == sustained || run == 2*sustained || failing && run%pause == 0
 }
 
@@ -113,7 +116,7 @@ func (g *Guard) cacheShortage(vm tuner.VM, record *vmRecord, run int) (memory in
 		return slices.ContainsFunc(app.VMs, func(name string) bool { return g.queues(app, name) || g.ranOut(name) })
 	})
 	hadMore := float64(g.week[vm.Name].MostMemory) > 1.1*float64(now)
-	unexplained := run >= lasting && g.suffers(vm.Name) && !queued
+	unexplained := run >= lasting && g.suffers(vm.Name) && !queued && !g.Disturbed(vm.Name)
 	if !unexplained || !hadMore || !g.cacheMayBeShort(vm.Name) || since < week.Length || g.Seen.Passive {
 		return 0, ""
 	}

@@ -100,7 +100,13 @@ func (g *Guard) addHeadroom(r *request, need int64, reach Reach) {
 func (g *Guard) cure(vm tuner.VM, least resources.Size) resources.Size {
 	now := g.Seen.Config.VMs[vm.Name]
 	if g.week == nil {
-		return resources.Size{Memory: max(vm.Memory.Ceil(least.Memory), least.Memory)}
+		if least.CPU > 0 {
+			least.CPU = max(vm.CPU.Ceil(least.CPU), least.CPU)
+		}
+		if least.Memory > 0 {
+			least.Memory = max(vm.Memory.Ceil(least.Memory), least.Memory)
+		}
+		return least
 	}
 	if least.Memory > 0 {
 		least.Memory = week.RoundMemory(float64(least.Memory))

@@ -12,29 +12,6 @@ import (
 
 // This file says when a VM may restart under the week's plan.
 
-// restartRecord is what is remembered of a VM's restarts.
-type restartRecord struct {
-	// Last is when it was last restarted, and Saving when that was last done for a saving.
-	Last   time.Time `json:"last,omitzero"`
-	Saving time.Time `json:"saving,omitzero"`
-	// From is the size before a restart for a saving, until the next interval shows whether it was made.
-	From resources.Size `json:"from,omitzero"`
-}
-
-func (r *restartRecord) observe(now time.Time, size resources.Size) {
-	if r.From == size {
-		r.Saving = time.Time{}
-	}
-	r.From = resources.Size{}
-	// The clock was set back.
-	if r.Last.After(now) {
-		r.Last = now
-	}
-	if r.Saving.After(now) {
-		r.Saving = now
-	}
-}
-
 func (g *Guard) restarts(vm string, size resources.Size) bool {
 	limits, limited := g.Seen.Limits[vm]
 	return limited && !limits.Live.Holds(size)
@@ -102,6 +79,9 @@ func (g *Guard) troubled(vm string) string {
 	if g.anyTenant(vm, tuner.Missed) && g.Problem.Goal != tuner.Utilization {
 		return "the SLO is missed"
 	}
+	if g.Disturbed(vm) {
+		return "a change is under way"
+	}
 	if slices.ContainsFunc(g.tenants[vm], g.blind) {
 		return "an application has no usable sample"
 	}
@@ -160,35 +140,6 @@ func (g *Guard) parameterMayRestart(app string, p tuner.Parameter) (lower, raise
 func (g *Guard) cures(app string, raised bool) bool {
 	missedLately := g.Seen.Time.Sub(g.state.Apps.Recall(app).Misses.LastOwn) < week.Length
 	return g.Undoing(app) || g.Suffers(app) || raised && missedLately
-}
-
-// rememberRestarts notes the restarts and the growth that a decision makes.
-func (g *Guard) rememberRestarts(next tuner.Config) {
-	now := g.Seen.Config
-	for _, vm := range g.Problem.VMs {
-		record, from, to := g.state.VMs.Recall(vm.Name), now.VMs[vm.Name], next.VMs[vm.Name]
-		if to.CPU > from.CPU {
-			record.Grown = g.Seen.Time
-		}
-		if g.restarts(vm.Name, to) {
-			record.Restarts.Last = g.Seen.Time
-			if g.Problem.Price(to) < g.Problem.Price(from) {
-				record.Restarts.Saving, record.Restarts.From = g.Seen.Time, from
-			}
-		}
-	}
-	for _, app := range g.Problem.Apps {
-		for _, p := range app.Parameters {
-			from, to := now.Parameters[app.Name][p.Name], next.Parameters[app.Name][p.Name]
-			if _, tuned := g.vms[p.VM]; tuned && p.NeedsRestart && to != from {
-				restarts := &g.state.VMs.Recall(p.VM).Restarts
-				restarts.Last = g.Seen.Time
-				if !g.cures(app.Name, to > from && !p.Unordered) {
-					restarts.Saving = g.Seen.Time
-				}
-			}
-		}
-	}
 }
 
 // clock writes a time as the user's restart window has it.

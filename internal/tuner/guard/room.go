@@ -67,7 +67,8 @@ func (g *Guard) Span(name string, reach Reach) resources.Span {
 		return span
 	}
 	span.Floor = span.Floor.Max(g.floor(name, reach)).Min(size)
-	if slices.ContainsFunc(g.tenants[name], func(app tuner.App) bool { return g.Undoing(app.Name) }) {
+	undoing := slices.ContainsFunc(g.tenants[name], func(app tuner.App) bool { return g.Undoing(app.Name) })
+	if undoing || reach == Now && g.Disturbed(name) {
 		span.Floor = size
 	}
 	return span

@@ -39,7 +39,8 @@ func (g *Guard) Grows(vm string) bool {
 func (g *Guard) findShortage(vm tuner.VM, record *vmRecord) shortage {
 	memory, memoryReason := g.memoryShortage(vm, record)
 	s := shortage{resources.Size{Memory: memory}, memoryReason}
-	if g.week == nil {
+	// Without a plan the strategy sizes the CPU, but one that follows an SLO skips a disturbed interval.
+	if g.week == nil && (!g.Disturbed(vm.Name) || g.Problem.Goal == tuner.Utilization) {
 		return s
 	}
 	// A migration or a restart is made once, for both resources.
@@ -58,7 +59,7 @@ func (g *Guard) findShortage(vm tuner.VM, record *vmRecord) shortage {
 func (g *Guard) longestMiss(vm string) (run int, failing bool) {
 	for _, app := range g.tenants[vm] {
 		if g.verdicts[app.Name] == tuner.Missed {
-			run = max(run, g.state.Apps.Recall(app.Name).Misses.Run)
+			run = max(run, g.state.Apps.Recall(app.Name).Misses.inARow())
 			failing = failing || app.SLO.FailureStrain(g.Seen.Apps[app.Name]) > 1
 		}
 	}

@@ -27,6 +27,8 @@ type misses struct {
 	// Run counts the intervals in a row that missed the SLO, and Since is when the first of them ended.
 	Run   int       `json:"run,omitempty"`
 	Since time.Time `json:"since,omitzero"`
+	// Disturbed counts the misses since then that were measured while a change was under way.
+	Disturbed int `json:"disturbed,omitempty"`
 	// Odds is the chance that a good interval is followed by a miss.
 	Odds float64 `json:"odds,omitempty"`
 	// Strain and Load are from the good intervals before the run.
@@ -55,8 +57,20 @@ func (m *misses) patience() int {
 // noisy reports whether single misses are so common that one proves nothing.
 func (m *misses) noisy() bool { return m.patience() > 2 }
 
+// inARow is the length of the present run of misses, disturbed or not.
+func (m *misses) inARow() int { return m.Run + m.Disturbed }
+
+// countDisturbed follows the run through a sample that says nothing about its cause.
+func (m *misses) countDisturbed(strain float64) {
+	m.Disturbed++
+	if strain <= 1 {
+		m.Run, m.Disturbed, m.Own = 0, 0, false
+	}
+}
+
 func (m *misses) count(now time.Time, strain float64, sample tuner.Sample) {
 	const oddsSpan, goodSpan = 100, 3
+	m.Disturbed = 0
 	if m.Run == 0 {
 		m.Odds -= m.Odds / oddsSpan
 	}
@@ -91,6 +105,7 @@ type attempt struct {
 // diagnose holds an application while its miss may be noise, is being tested, or is not its own.
 func (g *Guard) diagnose(app tuner.App, m *misses, sample tuner.Sample) {
 	g.recallPast(app, m)
+	g.repeatUnmadeRaises(app)
 	if m.Test != nil {
 		g.continueTest(app, m)
 	}
@@ -163,7 +178,7 @@ func (g *Guard) followAttempt(app tuner.App, m *misses) {
 	case m.Own && (a == nil || worse*strain < a.Strain):
 		m.Attempt = &attempt{Values: maps.Clone(values), Strain: noise.Round(strain)}
 		return
-	case a == nil:
+	case a == nil || !a.Failed && (app.Among(g.Seen.Unmade) || app.Among(g.Seen.Pending)):
 		return
 	default:
 		if a.Age++; a.Age < length {

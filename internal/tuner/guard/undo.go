@@ -24,25 +24,17 @@ type appRecord struct {
 	Down bool `json:"down,omitempty"`
 	// Trial is the last change, until a sample has judged it.
 	Trial *trial `json:"trial,omitempty"`
-	// Undoing holds the parameter values that an undo has yet to reach.
-	Undoing map[string]int64 `json:"undoing,omitempty"`
+	// Waiting has the parts of earlier changes that were still under way, or that no clean sample has cleared.
+	// Undos are kept apart from the rest, so there are at most two.
+	Waiting []trial `json:"waiting,omitempty"`
+	// Undoing and Regrowing hold the parameter values and the sizes that an undo has yet to reach.
+	Undoing   map[string]int64          `json:"undoing,omitempty"`
+	Regrowing map[string]resources.Size `json:"regrowing,omitempty"`
 	// Bearable is the strain at which it has gone far enough.
 	Bearable float64 `json:"bearable,omitempty"`
 	Misses   misses  `json:"misses,omitzero"`
 	// Limits has, by parameter, the least value that is known not to miss the SLO.
 	Limits map[string]kept `json:"limits,omitempty"`
-}
-
-// trial holds the former values of what a decision changed.
-type trial struct {
-	Parameters map[string]int64          `json:"parameters,omitempty"`
-	VMs        map[string]resources.Size `json:"vms,omitempty"`
-	// Counts has the number of machines before a scale-in.
-	Counts map[string]int64 `json:"counts,omitempty"`
-	// Undo marks a change that was itself an undo, which is never undone in turn.
-	Undo bool `json:"undo,omitempty"`
-	// Restart marks a change that restarted a VM.
-	Restart bool `json:"restart,omitempty"`
 }
 
 type undo struct {
@@ -80,8 +72,7 @@ func (g *Guard) judge(app tuner.App) {
 		g.verdicts[app.Name] = tuner.Unknown
 		return
 	}
-	landed, unfinished := g.landed(app, record.Trial), record.Undoing
-	record.Trial, record.Undoing = nil, nil
+	landed, unfinished := g.takeLanded(app, record), g.takeUnfinished(app, record)
 	record.Down = sample.Silent && (record.Down || landed != nil)
 	if g.unasked(app, sample) {
 		if !record.Down {
@@ -94,7 +85,11 @@ func (g *Guard) judge(app tuner.App) {
 	}
 
 	strain := app.SLO.Strain(sample)
-	record.Misses.count(g.Seen.Time, strain, sample)
+	if g.Seen.Disturbed[app.Name] {
+		record.Misses.countDisturbed(strain)
+	} else {
+		record.Misses.count(g.Seen.Time, strain, sample)
+	}
 	g.verdicts[app.Name] = tuner.Met
 	if strain > 1 {
 		g.verdicts[app.Name] = tuner.Missed
@@ -102,11 +97,23 @@ func (g *Guard) judge(app tuner.App) {
 			g.blame(app, record, landed, unfinished)
 		}
 	}
+	g.learn(app, record, landed)
+}
+
+// learn takes from a sample that has its verdict what later intervals are compared with.
+func (g *Guard) learn(app tuner.App, record *appRecord, landed *trial) {
+	if g.Seen.Disturbed[app.Name] {
+		// Such a sample can show harm, but may be too early to show that there is none.
+		if landed != nil && g.verdicts[app.Name] == tuner.Met {
+			record.wait(*landed)
+		}
+		return
+	}
 	if g.week != nil {
 		g.findCause(app, record, landed)
 	}
-	if !sample.Silent && g.Measured(app.Name) {
-		record.Strain, record.Load, record.Served = strain, sample.Load(), served(sample)
+	if sample := g.Seen.Apps[app.Name]; !sample.Silent && g.Measured(app.Name) {
+		record.Strain, record.Load, record.Served = app.SLO.Strain(sample), sample.Load(), served(sample)
 	}
 }
 
@@ -126,14 +133,14 @@ func (g *Guard) unasked(app tuner.App, s tuner.Sample) bool {
 }
 
 // blame decides whether a miss undoes the last change.
-func (g *Guard) blame(app tuner.App, record *appRecord, landed *trial, unfinished map[string]int64) {
+func (g *Guard) blame(app tuner.App, record *appRecord, landed *trial, unfinished undo) {
 	sample := g.Seen.Apps[app.Name]
 	switch {
 	case landed != nil && landed.Restart && !sample.Silent && !slices.ContainsFunc(app.VMs, g.shortOfMemory):
 		// A cold start alone explains a poor first interval, so the next one judges the change.
 		landed.Restart, record.Trial = false, landed
 		g.holds[app.Name] = "holding for an interval after a restart: " + Describe(app.SLO, sample)
-	case landed != nil && g.week != nil && record.Misses.noisy() && record.Misses.Run < record.Misses.patience()-1 &&
+	case landed != nil && g.week != nil && record.Misses.noisy() && record.Misses.inARow() < record.Misses.patience()-1 &&
 		app.SLO.FailureStrain(sample) == 0:
 		// This application often misses by chance, so the change stays on trial.
 		record.Trial = landed
@@ -142,8 +149,9 @@ func (g *Guard) blame(app tuner.App, record *appRecord, landed *trial, unfinishe
 		if record.Bearable = 1; record.Strain > 1 {
 			record.Bearable = worse * record.Strain
 		}
-	case len(unfinished) > 0 && app.SLO.Strain(sample) > record.Bearable:
-		g.undo[app.Name] = &undo{parameters: unfinished, reason: "still undoing a change that hurt, in safe steps: " + Describe(app.SLO, sample)}
+	case len(unfinished.parameters)+len(unfinished.vms) > 0 && app.SLO.Strain(sample) > record.Bearable:
+		unfinished.reason = "still undoing a change that hurt, in safe steps: " + Describe(app.SLO, sample)
+		g.undo[app.Name] = &unfinished
 	}
 }
 
@@ -161,31 +169,6 @@ func (r *appRecord) hurtBy(slo tuner.SLO, s tuner.Sample) bool {
 func (g *Guard) shortOfMemory(vm string) bool {
 	share := g.Seen.Usage[vm].Memory
 	return share == nil || *share >= MemoryFill
-}
-
-// landed is the part of a trial that really took effect, or nil.
-func (g *Guard) landed(app tuner.App, asked *trial) *trial {
-	if asked == nil {
-		return nil
-	}
-	landed := trial{Parameters: map[string]int64{}, VMs: map[string]resources.Size{}, Undo: asked.Undo, Restart: asked.Restart}
-	for _, p := range app.Parameters {
-		if before, changed := asked.Parameters[p.Name]; changed && before != g.Seen.Config.Parameters[app.Name][p.Name] {
-			landed.Parameters[p.Name] = before
-		}
-	}
-	for _, name := range app.VMs {
-		if before, changed := asked.VMs[name]; changed && before != g.Seen.Config.VMs[name] {
-			landed.VMs[name] = before
-		}
-		if before := asked.Counts[name]; before > g.vms[name].Count() {
-			tuner.Put(&landed.Counts, name, before)
-		}
-	}
-	if len(landed.Parameters)+len(landed.VMs)+len(landed.Counts) == 0 {
-		return nil
-	}
-	return &landed
 }
 
 func (g *Guard) takeBack(app tuner.App, hurt *trial, before *appRecord) {
@@ -223,38 +206,45 @@ func (g *Guard) takeBack(app tuner.App, hurt *trial, before *appRecord) {
 	}
 }
 
-// remember opens a trial for each application that the decision changes under traffic.
-func (g *Guard) remember(next tuner.Config) {
-	now := g.Seen.Config
-	for _, app := range g.Problem.Apps {
-		if !g.Measured(app.Name) || g.Seen.Passive {
+// rememberUndo notes where the undo in a decision has to get to.
+func (g *Guard) rememberUndo(app tuner.App, record *appRecord, next tuner.Config) {
+	for _, p := range app.Parameters {
+		goal, undone := g.Restores(app.Name, p.Name)
+		if _, changed := record.Trial.Parameters[p.Name]; !undone || !changed {
 			continue
 		}
-		record, back := g.state.Apps.Recall(app.Name), g.undo[app.Name]
-		if sample := g.Seen.Apps[app.Name]; sample.Silent && sample.Offered == 0 && !record.Down {
-			continue
+		if value := next.Parameters[app.Name][p.Name]; value <= p.Range.Ceil(goal) {
+			goal = value
 		}
-		change := trial{Undo: back != nil}
-		for _, p := range app.Parameters {
-			value := next.Parameters[app.Name][p.Name]
-			if before := now.Parameters[app.Name][p.Name]; before != value {
-				tuner.Put(&change.Parameters, p.Name, before)
-				change.Restart = change.Restart || p.NeedsRestart
-				if goal, undone := back.parameter(p.Name); undone && value > p.Range.Ceil(goal) {
-					tuner.Put(&record.Undoing, p.Name, goal)
-				}
-			}
-		}
-		for _, name := range app.VMs {
-			if before := now.VMs[name]; before != next.VMs[name] {
-				tuner.Put(&change.VMs, name, before)
-				change.Restart = change.Restart || g.restarts(name, next.VMs[name])
-			}
-		}
-		if len(change.Parameters)+len(change.VMs) > 0 {
-			record.Trial = &change
+		tuner.Put(&record.Undoing, p.Name, goal)
+	}
+	for name, before := range record.Trial.VMs {
+		if goal := g.Regrows(app.Name, name).Min(next.VMs[name]); before.Max(goal) != before {
+			tuner.Put(&record.Regrowing, name, goal)
 		}
 	}
+}
+
+// takeUnfinished returns what the last undo has not reached, as it goes in steps or was not carried out.
+// What is still under way stays in the record.
+func (g *Guard) takeUnfinished(app tuner.App, record *appRecord) (unfinished undo) {
+	values, sizes := record.Undoing, record.Regrowing
+	record.Undoing, record.Regrowing = nil, nil
+	for name, goal := range values {
+		if g.Seen.Pending[tuner.Knob{App: app.Name, Name: name}] {
+			tuner.Put(&record.Undoing, name, goal)
+		} else if goal != g.Seen.Config.Parameters[app.Name][name] {
+			tuner.Put(&unfinished.parameters, name, goal)
+		}
+	}
+	for name, goal := range sizes {
+		if now, known := g.Seen.Config.VMs[name]; g.Seen.Pending[tuner.Knob{Name: name}] {
+			tuner.Put(&record.Regrowing, name, goal)
+		} else if known && now.Max(goal) != now {
+			tuner.Put(&unfinished.vms, name, goal)
+		}
+	}
+	return unfinished
 }
 
 func (u *undo) parameter(name string) (int64, bool) {

@@ -40,6 +40,19 @@ type vmRecord struct {
 	Grown       time.Time     `json:"grown,omitzero"`
 	TriedMemory time.Time     `json:"triedMemory,omitzero"`
 	Restarts    restartRecord `json:"restarts,omitzero"`
+	// Resized is when a decision last changed its size.
+	Resized time.Time `json:"resized,omitzero"`
+}
+
+// forgetResize keeps a resize that was never begun from counting as tried.
+func (r *vmRecord) forgetResize() {
+	r.Exhausted = 0
+	if r.Grown.Equal(r.Resized) {
+		r.Grown = time.Time{}
+	}
+	if r.TriedMemory.Equal(r.Resized) {
+		r.TriedMemory = time.Time{}
+	}
 }
 
 // failure is a memory size that was too small for a load.
@@ -67,10 +80,13 @@ func (g *Guard) watch(vm tuner.VM) {
 	if record.FirstCount == 0 {
 		record.First, record.FirstCount = size, vm.Count()
 	}
+	if g.Seen.Unmade[tuner.Knob{Name: vm.Name}] {
+		record.forgetResize()
+	}
 	g.watchCache(vm.Name, record)
 	g.watchCPU(vm.Name, record)
 	if g.week != nil {
-		record.Restarts.observe(g.Seen.Time, size)
+		record.Restarts.observe(g.Seen, vm.Name)
 		g.keepUndone(vm, record)
 		for _, f := range record.Failures {
 			// These are from before there was a plan, and the history may not show them.

@@ -84,6 +84,11 @@ func (a *App) Observe(latest Service, interval time.Duration) {
 	a.observe(appColumns, a.Last.read(latest), interval)
 }
 
+// Skip passes an interval whose sample is not to be kept, so that Prometheus is not asked for it either.
+func (a *App) Skip(now time.Time, interval time.Duration) {
+	a.observe(appColumns, reading{time: now}, interval)
+}
+
 // Fill adds what Prometheus held from the start of what was Missing until now, oldest first. It may be nothing.
 func (a *App) Fill(past []Service, now time.Time) {
 	var readings []reading

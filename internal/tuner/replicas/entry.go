@@ -59,6 +59,26 @@ func byWeight(entries []*entry) []*entry {
 	return slices.SortedStableFunc(slices.Values(entries), func(a, b *entry) int { return cmp.Compare(weight(b), weight(a)) })
 }
 
+// forgetUnmade keeps a change of the count that was never begun from counting as tried, or as failed.
+func (e *entry) forgetUnmade() {
+	if !e.seen.Unmade[tuner.Knob{Name: e.vm.Name}] {
+		return
+	}
+	past := e.past
+	past.Arrival.Asked = min(past.Arrival.Asked, e.present())
+	if past.Trial != nil && past.Trial.From <= e.serving {
+		past.Trial, past.Calm = nil, calm
+	}
+	if past.Probe.From >= e.present() {
+		past.Probe.From = 0
+	}
+	if past.Probe.First >= e.present() {
+		past.Probe.First = 0
+	}
+}
+
+func (e *entry) pending() bool { return e.seen.Pending[tuner.Knob{Name: e.vm.Name}] }
+
 func (e *entry) present() int64 { return e.serving + e.Booting }
 
 // lead is how far ahead to look. A forecast is trusted for one lead only, so it does not follow every quicker boot.
@@ -87,6 +107,11 @@ func (e *entry) learn(decision *tuner.Decision, options Options) {
 		unserved = hidden
 	}
 	e.work = *e.cpu * cores(e.size.CPU) * float64(e.serving) * min(max(unserved, 1), mostUnserved)
+	if e.guard.Disturbed(e.vm.Name) {
+		e.past.Work.skip(e.lead())
+		e.outlook = outlook{plan: plan{Expected: e.work, High: e.work}, source: "present load"}
+		return
+	}
 	e.outlook = e.past.Work.observe(e.work, e.lead(), options)
 	e.past.Capacity.observe(e)
 	e.learnFootprint()
@@ -115,7 +140,8 @@ func (e *entry) judge() (unserved float64) {
 		}
 	}
 	e.measured = e.showsWork(answering > 0)
-	e.healthy = e.measured && e.suffering == nil && (met == len(e.tenants) || e.followsBands())
+	allMet := e.suffering == nil && (met == len(e.tenants) || e.followsBands())
+	e.healthy = e.measured && allMet && !e.guard.Disturbed(e.vm.Name)
 	return unserved
 }
 

@@ -32,7 +32,8 @@ type trial struct {
 // judgeTrial keeps a scale-in that hurt from being tried again soon.
 func (e *entry) judgeTrial() guard.Wish {
 	before, undo := e.past.Trial, e.guard.Recount(e.vm.Name)
-	if before == nil || undo.Count == 0 && e.suffering == nil && !e.healthy {
+	judged := (e.suffering != nil || e.healthy) && !e.pending()
+	if before == nil || undo.Count == 0 && !judged {
 		return guard.Wish{}
 	}
 	e.past.Trial = nil

@@ -98,7 +98,9 @@ type arrival struct {
 }
 
 func (a *arrival) observe(e *entry) {
-	if a.Waited++; e.serving >= a.Asked || e.serving > a.Serving || a.Pause > 0 || e.Frozen {
+	a.Waited++
+	notBegun := e.pending() && e.Booting == 0
+	if e.serving >= a.Asked || e.serving > a.Serving || a.Pause > 0 || e.Frozen || notBegun {
 		a.Waited = 0
 	}
 	a.Serving, a.Pause = e.serving, max(a.Pause-1, 0)

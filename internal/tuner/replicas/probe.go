@@ -30,8 +30,13 @@ type probe struct {
 	Futile bool `json:"futile,omitempty"`
 }
 
+// canProbe reports whether the interval can start or judge a probe.
+func (e *entry) canProbe() bool {
+	return (e.measured || e.outOfMemory()) && !e.Frozen && !e.guard.Disturbed(e.vm.Name)
+}
+
 func (p *probe) advance(e *entry) guard.Wish {
-	if !e.measured && !e.outOfMemory() || e.Frozen {
+	if !e.canProbe() {
 		return guard.Wish{}
 	}
 	arrived := p.From > 0 && e.serving > p.From

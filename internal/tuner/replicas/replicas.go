@@ -13,7 +13,7 @@ import (
 )
 
 // State is what is remembered of each group. Its zero value is a fresh start, and it survives encoding/json exactly.
-type State = tuner.Roster[learning]
+type State = tuner.ByName[learning]
 
 type learning struct {
 	Work      work      `json:"work,omitzero"`
@@ -42,7 +42,6 @@ type Scalable struct {
 
 // Review finds the scalable VMs, and keeps the strategy from doing with their sizes what their count is about to do.
 func Review(g *guard.Guard, state *State) Scalable {
-	state.Age()
 	s := Scalable{guard: g}
 	for _, vm := range g.Problem.VMs {
 		if vm.Scaling != nil {
@@ -52,6 +51,7 @@ func Review(g *guard.Guard, state *State) Scalable {
 	if len(s.entries) > 0 {
 		pools := g.Ledger()
 		for _, e := range s.entries {
+			e.forgetUnmade()
 			e.narrow(pools)
 		}
 	}

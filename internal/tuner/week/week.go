@@ -114,6 +114,10 @@ func record(problem tuner.Problem, past *history.State, seen tuner.Observation) 
 		}, problem.Interval)
 	}
 	for _, app := range problem.Apps {
+		if seen.Disturbed[app.Name] {
+			past.App(app.Name).Skip(seen.Time, problem.Interval)
+			continue
+		}
 		sample, known := seen.Apps[app.Name]
 		if !known {
 			continue

@@ -47,7 +47,7 @@ func (a *aftermath) observe(loss float64) {
 
 // skip passes an interval that teaches the model nothing. A miss in one is the warm-up after a restart.
 func (a *aftermath) skip(g *guard.Guard, app tuner.App) {
-	if g.Verdict(app.Name) == tuner.Missed {
+	if g.Verdict(app.Name) == tuner.Missed && !g.Seen.Disturbed[app.Name] {
 		a.observe(2 * missCost)
 	}
 }

@@ -37,6 +37,7 @@ func (p *planner) propose(proposal guard.Proposal) {
 	for k, parameter := range p.app.Parameters {
 		if value := p.next.values[k]; value != p.now.Values[k] {
 			proposal.Next.Set(p.app.Name, parameter.Name, value, p.valueReason(p.next, k, p.found, p.cases))
+			p.start.Parameters = append(p.start.Parameters, parameter.Name)
 			if parameter.NeedsRestart {
 				p.past.Aftermath.begin(restart)
 			}
@@ -45,6 +46,7 @@ func (p *planner) propose(proposal guard.Proposal) {
 	if !slices.Equal(p.next.values, p.now.Values) {
 		doing = "tuning parameters"
 		pace.moved()
+		p.past.Rollback = new(p.start)
 	}
 	proposal.Reports[p.app.Name] = p.report(p.next, doing)
 }

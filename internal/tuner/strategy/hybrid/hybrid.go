@@ -26,7 +26,7 @@ type Options struct {
 }
 
 // State is what the strategy remembers of each application.
-type State = tuner.Roster[learning]
+type State = tuner.ByName[learning]
 
 type learning struct {
 	Demand    demand.Tracker  `json:"demand,omitzero"`
@@ -39,18 +39,19 @@ type learning struct {
 	// Bill is the usual price of what the application needs: the unit of every cost.
 	Bill float64 `json:"bill,omitempty"`
 	// Advice is the last recommendation, which stands until a clearly better one is found.
-	Advice *advice `json:"advice,omitempty"`
+	Advice   *advice   `json:"advice,omitempty"`
+	Rollback *rollback `json:"rollback,omitempty"`
 }
 
 // Propose learns from one interval and plans the next.
 func Propose(g *guard.Guard, state *State, options Options) guard.Proposal {
-	state.Age()
 	proposal := g.Hold()
 	needs := g.Problem.MemoryNeeds(g.Seen.Config)
 	market := newMarket(g)
 	var planners []*planner
 	for _, app := range g.Problem.Apps {
 		past := state.Recall(app.Name)
+		past.forgetUnmade(app, g.Seen)
 		if !g.Measured(app.Name) {
 			past.Demand.Skip()
 			past.Forecast.Skip()

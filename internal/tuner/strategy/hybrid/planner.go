@@ -20,6 +20,8 @@ type planner struct {
 	vms     []tuner.VM
 	past    *learning
 	options Options
+	// start is where the search stood before this interval's plan.
+	start rollback
 
 	now       model.Reading
 	missed    bool
@@ -57,6 +59,7 @@ func newPlanner(g *guard.Guard, app tuner.App, past *learning, options Options, 
 		p.now.Values = append(p.now.Values, g.Seen.Config.Parameters[app.Name][parameter.Name])
 	}
 	p.learn()
+	p.start = past.checkpoint()
 	return p
 }
 

@@ -25,7 +25,7 @@ type turn struct {
 	// Best is the best configuration that ran in this turn.
 	Best       []int64 `json:"best"`
 	BestReward float64 `json:"bestReward"`
-	// Undone means that the interval now running is the guard's undo, not the agent's choice.
+	// Undone means that the interval now running does not have the agent's choice, which was undone or never made.
 	Undone bool `json:"undone,omitempty"`
 
 	Search *simplex.Search `json:"search,omitempty"`
@@ -59,7 +59,7 @@ func (a *agent) act(searching bool) bool {
 	if a.turn == nil || !slices.Equal(a.Axes, names) {
 		a.turn = &turn{Axes: names, Left: learningMoves, Best: values, BestReward: a.reward}
 	}
-	if a.Left < 0 {
+	if a.Left < 0 && !a.Undone {
 		return false
 	}
 	if a.reward > a.BestReward || slices.Equal(a.Best, values) {
@@ -69,11 +69,11 @@ func (a *agent) act(searching bool) bool {
 		ax.write(a.proposal.Best, a.Best[i], fmt.Sprintf("the best reward of this search, %.2f; now %s", a.BestReward, a.evidence))
 	}
 
-	if searching && a.search() || !searching && a.learn() {
+	if a.Left >= 0 && (searching && a.search() || !searching && a.learn()) {
 		a.Left--
 		return true
 	}
-	a.Left, a.Search, a.Cells, a.Moves = -1, nil, nil, nil
+	a.Left, a.Search, a.Cells, a.Moves, a.Undone = -1, nil, nil, nil, false
 	if !searching && a.reward > 0 {
 		return false
 	}

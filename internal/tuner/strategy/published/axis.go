@@ -3,6 +3,7 @@ package published
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
@@ -25,6 +26,12 @@ type axis struct {
 }
 
 func (a axis) name() string { return fmt.Sprintf("%s/%s/%d", a.knob.App, a.knob.Name, a.Kind) }
+
+// knobOf is the knob in an axis's name. Only a parameter's or a VM's name may have a slash in it.
+func knobOf(axisName string) tuner.Knob {
+	app, rest, _ := strings.Cut(axisName, "/")
+	return tuner.Knob{App: app, Name: rest[:max(strings.LastIndex(rest, "/"), 0)]}
+}
 
 // position places a value in the unit interval.
 func (a axis) position(value int64) float64 {

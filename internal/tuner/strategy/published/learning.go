@@ -44,6 +44,7 @@ func (t *table) row(level int, reward float64) *[actions]float64 {
 
 // learn is one interval of Algorithm 1.
 func (a *agent) learn() bool {
+	a.Undone = false
 	if a.Regions == nil {
 		for _, ax := range a.axes {
 			a.Regions = append(a.Regions, part(ax.position(ax.value), regions))

@@ -36,24 +36,6 @@ func (o Options) withDefaults() Options {
 	return o
 }
 
-// State is what the loop remembers.
-type State struct {
-	Interval int `json:"interval,omitempty"`
-	// Rounds is keyed by the first application of each cluster.
-	Rounds tuner.Roster[round]   `json:"rounds,omitempty"`
-	Apps   tuner.Roster[history] `json:"apps,omitempty"`
-	// Values has a table for each axis.
-	Values tuner.Roster[table] `json:"values,omitempty"`
-	Bands  utilization.State   `json:"bands,omitempty"`
-}
-
-type history struct {
-	// Healthy is the recent throughput within the SLO.
-	Healthy float64 `json:"healthy,omitempty"`
-	// Quiet counts the intervals in a row without a measurement.
-	Quiet int `json:"quiet,omitempty"`
-}
-
 const (
 	// awaited is how many intervals a cluster waits for an application's sample before going on without it.
 	awaited = 2
@@ -63,10 +45,7 @@ const (
 
 // Propose advances every cluster's loop by one interval.
 func Propose(g *guard.Guard, state *State, options Options) guard.Proposal {
-	state.Interval++
-	state.Rounds.Age()
-	state.Apps.Age()
-	state.Values.Age()
+	state.begin(g.Problem, g.Seen)
 	proposal, options := g.Hold(), options.withDefaults()
 
 	var active []tuner.App
@@ -79,13 +58,13 @@ func Propose(g *guard.Guard, state *State, options Options) guard.Proposal {
 			active = append(active, app)
 		}
 	}
-	for _, apps := range clusters(g.Problem, active) {
+	for _, apps := range clusters(g.Problem, state, active) {
 		c := cluster{guard: g, state: state, options: options, apps: apps, proposal: proposal}
-		c.advance(state.Rounds.Recall(apps[0].Name))
+		c.advance(state.roundOf(apps))
 	}
 	proposal.Explores = true
 	if g.Planned() {
-		state.Bands = nil
+		utilization.Forget(g.Problem, &state.Bands)
 	} else {
 		followBands(g, state, proposal)
 	}
@@ -117,7 +96,7 @@ func followBands(g *guard.Guard, state *State, proposal guard.Proposal) {
 }
 
 // clusters groups the applications that share a VM, and then those that share a pool while the groups stay small.
-func clusters(problem tuner.Problem, apps []tuner.App) [][]tuner.App {
+func clusters(problem tuner.Problem, state *State, apps []tuner.App) [][]tuner.App {
 	groups, parent := make([][]tuner.App, len(apps)), make([]int, len(apps))
 	root := func(i int) int {
 		for parent[i] != i {
@@ -143,7 +122,7 @@ func clusters(problem tuner.Problem, apps []tuner.App) [][]tuner.App {
 	for _, pool := range problem.Pools {
 		previous := -1
 		for _, vm := range pool.VMs {
-			if i, owned := owner[vm]; owned {
+			if i, owned := owner[vm]; owned && state.Apps.Recall(apps[i].Name).Apart == 0 {
 				if previous >= 0 && len(groups[root(previous)])+len(groups[root(i)]) <= clusterApps {
 					join(previous, i)
 				}

@@ -47,6 +47,19 @@ type round struct {
 	Load float64 `json:"load,omitempty"`
 }
 
+// repeat gives another go to each agent whose last step was never begun, and keeps it from being scored for that step.
+func (r *round) repeat(unmade map[tuner.Knob]bool) {
+	for _, t := range r.Turns {
+		if t == nil || !slices.ContainsFunc(t.Axes, func(axis string) bool { return unmade[knobOf(axis)] }) {
+			continue
+		}
+		t.Undone, t.Moves = true, nil
+		if t.Left >= 0 {
+			t.Left++
+		}
+	}
+}
+
 // cluster is applications whose VMs one agent tunes together.
 type cluster struct {
 	guard    *guard.Guard

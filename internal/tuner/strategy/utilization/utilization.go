@@ -21,7 +21,7 @@ const (
 )
 
 // State is the recent use of each VM.
-type State = tuner.Roster[history]
+type State = tuner.ByName[history]
 
 type history struct {
 	CPU    trend `json:"cpu"`
@@ -38,16 +38,30 @@ type trend struct {
 	Wanted int64 `json:"wanted,omitempty"`
 }
 
+// Forget drops the recent use of a problem's VMs.
+func Forget(problem tuner.Problem, state *State) {
+	for _, vm := range problem.VMs {
+		delete(*state, vm.Name)
+	}
+	if len(*state) == 0 {
+		*state = nil
+	}
+}
+
 // Propose grows a resource as soon as it is above its band, and shrinks it once it has stayed below.
 func Propose(g *guard.Guard, state *State) guard.Proposal {
 	proposal := g.Hold()
-	state.Age()
-	for _, vm := range g.Problem.VMs {
-		if g.Planned() {
-			// The week's plan applies the bands to the whole history.
-			break
-		}
+	sized := g.Problem.VMs
+	if g.Planned() {
+		// The week's plan applies the bands to the whole history.
+		sized = nil
+		Forget(g.Problem, state)
+	}
+	for _, vm := range sized {
 		past, size, usage := state.Recall(vm.Name), g.Seen.Config.VMs[vm.Name], g.Seen.Usage[vm.Name]
+		if g.Disturbed(vm.Name) {
+			past.CPU.Below, past.Memory.Below = 0, 0
+		}
 		cpu, cpuReason := past.CPU.follow("CPU", usage.CPU, size.CPU, vm.CPU, g.Problem.Bands.CPU)
 		memory, memoryReason := past.Memory.follow("memory", usage.Memory, size.Memory, vm.Memory, g.Problem.Bands.Memory)
 		reason := strings.Trim(cpuReason+"; "+memoryReason, "; ")

@@ -1,0 +1,49 @@
+package hybrid
+
+import (
+	"maps"
+	"slices"
+
+	"cotuner.io/cotuner/internal/tuner"
+)
+
+// rollback is where the search stood before it asked for a change of parameters that may never be begun.
+type rollback struct {
+	// Parameters names those that were to change, and have not yet.
+	Parameters []string         `json:"parameters"`
+	Dwelt      int              `json:"dwelt,omitempty"`
+	Moves      int              `json:"moves,omitempty"`
+	Guesses    int              `json:"guesses,omitempty"`
+	Raised     []string         `json:"raised,omitempty"`
+	Before     map[string]int64 `json:"before,omitempty"`
+}
+
+func (l *learning) checkpoint() rollback {
+	return rollback{
+		Dwelt: l.Pace.Dwelt, Moves: l.Pace.Moves, Guesses: l.Pace.Guesses,
+		Raised: slices.Clone(l.Week.Raised), Before: maps.Clone(l.Week.Before),
+	}
+}
+
+// forgetUnmade keeps a change that was never begun from counting as tried.
+func (l *learning) forgetUnmade(app tuner.App, seen tuner.Observation) {
+	if app.Among(seen.Unmade) {
+		l.Aftermath.Left = 0
+	}
+	back := l.Rollback
+	if back == nil {
+		return
+	}
+	back.Parameters = slices.DeleteFunc(back.Parameters, func(name string) bool {
+		return seen.Unmade[tuner.Knob{App: app.Name, Name: name}]
+	})
+	made := func(name string) bool { return !seen.Pending[tuner.Knob{App: app.Name, Name: name}] }
+	switch {
+	case len(back.Parameters) == 0:
+		l.Pace.Dwelt, l.Pace.Moves, l.Pace.Guesses = back.Dwelt, back.Moves, back.Guesses
+		l.Week.Raised, l.Week.Before = back.Raised, back.Before
+		l.Rollback = nil
+	case slices.ContainsFunc(back.Parameters, made):
+		l.Rollback = nil
+	}
+}
