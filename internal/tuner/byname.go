@@ -6,7 +6,9 @@ type ByName[T any] map[string]*Named[T]
 
 // Named is what is remembered under one name.
 type Named[T any] struct {
-	Value T `json:"value"`
+	// Absent is no longer counted. Stored records have it, and they must open whole.
+	Absent int `json:"absent,omitempty"`
+	Value  T   `json:"value"`
 }
 
 // Recall returns what is kept under name, which starts as the zero value.
