@@ -3,7 +3,6 @@ package schedule
 
 import (
 	"fmt"
-	"strings"
 	"time"
 	_ "time/tzdata" // The image has no zone files.
 
@@ -14,7 +13,7 @@ import (
 
 // Window is a recurring period. The zero Window never opens.
 type Window struct {
-	starts cron.Schedule
+	starts *cron.SpecSchedule
 	zone   *time.Location
 	Length time.Duration
 }
@@ -28,16 +27,9 @@ func Parse(spec *v1alpha1.RestartWindow) (Window, error) {
 	if err != nil || zone == time.Local {
 		return Window{}, fmt.Errorf("timeZone %q is unknown; use an IANA name such as Europe/Berlin", spec.TimeZone)
 	}
-	// @every has no fixed start, and a TZ= prefix would hide timeZone.
-	if strings.Contains(spec.Schedule, "@every") || strings.Contains(spec.Schedule, "TZ=") {
-		return Window{}, fmt.Errorf("schedule %q must be five cron fields, such as \"0 3 * * *\"; the zone goes in timeZone", spec.Schedule)
-	}
-	starts, err := cron.ParseStandard(strings.TrimSpace(spec.Schedule))
+	starts, err := parseCron(spec.Schedule)
 	if err != nil {
-		return Window{}, fmt.Errorf("schedule %q is not five cron fields, such as \"0 3 * * *\": %w", spec.Schedule, err)
-	}
-	if starts.Next(time.Date(2000, time.January, 1, 0, 0, 0, 0, zone)).IsZero() {
-		return Window{}, fmt.Errorf("schedule %q names a day that never comes", spec.Schedule)
+		return Window{}, err
 	}
 	return Window{starts: starts, zone: zone, Length: spec.Duration.Duration}, nil
 }
@@ -61,8 +53,52 @@ func (w Window) Opened(now time.Time) time.Time {
 	return time.Time{}
 }
 
+// Closes is when the window next shuts, or zero if it is shut. Openings that overlap or adjoin count as one. They are
+// followed for a day, as some windows never shut.
+func (w Window) Closes(now time.Time) time.Time {
+	opening := w.Opened(now)
+	if opening.IsZero() {
+		return time.Time{}
+	}
+	end := opening.Add(w.Length)
+	for end.Sub(now) <= day {
+		opening = w.Opened(end)
+		if opening.IsZero() {
+			break
+		}
+		end = opening.Add(w.Length)
+	}
+	return end
+}
+
 // Zone is the schedule's time zone, or nil if the window does not exist.
 func (w Window) Zone() *time.Location { return w.zone }
 
 // Next is the first opening after now of a window that exists.
-func (w Window) Next(now time.Time) time.Time { return w.starts.Next(now.In(w.zone)) }
+//
+// On a day when the clocks shift, each time that the schedule names opens once: at the shift if it is skipped, and the
+// first time round if it is repeated. A schedule that names every hour keeps its rhythm instead.
+func (w Window) Next(now time.Time) time.Time {
+	hourly := namesEveryHour(w.starts)
+	current := periodAt(now, w.zone)
+	// passed is the latest reading of the clocks that can no longer open the window.
+	passed := current.reading(now)
+	if !hourly && !current.start.IsZero() {
+		beforeShift := current.start.Add(-time.Nanosecond)
+		passed = later(passed, periodAt(beforeShift, w.zone).reading(beforeShift))
+	}
+	for {
+		reading := w.starts.Next(passed)
+		if reading.IsZero() {
+			return time.Time{}
+		}
+		if opening := current.instant(reading); current.end.IsZero() || opening.Before(current.end) {
+			return opening.In(w.zone)
+		}
+		shift := current.end
+		current = periodAt(shift, w.zone)
+		if hourly {
+			passed = current.reading(shift.Add(-time.Nanosecond))
+		}
+	}
+}
