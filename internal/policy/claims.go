@@ -21,29 +21,29 @@ func Older(a, b metav1.Object) bool {
 	return cmp.Or(a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time), strings.Compare(a.GetName(), b.GetName())) < 0
 }
 
-// KubeVirt names a pool's members <pool>-<index>.
+// The members of a pool are named <pool>-<index>.
 var memberName = regexp.MustCompile(`^(.+)-[0-9]+$`)
 
-// VMClaims returns what an entry tunes, and the claims of others that would overlap with it.
+// VMClaims returns what an entry tunes, and the claims of others that would overlap with it. The first claim is
+// the entry's own machine or pool.
 func VMClaims(vm v1alpha1.VM) (claims, rivals []string) {
-	var standby []string
+	target := vm.Target()
+	machine := func(name string) string { return target.Platform + "/machine/" + name }
+	pool := func(name string) string { return target.Platform + "/pool/" + name }
+	memberOf := func(name string) string { return target.Platform + "/member/" + name }
+	if target.Pool != "" {
+		return []string{pool(target.Pool)}, []string{pool(target.Pool), memberOf(target.Pool)}
+	}
+	names := []string{target.Machine}
 	if vm.Replicas != nil {
-		standby = vm.Replicas.Standby
+		names = append(names, vm.Replicas.Standby...)
 	}
-	switch {
-	case vm.Xen != nil:
-		for _, name := range append([]string{vm.Xen.Domain}, standby...) {
-			claims = append(claims, "domain/"+name)
-		}
-		return claims, claims
-	case vm.KubeVirt.Pool != "":
-		claim := "pool/" + vm.KubeVirt.Pool
-		return []string{claim}, []string{claim, "member/" + vm.KubeVirt.Pool}
-	}
-	for _, name := range append([]string{vm.KubeVirt.VirtualMachine}, standby...) {
-		claims, rivals = append(claims, "vm/"+name), append(rivals, "vm/"+name)
+	for _, name := range names {
+		claims = append(claims, machine(name))
+		rivals = append(rivals, machine(name))
 		if member := memberName.FindStringSubmatch(name); member != nil {
-			claims, rivals = append(claims, "member/"+member[1]), append(rivals, "pool/"+member[1])
+			claims = append(claims, memberOf(member[1]))
+			rivals = append(rivals, pool(member[1]))
 		}
 	}
 	return claims, rivals
@@ -95,15 +95,8 @@ func settingClaims(cluster string, p parameter.Parameter) []string {
 	}
 	server := live.ServerOf(*p.Live)
 	where := fmt.Sprintf("port %d of %s", server.Port, cmp.Or(server.Host, "VM "+cluster+"/"+p.VM))
-	switch {
-	case p.Live.HTTP != nil:
-		claims = append(claims, fmt.Sprintf("%s on %s", p.Live.HTTP.Path, where))
-	case p.Live.MySQL != nil:
-		for _, variable := range p.Live.Variables {
-			claims = append(claims, fmt.Sprintf("%s on %s", variableName(variable), where))
-		}
-	default:
-		claims = append(claims, fmt.Sprintf("%s on %s", strings.TrimSpace(p.Live.MBean.Name+" "+p.Live.MBean.Attribute), where))
+	for _, setting := range live.Settings(*p.Live) {
+		claims = append(claims, setting+" on "+where)
 	}
 	return claims
 }

@@ -1,14 +1,45 @@
 package live
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
 
+	"k8s.io/utils/ptr"
+
 	"cotuner.io/cotuner/api/v1alpha1"
 )
+
+// mbeanSetting is the part of a protocol that the routes to an MBean server share.
+type mbeanSetting struct{ spec *v1alpha1.LiveRoute }
+
+func (m mbeanSetting) complete(preset v1alpha1.LiveRoute) {
+	given, usual := ptr.Deref(m.spec.MBean, v1alpha1.MBean{}), ptr.Deref(preset.MBean, v1alpha1.MBean{})
+	m.spec.MBean = &v1alpha1.MBean{
+		Name:      cmp.Or(given.Name, usual.Name),
+		Attribute: cmp.Or(given.Attribute, usual.Attribute),
+	}
+}
+
+func (m mbeanSetting) validate() error {
+	switch bean := m.spec.MBean; {
+	case bean == nil || bean.Attribute == "":
+		return errors.New("the tomcat and jolokia routes need live.mbean.attribute, or a tomcat preset")
+	case bean.Name == "" && bean.Attribute != maxThreads && bean.Attribute != sessionTimeout:
+		return fmt.Errorf("set live.mbean.name: only %s and %s are discovered", maxThreads, sessionTimeout)
+	case bean.Name != "" && !strings.Contains(bean.Name, ":"):
+		return fmt.Errorf("live.mbean.name: %q is not of the form domain:key=value", bean.Name)
+	}
+	return nil
+}
+
+func (m mbeanSetting) settings() []string {
+	return []string{strings.TrimSpace(m.spec.MBean.Name + " " + m.spec.MBean.Attribute)}
+}
 
 // jmx is a transport to an MBean server.
 type jmx interface {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -14,13 +15,32 @@ import (
 	"cotuner.io/cotuner/api/v1alpha1"
 )
 
+type tomcatProtocol struct{ mbeanSetting }
+
+func newTomcatProtocol(spec *v1alpha1.LiveRoute) protocol {
+	if spec.Tomcat == nil {
+		return nil
+	}
+	return tomcatProtocol{mbeanSetting{spec}}
+}
+
+func (p tomcatProtocol) validate() error {
+	if p.spec.Tomcat.Port == 0 {
+		return errors.New("set live.tomcat.port to the port of the manager's own Connector")
+	}
+	return p.mbeanSetting.validate()
+}
+
+func (p tomcatProtocol) server() v1alpha1.Server { return p.spec.Tomcat.Server }
+
+func (p tomcatProtocol) route(to endpoint) (Route, error) {
+	path := cmp.Or(p.spec.Tomcat.Path, "/manager/jmxproxy/")
+	connect := func() jmx { return jmxProxy{newHTTPClient(to, path)} }
+	return jmxRoute(connect, manager{port: strconv.Itoa(int(p.server().Port)), path: path}, *p.spec.MBean), nil
+}
+
 // jmxProxy is the JMX proxy of Tomcat's manager application. It takes only GET, and reports failures with HTTP 200.
 type jmxProxy struct{ httpClient }
-
-func tomcatRoute(to endpoint, path string, port int32, spec v1alpha1.MBean) route {
-	connect := func() jmx { return jmxProxy{newHTTPClient(to, path)} }
-	return jmxRoute(connect, manager{port: strconv.Itoa(int(port)), path: path}, spec)
-}
 
 func (p jmxProxy) call(ctx context.Context, query url.Values) (body []byte, ok bool, err error) {
 	body, err = p.do(ctx, httpRequest{method: http.MethodGet, query: query})

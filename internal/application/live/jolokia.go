@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -10,13 +11,28 @@ import (
 	"cotuner.io/cotuner/api/v1alpha1"
 )
 
+type jolokiaProtocol struct{ mbeanSetting }
+
+func newJolokiaProtocol(spec *v1alpha1.LiveRoute) protocol {
+	if spec.Jolokia == nil {
+		return nil
+	}
+	return jolokiaProtocol{mbeanSetting{spec}}
+}
+
+func (p jolokiaProtocol) server() v1alpha1.Server {
+	server := p.spec.Jolokia.Server
+	server.Port = cmp.Or(server.Port, 8778)
+	return server
+}
+
+func (p jolokiaProtocol) route(to endpoint) (Route, error) {
+	connect := func() jmx { return jolokia{newHTTPClient(to, cmp.Or(p.spec.Jolokia.Path, "/jolokia/"))} }
+	return jmxRoute(connect, manager{port: strconv.Itoa(int(p.server().Port))}, *p.spec.MBean), nil
+}
+
 // jolokia is a Jolokia agent. Requests go by POST, which needs no escaping of names.
 type jolokia struct{ httpClient }
-
-func jolokiaRoute(to endpoint, path string, port int32, spec v1alpha1.MBean) route {
-	connect := func() jmx { return jolokia{newHTTPClient(to, path)} }
-	return jmxRoute(connect, manager{port: strconv.Itoa(int(port))}, spec)
-}
 
 // jolokiaRequest reads a list of attributes or writes a single one.
 type jolokiaRequest[Attribute string | []string] struct {

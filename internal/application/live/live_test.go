@@ -23,7 +23,7 @@ func TestValidateNamesWhatIsMissing(t *testing.T) {
 		{v1alpha1.LiveRoute{MySQL: database, Variables: []string{"a` = 1, `b"}}, "not a variable's name"},
 		{v1alpha1.LiveRoute{MySQL: &v1alpha1.MySQLServer{Procedure: "set_global"}, Variables: []string{"a"}}, "schema.name"},
 	} {
-		wantError(t, Validate(test.spec), nil, test.want)
+		wantError(t, validate(test.spec), nil, test.want)
 	}
 }
 

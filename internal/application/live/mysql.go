@@ -1,16 +1,79 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
 	"io"
 	"net"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/go-sql-driver/mysql"
+
+	"cotuner.io/cotuner/api/v1alpha1"
 )
+
+// Names of variables and procedures are spliced into SQL, so they are checked here as well as by the API server.
+var (
+	variablePattern  = regexp.MustCompile(`^[A-Za-z][-A-Za-z0-9_]*$`)
+	procedurePattern = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*\.[A-Za-z_][A-Za-z0-9_]*$`)
+)
+
+type mysqlProtocol struct{ spec *v1alpha1.LiveRoute }
+
+func newMySQLProtocol(spec *v1alpha1.LiveRoute) protocol {
+	if spec.MySQL == nil {
+		return nil
+	}
+	return mysqlProtocol{spec}
+}
+
+func (p mysqlProtocol) complete(preset v1alpha1.LiveRoute) {
+	if len(p.spec.Variables) == 0 {
+		p.spec.Variables = slices.Clone(preset.Variables)
+	}
+}
+
+func (p mysqlProtocol) validate() error {
+	if len(p.spec.Variables) == 0 {
+		return errors.New("the mysql route needs live.variables, or a mysql preset")
+	}
+	for _, name := range p.spec.Variables {
+		if !variablePattern.MatchString(name) {
+			return fmt.Errorf("live.variables: %q is not a variable's name", name)
+		}
+	}
+	if procedure := p.spec.MySQL.Procedure; procedure != "" && !procedurePattern.MatchString(procedure) {
+		return fmt.Errorf("live.mysql.procedure: %q is not of the form schema.name", procedure)
+	}
+	return nil
+}
+
+func (p mysqlProtocol) server() v1alpha1.Server {
+	server := p.spec.MySQL.Server
+	server.Port = cmp.Or(server.Port, 3306)
+	return server
+}
+
+// settings spells the variables as SQL does. Option files also take dashes.
+func (p mysqlProtocol) settings() []string {
+	names := make([]string, len(p.spec.Variables))
+	for i, name := range p.spec.Variables {
+		names[i] = strings.ToLower(strings.ReplaceAll(name, "-", "_"))
+	}
+	return names
+}
+
+func (p mysqlProtocol) route(to endpoint) (Route, error) {
+	if to.credentials.Username == "" {
+		return nil, errors.New("the mysql route needs a Secret with a username; set live.mysql.secretRef")
+	}
+	return mysqlRoute(to, p.spec.MySQL.Procedure, p.settings()), nil
+}
 
 // mysqlSession is some global variables of MySQL or MariaDB. It never uses SET PERSIST, whose values
 // would override the ConfigMap at the next start.
@@ -38,11 +101,6 @@ func mysqlRoute(to endpoint, procedure string, variables []string) route {
 		return limitedConn{Conn: conn, replies: io.LimitReader(conn, maxReplyBytes)}, nil
 	}
 
-	names := make([]string, len(variables))
-	for i, name := range variables {
-		// Option files also take dashes.
-		names[i] = strings.ToLower(strings.ReplaceAll(name, "-", "_"))
-	}
 	return func(context.Context) (session, error) {
 		connector, err := mysql.NewConnector(config)
 		if err != nil {
@@ -51,7 +109,7 @@ func mysqlRoute(to endpoint, procedure string, variables []string) route {
 		db := sql.OpenDB(connector)
 		// A full server keeps one connection for administrators.
 		db.SetMaxOpenConns(1)
-		return mysqlSession{endpoint: to, db: db, procedure: procedure, variables: names}, nil
+		return mysqlSession{endpoint: to, db: db, procedure: procedure, variables: variables}, nil
 	}
 }
 

@@ -22,12 +22,7 @@ type VM struct {
 	History  *history.VM
 }
 
-func (v VM) pool() string {
-	if v.Spec.KubeVirt == nil {
-		return ""
-	}
-	return v.Spec.KubeVirt.Pool
-}
+func (v VM) pool() string { return v.Spec.Target().Pool }
 
 func (v VM) meaning() []string {
 	meaning := []string{platform.Listed(*v.Spec)[0], v.pool()}

@@ -3,14 +3,18 @@ package parameter
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"k8s.io/utils/ptr"
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/application/live"
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 )
 
@@ -84,7 +88,7 @@ func resolve(app *v1alpha1.AppTuning, spec v1alpha1.Parameter) (Parameter, error
 
 func (p *Parameter) resolveMemory(spec v1alpha1.Parameter, known preset) error {
 	if cost := cmp.Or(spec.MemoryPerUnit, known.MemoryPerUnit); cost != nil {
-		p.MemoryPerUnit = cost.AsApproximateFloat64() / (1 << 20)
+		p.MemoryPerUnit = cost.AsApproximateFloat64() / resources.MiB
 	}
 	switch {
 	case p.MemoryPerUnit < 0:
@@ -102,22 +106,14 @@ func (p *Parameter) resolveMemory(spec v1alpha1.Parameter, known preset) error {
 }
 
 func resolveRoute(spec v1alpha1.Parameter, known preset) (*v1alpha1.LiveRoute, error) {
-	route := spec.Live.DeepCopy()
-	if route == nil {
+	if spec.Live == nil {
 		return nil, nil
 	}
 	if spec.EffectiveValue != "" {
 		return nil, errors.New("set live or effectiveValue, not both: the live route reads the value back")
 	}
-	if route.Tomcat != nil || route.Jolokia != nil {
-		mbean := ptr.Deref(route.MBean, v1alpha1.MBean{})
-		mbean.Name, mbean.Attribute = cmp.Or(mbean.Name, known.MBean.Name), cmp.Or(mbean.Attribute, known.MBean.Attribute)
-		route.MBean = &mbean
-	}
-	if route.MySQL != nil && len(route.Variables) == 0 {
-		route.Variables = known.Variables
-	}
-	if err := live.Validate(*route); err != nil {
+	route, err := live.Complete(*spec.Live, known.LiveRoute)
+	if err != nil {
 		return nil, fmt.Errorf("live: %w", err)
 	}
 	return route, nil
@@ -135,6 +131,28 @@ func (p Parameter) ReachesEachReplica() bool {
 		return live.ServerOf(*p.Live).Host == ""
 	}
 	return p.EffectiveValue == "" || strings.Contains(p.EffectiveValue, "$vm")
+}
+
+// ServerSetting identifies the setting inside one guest, whatever the policy, the parameter and the ConfigMap are
+// called. It is stored, so its wording must not change. It is empty if the value in effect cannot be asked for.
+func (p Parameter) ServerSetting() string {
+	const longest = 96
+	switch {
+	case p.Live != nil:
+		setting := strings.Join(slices.Sorted(slices.Values(live.Settings(*p.Live))), ", ")
+		if len(setting) > longest {
+			setting = "setting " + digest(setting)
+		}
+		return fmt.Sprintf("%s on port %d", setting, live.ServerOf(*p.Live).Port)
+	case p.EffectiveValue != "":
+		return "query " + digest(strings.Join(strings.Fields(p.EffectiveValue), ""))
+	}
+	return ""
+}
+
+func digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:8])
 }
 
 // Identity changes when a value of the parameter no longer means what it did.

@@ -111,3 +111,26 @@ func TestTheHeapStaysAboveItsInitialSize(t *testing.T) {
 		}
 	}
 }
+
+func TestAServerSettingOutlivesNamesAndFiles(t *testing.T) {
+	const (
+		pool    = "preset: mysql/innodb_buffer_pool_size, min: 128Mi, max: 1Gi, "
+		plain   = "name: other, min: 1, max: 9, "
+		ownFile = "name: other, configMap: {name: db, key: my.cnf}, "
+	)
+	for parameter, want := range map[string]string{
+		pool + "live: {mysql: {}}":                                        "innodb_buffer_pool_size on port 3306",
+		pool + ownFile + "live: {mysql: {port: 3306}}":                    "innodb_buffer_pool_size on port 3306",
+		plain + "live: {mysql: {}, variables: [InnoDB-Buffer-Pool-Size]}": "innodb_buffer_pool_size on port 3306",
+		plain + "live: {mysql: {port: 3307}, variables: [b, a]}":          "a, b on port 3307",
+		plain + "live: {jolokia: {}, mbean: {attribute: maxThreads}}":     "maxThreads on port 8778",
+		plain + "live: {http: {port: 80, path: /pool}}":                   "/pool on port 80",
+		plain + "effectiveValue: 'max(pool)'":                             "query 25c9c3b3ebb54827",
+		pool + "effectiveValue: ' max( pool )'":                           "query 25c9c3b3ebb54827",
+		plain + "needsRestart: true":                                      "",
+	} {
+		if got := one(t, "{"+parameter+"}").ServerSetting(); got != want {
+			t.Errorf("%s: got %q, want %q", parameter, got, want)
+		}
+	}
+}

@@ -20,6 +20,9 @@ var presetsYAML []byte
 
 // preset holds the defaults for one known setting. presets.yaml explains the fields.
 type preset struct {
+	// LiveRoute says what the setting is called on each kind of route.
+	v1alpha1.LiveRoute
+
 	Type             v1alpha1.ValueType         `json:"type"`
 	Unit             string                     `json:"unit"`
 	Least            *intstr.IntOrString        `json:"least"`
@@ -29,8 +32,6 @@ type preset struct {
 	MaxShrinkPercent int32                      `json:"maxShrinkPercent"`
 	NeedsRestart     bool                       `json:"needsRestart"`
 	NotBelow         *floor                     `json:"notBelow"`
-	MBean            v1alpha1.MBean             `json:"mbean"`
-	Variables        []string                   `json:"variables"`
 	Files            []v1alpha1.ConfigMapTarget `json:"files"`
 }
 
