@@ -48,6 +48,16 @@ func (p Problem) Price(size resources.Size) float64 {
 // Count is the number of machines, at least one.
 func (vm VM) Count() int64 { return max(vm.Replicas, 1) }
 
+// Allows reports whether a size is inside the VM's bounds.
+func (vm VM) Allows(size resources.Size) bool {
+	return vm.CPU.Holds(size.CPU) && vm.Memory.Holds(size.Memory)
+}
+
+// AnySize is the span that holds every size.
+func AnySize() resources.Span {
+	return resources.Span{Ceiling: resources.Size{CPU: resources.Unbounded, Memory: resources.Unbounded}}
+}
+
 // Priority is the application's weight, which is 1 if none is set.
 func (a App) Priority() float64 {
 	if a.Weight > 0 {
@@ -75,13 +85,13 @@ func (p Pool) Limit() resources.Size {
 	return resources.Size{CPU: cmp.Or(p.Capacity.CPU, resources.Unbounded), Memory: cmp.Or(p.Capacity.Memory, resources.Unbounded)}
 }
 
-// Tenants has the applications that run on each VM.
-func (p Problem) Tenants() map[string][]App {
-	tenants := make(map[string][]App, len(p.VMs))
+// AppsByVM has the applications that run on each VM.
+func (p Problem) AppsByVM() map[string][]App {
+	apps := make(map[string][]App, len(p.VMs))
 	for _, app := range p.Apps {
 		for _, name := range app.VMs {
-			tenants[name] = append(tenants[name], app)
+			apps[name] = append(apps[name], app)
 		}
 	}
-	return tenants
+	return apps
 }

@@ -73,3 +73,9 @@ type Limits struct {
 	// OneWayCPU means that added CPU can be taken back only by a restart.
 	OneWayCPU bool
 }
+
+// Restarts reports whether a VM has to restart to get a size.
+func (o Observation) Restarts(vm string, size resources.Size) bool {
+	limits, limited := o.Limits[vm]
+	return limited && !limits.Live.Holds(size)
+}

@@ -99,7 +99,7 @@ func (t *Tracker) Skip() {
 }
 
 func (t *Tracker) record() {
-	t.History = append(t.History[max(len(t.History)+1-historyLength, 0):], t.Level)
+	t.History = tuner.AppendRecent(t.History, t.Level, historyLength)
 }
 
 // read infers demand from one sample.

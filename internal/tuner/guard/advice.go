@@ -27,7 +27,7 @@ func (g *Guard) target(vm tuner.VM, spared int64) resources.Size {
 	if slow(vm, g.Seen) {
 		size.CPU = max(size.CPU, record.KeptCPU.at(g.Seen.Time))
 	}
-	if g.lacksEvidence(vm.Name) != "" {
+	if g.missingEvidence(vm.Name) != "" {
 		size = size.Max(now)
 	}
 	if limits, limited := g.Seen.Limits[vm.Name]; limited {
@@ -40,8 +40,7 @@ func (g *Guard) target(vm tuner.VM, spared int64) resources.Size {
 func (g *Guard) fit(vm tuner.VM, want resources.Size) resources.Size {
 	now := g.Seen.Config.VMs[vm.Name]
 	if len(vm.Shapes) > 0 {
-		all := resources.Span{Ceiling: resources.Size{CPU: resources.Unbounded, Memory: resources.Unbounded}}
-		return g.nearestShape(vm, now, want, all)
+		return g.nearestShape(vm, now, want, tuner.AnySize())
 	}
 	onGrid := func(grid resources.Range, now, want int64) int64 {
 		if fitted := grid.Ceil(want); want != now && (want > now) == (fitted > now) || !grid.Holds(now) {
@@ -52,8 +51,8 @@ func (g *Guard) fit(vm tuner.VM, want resources.Size) resources.Size {
 	return resources.Size{CPU: onGrid(vm.CPU, now.CPU, want.CPU), Memory: onGrid(vm.Memory, now.Memory, want.Memory)}
 }
 
-// lacksEvidence says why nothing can be saved on a VM yet, or is empty.
-func (g *Guard) lacksEvidence(vm string) string {
+// missingEvidence says why nothing can be saved on a VM yet, or is empty.
+func (g *Guard) missingEvidence(vm string) string {
 	switch need := g.week[vm]; {
 	case need == nil:
 	case !need.Until.IsZero():
@@ -101,27 +100,27 @@ func (g *Guard) advise(vm tuner.VM, spared int64) (resources.Size, string) {
 	record, target := g.state.VMs.Recall(vm.Name), g.target(vm, spared)
 	best := g.grown(vm, target)
 	switch {
-	case !slow(vm, g.Seen) && !g.restarts(vm.Name, target) && len(vm.Shapes) == 0:
+	case !slow(vm, g.Seen) && !g.Seen.Restarts(vm.Name, target) && len(vm.Shapes) == 0:
 		best.CPU = target.CPU
 		if float64(target.Memory) < (1-liveMemoryShare)*float64(best.Memory) || target.Memory == record.Advised.Memory {
 			best.Memory = target.Memory
 		}
-	case g.worth(vm, best, target):
+	case g.savesEnough(vm, best, target):
 		best = target
 	}
 	// Advice that is followed by hand stands until it is too small, or clearly too large.
 	before, now := record.Advised, g.Seen.Config.VMs[vm.Name]
 	enough := before.Memory >= best.Memory && before.CPU >= min(g.week[vm.Name].Least.CPU, best.CPU) && before.CPU > 0
-	if g.Seen.Passive && enough && g.lacksEvidence(vm.Name) == "" && g.fit(vm, before) == before && !g.worth(vm, before, best) && before != now {
+	if g.Seen.Passive && enough && g.missingEvidence(vm.Name) == "" && g.fit(vm, before) == before && !g.savesEnough(vm, before, best) && before != now {
 		best = before
 	}
 	record.Advised = best
 	return best, cmp.Or(g.week[vm.Name].Evidence, "it was too small before")
 }
 
-// worth reports whether going from one size to another saves enough for what the change takes.
-func (g *Guard) worth(vm tuner.VM, from, to resources.Size) bool {
-	if !slow(vm, g.Seen) && !g.restarts(vm.Name, to) {
+// savesEnough reports whether going from one size to another saves enough for what the change takes.
+func (g *Guard) savesEnough(vm tuner.VM, from, to resources.Size) bool {
+	if !slow(vm, g.Seen) && !g.Seen.Restarts(vm.Name, to) {
 		return clearlyLess(to.CPU, from.CPU) || clearlyLess(to.Memory, from.Memory) ||
 			to.Memory < from.Memory && !g.Seen.Passive
 	}

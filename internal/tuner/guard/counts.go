@@ -13,14 +13,14 @@ import (
 // OutOfBounds is the reason for a count that the policy's bounds alone have moved.
 const OutOfBounds = "the count was outside the bounds of the policy"
 
-// Wish is a number of machines with its reason.
-type Wish struct {
+// DesiredCount is a number of machines with its reason.
+type DesiredCount struct {
 	Count  int64
 	Reason string
 }
 
 // AtLeast keeps the higher of two wishes, or else the first.
-func (w Wish) AtLeast(other Wish) Wish {
+func (w DesiredCount) AtLeast(other DesiredCount) DesiredCount {
 	if other.Count > w.Count {
 		return other
 	}
@@ -28,80 +28,80 @@ func (w Wish) AtLeast(other Wish) Wish {
 }
 
 // Recount is the number of machines that an undo returns a VM to, or none.
-func (g *Guard) Recount(vm string) (wish Wish) {
-	for _, app := range g.tenants[vm] {
+func (g *Guard) Recount(vm string) (desired DesiredCount) {
+	for _, app := range g.appsOn[vm] {
 		if back := g.undo[app.Name]; back != nil {
-			wish = wish.AtLeast(Wish{back.counts[vm], back.reason})
+			desired = desired.AtLeast(DesiredCount{back.counts[vm], back.reason})
 		}
 	}
-	return wish
+	return desired
 }
 
 // FewestMachines is the count that a VM may not go below now, and why if that is more than its minimum.
-func (g *Guard) FewestMachines(vm tuner.VM) Wish {
-	fewest := Wish{Count: min(max(vm.Scaling.Min, 1), max(vm.Scaling.Max, 1))}
-	if why := g.lacksEvidence(vm.Name); why != "" {
-		fewest = fewest.AtLeast(Wish{min(g.state.VMs.Recall(vm.Name).FirstCount, vm.Count()), why})
+func (g *Guard) FewestMachines(vm tuner.VM) DesiredCount {
+	fewest := DesiredCount{Count: min(max(vm.Scaling.Min, 1), max(vm.Scaling.Max, 1))}
+	if why := g.missingEvidence(vm.Name); why != "" {
+		fewest = fewest.AtLeast(DesiredCount{min(g.state.VMs.Recall(vm.Name).FirstCount, vm.Count()), why})
 	}
 	why := g.Collapsed(vm.Name)
-	if slices.ContainsFunc(g.tenants[vm.Name], g.blind) || g.Seen.Usage[vm.Name].CPU == nil {
+	if slices.ContainsFunc(g.appsOn[vm.Name], g.hidesUse) || g.Seen.Usage[vm.Name].CPU == nil {
 		why = cmp.Or(why, "this interval does not show the work")
 	}
 	if g.Disturbed(vm.Name) || g.Seen.Pending[tuner.Knob{Name: vm.Name}] {
 		why = cmp.Or(why, "a change is under way")
 	}
 	if why != "" {
-		fewest = fewest.AtLeast(Wish{vm.Count(), why})
+		fewest = fewest.AtLeast(DesiredCount{vm.Count(), why})
 	}
 	return fewest
 }
 
 // Scale turns a wish into the nearest count that is safe, and adds it to a decision whose sizes ledger holds.
 // A scale-in goes on trial like any other shrink.
-func (g *Guard) Scale(decision *tuner.Decision, ledger *Ledger, vm tuner.VM, wish Wish) {
+func (g *Guard) Scale(decision *tuner.Decision, ledger *Ledger, vm tuner.VM, desired DesiredCount) {
 	serving, present := vm.Count(), vm.Count()+vm.Scaling.Booting
 	most := max(vm.Scaling.Max, 1)
-	wish = wish.AtLeast(g.Recount(vm.Name)).AtLeast(Wish{min(vm.Scaling.Min, most), OutOfBounds})
-	if fewest := g.FewestMachines(vm); wish.Count < fewest.Count && wish.Count < most {
-		wish = Wish{min(fewest.Count, most), fewest.Reason}
+	desired = desired.AtLeast(g.Recount(vm.Name)).AtLeast(DesiredCount{min(vm.Scaling.Min, most), OutOfBounds})
+	if fewest := g.FewestMachines(vm); desired.Count < fewest.Count && desired.Count < most {
+		desired = DesiredCount{min(fewest.Count, most), fewest.Reason}
 	}
 	applied := !g.Seen.Passive && !vm.Scaling.Frozen
-	if wish.Count > present {
-		wish = g.grantMachines(decision, ledger, vm, wish, applied)
+	if desired.Count > present {
+		desired = g.grantMachines(decision, ledger, vm, desired, applied)
 	}
-	if wish.Count < serving && applied {
-		for _, app := range g.tenants[vm.Name] {
+	if desired.Count < serving && applied {
+		for _, app := range g.appsOn[vm.Name] {
 			if record := g.state.Apps.Recall(app.Name); g.Measured(app.Name) {
 				record.Trial = cmp.Or(record.Trial, &trial{})
 				tuner.Put(&record.Trial.Counts, vm.Name, serving)
 			}
 		}
 	}
-	count := tuner.Count{Count: wish.Count, Changed: wish.Count != present, Reason: wish.Reason}
+	count := tuner.Count{Count: desired.Count, Changed: desired.Count != present, Reason: desired.Reason}
 	tuner.Put(&decision.Replicas, vm.Name, count)
 }
 
-func (g *Guard) grantMachines(decision *tuner.Decision, ledger *Ledger, vm tuner.VM, wish Wish, applied bool) Wish {
+func (g *Guard) grantMachines(decision *tuner.Decision, ledger *Ledger, vm tuner.VM, desired DesiredCount, applied bool) DesiredCount {
 	present := vm.Count() + vm.Scaling.Booting
 	size := decision.Config.VMs[vm.Name].Max(vm.Scaling.NewSize)
 	room, pool := ledger.Room(vm, size)
-	count := min(wish.Count, max(vm.Scaling.Max, 1), present+room)
+	count := min(desired.Count, max(vm.Scaling.Max, 1), present+room)
 	switch {
 	case count > present:
 		if applied {
 			ledger.add(vm, size.Times(count-present))
 		}
-		return Wish{count, wish.Reason}
+		return DesiredCount{count, desired.Reason}
 	case present >= vm.Scaling.Max:
-		return Wish{present, wish.Reason + "; but no more machines may run"}
+		return DesiredCount{present, desired.Reason + "; but no more machines may run"}
 	}
-	for _, app := range g.tenants[vm.Name] {
+	for _, app := range g.appsOn[vm.Name] {
 		if report := decision.Apps[app.Name]; g.Suffers(app.Name) {
 			report.ShortOf = pool
 			decision.Apps[app.Name] = report
 		}
 	}
-	return Wish{present, wish.Reason + "; but " + pool + " has no room for another machine"}
+	return DesiredCount{present, desired.Reason + "; but " + pool + " has no room for another machine"}
 }
 
 // Room is how many new machines of a size fit, and the pool that says so. A machine that is to stop frees nothing

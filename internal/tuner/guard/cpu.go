@@ -21,8 +21,8 @@ func (g *Guard) watchCPU(vm string, record *vmRecord) {
 		return
 	}
 	record.Hot = min(record.Hot+1, sustained)
-	pressed := g.anyTenant(vm, tuner.Missed) || g.Problem.Goal == tuner.Utilization
-	if *share < saturated && (!pressed || *share <= g.Problem.Bands.CPU.High) {
+	pressed := g.AnyApp(vm, tuner.Missed) || g.Problem.Goal == tuner.Utilization
+	if *share < hotCPU && (!pressed || *share <= g.Problem.Bands.CPU.High) {
 		record.Hot = 0
 	}
 	if record.Hot <= 1 && g.week != nil {
@@ -45,7 +45,7 @@ func (g *Guard) cpuShortage(vm tuner.VM, record *vmRecord, anyway bool) (cpu int
 	reason = fmt.Sprintf("CPU is at %.0f%%", 100**share)
 
 	var want float64
-	queued := slices.IndexFunc(g.tenants[vm.Name], func(app tuner.App) bool {
+	queued := slices.IndexFunc(g.appsOn[vm.Name], func(app tuner.App) bool {
 		m := &g.state.Apps.Recall(app.Name).Misses
 		mayBeNoise := g.Seen.Disturbed[app.Name] && m.inARow() < m.patience()
 		return g.Suffers(app.Name) && !mayBeNoise && g.queues(app, vm.Name)
@@ -63,10 +63,10 @@ func (g *Guard) cpuShortage(vm tuner.VM, record *vmRecord, anyway bool) (cpu int
 			want = used / band.High
 		}
 	case queued >= 0:
-		app := g.tenants[vm.Name][queued]
+		app := g.appsOn[vm.Name][queued]
 		want = max(g.asked(app, used, record)/comfortable, now+1)
 		reason += " and " + Describe(app.SLO, g.Seen.Apps[app.Name])
-	case prompt && *share >= saturated:
+	case prompt && *share >= hotCPU:
 		want = max(used/comfortable, now+1)
 		if *share >= Full {
 			want = 1.5 * now
@@ -101,7 +101,7 @@ func (g *Guard) outgrown(vm tuner.VM, record *vmRecord, anyway bool) bool {
 	if share < Full && share*float64(g.Seen.Config.VMs[vm.Name].CPU) < unplanned*g.week[vm.Name].PeakCPU {
 		return false
 	}
-	if share >= saturated {
+	if share >= hotCPU {
 		return anyway || record.Hot >= sustained
 	}
 	return g.Seen.Time.Sub(record.Cool) > time.Hour
@@ -112,7 +112,7 @@ func (g *Guard) asked(app tuner.App, used float64, record *vmRecord) float64 {
 	const most = 2
 	sample, m := g.Seen.Apps[app.Name], &g.state.Apps.Recall(app.Name).Misses
 	switch {
-	case sample.Throughput > 0 && sample.Offered > busier*sample.Throughput:
+	case sample.Throughput > 0 && sample.Offered > Busier*sample.Throughput:
 		return used * min(sample.Offered/sample.Throughput, most)
 	case m.Run > 0 && record.Grown.After(m.Since):
 		// It has grown once for this miss already.
@@ -131,7 +131,7 @@ func (g *Guard) queues(app tuner.App, vm string) bool {
 		return true
 	case sample.Throughput == 0 || app.SLO.FailureStrain(sample) > 1:
 		// A server that sheds load keeps its CPU just short of full.
-		return *share >= saturated && g.state.Apps.Recall(app.Name).Misses.risen(sample)
+		return *share >= hotCPU && g.state.Apps.Recall(app.Name).Misses.risen(sample)
 	}
 	// A percentile of the response time suffers a few times the mean wait at a station with several servers.
 	const tail, telling = 3, 0.3

@@ -77,7 +77,7 @@ func (g *Guard) Decide(proposal Proposal) tuner.Decision {
 		if need := g.week[vm.Name]; need != nil && need.Evidence != "" {
 			tuner.Put(&decision.Evidence, vm.Name, need.Evidence)
 		}
-		if waits := cmp.Or(g.lacksEvidence(vm.Name), g.Collapsed(vm.Name), g.waits[vm.Name]); waits != "" {
+		if waits := cmp.Or(g.missingEvidence(vm.Name), g.Collapsed(vm.Name), g.waits[vm.Name]); waits != "" {
 			tuner.Put(&decision.Waits, vm.Name, waits)
 		}
 	}

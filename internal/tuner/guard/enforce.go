@@ -12,11 +12,11 @@ import (
 const outOfBounds = "the value was outside the bounds of the policy"
 
 // enforce returns the safe plan that is nearest to wish.
-func (g *Guard) enforce(wish Plan, reach Reach, earned map[string]bool) Plan {
+func (g *Guard) enforce(desired Plan, reach Reach, earned map[string]bool) Plan {
 	safe := g.plan()
 	for _, app := range g.Problem.Apps {
 		for _, p := range app.Parameters {
-			g.enforceParameter(safe, wish, app, p, reach)
+			g.enforceParameter(safe, desired, app, p, reach)
 		}
 	}
 	needs := g.Problem.MemoryNeeds(safe.Config)
@@ -26,7 +26,7 @@ func (g *Guard) enforce(wish Plan, reach Reach, earned map[string]bool) Plan {
 	slices.SortStableFunc(order, func(a, b tuner.VM) int { return cmp.Compare(g.Weight(b.Name), g.Weight(a.Name)) })
 	requests := make([]request, len(order))
 	for i, vm := range order {
-		requests[i] = g.request(wish, vm, needs[vm.Name], reach, earned[vm.Name])
+		requests[i] = g.request(desired, vm, needs[vm.Name], reach, earned[vm.Name])
 		if len(vm.Shapes) == 0 {
 			ledger.Set(vm.Name, g.grant(requests[i], g.Seen.Config.VMs[vm.Name]))
 		} else if size := g.grant(requests[i], ledger.Ceiling(vm.Name)); size.Min(requests[i].now) == size {
@@ -44,15 +44,15 @@ func (g *Guard) enforce(wish Plan, reach Reach, earned map[string]bool) Plan {
 
 // Weight is the priority of the most important application on a VM.
 func (g *Guard) Weight(vm string) (heaviest float64) {
-	for _, app := range g.tenants[vm] {
+	for _, app := range g.appsOn[vm] {
 		heaviest = max(heaviest, app.Priority())
 	}
 	return heaviest
 }
 
-func (g *Guard) enforceParameter(safe, wish Plan, app tuner.App, p tuner.Parameter, reach Reach) {
+func (g *Guard) enforceParameter(safe, desired Plan, app tuner.App, p tuner.Parameter, reach Reach) {
 	value := g.Seen.Config.Parameters[app.Name][p.Name]
-	want, reason := wish.Config.Parameters[app.Name][p.Name], wish.Reasons[tuner.Knob{App: app.Name, Name: p.Name}]
+	want, reason := desired.Config.Parameters[app.Name][p.Name], desired.Reasons[tuner.Knob{App: app.Name, Name: p.Name}]
 	back := g.undo[app.Name]
 	if before, undone := back.parameter(p.Name); undone {
 		want, reason = before, back.reason
@@ -122,7 +122,7 @@ func (g *Guard) fitParameters(safe Plan, needs map[string]int64, reach Reach) {
 // parameterRoom is the MiB to which a VM's parameters and overhead may grow, once it has that much memory.
 func (g *Guard) parameterRoom(vm string, memory int64) int64 {
 	present := min(g.needs[vm], memory)
-	if g.ranOut(vm) && memory <= g.Seen.Config.VMs[vm].Memory {
+	if g.memoryFull(vm) && memory <= g.Seen.Config.VMs[vm].Memory {
 		return present
 	}
 	return max(int64(MemoryFill*float64(memory))-g.undeclared(vm), present)

@@ -39,7 +39,7 @@ func (g *Guard) LoadShare(vm string, load float64) float64 {
 // Memory that a parameter declares but has never filled saves nothing.
 func (g *Guard) WorthTrimming(vm string, memory, share float64) bool {
 	need := g.week[vm]
-	if need == nil || g.lacksEvidence(vm) != "" || need.Usual.Memory < MemoryFill*float64(g.needs[vm]) {
+	if need == nil || g.missingEvidence(vm) != "" || need.Usual.Memory < MemoryFill*float64(g.needs[vm]) {
 		return false
 	}
 	return g.Problem.Price(resources.Size{Memory: int64(memory)}) >= share*g.Problem.Price(need.Size)
@@ -59,10 +59,10 @@ func (g *Guard) follow(proposal Proposal) {
 	for _, vm := range g.Problem.VMs {
 		best, evidence := g.advise(vm, max(g.needs[vm.Name]-needs[vm.Name], 0))
 		next, reason := g.approach(vm, best, evidence)
-		next, reason = g.heed(proposal, vm, next, reason)
+		next, reason = g.takeProposed(proposal, vm, next, reason)
 		proposal.Best.Resize(vm.Name, best, evidence)
 		proposal.Next.Resize(vm.Name, next, reason)
-		if g.restarts(vm.Name, next) && next.Max(g.Seen.Config.VMs[vm.Name]) != next {
+		if g.Seen.Restarts(vm.Name, next) && next.Max(g.Seen.Config.VMs[vm.Name]) != next {
 			g.holdParameters(proposal.Next, vm.Name)
 		}
 	}
@@ -70,7 +70,7 @@ func (g *Guard) follow(proposal Proposal) {
 
 // holdParameters lets a restart for a saving be judged alone, as undoing a parameter would undo the saving too.
 func (g *Guard) holdParameters(plan Plan, vm string) {
-	for _, app := range g.tenants[vm] {
+	for _, app := range g.appsOn[vm] {
 		for _, p := range app.Parameters {
 			if !p.NeedsRestart {
 				plan.Config.Parameters[app.Name][p.Name] = g.Seen.Config.Parameters[app.Name][p.Name]
@@ -86,23 +86,23 @@ func (g *Guard) approach(vm tuner.VM, best resources.Size, evidence string) (res
 	if len(vm.Shapes) > 0 && next != best {
 		next = g.fit(vm, next)
 	}
-	if !g.worth(vm, now, best) || best.Max(now) == best {
+	if !g.savesEnough(vm, now, best) || best.Max(now) == best {
 		return g.quickCPU(vm, next, evidence)
 	}
 	// Growth that only rounds off a saving comes with it, not before it.
 	next = g.grown(vm, best)
-	if g.restarts(vm.Name, best) {
-		if g.waits[vm.Name] = g.barsSaving(vm.Name); g.waits[vm.Name] == "" && g.Seen.MayRestart {
+	if g.Seen.Restarts(vm.Name, best) {
+		if g.waits[vm.Name] = g.whyNoSaving(vm.Name); g.waits[vm.Name] == "" && g.Seen.MayRestart {
 			return best, evidence
 		}
 		// Memory that was added live can go the same way, but is not worth a migration if a restart is near.
 		best = g.fit(vm, best.Max(g.Seen.Limits[vm.Name].Live.Floor).Min(next))
 		restartNear := g.Problem.Restarts && g.nextSaving(vm.Name).Before(g.Seen.Time.Add(24*time.Hour))
-		if restartNear || !g.worth(vm, now, best) {
+		if restartNear || !g.savesEnough(vm, now, best) {
 			best = next
 		}
 	}
-	if g.unsettled(vm.Name) == "" {
+	if g.whyNoRestart(vm.Name) == "" {
 		next = best
 	}
 	return g.quickCPU(vm, next, evidence)
@@ -116,13 +116,13 @@ func (g *Guard) quickCPU(vm tuner.VM, next resources.Size, reason string) (resou
 	record, now := g.state.VMs.Recall(vm.Name), g.Seen.Config.VMs[vm.Name]
 	want := max(g.week[vm.Name].HourCPU, record.KeptCPU.at(g.Seen.Time))
 	if share := g.Seen.Usage[vm.Name].CPU; share != nil {
-		want = max(want, min(int64(*share*float64(now.CPU)/g.relaxed()), now.CPU))
+		want = max(want, min(int64(*share*float64(now.CPU)/g.busiestAfterShrink()), now.CPU))
 	}
-	if g.lacksEvidence(vm.Name) != "" {
+	if g.missingEvidence(vm.Name) != "" {
 		want = max(want, min(record.First.CPU, now.CPU))
 	}
 	next.CPU = vm.CPU.Ceil(want)
-	if next.CPU < now.CPU && (!clearlyLess(next.CPU, now.CPU) || g.troubled(vm.Name) != "") || want == now.CPU {
+	if next.CPU < now.CPU && (!clearlyLess(next.CPU, now.CPU) || g.whyNoShrink(vm.Name) != "") || want == now.CPU {
 		next.CPU = now.CPU
 	}
 	if next.CPU != g.state.VMs.Recall(vm.Name).Advised.CPU && g.waits[vm.Name] == "" && !g.Seen.Passive {
@@ -134,37 +134,37 @@ func (g *Guard) quickCPU(vm tuner.VM, next resources.Size, reason string) (resou
 	return next, reason
 }
 
-// relaxed is the CPU utilisation that a shrink may lead to at once.
-func (g *Guard) relaxed() float64 {
+// busiestAfterShrink is the CPU utilisation that a shrink may lead to at once.
+func (g *Guard) busiestAfterShrink() float64 {
 	if g.Problem.Goal == tuner.Utilization {
 		return g.Problem.Bands.CPU.Middle()
 	}
 	return comfortable
 }
 
-// heed takes from a strategy's wish what the week's plan leaves to it.
-func (g *Guard) heed(proposal Proposal, vm tuner.VM, next resources.Size, reason string) (resources.Size, string) {
-	now, wish, before := g.Seen.Config.VMs[vm.Name], proposal.Next.Config.VMs[vm.Name], next
+// takeProposed takes from a strategy's wish what the week's plan leaves to it.
+func (g *Guard) takeProposed(proposal Proposal, vm tuner.VM, next resources.Size, reason string) (resources.Size, string) {
+	now, desired, before := g.Seen.Config.VMs[vm.Name], proposal.Next.Config.VMs[vm.Name], next
 	if !slow(vm, g.Seen) {
 		switch {
 		case g.Contested(vm.Name):
-			next.CPU = wish.CPU
-		case proposal.Explores && g.lacksEvidence(vm.Name) != "":
-			next.CPU = max(wish.CPU, min(g.state.VMs.Recall(vm.Name).First.CPU, now.CPU))
+			next.CPU = desired.CPU
+		case proposal.Explores && g.missingEvidence(vm.Name) != "":
+			next.CPU = max(desired.CPU, min(g.state.VMs.Recall(vm.Name).First.CPU, now.CPU))
 		case proposal.Explores:
-			next.CPU = wish.CPU
+			next.CPU = desired.CPU
 		}
 	}
 	if why := proposal.Next.Reasons[tuner.Knob{Name: vm.Name}]; next != before && why != "" {
 		reason = why
 	}
-	grows := wish.Memory > max(next.Memory, now.Memory)
+	grows := desired.Memory > max(next.Memory, now.Memory)
 	if grows && g.MayGrowForParameters(vm.Name) && g.raisesParameter(proposal.Next, vm.Name) {
-		next.Memory = week.RoundMemory(float64(wish.Memory))
+		next.Memory = week.RoundMemory(float64(desired.Memory))
 		reason = "the parameters that are raised against a miss need more memory"
 		// A CPU that is busy already will be busier once more is served, and can come with the same migration.
-		if share := g.Seen.Usage[vm.Name].CPU; share != nil && *share > comfortable && wish.CPU > next.CPU {
-			next.CPU, reason = wish.CPU, fmt.Sprintf("%s, and CPU is at %.0f%%", reason, 100**share)
+		if share := g.Seen.Usage[vm.Name].CPU; share != nil && *share > comfortable && desired.CPU > next.CPU {
+			next.CPU, reason = desired.CPU, fmt.Sprintf("%s, and CPU is at %.0f%%", reason, 100**share)
 		}
 		next = g.fit(vm, next)
 	}
@@ -172,7 +172,7 @@ func (g *Guard) heed(proposal Proposal, vm tuner.VM, next resources.Size, reason
 }
 
 func (g *Guard) raisesParameter(plan Plan, vm string) bool {
-	return slices.ContainsFunc(g.tenants[vm], func(app tuner.App) bool {
+	return slices.ContainsFunc(g.appsOn[vm], func(app tuner.App) bool {
 		return slices.ContainsFunc(app.Parameters, func(p tuner.Parameter) bool {
 			return p.VM == vm && plan.Config.Parameters[app.Name][p.Name] > g.Seen.Config.Parameters[app.Name][p.Name]
 		})

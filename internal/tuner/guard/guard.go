@@ -40,7 +40,7 @@ type Guard struct {
 
 	state    *State
 	vms      map[string]tuner.VM
-	tenants  map[string][]tuner.App
+	appsOn   map[string][]tuner.App
 	pools    map[string][]int
 	needs    map[string]int64
 	verdicts map[string]tuner.Verdict
@@ -63,7 +63,7 @@ func Review(problem tuner.Problem, state *State, past *history.State, seen tuner
 		Seen:      plausible(seen),
 		state:     state,
 		vms:       make(map[string]tuner.VM, len(problem.VMs)),
-		tenants:   problem.Tenants(),
+		appsOn:    problem.AppsByVM(),
 		pools:     make(map[string][]int, len(problem.VMs)),
 		needs:     problem.MemoryNeeds(seen.Config),
 		verdicts:  make(map[string]tuner.Verdict, len(problem.Apps)),
@@ -118,8 +118,8 @@ func (g *Guard) VM(name string) (tuner.VM, bool) {
 	return vm, found
 }
 
-// Tenants are the applications that run on a VM.
-func (g *Guard) Tenants(vm string) []tuner.App { return g.tenants[vm] }
+// AppsOn are the applications that run on a VM.
+func (g *Guard) AppsOn(vm string) []tuner.App { return g.appsOn[vm] }
 
 // Verdict is how an application fared.
 func (g *Guard) Verdict(app string) tuner.Verdict { return g.verdicts[app] }
@@ -130,7 +130,7 @@ func (g *Guard) Measured(app string) bool { return g.judged(app) && !g.Seen.Dist
 
 // Disturbed reports whether one of a VM's applications was measured while a change was under way.
 func (g *Guard) Disturbed(vm string) bool {
-	return slices.ContainsFunc(g.tenants[vm], func(app tuner.App) bool { return g.Seen.Disturbed[app.Name] })
+	return slices.ContainsFunc(g.appsOn[vm], func(app tuner.App) bool { return g.Seen.Disturbed[app.Name] })
 }
 
 // judged reports whether the application had traffic and a verdict that may be acted on.

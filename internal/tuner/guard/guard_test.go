@@ -59,25 +59,25 @@ func (r *rig) oneWayWeb() {
 	r.seen.Limits[vm] = tuner.Limits{Live: resources.Span{Floor: size, Ceiling: most}, Restart: resources.Span{Ceiling: most}, OneWayCPU: true}
 }
 
-type wish func(guard.Plan)
+type change func(guard.Plan)
 
-func set(parameter string, value int64) wish {
+func set(parameter string, value int64) change {
 	return func(p guard.Plan) { p.Set("app", parameter, value, "wished") }
 }
 
-func resize(vm string, cpu, memory int64) wish {
+func resize(vm string, cpu, memory int64) change {
 	return func(p guard.Plan) { p.Resize(vm, resources.Size{CPU: cpu, Memory: memory}, "wished") }
 }
 
 // step applies the decision. A zero sample stands for an unknown one.
-func (r *rig) step(sample tuner.Sample, wishes ...wish) tuner.Decision {
+func (r *rig) step(sample tuner.Sample, changes ...change) tuner.Decision {
 	r.seen.Apps = map[string]tuner.Sample{}
 	if sample != (tuner.Sample{}) {
 		r.seen.Apps["app"] = sample
 	}
 	g := guard.Review(r.problem, &r.state, &r.past, r.seen)
 	proposal := g.Hold()
-	for _, w := range wishes {
+	for _, w := range changes {
 		w(proposal.Next)
 		w(proposal.Best)
 	}
@@ -200,8 +200,8 @@ func TestWhatNeedsARestartIsOnlyRecommended(t *testing.T) {
 func TestOneWayCPUNeedsSustainedSaturation(t *testing.T) {
 	r := newRig(t)
 	r.oneWayWeb()
-	for _, busy := range []float64{0.95, 0.95, 0.3, 0.95, 0.95} {
-		r.use("web", busy, 0.3)
+	for _, whyBusy := range []float64{0.95, 0.95, 0.3, 0.95, 0.95} {
+		r.use("web", whyBusy, 0.3)
 		r.step(healthy, resize("web", 3000, 4000))
 		r.wantSize("web", 2000, 4000)
 	}

@@ -13,10 +13,10 @@ import (
 // This file finds out how much memory a VM is short of.
 
 // OutOfMemory reports whether a VM's memory is full while one of its applications misses its SLO.
-func (g *Guard) OutOfMemory(vm string) bool { return g.anyTenant(vm, tuner.Missed) && g.ranOut(vm) }
+func (g *Guard) OutOfMemory(vm string) bool { return g.AnyApp(vm, tuner.Missed) && g.memoryFull(vm) }
 
-// ranOut reports whether a VM's memory is full, unless a cache keeps it so in good times too.
-func (g *Guard) ranOut(vm string) bool {
+// memoryFull reports whether a VM's memory is full, unless a cache keeps it so in good times too.
+func (g *Guard) memoryFull(vm string) bool {
 	share := g.Seen.Usage[vm].Memory
 	return share != nil && *share >= Full && !g.state.VMs.Recall(vm).Cached
 }
@@ -25,7 +25,6 @@ func (g *Guard) ranOut(vm string) bool {
 // does no harm. Memory that fills up bit by bit is a leak or a load. A figure that should have no cache in it
 // is believed until growth shows otherwise.
 func (g *Guard) watchCache(vm string, record *vmRecord) {
-	const brimming = 0.96
 	share := g.Seen.Usage[vm].Memory
 	if g.Seen.Config.VMs[vm].Memory > record.Size.Memory {
 		record.Roomy = false
@@ -37,7 +36,7 @@ func (g *Guard) watchCache(vm string, record *vmRecord) {
 	grown := g.Seen.Config.VMs[vm].Memory > record.First.Memory
 	if record.Roomy || g.vms[vm].ExcludesCache && !grown {
 		record.Cached = false
-	} else if g.anyTenant(vm, tuner.Met) && !g.anyTenant(vm, tuner.Missed) && *share >= brimming {
+	} else if g.AnyApp(vm, tuner.Met) && !g.AnyApp(vm, tuner.Missed) && *share >= Brimming {
 		record.Cached = true
 	}
 }
@@ -49,13 +48,13 @@ func (g *Guard) memoryShortage(vm tuner.VM, record *vmRecord) (memory int64, rea
 	}
 	if *share < Full {
 		record.Exhausted = 0
-	} else if g.anyTenant(vm.Name, tuner.Missed) || !record.Cached {
+	} else if g.AnyApp(vm.Name, tuner.Missed) || !record.Cached {
 		record.Exhausted++
 	}
 	run, failing := g.longestMiss(vm.Name)
 	atShare := fmt.Sprintf("memory is at %.0f%%", 100**share)
 	switch {
-	case g.ranOut(vm.Name) && (run > 0 || g.week != nil || g.Problem.Goal == tuner.Utilization):
+	case g.memoryFull(vm.Name) && (run > 0 || g.week != nil || g.Problem.Goal == tuner.Utilization):
 		return g.rescue(record, now, failing, atShare)
 	case *share >= Full && (failing || g.suffers(vm.Name)) && g.cacheGrows(vm.Name, run, failing):
 		return now + now/2, atShare + " and the SLO is missed; a cache may fill it, so it grows slowly"
@@ -108,12 +107,12 @@ func (g *Guard) cacheShortage(vm tuner.VM, record *vmRecord, run int) (memory in
 	const lasting, effect = 6, 3
 	now, since := g.Seen.Config.VMs[vm.Name].Memory, g.Seen.Time.Sub(record.TriedMemory)
 	justTried := since < effect*g.Problem.Interval+5*time.Minute
-	if run == 0 && justTried && g.anyTenant(vm.Name, tuner.Met) && !g.Seen.Passive {
+	if run == 0 && justTried && g.AnyApp(vm.Name, tuner.Met) && !g.Seen.Passive {
 		g.keepMemory(record, now)
 		record.TriedMemory = time.Time{}
 	}
-	queued := slices.ContainsFunc(g.tenants[vm.Name], func(app tuner.App) bool {
-		return slices.ContainsFunc(app.VMs, func(name string) bool { return g.queues(app, name) || g.ranOut(name) })
+	queued := slices.ContainsFunc(g.appsOn[vm.Name], func(app tuner.App) bool {
+		return slices.ContainsFunc(app.VMs, func(name string) bool { return g.queues(app, name) || g.memoryFull(name) })
 	})
 	hadMore := float64(g.week[vm.Name].MostMemory) > 1.1*float64(now)
 	unexplained := run >= lasting && g.suffers(vm.Name) && !queued && !g.Disturbed(vm.Name)

@@ -28,19 +28,19 @@ func (r *request) raise(least resources.Size, reason string) {
 	r.want = r.want.Max(least)
 }
 
-func (g *Guard) request(wish Plan, vm tuner.VM, need int64, reach Reach, earned bool) request {
+func (g *Guard) request(desired Plan, vm tuner.VM, need int64, reach Reach, earned bool) request {
 	r := request{
-		vm: vm, now: g.Seen.Config.VMs[vm.Name], want: wish.Config.VMs[vm.Name],
-		span: g.Span(vm.Name, reach), reason: wish.Reasons[tuner.Knob{Name: vm.Name}],
+		vm: vm, now: g.Seen.Config.VMs[vm.Name], want: desired.Config.VMs[vm.Name],
+		span: g.Span(vm.Name, reach), reason: desired.Reasons[tuner.Knob{Name: vm.Name}],
 	}
 	if reach == Now && g.week == nil {
 		r.want = g.justified(vm.Name, r.want, earned)
 	}
 	g.addUndo(&r, reach)
 	// Under the week's plan, advice keeps the memory that ran out by itself.
-	advised := g.week == nil && g.ranOut(vm.Name)
+	advised := g.week == nil && g.memoryFull(vm.Name)
 	if short := g.shortages[vm.Name]; short.size != (resources.Size{}) && (reach == Now || advised) {
-		r.raise(g.cure(vm, short.size), short.reason)
+		r.raise(g.sizeAgainstShortage(vm, short.size), short.reason)
 	}
 	g.addHeadroom(&r, need, reach)
 
@@ -59,7 +59,7 @@ func (g *Guard) request(wish Plan, vm tuner.VM, need int64, reach Reach, earned 
 // addUndo returns what a harmful change took, and gives up what it added if the pools need that.
 func (g *Guard) addUndo(r *request, reach Reach) {
 	name := r.vm.Name
-	for _, app := range g.tenants[name] {
+	for _, app := range g.appsOn[name] {
 		back := g.undo[app.Name]
 		if back == nil {
 			continue
@@ -96,8 +96,8 @@ func (g *Guard) addHeadroom(r *request, need int64, reach Reach) {
 	r.raise(resources.Size{Memory: memory}, fmt.Sprintf("its parameters and overhead need %d MiB, and headroom", need))
 }
 
-// cure is the size that ends a shortage. A VM that is migrated for it gets all that the week needs at the same time.
-func (g *Guard) cure(vm tuner.VM, least resources.Size) resources.Size {
+// sizeAgainstShortage is the size that ends a shortage. A VM that is migrated for it gets all that the week needs at the same time.
+func (g *Guard) sizeAgainstShortage(vm tuner.VM, least resources.Size) resources.Size {
 	now := g.Seen.Config.VMs[vm.Name]
 	if g.week == nil {
 		if least.CPU > 0 {
@@ -146,19 +146,19 @@ func (g *Guard) lentFloor(vm string, before resources.Size) resources.Size {
 
 // justified drops the parts of a wish that this interval's measurements cannot support.
 func (g *Guard) justified(vm string, want resources.Size, earned bool) resources.Size {
-	now, tenants := g.Seen.Config.VMs[vm], g.tenants[vm]
+	now, appsOn := g.Seen.Config.VMs[vm], g.appsOn[vm]
 	if g.Problem.Goal != tuner.Utilization {
 		measured := func(app tuner.App) bool { return g.Measured(app.Name) }
-		if !slices.ContainsFunc(tenants, measured) {
+		if !slices.ContainsFunc(appsOn, measured) {
 			return now
 		}
-		if slices.ContainsFunc(tenants, func(app tuner.App) bool { return !measured(app) }) {
+		if slices.ContainsFunc(appsOn, func(app tuner.App) bool { return !measured(app) }) {
 			want = want.Max(now)
 		}
 	}
 	// A VM that is migrated for its memory anyway gets its CPU in the same change.
 	share := g.Seen.Usage[vm].CPU
-	together := want.Memory > now.Memory && share != nil && *share >= saturated
+	together := want.Memory > now.Memory && share != nil && *share >= hotCPU
 	if g.Seen.Limits[vm].OneWayCPU && !earned && !together && !g.Saturated(vm) {
 		want.CPU = min(want.CPU, now.CPU)
 	}
@@ -188,11 +188,11 @@ func (g *Guard) nearestShape(vm tuner.VM, now, want resources.Size, span resourc
 		return g.Problem.Price(shape.Max(want).Minus(want)) + shortfallWeight*g.Problem.Price(want.Max(shape).Minus(shape))
 	}
 	best, least := now, distance(now)
-	if !vm.CPU.Holds(now.CPU) || !vm.Memory.Holds(now.Memory) {
+	if !vm.Allows(now) {
 		least = math.Inf(1)
 	}
 	for _, shape := range vm.Shapes {
-		if span.Holds(shape) && vm.CPU.Holds(shape.CPU) && vm.Memory.Holds(shape.Memory) && distance(shape) < least {
+		if span.Holds(shape) && vm.Allows(shape) && distance(shape) < least {
 			best, least = shape, distance(shape)
 		}
 	}

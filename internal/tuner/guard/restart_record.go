@@ -77,7 +77,7 @@ func (g *Guard) rememberRestarts(next tuner.Config) {
 		if to.CPU > from.CPU {
 			record.Grown = g.Seen.Time
 		}
-		if g.restarts(vm.Name, to) {
+		if g.Seen.Restarts(vm.Name, to) {
 			saving := g.Problem.Price(to) < g.Problem.Price(from)
 			record.Restarts.ask(g.Seen.Time, tuner.Knob{Name: vm.Name}, saving)
 			if saving {

@@ -5,28 +5,21 @@ import (
 	"slices"
 	"time"
 
-	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/week"
 )
 
 // This file says when a VM may restart under the week's plan.
 
-func (g *Guard) restarts(vm string, size resources.Size) bool {
-	limits, limited := g.Seen.Limits[vm]
-	return limited && !limits.Live.Holds(size)
-}
-
 // mayRestart reports whether a VM may be restarted now for more than a saving. A rescue and an undo need only the window.
 func (g *Guard) mayRestart(vm string) bool {
 	if g.week[vm] == nil || !g.Seen.MayRestart {
 		return g.Seen.MayRestart
 	}
-	undoing := slices.ContainsFunc(g.tenants[vm], func(app tuner.App) bool { return g.Undoing(app.Name) })
-	if undoing || g.OutOfMemory(vm) {
+	if g.undoingOn(vm) || g.OutOfMemory(vm) {
 		return true
 	}
-	return !g.restartedInWindow(vm) && (g.ranOut(vm) || g.suffers(vm) || g.busy(vm) == "")
+	return !g.restartedInWindow(vm) && (g.memoryFull(vm) || g.suffers(vm) || g.whyBusy(vm) == "")
 }
 
 func (g *Guard) restartedInWindow(vm string) bool {
@@ -42,8 +35,8 @@ func (g *Guard) nextSaving(vm string) time.Time {
 	return time.Time{}
 }
 
-// barsSaving says why a VM is not to be restarted for a saving now, the window aside, or is empty.
-func (g *Guard) barsSaving(vm string) string {
+// whyNoSaving says why a VM is not to be restarted for a saving now, the window aside, or is empty.
+func (g *Guard) whyNoSaving(vm string) string {
 	switch next := g.nextSaving(vm); {
 	case g.Seen.Time.Before(next):
 		return "it is restarted for a saving at most once a week, so not before " + g.clock(next)
@@ -52,7 +45,7 @@ func (g *Guard) barsSaving(vm string) string {
 	case g.restartedInWindow(vm):
 		return "it has been restarted in this window already, so it waits for the next"
 	}
-	if why := g.unsettled(vm); why != "" {
+	if why := g.whyNoRestart(vm); why != "" {
 		return "its restart waits: " + why
 	}
 	return ""
@@ -71,30 +64,30 @@ func (g *Guard) SavesAnyway(vm string) bool {
 	return !slow(g.vms[vm], g.Seen) || advised.Max(now) != advised
 }
 
-// unsettled says why this is no moment to take memory from a VM or to restart it, or is empty.
-func (g *Guard) unsettled(vm string) string { return cmp.Or(g.troubled(vm), g.busy(vm)) }
+// whyNoRestart says why this is no moment to take memory from a VM or to restart it, or is empty.
+func (g *Guard) whyNoRestart(vm string) string { return cmp.Or(g.whyNoShrink(vm), g.whyBusy(vm)) }
 
-// troubled says why a VM's applications cannot vouch for a shrink, or is empty.
-func (g *Guard) troubled(vm string) string {
-	if g.anyTenant(vm, tuner.Missed) && g.Problem.Goal != tuner.Utilization {
+// whyNoShrink says why a VM's applications cannot vouch for a shrink, or is empty.
+func (g *Guard) whyNoShrink(vm string) string {
+	if g.AnyApp(vm, tuner.Missed) && g.Problem.Goal != tuner.Utilization {
 		return "the SLO is missed"
 	}
 	if g.Disturbed(vm) {
 		return "a change is under way"
 	}
-	if slices.ContainsFunc(g.tenants[vm], g.blind) {
+	if slices.ContainsFunc(g.appsOn[vm], g.hidesUse) {
 		return "an application has no usable sample"
 	}
 	return g.Collapsed(vm)
 }
 
-// busy says why a restart would interrupt more than it must, or is empty.
-func (g *Guard) busy(vm string) string {
+// whyBusy says why a restart would interrupt more than it must, or is empty.
+func (g *Guard) whyBusy(vm string) string {
 	// jobGrace is how long a job that comes with the window gets to show itself.
 	const jobGrace = 20 * time.Minute
 	usual, usage, total := g.week[vm].Usual, g.Seen.Usage[vm], g.total(vm)
 	load, measured := g.throughput(vm)
-	if !measured && len(g.tenants[vm]) > 0 {
+	if !measured && len(g.appsOn[vm]) > 0 {
 		load = usual.Load
 	}
 	var cpu, memory float64
@@ -111,7 +104,7 @@ func (g *Guard) busy(vm string) string {
 		return "its use is unknown"
 	case usual.Job(cpu, memory, load, float64(g.vms[vm].Count())):
 		return "it uses more than usual, so a job may be running"
-	case usual.Busier(load) || len(g.tenants[vm]) == 0 && usual.BusierCPU(cpu):
+	case usual.Busier(load) || len(g.appsOn[vm]) == 0 && usual.BusierCPU(cpu):
 		return "it is busier than usual at this hour"
 	case jobHour && g.Seen.MayRestart && g.Seen.Time.Sub(g.Seen.WindowOpened) < jobGrace:
 		return "a job usually runs in this hour"
@@ -130,7 +123,7 @@ func (g *Guard) JobRuns(vm string) bool {
 // parameterMayRestart reports whether a parameter that needs a restart may be lowered now, and whether it may be
 // raised.
 func (g *Guard) parameterMayRestart(app string, p tuner.Parameter) (lower, raise bool) {
-	if may := g.mayRestart(p.VM); !may || g.week[p.VM] == nil || g.lacksEvidence(p.VM) == "" && g.barsSaving(p.VM) == "" {
+	if may := g.mayRestart(p.VM); !may || g.week[p.VM] == nil || g.missingEvidence(p.VM) == "" && g.whyNoSaving(p.VM) == "" {
 		return may, may
 	}
 	return g.cures(app, false), g.cures(app, !p.Unordered)

@@ -44,16 +44,16 @@ func TestAParameterRestartsForASavingOnceAWeekEvenAfterAMiss(t *testing.T) {
 	r.use("db", 0.2, 0.3)
 
 	for _, window := range []struct {
-		after      time.Duration
-		wish, want int64
+		after         time.Duration
+		desired, want int64
 	}{
-		{after: day, wish: 80, want: 80},
-		{after: day, wish: 60, want: 80},
-		{after: day, wish: 90, want: 90},
-		{after: 6 * day, wish: 60, want: 60},
+		{after: day, desired: 80, want: 80},
+		{after: day, desired: 60, want: 80},
+		{after: day, desired: 90, want: 90},
+		{after: 6 * day, desired: 60, want: 60},
 	} {
 		r.nextWindow(window.after)
-		r.step(healthy, set("threads", window.wish))
+		r.step(healthy, set("threads", window.desired))
 		r.wantValue("threads", window.want)
 	}
 }

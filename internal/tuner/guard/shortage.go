@@ -9,17 +9,6 @@ import (
 
 // This file grows a VM that is short of something now, whatever the strategy proposes and whatever is known of its past.
 
-const (
-	// Full is the utilisation at which a CPU or a memory no longer shows how much is asked of it.
-	Full = 0.95
-	// saturated is the CPU utilisation that counts toward one-way growth even while the SLO is met.
-	saturated = 0.85
-	// sustained is how many intervals in a row make saturation more than a burst.
-	sustained = 3
-	// comfortable is the CPU utilisation that growth under an SLO aims at.
-	comfortable = 0.75
-)
-
 // shortage is the least size that a VM should have at once. It is zero for a resource that is not short.
 type shortage struct {
 	size   resources.Size
@@ -57,7 +46,7 @@ func (g *Guard) findShortage(vm tuner.VM, record *vmRecord) shortage {
 
 // longestMiss is the longest run of misses among a VM's applications, and whether any of them loses requests.
 func (g *Guard) longestMiss(vm string) (run int, failing bool) {
-	for _, app := range g.tenants[vm] {
+	for _, app := range g.appsOn[vm] {
 		if g.verdicts[app.Name] == tuner.Missed {
 			run = max(run, g.state.Apps.Recall(app.Name).Misses.inARow())
 			failing = failing || app.SLO.FailureStrain(g.Seen.Apps[app.Name]) > 1
@@ -67,7 +56,7 @@ func (g *Guard) longestMiss(vm string) (run int, failing bool) {
 }
 
 func (g *Guard) suffers(vm string) bool {
-	return slices.ContainsFunc(g.tenants[vm], func(app tuner.App) bool { return g.Suffers(app.Name) })
+	return slices.ContainsFunc(g.appsOn[vm], func(app tuner.App) bool { return g.Suffers(app.Name) })
 }
 
 func joined(a, b string) string {

@@ -144,7 +144,7 @@ func (g *Guard) trialOf(app tuner.App, next tuner.Config) trial {
 	}
 	for _, name := range app.VMs {
 		if before := now.VMs[name]; before != next.VMs[name] {
-			change.addVM(name, before, g.restarts(name, next.VMs[name]))
+			change.addVM(name, before, g.Seen.Restarts(name, next.VMs[name]))
 		}
 	}
 	return change

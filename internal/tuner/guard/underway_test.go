@@ -23,9 +23,9 @@ func (r *rig) pending(knobs ...tuner.Knob) {
 }
 
 // next is step, one interval later.
-func (r *rig) next(sample tuner.Sample, wishes ...wish) tuner.Decision {
+func (r *rig) next(sample tuner.Sample, changes ...change) tuner.Decision {
 	r.seen.Time = r.seen.Time.Add(r.problem.Interval)
-	decision := r.step(sample, wishes...)
+	decision := r.step(sample, changes...)
 	r.seen.Unmade = nil
 	return decision
 }

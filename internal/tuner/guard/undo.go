@@ -8,13 +8,6 @@ import (
 	"cotuner.io/cotuner/internal/tuner"
 )
 
-const (
-	// worse is the factor by which an application that already misses its SLO must decline to be hurt.
-	worse = 1.3
-	// busier is the rise in load that explains a miss better than a parameter's change does.
-	busier = 1.12
-)
-
 type appRecord struct {
 	// Strain, Load and Served are from the last interval with answered requests.
 	Served float64 `json:"served,omitempty"`
@@ -52,6 +45,11 @@ type undo struct {
 // strategy proposes, what hurt then returns, and the application's VMs do not shrink.
 func (g *Guard) Undoing(app string) bool { return g.undo[app] != nil }
 
+// undoingOn reports whether any application on a VM is Undoing.
+func (g *Guard) undoingOn(vm string) bool {
+	return slices.ContainsFunc(g.appsOn[vm], func(app tuner.App) bool { return g.Undoing(app.Name) })
+}
+
 // Restores is the value that an undo returns a parameter to, if there is one.
 func (g *Guard) Restores(app, parameter string) (int64, bool) {
 	return g.undo[app].parameter(parameter)
@@ -74,7 +72,7 @@ func (g *Guard) judge(app tuner.App) {
 	}
 	landed, unfinished := g.takeLanded(app, record), g.takeUnfinished(app, record)
 	record.Down = sample.Silent && (record.Down || landed != nil)
-	if g.unasked(app, sample) {
+	if g.idle(app, sample) {
 		if !record.Down {
 			g.verdicts[app.Name] = tuner.Idle
 			return
@@ -94,7 +92,7 @@ func (g *Guard) judge(app tuner.App) {
 	if strain > 1 {
 		g.verdicts[app.Name] = tuner.Missed
 		if !g.Seen.Passive && (g.Problem.Goal != tuner.Utilization || sample.Silent) {
-			g.blame(app, record, landed, unfinished)
+			g.undoIfHurt(app, record, landed, unfinished)
 		}
 	}
 	g.learn(app, record, landed)
@@ -127,13 +125,13 @@ func (g *Guard) findCause(app tuner.App, record *appRecord, landed *trial) {
 	}
 }
 
-// unasked reports whether an application is silent with no sign that anything is wrong.
-func (g *Guard) unasked(app tuner.App, s tuner.Sample) bool {
-	return s.Silent && s.Offered == 0 && s.ErrorRatio == 0 && !slices.ContainsFunc(app.VMs, g.ranOut)
+// idle reports whether an application is silent with no sign that anything is wrong.
+func (g *Guard) idle(app tuner.App, s tuner.Sample) bool {
+	return s.Silent && s.Offered == 0 && s.ErrorRatio == 0 && !slices.ContainsFunc(app.VMs, g.memoryFull)
 }
 
-// blame decides whether a miss undoes the last change.
-func (g *Guard) blame(app tuner.App, record *appRecord, landed *trial, unfinished undo) {
+// undoIfHurt decides whether a miss undoes the last change.
+func (g *Guard) undoIfHurt(app tuner.App, record *appRecord, landed *trial, unfinished undo) {
 	sample := g.Seen.Apps[app.Name]
 	switch {
 	case landed != nil && landed.Restart && !sample.Silent && !slices.ContainsFunc(app.VMs, g.shortOfMemory):
@@ -163,7 +161,7 @@ func (r *appRecord) hurtBy(slo tuner.SLO, s tuner.Sample) bool {
 	if r.Strain <= 1 || s.Silent {
 		return true
 	}
-	return slo.Strain(s) > worse*r.Strain && served(s) < busier*r.Served
+	return slo.Strain(s) > worse*r.Strain && served(s) < Busier*r.Served
 }
 
 func (g *Guard) shortOfMemory(vm string) bool {
@@ -181,8 +179,8 @@ func (g *Guard) takeBack(app tuner.App, hurt *trial, before *appRecord) {
 		reason: fmt.Sprintf("undo: %s after the last change, from %.0f%% of the SLO before it", Describe(app.SLO, sample), 100*before.Strain),
 	}
 	// Quick failures raise throughput too, so with them only offered load shows that more was asked.
-	busy := sample.Load() > busier*before.Load && !sample.Silent && (!back.urgent || sample.Offered > 0)
-	if !busy {
+	busier := sample.Load() > Busier*before.Load && !sample.Silent && (!back.urgent || sample.Offered > 0)
+	if !busier {
 		back.parameters = hurt.Parameters
 	}
 	for name, before := range back.parameters {
@@ -192,7 +190,7 @@ func (g *Guard) takeBack(app tuner.App, hurt *trial, before *appRecord) {
 	}
 	for name, size := range hurt.VMs {
 		now := g.Seen.Config.VMs[name]
-		if busy && !g.shortOfMemory(name) {
+		if busier && !g.shortOfMemory(name) {
 			size.Memory = min(size.Memory, now.Memory)
 		}
 		if now.Max(size) != now {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"cotuner.io/cotuner/internal/tuner/guard"
 	"cotuner.io/cotuner/internal/tuner/noise"
 )
 
@@ -23,8 +24,8 @@ type cache struct {
 
 const (
 	convincing = 6
-	// Memory is roomy below one share in use, full above another and brimming above a third.
-	roomy, full, brimming = 0.82, 0.88, 0.96
+	// Memory is roomy below one share in use, and tight above another.
+	roomy, tight = 0.82, 0.88
 )
 
 // Cached reports whether a VM's memory use has proved to be a cache.
@@ -38,7 +39,7 @@ func (m *Model) watchCache(v int, share float64, met bool) bool {
 		c.Signs -= 2
 	case met:
 		c.Signs += m.cacheSigns(v, share)
-	case !c.Met && share >= brimming && m.app.SLO.FailureStrain(m.now.Sample) == 0:
+	case !c.Met && share >= guard.Brimming && m.app.SLO.FailureStrain(m.now.Sample) == 0:
 		// Full memory during a miss is a shortage, unless the application has never been seen otherwise.
 		c.Signs += 2
 	}
@@ -58,16 +59,16 @@ func (m *Model) cacheSigns(v int, share float64) int {
 	spare := size - m.now.Needs[v]
 	similar := c.Size > 0 && size >= c.Size && math.Abs(math.Log(m.now.Load/c.Load)) < similarLoad && slices.Equal(c.Values, m.now.Values)
 	filling := similar && size > c.Size
-	refilled := filling && share >= full && float64(spare) > grown*float64(c.Spare)
-	if refilled || share >= full && !similar {
+	refilled := filling && share >= tight && float64(spare) > grown*float64(c.Spare)
+	if refilled || share >= tight && !similar {
 		c.Size, c.Spare, c.Load, c.Values = size, spare, noise.Round(m.now.Load), append([]int64(nil), m.now.Values...)
 	}
 	switch {
-	case share >= brimming && m.state.Clock == 1:
+	case share >= guard.Brimming && m.state.Clock == 1:
 		return convincing
 	case refilled:
 		return convincing / 2
-	case share >= brimming:
+	case share >= guard.Brimming:
 		return 2
 	case filling:
 		return 0

@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// chain moves a world through the posterior by the Metropolis rule.
+// chain moves a posterior sample through the posterior by the Metropolis rule.
 type chain struct {
 	terms   []term
 	columns [][][]float64
@@ -16,8 +16,8 @@ type chain struct {
 	pull   []float64
 	random *rand.Rand
 
-	world *world
-	// delays is the world's prediction for each sample, and trial that of a proposal.
+	posteriorSample *posteriorSample
+	// delays is the posterior sample's prediction for each sample, and trial that of a proposal.
 	delays, trial []float64
 	fit           float64
 }
@@ -40,10 +40,10 @@ func (m *Model) newChain(random *rand.Rand) *chain {
 	return c
 }
 
-// improve spends a fixed amount of work on a world.
-func (c *chain) improve(w *world, effort int) {
+// improve spends a fixed amount of work on a posterior sample.
+func (c *chain) improve(w *posteriorSample, effort int) {
 	const work, overhead = 2000, 12
-	c.world = w
+	c.posteriorSample = w
 	for i := range c.delays {
 		c.delays[i] = w.base
 	}
@@ -51,7 +51,7 @@ func (c *chain) improve(w *world, effort int) {
 		c.accumulate(c.delays, j, p, 1)
 	}
 	c.fit = c.logLikelihood(c.delays)
-	c.blame()
+	c.findCause()
 
 	for range effort * work / (len(c.targets) + overhead) {
 		if j := c.random.IntN(len(c.terms) + 1); j < len(c.terms) {
@@ -63,18 +63,18 @@ func (c *chain) improve(w *world, effort int) {
 	w.fit = c.fit
 }
 
-// replaceRefuted restarts the worlds that are stuck with a poor fit from ones that fit well.
-func (c *chain) replaceRefuted(worlds []world) {
+// replaceRefuted restarts the posterior samples that are stuck with a poor fit from ones that fit well.
+func (c *chain) replaceRefuted(posterior []posteriorSample) {
 	const tolerated = 6
-	ranked := slices.Clone(worlds)
-	slices.SortStableFunc(ranked, func(a, b world) int { return cmp.Compare(b.fit, a.fit) })
+	ranked := slices.Clone(posterior)
+	slices.SortStableFunc(ranked, func(a, b posteriorSample) int { return cmp.Compare(b.fit, a.fit) })
 	limit := ranked[len(ranked)/8].fit - tolerated
-	ranked = slices.DeleteFunc(ranked, func(w world) bool { return w.fit < limit })
-	for i := range worlds {
-		if worlds[i].fit < limit {
-			worlds[i] = ranked[c.random.IntN(len(ranked))]
-			worlds[i].parts = slices.Clone(worlds[i].parts)
-			c.improve(&worlds[i], 1)
+	ranked = slices.DeleteFunc(ranked, func(w posteriorSample) bool { return w.fit < limit })
+	for i := range posterior {
+		if posterior[i].fit < limit {
+			posterior[i] = ranked[c.random.IntN(len(ranked))]
+			posterior[i].parts = slices.Clone(posterior[i].parts)
+			c.improve(&posterior[i], 1)
 		}
 	}
 }
@@ -117,12 +117,12 @@ func (c *chain) logLikelihood(delays []float64) float64 {
 // replace fills trial with the delays that another part would give.
 func (c *chain) replace(j int, p part) {
 	copy(c.trial, c.delays)
-	c.accumulate(c.trial, j, c.world.parts[j], -1)
+	c.accumulate(c.trial, j, c.posteriorSample.parts[j], -1)
 	c.accumulate(c.trial, j, p, 1)
 }
 
 func (c *chain) moveTerm(j int) {
-	t, old := c.terms[j], c.world.parts[j]
+	t, old := c.terms[j], c.posteriorSample.parts[j]
 	var next part
 	var odds float64
 	switch move := c.random.Float64(); {
@@ -150,14 +150,14 @@ func (c *chain) moveTerm(j int) {
 		shift = dot(c.pull, c.delays) - dot(c.pull, c.trial)
 	}
 	if c.accept(shift, odds) {
-		c.world.parts[j] = next
+		c.posteriorSample.parts[j] = next
 	}
 }
 
 func (c *chain) moveBase() {
 	factor := c.stride() / 2
 	copy(c.trial, c.delays)
-	c.accept(c.world.base*(math.Exp(factor)-1), factor)
+	c.accept(c.posteriorSample.base*(math.Exp(factor)-1), factor)
 }
 
 // stride mixes small steps with large ones, since one sample leaves much room and forty leave little.
@@ -168,12 +168,12 @@ func (c *chain) stride() float64 {
 // accept shifts the base under trial, and takes both by the Metropolis rule.
 func (c *chain) accept(shift, odds float64) bool {
 	const leastBase = 1e-4
-	base := c.world.base + shift
+	base := c.posteriorSample.base + shift
 	if base < leastBase {
 		return false
 	}
 	if shift != 0 {
-		before, after := math.Log(c.world.base), math.Log(base)
+		before, after := math.Log(c.posteriorSample.base), math.Log(base)
 		odds += logBase.logDensity(after) - after - logBase.logDensity(before) + before
 		for i := range c.trial {
 			c.trial[i] += shift
@@ -183,14 +183,14 @@ func (c *chain) accept(shift, odds float64) bool {
 	if odds += fit - c.fit; odds < 0 && -odds > c.random.ExpFloat64() {
 		return false
 	}
-	c.world.base, c.fit, c.delays, c.trial = base, fit, c.trial, c.delays
+	c.posteriorSample.base, c.fit, c.delays, c.trial = base, fit, c.trial, c.delays
 	return true
 }
 
-// blame looks for the cause of a sample that is far slower than the world expects, since a random walk
+// findCause looks for the cause of a sample that is far slower than the posterior sample expects, since a random walk
 // would take many intervals to find it. It draws causes that are just large enough, and picks one of them,
 // or none, by prior and likelihood.
-func (c *chain) blame() {
+func (c *chain) findCause() {
 	const suspects, surprise = 40, 2.5
 	odd, worst := absent, surprise*surprise/freedom
 	for i, t := range c.targets {
@@ -206,10 +206,10 @@ func (c *chain) blame() {
 	}
 	want := c.targets[odd]
 	sd := math.Sqrt(1 / (freedom * want.weight))
-	culprit, cause, total := absent, part{}, 0.5
+	chosen, cause, total := absent, part{}, 0.5
 	for range suspects {
 		j := c.random.IntN(len(c.terms))
-		t, old := c.terms[j], c.world.parts[j]
+		t, old := c.terms[j], c.posteriorSample.parts[j]
 		shape := t.drawShape(c.random)
 		unit := c.columns[j][shape][odd]
 		if unit < 1e-100 {
@@ -227,12 +227,12 @@ func (c *chain) blame() {
 		prior := t.presence * math.Exp(t.anchor.logDensity(next.anchor)) / (t.anchor.sd * math.Sqrt(2*math.Pi)) * width / steepness
 		weight := prior * math.Exp(min(c.logLikelihood(c.trial)-c.fit, 100)) * float64(len(c.terms)) / suspects
 		if total += weight; c.random.Float64()*total < weight {
-			culprit, cause = j, next
+			chosen, cause = j, next
 		}
 	}
-	if culprit != absent {
-		c.replace(culprit, cause)
-		c.world.parts[culprit] = cause
+	if chosen != absent {
+		c.replace(chosen, cause)
+		c.posteriorSample.parts[chosen] = cause
 		c.delays, c.trial = c.trial, c.delays
 		c.fit = c.logLikelihood(c.delays)
 	}

@@ -6,24 +6,25 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"cotuner.io/cotuner/internal/tuner/guard"
 	"cotuner.io/cotuner/internal/tuner/noise"
 )
 
-// latencyState is the worlds' explanations of response time, kept so that sampling goes on where it stopped.
+// latencyState is the posterior samples' explanations of response time, kept so that sampling goes on where it stopped.
 type latencyState struct {
-	// Layout identifies the terms and their priors. When it changes, the worlds are drawn afresh from the samples.
+	// Layout identifies the terms and their priors. When it changes, the posterior samples are drawn afresh from the samples.
 	Layout uint32 `json:"layout,omitempty"`
 	// Reference is the load at which anchors hold.
 	Reference float64 `json:"reference,omitempty"`
-	// Worlds has a row for each world: its base, then the shape and the anchor of each term, in thousandths.
-	Worlds [][]int32 `json:"worlds,omitempty"`
+	// PosteriorSamples has a row for each posterior sample: its base, then the shape and the anchor of each term, in thousandths.
+	PosteriorSamples [][]int32 `json:"worlds,omitempty"`
 	// Missing counts the intervals in a row that missed the SLO.
 	Missing int `json:"missing,omitempty"`
 }
 
 const absent = -1
 
-// part is a term in one world.
+// part is a term in one posterior sample.
 type part struct {
 	shape  int
 	anchor float64
@@ -31,7 +32,7 @@ type part struct {
 	size float64
 }
 
-type world struct {
+type posteriorSample struct {
 	base  float64
 	parts []part
 	// fit is the logarithm of the likelihood.
@@ -69,19 +70,19 @@ func (m *Model) fitLatency(random *rand.Rand) {
 	if state.Missing = min(state.Missing+1, longMiss); m.app.SLO.Strain(m.now.Sample) <= 1 {
 		state.Missing = 0
 	}
-	fresh := m.layout() != state.Layout || len(state.Worlds) != Worlds || math.Abs(math.Log(m.now.Load/state.Reference)) > farLoad
+	fresh := m.layout() != state.Layout || len(state.PosteriorSamples) != PosteriorSamples || math.Abs(math.Log(m.now.Load/state.Reference)) > farLoad
 	if fresh {
 		state.Layout, state.Reference = m.layout(), noise.Round(m.now.Load)
 	}
 
 	c := m.newChain(random)
-	m.worlds = make([]world, Worlds)
-	for i := range m.worlds {
-		w := &m.worlds[i]
+	m.posterior = make([]posteriorSample, PosteriorSamples)
+	for i := range m.posterior {
+		w := &m.posterior[i]
 		if !fresh {
-			*w = m.decode(state.Worlds[i])
+			*w = m.decode(state.PosteriorSamples[i])
 			if state.Missing > 1 && state.Missing <= reopened && i%4 == state.Missing%4 {
-				// While the SLO is missed, some worlds must look for a cause that tuning can cure.
+				// While the SLO is missed, some posterior samples must look for a cause that tuning can cure.
 				w.base, w.parts[0] = min(w.base, math.Exp(logBase.mean)), part{shape: absent}
 			}
 			c.improve(w, 1+min(state.Missing, 1))
@@ -94,10 +95,10 @@ func (m *Model) fitLatency(random *rand.Rand) {
 		const burnIn = 4
 		c.improve(w, burnIn)
 	}
-	c.replaceRefuted(m.worlds)
-	state.Worlds = make([][]int32, Worlds)
-	for i, w := range m.worlds {
-		state.Worlds[i] = encode(w)
+	c.replaceRefuted(m.posterior)
+	state.PosteriorSamples = make([][]int32, PosteriorSamples)
+	for i, w := range m.posterior {
+		state.PosteriorSamples[i] = encode(w)
 	}
 }
 
@@ -112,7 +113,7 @@ func (m *Model) layout() uint32 {
 
 const thousandths = 1000
 
-func encode(w world) []int32 {
+func encode(w posteriorSample) []int32 {
 	row := []int32{int32(math.Round(thousandths * math.Log(w.base)))}
 	for _, p := range w.parts {
 		row = append(row, int32(p.shape), int32(math.Round(thousandths*p.anchor)))
@@ -120,15 +121,15 @@ func encode(w world) []int32 {
 	return row
 }
 
-func (m *Model) decode(row []int32) world {
-	w := world{base: math.Exp(float64(row[0]) / thousandths), parts: make([]part, len(m.terms))}
+func (m *Model) decode(row []int32) posteriorSample {
+	w := posteriorSample{base: math.Exp(float64(row[0]) / thousandths), parts: make([]part, len(m.terms))}
 	for i, t := range m.terms {
 		w.parts[i] = t.part(int(row[1+2*i]), float64(row[2+2*i])/thousandths)
 	}
 	return w
 }
 
-// target is what one sample demands of a world: a delay between low and high, give or take.
+// target is what one sample demands of a posterior sample: a delay between low and high, give or take.
 type target struct {
 	low, high float64
 	// weight is the inverse of the variance of the logarithm, over the likelihood's degrees of freedom.
@@ -137,7 +138,7 @@ type target struct {
 	repeats int
 }
 
-// freedom is the degrees of freedom of the Student likelihood, whose tails let a world dismiss an outlier.
+// freedom is the degrees of freedom of the Student likelihood, whose tails let a posterior sample dismiss an outlier.
 const freedom = 4
 
 // target reads a sample. In a jam the measured time depends on the clients, so it only bounds the delay, and
@@ -157,11 +158,11 @@ func (m *Model) target(i int, busiest, fullest float64) target {
 		usual = max(usual, m.state.Samples[len(m.state.Samples)-1].Time/m.unit*1.5)
 	}
 	switch {
-	case busiest > saturation-m.CPUNoise() || fullest > saturation && delay > 1:
+	case busiest > guard.Full-m.CPUNoise() || fullest > guard.Full && delay > 1:
 		t.low, t.high = 0, 1.2*delay
 		if delay > jammed || s.Failing {
 			t.high = largestDelay
-		} else if busiest > saturation-m.CPUNoise() {
+		} else if busiest > guard.Full-m.CPUNoise() {
 			t.low, misfit = delay/1.5, min(misfit, 2*bounding)
 		}
 	case s.Failing:

@@ -1,7 +1,7 @@
 // Package model learns how one application responds to its VMs, its parameters and its load.
 //
 // It knows nothing about a parameter but its range and its declared memory. What it has learnt is a set of
-// worlds: complete explanations of the samples, drawn from the posterior. Where the worlds agree the model
+// posterior samples: complete explanations of the samples, drawn from the posterior. Where the posterior samples agree the model
 // is sure, and where they differ a change is a risk or a chance.
 package model
 
@@ -13,11 +13,12 @@ import (
 
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/tuner/guard"
 	"cotuner.io/cotuner/internal/tuner/noise"
 )
 
-// Worlds is how many explanations are kept.
-const Worlds = 32
+// PosteriorSamples is how many explanations are kept.
+const PosteriorSamples = 32
 
 // The scatter of each measurement until it has been seen.
 const (
@@ -68,22 +69,22 @@ type Model struct {
 	state *State
 	now   Reading
 	// unit is the SLO's response time, in which all predicted times are given.
-	unit float64
-	axes []Axis
+	unit   float64
+	scales []Scale
 	// homes has the index of each parameter's VM, or -1.
 	homes []int
 	// distances has each sample's distance from the present.
 	distances   []float64
 	cpu, memory []*regression
 	terms       []term
-	worlds      []world
+	posterior   []posteriorSample
 }
 
 // Learn adds a reading to state and fits the model to all that state holds.
 func Learn(problem tuner.Problem, app tuner.App, state *State, now Reading) *Model {
 	m := &Model{app: app, state: state, now: now, unit: cmp.Or(app.SLO.ResponseTime, 1)}
 	for _, p := range app.Parameters {
-		m.axes = append(m.axes, NewAxis(p))
+		m.scales = append(m.scales, NewScale(p))
 		home := -1
 		for v, name := range app.VMs {
 			if name == p.VM {
@@ -106,8 +107,8 @@ func Learn(problem tuner.Problem, app tuner.App, state *State, now Reading) *Mod
 	return m
 }
 
-// Axes has the scale of each parameter.
-func (m *Model) Axes() []Axis { return m.axes }
+// Scales has the scale of each parameter.
+func (m *Model) Scales() []Scale { return m.scales }
 
 // TimeNoise is the standard deviation of the logarithm of a measured response time.
 func (m *Model) TimeNoise() float64 { return m.state.TimeNoise.Value(priorTimeNoise) }
@@ -124,7 +125,7 @@ func (m *Model) MemoryNoise() float64 { return m.state.MemoryNoise.Value(priorMe
 func (m *Model) Explored(k int) (proven, suspect float64) {
 	position := func(s sample) float64 {
 		busier := math.Log(m.now.Load / s.Served)
-		return m.axes[k].Position(s.Values[k]) + max(busier, busier/2)
+		return m.scales[k].Position(s.Values[k]) + max(busier, busier/2)
 	}
 	proven, suspect = math.Inf(1), math.Inf(-1)
 	for _, s := range m.state.Samples {
@@ -133,7 +134,7 @@ func (m *Model) Explored(k int) (proven, suspect float64) {
 		}
 	}
 	for _, s := range m.state.Samples {
-		saturated := slices.ContainsFunc(s.VMs, func(u use) bool { return u.CPU > 0.9*float64(u.Size[0]) })
+		saturated := slices.ContainsFunc(s.VMs, func(u use) bool { return u.CPU > guard.BottleneckCPU*float64(u.Size[0]) })
 		if s.Time > m.unit && !saturated && position(s) < proven {
 			suspect = max(suspect, position(s))
 		}
@@ -155,17 +156,17 @@ func pick(random *rand.Rand, count int, weight func(int) float64) int {
 	return count - 1
 }
 
-// Axis puts a parameter on a logarithmic scale, on which equal steps tend to have equal effects.
-type Axis struct {
+// Scale puts a parameter on a logarithmic scale, on which equal steps tend to have equal effects.
+type Scale struct {
 	tuner.Parameter
 	// offset makes the lowest value positive.
 	offset    float64
 	Low, High float64
 }
 
-// NewAxis returns the scale of a parameter.
-func NewAxis(p tuner.Parameter) Axis {
-	a := Axis{Parameter: p}
+// NewScale returns the scale of a parameter.
+func NewScale(p tuner.Parameter) Scale {
+	a := Scale{Parameter: p}
 	if p.Range.Min <= 0 {
 		a.offset = max(float64(p.Range.Max-p.Range.Min)/10, 1) - float64(p.Range.Min)
 	}
@@ -174,21 +175,21 @@ func NewAxis(p tuner.Parameter) Axis {
 }
 
 // Position is where a value lies on the scale.
-func (a Axis) Position(value int64) float64 { return math.Log(a.magnitude(value)) }
+func (a Scale) Position(value int64) float64 { return math.Log(a.magnitude(value)) }
 
-func (a Axis) magnitude(value int64) float64 { return max(float64(value)+a.offset, 0.5) }
+func (a Scale) magnitude(value int64) float64 { return max(float64(value)+a.offset, 0.5) }
 
 // Value is the value on the grid that is nearest to a position.
-func (a Axis) Value(position float64) int64 { return a.Range.Nearest(math.Exp(position) - a.offset) }
+func (a Scale) Value(position float64) int64 { return a.Range.Nearest(math.Exp(position) - a.offset) }
 
 // Free reports whether the parameter has more than one value to choose from.
-func (a Axis) Free() bool { return a.Range.Min < a.Range.Top() }
+func (a Scale) Free() bool { return a.Range.Min < a.Range.Top() }
 
 // mostChoices is how many choices of an unordered parameter are told apart.
 const mostChoices = 32
 
 // Choices are the values of an unordered parameter.
-func (a Axis) Choices() []int64 {
+func (a Scale) Choices() []int64 {
 	var values []int64
 	for value := a.Range.Min; value <= a.Range.Max && len(values) < mostChoices; value += max(a.Range.Step, 1) {
 		values = append(values, value)

@@ -6,8 +6,8 @@ import (
 	"cotuner.io/cotuner/internal/resources"
 )
 
-// Prospect is what one world expects of some parameter values at one load, before the VMs' sizes are known.
-type Prospect struct {
+// Prediction is what one posterior sample expects of some parameter values at one load, before the VMs' sizes are known.
+type Prediction struct {
 	// Delay is the part of the response time that no size changes, in SLOs.
 	Delay float64
 	VMs   []Demand
@@ -15,7 +15,7 @@ type Prospect struct {
 	overload float64
 }
 
-// Demand is a prospect's part for one VM.
+// Demand is a prediction's part for one VM.
 type Demand struct {
 	// CPU and Memory are the millicores and MiB in use. CPU is zero where it is not measured.
 	CPU, Memory float64
@@ -28,31 +28,31 @@ type Demand struct {
 	cachePower, blindPower int
 }
 
-// Predict returns a prospect for each load and, within it, each world. It reuses the storage of into.
-func (m *Model) Predict(into []Prospect, values []int64, loads ...float64) []Prospect {
+// Predict returns a prediction for each load and, within it, each posterior sample. It reuses the storage of into.
+func (m *Model) Predict(into []Prediction, values []int64, loads ...float64) []Prediction {
 	vms := len(m.app.VMs)
-	if len(into) != len(loads)*Worlds {
-		into = make([]Prospect, len(loads)*Worlds)
+	if len(into) != len(loads)*PosteriorSamples {
+		into = make([]Prediction, len(loads)*PosteriorSamples)
 		store := make([]Demand, len(into)*vms)
 		for i := range into {
 			into[i].VMs = store[i*vms : (i+1)*vms]
 		}
 	}
 	for i, load := range loads {
-		prospects := into[i*Worlds : (i+1)*Worlds]
-		m.predictUse(prospects, values, load)
-		m.predictDelay(prospects, values, load)
+		predictions := into[i*PosteriorSamples : (i+1)*PosteriorSamples]
+		m.predictUse(predictions, values, load)
+		m.predictDelay(predictions, values, load)
 	}
 	return into
 }
 
-func (m *Model) predictUse(prospects []Prospect, values []int64, load float64) {
+func (m *Model) predictUse(predictions []Prediction, values []int64, load float64) {
 	var cpuStore, memoryStore [32]float64
 	cpuFeatures := m.cpuFeatures(cpuStore[:], values, load)
 	for v := range m.app.VMs {
 		cpu, memory, load := m.cpu[v], m.memory[v], load/float64(m.now.Counts[v])
 		memoryFeatures, declared, need := m.memoryFeatures(memoryStore[:], v, values, load), m.declared(v, values), m.Need(v, values)
-		for w := range prospects {
+		for w := range predictions {
 			d := Demand{Memory: need}
 			if cpu.rows > 0 {
 				d.CPU = load * math.Exp(bounded(dot(cpu.draws[w], cpuFeatures)))
@@ -60,14 +60,14 @@ func (m *Model) predictUse(prospects []Prospect, values []int64, load float64) {
 			if memory.rows > 0 {
 				d.Memory = max(declared+memory.scale*dot(memory.draws[w], memoryFeatures), 1)
 			}
-			prospects[w].VMs[v] = d
+			predictions[w].VMs[v] = d
 		}
 	}
 }
 
-func (m *Model) predictDelay(prospects []Prospect, values []int64, load float64) {
-	for w := range prospects {
-		prospects[w].Delay = m.worlds[w].base
+func (m *Model) predictDelay(predictions []Prediction, values []int64, load float64) {
+	for w := range predictions {
+		predictions[w].Delay = m.posterior[w].base
 	}
 	for j, t := range m.terms {
 		if t.kind == choice && values[t.index] != t.value {
@@ -83,8 +83,8 @@ func (m *Model) predictDelay(prospects []Prospect, values []int64, load float64)
 		}
 		var units [16]float64
 		busier := math.Log(load / m.state.Latency.Reference)
-		for w := range prospects {
-			p := m.worlds[w].parts[j]
+		for w := range predictions {
+			p := m.posterior[w].parts[j]
 			if p.shape == absent {
 				continue
 			}
@@ -94,18 +94,18 @@ func (m *Model) predictDelay(prospects []Prospect, values []int64, load float64)
 			delay, power := min(p.size*units[p.shape], largestDelay), int(t.shapes[p.shape].steepness)
 			switch t.kind {
 			case queue:
-				d := &prospects[w].VMs[t.index]
+				d := &predictions[w].VMs[t.index]
 				d.Service, d.queueShape = delay*d.CPU/1000/load/m.unit, p.shape
 			case overload:
-				prospects[w].overload = delay
+				predictions[w].overload = delay
 			case blindCPU:
-				d := &prospects[w].VMs[t.index]
+				d := &predictions[w].VMs[t.index]
 				d.blind, d.blindPower = delay, power
 			case pageCache:
-				d := &prospects[w].VMs[t.index]
+				d := &predictions[w].VMs[t.index]
 				d.cache, d.cachePower = delay, power
 			default:
-				prospects[w].Delay += delay
+				predictions[w].Delay += delay
 			}
 		}
 	}
@@ -133,4 +133,4 @@ func over(x, base float64, power int) float64 {
 }
 
 // Overload is the delay, in SLOs, when the busiest CPU is asked for that share of its time.
-func (p *Prospect) Overload(busiest float64) float64 { return p.overload * excess(busiest) }
+func (p *Prediction) Overload(busiest float64) float64 { return p.overload * excess(busiest) }

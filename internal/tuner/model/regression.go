@@ -25,8 +25,8 @@ type regression struct {
 	// mean is the posterior's, and factor the Cholesky factor of its precision.
 	mean   []float64
 	factor blas64.Triangular
-	// draws has a weight vector for each world.
-	draws [Worlds][]float64
+	// draws has a weight vector for each posterior sample.
+	draws [PosteriorSamples][]float64
 }
 
 func newRegression(prior []belief) *regression {
@@ -73,11 +73,11 @@ func (r *regression) intercept() (mean, sd float64) {
 	return r.mean[0], math.Sqrt(dot(unit, unit))
 }
 
-// draw samples in opposite pairs, so that the worlds' mean is the posterior's.
+// draw samples in opposite pairs, so that the posterior samples' mean is the posterior's.
 func (r *regression) draw(random *rand.Rand) {
 	n := len(r.mean)
-	store := make([]float64, Worlds*n)
-	for w := 0; w < Worlds; w += 2 {
+	store := make([]float64, PosteriorSamples*n)
+	for w := 0; w < PosteriorSamples; w += 2 {
 		up, down := store[w*n:(w+1)*n], store[(w+1)*n:(w+2)*n]
 		for i := range up {
 			up[i] = random.NormFloat64()

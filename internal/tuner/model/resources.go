@@ -15,7 +15,7 @@ import (
 // cpuFeatures explain the logarithm of the CPU that a request takes.
 func (m *Model) cpuFeatures(into []float64, values []int64, load float64) []float64 {
 	into = append(into[:0], 1, math.Log(load/m.now.Load))
-	for k, a := range m.axes {
+	for k, a := range m.scales {
 		if a.Unordered {
 			into = a.appendChoices(into, values[k], m.now.Values[k])
 			continue
@@ -30,7 +30,7 @@ func (m *Model) cpuFeatures(into []float64, values []int64, load float64) []floa
 	return into
 }
 
-func (a Axis) appendChoices(into []float64, value, now int64) []float64 {
+func (a Scale) appendChoices(into []float64, value, now int64) []float64 {
 	for _, choice := range a.Choices() {
 		into = append(into, indicator(value == choice)-indicator(now == choice))
 	}
@@ -46,7 +46,7 @@ func indicator(holds bool) float64 {
 
 func (m *Model) cpuPrior(v int) []belief {
 	prior := []belief{{0, 30}, {-0.02, 0.08}}
-	for k, a := range m.axes {
+	for k, a := range m.scales {
 		reach := 1.0
 		if m.homes[k] != v {
 			reach = 0.6
@@ -74,7 +74,7 @@ func (m *Model) fitCPU(v int) *regression {
 			}
 			// A far costlier sample is in another regime, and says little about slopes in this one.
 			misfit := 0.005 + 0.02*m.distances[i] + 0.25*square(cost-present)
-			if m.squeezed(s, v) {
+			if m.shortOfMemory(s, v) {
 				misfit += 3
 			} else if s.Failing {
 				misfit += 0.03 + 0.3*indicator(s.Guessed)
@@ -86,8 +86,8 @@ func (m *Model) fitCPU(v int) *regression {
 	return r.solve()
 }
 
-// squeezed reports whether a guest was so short of memory that it may have burnt CPU on finding some.
-func (m *Model) squeezed(s sample, v int) bool {
+// shortOfMemory reports whether a guest was so short of memory that it may have burnt CPU on finding some.
+func (m *Model) shortOfMemory(s sample, v int) bool {
 	return s.VMs[v].Memory > (guard.MemoryFill+0.03)*s.VMs[v].memory() && s.Time > m.unit
 }
 
@@ -101,7 +101,7 @@ func square(x float64) float64 { return x * x }
 func (m *Model) memoryFeatures(into []float64, v int, values []int64, load float64) []float64 {
 	busier := bounded(load * float64(m.now.Counts[v]) / m.now.Load)
 	into = append(into[:0], 1, busier-1)
-	for k, a := range m.axes {
+	for k, a := range m.scales {
 		if a.Unordered {
 			into = a.appendChoices(into, values[k], m.now.Values[k])
 			continue
@@ -119,7 +119,7 @@ func (m *Model) memoryFeatures(into []float64, v int, values []int64, load float
 
 func (m *Model) memoryPrior(v int) []belief {
 	prior := []belief{{0, 30}, {0.15, 0.2}}
-	for k, a := range m.axes {
+	for k, a := range m.scales {
 		switch {
 		case a.Unordered:
 			for range a.Choices() {
@@ -138,7 +138,7 @@ func (m *Model) memoryPrior(v int) []belief {
 
 // declared is the memory that the application's parameters are declared to take in a VM.
 func (m *Model) declared(v int, values []int64) (total float64) {
-	for k, a := range m.axes {
+	for k, a := range m.scales {
 		if m.homes[k] == v {
 			total += a.MemoryPerUnit * float64(values[k])
 		}
@@ -149,7 +149,7 @@ func (m *Model) declared(v int, values []int64) (total float64) {
 // Need is the memory that a VM must have for its overhead and for every parameter in it.
 func (m *Model) Need(v int, values []int64) float64 {
 	need := float64(m.now.Needs[v])
-	for k, a := range m.axes {
+	for k, a := range m.scales {
 		if m.homes[k] == v {
 			need += a.Memory(values[k]) - a.Memory(m.now.Values[k])
 		}
@@ -219,7 +219,7 @@ func (m *Model) followShifts(latest sample) {
 	}
 	for v, u := range latest.VMs {
 		var cpuShift, memoryShift float64
-		if r := m.fitCPU(v); u.CPU > 0 && r.rows > 0 && !m.squeezed(latest, v) && (!latest.Failing || !latest.Guessed) {
+		if r := m.fitCPU(v); u.CPU > 0 && r.rows > 0 && !m.shortOfMemory(latest, v) && (!latest.Failing || !latest.Guessed) {
 			mean, sd := r.intercept()
 			if shift := math.Log(u.CPU*u.count()/latest.Served) - mean; math.Abs(shift) > surprise*math.Hypot(sd, m.CPUNoise()) {
 				cpuShift = shift

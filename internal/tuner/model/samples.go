@@ -11,8 +11,8 @@ const (
 	mostSamples = 40
 	// mostCount is how many intervals a sample averages over.
 	mostCount = 16
-	// sameLoad is the difference in the logarithm of the load within which intervals are averaged.
-	sameLoad = 0.04
+	// averagedLoad is the difference in the logarithm of the load within which intervals are averaged.
+	averagedLoad = 0.04
 )
 
 // sample is the mean of the intervals that ran one configuration at one load. The keys are short because
@@ -53,8 +53,8 @@ func (u use) memory() float64 { return float64(u.Size[1]) }
 // have always been as it is now.
 func (m *Model) alignColumns() {
 	s := m.state
-	names := make([]string, len(m.axes))
-	for k, a := range m.axes {
+	names := make([]string, len(m.scales))
+	for k, a := range m.scales {
 		names[k] = a.Name
 	}
 	if slices.Equal(names, s.Parameters) && slices.Equal(m.app.VMs, s.VMs) {
@@ -134,11 +134,11 @@ func (m *Model) newSample() sample {
 // distance is roughly the number of doublings that separate two samples.
 func (m *Model) distance(a, b sample) float64 {
 	sum := gap(a.Load, b.Load) * 4
-	for k, axis := range m.axes {
-		if axis.Unordered && a.Values[k] != b.Values[k] {
+	for k, scale := range m.scales {
+		if scale.Unordered && a.Values[k] != b.Values[k] {
 			sum++
 		} else {
-			sum += gap(axis.magnitude(a.Values[k]), axis.magnitude(b.Values[k]))
+			sum += gap(scale.magnitude(a.Values[k]), scale.magnitude(b.Values[k]))
 		}
 	}
 	for v := range a.VMs {
@@ -178,7 +178,7 @@ func (m *Model) store(latest sample) {
 }
 
 func (m *Model) same(old, latest sample) bool {
-	if !slices.Equal(old.Values, latest.Values) || gap(old.Load, latest.Load) > sameLoad*sameLoad {
+	if !slices.Equal(old.Values, latest.Values) || gap(old.Load, latest.Load) > averagedLoad*averagedLoad {
 		return false
 	}
 	for v, u := range old.VMs {
@@ -249,9 +249,9 @@ func (m *Model) mostRedundant() int {
 			nearest[i], nearest[j] = min(nearest[i], d), min(nearest[j], d)
 		}
 	}
-	worth := nearest[:len(samples)-protected]
-	for i := range worth {
-		worth[i] = (worth[i] + 0.05) * math.Sqrt(samples[i].Count) / (1 + float64(m.state.Clock-samples[i].Clock)/halfLife)
+	scores := nearest[:len(samples)-protected]
+	for i := range scores {
+		scores[i] = (scores[i] + 0.05) * math.Sqrt(samples[i].Count) / (1 + float64(m.state.Clock-samples[i].Clock)/halfLife)
 	}
-	return slices.Index(worth, slices.Min(worth))
+	return slices.Index(scores, slices.Min(scores))
 }

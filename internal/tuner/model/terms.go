@@ -1,9 +1,13 @@
 package model
 
-import "math"
+import (
+	"math"
 
-// A world explains response time as a base plus terms, none of them negative. Each term is one possible
-// cause of delay, which a world may leave out. It has one of a few shapes and an anchor, which says
+	"cotuner.io/cotuner/internal/tuner/guard"
+)
+
+// A posterior sample explains response time as a base plus terms, none of them negative. Each term is one possible
+// cause of delay, which a posterior sample may leave out. It has one of a few shapes and an anchor, which says
 // how large it is:
 //
 //	delay = anchored * exp(steepness * (anchor - position + elasticity * log(load)))
@@ -77,12 +81,12 @@ const cacheFloor = 256
 
 func (m *Model) listTerms() {
 	// With many parameters, each is less likely to matter.
-	matters := min(0.75, 0.15+2.4/float64(len(m.axes)+1))
+	matters := min(0.75, 0.15+2.4/float64(len(m.scales)+1))
 	m.terms = []term{
 		{kind: crowding, home: -1, shapes: crowdingShapes, presence: 0.3, anchor: belief{-1.5, 1}},
 		{kind: overload, home: -1, shapes: flatShape, presence: 1, anchor: belief{0.3 - math.Log(anchored), 0.8}},
 	}
-	for k, a := range m.axes {
+	for k, a := range m.scales {
 		half := (a.High - a.Low) / 2
 		switch {
 		case !a.Free():
@@ -108,7 +112,7 @@ func (m *Model) listTerms() {
 
 // position is where a parameter's value puts one of its terms.
 func (m *Model) position(t term, value int64) float64 {
-	a := m.axes[t.index]
+	a := m.scales[t.index]
 	centred := a.Position(value) - (a.Low+a.High)/2
 	if t.kind == tooHigh {
 		return -centred
@@ -122,12 +126,10 @@ func (s shape) unitDelay(position, busier float64) float64 {
 	return anchored * math.Exp(min(s.steepness*(s.elasticity*busier-position), largestExponent))
 }
 
-// saturation is the utilisation from which a queue's length is set by its clients, not by its server.
-const saturation = 0.95
-
 // waiting is the time on a CPU and in its queue, in units of the time that one core needs.
 func waiting(shape int, busy, cores float64) float64 {
-	busy = min(busy, saturation)
+	// At a full CPU the length of the queue is set by its clients, not by its server.
+	busy = min(busy, guard.Full)
 	switch shape {
 	case 0: // Any request may use any core.
 		return 1 + busy/(cores*(1-busy))

@@ -6,14 +6,14 @@ import (
 
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/tuner/guard"
 	"cotuner.io/cotuner/internal/tuner/noise"
 )
 
 const (
-	// The knee starts at firstKnee, and stays between the other two.
-	leastKnee, firstKnee, mostKnee = 0.5, 0.7, 0.9
-	// saturated is the utilisation at which a CPU no longer shows its work.
-	saturated = 0.95
+	// The knee, which is the highest CPU utilisation that meets the SLOs, starts at firstKnee and stays between
+	// leastKnee and mostKnee.
+	leastKnee, firstKnee, mostKnee = 0.5, guard.AssumedCPU, guard.BottleneckCPU
 	// firstBan is how many intervals a limit holds. It doubles each time that it is found again.
 	firstBan, longestBan = 240, 7680
 )
@@ -37,28 +37,28 @@ type limit struct {
 
 func (c *capacity) knee() float64 { return cmp.Or(c.Knee, firstKnee) }
 
-func (c *capacity) observe(e *entry) {
+func (c *capacity) observe(s *scaler) {
 	const rate, safety, regrown = 0.2, 1.1, 1.5
-	knee, used := c.knee(), *e.cpu
+	knee, used := c.knee(), *s.cpu
 	switch {
-	case e.followsBands():
-	case e.healthy:
+	case s.followsBands():
+	case s.healthy:
 		// Were all of the response time spent queueing for this CPU, it would grow as 1/(1-utilisation). So the SLO
 		// holds up to here at least. Only a miss lowers the knee: the tuner spends any slack on other things.
-		if safe := min(1-safety*e.strain*(1-used), mostKnee); safe > knee {
+		if safe := min(1-safety*s.strain*(1-used), mostKnee); safe > knee {
 			knee += rate * (safe - knee)
 		}
-	case e.suffering != nil && e.guard.Suffers(e.suffering.Name) && leastKnee <= used && used < knee:
+	case s.suffering != nil && s.guard.Suffers(s.suffering.Name) && leastKnee <= used && used < knee:
 		knee = (knee + used) / 2
 	}
 	c.Knee = noise.Round(knee)
 
 	l := &c.Limit
-	if l.Left = max(l.Left-1, 0); e.problem.Price(e.size) > regrown*e.problem.Price(l.Size) {
+	if l.Left = max(l.Left-1, 0); s.problem.Price(s.size) > regrown*s.problem.Price(l.Size) {
 		l.Left = 0
 	}
-	if e.healthy && l.Left > 0 {
-		l.Work = noise.Round(max(l.Work, e.work/float64(e.serving)))
+	if s.healthy && l.Left > 0 {
+		l.Work = noise.Round(max(l.Work, s.work/float64(s.serving)))
 	}
 }
 
@@ -69,36 +69,36 @@ func (c *capacity) restrict(work float64, size resources.Size) {
 }
 
 // aim is the utilisation to plan for.
-func (e *entry) aim() float64 {
-	band := e.problem.Bands.CPU
-	switch e.problem.Goal {
+func (s *scaler) aim() float64 {
+	band := s.problem.Bands.CPU
+	switch s.problem.Goal {
 	case tuner.Utilization:
 		return band.High
 	case tuner.Performance:
-		return min(e.past.Capacity.knee(), (band.Low+band.High)/2)
+		return min(s.past.Capacity.knee(), (band.Low+band.High)/2)
 	default:
-		return e.past.Capacity.knee()
+		return s.past.Capacity.knee()
 	}
 }
 
 // carries is the work that a machine with that much CPU is to take.
-func (e *entry) carries(cpu int64) float64 {
-	work := e.aim() * cores(cpu)
-	if l := e.past.Capacity.Limit; l.Left > 0 {
+func (s *scaler) carries(cpu int64) float64 {
+	work := s.aim() * cores(cpu)
+	if l := s.past.Capacity.Limit; l.Left > 0 {
 		return min(work, l.Work)
 	}
 	return work
 }
 
 // machines is how many it takes to carry work.
-func (e *entry) machines(work float64, cpu int64) int64 {
+func (s *scaler) machines(work float64, cpu int64) int64 {
 	const rounding = 1e-3
-	return max(int64(math.Ceil(work/e.carries(cpu)-rounding)), 1)
+	return max(int64(math.Ceil(work/s.carries(cpu)-rounding)), 1)
 }
 
 // readyFor is the work of a plan that the goal provides for. The bands are a margin of their own.
-func (e *entry) readyFor(p plan) float64 {
-	if e.followsBands() {
+func (s *scaler) readyFor(p plan) float64 {
+	if s.followsBands() {
 		return p.Expected
 	}
 	return p.High

@@ -31,23 +31,23 @@ func (f *footprint) slope() float64 {
 	return max((f.Covariance+doubt*f.Memory/work)/(f.Variance+doubt), 0)
 }
 
-func (e *entry) usedMemory() float64 { return *e.memory * float64(e.size.Memory) }
+func (s *scaler) usedMemory() float64 { return *s.memory * float64(s.size.Memory) }
 
-func (e *entry) outOfMemory() bool {
-	return e.suffering != nil && e.guard.OutOfMemory(e.vm.Name)
+func (s *scaler) outOfMemory() bool {
+	return s.suffering != nil && s.guard.OutOfMemory(s.vm.Name)
 }
 
-func (e *entry) learnFootprint() {
-	if e.healthy && e.memory != nil {
-		declared := float64(e.problem.MemoryNeeds(e.seen.Config)[e.vm.Name])
-		e.past.Footprint.observe(e.work/float64(e.serving), max(e.usedMemory()-declared, 0))
+func (s *scaler) learnFootprint() {
+	if s.healthy && s.memory != nil {
+		declared := float64(s.problem.MemoryNeeds(s.seen.Config)[s.vm.Name])
+		s.past.Footprint.observe(s.work/float64(s.serving), max(s.usedMemory()-declared, 0))
 	}
 }
 
 // memoryFor is what each of count machines needs for work, with headroom and with the tuner's next parameters.
-func (e *entry) memoryFor(count int64, work float64) int64 {
-	name := e.vm.Name
-	added := max(e.problem.MemoryNeeds(e.decision.Config)[name]-e.problem.MemoryNeeds(e.seen.Config)[name], 0)
-	taken := max(work/float64(count)-e.work/float64(e.serving), 0)
-	return int64((e.usedMemory() + float64(added) + e.past.Footprint.slope()*taken) / guard.MemoryFill)
+func (s *scaler) memoryFor(count int64, work float64) int64 {
+	name := s.vm.Name
+	added := max(s.problem.MemoryNeeds(s.decision.Config)[name]-s.problem.MemoryNeeds(s.seen.Config)[name], 0)
+	taken := max(work/float64(count)-s.work/float64(s.serving), 0)
+	return int64((s.usedMemory() + float64(added) + s.past.Footprint.slope()*taken) / guard.MemoryFill)
 }

@@ -31,65 +31,65 @@ type probe struct {
 }
 
 // canProbe reports whether the interval can start or judge a probe.
-func (e *entry) canProbe() bool {
-	return (e.measured || e.outOfMemory()) && !e.Frozen && !e.guard.Disturbed(e.vm.Name)
+func (s *scaler) canProbe() bool {
+	return (s.measured || s.outOfMemory()) && !s.Frozen && !s.guard.Disturbed(s.vm.Name)
 }
 
-func (p *probe) advance(e *entry) guard.Wish {
-	if !e.canProbe() {
-		return guard.Wish{}
+func (p *probe) advance(s *scaler) guard.DesiredCount {
+	if !s.canProbe() {
+		return guard.DesiredCount{}
 	}
-	arrived := p.From > 0 && e.serving > p.From
-	if e.suffering == nil {
-		return p.end(e, arrived)
+	arrived := p.From > 0 && s.serving > p.From
+	if s.suffering == nil {
+		return p.end(s, arrived)
 	}
-	if e.guard.Planned() && !e.guard.Suffers(e.suffering.Name) && !e.decision.Apps[e.suffering.Name].Elsewhere {
-		return guard.Wish{}
+	if s.guard.Planned() && !s.guard.Suffers(s.suffering.Name) && !s.decision.Apps[s.suffering.Name].Elsewhere {
+		return guard.DesiredCount{}
 	}
 	p.Misses, p.Rested = min(p.Misses+1, probeAfterMisses), min(p.Rested+1, probeAfterRest)
-	if e.tunerActs() {
+	if s.strategyActs() {
 		p.Rested = 0
 	}
 	// A server that refuses fewer requests may well answer more slowly.
-	failures := e.suffering.SLO.FailureStrain(e.seen.Apps[e.suffering.Name])
+	failures := s.suffering.SLO.FailureStrain(s.seen.Apps[s.suffering.Name])
 	switch {
-	case e.hot() || p.Futile || e.Booting > 0:
-		return guard.Wish{}
-	case arrived && e.strain > helped*p.Strain && failures >= helped*p.Failures:
+	case s.hot() || p.Futile || s.Booting > 0:
+		return guard.DesiredCount{}
+	case arrived && s.strain > helped*p.Strain && failures >= helped*p.Failures:
 		from := p.From
 		*p = probe{Futile: true, First: p.First}
-		return guard.Wish{Count: from, Reason: "undo: more machines did not help: " + e.describeMiss()}
+		return guard.DesiredCount{Count: from, Reason: "undo: more machines did not help: " + s.describeMiss()}
 	}
-	more, due := p.more(e)
+	more, due := p.more(s)
 	if !due && !arrived {
-		return guard.Wish{}
+		return guard.DesiredCount{}
 	}
-	p.First = cmp.Or(p.First, e.serving)
-	p.From, p.Strain, p.Failures = e.serving, e.strain, failures
+	p.First = cmp.Or(p.First, s.serving)
+	p.From, p.Strain, p.Failures = s.serving, s.strain, failures
 	return more
 }
 
 // end follows a miss. Under the week's plan the added machines go again, as noise or trouble elsewhere may have ended
 // by itself. If they were the cure, the guard brings them back at once, and they then stay.
-func (p *probe) end(e *entry, arrived bool) guard.Wish {
+func (p *probe) end(s *scaler, arrived bool) guard.DesiredCount {
 	from := cmp.Or(p.First, p.From)
 	*p = probe{}
 	switch {
-	case from > 0 && e.guard.Planned():
-		e.past.Trial = &trial{From: e.serving, Work: noise.Round(e.work)}
-		return guard.Wish{Count: from, Reason: "the miss is over; fewer machines show whether more were the cure"}
+	case from > 0 && s.guard.Planned():
+		s.past.Trial = &trial{From: s.serving, Work: noise.Round(s.work)}
+		return guard.DesiredCount{Count: from, Reason: "the miss is over; fewer machines show whether more were the cure"}
 	case arrived:
-		e.past.Capacity.restrict(deadBand*leastMargin*e.work/float64(e.serving), e.size)
+		s.past.Capacity.restrict(deadBand*leastMargin*s.work/float64(s.serving), s.size)
 	}
-	return guard.Wish{}
+	return guard.DesiredCount{}
 }
 
 // more is the count to try, and whether the tuner has had its turn.
-func (p *probe) more(e *entry) (more guard.Wish, due bool) {
-	if e.outOfMemory() {
-		return guard.Wish{Count: 2 * e.serving, Reason: e.describeMiss() + ", with memory full; trying whether more machines help"}, e.planned().Memory <= e.size.Memory
+func (p *probe) more(s *scaler) (more guard.DesiredCount, due bool) {
+	if s.outOfMemory() {
+		return guard.DesiredCount{Count: 2 * s.serving, Reason: s.describeMiss() + ", with memory full; trying whether more machines help"}, s.planned().Memory <= s.size.Memory
 	}
 	const stride = 4
-	reason := fmt.Sprintf("%s, with CPU at only %.0f%%; trying whether more machines help", e.describeMiss(), 100**e.cpu)
-	return guard.Wish{Count: e.serving + max(e.serving/stride, 1), Reason: reason}, p.Rested == probeAfterRest || p.Misses == probeAfterMisses
+	reason := fmt.Sprintf("%s, with CPU at only %.0f%%; trying whether more machines help", s.describeMiss(), 100**s.cpu)
+	return guard.DesiredCount{Count: s.serving + max(s.serving/stride, 1), Reason: reason}, p.Rested == probeAfterRest || p.Misses == probeAfterMisses
 }

@@ -1,6 +1,6 @@
-// Package replicas proposes how many machines of each entry run. The guard has the last word.
+// Package replicas proposes how many machines of each VM run. The guard has the last word.
 //
-// The count follows from the entry's total CPU work and from the largest size that a machine can take and give
+// The count follows from the VM's total CPU work and from the largest size that a machine can take and give
 // back. Neither depends on the size that the tuner picks, so the two cannot chase each other. Where added CPU
 // cannot be given back, replicas take the load first, and machines grow only once no more can be added.
 //
@@ -12,7 +12,7 @@ import (
 	"cotuner.io/cotuner/internal/tuner/guard"
 )
 
-// State is what is remembered of each group. Its zero value is a fresh start, and it survives encoding/json exactly.
+// State is what is remembered of each VM. Its zero value is a fresh start, and it survives encoding/json exactly.
 type State = tuner.ByName[learning]
 
 type learning struct {
@@ -37,7 +37,7 @@ type Options struct {
 // Scalable is the VMs whose number of machines is to be decided in one interval.
 type Scalable struct {
 	guard   *guard.Guard
-	entries []*entry
+	scalers []*scaler
 }
 
 // Review finds the scalable VMs, and keeps the strategy from doing with their sizes what their count is about to do.
@@ -45,14 +45,14 @@ func Review(g *guard.Guard, state *State) Scalable {
 	s := Scalable{guard: g}
 	for _, vm := range g.Problem.VMs {
 		if vm.Scaling != nil {
-			s.entries = append(s.entries, newEntry(g, vm, state.Recall(vm.Name)))
+			s.scalers = append(s.scalers, newScaler(g, vm, state.Recall(vm.Name)))
 		}
 	}
-	if len(s.entries) > 0 {
-		pools := g.Ledger()
-		for _, e := range s.entries {
+	if len(s.scalers) > 0 {
+		ledger := g.Ledger()
+		for _, e := range s.scalers {
 			e.forgetUnmade()
-			e.narrow(pools)
+			e.narrow(ledger)
 		}
 	}
 	return s
@@ -60,12 +60,12 @@ func Review(g *guard.Guard, state *State) Scalable {
 
 // Decide learns from the interval, and adds to a decision the counts that the guard grants.
 func (s Scalable) Decide(decision *tuner.Decision, options Options) {
-	if len(s.entries) == 0 {
+	if len(s.scalers) == 0 {
 		return
 	}
-	pools := s.guard.LedgerOf(decision.Config)
-	for _, e := range byWeight(s.entries) {
+	ledger := s.guard.LedgerOf(decision.Config)
+	for _, e := range byWeight(s.scalers) {
 		e.learn(decision, options)
-		e.decide(pools)
+		e.decide(ledger)
 	}
 }

@@ -118,7 +118,7 @@ func TestPassiveOnlyRecommends(t *testing.T) {
 	for _, frozen := range []bool{false, true} {
 		for _, serving := range []int64{3, 20} {
 			farm := replicastest.NewFarm(1, sim.Steady(1000))
-			farm.Serving, farm.Group.Frozen = serving, frozen
+			farm.Serving, farm.Scaling.Frozen = serving, frozen
 			farm.Disturb = func(_ int, seen *tuner.Observation) { seen.Passive = !frozen }
 			for _, now := range run(t, farm, 40)[10:] {
 				if count := now.Decision.Replicas[web].Count; count < 4 || count > 7 {
@@ -141,7 +141,7 @@ func TestRulesHoldWhateverHappens(t *testing.T) {
 		farm.Problem.Goal, farm.Noise = goals[seed%3], 0.2*random.Float64()
 		farm.Problem.VMs[0].Memory = resources.Range{Min: 1024, Max: 4096, Step: 256}
 		farm.Problem.Pools = []tuner.Pool{{Name: "budget", VMs: []string{web}, Capacity: resources.Size{CPU: 2000 + random.Int64N(12000), Memory: 4096 + random.Int64N(20000)}}}
-		farm.Group.Min, farm.Group.Max, farm.Group.Boot = 1+random.Int64N(3), 3+random.Int64N(8), random.IntN(5)
+		farm.Scaling.Min, farm.Scaling.Max, farm.Scaling.Boot = 1+random.Int64N(3), 3+random.Int64N(8), random.IntN(5)
 		var blind []bool
 		farm.Disturb = func(_ int, seen *tuner.Observation) {
 			fault := random.IntN(20)

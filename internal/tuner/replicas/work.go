@@ -3,6 +3,7 @@ package replicas
 import (
 	"slices"
 
+	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/history/forecast"
 	"cotuner.io/cotuner/internal/tuner/noise"
 )
@@ -22,7 +23,7 @@ const (
 	rampSpan = 3
 )
 
-// work tracks the cores that an entry is asked for.
+// work tracks the cores that a VM is asked for.
 type work struct {
 	Series forecast.Series `json:"series,omitzero"`
 	// History has the work of recent intervals, and Surprises its ratios to what was expected for them.
@@ -38,8 +39,8 @@ type plan struct {
 	High float64 `json:"high,omitempty"`
 }
 
-// outlook is the plan for the interval in which a machine that is started now would first serve.
-type outlook struct {
+// expectedWork is the plan for the interval in which a machine that is started now would first serve.
+type expectedWork struct {
 	plan
 
 	// until is the highest of the plans up to then, which a machine that is stopped now could not be back for.
@@ -50,17 +51,17 @@ type outlook struct {
 
 func (w *work) skip(lead int) {
 	w.Series.Skip()
-	w.Coming = appendBounded(w.Coming, plan{}, lead)
+	w.Coming = tuner.AppendRecent(w.Coming, plan{}, lead)
 }
 
-func (w *work) observe(now float64, lead int, options Options) outlook {
+func (w *work) observe(now float64, lead int, options Options) expectedWork {
 	now = noise.Round(max(now, idleWork))
 	if len(w.Coming) == lead && w.Coming[0].Expected > 0 {
-		w.Surprises = appendBounded(w.Surprises, noise.Round(min(now/w.Coming[0].Expected, mostMargin)), remembered)
+		w.Surprises = tuner.AppendRecent(w.Surprises, noise.Round(min(now/w.Coming[0].Expected, mostMargin)), remembered)
 	}
-	w.History = appendBounded(w.History, now, remembered)
+	w.History = tuner.AppendRecent(w.History, now, remembered)
 
-	o := outlook{plan: plan{Expected: now}, source: "present load"}
+	o := expectedWork{plan: plan{Expected: now}, source: "present load"}
 	if rise := w.rise(); rise > 0 {
 		o.Expected, o.source = now+float64(lead)*rise, "rising load"
 	}
@@ -75,7 +76,7 @@ func (w *work) observe(now float64, lead int, options Options) outlook {
 	o.High = max(least, min(quantile(w.Surprises, covered)*o.Expected, quantile(w.History, usual)))
 	o.plan = plan{Expected: noise.Round(o.Expected), High: noise.Round(o.High)}
 
-	w.Coming = appendBounded(w.Coming, o.plan, lead)
+	w.Coming = tuner.AppendRecent(w.Coming, o.plan, lead)
 	o.until = plan{Expected: now, High: now}
 	for _, p := range w.Coming {
 		o.until = plan{Expected: max(o.until.Expected, p.Expected), High: max(o.until.High, p.High)}
@@ -101,8 +102,4 @@ func quantile(values []float64, share float64) float64 {
 		return 0
 	}
 	return slices.Sorted(slices.Values(values))[int(share*float64(len(values)))]
-}
-
-func appendBounded[T any](values []T, value T, most int) []T {
-	return append(slices.Clone(values[max(len(values)+1-most, 0):]), value)
 }

@@ -29,13 +29,13 @@ var (
 	quickest = margin{busy: 0.6, aim: 0}
 )
 
-func (s *subject) planCPU(w work) cpuPlan {
+func (s *vmHistory) planCPU(w work) cpuPlan {
 	hourly := s.series(func(i int) float64 { return s.hours[i].PeakCPU })
 	if !slices.ContainsFunc(hourly, known) {
 		return cpuPlan{size: float64(s.size.CPU)}
 	}
 	plan := func(machines float64) cpuPlan {
-		if s.problem.Goal == tuner.Utilization || len(s.tenants) == 0 {
+		if s.problem.Goal == tuner.Utilization || len(s.apps) == 0 {
 			return s.byBands(hourly, machines)
 		}
 		return s.bySLO(w, machines)
@@ -53,7 +53,7 @@ func (s *subject) planCPU(w work) cpuPlan {
 }
 
 // byBands keeps the busy hours inside the band, and leaves room for the peaks that come back.
-func (s *subject) byBands(hourly []float64, machines float64) cpuPlan {
+func (s *vmHistory) byBands(hourly []float64, machines float64) cpuPlan {
 	const busyHours, full, tolerance = 0.95, 0.97, 0.85
 	means := s.series(func(i int) float64 { return s.hours[i].CPU })
 	high, days := s.problem.Bands.CPU.High, dailyPeaks(hourly)
@@ -68,12 +68,12 @@ func (s *subject) byBands(hourly []float64, machines float64) cpuPlan {
 }
 
 // coming is the highest figure that this hour of the day, or one next to it, has had.
-func (s *subject) coming(hourly []float64) float64 {
+func (s *vmHistory) coming(hourly []float64) float64 {
 	return highest(slices.Concat(sameHour(hourly, -1), sameHour(hourly, 0), sameHour(hourly, 1), last(hourly, 2)))
 }
 
 // bySLO gives requests what they need to meet the SLO at their peak, and jobs what they cannot do without.
-func (s *subject) bySLO(w work, machines float64) cpuPlan {
+func (s *vmHistory) bySLO(w work, machines float64) cpuPlan {
 	choice, limit := chosen, kept
 	if s.problem.Goal == tuner.Performance {
 		choice = quickest
@@ -89,7 +89,7 @@ func (s *subject) bySLO(w work, machines float64) cpuPlan {
 	expected := peak * w.growth
 	if slices.Contains(s.chronicMisses(), true) {
 		limit.aim = 1
-		if !s.rescued && !slices.ContainsFunc(s.tenants, tenant.countsLosses) {
+		if !s.rescued && !slices.ContainsFunc(s.apps, appHistory.countsLosses) {
 			expected *= unseen
 		}
 	}
@@ -105,7 +105,7 @@ func (s *subject) bySLO(w work, machines float64) cpuPlan {
 
 // forJobs is the size that the hours with a job need. A job may share its cores with requests and so take longer,
 // but only where that saves much, and only if a share that it cannot take from them is enough for the requests.
-func (s *subject) forJobs(w work, whole []float64, machines, forRequests float64) float64 {
+func (s *vmHistory) forJobs(w work, whole []float64, machines, forRequests float64) float64 {
 	const (
 		// A job's peak is measured with noise on top.
 		noise = 0.89
@@ -170,13 +170,13 @@ func (q queue) millicores(work float64) float64 {
 	return max(size, 1000*waiting, 1000*alone)
 }
 
-// queue takes the tenant with the least slack. Each of its VMs gets an equal part.
-func (s *subject) queue(w work, m margin) queue {
+// queue takes the application with the least slack. Each of its VMs gets an equal part.
+func (s *vmHistory) queue(w work, m margin) queue {
 	// A percentile of the response time suffers more from a queue than the mean does, up to about this much.
 	// The part that queues is still at most the share computing of the whole response time.
 	const tail, computing, leastSlack = 3, 0.7, 0.1
 	q := queue{busy: m.busy}
-	for _, t := range s.tenants {
+	for _, t := range s.apps {
 		service, usual := w.present.slope/1000, s.unqueued(t, w)
 		if usual == 0 || t.SLO.ResponseTime == 0 {
 			continue
@@ -191,9 +191,9 @@ func (s *subject) queue(w work, m margin) queue {
 	return q
 }
 
-// unqueued is a tenant's response time in its busiest good hours, less the wait for this VM's CPU. It is the higher
+// unqueued is an application's response time in its busiest good hours, less the wait for this VM's CPU. It is the higher
 // of that in the latest hours with the history's highest loads, and that of the application as it is now.
-func (s *subject) unqueued(t tenant, w work) float64 {
+func (s *vmHistory) unqueued(t appHistory, w work) float64 {
 	times := s.series(func(i int) float64 {
 		h := s.hours[i]
 		cores, used := h.HadCPU/1000, h.CPU/h.Count/1000

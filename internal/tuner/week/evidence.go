@@ -10,7 +10,7 @@ import (
 )
 
 // evidence says what a size rests on, as in "memory peak 26Gi, nightly at 01:00, over 21 days".
-func (s *subject) evidence(cpu cpuPlan, memory memoryPlan, measured time.Duration) string {
+func (s *vmHistory) evidence(cpu cpuPlan, memory memoryPlan, measured time.Duration) string {
 	const noticeablyMore = 1.05
 	var parts []string
 	if peak := highest(cpu.hourly); peak > 0 {
@@ -44,7 +44,7 @@ func (s *subject) evidence(cpu cpuPlan, memory memoryPlan, measured time.Duratio
 }
 
 // when says at what times a series comes near its peak. It is empty for one that is there most of the time.
-func (s *subject) when(hourly []float64) string {
+func (s *vmHistory) when(hourly []float64) string {
 	const near, mostDays = 0.9, 0.7
 	peak, zone := highest(hourly), cmp.Or(s.problem.Zone, time.UTC)
 	if quantile(hourly, 0.5) >= near*peak {

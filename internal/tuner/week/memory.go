@@ -34,19 +34,19 @@ type memoryPlan struct {
 	rising     bool
 }
 
-func (s *subject) planMemory(w work) memoryPlan {
+func (s *vmHistory) planMemory(w work) memoryPlan {
 	used := s.series(func(i int) float64 { return s.hours[i].Memory })
 	if !slices.ContainsFunc(used, known) {
 		return memoryPlan{size: float64(s.size.Memory)}
 	}
 	var p memoryPlan
-	if len(s.tenants) > 0 {
+	if len(s.apps) > 0 {
 		p = s.byLoad(used, w)
 	} else {
 		p = s.byCPU(used)
 	}
 	peak := highest(p.hourly)
-	if band := s.problem.Bands.Memory; s.problem.Goal == tuner.Utilization || len(s.tenants) == 0 {
+	if band := s.problem.Bands.Memory; s.problem.Goal == tuner.Utilization || len(s.apps) == 0 {
 		p.size, p.least = max(p.size, peak/band.Middle()), max(p.least, peak/band.High)
 	}
 	if leak := leaking(p.hourly); leak > 0 {
@@ -63,7 +63,7 @@ func (s *subject) planMemory(w work) memoryPlan {
 }
 
 // byCPU is byLoad for a VM whose load is not measured, so that its CPU use stands for it.
-func (s *subject) byCPU(used []float64) memoryPlan {
+func (s *vmHistory) byCPU(used []float64) memoryPlan {
 	// The busiest tenth of the hours may be jobs, which do not surge.
 	const ordinary, busiest = 0.9, 1.15
 	cpu := s.series(func(i int) float64 { return s.hours[i].PeakCPU / s.fewest(i) })
@@ -85,7 +85,7 @@ func (s *subject) byCPU(used []float64) memoryPlan {
 
 // byLoad replays each hour on the application as it is now: its load as it was and in a surge, with whatever else
 // took memory then.
-func (s *subject) byLoad(used []float64, w work) memoryPlan {
+func (s *vmHistory) byLoad(used []float64, w work) memoryPlan {
 	load := s.series(func(i int) float64 { return s.peakLoad[i] * w.credible[i] / s.fewest(i) })
 	fits, measured := s.memoryFits(load, used)
 	p := memoryPlan{present: fits[len(fits)-1], hourly: make([]float64, len(used)), surges: true}
@@ -110,13 +110,13 @@ func (s *subject) byLoad(used []float64, w work) memoryPlan {
 }
 
 // fewest is the number of machines at an hour's peak of memory, which came before one was added or after one left.
-func (s *subject) fewest(i int) float64 {
+func (s *vmHistory) fewest(i int) float64 {
 	const precision = 1.02
 	return max(math.Floor(precision*s.hours[i].Count), 1)
 }
 
 // share is one machine's part of some work. If the number of machines follows the work, each may get all it can carry.
-func (s *subject) share(total, carried float64) float64 {
+func (s *vmHistory) share(total, carried float64) float64 {
 	if scaling := s.vm.Scaling; scaling != nil {
 		return max(min(total/float64(max(scaling.Min, 1)), carried), total/float64(max(scaling.Max, 1)))
 	}
@@ -126,7 +126,7 @@ func (s *subject) share(total, carried float64) float64 {
 // memoryFits has a line for each hour. Parameters change what memory an application takes, so each stretch between
 // two changes has a line of its own. The hours of a stretch that is too short for one get the higher of its neighbours'.
 // measured means that the slope at present rests on loads that differed.
-func (s *subject) memoryFits(load, used []float64) (fits []line, measured bool) {
+func (s *vmHistory) memoryFits(load, used []float64) (fits []line, measured bool) {
 	const fewest = 6
 	fits = make([]line, len(used))
 	var slope float64
@@ -184,7 +184,7 @@ func earlierJob(load, used []float64, fits []line, start, end int) (memory float
 }
 
 // guessSlope takes all memory that is not declared to grow with the load, as far as the busiest hour bears that out.
-func (s *subject) guessSlope(load, used []float64) float64 {
+func (s *vmHistory) guessSlope(load, used []float64) float64 {
 	usual := quantile(load, 0.5)
 	if usual <= 0 {
 		return 0
@@ -217,13 +217,13 @@ func leaking(hourly []float64) float64 {
 
 // cacheToKeep gives back a part of the week's page cache, so that each step is measured for a week before the next.
 // It keeps all of it where the response time is near the SLO, or has grown since the VM had more memory.
-func (s *subject) cacheToKeep(w work) (keep, had float64) {
+func (s *vmHistory) cacheToKeep(w work) (keep, had float64) {
 	const near, slower, clearlyMore = 0.6, 1.3, 1.05
 	had = quantile(last(s.series(func(i int) float64 { return s.hours[i].Cache }), hoursInWeek), 0.99)
 	if had == 0 || s.problem.Goal == tuner.Performance {
 		return had, had
 	}
-	for _, t := range s.tenants {
+	for _, t := range s.apps {
 		timeWith := func(moreMemory bool) float64 {
 			return quantile(s.series(func(i int) float64 {
 				if s.hours[i].HadMemory > clearlyMore*float64(s.size.Memory) != moreMemory {

@@ -45,7 +45,7 @@ func (u Usual) Collapsed(level float64) bool {
 	return level < far*u.Low
 }
 
-func (s *subject) usual(w work, memory memoryPlan) Usual {
+func (s *vmHistory) usual(w work, memory memoryPlan) Usual {
 	const ordinary, low = 0.75, 0.2
 	peaks, levels := s.series(func(i int) float64 { return s.hours[i].PeakCPU }), s.load
 	u := Usual{CPU: w.present.base, CPUPerLoad: w.present.slope, MemoryPerLoad: memory.present.slope}
@@ -53,7 +53,7 @@ func (s *subject) usual(w work, memory memoryPlan) Usual {
 	u.Memory = quantile(last(s.series(func(i int) float64 {
 		return s.hours[i].Memory - u.MemoryPerLoad*s.peakLoad[i]/s.hours[i].Count
 	}), hoursInDay), 0.5)
-	if len(s.tenants) == 0 {
+	if len(s.apps) == 0 {
 		levels = s.series(func(i int) float64 { return s.hours[i].CPU })
 		// A job may last all night, so only the quieter half of the hours is surely without one.
 		u.CPU = quantile(last(levels, hoursInWeek), 0.5)
@@ -69,7 +69,7 @@ func (s *subject) usual(w work, memory memoryPlan) Usual {
 	}
 	usualLoad := quantile(thisHour(s.peakLoad), ordinary)
 	u.Load, u.Low = usualLoad, quantile(thisHour(levels), low)
-	if len(s.tenants) == 0 {
+	if len(s.apps) == 0 {
 		u.Load = quantile(thisHour(peaks), ordinary)
 	}
 	machines := float64(s.vm.Count())

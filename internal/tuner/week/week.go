@@ -79,17 +79,17 @@ func Review(problem tuner.Problem, state *State, past *history.State, seen tuner
 		return nil
 	}
 
-	plan, tenants := make(Plan, len(problem.VMs)), problem.Tenants()
+	plan, apps := make(Plan, len(problem.VMs)), problem.AppsByVM()
 	var declared map[string]int64
 	for _, vm := range problem.VMs {
-		basis := basisOf(problem, vm, tenants[vm.Name], past, seen)
+		basis := basisOf(problem, vm, apps[vm.Name], past, seen)
 		if plan[vm.Name] = (*state)[vm.Name]; plan[vm.Name] != nil && plan[vm.Name].Basis == basis {
 			continue
 		}
 		if declared == nil {
 			declared = problem.MemoryNeeds(seen.Config)
 		}
-		need := newSubject(problem, vm, tenants[vm.Name], past, seen, declared[vm.Name]).need()
+		need := newVMHistory(problem, vm, apps[vm.Name], past, seen, declared[vm.Name]).need()
 		need.Basis = basis
 		plan[vm.Name] = &need
 	}
@@ -132,7 +132,7 @@ func record(problem tuner.Problem, past *history.State, seen tuner.Observation) 
 
 // basisOf is a checksum of the hour, the histories and the policy.
 func basisOf(
-	problem tuner.Problem, vm tuner.VM, tenants []tuner.App, past *history.State, seen tuner.Observation,
+	problem tuner.Problem, vm tuner.VM, apps []tuner.App, past *history.State, seen tuner.Observation,
 ) (sum uint64) {
 	add := func(figures ...float64) {
 		const prime = 1099511628211
@@ -153,7 +153,7 @@ func basisOf(
 	if vm.Scaling != nil {
 		add(float64(vm.Scaling.Min), float64(vm.Scaling.Max), float64(seen.Config.VMs[vm.Name].CPU))
 	}
-	for _, app := range tenants {
+	for _, app := range apps {
 		add(float64(past.App(app.Name).Revision), app.SLO.ResponseTime, app.SLO.MaxErrorRatio)
 		for _, p := range app.Parameters {
 			add(float64(seen.Config.Parameters[app.Name][p.Name]))

@@ -17,7 +17,7 @@ type work struct {
 	growth float64
 }
 
-func (s *subject) work() work {
+func (s *vmHistory) work() work {
 	used := s.series(func(i int) float64 { return s.hours[i].CPU })
 	w := work{growth: 1, credible: slices.Repeat([]float64{1}, len(used))}
 	if slope, found := slopeOf(s.load, used, quantile(s.load, 0.9)); found {
@@ -42,7 +42,7 @@ func (s *subject) work() work {
 	return w
 }
 
-func (s *subject) splitHour(w *work, i int, then line, hidden bool) {
+func (s *vmHistory) splitHour(w *work, i int, then line, hidden bool) {
 	const tolerance = 1.05
 	peak, load := s.hours[i].PeakCPU, s.peakLoad[i]
 	if explained := then.at(load); explained > tolerance*peak && !hidden {
@@ -51,13 +51,13 @@ func (s *subject) splitHour(w *work, i int, then line, hidden bool) {
 	}
 	w.requests[i], w.jobs[i] = w.present.at(load), max(peak-then.at(load), 0)
 	// One line cannot tell which of several applications did the work, so none of it is taken for a job.
-	if len(s.tenants) != 1 || !known(load) {
+	if len(s.apps) != 1 || !known(load) {
 		w.requests[i], w.jobs[i] = peak, 0
 	}
 }
 
 // cost is the usual millicores for one request a second in some hours. Busy hours count most.
-func (s *subject) cost(base float64, from, to int) float64 {
+func (s *vmHistory) cost(base float64, from, to int) float64 {
 	var costs []weighted
 	for i := from; i < to; i++ {
 		if used, load := s.hours[i].CPU, s.load[i]; load > 0 && known(used) {
@@ -69,7 +69,7 @@ func (s *subject) cost(base float64, from, to int) float64 {
 
 // presentFrom is the first hour that shows the application as it is now: a day ago, or after its parameters last
 // changed if there have been a few hours since. An hour with only a trickle of requests shows nothing of their cost.
-func (s *subject) presentFrom() int {
+func (s *vmHistory) presentFrom() int {
 	const fewest, trickle = 4, 0.05
 	from, measured, least := len(s.hours), 0, trickle*quantile(s.load, 0.9)
 	for from > 0 && measured < hoursInDay && (!s.retuned[from-1] || measured < fewest) {
@@ -83,10 +83,10 @@ func (s *subject) presentFrom() int {
 
 // chronicMisses marks the hours in which demand was probably more than the VM served. An incident is left out,
 // as its figures may be those of a failing dependency.
-func (s *subject) chronicMisses() []bool {
+func (s *vmHistory) chronicMisses() []bool {
 	missed, count := make([]bool, len(s.hours)), 0
 	for i := range missed {
-		if missed[i] = slices.ContainsFunc(s.tenants, func(t tenant) bool { return t.missed(i) }); missed[i] {
+		if missed[i] = slices.ContainsFunc(s.apps, func(t appHistory) bool { return t.missed(i) }); missed[i] {
 			count++
 		}
 	}

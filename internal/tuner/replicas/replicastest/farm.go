@@ -22,7 +22,7 @@ const (
 // Farm is a shop whose load is spread evenly over its web servers, in front of a database that is never short.
 type Farm struct {
 	Problem tuner.Problem
-	Group   tuner.Scaling
+	Scaling tuner.Scaling
 	Model   sim.Shop
 	Load    sim.Load
 	// Initial and Serving are what the farm starts with.
@@ -44,7 +44,7 @@ func NewFarm(seed uint64, load sim.Load) *Farm {
 	problem.Apps = []tuner.App{{Name: Shop, VMs: []string{Web}, Lead: 1, SLO: tuner.SLO{ResponseTime: 0.05, MaxErrorRatio: tuner.DefaultMaxErrorRatio}}}
 	return &Farm{
 		Problem: problem, Model: sim.NewShop(), Load: load, Serving: 2, Noise: 0.05,
-		Group:   tuner.Scaling{Min: 1, Max: 64, NewSize: size, Boot: 3, Patience: 10},
+		Scaling: tuner.Scaling{Min: 1, Max: 64, NewSize: size, Boot: 3, Patience: 10},
 		Initial: tuner.Config{VMs: map[string]resources.Size{Web: size}, Parameters: map[string]map[string]int64{Shop: {}}},
 	}
 }
@@ -54,8 +54,8 @@ type Policy func(tuner.Problem, tuner.Scaling, tuner.Observation) tuner.Decision
 
 // Tuned is the operator's own policy.
 func Tuned(strategy engine.Strategy, options replicas.Options, state *engine.State) Policy {
-	return func(problem tuner.Problem, group tuner.Scaling, seen tuner.Observation) tuner.Decision {
-		problem.VMs[0].Scaling = &group
+	return func(problem tuner.Problem, scaling tuner.Scaling, seen tuner.Observation) tuner.Decision {
+		problem.VMs[0].Scaling = &scaling
 		return engine.StepWith(strategy, engine.Options{Replicas: options}, problem, state, seen)
 	}
 }
@@ -86,9 +86,9 @@ func (f *Farm) Run(intervals int, policy Policy) ([]Interval, error) {
 		if f.Disturb != nil {
 			f.Disturb(interval, &seen)
 		}
-		problem, group := f.pose(now)
-		now.Decision = policy(problem, group, seen)
-		if history = append(history, now); seen.Passive || group.Frozen {
+		problem, scaling := f.buildProblem(now)
+		now.Decision = policy(problem, scaling, seen)
+		if history = append(history, now); seen.Passive || scaling.Frozen {
 			continue
 		}
 		if now.Decision.Config.VMs != nil {
@@ -101,7 +101,7 @@ func (f *Farm) Run(intervals int, policy Policy) ([]Interval, error) {
 		serving = min(serving, count)
 		arrivals = arrivals[:min(len(arrivals), int(count-serving))]
 		for len(arrivals) < int(count-serving) {
-			arrivals = append(arrivals, interval+1+f.Group.Boot)
+			arrivals = append(arrivals, interval+1+f.Scaling.Boot)
 		}
 	}
 	return history, nil
@@ -132,22 +132,22 @@ func (f *Farm) observe(now Interval, config tuner.Config, random *rand.Rand) tun
 	return seen
 }
 
-// pose takes what the booting machines hold out of the pools.
-func (f *Farm) pose(now Interval) (tuner.Problem, tuner.Scaling) {
-	problem, group := f.Problem, f.Group
+// buildProblem takes what the booting machines hold out of the pools.
+func (f *Farm) buildProblem(now Interval) (tuner.Problem, tuner.Scaling) {
+	problem, scaling := f.Problem, f.Scaling
 	problem.VMs, problem.Pools = []tuner.VM{f.Problem.VMs[0]}, nil
-	problem.VMs[0].Replicas, group.Booting = now.Serving, now.Booting
+	problem.VMs[0].Replicas, scaling.Booting = now.Serving, now.Booting
 	for _, pool := range f.Problem.Pools {
 		pool.Capacity = pool.Limit().Minus(now.Size.Times(now.Booting))
 		problem.Pools = append(problem.Pools, pool)
 	}
-	return problem, group
+	return problem, scaling
 }
 
 func (f *Farm) check(now Interval, size resources.Size, count int64) error {
 	present, vm := now.Serving+now.Booting, f.Problem.VMs[0]
 	switch {
-	case count < min(f.Group.Min, now.Serving) || count > max(f.Group.Max, present):
+	case count < min(f.Scaling.Min, now.Serving) || count > max(f.Scaling.Max, present):
 		return fmt.Errorf("%d machines are outside the bounds", count)
 	case size != now.Size && (vm.CPU.Floor(size.CPU) != size.CPU || vm.Memory.Floor(size.Memory) != size.Memory):
 		return fmt.Errorf("%v is off the grid", size)

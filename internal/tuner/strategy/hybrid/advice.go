@@ -20,18 +20,18 @@ type advice struct {
 	Basis  basis                              `json:"basis,omitzero"`
 }
 
-// basis is what advice rests on. The worlds differ by chance from one interval to the next, so advice is
+// basis is what advice rests on. The posterior samples differ by chance from one interval to the next, so advice is
 // reviewed only when its basis moves.
 type basis struct {
-	// Setting identifies the configuration and the bounds.
-	Setting uint32 `json:"setting"`
+	// Fingerprint identifies the configuration and the bounds.
+	Fingerprint uint32 `json:"setting"`
 	// Uses has the load, and then each VM's CPU and memory in use, at the highest recent load.
 	Uses     []float64 `json:"uses"`
 	Troubled bool      `json:"troubled,omitempty"`
 }
 
-// setting identifies the parameters and the policy, and the sizes where they are the strategy's to choose.
-func (p *planner) setting() uint32 {
+// fingerprint identifies the parameters and the policy, and the sizes where they are the strategy's to choose.
+func (p *planner) fingerprint() uint32 {
 	hash := fnv.New32a()
 	fmt.Fprint(hash, p.now.Values, p.app.Parameters, p.app.SLO, p.guard.Problem.Goal, p.guard.Seen.Passive)
 	if p.guard.Planned() {
@@ -49,8 +49,8 @@ func (p *planner) setting() uint32 {
 
 func (p *planner) basis(cases []demand.Case) basis {
 	load := demand.Quantile(cases, 0.5)
-	b := basis{Setting: p.setting(), Uses: []float64{noise.Round(load)}, Troubled: p.past.Pace.Troubled > 0}
-	present := p.outlook(p.now.Values, []demand.Case{{Load: load, Chance: 1}})
+	b := basis{Fingerprint: p.fingerprint(), Uses: []float64{noise.Round(load)}, Troubled: p.past.Schedule.Troubled > 0}
+	present := p.candidate(p.now.Values, []demand.Case{{Load: load, Chance: 1}})
 	for v := range p.vms {
 		usedCPU, usedMemory := present.use(v)
 		b.Uses = append(b.Uses, noise.Round(usedCPU), noise.Round(usedMemory))
@@ -60,7 +60,7 @@ func (p *planner) basis(cases []demand.Case) basis {
 
 func (b basis) like(other basis) bool {
 	const tolerance = 0.08
-	return b.Setting == other.Setting && b.Troubled == other.Troubled &&
+	return b.Fingerprint == other.Fingerprint && b.Troubled == other.Troubled &&
 		slices.EqualFunc(b.Uses, other.Uses, func(x, y float64) bool { return math.Abs(x-y) <= tolerance*max(x, y) })
 }
 
@@ -98,16 +98,16 @@ func (a *advice) repeat(plan guard.Plan, app tuner.App, now tuner.Config) {
 const adviceHorizon = 10
 
 // advise finds the best configuration known, were restarts free.
-func (p *planner) advise(m *market) {
+func (p *planner) advise(pools *allocator) {
 	waits := slices.ContainsFunc(p.app.Parameters, func(parameter tuner.Parameter) bool { return parameter.NeedsRestart })
 	if p.guard.Planned() {
-		p.adviseValues(m, waits)
+		p.adviseValues(pools, waits)
 		return
 	}
 	limited := slices.ContainsFunc(p.vms, func(vm tuner.VM) bool { _, limited := p.guard.Seen.Limits[vm.Name]; return limited })
 	if !p.guard.Seen.Passive && !waits && !limited {
 		if p.found.values != nil && p.found.gain <= 0 {
-			p.record(p.held, candidate{}, p.cases)
+			p.record(p.held, scoredValues{}, p.cases)
 		} else {
 			p.record(p.next, p.found, p.cases)
 		}
@@ -121,13 +121,13 @@ func (p *planner) advise(m *market) {
 	if p.past.Model.Clock > firstImpressions && p.past.Advice != nil && p.past.Advice.Basis.like(basis) {
 		return
 	}
-	found, spans := candidate{values: p.now.Values}, m.narrow(p, p.spans(guard.Eventually))
+	found, spans := scoredValues{values: p.now.Values}, pools.narrow(p, p.spans(guard.Eventually))
 	if p.guard.Seen.Passive || waits {
 		s := p.newSearch(demand.Quantile(cases, 0.05), spans, guard.Eventually)
 		s.horizon = adviceHorizon
 		found = s.run()
 	}
-	best := p.outlook(found.values, cases)
+	best := p.candidate(found.values, cases)
 	best.optimise(p.now.Sizes, spans)
 
 	const clearly, share = 0.06, 0.1
@@ -140,7 +140,7 @@ func (p *planner) advise(m *market) {
 }
 
 // standing is the last advice as far as it is still allowed, or else the present configuration.
-func (p *planner) standing(cases []demand.Case, spans []resources.Span) *outlook {
+func (p *planner) standing(cases []demand.Case, spans []resources.Span) *candidate {
 	last, values := p.past.Advice, slices.Clone(p.now.Values)
 	if last == nil {
 		last = &advice{}
@@ -150,16 +150,16 @@ func (p *planner) standing(cases []demand.Case, spans []resources.Span) *outlook
 			values[k] = a.Value
 		}
 	}
-	o := p.outlook(values, cases)
+	o := p.candidate(values, cases)
 	for v, vm := range p.vms {
-		if a, known := last.Sizes[vm.Name]; known && vm.CPU.Holds(a.Value.CPU) && vm.Memory.Holds(a.Value.Memory) {
+		if a, known := last.Sizes[vm.Name]; known && vm.Allows(a.Value) {
 			o.set(v, a.Value.Min(spans[v].Ceiling))
 		}
 	}
 	return o
 }
 
-func (p *planner) record(o *outlook, found candidate, cases []demand.Case) {
+func (p *planner) record(o *candidate, found scoredValues, cases []demand.Case) {
 	var a advice
 	for v, vm := range p.vms {
 		if o.sizes[v] != p.now.Sizes[v] {

@@ -29,12 +29,12 @@ func (p *planner) spans(reach guard.Reach) []resources.Span {
 // least is the smallest size to consider. Nothing is given back during a miss, since a starved application
 // looks idle. A full resource shows only that more is needed, not how much more, so it grows by a good share.
 func (p *planner) least(v int) resources.Size {
-	now, usage, pace := p.now.Sizes[v], p.now.Usage[v], p.past.Pace
-	if !p.missed && (!p.guard.Seen.Passive || pace.Troubled == 0) {
-		return p.setbackFloor(p.vms[v].Name).Min(now)
+	now, usage, schedule := p.now.Sizes[v], p.now.Usage[v], p.past.Schedule
+	if !p.missed && (!p.guard.Seen.Passive || schedule.Troubled == 0) {
+		return p.rejectedFloor(p.vms[v].Name).Min(now)
 	}
 	least := now
-	if p.missed && usage.CPU != nil && *usage.CPU >= guard.Full && pace.Missing > 1 {
+	if p.missed && usage.CPU != nil && *usage.CPU >= guard.Full && schedule.Missing > 1 {
 		least.CPU += now.CPU / 4
 	}
 	return least.Max(p.guard.Shortage(p.vms[v].Name))
@@ -44,7 +44,7 @@ func (p *planner) least(v int) resources.Size {
 // busy, and otherwise twice what it has. A guess of hidden load is no measurement.
 func (p *planner) earnedCPU(v int) int64 {
 	busy := 0.55
-	if p.missed && p.past.Pace.Missing <= 2 {
+	if p.missed && p.past.Schedule.Missing <= 2 {
 		// A miss makes every remedy look worthwhile, so those that can be taken back go first.
 		busy = 0.8
 	}

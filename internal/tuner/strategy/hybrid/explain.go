@@ -16,11 +16,11 @@ func (p *planner) propose(proposal guard.Proposal) {
 	p.past.Advice.repeat(proposal.Best, p.app, now)
 	if p.guard.Seen.Passive {
 		p.past.Advice.repeat(proposal.Next, p.app, now)
-		proposal.Reports[p.app.Name] = p.report(p.outlook(p.now.Values, p.cases), "watching")
+		proposal.Reports[p.app.Name] = p.report(p.candidate(p.now.Values, p.cases), "watching")
 		return
 	}
 
-	doing, pace := "holding", &p.past.Pace
+	doing, schedule := "holding", &p.past.Schedule
 	for v, vm := range p.vms {
 		size := p.next.sizes[v]
 		if size == p.now.Sizes[v] {
@@ -28,45 +28,45 @@ func (p *planner) propose(proposal guard.Proposal) {
 		}
 		proposal.Next.Resize(vm.Name, size, p.sizeReason(p.next, v, p.cases))
 		proposal.Earned[vm.Name] = true
-		p.past.Aftermath.begin(resize)
-		doing, pace.Still = "resizing", 0
+		p.past.Penalty.begin(resize)
+		doing, schedule.Still = "resizing", 0
 	}
 	if p.restarts(p.next) {
-		p.past.Aftermath.begin(restart)
+		p.past.Penalty.begin(restart)
 	}
 	for k, parameter := range p.app.Parameters {
 		if value := p.next.values[k]; value != p.now.Values[k] {
 			proposal.Next.Set(p.app.Name, parameter.Name, value, p.valueReason(p.next, k, p.found, p.cases))
 			p.start.Parameters = append(p.start.Parameters, parameter.Name)
 			if parameter.NeedsRestart {
-				p.past.Aftermath.begin(restart)
+				p.past.Penalty.begin(restart)
 			}
 		}
 	}
 	if !slices.Equal(p.next.values, p.now.Values) {
 		doing = "tuning parameters"
-		pace.moved()
+		schedule.moved()
 		p.past.Rollback = new(p.start)
 	}
 	proposal.Reports[p.app.Name] = p.report(p.next, doing)
 }
 
-func (p *planner) report(plan *outlook, doing string) tuner.AppReport {
+func (p *planner) report(plan *candidate, doing string) tuner.AppReport {
 	report := tuner.AppReport{
-		Settled: p.past.Pace.Still == quiet && p.past.Pace.Missing < 2,
+		Settled: p.past.Schedule.Still == settledIntervals && p.past.Schedule.Missing < 2,
 		ShortOf: p.shortOf,
 	}
 	switch {
 	case p.shortOf != "":
 		doing = fmt.Sprintf("%s has too little for every SLO, and weights divide it", p.shortOf)
-	case p.past.Pace.Missing > 1 && doing == "holding":
+	case p.past.Schedule.Missing > 1 && doing == "holding":
 		doing = "no allowed change is known to help"
 	case report.Settled && !p.missed && !p.guard.Seen.Passive:
 		doing = "at rest"
 	}
 	report.Summary = doing + ": " + p.measured()
 
-	coming := p.outlook(plan.values, []demand.Case{{Load: max(p.forecast.Value, p.now.Load/100), Chance: 1}})
+	coming := p.candidate(plan.values, []demand.Case{{Load: max(p.forecast.Value, p.now.Load/100), Chance: 1}})
 	coming.setAll(plan.sizes)
 	slo := p.app.SLO.ResponseTime
 	report.Forecast = forecastOf(p.forecast, min(coming.typicalDelay()*slo, max(jam*slo, p.now.Sample.ResponseTime)), p.options)
@@ -93,7 +93,7 @@ func (p *planner) usage(v int) string {
 }
 
 // expected states a prediction. The length of a jam depends on the clients, so it gets no figure.
-func (p *planner) expected(o *outlook, cases []demand.Case) string {
+func (p *planner) expected(o *candidate, cases []demand.Case) string {
 	delay, load := o.typicalDelay(), guard.Figure(demand.Quantile(cases, 0.5))
 	if delay > jam {
 		return fmt.Sprintf("a miss still, at %s requests/s", load)
@@ -104,7 +104,7 @@ func (p *planner) expected(o *outlook, cases []demand.Case) string {
 // jam is the response time, in SLOs, beyond which the model knows only that it is long.
 const jam = 2
 
-func (p *planner) sizeReason(o *outlook, v int, cases []demand.Case) string {
+func (p *planner) sizeReason(o *candidate, v int, cases []demand.Case) string {
 	usedCPU, usedMemory := o.use(v)
 	size := o.sizes[v]
 	reason := fmt.Sprintf("%s, %s; at the new size expect CPU %.0f%%, memory %.0f%% and %s", p.usage(v), p.measured(),
@@ -115,7 +115,7 @@ func (p *planner) sizeReason(o *outlook, v int, cases []demand.Case) string {
 	return reason
 }
 
-func (p *planner) valueReason(o *outlook, k int, found candidate, cases []demand.Case) string {
+func (p *planner) valueReason(o *candidate, k int, found scoredValues, cases []demand.Case) string {
 	evidence := p.measured()
 	if v := slices.Index(p.app.VMs, p.app.Parameters[k].VM); v >= 0 {
 		evidence += " with " + p.usage(v)

@@ -29,13 +29,13 @@ type Options struct {
 type State = tuner.ByName[learning]
 
 type learning struct {
-	Demand    demand.Tracker  `json:"demand,omitzero"`
-	Forecast  forecast.Series `json:"forecast,omitzero"`
-	Model     model.State     `json:"model,omitzero"`
-	Aftermath aftermath       `json:"aftermath,omitzero"`
-	Pace      pace            `json:"pace,omitzero"`
-	Setbacks  []setback       `json:"setbacks,omitempty"`
-	Week      weekSearch      `json:"week,omitzero"`
+	Demand   demand.Tracker   `json:"demand,omitzero"`
+	Forecast forecast.Series  `json:"forecast,omitzero"`
+	Model    model.State      `json:"model,omitzero"`
+	Penalty  changePenalty    `json:"aftermath,omitzero"`
+	Schedule searchSchedule   `json:"pace,omitzero"`
+	Rejected []rejectedChange `json:"setbacks,omitempty"`
+	Week     weekSearch       `json:"week,omitzero"`
 	// Bill is the usual price of what the application needs: the unit of every cost.
 	Bill float64 `json:"bill,omitempty"`
 	// Advice is the last recommendation, which stands until a clearly better one is found.
@@ -47,7 +47,7 @@ type learning struct {
 func Propose(g *guard.Guard, state *State, options Options) guard.Proposal {
 	proposal := g.Hold()
 	needs := g.Problem.MemoryNeeds(g.Seen.Config)
-	market := newMarket(g)
+	pools := newAllocator(g)
 	var planners []*planner
 	for _, app := range g.Problem.Apps {
 		past := state.Recall(app.Name)
@@ -55,26 +55,26 @@ func Propose(g *guard.Guard, state *State, options Options) guard.Proposal {
 		if !g.Measured(app.Name) {
 			past.Demand.Skip()
 			past.Forecast.Skip()
-			past.Aftermath.skip(g, app)
+			past.Penalty.skip(g, app)
 			past.Advice.repeat(proposal.Best, app, g.Seen.Config)
 			continue
 		}
-		if g.Planned() && past.sleeps(g, app) {
-			proposal.Reports[app.Name] = past.sleep(g, app, options)
+		if g.Planned() && past.skipsModel(g, app) {
+			proposal.Reports[app.Name] = past.followLoad(g, app, options)
 			past.Advice.repeat(proposal.Best, app, g.Seen.Config)
 			continue
 		}
 		p := newPlanner(g, app, past, options, needs)
 		if !g.Seen.Passive {
-			p.plan(market)
+			p.plan(pools)
 		}
 		planners = append(planners, p)
 	}
 	if !g.Seen.Passive {
-		market.clear(planners)
+		pools.allocate(planners)
 	}
 	for _, p := range planners {
-		p.advise(market)
+		p.advise(pools)
 		p.propose(proposal)
 	}
 	if g.Planned() && g.Seen.Passive {

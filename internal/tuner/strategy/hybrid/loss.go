@@ -72,8 +72,8 @@ func ofFill(fill float64) float64 {
 	if fill >= 1 {
 		return 2*missCost + killCost + missCost*math.Log(fill)
 	}
-	squeeze := (fill - safe) / (1 - safe)
-	return (2*missCost + killCost) * squeeze * squeeze * squeeze
+	memoryShortfall := (fill - safe) / (1 - safe)
+	return (2*missCost + killCost) * memoryShortfall * memoryShortfall * memoryShortfall
 }
 
 func (o *objective) ofSize(cpu, memory float64) float64 {

@@ -25,27 +25,27 @@ type search struct {
 	proven, suspect []float64
 	// horizon is for how many intervals a gain will be enjoyed, and curious whether a change that turns out
 	// badly can be counted on to be taken back.
-	horizon float64
-	curious bool
-	reach   guard.Reach
+	horizon  float64
+	mayProbe bool
+	reach    guard.Reach
 
-	prospects []model.Prospect
-	present   [model.Worlds]float64
+	predictions []model.Prediction
+	present     [model.PosteriorSamples]float64
 	// weekly values the present parameters for the coming week. It is nil during a miss, and without a week's plan.
-	weekly *[model.Worlds]weekLoss
+	weekly *[model.PosteriorSamples]weekLoss
 	// trouble means that the present values are expected to miss the SLO at any size.
 	trouble bool
 }
 
-// candidate is a set of values with its worth against the present ones. Lower is better.
-type candidate struct {
+// scoredValues is a set of values with its worth against the present ones. Lower is better.
+type scoredValues struct {
 	values []int64
 	score  float64
-	// gain is the mean fall in the loss of an interval, and helps the share of the worlds that gain.
+	// gain is the mean fall in the loss of an interval, and helps the share of the posterior samples that gain.
 	gain, helps float64
 	// memory is the share of the bill that it adds in memory, under the week's plan.
 	memory float64
-	// blind marks a guess that no world suggests.
+	// blind marks a guess that no posterior sample suggests.
 	blind bool
 	// returns marks a parameter's return to the value that it had before a search.
 	returns bool
@@ -57,21 +57,21 @@ func (p *planner) newSearch(load float64, spans []resources.Span, reach guard.Re
 		s.paid = append(s.paid, p.paid(v))
 		s.ceilings = append(s.ceilings, span.Ceiling.Min(resources.Size{CPU: p.vms[v].CPU.Max, Memory: p.vms[v].Memory.Max}).Max(span.Floor))
 	}
-	s.prospects = p.model.Predict(nil, p.now.Values, load)
+	s.predictions = p.model.Predict(nil, p.now.Values, load)
 	var risk float64
 	for w := range s.present {
 		var miss float64
-		s.present[w], miss = s.settled(&s.prospects[w], p.now.Values)
-		risk += miss / model.Worlds
+		s.present[w], miss = s.lossOnceSized(&s.predictions[w], p.now.Values)
+		risk += miss / model.PosteriorSamples
 	}
 	const worrying = 0.4
 	s.trouble = risk > worrying
 	if p.guard.Planned() && !p.missed {
-		s.trouble, s.weekly = false, new([model.Worlds]weekLoss)
+		s.trouble, s.weekly = false, new([model.PosteriorSamples]weekLoss)
 		s.weigh(s.weekly, p.now.Values)
 	}
 	down, up := s.trustRegion()
-	for k, a := range p.model.Axes() {
+	for k, a := range p.model.Scales() {
 		low, high := p.guard.Interval(p.app.Name, a.Parameter, reach)
 		if !a.Free() {
 			low, high = p.now.Values[k], p.now.Values[k]
@@ -106,7 +106,7 @@ func costly(vm tuner.VM) bool { return vm.ResizeCost > 0.3 }
 func (s *search) trustRegion() (down, up float64) {
 	const stubborn = 2
 	switch {
-	case s.trouble && s.past.Pace.Missing > stubborn:
+	case s.trouble && s.past.Schedule.Missing > stubborn:
 		return 2, 3
 	case s.trouble && s.missed:
 		return 0.7, 3
@@ -117,14 +117,14 @@ func (s *search) trustRegion() (down, up float64) {
 }
 
 // run scans each parameter for the promising region, then lets Simplex move them together inside it.
-func (s *search) run() candidate {
+func (s *search) run() scoredValues {
 	const mostScanned = 8
-	best := candidate{values: s.now.Values}
-	axes := s.model.Axes()
+	best := scoredValues{values: s.now.Values}
+	scales := s.model.Scales()
 	var moving []int
-	for i := range axes {
+	for i := range scales {
 		// With many parameters, each interval looks at the next few.
-		k := (i + mostScanned*s.past.Model.Clock) % len(axes)
+		k := (i + mostScanned*s.past.Model.Clock) % len(scales)
 		if s.low[k] == s.high[k] || len(moving) == mostScanned && !s.trouble {
 			continue
 		}
@@ -138,25 +138,25 @@ func (s *search) run() candidate {
 			}
 		}
 	}
-	moving = slices.DeleteFunc(moving, func(k int) bool { return axes[k].Unordered })
+	moving = slices.DeleteFunc(moving, func(k int) bool { return scales[k].Unordered })
 	if s.options.NoSimplex || len(moving) == 0 || best.score == 0 {
 		return best
 	}
 	return s.refine(best, moving[:min(len(moving), mostScanned)])
 }
 
-// guess is the last resort in a lasting miss that no full resource explains and no world can cure: it doubles
+// guess is the last resort in a lasting miss that no full resource explains and no posterior sample can cure: it doubles
 // each parameter in turn, and then halves each.
 func (s *search) guess() (values []int64, made bool) {
-	const patience, saturated = 4, 0.9
-	axes, pace := s.model.Axes(), &s.past.Pace
-	hot := slices.ContainsFunc(s.now.Usage, func(u tuner.Usage) bool { return u.CPU != nil && *u.CPU > saturated })
-	for !hot && pace.Missing >= patience && pace.Dwelt > 1 && pace.Guesses < 2*len(axes) {
-		k, move := pace.Guesses%len(axes), math.Ln2
-		if pace.Guesses++; pace.Guesses > len(axes) {
+	const patience = 4
+	scales, schedule := s.model.Scales(), &s.past.Schedule
+	hot := slices.ContainsFunc(s.now.Usage, func(u tuner.Usage) bool { return u.CPU != nil && *u.CPU > guard.BottleneckCPU })
+	for !hot && schedule.Missing >= patience && schedule.Dwelt > 1 && schedule.Guesses < 2*len(scales) {
+		k, move := schedule.Guesses%len(scales), math.Ln2
+		if schedule.Guesses++; schedule.Guesses > len(scales) {
 			move = -move
 		}
-		a, now := axes[k], s.now.Values[k]
+		a, now := scales[k], s.now.Values[k]
 		low, high := s.guard.Interval(s.app.Name, a.Parameter, guard.Now)
 		if value := a.Range.Toward(now, a.Value(a.Position(now)+move), low, high); value != now && !a.NeedsRestart {
 			values = slices.Clone(s.now.Values)
@@ -168,7 +168,7 @@ func (s *search) guess() (values []int64, made bool) {
 }
 
 func (s *search) scan(k int) []int64 {
-	a, now := s.model.Axes()[k], s.now.Values[k]
+	a, now := s.model.Scales()[k], s.now.Values[k]
 	values := a.Choices()
 	if !a.Unordered {
 		values = []int64{s.toward(k, now-a.Range.Step), s.toward(k, now+a.Range.Step)}
@@ -185,26 +185,26 @@ func (s *search) scan(k int) []int64 {
 }
 
 func (s *search) toward(k int, want int64) int64 {
-	return s.model.Axes()[k].Range.Toward(s.now.Values[k], want, s.low[k], s.high[k])
+	return s.model.Scales()[k].Range.Toward(s.now.Values[k], want, s.low[k], s.high[k])
 }
 
-func (s *search) refine(best candidate, moving []int) candidate {
+func (s *search) refine(best scoredValues, moving []int) scoredValues {
 	const step, tolerance, evaluations = 0.12, 0.005, 14
-	axes, from := s.model.Axes(), best.values
+	scales, from := s.model.Scales(), best.values
 	bounds := func(k int) (low, width float64) {
-		low = axes[k].Position(s.low[k])
-		return low, max(axes[k].Position(s.high[k])-low, 1e-9)
+		low = scales[k].Position(s.low[k])
+		return low, max(scales[k].Position(s.high[k])-low, 1e-9)
 	}
 	start := make([]float64, len(moving))
 	for i, k := range moving {
 		low, width := bounds(k)
-		start[i] = (axes[k].Position(from[k]) - low) / width
+		start[i] = (scales[k].Position(from[k]) - low) / width
 	}
 	simplex.Minimize(func(point []float64) float64 {
 		values := slices.Clone(from)
 		for i, k := range moving {
 			if low, width := bounds(k); point[i] != start[i] {
-				values[k] = s.toward(k, axes[k].Value(low+point[i]*width))
+				values[k] = s.toward(k, scales[k].Value(low+point[i]*width))
 			}
 		}
 		c := s.evaluate(values)

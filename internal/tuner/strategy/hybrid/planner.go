@@ -34,9 +34,9 @@ type planner struct {
 	stays map[float64]float64
 
 	// held keeps the present parameter values, and next is the plan. They may be the same.
-	held, next *outlook
+	held, next *candidate
 	// found is the application agent's choice, if next takes it.
-	found candidate
+	found scoredValues
 	// shortOf is the pool that cannot give what the SLO needs, and yielded the pool that each VM gave way in.
 	shortOf string
 	yielded map[int]string
@@ -68,9 +68,9 @@ func (p *planner) learn() {
 	p.now.Served = past.Demand.Observe(p.app.SLO, p.now.Sample, p.guard.Undoing(p.app.Name))
 	p.now.Load, p.now.Guessed = past.Demand.Level, past.Demand.Guessed
 	if p.guard.Planned() {
-		past.Pace.observeWeek(p.missed)
+		past.Schedule.observeWeek(p.missed)
 	} else {
-		past.Pace.observe(p.now.Load, p.missed)
+		past.Schedule.observe(p.now.Load, p.missed)
 	}
 	past.Forecast.Observe(past.Demand.Reading)
 	p.forecast = past.Forecast.Predict(lead)
@@ -83,17 +83,17 @@ func (p *planner) learn() {
 	p.cases = past.Demand.Cases(lead, p.jitter(), coming)
 	p.learnBill()
 	p.objective = newObjective(p.guard.Problem, past.Bill, p.model.TimeNoise())
-	if past.Pace.Pressed > 0 {
-		// The market can take only memory that lies idle. A high price frees what parameters hold.
+	if past.Schedule.Pressed > 0 {
+		// The allocator can take only memory that lies idle. A high price frees what parameters hold.
 		const scarcity = 5
 		p.objective.gibPrice *= scarcity
 	}
 
-	const sameLoad = 0.05
-	if p.missed && past.Pace.Missing == 1 && math.Abs(past.Demand.Moved()) < sameLoad && !p.guard.Undoing(p.app.Name) {
-		past.Aftermath.observe(missCost)
+	const steadyLoad = 0.05
+	if p.missed && past.Schedule.Missing == 1 && math.Abs(past.Demand.Moved()) < steadyLoad && !p.guard.Undoing(p.app.Name) {
+		past.Penalty.observe(missCost)
 	} else {
-		past.Aftermath.observe(0)
+		past.Penalty.observe(0)
 	}
 }
 
@@ -103,12 +103,12 @@ func (p *planner) jitter() float64 { return 0.6 * p.model.CPUNoise() }
 // learnBill follows the price of comfortable sizes, not of the present ones, which may be far too large.
 func (p *planner) learnBill() {
 	const busy, fill, span, least = 0.75, 0.85, 100, 0.05
-	prospects := p.model.Predict(nil, p.now.Values, p.now.Load)
+	predictions := p.model.Predict(nil, p.now.Values, p.now.Load)
 	var bill float64
 	for v, vm := range p.vms {
 		var usedCPU, usedMemory float64
-		for _, prospect := range prospects {
-			usedCPU, usedMemory = usedCPU+prospect.VMs[v].CPU/model.Worlds, usedMemory+prospect.VMs[v].Memory/model.Worlds
+		for _, prediction := range predictions {
+			usedCPU, usedMemory = usedCPU+prediction.VMs[v].CPU/model.PosteriorSamples, usedMemory+prediction.VMs[v].Memory/model.PosteriorSamples
 		}
 		size := resources.Size{CPU: vm.CPU.Ceil(int64(usedCPU / busy)), Memory: vm.Memory.Ceil(int64(usedMemory / fill))}
 		if usedCPU == 0 {
@@ -124,18 +124,18 @@ func (p *planner) learnBill() {
 const rare = 0.05
 
 // plan lets the application agent and then the VM agent have their turn.
-func (p *planner) plan(m *market) {
+func (p *planner) plan(pools *allocator) {
 	wide := p.spans(guard.Now)
 	free := func(vm string) bool { return p.guard.MayGrowForParameters(vm) || p.guard.Contested(vm) }
 	if p.guard.Planned() && !slices.ContainsFunc(p.app.VMs, free) {
 		wide = p.pinned()
 	}
-	spans := m.narrow(p, wide)
+	spans := pools.narrow(p, wide)
 	values, undone := p.undone()
 	if p.guard.Undoing(p.app.Name) {
-		p.recordSetback(values)
+		p.rejectChange(values)
 	}
-	p.held = p.outlook(values, p.cases)
+	p.held = p.candidate(values, p.cases)
 	p.next = p.held
 	heldLoss := p.size(p.held, spans)
 
@@ -144,7 +144,7 @@ func (p *planner) plan(m *market) {
 		p.tuneParameters(spans, heldLoss)
 	}
 	for v, size := range p.next.sizes {
-		if p.pinched(v, size, spans[v], wide[v]) {
+		if p.heldBackByPool(v, size, spans[v], wide[v]) {
 			for v := range wide {
 				wide[v].Floor = wide[v].Floor.Max(p.next.sizes[v].Min(p.now.Sizes[v]))
 			}
@@ -158,11 +158,11 @@ func (p *planner) plan(m *market) {
 // is newly missed or a change of load puts it at risk.
 func (p *planner) mayTune(trouble bool) bool {
 	const risen = 0.05
-	pace := p.past.Pace
-	stirred := pace.Calm < dwell || p.past.Demand.Moved() > risen && !pace.resting()
-	urgent := p.missed && pace.Missing <= diagnosis || stirred && (trouble || p.held.missChance() > rare/2)
+	schedule := p.past.Schedule
+	conditionsChanged := schedule.Calm < dwellIntervals || p.past.Demand.Moved() > risen && !schedule.resting()
+	urgent := p.missed && schedule.Missing <= urgentIntervals || conditionsChanged && (trouble || p.held.missChance() > rare/2)
 	// A restart is judged alone, or undoing a parameter would undo it too.
-	return urgent && trouble || !p.restarts(p.held) && (urgent || pace.due())
+	return urgent && trouble || !p.restarts(p.held) && (urgent || schedule.due())
 }
 
 func (p *planner) tuneParameters(spans []resources.Span, heldLoss float64) {
@@ -171,16 +171,16 @@ func (p *planner) tuneParameters(spans []resources.Span, heldLoss float64) {
 		p.tuneForWeek(spans)
 		return
 	}
-	s, pace := p.newSearch(p.peakLoad(), spans, guard.Now), p.past.Pace
+	s, schedule := p.newSearch(p.peakLoad(), spans, guard.Now), p.past.Schedule
 	if !p.mayTune(s.trouble) {
 		return
 	}
-	s.horizon, s.curious = learningHorizon, !p.options.NoProbes && !s.trouble
+	s.horizon, s.mayProbe = learningHorizon, !p.options.NoProbes && !s.trouble
 	if slices.ContainsFunc(p.vms, costly) {
 		s.horizon /= 2
 	}
-	if pace.resting() && (!s.trouble || pace.Missing == curiosity) {
-		s.horizon, s.curious = restingHorizon, false
+	if schedule.resting() && (!s.trouble || schedule.Missing == searchIntervals) {
+		s.horizon, s.mayProbe = restingHorizon, false
 	}
 
 	// The VM agent sees every load and the real sizes, so it has the last word. It collects a saving only
@@ -190,7 +190,7 @@ func (p *planner) tuneParameters(spans []resources.Span, heldLoss float64) {
 		spans[v].Floor = spans[v].Floor.Max(p.held.sizes[v].Min(p.now.Sizes[v]))
 	}
 	if found := s.run(); found.score < 0 {
-		changed := p.outlook(found.values, p.cases)
+		changed := p.candidate(found.values, p.cases)
 		risk := p.size(changed, spans) - heldLoss + found.gain
 		if found.score+risk+p.probeCost(changed, s) < 0 {
 			p.next, p.found = changed, found
@@ -198,15 +198,15 @@ func (p *planner) tuneParameters(spans []resources.Span, heldLoss float64) {
 		}
 	}
 	if guess, made := s.guess(); made {
-		p.next, p.found = p.outlook(guess, p.cases), candidate{values: guess, blind: true}
+		p.next, p.found = p.candidate(guess, p.cases), scoredValues{values: guess, blind: true}
 		p.size(p.next, spans)
 	}
 }
 
-// restarts reports whether reaching an outlook's sizes restarts a VM.
-func (p *planner) restarts(o *outlook) bool {
+// restarts reports whether reaching a candidate's sizes restarts a VM.
+func (p *planner) restarts(o *candidate) bool {
 	for v, vm := range p.vms {
-		if limits, limited := p.guard.Seen.Limits[vm.Name]; limited && !limits.Live.Holds(o.sizes[v]) {
+		if p.guard.Seen.Restarts(vm.Name, o.sizes[v]) {
 			return true
 		}
 	}
@@ -215,7 +215,7 @@ func (p *planner) restarts(o *outlook) bool {
 
 // probeCost is what a change of parameters costs in resizes that the present values would not need. A probe is
 // never worth CPU that cannot be given back.
-func (p *planner) probeCost(changed *outlook, s *search) (cost float64) {
+func (p *planner) probeCost(changed *candidate, s *search) (cost float64) {
 	if p.restarts(changed) && !s.trouble {
 		return math.Inf(1)
 	}
@@ -231,8 +231,8 @@ func (p *planner) probeCost(changed *outlook, s *search) (cost float64) {
 	return cost
 }
 
-// pinched reports whether a pool kept a VM from growing further.
-func (p *planner) pinched(v int, size resources.Size, narrow, wide resources.Span) bool {
+// heldBackByPool reports whether a pool kept a VM from growing further.
+func (p *planner) heldBackByPool(v int, size resources.Size, narrow, wide resources.Span) bool {
 	const near = 1.3
 	return slices.ContainsFunc(bothResources[:], func(r resource) bool {
 		ceiling := r.of(narrow.Ceiling)

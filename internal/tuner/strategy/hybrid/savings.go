@@ -26,7 +26,7 @@ const (
 	roomy = 0.5
 )
 
-// weekLoss is what one world expects of some values over the week.
+// weekLoss is what one posterior sample expects of some values over the week.
 type weekLoss struct {
 	// cpu and memory are the bills for the sizes that the week's plan would choose.
 	cpu, memory float64
@@ -41,23 +41,23 @@ type weekLoss struct {
 // tuneForWeek takes the search's next step, if one is due. It moves one parameter at a time, so that each
 // gain is measured by itself.
 func (p *planner) tuneForWeek(spans []resources.Span) {
-	pace := p.past.Pace
-	if pace.Dwelt <= dwell {
+	schedule := p.past.Schedule
+	if schedule.Dwelt <= dwellIntervals {
 		return
 	}
 	// The busiest load of the search is the one at which the parameters' effects were measured best.
 	p.past.Week.Busiest = max(p.past.Week.Busiest, p.now.Load)
 	s := p.newSearch(p.past.Week.Busiest, spans, guard.Now)
-	s.curious = !p.options.NoProbes && pace.Calm < curiosity/2
-	if pace.resting() && p.past.Week.Before != nil {
+	s.mayProbe = !p.options.NoProbes && schedule.Calm < searchIntervals/2
+	if schedule.resting() && p.past.Week.Before != nil {
 		p.found = s.review()
 	} else {
-		p.found = s.step(pace.resting())
+		p.found = s.step(schedule.resting())
 	}
 	if p.found.values == nil {
 		return
 	}
-	p.next = p.outlook(p.found.values, p.cases)
+	p.next = p.candidate(p.found.values, p.cases)
 	raised := &p.past.Week.Raised
 	for k, parameter := range p.app.Parameters {
 		if p.found.values[k] > p.now.Values[k] && !slices.Contains(*raised, parameter.Name) {
@@ -68,8 +68,8 @@ func (p *planner) tuneForWeek(spans []resources.Span) {
 
 // step is the best change of one parameter, if any is worth making. At rest, that is only one which needs the
 // restart window.
-func (s *search) step(resting bool) (best candidate) {
-	for k, a := range s.model.Axes() {
+func (s *search) step(resting bool) (best scoredValues) {
+	for k, a := range s.model.Scales() {
 		if s.low[k] == s.high[k] || resting && !a.NeedsRestart {
 			continue
 		}
@@ -85,7 +85,7 @@ func (s *search) step(resting bool) (best candidate) {
 				continue
 			}
 			c := s.evaluateWeek(k, value)
-			if c.score < best.score && !s.barred(c.values) {
+			if c.score < best.score && !s.rejected(c.values) {
 				best = c
 			}
 		}
@@ -94,9 +94,9 @@ func (s *search) step(resting bool) (best candidate) {
 }
 
 // review returns a lowered parameter that has not earned its risk to the value that it had before the search.
-func (s *search) review() candidate {
+func (s *search) review() scoredValues {
 	before := s.past.Week.Before
-	for k, a := range s.model.Axes() {
+	for k, a := range s.model.Scales() {
 		value, known := before[a.Name]
 		delete(before, a.Name)
 		if len(before) == 0 {
@@ -116,15 +116,15 @@ func (s *search) review() candidate {
 		}
 	}
 	s.past.Week.Before = nil
-	return candidate{}
+	return scoredValues{}
 }
 
-func (s *search) weigh(into *[model.Worlds]weekLoss, values []int64) {
+func (s *search) weigh(into *[model.PosteriorSamples]weekLoss, values []int64) {
 	const busy, fill = 0.9, 0.95
 	peak := max(s.guard.Loads(s.app).Peak, s.load)
-	s.prospects = s.model.Predict(s.prospects, values, s.load, peak)
+	s.predictions = s.model.Predict(s.predictions, values, s.load, peak)
 	for w := range into {
-		now, atPeak := &s.prospects[w], &s.prospects[model.Worlds+w]
+		now, atPeak := &s.predictions[w], &s.predictions[model.PosteriorSamples+w]
 		loss, delay := weekLoss{}, now.Delay
 		for v, vm := range s.vms {
 			// The samples are from a narrow range of loads, so the history says how memory grows beyond them.
@@ -150,27 +150,27 @@ func (s *search) weigh(into *[model.Worlds]weekLoss, values []int64) {
 	}
 }
 
-// evaluateWeek weighs another value of one parameter in every world.
-func (s *search) evaluateWeek(k int, value int64) candidate {
-	a, c := s.model.Axes()[k], candidate{values: slices.Clone(s.now.Values), score: leastGain}
+// evaluateWeek weighs another value of one parameter in every posterior sample.
+func (s *search) evaluateWeek(k int, value int64) scoredValues {
+	a, c := s.model.Scales()[k], scoredValues{values: slices.Clone(s.now.Values), score: leastGain}
 	c.values[k] = value
 	raises := !a.Unordered && value > s.now.Values[k]
 	if raises {
 		c.score = keptGain
-	} else if s.curious && s.now.Values[k] == s.past.Week.Before[a.Name] {
+	} else if s.mayProbe && s.now.Values[k] == s.past.Week.Before[a.Name] {
 		// Little is known of a parameter that has never moved.
 		c.score = leastGain / 4
 	}
 	if a.NeedsRestart {
 		c.score = guard.RestartShare
 	}
-	probe := s.curious && (!raises || s.guard.Problem.Goal == tuner.Performance)
-	var losses [model.Worlds]weekLoss
+	probe := s.mayProbe && (!raises || s.guard.Problem.Goal == tuner.Performance)
+	var losses [model.PosteriorSamples]weekLoss
 	s.weigh(&losses, c.values)
 	// A low limit spares a little CPU right up to the load at which it stalls everything, so that is no gain.
 	var spared float64
 	for w, loss := range losses {
-		spared += (loss.cpu - s.weekly[w].cpu) / model.Worlds
+		spared += (loss.cpu - s.weekly[w].cpu) / model.PosteriorSamples
 	}
 	if a.Unordered || raises != (spared > 0) {
 		spared = 0
@@ -182,10 +182,10 @@ func (s *search) evaluateWeek(k int, value int64) candidate {
 		if loss.overflows && !present.overflows {
 			change = max(change, 0) + incident
 		}
-		c.gain -= change / model.Worlds
-		c.memory += (loss.memory - present.memory) / bill / model.Worlds
+		c.gain -= change / model.PosteriorSamples
+		c.memory += (loss.memory - present.memory) / bill / model.PosteriorSamples
 		if change < 0 {
-			c.helps += 1.0 / model.Worlds
+			c.helps += 1.0 / model.PosteriorSamples
 		}
 		// A probe that misses the SLO is undone at once, and one that does not pay when the search ends.
 		if probe && loss.misses {
@@ -193,7 +193,7 @@ func (s *search) evaluateWeek(k int, value int64) candidate {
 		} else if probe {
 			change = min(change, 0)
 		}
-		c.score += change / model.Worlds
+		c.score += change / model.PosteriorSamples
 	}
 	return c
 }

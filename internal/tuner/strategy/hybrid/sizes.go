@@ -6,6 +6,7 @@ import (
 
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/tuner/guard"
 )
 
 // This file is the VM agent.
@@ -39,29 +40,29 @@ func (r resource) moved(vm tuner.VM, span resources.Span, size resources.Size, a
 }
 
 func fits(vm tuner.VM, span resources.Span, shape resources.Size) bool {
-	return span.Holds(shape) && vm.CPU.Holds(shape.CPU) && vm.Memory.Holds(shape.Memory)
+	return span.Holds(shape) && vm.Allows(shape)
 }
 
 // optimise finds the sizes with the least loss, whatever it costs to get there.
-func (o *outlook) optimise(now []resources.Size, spans []resources.Span) {
-	const comfortableCPU, comfortableMemory, busiest = 0.7, 0.8, 0.9
+func (o *candidate) optimise(now []resources.Size, spans []resources.Span) {
+	const comfortableMemory = 0.8
 	spans = slices.Clone(spans)
 	for v, vm := range o.vms {
 		// Even where the SLO is lost for another reason, no VM is made a bottleneck to save money.
 		usedCPU, usedMemory := o.use(v)
 		span, size := &spans[v], now[v]
 		if len(vm.Shapes) > 0 {
-			span.Floor.CPU = max(span.Floor.CPU, min(int64(usedCPU/busiest), size.CPU))
+			span.Floor.CPU = max(span.Floor.CPU, min(int64(usedCPU/guard.BottleneckCPU), size.CPU))
 		} else {
 			if usedCPU > 0 {
-				size = cpu.moved(vm, *span, size, int64(usedCPU/comfortableCPU))
+				size = cpu.moved(vm, *span, size, int64(usedCPU/guard.AssumedCPU))
 			}
 			size = memory.moved(vm, *span, size, max(int64(usedMemory/comfortableMemory), o.least[v]))
 			// The floor may be above the present size, and above all that the model sees a use for.
 			if size.Memory < span.Floor.Memory {
 				size = memory.moved(vm, *span, size, span.Floor.Memory)
 			}
-			span.Floor.CPU = max(span.Floor.CPU, min(int64(usedCPU/busiest), vm.CPU.Floor(span.Ceiling.CPU)))
+			span.Floor.CPU = max(span.Floor.CPU, min(int64(usedCPU/guard.BottleneckCPU), vm.CPU.Floor(span.Ceiling.CPU)))
 		}
 		o.set(v, size)
 	}
@@ -81,7 +82,7 @@ func (o *outlook) optimise(now []resources.Size, spans []resources.Span) {
 	}
 }
 
-func (o *outlook) try(v int, size resources.Size, loss float64) float64 {
+func (o *candidate) try(v int, size resources.Size, loss float64) float64 {
 	if size == o.sizes[v] {
 		return loss
 	}
@@ -93,7 +94,7 @@ func (o *outlook) try(v int, size resources.Size, loss float64) float64 {
 }
 
 // descend moves one resource while that helps, in strides that halve down to the grid's step.
-func (o *outlook) descend(v int, r resource, span resources.Span, share, loss float64) float64 {
+func (o *candidate) descend(v int, r resource, span resources.Span, share, loss float64) float64 {
 	const finest, mostMoves = 0.02, 16
 	step := max(r.grid(o.vms[v]).Step, 1)
 	direction, failures := int64(1), 0
@@ -114,8 +115,8 @@ func (o *outlook) descend(v int, r resource, span resources.Span, share, loss fl
 	return loss
 }
 
-// size gives an outlook the sizes that are worth changing to, and returns its loss with the cost of the change.
-func (p *planner) size(o *outlook, spans []resources.Span) float64 {
+// size gives a candidate the sizes that are worth changing to, and returns its loss with the cost of the change.
+func (p *planner) size(o *candidate, spans []resources.Span) float64 {
 	o.optimise(p.now.Sizes, spans)
 	total := o.loss() + p.resizeCost(o.sizes)
 	// Each part of the change must pay for itself, and so must the whole.
@@ -158,17 +159,16 @@ func (p *planner) resizeCost(sizes []resources.Size) (cost float64) {
 		if size == now {
 			continue
 		}
-		once, horizon := vm.ResizeCost+p.aftermath(resize), float64(growthHorizon)
+		once, horizon := vm.ResizeCost+p.changePenalty(resize), float64(growthHorizon)
 		if size.Max(now) == now {
 			// What is given back will have to be added again.
 			once, horizon = 2*once, p.stay(float64(now.CPU)/float64(max(size.CPU, 1)))
 		}
-		limits, limited := p.guard.Seen.Limits[vm.Name]
-		if limited && !limits.Live.Holds(size) {
-			once += vm.RestartCost + p.aftermath(restart)
+		if p.guard.Seen.Restarts(vm.Name, size) {
+			once += vm.RestartCost + p.changePenalty(restart)
 		}
-		cost += once/float64(len(p.vms))/horizon + p.inertia()
-		if limits.OneWayCPU && size.CPU > now.CPU {
+		cost += once/float64(len(p.vms))/horizon + p.requiredGain()
+		if p.guard.Seen.Limits[vm.Name].OneWayCPU && size.CPU > now.CPU {
 			// It will also be paid for when it is no longer needed.
 			cost += oneWayPremium * float64(vm.Count()) * p.objective.ofSize(float64(size.CPU-now.CPU), 0)
 		}

@@ -17,8 +17,8 @@ import (
 // searches only while a saving can be collected, and otherwise rests until the SLO is missed.
 
 const (
-	// restingPace is how many intervals pass between the samples that a resting application learns from.
-	restingPace = 20
+	// restingStride is how many intervals pass between the samples that a resting application learns from.
+	restingStride = 20
 )
 
 // weekSearch is what the last search under the week's plan was for.
@@ -41,9 +41,9 @@ func pays(g *guard.Guard, app tuner.App) bool {
 	return !g.Seen.Passive && (g.Problem.Goal == tuner.Performance || slices.ContainsFunc(app.VMs, g.CanSave))
 }
 
-// pace starts a search when there is something new to search for, and ends it when the application is not busy:
+// scheduleSearch starts a search when there is something new to search for, and ends it when the application is not busy:
 // a quiet hour shows neither what a parameter saves nor where its limit is.
-func (l *learning) pace(g *guard.Guard, app tuner.App) {
+func (l *learning) scheduleSearch(g *guard.Guard, app tuner.App) {
 	const start, end = 0.9, 0.6
 	policy := app.SLO.ResponseTime
 	for _, p := range app.Parameters {
@@ -56,41 +56,41 @@ func (l *learning) pace(g *guard.Guard, app tuner.App) {
 	fresh := policy != l.Week.Policy || collectable && math.Abs(math.Log(peak/l.Week.Load)) > newLoad
 	switch {
 	case !pays(g, app) || len(app.Parameters) == 0 || load < end*loads.Busy:
-		l.Pace.Calm = curiosity
+		l.Schedule.Calm = searchIntervals
 	case fresh && load >= start*loads.Busy && l.Week.Before == nil:
 		l.Week = weekSearch{Load: peak, Policy: policy, Before: maps.Clone(g.Seen.Config.Parameters[app.Name])}
-		l.Pace.Calm, l.Pace.Moves = 0, 0
+		l.Schedule.Calm, l.Schedule.Moves = 0, 0
 	case l.Week.Load == 0:
-		l.Pace.Calm = curiosity
+		l.Schedule.Calm = searchIntervals
 	}
 }
 
-// sleeps reports whether the interval can pass without the model.
-func (l *learning) sleeps(g *guard.Guard, app tuner.App) bool {
+// skipsModel reports whether the interval can pass without the model.
+func (l *learning) skipsModel(g *guard.Guard, app tuner.App) bool {
 	switch {
 	case slices.ContainsFunc(app.VMs, g.Contested):
 		return false
 	case g.Suffers(app.Name):
 		// Growth that the guard makes is the likeliest cure, and gets its chance first.
-		return g.MissedFor(app.Name) <= dwell+1 && slices.ContainsFunc(app.VMs, g.Grows)
-	case l.Pace.Missing > 0:
+		return g.MissedFor(app.Name) <= dwellIntervals+1 && slices.ContainsFunc(app.VMs, g.Grows)
+	case l.Schedule.Missing > 0:
 		return false
 	}
-	l.pace(g, app)
+	l.scheduleSearch(g, app)
 	// A job's CPU would be taken for that of the requests.
 	if slices.ContainsFunc(app.VMs, g.JobRuns) && l.Model.Clock > 0 {
 		return true
 	}
 	l.Week.Skipped++
-	if l.Pace.resting() && l.Pace.Still == quiet && l.Week.Before == nil && l.Week.Skipped < restingPace {
+	if l.Schedule.resting() && l.Schedule.Still == settledIntervals && l.Week.Before == nil && l.Week.Skipped < restingStride {
 		return true
 	}
 	l.Week.Skipped = 0
 	return false
 }
 
-// sleep follows the load through an interval in which nothing is decided.
-func (l *learning) sleep(g *guard.Guard, app tuner.App, options Options) tuner.AppReport {
+// followLoad follows the load through an interval in which nothing is decided.
+func (l *learning) followLoad(g *guard.Guard, app tuner.App, options Options) tuner.AppReport {
 	sample := g.Seen.Apps[app.Name]
 	l.Demand.Observe(app.SLO, sample, false)
 	l.Forecast.Observe(l.Demand.Reading)
@@ -100,7 +100,7 @@ func (l *learning) sleep(g *guard.Guard, app tuner.App, options Options) tuner.A
 		doing = "growing what is short: "
 	}
 	return tuner.AppReport{
-		Summary: doing + guard.Describe(app.SLO, sample), Settled: l.Pace.resting() && !g.Suffers(app.Name),
+		Summary: doing + guard.Describe(app.SLO, sample), Settled: l.Schedule.resting() && !g.Suffers(app.Name),
 		Forecast: forecastOf(coming, sample.ResponseTime, options),
 	}
 }
@@ -121,25 +121,25 @@ func (p *planner) pinned() []resources.Span {
 
 // adviseValues recommends parameters under the week's plan. What cannot be tried is advised only as the cure for
 // a miss, and then stands until the parameters change.
-func (p *planner) adviseValues(m *market, waits bool) {
+func (p *planner) adviseValues(pools *allocator, waits bool) {
 	if !p.guard.Seen.Passive && !waits {
 		p.record(p.next, p.found, p.cases)
 		return
 	}
-	setting := p.setting()
-	if p.past.Advice != nil && p.past.Advice.Basis.Setting == setting && (!p.missed || len(p.past.Advice.Values) > 0) {
+	fingerprint := p.fingerprint()
+	if p.past.Advice != nil && p.past.Advice.Basis.Fingerprint == fingerprint && (!p.missed || len(p.past.Advice.Values) > 0) {
 		return
 	}
-	found := candidate{values: p.now.Values}
+	found := scoredValues{values: p.now.Values}
 	if p.missed {
-		s := p.newSearch(p.peakLoad(), m.narrow(p, p.spans(guard.Eventually)), guard.Eventually)
+		s := p.newSearch(p.peakLoad(), pools.narrow(p, p.spans(guard.Eventually)), guard.Eventually)
 		s.horizon = adviceHorizon
 		found = s.run()
 	}
-	best := p.outlook(found.values, p.cases)
+	best := p.candidate(found.values, p.cases)
 	best.optimise(p.now.Sizes, p.spans(guard.Eventually))
 	p.record(best, found, p.cases)
-	p.past.Advice.Basis.Setting = setting
+	p.past.Advice.Basis.Fingerprint = fingerprint
 }
 
 // adviseTrim recommends one bounded step down for the memory that a parameter holds, where the application is

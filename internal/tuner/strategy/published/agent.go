@@ -39,7 +39,7 @@ type turn struct {
 
 // agent is a VM agent or an application agent during one interval.
 type agent struct {
-	*cluster
+	*appSet
 	*turn
 	axes     []axis
 	reward   float64

@@ -71,7 +71,7 @@ func (a axis) write(plan guard.Plan, value int64, reason string) {
 }
 
 // vmAxes leaves out whatever a live change could not take back.
-func (c *cluster) vmAxes() []axis {
+func (c *appSet) vmAxes() []axis {
 	g := c.guard
 	var axes []axis
 	var names []string
@@ -89,7 +89,7 @@ func (c *cluster) vmAxes() []axis {
 		if limited {
 			span = resources.Span{Floor: limits.Live.Floor, Ceiling: span.Ceiling.Min(limits.Live.Ceiling)}
 		}
-		missed := slices.ContainsFunc(g.Tenants(name), func(app tuner.App) bool { return g.Verdict(app.Name) == tuner.Missed })
+		missed := g.AnyApp(name, tuner.Missed)
 		add := func(kind Kind, grid resources.Range, value, floor, ceiling int64) {
 			grid = resources.Range{Min: grid.Ceil(floor), Max: grid.Floor(ceiling), Step: grid.Step}
 			if grid.Min < grid.Max {
@@ -107,8 +107,8 @@ func (c *cluster) vmAxes() []axis {
 }
 
 // capacity is the most that a VM's pools could ever give it.
-func (c *cluster) capacity(vm tuner.VM) resources.Size {
-	most := resources.Size{CPU: resources.Unbounded, Memory: resources.Unbounded}
+func (c *appSet) capacity(vm tuner.VM) resources.Size {
+	most := tuner.AnySize().Ceiling
 	for _, pool := range c.guard.Pools(vm.Name) {
 		capacity := c.guard.Problem.Pools[pool].Limit()
 		most = most.Min(resources.Size{CPU: capacity.CPU / vm.Count(), Memory: capacity.Memory / vm.Count()})
@@ -116,7 +116,7 @@ func (c *cluster) capacity(vm tuner.VM) resources.Size {
 	return most
 }
 
-func (c *cluster) parameterAxes(app tuner.App) []axis {
+func (c *appSet) parameterAxes(app tuner.App) []axis {
 	g := c.guard
 	var axes []axis
 	for _, p := range app.Parameters {

@@ -37,13 +37,13 @@ func (o Options) withDefaults() Options {
 }
 
 const (
-	// awaited is how many intervals a cluster waits for an application's sample before going on without it.
+	// awaited is how many intervals a set waits for an application's sample before going on without it.
 	awaited = 2
-	// clusterApps bounds a cluster, because a simplex needs an interval for each of its dimensions.
-	clusterApps = 4
+	// mostAppsInSet bounds a set, because a simplex needs an interval for each of its dimensions.
+	mostAppsInSet = 4
 )
 
-// Propose advances every cluster's loop by one interval.
+// Propose advances every set's loop by one interval.
 func Propose(g *guard.Guard, state *State, options Options) guard.Proposal {
 	state.begin(g.Problem, g.Seen)
 	proposal, options := g.Hold(), options.withDefaults()
@@ -58,8 +58,8 @@ func Propose(g *guard.Guard, state *State, options Options) guard.Proposal {
 			active = append(active, app)
 		}
 	}
-	for _, apps := range clusters(g.Problem, state, active) {
-		c := cluster{guard: g, state: state, options: options, apps: apps, proposal: proposal}
+	for _, apps := range appSets(g.Problem, state, active) {
+		c := appSet{guard: g, state: state, options: options, apps: apps, proposal: proposal}
 		c.advance(state.roundOf(apps))
 	}
 	proposal.Explores = true
@@ -76,7 +76,7 @@ func followBands(g *guard.Guard, state *State, proposal guard.Proposal) {
 	banded := utilization.Propose(g, &state.Bands).Next
 	for _, vm := range g.Problem.VMs {
 		now, want := g.Seen.Config.VMs[vm.Name], banded.Config.VMs[vm.Name]
-		if slices.ContainsFunc(g.Tenants(vm.Name), func(app tuner.App) bool { return g.Verdict(app.Name) != tuner.Met }) {
+		if slices.ContainsFunc(g.AppsOn(vm.Name), func(app tuner.App) bool { return g.Verdict(app.Name) != tuner.Met }) {
 			want = want.Max(now)
 		}
 		for _, plan := range []guard.Plan{proposal.Next, proposal.Best} {
@@ -95,9 +95,9 @@ func followBands(g *guard.Guard, state *State, proposal guard.Proposal) {
 	}
 }
 
-// clusters groups the applications that share a VM, and then those that share a pool while the groups stay small.
-func clusters(problem tuner.Problem, state *State, apps []tuner.App) [][]tuner.App {
-	groups, parent := make([][]tuner.App, len(apps)), make([]int, len(apps))
+// appSets puts together the applications that share a VM, and then those that share a pool while the sets stay small.
+func appSets(problem tuner.Problem, state *State, apps []tuner.App) [][]tuner.App {
+	sets, parent := make([][]tuner.App, len(apps)), make([]int, len(apps))
 	root := func(i int) int {
 		for parent[i] != i {
 			i = parent[i]
@@ -106,12 +106,12 @@ func clusters(problem tuner.Problem, state *State, apps []tuner.App) [][]tuner.A
 	}
 	join := func(a, b int) {
 		if first, second := min(root(a), root(b)), max(root(a), root(b)); first != second {
-			groups[first], groups[second], parent[second] = append(groups[first], groups[second]...), nil, first
+			sets[first], sets[second], parent[second] = append(sets[first], sets[second]...), nil, first
 		}
 	}
 	owner := map[string]int{}
 	for i, app := range apps {
-		groups[i], parent[i] = []tuner.App{app}, i
+		sets[i], parent[i] = []tuner.App{app}, i
 		for _, vm := range app.VMs {
 			if other, shared := owner[vm]; shared {
 				join(other, i)
@@ -123,12 +123,12 @@ func clusters(problem tuner.Problem, state *State, apps []tuner.App) [][]tuner.A
 		previous := -1
 		for _, vm := range pool.VMs {
 			if i, owned := owner[vm]; owned && state.Apps.Recall(apps[i].Name).Apart == 0 {
-				if previous >= 0 && len(groups[root(previous)])+len(groups[root(i)]) <= clusterApps {
+				if previous >= 0 && len(sets[root(previous)])+len(sets[root(i)]) <= mostAppsInSet {
 					join(previous, i)
 				}
 				previous = i
 			}
 		}
 	}
-	return slices.DeleteFunc(groups, func(group []tuner.App) bool { return group == nil })
+	return slices.DeleteFunc(sets, func(set []tuner.App) bool { return set == nil })
 }

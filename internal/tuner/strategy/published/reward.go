@@ -26,7 +26,7 @@ func Reward(slo tuner.SLO, sample tuner.Sample, due float64) float64 {
 }
 
 // due is the throughput objective, or else 95% of the offered load or of recent healthy throughput.
-func (h *history) due(slo tuner.SLO, sample tuner.Sample) float64 {
+func (h *appRecord) due(slo tuner.SLO, sample tuner.Sample) float64 {
 	const share, memory = 0.95, 0.7
 	if slo.Strain(sample) <= 1 {
 		h.Healthy = memory*h.Healthy + (1-memory)*sample.Throughput

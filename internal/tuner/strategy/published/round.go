@@ -36,14 +36,14 @@ const (
 	shifted = 0.3
 )
 
-// round is one cluster's place in Algorithm 3.
+// round is one set's place in Algorithm 3.
 type round struct {
 	Phase phase `json:"phase,omitempty"`
 	// Turns has the agents at work in this phase: the VM agent under "", or one for each application.
 	Turns map[string]*turn `json:"turns,omitempty"`
 	// Streak counts the intervals in a row that met every SLO or, below zero, that did not.
 	Streak int `json:"streak,omitempty"`
-	// Load is what the cluster served when it became stable.
+	// Load is what the set served when it became stable.
 	Load float64 `json:"load,omitempty"`
 }
 
@@ -60,8 +60,8 @@ func (r *round) repeat(unmade map[tuner.Knob]bool) {
 	}
 }
 
-// cluster is applications whose VMs one agent tunes together.
-type cluster struct {
+// appSet is applications whose VMs one agent tunes together.
+type appSet struct {
 	guard    *guard.Guard
 	state    *State
 	options  Options
@@ -69,7 +69,7 @@ type cluster struct {
 	proposal guard.Proposal
 }
 
-func (c *cluster) advance(r *round) {
+func (c *appSet) advance(r *round) {
 	g := c.guard
 	if slices.ContainsFunc(c.apps, func(app tuner.App) bool { return !g.Measured(app.Name) }) {
 		return
@@ -108,7 +108,7 @@ func (c *cluster) advance(r *round) {
 }
 
 // rewards has each application's reward and, under "", their weighted mean.
-func (c *cluster) rewards() map[string]float64 {
+func (c *appSet) rewards() map[string]float64 {
 	rewards, weights := map[string]float64{}, 0.0
 	for _, app := range c.apps {
 		sample := c.guard.Seen.Apps[app.Name]
@@ -121,7 +121,7 @@ func (c *cluster) rewards() map[string]float64 {
 }
 
 // work lets the agents of the phase act, and reports whether any of them still had something to do.
-func (c *cluster) work(r *round, rewards map[string]float64) (busy bool) {
+func (c *appSet) work(r *round, rewards map[string]float64) (busy bool) {
 	searching := r.Phase == vmSimplex || r.Phase == appSimplex
 	if searching && c.options.NoSimplex || !searching && c.options.NoLearning {
 		return false
@@ -131,7 +131,7 @@ func (c *cluster) work(r *round, rewards map[string]float64) (busy bool) {
 		if len(axes) == 0 {
 			return
 		}
-		a := agent{cluster: c, axes: axes, reward: rewards[name], turn: r.Turns[name]}
+		a := agent{appSet: c, axes: axes, reward: rewards[name], turn: r.Turns[name]}
 		var samples []string
 		for _, app := range apps {
 			a.undoing = a.undoing || c.guard.Undoing(app.Name)

@@ -16,14 +16,12 @@ const (
 	calm = 5
 	// decay is how much of a peak in use is kept from one interval to the next.
 	decay = 0.97
-	// censored is the utilisation above which demand may be any amount higher than it shows.
-	censored = 0.95
 )
 
 // State is the recent use of each VM.
-type State = tuner.ByName[history]
+type State = tuner.ByName[recentUse]
 
-type history struct {
+type recentUse struct {
 	CPU    trend `json:"cpu"`
 	Memory trend `json:"memory"`
 }
@@ -97,8 +95,8 @@ func (t *trend) follow(resource string, share *float64, size int64, grid resourc
 	}
 	switch peak := t.Peak / float64(max(t.Wanted, 1)); {
 	case t.Wanted != size && band.Low <= peak && peak <= band.High:
-	case *share > censored:
-		t.Wanted = max(size, fit(used/censored))
+	case *share > guard.Full:
+		t.Wanted = max(size, fit(used/guard.Full))
 	case *share > band.High:
 		t.Wanted = max(size, fit(used))
 	case t.Below == calm && t.Peak < band.Low*float64(size):

@@ -20,7 +20,7 @@ type rollback struct {
 
 func (l *learning) checkpoint() rollback {
 	return rollback{
-		Dwelt: l.Pace.Dwelt, Moves: l.Pace.Moves, Guesses: l.Pace.Guesses,
+		Dwelt: l.Schedule.Dwelt, Moves: l.Schedule.Moves, Guesses: l.Schedule.Guesses,
 		Raised: slices.Clone(l.Week.Raised), Before: maps.Clone(l.Week.Before),
 	}
 }
@@ -28,7 +28,7 @@ func (l *learning) checkpoint() rollback {
 // forgetUnmade keeps a change that was never begun from counting as tried.
 func (l *learning) forgetUnmade(app tuner.App, seen tuner.Observation) {
 	if app.Among(seen.Unmade) {
-		l.Aftermath.Left = 0
+		l.Penalty.Left = 0
 	}
 	back := l.Rollback
 	if back == nil {
@@ -40,7 +40,7 @@ func (l *learning) forgetUnmade(app tuner.App, seen tuner.Observation) {
 	made := func(name string) bool { return !seen.Pending[tuner.Knob{App: app.Name, Name: name}] }
 	switch {
 	case len(back.Parameters) == 0:
-		l.Pace.Dwelt, l.Pace.Moves, l.Pace.Guesses = back.Dwelt, back.Moves, back.Guesses
+		l.Schedule.Dwelt, l.Schedule.Moves, l.Schedule.Guesses = back.Dwelt, back.Moves, back.Guesses
 		l.Week.Raised, l.Week.Before = back.Raised, back.Before
 		l.Rollback = nil
 	case slices.ContainsFunc(back.Parameters, made):

@@ -18,19 +18,19 @@ const (
 // afterEffect is how many intervals a change is held responsible for.
 const afterEffect = 3
 
-// aftermath learns by temporal differences what a kind of change costs beyond its stated price: the misses
+// changePenalty learns by temporal differences what a kind of change costs beyond its stated price: the misses
 // while a VM migrates, or while a restarted server warms up. The state is the kind of the last change and its age.
-type aftermath struct {
+type changePenalty struct {
 	Values [changes][afterEffect]float64 `json:"values,omitzero"`
 	Kind   change                        `json:"kind,omitempty"`
 	// Left is how many intervals of the last change are still to come.
 	Left int `json:"left,omitempty"`
 }
 
-func (a *aftermath) begin(kind change) { a.Kind, a.Left = kind, afterEffect }
+func (a *changePenalty) begin(kind change) { a.Kind, a.Left = kind, afterEffect }
 
 // observe takes the loss of an interval that neither the load nor the new configuration explains.
-func (a *aftermath) observe(loss float64) {
+func (a *changePenalty) observe(loss float64) {
 	// Restarts are rare, so each one has to teach more.
 	const discount = 0.9
 	rate := [changes]float64{resize: 0.15, restart: 0.6}[a.Kind]
@@ -46,15 +46,15 @@ func (a *aftermath) observe(loss float64) {
 }
 
 // skip passes an interval that teaches the model nothing. A miss in one is the warm-up after a restart.
-func (a *aftermath) skip(g *guard.Guard, app tuner.App) {
+func (a *changePenalty) skip(g *guard.Guard, app tuner.App) {
 	if g.Verdict(app.Name) == tuner.Missed && !g.Seen.Disturbed[app.Name] {
 		a.observe(2 * missCost)
 	}
 }
 
-func (p *planner) aftermath(kind change) float64 {
+func (p *planner) changePenalty(kind change) float64 {
 	if p.options.NoTD {
 		return 0
 	}
-	return p.past.Aftermath.Values[kind][0]
+	return p.past.Penalty.Values[kind][0]
 }

@@ -9,22 +9,22 @@ import (
 
 // This file is how the application agent values a set of parameter values.
 
-// settled is a world's loss once the VM agent has sized for it, and the part of that which is misses.
+// lossOnceSized is a posterior sample's loss once the VM agent has sized for it, and the part of that which is misses.
 // The queues' delay falls with the spare CPU, which is best shared by the square roots of their service times.
 // What a VM cannot give back for now is saved only later, if at all.
-func (s *search) settled(prospect *model.Prospect, values []int64) (loss, miss float64) {
+func (s *search) lossOnceSized(prediction *model.Prediction, values []int64) (loss, miss float64) {
 	const (
 		// The utilisations that the VM agent tends to reach: of memory, of the least CPU, and of CPU at most.
-		fill, busy, busiest = 0.86, 0.7, 0.88
+		fill, busy, busiest = 0.86, guard.AssumedCPU, 0.88
 		// leastSlack is the delay always left for queues, and usualSpare the cores that a VM has idle.
 		leastSlack, usualSpare = 0.03, 0.3
 		// sunk is the share of a deferred saving that is lost.
 		sunk = 0.65
 	)
-	o, delay := s.objective, prospect.Delay
+	o, delay := s.objective, prediction.Delay
 	var roots, used, billed, paid, room, mostLoaded float64
-	for v := range prospect.VMs {
-		d, count, ceiling := &prospect.VMs[v], float64(s.vms[v].Count()), s.ceilings[v]
+	for v := range prediction.VMs {
+		d, count, ceiling := &prediction.VMs[v], float64(s.vms[v].Count()), s.ceilings[v]
 		need := s.model.Need(v, values) / guard.MemoryFill
 		size := min(max(d.Memory/fill, need, d.Memory+s.free[v]), float64(ceiling.Memory))
 		miss += ofFill(d.Memory / size)
@@ -44,36 +44,36 @@ func (s *search) settled(prospect *model.Prospect, values []int64) (loss, miss f
 	if spare = min(spare, room, 2*used+1); queues > 0 {
 		delay += queues / max(spare, 0.05*used)
 	}
-	risk := o.ofDelay(delay + prospect.Overload(mostLoaded))
+	risk := o.ofDelay(delay + prediction.Overload(mostLoaded))
 	billed += 1000 * max(spare, 0)
 	return loss + o.ofSize(billed+sunk*max(paid-billed, 0), 0) + miss + risk, miss + risk - o.speed*math.Log(min(max(delay, fastEnough), 1))
 }
 
-// evaluate weighs a change in every world. Where it harms, it is paid for until that is noticed; where it
+// evaluate weighs a change in every posterior sample. Where it harms, it is paid for until that is noticed; where it
 // helps by more than noise hides, it is kept for the horizon.
-func (s *search) evaluate(values []int64) candidate {
+func (s *search) evaluate(values []int64) scoredValues {
 	const noticed, glaring = 4, 0.3
-	c := candidate{values: values}
-	if s.barred(values) {
+	c := scoredValues{values: values}
+	if s.rejected(values) {
 		c.score = 2 * missCost
 		return c
 	}
-	s.prospects = s.model.Predict(s.prospects, values, s.load)
+	s.predictions = s.model.Predict(s.predictions, values, s.load)
 	resolution, kept := s.resolution(), 0.0
-	for w := range s.prospects {
-		loss, _ := s.settled(&s.prospects[w], values)
+	for w := range s.predictions {
+		loss, _ := s.lossOnceSized(&s.predictions[w], values)
 		change, keep := loss-s.present[w], 1.0
-		if s.curious {
+		if s.mayProbe {
 			keep = 0.5 - 0.5*change/math.Hypot(change, resolution)
 		}
 		c.score += keep*s.horizon*change + (1-keep)*min(noticed*change, change+glaring)
-		c.gain -= change / model.Worlds
-		kept += keep / model.Worlds
+		c.gain -= change / model.PosteriorSamples
+		kept += keep / model.PosteriorSamples
 		if change < 0 {
-			c.helps += 1.0 / model.Worlds
+			c.helps += 1.0 / model.PosteriorSamples
 		}
 	}
-	c.score = c.score/model.Worlds + (2-kept)*s.changeCost(values)
+	c.score = c.score/model.PosteriorSamples + (2-kept)*s.changeCost(values)
 	return c
 }
 
@@ -83,23 +83,23 @@ func (s *search) resolution() float64 {
 	return averaged*s.model.CPUNoise()*s.objective.price*s.past.Bill + averaged*s.objective.speed*s.model.TimeNoise()
 }
 
-// A limit gives no warning, and a few worlds cannot stand for every place where it may be. So lowering a
+// A limit gives no warning, and a few posterior samples cannot stand for every place where it may be. So lowering a
 // parameter has costs of its own.
 const (
 	// unknownRisk and leapRisk price the distance below all that has been seen to work, and its square: a
 	// short step over a limit is a slight miss, and a long one an outage.
 	unknownRisk = 0.5
 	leapRisk    = 4
-	// suspectRisk prices going to where the SLO has been missed, whatever the worlds blame for that.
+	// suspectRisk prices going to where the SLO has been missed, whatever the posterior samples blame for that.
 	suspectRisk = 1.5
 )
 
 func (s *search) changeCost(values []int64) (cost float64) {
-	for k, a := range s.model.Axes() {
+	for k, a := range s.model.Scales() {
 		if values[k] == s.now.Values[k] {
 			continue
 		}
-		cost += s.guard.Problem.ParameterCost + s.horizon*s.inertia()
+		cost += s.guard.Problem.ParameterCost + s.horizon*s.requiredGain()
 		if position, now := a.Position(values[k]), a.Position(s.now.Values[k]); !a.Unordered && position < now {
 			const near = 0.05
 			beyond := max(min(s.proven[k], now)-position, 0)
@@ -109,7 +109,7 @@ func (s *search) changeCost(values []int64) (cost float64) {
 			}
 		}
 		if vm, known := s.guard.VM(a.VM); known && a.NeedsRestart && s.reach == guard.Now {
-			cost += (vm.RestartCost + s.aftermath(restart)) / float64(len(s.vms))
+			cost += (vm.RestartCost + s.changePenalty(restart)) / float64(len(s.vms))
 		}
 	}
 	return cost

@@ -202,13 +202,13 @@ func (g *Guard) followAttempt(app tuner.App, m *misses) {
 func (g *Guard) anyShortage(app tuner.App) bool {
 	m := &g.state.Apps.Recall(app.Name).Misses
 	return slices.ContainsFunc(app.VMs, func(vm string) bool {
-		return g.ranOut(vm) || m.Run >= m.patience() && g.queues(app, vm)
+		return g.memoryFull(vm) || m.Run >= m.patience() && g.queues(app, vm)
 	})
 }
 
 // risen reports whether the load is higher than before the run, by more than few requests explain.
 func (m *misses) risen(sample tuner.Sample) bool {
-	return sample.Load() > busier*m.Load+math.Sqrt(m.Load)/2
+	return sample.Load() > Busier*m.Load+math.Sqrt(m.Load)/2
 }
 
 // Suffers reports whether an application misses its SLO for a cause that tuning may cure.
@@ -230,7 +230,7 @@ func (g *Guard) Collapsed(vm string) string {
 	switch {
 	case measured && need.Usual.Collapsed(load):
 		return fmt.Sprintf(elsewhere, "traffic, at "+Figure(load)+" requests/s,")
-	case len(g.tenants[vm]) > 0 || g.vms[vm].Scaling == nil:
+	case len(g.appsOn[vm]) > 0 || g.vms[vm].Scaling == nil:
 		// CPU also rests between the runs of a job. Only the count of machines would follow it down.
 	case share != nil && need.Usual.Collapsed(*share*float64(g.total(vm).CPU)):
 		return fmt.Sprintf(elsewhere, "CPU use")
@@ -240,12 +240,12 @@ func (g *Guard) Collapsed(vm string) string {
 
 // throughput is the sum over a VM's applications, if it has any and all of them were measured.
 func (g *Guard) throughput(vm string) (total float64, measured bool) {
-	for _, app := range g.tenants[vm] {
+	for _, app := range g.appsOn[vm] {
 		sample, known := g.Seen.Apps[app.Name]
 		if !known {
 			return 0, false
 		}
 		total += sample.Throughput
 	}
-	return total, len(g.tenants[vm]) > 0
+	return total, len(g.appsOn[vm]) > 0
 }

@@ -197,7 +197,7 @@ func (g *Guard) forces(app tuner.App) bool {
 // MayGrowForParameters reports whether a VM may be grown so that its parameters can be. Under the week's plan that
 // takes a limit that a test has found, or a miss that does not pass.
 func (g *Guard) MayGrowForParameters(vm string) bool {
-	return g.week == nil || slices.ContainsFunc(g.tenants[vm], func(app tuner.App) bool {
+	return g.week == nil || slices.ContainsFunc(g.appsOn[vm], func(app tuner.App) bool {
 		lasting := func(p tuner.Parameter) bool { return g.forced[tuner.Knob{App: app.Name, Name: p.Name}].lasting }
 		return g.Suffers(app.Name) && g.chronic(&g.state.Apps.Recall(app.Name).Misses) ||
 			slices.ContainsFunc(app.Parameters, lasting)
@@ -207,7 +207,7 @@ func (g *Guard) MayGrowForParameters(vm string) bool {
 // undeclared is the MiB that a VM uses, now or at the week's peak, beyond what its parameters and overhead declare.
 // A test is over before that peak comes.
 func (g *Guard) undeclared(vm string) int64 {
-	tested := slices.ContainsFunc(g.tenants[vm], func(app tuner.App) bool {
+	tested := slices.ContainsFunc(g.appsOn[vm], func(app tuner.App) bool {
 		return g.state.Apps.Recall(app.Name).Misses.Test != nil
 	})
 	if g.week[vm] == nil || g.state.VMs.Recall(vm).Cached || tested {

@@ -52,7 +52,7 @@ func TestReplicasComeBeforeOneWayGrowth(t *testing.T) {
 		}
 	}
 	farm := resizable(replicastest.NewFarm(1, sim.Steady(1200)), true)
-	farm.Group.Max = 3
+	farm.Scaling.Max = 3
 	if end := run(t, farm, 40).last(); end.Serving != 3 || end.Size.CPU == 1000 || !end.Met {
 		t.Errorf("at its maximum it ends with %d machines of %v, met %v", end.Serving, end.Size, end.Met)
 	}
@@ -77,7 +77,7 @@ func TestFullPoolIsNamed(t *testing.T) {
 
 func TestStartThatNeverEndsIsTakenBack(t *testing.T) {
 	farm := resizable(replicastest.NewFarm(1, sim.Steady(700)), true)
-	farm.Group.Boot = 1000
+	farm.Scaling.Boot = 1000
 	played := run(t, farm, 30)
 	if end := played.last(); played.count(says("taken back")) != 1 || end.Booting > 0 || !end.Met {
 		t.Errorf("it ends with %d+%d machines of %v, met %v", end.Serving, end.Booting, end.Size, end.Met)

@@ -12,9 +12,9 @@ import (
 	"cotuner.io/cotuner/internal/tuner/noise"
 )
 
-// subject is one VM with its applications and their past. Every series has one figure for each hour from the
+// vmHistory is one VM with its applications and their past. Every series has one figure for each hour from the
 // first that is known to the present one, and NaN for an unknown hour.
-type subject struct {
+type vmHistory struct {
 	problem tuner.Problem
 	vm      tuner.VM
 	now     time.Time
@@ -25,29 +25,29 @@ type subject struct {
 	// rescued means that the guard can add CPU at once when it is short.
 	rescued bool
 
-	first   time.Time
-	hours   []history.VMHour
-	tenants []tenant
-	// load and peakLoad are the sums over the tenants, and presentLoad the same for the last interval.
+	first time.Time
+	hours []history.VMHour
+	apps  []appHistory
+	// load and peakLoad are the sums over the applications, and presentLoad the same for the last interval.
 	load, peakLoad []float64
 	presentLoad    float64
-	// retuned marks the hours in which a tenant's parameters changed.
+	// retuned marks the hours in which an application's parameters changed.
 	retuned []bool
 }
 
-type tenant struct {
+type appHistory struct {
 	tuner.App
 
 	hours []history.AppHour
 }
 
-func (t tenant) missed(i int) bool {
+func (t appHistory) missed(i int) bool {
 	h := t.hours[i]
 	return t.SLO.ResponseTime > 0 && h.ResponseTime > t.SLO.ResponseTime || h.Lost > max(t.SLO.MaxErrorRatio, leastLoss)
 }
 
 // countsLosses reports whether requests that were not served show in the history, and so in its peak loads.
-func (t tenant) countsLosses() bool {
+func (t appHistory) countsLosses() bool {
 	const telling = 0.05
 	return slices.ContainsFunc(t.hours, func(h history.AppHour) bool { return h.Lost > telling })
 }
@@ -55,15 +55,15 @@ func (t tenant) countsLosses() bool {
 // leastLoss is the share of lost requests that the history can tell from none.
 const leastLoss = 0.002
 
-func newSubject(
+func newVMHistory(
 	problem tuner.Problem, vm tuner.VM, apps []tuner.App, past *history.State, seen tuner.Observation, declared int64,
-) *subject {
+) *vmHistory {
 	hours := past.VM(vm.Name).Hours(seen.Time)
 	first := slices.IndexFunc(hours, func(h history.VMHour) bool { return known(h.CPU) || known(h.Memory) })
 	if first < 0 {
 		first = len(hours) - 1
 	}
-	s := &subject{
+	s := &vmHistory{
 		problem: problem, vm: vm, now: seen.Time, size: seen.Config.VMs[vm.Name], usage: seen.Usage[vm.Name],
 		declared: float64(declared), first: history.Start(seen.Time, first), hours: hours[first:],
 		rescued: rescued(vm, seen),
@@ -71,8 +71,8 @@ func newSubject(
 	s.load, s.peakLoad = make([]float64, len(s.hours)), make([]float64, len(s.hours))
 	s.retuned = make([]bool, len(s.hours))
 	for _, app := range apps {
-		t := tenant{App: app, hours: past.App(app.Name).Hours(seen.Time)[first:]}
-		s.tenants, s.presentLoad = append(s.tenants, t), s.presentLoad+seen.Apps[app.Name].Throughput
+		t := appHistory{App: app, hours: past.App(app.Name).Hours(seen.Time)[first:]}
+		s.apps, s.presentLoad = append(s.apps, t), s.presentLoad+seen.Apps[app.Name].Throughput
 		for i, h := range t.hours {
 			s.load[i] += h.Load
 			s.peakLoad[i] += h.PeakLoad
@@ -88,7 +88,7 @@ func rescued(vm tuner.VM, seen tuner.Observation) bool {
 }
 
 // series picks a figure from each hour.
-func (s *subject) series(figure func(i int) float64) []float64 {
+func (s *vmHistory) series(figure func(i int) float64) []float64 {
 	figures := make([]float64, len(s.hours))
 	for i := range figures {
 		figures[i] = figure(i)
@@ -96,7 +96,7 @@ func (s *subject) series(figure func(i int) float64) []float64 {
 	return figures
 }
 
-func (s *subject) need() Need {
+func (s *vmHistory) need() Need {
 	need := Need{Known: s.known(), Starved: s.starved()}
 	required := s.problem.RequiredHistory
 	if required == 0 {
@@ -122,7 +122,7 @@ func (s *subject) need() Need {
 	need.Memory, need.PeakMemory = int64(math.Ceil(memory.size)), int64(highest(memory.hourly))
 	need.MostMemory = int64(highest(s.series(func(i int) float64 { return s.hours[i].HadMemory })))
 	need.Usual = s.usual(work, memory)
-	for _, t := range s.tenants {
+	for _, t := range s.apps {
 		peak := recurring(s.series(func(i int) float64 { return t.hours[i].PeakLoad * work.credible[i] }))
 		loads := s.series(func(i int) float64 { return t.hours[i].Load })
 		busy := max(quantile(loads, 0.6), quantile(loads, 0.95)/2)
@@ -136,7 +136,7 @@ func (s *subject) need() Need {
 
 // known is the time for which all that is measured today was measured: CPU, memory and, unless only use counts,
 // the applications' load.
-func (s *subject) known() time.Duration {
+func (s *vmHistory) known() time.Duration {
 	cpu := current(s.series(func(i int) float64 { return s.hours[i].CPU }))
 	memory := current(s.series(func(i int) float64 { return s.hours[i].Memory }))
 	var hours time.Duration
@@ -153,8 +153,8 @@ func (s *subject) known() time.Duration {
 const chronic = 6
 
 // starved says why use understates need: an application that cannot serve its load looks idle.
-func (s *subject) starved() string {
-	for _, t := range s.tenants {
+func (s *vmHistory) starved() string {
+	for _, t := range s.apps {
 		if hours := t.stalledHours(); hours > 0 && s.problem.Goal != tuner.Utilization {
 			return fmt.Sprintf("%s missed its SLO in %d hours of the last week, and a starved application looks idle",
 				t.Name, hours)
@@ -165,7 +165,7 @@ func (s *subject) starved() string {
 
 // stalledHours counts the last week's missed hours, if they show a load that the application cannot serve. They do
 // not if it mostly serves that load well, has since served more, or has gone a day without a miss.
-func (t tenant) stalledHours() int {
+func (t appHistory) stalledHours() int {
 	const same, clearlyMore = 0.97, 1.05
 	loads := make([]float64, len(t.hours))
 	var stalledAt []float64

@@ -5,20 +5,20 @@ import (
 
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/tuner/guard"
 )
 
 const (
-	mostSetbacks = 8
-	// setbackLife is how many intervals a setback bars its values. It may have been bad luck, and applications change.
-	setbackLife = 500
-	// suspicion is the same for a size, which often shrinks beside the real culprit.
-	suspicion = 25
-	sameLoad  = 0.85
+	mostRejected = 8
+	// rejectedValueLife is how many intervals a rejected change bars its values. It may have been bad luck, and applications change.
+	rejectedValueLife = 500
+	// rejectedSizeLife is the same for a size, which often shrinks beside the real culprit.
+	rejectedSizeLife = 25
 )
 
-// setback is a change that had to be undone. It is not repeated at that load, whatever the
+// rejectedChange is a change that had to be undone. It is not repeated at that load, whatever the
 // model makes of it.
-type setback struct {
+type rejectedChange struct {
 	// Moves has the value before and the value that hurt, by parameter.
 	Moves map[string][2]int64 `json:"moves,omitempty"`
 	// Floors has, by VM, a size halfway between the one that hurt and the one before.
@@ -29,11 +29,11 @@ type setback struct {
 	Clock int `json:"clock"`
 }
 
-func (p *planner) recordSetback(restored []int64) {
-	latest := setback{Load: p.now.Load, Clock: p.past.Model.Clock, Until: p.past.Model.Clock + setbackLife}
-	if p.past.Pace.Missing > 1 {
+func (p *planner) rejectChange(restored []int64) {
+	latest := rejectedChange{Load: p.now.Load, Clock: p.past.Model.Clock, Until: p.past.Model.Clock + rejectedValueLife}
+	if p.past.Schedule.Missing > 1 {
 		// The SLO was missed before the change too, so little is proved.
-		latest.Until = latest.Clock + diagnosis/2
+		latest.Until = latest.Clock + urgentIntervals/2
 	}
 	for k, parameter := range p.app.Parameters {
 		if restored[k] != p.now.Values[k] {
@@ -52,19 +52,19 @@ func (p *planner) recordSetback(restored []int64) {
 			tuner.Put(&latest.Floors, vm.Name, floor)
 		}
 	}
-	p.past.Setbacks = slices.DeleteFunc(p.past.Setbacks, func(s setback) bool { return s.Until < latest.Clock })
-	p.past.Setbacks = append(p.past.Setbacks[max(len(p.past.Setbacks)+1-mostSetbacks, 0):], latest)
+	p.past.Rejected = slices.DeleteFunc(p.past.Rejected, func(s rejectedChange) bool { return s.Until < latest.Clock })
+	p.past.Rejected = tuner.AppendRecent(p.past.Rejected, latest, mostRejected)
 }
 
-// applies reports whether the load is as high as it was then, and the setback has not lapsed.
-func (p *planner) applies(s setback) bool {
-	return p.past.Model.Clock <= s.Until && max(p.now.Load, p.guard.Loads(p.app).Peak) >= sameLoad*s.Load
+// applies reports whether the load is as high as it was then, and the rejected change has not lapsed.
+func (p *planner) applies(s rejectedChange) bool {
+	return p.past.Model.Clock <= s.Until && max(p.now.Load, p.guard.Loads(p.app).Peak) >= guard.SameLoad*s.Load
 }
 
-// setbackFloor is the size that a VM should keep. The more often a shrink of it was undone, the longer.
-func (p *planner) setbackFloor(vm string) (least resources.Size) {
-	life := suspicion
-	for _, s := range p.past.Setbacks {
+// rejectedFloor is the size that a VM should keep. The more often a shrink of it was undone, the longer.
+func (p *planner) rejectedFloor(vm string) (least resources.Size) {
+	life := rejectedSizeLife
+	for _, s := range p.past.Rejected {
 		if floor, shrank := s.Floors[vm]; shrank && p.applies(s) {
 			if p.past.Model.Clock-s.Clock <= life {
 				least = least.Max(floor)
@@ -75,10 +75,10 @@ func (p *planner) setbackFloor(vm string) (least resources.Size) {
 	return least
 }
 
-// barred reports whether values repeat every move of a setback, or one move that two setbacks had.
-func (p *planner) barred(values []int64) bool {
+// rejected reports whether values repeat every move of a rejected change, or one move that two rejected changes had.
+func (p *planner) rejected(values []int64) bool {
 	repeats := make([]int, len(values))
-	for _, s := range p.past.Setbacks {
+	for _, s := range p.past.Rejected {
 		if !p.applies(s) {
 			continue
 		}
@@ -98,17 +98,17 @@ func (p *planner) barred(values []int64) bool {
 	return slices.ContainsFunc(repeats, func(count int) bool { return count > 1 })
 }
 
-// repeats reports whether a value goes most of the way that its parameter went in a setback.
-func (p *planner) repeats(s setback, k int, value int64) bool {
+// repeats reports whether a value goes most of the way that its parameter went in a rejected change.
+func (p *planner) repeats(s rejectedChange, k int, value int64) bool {
 	const most = 0.55
-	a := p.model.Axes()[k]
+	a := p.model.Scales()[k]
 	move, moved := s.Moves[a.Name]
 	switch {
 	case !moved:
 		return false
 	case a.Unordered:
 		return value == move[1]
-	case move[1] > move[0] && (sameLoad*p.now.Load > s.Load || p.past.Pace.Missing > dwell):
+	case move[1] > move[0] && (guard.SameLoad*p.now.Load > s.Load || p.past.Schedule.Missing > dwellIntervals):
 		// A higher load or a lasting miss may well need the higher value that hurt before.
 		return false
 	}

@@ -10,18 +10,13 @@ import (
 )
 
 const (
-	// MemoryFill is the most of a VM's memory that a change may plan to use. The rest is headroom.
-	MemoryFill = 0.9
-	// A live shrink squeezes a running guest, so it goes in smaller steps than one that boots it afresh.
+	// A live shrink takes memory from a running guest, so it goes in smaller steps than one that boots it afresh.
 	liveMemoryShrink    = 0.3
 	restartMemoryShrink = 0.75
 
 	// busyCPUKept is the share of the CPU in use that a shrink must leave. It is below 1 so that a full
 	// pool can still be divided anew.
 	busyCPUKept = 0.75
-
-	// sameLoad is the share of a failure's load from which that failure is expected again.
-	sameLoad = 0.85
 )
 
 // Narrow confines a VM's sizes further than its platform does, for this interval.
@@ -46,7 +41,7 @@ func (g *Guard) Span(name string, reach Reach) resources.Span {
 	if reach == Now && g.Seen.Frozen[tuner.Knob{Name: name}] {
 		return resources.Span{Floor: size, Ceiling: size}
 	}
-	span := resources.Span{Ceiling: resources.Size{CPU: resources.Unbounded, Memory: resources.Unbounded}}
+	span := tuner.AnySize()
 	if limits, limited := g.Seen.Limits[name]; limited {
 		span = limits.Live
 		if g.mayRestart(name) || reach == Eventually {
@@ -54,7 +49,7 @@ func (g *Guard) Span(name string, reach Reach) resources.Span {
 		}
 	}
 	span.Ceiling = span.Ceiling.Max(size)
-	if vm := g.vms[name]; g.lacksEvidence(name) != "" {
+	if vm := g.vms[name]; g.missingEvidence(name) != "" {
 		// A listed size with more of one resource may have less of the other.
 		span.Floor.Memory = max(span.Floor.Memory, min(size.Memory, vm.Memory.Top()))
 		if reach == Eventually {
@@ -67,8 +62,7 @@ func (g *Guard) Span(name string, reach Reach) resources.Span {
 		return span
 	}
 	span.Floor = span.Floor.Max(g.floor(name, reach)).Min(size)
-	undoing := slices.ContainsFunc(g.tenants[name], func(app tuner.App) bool { return g.Undoing(app.Name) })
-	if undoing || reach == Now && g.Disturbed(name) {
+	if g.undoingOn(name) || reach == Now && g.Disturbed(name) {
 		span.Floor = size
 	}
 	return span
@@ -77,7 +71,7 @@ func (g *Guard) Span(name string, reach Reach) resources.Span {
 // floor is the least size that the measurements show to be safe.
 func (g *Guard) floor(name string, reach Reach) resources.Size {
 	size, usage := g.Seen.Config.VMs[name], g.Seen.Usage[name]
-	if slices.ContainsFunc(g.tenants[name], g.blind) {
+	if slices.ContainsFunc(g.appsOn[name], g.hidesUse) {
 		return size
 	}
 	floor := size
@@ -93,7 +87,7 @@ func (g *Guard) floor(name string, reach Reach) resources.Size {
 		if limits, limited := g.Seen.Limits[name]; limited && g.Seen.MayRestart && float64(limits.Live.Floor.Memory) > bounded {
 			bounded = (1 - restartMemoryShrink) * float64(size.Memory)
 		}
-		if g.week != nil && slow(g.vms[name], g.Seen) && g.lacksEvidence(name) == "" {
+		if g.week != nil && slow(g.vms[name], g.Seen) && g.missingEvidence(name) == "" {
 			// Each step would be a migration or a restart, and the history vouches for the whole way.
 			bounded = 0
 		}
@@ -105,15 +99,15 @@ func (g *Guard) floor(name string, reach Reach) resources.Size {
 	}
 	load := g.load(name)
 	for _, f := range g.state.VMs.Recall(name).Failures {
-		if load >= sameLoad*f.Load {
+		if load >= SameLoad*f.Load {
 			floor.Memory = max(floor.Memory, f.Memory+1)
 		}
 	}
 	return floor
 }
 
-// blind reports whether the application's VMs may look idler than they are.
-func (g *Guard) blind(app tuner.App) bool {
+// hidesUse reports whether the application's VMs may look idler than they are.
+func (g *Guard) hidesUse(app tuner.App) bool {
 	if g.holds[app.Name] != "" || g.verdicts[app.Name] == tuner.Missed && g.Seen.Apps[app.Name].Silent {
 		return true
 	}

@@ -54,7 +54,7 @@ func TestScaleInThatHurtsIsUndoneAndNotRepeated(t *testing.T) {
 	if hurt < 1 || !says("undo")(played[hurt]) || played[hurt].Decision.Replicas[web].Count != played[hurt-1].Serving {
 		t.Fatalf("the first miss, at %d, is not undone", hurt)
 	}
-	if rest := played[hurt+1+farm.Group.Boot:]; rest.count(missed)+rest.count(scaledIn) > 0 {
+	if rest := played[hurt+1+farm.Scaling.Boot:]; rest.count(missed)+rest.count(scaledIn) > 0 {
 		t.Errorf("%d misses and %d scale-ins follow the undo", rest.count(missed), rest.count(scaledIn))
 	}
 }
@@ -62,7 +62,7 @@ func TestScaleInThatHurtsIsUndoneAndNotRepeated(t *testing.T) {
 func TestEntersItsBounds(t *testing.T) {
 	for _, bounds := range [][2]int64{{1, 2}, {20, 30}} {
 		farm := oversized()
-		farm.Load, farm.Group.Min, farm.Group.Max = sim.Steady(300), bounds[0], bounds[1]
+		farm.Load, farm.Scaling.Min, farm.Scaling.Max = sim.Steady(300), bounds[0], bounds[1]
 		if count := run(t, farm, 1)[0].Decision.Replicas[web]; count.Count != min(max(16, bounds[0]), bounds[1]) {
 			t.Errorf("within %v it asks for %+v", bounds, count)
 		}

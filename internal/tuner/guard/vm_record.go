@@ -104,7 +104,7 @@ func (g *Guard) watch(vm tuner.VM) {
 func (g *Guard) keepUndone(vm tuner.VM, record *vmRecord) {
 	now := g.Seen.Config.VMs[vm.Name]
 	halfway := func(a, b int64) int64 { return int64(math.Ceil(math.Sqrt(float64(a) * float64(b)))) }
-	for _, app := range g.tenants[vm.Name] {
+	for _, app := range g.appsOn[vm.Name] {
 		before := g.Regrows(app.Name, vm.Name)
 		if before.Memory > now.Memory {
 			g.keepMemory(record, halfway(now.Memory, before.Memory))
@@ -118,14 +118,15 @@ func (g *Guard) keepUndone(vm tuner.VM, record *vmRecord) {
 	}
 }
 
-func (g *Guard) anyTenant(vm string, verdict tuner.Verdict) bool {
-	return slices.ContainsFunc(g.tenants[vm], func(app tuner.App) bool { return g.verdicts[app.Name] == verdict })
+// AnyApp reports whether any application on a VM has that verdict.
+func (g *Guard) AnyApp(vm string, verdict tuner.Verdict) bool {
+	return slices.ContainsFunc(g.appsOn[vm], func(app tuner.App) bool { return g.verdicts[app.Name] == verdict })
 }
 
 // memoryShrinkHurt reports whether a shrink of memory is being undone, and is the likely cause of the harm.
 func (g *Guard) memoryShrinkHurt(vm string, before resources.Size) bool {
 	size := g.Seen.Config.VMs[vm]
-	return slices.ContainsFunc(g.tenants[vm], func(app tuner.App) bool {
+	return slices.ContainsFunc(g.appsOn[vm], func(app tuner.App) bool {
 		back := g.undo[app.Name]
 		if back == nil || back.vms[vm].Memory <= size.Memory {
 			return false
@@ -150,7 +151,7 @@ func (r *vmRecord) fail(latest failure) {
 
 // load is the last known load of a VM's applications, for each replica.
 func (g *Guard) load(vm string) (total float64) {
-	for _, app := range g.tenants[vm] {
+	for _, app := range g.appsOn[vm] {
 		total += g.state.Apps.Recall(app.Name).Load
 	}
 	return total / float64(g.vms[vm].Count())

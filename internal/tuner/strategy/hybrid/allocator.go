@@ -1,0 +1,125 @@
+package hybrid
+
+import (
+	"slices"
+
+	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/tuner/guard"
+)
+
+// allocator divides the pools. Where the plans ask for too much, it takes from the VM whose applications lose
+// least by it, each loss counted by its application's weight.
+type allocator struct {
+	guard  *guard.Guard
+	ledger *guard.Ledger
+	// idle is what each VM could give up at once, and slack its sum for each pool.
+	idle   map[string]resources.Size
+	slack  []resources.Size
+	claims map[string]*claim
+}
+
+// claim is a VM with the plans that depend on it.
+type claim struct {
+	vm        tuner.VM
+	span      resources.Span
+	size      resources.Size
+	desired   resources.Size
+	claimants []claimant
+}
+
+type claimant struct {
+	*planner
+	v int
+}
+
+func newAllocator(g *guard.Guard) *allocator {
+	a := &allocator{guard: g, ledger: g.Ledger(), idle: map[string]resources.Size{}, slack: make([]resources.Size, len(g.Problem.Pools)), claims: map[string]*claim{}}
+	for _, vm := range g.Problem.VMs {
+		size, floor := g.Seen.Config.VMs[vm.Name], g.Span(vm.Name, guard.Now).Floor
+		if share := g.Seen.Usage[vm.Name].CPU; share != nil {
+			floor.CPU = max(floor.CPU, int64(*share*float64(size.CPU)/guard.AssumedCPU))
+		}
+		floor = floor.Max(resources.Size{CPU: vm.CPU.Min, Memory: vm.Memory.Min}).Min(size)
+		a.idle[vm.Name] = size.Minus(floor).Times(vm.Count())
+		for _, pool := range g.Pools(vm.Name) {
+			a.slack[pool] = a.slack[pool].Plus(a.idle[vm.Name])
+		}
+	}
+	return a
+}
+
+// narrow lowers the ceilings to what the pools have free or lying idle.
+func (a *allocator) narrow(p *planner, wide []resources.Span) []resources.Span {
+	spans := slices.Clone(wide)
+	for v, vm := range p.vms {
+		for _, pool := range a.guard.Pools(vm.Name) {
+			room := a.ledger.Free(pool).Plus(a.slack[pool]).Minus(a.idle[vm.Name]).Max(resources.Size{})
+			room = resources.Size{CPU: room.CPU / vm.Count(), Memory: room.Memory / vm.Count()}
+			spans[v].Ceiling = spans[v].Ceiling.Min(p.now.Sizes[v].Plus(room))
+			spans[v].Floor = spans[v].Floor.Min(spans[v].Ceiling)
+		}
+	}
+	return spans
+}
+
+// allocate makes the plans agree on shared VMs and fit the pools.
+func (a *allocator) allocate(planners []*planner) {
+	var order []*claim
+	for _, p := range planners {
+		for v, vm := range p.vms {
+			if a.claims[vm.Name] == nil {
+				a.claims[vm.Name] = &claim{vm: vm, span: a.guard.Span(vm.Name, guard.Now)}
+				order = append(order, a.claims[vm.Name])
+			}
+			c := a.claims[vm.Name]
+			c.desired, c.claimants = c.desired.Max(p.next.sizes[v]), append(c.claimants, claimant{p, v})
+		}
+	}
+	for _, c := range order {
+		a.give(c, c.desired)
+	}
+	desiredLoss := make([]float64, len(planners))
+	for i, p := range planners {
+		desiredLoss[i] = p.next.loss()
+	}
+	for i, pool := range a.guard.Problem.Pools {
+		var claims []*claim
+		for _, name := range pool.VMs {
+			if c := a.claims[name]; c != nil {
+				claims = append(claims, c)
+			}
+		}
+		for _, r := range bothResources {
+			if r.of(a.ledger.Free(i)) < 0 {
+				(&division{allocator: a, pool: i, resource: r, claims: claims}).run()
+			}
+		}
+	}
+	const harm = 0.5
+	for i, p := range planners {
+		for v := range p.vms {
+			if pool, yielded := p.yielded[v]; yielded && p.next.loss() > desiredLoss[i]+harm && (p.missed || p.next.missChance() > 0.5) {
+				p.shortOf = pool
+			}
+		}
+	}
+}
+
+func (a *allocator) give(c *claim, size resources.Size) {
+	c.size = size
+	a.ledger.Set(c.vm.Name, size)
+	for _, t := range c.claimants {
+		if t.next.sizes[t.v] != size {
+			t.next.set(t.v, size)
+		}
+	}
+}
+
+// cost is the weighted loss of giving a VM another size.
+func (c *claim) cost(size resources.Size) (cost float64) {
+	for _, t := range c.claimants {
+		cost += t.app.Priority() * (t.next.with(t.v, size) - t.next.loss())
+	}
+	return cost
+}
