@@ -42,7 +42,8 @@ func (t *Tracker) Cases(lead int, jitter, forecast float64) []Case {
 	calm, cases := 1.0, make([]Case, 0, 3+len(sums))
 	for _, sum := range sums {
 		if chance := sum.Chance / total; chance > negligible {
-			cases, calm = append(cases, Case{Load: t.Level * sum.Load / sum.Chance, Chance: chance}), calm-chance
+			cases = append(cases, Case{Load: t.Level * sum.Load / sum.Chance, Chance: chance})
+			calm = calm - chance
 		}
 	}
 	cases = append(cases, around(t.Level, math.Hypot(jitter, t.Noise.Value(priorNoise)/math.Sqrt(float64(t.Count))), calm)...)
@@ -69,12 +70,14 @@ func (t *Tracker) analogues(lead int, add func(ratio, weight float64)) {
 	const trendSpan, levelWidth, trendWidth, recent = 4, 0.3, 0.12, 10
 	last := len(t.History) - 1
 	trend := func(i int) float64 {
-		a, b := t.History[i], t.History[max(i-trendSpan, 0)]
+		a := t.History[i]
+		b := t.History[max(i-trendSpan, 0)]
 		return min(max(2*(a-b)/(a+b), -2*trendWidth), 2*trendWidth)
 	}
 	for i := 0; i+lead <= last; i++ {
 		from, to := t.History[i], t.History[i+lead]
-		level, slope := 2*(from-t.Level)/(from+t.Level)/levelWidth, (trend(i)-trend(last))/trendWidth
+		level := 2 * (from - t.Level) / (from + t.Level) / levelWidth
+		slope := (trend(i) - trend(last)) / trendWidth
 		weight := (math.Exp(-level*level/2) + 0.03) * (math.Exp(-slope*slope/2) + 0.15)
 		// From a lower level the same rise is a smaller share.
 		ratio := 1 + (to-from)/max(from, t.Level)
@@ -88,7 +91,8 @@ func (t *Tracker) analogues(lead int, add func(ratio, weight float64)) {
 // Quantile is the least load of the cases that is exceeded with at most the given chance.
 func Quantile(cases []Case, beyond float64) float64 {
 	for _, c := range slices.Backward(cases) {
-		if beyond -= c.Chance; beyond < 0 {
+		beyond -= c.Chance
+		if beyond < 0 {
 			return c.Load
 		}
 	}

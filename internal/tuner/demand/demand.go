@@ -65,7 +65,8 @@ func (t *Tracker) Observe(slo tuner.SLO, s tuner.Sample, explained bool) (served
 	if guessed {
 		// A jam is no sign of less demand, however little gets through.
 		least := max(t.Known, s.Throughput)
-		if reading = min(max(reading, least), mostHidden*least); explained && !t.Guessed {
+		reading = min(max(reading, least), mostHidden*least)
+		if explained && !t.Guessed {
 			reading = least
 		}
 	}
@@ -74,15 +75,21 @@ func (t *Tracker) Observe(slo tuner.SLO, s tuner.Sample, explained bool) (served
 		t.History[len(t.History)-1] = noise.Round(reading)
 	}
 	if t.Guessed || guessed || t.Count == 0 {
-		t.Level, t.Count, t.Drift = noise.Round(reading), 1, 0
+		t.Level = noise.Round(reading)
+		t.Count = 1
+		t.Drift = 0
 	} else {
 		t.filter(reading)
 	}
-	t.Guessed, t.Last, t.Reading = guessed, s, noise.Round(reading)
-	if t.record(); !guessed {
+	t.Guessed = guessed
+	t.Last = s
+	t.Reading = noise.Round(reading)
+	t.record()
+	if !guessed {
 		t.Known = t.Level
 	}
-	switch served = s.Throughput; {
+	served = s.Throughput
+	switch {
 	case slo.Strain(s) <= 1 && t.Think == 0:
 		return t.Level
 	case s.ErrorRatio > slo.MaxErrorRatio:
@@ -167,13 +174,16 @@ func (t *Tracker) filter(reading float64) {
 	const jump, memory, run = 2.8, 0.6, 1.35
 	sd := t.Noise.Value(priorNoise)
 	t.Noise.Add(math.Log(reading/t.Reading)/math.Sqrt2, priorNoise)
-	deviation, spread := math.Log(reading/t.Level), sd*math.Sqrt(1+1/float64(t.Count))
+	deviation := math.Log(reading / t.Level)
+	spread := sd * math.Sqrt(1+1/float64(t.Count))
 	t.Drift = noise.Round(memory*t.Drift + (1-memory)*deviation)
 	switch {
 	case math.Abs(deviation) > jump*spread:
 		t.Level, t.Count, t.Drift = reading, 1, 0
 	case math.Abs(t.Drift) > run*spread:
-		t.Level, t.Count, t.Drift = (reading+t.Reading)/2, 2, 0
+		t.Level = (reading + t.Reading) / 2
+		t.Count = 2
+		t.Drift = 0
 	default:
 		t.Count = min(t.Count+1, longestMean)
 		t.Level += (reading - t.Level) / float64(t.Count)

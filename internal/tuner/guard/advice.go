@@ -16,7 +16,9 @@ import (
 // target is the week's size as the VM can take it, with what has proved necessary since.
 // spared is the MiB that its parameters are advised to give up. The peak fits even if they do not.
 func (g *Guard) target(vm tuner.VM, spared int64) resources.Size {
-	record, now, need := g.state.VMs.Recall(vm.Name), g.Seen.Config.VMs[vm.Name], g.week[vm.Name]
+	record := g.state.VMs.Recall(vm.Name)
+	now := g.Seen.Config.VMs[vm.Name]
+	need := g.week[vm.Name]
 	size := need.Size
 	size.Memory = min(size.Memory, week.RoundMemory(float64(max(need.Memory-spared, need.PeakMemory))))
 	if record.Cached {
@@ -56,7 +58,8 @@ func (g *Guard) missingEvidence(vm string) string {
 	switch need := g.week[vm]; {
 	case need == nil:
 	case !need.Until.IsZero():
-		required, known := week.Span(need.Known+need.Until.Sub(g.Seen.Time)), week.Span(need.Known)
+		required := week.Span(need.Known + need.Until.Sub(g.Seen.Time))
+		known := week.Span(need.Known)
 		if known == required {
 			known = "nearly " + known
 		}
@@ -89,7 +92,8 @@ func (g *Guard) grown(vm tuner.VM, target resources.Size) resources.Size {
 		// Each growth may be a migration, so none is a small one.
 		size.Memory = max(target.Memory, week.RoundMemory(1.2*float64(now.Memory)))
 	}
-	if size = g.fit(vm, size); size != now && slow(vm, g.Seen) {
+	size = g.fit(vm, size)
+	if size != now && slow(vm, g.Seen) {
 		return g.fit(vm, size.Max(target))
 	}
 	return size
@@ -97,7 +101,8 @@ func (g *Guard) grown(vm tuner.VM, target resources.Size) resources.Size {
 
 // advise is the size to recommend: the week's, if it differs enough to be worth the change.
 func (g *Guard) advise(vm tuner.VM, spared int64) (resources.Size, string) {
-	record, target := g.state.VMs.Recall(vm.Name), g.target(vm, spared)
+	record := g.state.VMs.Recall(vm.Name)
+	target := g.target(vm, spared)
 	best := g.grown(vm, target)
 	switch {
 	case !slow(vm, g.Seen) && !g.Seen.Restarts(vm.Name, target) && len(vm.Shapes) == 0:

@@ -59,7 +59,8 @@ func (g *Guard) FewestMachines(vm tuner.VM) DesiredCount {
 // Scale turns a wish into the nearest count that is safe, and adds it to a decision whose sizes ledger holds.
 // A scale-in goes on trial like any other shrink.
 func (g *Guard) Scale(decision *tuner.Decision, ledger *Ledger, vm tuner.VM, desired DesiredCount) {
-	serving, present := vm.Count(), vm.Count()+vm.Scaling.Booting
+	serving := vm.Count()
+	present := vm.Count() + vm.Scaling.Booting
 	most := max(vm.Scaling.Max, 1)
 	desired = desired.AtLeast(g.Recount(vm.Name)).AtLeast(DesiredCount{min(vm.Scaling.Min, most), OutOfBounds})
 	if fewest := g.FewestMachines(vm); desired.Count < fewest.Count && desired.Count < most {

@@ -41,7 +41,9 @@ func (g *Guard) cpuShortage(vm tuner.VM, record *vmRecord, anyway bool) (cpu int
 		return 0, ""
 	}
 	now := float64(g.Seen.Config.VMs[vm.Name].CPU)
-	used, band, prompt := *share*now, g.Problem.Bands.CPU, anyway || !slow(vm, g.Seen)
+	used := *share * now
+	band := g.Problem.Bands.CPU
+	prompt := anyway || !slow(vm, g.Seen)
 	reason = fmt.Sprintf("CPU is at %.0f%%", 100**share)
 
 	var want float64
@@ -58,7 +60,8 @@ func (g *Guard) cpuShortage(vm tuner.VM, record *vmRecord, anyway bool) (cpu int
 		if *share <= band.High || slow(vm, g.Seen) && !g.outgrown(vm, record, anyway) {
 			return 0, ""
 		}
-		want, reason = used/band.Middle(), fmt.Sprintf("%s, above %.0f%%", reason, 100*band.High)
+		want = used / band.Middle()
+		reason = fmt.Sprintf("%s, above %.0f%%", reason, 100*band.High)
 		if slow(vm, g.Seen) {
 			want = used / band.High
 		}
@@ -110,7 +113,8 @@ func (g *Guard) outgrown(vm tuner.VM, record *vmRecord, anyway bool) bool {
 // asked estimates the millicores that a VM would use if nothing held it back.
 func (g *Guard) asked(app tuner.App, used float64, record *vmRecord) float64 {
 	const most = 2
-	sample, m := g.Seen.Apps[app.Name], &g.state.Apps.Recall(app.Name).Misses
+	sample := g.Seen.Apps[app.Name]
+	m := &g.state.Apps.Recall(app.Name).Misses
 	switch {
 	case sample.Throughput > 0 && sample.Offered > Busier*sample.Throughput:
 		return used * min(sample.Offered/sample.Throughput, most)

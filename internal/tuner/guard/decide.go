@@ -99,7 +99,8 @@ func (g *Guard) report(app tuner.App, report tuner.AppReport) tuner.AppReport {
 	case g.holds[app.Name] != "":
 		report.Summary = g.holds[app.Name]
 	case g.Seen.Disturbed[app.Name] && g.judged(app.Name):
-		report.Summary, report.Settled = "a change is under way: "+Describe(app.SLO, g.Seen.Apps[app.Name]), false
+		report.Summary = "a change is under way: " + Describe(app.SLO, g.Seen.Apps[app.Name])
+		report.Settled = false
 	case collapsed != "" && report.Verdict != tuner.Missed:
 		report.Summary = "holding: " + collapsed
 	case report.Summary != "":

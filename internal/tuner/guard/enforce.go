@@ -22,7 +22,8 @@ func (g *Guard) enforce(desired Plan, reach Reach, earned map[string]bool) Plan 
 	needs := g.Problem.MemoryNeeds(safe.Config)
 
 	// Shrinks go first, because they make room. Growth is then granted by weight.
-	ledger, order := g.Ledger(), slices.Clone(g.Problem.VMs)
+	ledger := g.Ledger()
+	order := slices.Clone(g.Problem.VMs)
 	slices.SortStableFunc(order, func(a, b tuner.VM) int { return cmp.Compare(g.Weight(b.Name), g.Weight(a.Name)) })
 	requests := make([]request, len(order))
 	for i, vm := range order {
@@ -52,7 +53,8 @@ func (g *Guard) Weight(vm string) (heaviest float64) {
 
 func (g *Guard) enforceParameter(safe, desired Plan, app tuner.App, p tuner.Parameter, reach Reach) {
 	value := g.Seen.Config.Parameters[app.Name][p.Name]
-	want, reason := desired.Config.Parameters[app.Name][p.Name], desired.Reasons[tuner.Knob{App: app.Name, Name: p.Name}]
+	want := desired.Config.Parameters[app.Name][p.Name]
+	reason := desired.Reasons[tuner.Knob{App: app.Name, Name: p.Name}]
 	back := g.undo[app.Name]
 	if before, undone := back.parameter(p.Name); undone {
 		want, reason = before, back.reason
@@ -95,12 +97,14 @@ func (g *Guard) fitParameters(safe Plan, needs map[string]int64, reach Reach) {
 				if _, tuned := g.vms[p.VM]; !tuned || p.MemoryPerUnit == 0 {
 					continue
 				}
-				value, planned := g.Seen.Config.Parameters[app.Name][p.Name], safe.Config.Parameters[app.Name][p.Name]
+				value := g.Seen.Config.Parameters[app.Name][p.Name]
+				planned := safe.Config.Parameters[app.Name][p.Name]
 				knob, memory := tuner.Knob{App: app.Name, Name: p.Name}, safe.Config.VMs[p.VM].Memory
 				room := g.parameterRoom(p.VM, memory)
 				low, reason := value, safe.Reasons[knob]
 				if !growthOnly {
-					room, reason = memory, fmt.Sprintf("%s has %d MiB, but its parameters and overhead need %d MiB", p.VM, memory, g.needs[p.VM])
+					room = memory
+					reason = fmt.Sprintf("%s has %d MiB, but its parameters and overhead need %d MiB", p.VM, memory, g.needs[p.VM])
 					low, _ = g.Interval(app.Name, p, reach)
 					low = max(low, p.BootValue)
 				}

@@ -92,7 +92,8 @@ func (g *Guard) approach(vm tuner.VM, best resources.Size, evidence string) (res
 	// Growth that only rounds off a saving comes with it, not before it.
 	next = g.grown(vm, best)
 	if g.Seen.Restarts(vm.Name, best) {
-		if g.waits[vm.Name] = g.whyNoSaving(vm.Name); g.waits[vm.Name] == "" && g.Seen.MayRestart {
+		g.waits[vm.Name] = g.whyNoSaving(vm.Name)
+		if g.waits[vm.Name] == "" && g.Seen.MayRestart {
 			return best, evidence
 		}
 		// Memory that was added live can go the same way, but is not worth a migration if a restart is near.
@@ -113,7 +114,8 @@ func (g *Guard) quickCPU(vm tuner.VM, next resources.Size, reason string) (resou
 	if slow(vm, g.Seen) || len(vm.Shapes) > 0 {
 		return next, reason
 	}
-	record, now := g.state.VMs.Recall(vm.Name), g.Seen.Config.VMs[vm.Name]
+	record := g.state.VMs.Recall(vm.Name)
+	now := g.Seen.Config.VMs[vm.Name]
 	want := max(g.week[vm.Name].HourCPU, record.KeptCPU.at(g.Seen.Time))
 	if share := g.Seen.Usage[vm.Name].CPU; share != nil {
 		want = max(want, min(int64(*share*float64(now.CPU)/g.busiestAfterShrink()), now.CPU))
@@ -144,7 +146,9 @@ func (g *Guard) busiestAfterShrink() float64 {
 
 // takeProposed takes from a strategy's wish what the week's plan leaves to it.
 func (g *Guard) takeProposed(proposal Proposal, vm tuner.VM, next resources.Size, reason string) (resources.Size, string) {
-	now, desired, before := g.Seen.Config.VMs[vm.Name], proposal.Next.Config.VMs[vm.Name], next
+	now := g.Seen.Config.VMs[vm.Name]
+	desired := proposal.Next.Config.VMs[vm.Name]
+	before := next
 	if !slow(vm, g.Seen) {
 		switch {
 		case g.Contested(vm.Name):
@@ -164,7 +168,8 @@ func (g *Guard) takeProposed(proposal Proposal, vm tuner.VM, next resources.Size
 		reason = "the parameters that are raised against a miss need more memory"
 		// A CPU that is busy already will be busier once more is served, and can come with the same migration.
 		if share := g.Seen.Usage[vm.Name].CPU; share != nil && *share > comfortable && desired.CPU > next.CPU {
-			next.CPU, reason = desired.CPU, fmt.Sprintf("%s, and CPU is at %.0f%%", reason, 100**share)
+			next.CPU = desired.CPU
+			reason = fmt.Sprintf("%s, and CPU is at %.0f%%", reason, 100**share)
 		}
 		next = g.fit(vm, next)
 	}

@@ -151,7 +151,8 @@ func plausible(seen tuner.Observation) tuner.Observation {
 		}
 		return new(math.Min(*v, 1))
 	}
-	apps, usage := make(map[string]tuner.Sample, len(seen.Apps)), make(map[string]tuner.Usage, len(seen.Usage))
+	apps := make(map[string]tuner.Sample, len(seen.Apps))
+	usage := make(map[string]tuner.Usage, len(seen.Usage))
 	for name, s := range seen.Apps {
 		if !s.Plausible() {
 			continue

@@ -47,7 +47,8 @@ func (l *Ledger) Free(pool int) resources.Size {
 
 // Ceiling is the largest size that a VM's pools have room for. It is at least the VM's size in the ledger.
 func (l *Ledger) Ceiling(vm string) resources.Size {
-	room, count := tuner.AnySize().Ceiling, l.guard.vms[vm].Count()
+	room := tuner.AnySize().Ceiling
+	count := l.guard.vms[vm].Count()
 	for _, i := range l.guard.pools[vm] {
 		free := l.Free(i).Max(resources.Size{})
 		room = room.Min(resources.Size{CPU: free.CPU / count, Memory: free.Memory / count})

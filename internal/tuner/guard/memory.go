@@ -105,7 +105,8 @@ func (g *Guard) tightMemory(vm tuner.VM) (memory int64, reason string) {
 // memory free has little page cache. If the miss then ends, the memory is kept. Otherwise it is tried once a week.
 func (g *Guard) cacheShortage(vm tuner.VM, record *vmRecord, run int) (memory int64, reason string) {
 	const lasting, effect = 6, 3
-	now, since := g.Seen.Config.VMs[vm.Name].Memory, g.Seen.Time.Sub(record.TriedMemory)
+	now := g.Seen.Config.VMs[vm.Name].Memory
+	since := g.Seen.Time.Sub(record.TriedMemory)
 	justTried := since < effect*g.Problem.Interval+5*time.Minute
 	if run == 0 && justTried && g.AnyApp(vm.Name, tuner.Met) && !g.Seen.Passive {
 		g.keepMemory(record, now)

@@ -89,7 +89,8 @@ func (m *misses) count(now time.Time, strain float64, sample tuner.Sample) {
 			m.Strain = strain
 		}
 		m.Run, m.Own = 0, false
-		m.Strain, m.Load = noise.Round(m.Strain+(strain-m.Strain)/goodSpan), noise.Round(sample.Throughput)
+		m.Strain = noise.Round(m.Strain + (strain-m.Strain)/goodSpan)
+		m.Load = noise.Round(sample.Throughput)
 	}
 	m.Odds = noise.Round(m.Odds)
 }
@@ -161,14 +162,16 @@ func (g *Guard) recallPast(app tuner.App, m *misses) {
 		m.Recurring = starved
 	}
 	if loads := g.Loads(app); m.Strain == 0 && !starved {
-		m.Strain, m.Load = min(loads.Strain, 1), loads.Peak
+		m.Strain = min(loads.Strain, 1)
+		m.Load = loads.Peak
 	}
 }
 
 // followAttempt gives the strategy some intervals to ease a miss, and otherwise takes back what it changed.
 func (g *Guard) followAttempt(app tuner.App, m *misses) {
 	const length = 8
-	strain, values := app.SLO.Strain(g.Seen.Apps[app.Name]), g.Seen.Config.Parameters[app.Name]
+	strain := app.SLO.Strain(g.Seen.Apps[app.Name])
+	values := g.Seen.Config.Parameters[app.Name]
 	a := m.Attempt
 	switch {
 	case a != nil && a.Failed && !g.chronic(m):
@@ -181,7 +184,8 @@ func (g *Guard) followAttempt(app tuner.App, m *misses) {
 	case a == nil || !a.Failed && (app.Among(g.Seen.Unmade) || app.Among(g.Seen.Pending)):
 		return
 	default:
-		if a.Age++; a.Age < length {
+		a.Age++
+		if a.Age < length {
 			return
 		}
 		a.Failed, m.Expected, m.Own = true, false, false

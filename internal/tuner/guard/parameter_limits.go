@@ -111,7 +111,8 @@ func (g *Guard) continueTest(app tuner.App, m *misses) {
 	const longest = 10
 	t, sample := m.Test, g.Seen.Apps[app.Name]
 	p, found := app.Parameter(t.Left[0])
-	strain, knob := app.SLO.Strain(sample), tuner.Knob{App: app.Name, Name: p.Name}
+	strain := app.SLO.Strain(sample)
+	knob := tuner.Knob{App: app.Name, Name: p.Name}
 	switch {
 	case g.Seen.Pending[knob]:
 		return
@@ -129,7 +130,9 @@ func (g *Guard) continueTest(app tuner.App, m *misses) {
 
 // judgeTest takes a test's next step from what the last one did to the miss.
 func (g *Guard) judgeTest(app tuner.App, m *misses, p tuner.Parameter) {
-	t, strain, knob := m.Test, app.SLO.Strain(g.Seen.Apps[app.Name]), tuner.Knob{App: app.Name, Name: p.Name}
+	t := m.Test
+	strain := app.SLO.Strain(g.Seen.Apps[app.Name])
+	knob := tuner.Knob{App: app.Name, Name: p.Name}
 	isRaised := g.Seen.Config.Parameters[app.Name][p.Name] > p.Range.Ceil(t.Former)
 	eased := isRaised && t.Age == 1 && (strain <= 1 || worse*strain < t.Strain)
 	returned := !isRaised && t.Eased > 0 && strain > max(worse*t.Eased, 1)

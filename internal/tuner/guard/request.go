@@ -79,7 +79,8 @@ func (g *Guard) addHeadroom(r *request, need int64, reach Reach) {
 	memory := int64(math.Ceil(float64(need) / MemoryFill))
 	r.span.Floor.Memory = max(r.span.Floor.Memory, min(memory, has))
 
-	raised, overcommitted := need > g.needs[name], min(need, g.needs[name]) > has
+	raised := need > g.needs[name]
+	overcommitted := min(need, g.needs[name]) > has
 	mayGrow := raised && (reach == Eventually || g.MayGrowForParameters(name))
 	if !mayGrow && !overcommitted {
 		return

@@ -70,7 +70,9 @@ func (r *restartRecord) followAsked(seen tuner.Observation) {
 func (g *Guard) rememberRestarts(next tuner.Config) {
 	now := g.Seen.Config
 	for _, vm := range g.Problem.VMs {
-		record, from, to := g.state.VMs.Recall(vm.Name), now.VMs[vm.Name], next.VMs[vm.Name]
+		record := g.state.VMs.Recall(vm.Name)
+		from := now.VMs[vm.Name]
+		to := next.VMs[vm.Name]
 		if to != from {
 			record.Resized = g.Seen.Time
 		}

@@ -60,7 +60,8 @@ func (g *Guard) CanSave(vm string) bool {
 
 // SavesAnyway reports whether a small saving on a VM would be collected: at no cost, or by a restart that is due.
 func (g *Guard) SavesAnyway(vm string) bool {
-	advised, now := g.state.VMs.Recall(vm).Advised, g.Seen.Config.VMs[vm]
+	advised := g.state.VMs.Recall(vm).Advised
+	now := g.Seen.Config.VMs[vm]
 	return !slow(g.vms[vm], g.Seen) || advised.Max(now) != advised
 }
 
@@ -85,7 +86,9 @@ func (g *Guard) whyNoShrink(vm string) string {
 func (g *Guard) whyBusy(vm string) string {
 	// jobGrace is how long a job that comes with the window gets to show itself.
 	const jobGrace = 20 * time.Minute
-	usual, usage, total := g.week[vm].Usual, g.Seen.Usage[vm], g.total(vm)
+	usual := g.week[vm].Usual
+	usage := g.Seen.Usage[vm]
+	total := g.total(vm)
 	load, measured := g.throughput(vm)
 	if !measured && len(g.appsOn[vm]) > 0 {
 		load = usual.Load

@@ -40,7 +40,8 @@ func (g *Guard) findShortage(vm tuner.VM, record *vmRecord) shortage {
 	if memory == 0 {
 		s.size.Memory, memoryReason = g.tightMemory(vm)
 	}
-	s.size.CPU, s.reason = cpu, joined(cpuReason, memoryReason)
+	s.size.CPU = cpu
+	s.reason = joined(cpuReason, memoryReason)
 	return s
 }
 

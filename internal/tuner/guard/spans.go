@@ -132,7 +132,8 @@ func nextSmaller(vm tuner.VM, memory int64) int64 {
 // It holds the current value.
 func (g *Guard) Interval(app string, p tuner.Parameter, reach Reach) (low, high int64) {
 	value := g.Seen.Config.Parameters[app][p.Name]
-	low, high = min(p.Range.Min, value), max(p.Range.Max, value)
+	low = min(p.Range.Min, value)
+	high = max(p.Range.Max, value)
 	if reach == Eventually {
 		return low, high
 	}

@@ -122,7 +122,8 @@ func (g *Guard) landed(app tuner.App, asked trial) trial {
 // openTrials opens a trial for each application that the decision changes under traffic.
 func (g *Guard) openTrials(next tuner.Config) {
 	for _, app := range g.Problem.Apps {
-		record, sample := g.state.Apps.Recall(app.Name), g.Seen.Apps[app.Name]
+		record := g.state.Apps.Recall(app.Name)
+		sample := g.Seen.Apps[app.Name]
 		unused := sample.Silent && sample.Offered == 0 && !record.Down
 		if !g.judged(app.Name) || g.Seen.Passive || unused {
 			continue
@@ -135,7 +136,8 @@ func (g *Guard) openTrials(next tuner.Config) {
 }
 
 func (g *Guard) trialOf(app tuner.App, next tuner.Config) trial {
-	now, change := g.Seen.Config, trial{Undo: g.Undoing(app.Name)}
+	now := g.Seen.Config
+	change := trial{Undo: g.Undoing(app.Name)}
 	for _, p := range app.Parameters {
 		if before := now.Parameters[app.Name][p.Name]; before != next.Parameters[app.Name][p.Name] {
 			tuner.Put(&change.Parameters, p.Name, before)

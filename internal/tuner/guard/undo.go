@@ -70,7 +70,8 @@ func (g *Guard) judge(app tuner.App) {
 		g.verdicts[app.Name] = tuner.Unknown
 		return
 	}
-	landed, unfinished := g.takeLanded(app, record), g.takeUnfinished(app, record)
+	landed := g.takeLanded(app, record)
+	unfinished := g.takeUnfinished(app, record)
 	record.Down = sample.Silent && (record.Down || landed != nil)
 	if g.idle(app, sample) {
 		if !record.Down {
@@ -111,7 +112,9 @@ func (g *Guard) learn(app tuner.App, record *appRecord, landed *trial) {
 		g.findCause(app, record, landed)
 	}
 	if sample := g.Seen.Apps[app.Name]; !sample.Silent && g.Measured(app.Name) {
-		record.Strain, record.Load, record.Served = app.SLO.Strain(sample), sample.Load(), served(sample)
+		record.Strain = app.SLO.Strain(sample)
+		record.Load = sample.Load()
+		record.Served = served(sample)
 	}
 }
 
@@ -144,7 +147,8 @@ func (g *Guard) undoIfHurt(app tuner.App, record *appRecord, landed *trial, unfi
 		record.Trial = landed
 	case landed != nil && !landed.Undo && record.hurtBy(app.SLO, sample):
 		g.takeBack(app, landed, record)
-		if record.Bearable = 1; record.Strain > 1 {
+		record.Bearable = 1
+		if record.Strain > 1 {
 			record.Bearable = worse * record.Strain
 		}
 	case len(unfinished.parameters)+len(unfinished.vms) > 0 && app.SLO.Strain(sample) > record.Bearable:

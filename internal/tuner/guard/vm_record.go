@@ -76,9 +76,11 @@ func (k kept) at(now time.Time) int64 {
 
 // watch records saturation and what proved too small, and finds out what the VM is short of.
 func (g *Guard) watch(vm tuner.VM) {
-	record, size := g.state.VMs.Recall(vm.Name), g.Seen.Config.VMs[vm.Name]
+	record := g.state.VMs.Recall(vm.Name)
+	size := g.Seen.Config.VMs[vm.Name]
 	if record.FirstCount == 0 {
-		record.First, record.FirstCount = size, vm.Count()
+		record.First = size
+		record.FirstCount = vm.Count()
 	}
 	if g.Seen.Unmade[tuner.Knob{Name: vm.Name}] {
 		record.forgetResize()

@@ -61,7 +61,8 @@ func (p *previous) read(latest Service) reading {
 	const evident, mostLost = 1.25, 0.8
 	var unserved float64
 	if s.Offered > evident*s.Throughput {
-		unserved, lost = s.Offered, max(lost, 1-s.Throughput/s.Offered)
+		unserved = s.Offered
+		lost = max(lost, 1-s.Throughput/s.Offered)
 	} else if s.Offered == 0 && lost > 0 {
 		unserved = s.Throughput / (1 - min(lost, mostLost))
 	}

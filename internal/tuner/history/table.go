@@ -184,7 +184,8 @@ func (t *table) codes(i int, c column, last int64) []int64 {
 			if n <= 0 {
 				break
 			}
-			code, rest = max(code+change, unknownCode), rest[n:]
+			code = max(code+change, unknownCode)
+			rest = rest[n:]
 			stored = append(stored, code)
 		}
 	}
@@ -210,7 +211,8 @@ func (t *table) store(columns []column, codes [][]int64) {
 		t.Closed[i] = []byte{}
 		for _, code := range all {
 			if code != unknownCode || len(t.Closed[i]) > 0 {
-				t.Closed[i], previous = binary.AppendVarint(t.Closed[i], code-previous), code
+				t.Closed[i] = binary.AppendVarint(t.Closed[i], code-previous)
+				previous = code
 			}
 		}
 	}

@@ -43,7 +43,8 @@ func (m *Model) watchCache(v int, share float64, met bool) bool {
 		// Full memory during a miss is a shortage, unless the application has never been seen otherwise.
 		c.Signs += 2
 	}
-	c.Signs, c.Met = min(max(c.Signs, 0), 2*convincing), c.Met || met
+	c.Signs = min(max(c.Signs, 0), 2*convincing)
+	c.Met = c.Met || met
 	if !known && m.Cached(v) {
 		for i := range m.state.Samples {
 			m.state.Samples[i].VMs[v].Memory = 0
@@ -61,7 +62,10 @@ func (m *Model) cacheSigns(v int, share float64) int {
 	filling := similar && size > c.Size
 	refilled := filling && share >= tight && float64(spare) > grown*float64(c.Spare)
 	if refilled || share >= tight && !similar {
-		c.Size, c.Spare, c.Load, c.Values = size, spare, noise.Round(m.now.Load), append([]int64(nil), m.now.Values...)
+		c.Size = size
+		c.Spare = spare
+		c.Load = noise.Round(m.now.Load)
+		c.Values = append([]int64(nil), m.now.Values...)
 	}
 	switch {
 	case share >= guard.Brimming && m.state.Clock == 1:

@@ -26,7 +26,9 @@ func (m *Model) newChain(random *rand.Rand) *chain {
 	c := &chain{terms: m.terms, random: random}
 	c.columns, c.targets = m.columns()
 	n := len(c.targets)
-	c.pull, c.delays, c.trial = make([]float64, n), make([]float64, n), make([]float64, n)
+	c.pull = make([]float64, n)
+	c.delays = make([]float64, n)
+	c.trial = make([]float64, n)
 	total := 1e-9
 	for i, t := range c.targets {
 		if t.low == t.high {
@@ -128,7 +130,8 @@ func (c *chain) moveTerm(j int) {
 	switch move := c.random.Float64(); {
 	case old.shape == absent || move < 0.3:
 		// Leaving and entering must be proposed equally often.
-		if next = t.draw(c.random); old.shape == absent && (next.shape == absent || move >= 0.3) {
+		next = t.draw(c.random)
+		if old.shape == absent && (next.shape == absent || move >= 0.3) {
 			return
 		}
 	case move < 0.75:
@@ -136,8 +139,10 @@ func (c *chain) moveTerm(j int) {
 		odds = t.anchor.logDensity(next.anchor) - t.anchor.logDensity(old.anchor)
 	default:
 		// Another shape with the same delay in one of the samples.
-		shape, i := t.drawShape(c.random), c.random.IntN(len(c.targets))
-		delay, unit := old.size*c.columns[j][old.shape][i], c.columns[j][shape][i]
+		shape := t.drawShape(c.random)
+		i := c.random.IntN(len(c.targets))
+		delay := old.size * c.columns[j][old.shape][i]
+		unit := c.columns[j][shape][i]
 		if delay < 1e-100 || unit < 1e-100 {
 			return
 		}
@@ -173,14 +178,16 @@ func (c *chain) accept(shift, odds float64) bool {
 		return false
 	}
 	if shift != 0 {
-		before, after := math.Log(c.posteriorSample.base), math.Log(base)
+		before := math.Log(c.posteriorSample.base)
+		after := math.Log(base)
 		odds += logBase.logDensity(after) - after - logBase.logDensity(before) + before
 		for i := range c.trial {
 			c.trial[i] += shift
 		}
 	}
 	fit := c.logLikelihood(c.trial)
-	if odds += fit - c.fit; odds < 0 && -odds > c.random.ExpFloat64() {
+	odds += fit - c.fit
+	if odds < 0 && -odds > c.random.ExpFloat64() {
 		return false
 	}
 	c.posteriorSample.base, c.fit, c.delays, c.trial = base, fit, c.trial, c.delays
@@ -226,7 +233,8 @@ func (c *chain) findCause() {
 		c.replace(j, next)
 		prior := t.presence * math.Exp(t.anchor.logDensity(next.anchor)) / (t.anchor.sd * math.Sqrt(2*math.Pi)) * width / steepness
 		weight := prior * math.Exp(min(c.logLikelihood(c.trial)-c.fit, 100)) * float64(len(c.terms)) / suspects
-		if total += weight; c.random.Float64()*total < weight {
+		total += weight
+		if c.random.Float64()*total < weight {
 			chosen, cause = j, next
 		}
 	}

@@ -67,12 +67,14 @@ func (m *Model) fitLatency(random *rand.Rand) {
 	const farLoad, longMiss, reopened = 2.3, 100, 10
 	state := &m.state.Latency
 	m.listTerms()
-	if state.Missing = min(state.Missing+1, longMiss); m.app.SLO.Strain(m.now.Sample) <= 1 {
+	state.Missing = min(state.Missing+1, longMiss)
+	if m.app.SLO.Strain(m.now.Sample) <= 1 {
 		state.Missing = 0
 	}
 	fresh := m.layout() != state.Layout || len(state.PosteriorSamples) != PosteriorSamples || math.Abs(math.Log(m.now.Load/state.Reference)) > farLoad
 	if fresh {
-		state.Layout, state.Reference = m.layout(), noise.Round(m.now.Load)
+		state.Layout = m.layout()
+		state.Reference = noise.Round(m.now.Load)
 	}
 
 	c := m.newChain(random)
@@ -83,7 +85,8 @@ func (m *Model) fitLatency(random *rand.Rand) {
 			*w = m.decode(state.PosteriorSamples[i])
 			if state.Missing > 1 && state.Missing <= reopened && i%4 == state.Missing%4 {
 				// While the SLO is missed, some posterior samples must look for a cause that tuning can cure.
-				w.base, w.parts[0] = min(w.base, math.Exp(logBase.mean)), part{shape: absent}
+				w.base = min(w.base, math.Exp(logBase.mean))
+				w.parts[0] = part{shape: absent}
 			}
 			c.improve(w, 1+min(state.Missing, 1))
 			continue
@@ -163,18 +166,24 @@ func (m *Model) target(i int, busiest, fullest float64) target {
 		if delay > jammed || s.Failing {
 			t.high = largestDelay
 		} else if busiest > guard.Full-m.CPUNoise() {
-			t.low, misfit = delay/1.5, min(misfit, 2*bounding)
+			t.low = delay / 1.5
+			misfit = min(misfit, 2*bounding)
 		}
 	case s.Failing:
-		t.low, t.high, misfit = jammed, 30*delay, min(misfit, bounding)
+		t.low = jammed
+		t.high = 30 * delay
+		misfit = min(misfit, bounding)
 	case delay > usual:
-		t.low, t.high, misfit = usual, 2*delay, min(misfit, bounding)
+		t.low = usual
+		t.high = 2 * delay
+		misfit = min(misfit, bounding)
 	case delay > 1:
 		misfit += 0.05
 	}
 	// A miss teaches most, and one that is going on must be explained even at the cost of older samples.
 	if t.low > 1 {
-		if t.repeats = 1; i == len(m.state.Samples)-1 {
+		t.repeats = 1
+		if i == len(m.state.Samples)-1 {
 			t.repeats = 1 + 2*min(m.state.Latency.Missing, 3)
 		}
 	}
@@ -192,12 +201,14 @@ func (m *Model) columns() (columns [][][]float64, targets []target) {
 			columns[j] = append(columns[j], store[k*len(samples):(k+1)*len(samples)])
 		}
 	}
-	cpu, memory := make([]float64, len(m.app.VMs)), make([]float64, len(m.app.VMs))
+	cpu := make([]float64, len(m.app.VMs))
+	memory := make([]float64, len(m.app.VMs))
 	for i, s := range samples {
 		var busiest, fullest float64
 		for v, u := range s.VMs {
 			cpu[v], memory[v] = m.smoothed(s, v)
-			busiest, fullest = max(busiest, max(cpu[v], u.CPU)/1000/u.cores()), max(fullest, u.Memory/u.memory())
+			busiest = max(busiest, max(cpu[v], u.CPU)/1000/u.cores())
+			fullest = max(fullest, u.Memory/u.memory())
 		}
 		targets = append(targets, m.target(i, busiest, fullest))
 		for j, t := range m.terms {
@@ -205,7 +216,8 @@ func (m *Model) columns() (columns [][][]float64, targets []target) {
 			if t.home >= 0 {
 				served /= s.VMs[t.home].count()
 			}
-			position, busier := 0.0, math.Log(served/m.state.Latency.Reference)
+			position := 0.0
+			busier := math.Log(served / m.state.Latency.Reference)
 			switch t.kind {
 			case tooLow, tooHigh:
 				position = m.position(t, s.Values[t.index])
@@ -222,7 +234,8 @@ func (m *Model) columns() (columns [][][]float64, targets []target) {
 				case overload:
 					columns[j][k][i] = anchored * excess(min(busiest, 1))
 				case queue:
-					used, cores := cpu[t.index]/1000, s.VMs[t.index].cores()
+					used := cpu[t.index] / 1000
+					cores := s.VMs[t.index].cores()
 					columns[j][k][i] = anchored * used / served / m.unit * waiting(k, used/cores, cores)
 				default:
 					columns[j][k][i] = shape.unitDelay(position, busier)

@@ -149,7 +149,8 @@ func pick(random *rand.Rand, count int, weight func(int) float64) int {
 	}
 	left := total * random.Float64()
 	for i := range count - 1 {
-		if left -= weight(i); left < 0 {
+		left -= weight(i)
+		if left < 0 {
 			return i
 		}
 	}
@@ -170,7 +171,8 @@ func NewScale(p tuner.Parameter) Scale {
 	if p.Range.Min <= 0 {
 		a.offset = max(float64(p.Range.Max-p.Range.Min)/10, 1) - float64(p.Range.Min)
 	}
-	a.Low, a.High = a.Position(p.Range.Min), a.Position(p.Range.Max)
+	a.Low = a.Position(p.Range.Min)
+	a.High = a.Position(p.Range.Max)
 	return a
 }
 

@@ -50,8 +50,12 @@ func (m *Model) predictUse(predictions []Prediction, values []int64, load float6
 	var cpuStore, memoryStore [32]float64
 	cpuFeatures := m.cpuFeatures(cpuStore[:], values, load)
 	for v := range m.app.VMs {
-		cpu, memory, load := m.cpu[v], m.memory[v], load/float64(m.now.Counts[v])
-		memoryFeatures, declared, need := m.memoryFeatures(memoryStore[:], v, values, load), m.declared(v, values), m.Need(v, values)
+		cpu := m.cpu[v]
+		memory := m.memory[v]
+		load := load / float64(m.now.Counts[v])
+		memoryFeatures := m.memoryFeatures(memoryStore[:], v, values, load)
+		declared := m.declared(v, values)
+		need := m.Need(v, values)
 		for w := range predictions {
 			d := Demand{Memory: need}
 			if cpu.rows > 0 {
@@ -91,11 +95,13 @@ func (m *Model) predictDelay(predictions []Prediction, values []int64, load floa
 			if units[p.shape] == 0 {
 				units[p.shape] = t.shapes[p.shape].unitDelay(position, busier)
 			}
-			delay, power := min(p.size*units[p.shape], largestDelay), int(t.shapes[p.shape].steepness)
+			delay := min(p.size*units[p.shape], largestDelay)
+			power := int(t.shapes[p.shape].steepness)
 			switch t.kind {
 			case queue:
 				d := &predictions[w].VMs[t.index]
-				d.Service, d.queueShape = delay*d.CPU/1000/load/m.unit, p.shape
+				d.Service = delay * d.CPU / 1000 / load / m.unit
+				d.queueShape = p.shape
 			case overload:
 				predictions[w].overload = delay
 			case blindCPU:

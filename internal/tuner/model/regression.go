@@ -47,7 +47,8 @@ func (r *regression) add(features []float64, y, variance float64) {
 func (r *regression) solve() *regression {
 	const passes, roundoff = 3, 1e-9
 	n, precision := len(r.prior), r.gram
-	precision.Data, r.mean = make([]float64, n*n), make([]float64, n)
+	precision.Data = make([]float64, n*n)
+	r.mean = make([]float64, n)
 	for pass := range passes {
 		copy(precision.Data, r.gram.Data)
 		for i, b := range r.prior {
@@ -78,7 +79,8 @@ func (r *regression) draw(random *rand.Rand) {
 	n := len(r.mean)
 	store := make([]float64, PosteriorSamples*n)
 	for w := 0; w < PosteriorSamples; w += 2 {
-		up, down := store[w*n:(w+1)*n], store[(w+1)*n:(w+2)*n]
+		up := store[w*n : (w+1)*n]
+		down := store[(w+1)*n : (w+2)*n]
 		for i := range up {
 			up[i] = random.NormFloat64()
 		}

@@ -20,8 +20,10 @@ func (m *Model) cpuFeatures(into []float64, values []int64, load float64) []floa
 			into = a.appendChoices(into, values[k], m.now.Values[k])
 			continue
 		}
-		value, now := a.magnitude(values[k]), a.magnitude(m.now.Values[k])
-		low, high := min(a.magnitude(a.Range.Min), now), max(a.magnitude(a.Range.Max), now)
+		value := a.magnitude(values[k])
+		now := a.magnitude(m.now.Values[k])
+		low := min(a.magnitude(a.Range.Min), now)
+		high := max(a.magnitude(a.Range.Max), now)
 		// A straight line, a slope and a bend around the present value, a rise at the low end, and a steep
 		// one where the value is small for the load.
 		short := bounded(max(now/value*load/m.now.Load-1, 0))
@@ -106,7 +108,8 @@ func (m *Model) memoryFeatures(into []float64, v int, values []int64, load float
 			into = a.appendChoices(into, values[k], m.now.Values[k])
 			continue
 		}
-		value, now := a.magnitude(values[k]), a.magnitude(m.now.Values[k])
+		value := a.magnitude(values[k])
+		now := a.magnitude(m.now.Values[k])
 		typical := max(now, a.magnitude(a.Range.Max)/5)
 		if m.homes[k] != v {
 			into = append(into, bounded((value-now)/typical))
@@ -203,7 +206,8 @@ func (m *Model) exhausted(s sample, v int) bool {
 
 func (m *Model) fitResources(random *rand.Rand) {
 	for v := range m.app.VMs {
-		m.cpu, m.memory = append(m.cpu, m.fitCPU(v)), append(m.memory, m.fitMemory(v))
+		m.cpu = append(m.cpu, m.fitCPU(v))
+		m.memory = append(m.memory, m.fitMemory(v))
 		m.cpu[v].draw(random)
 		m.memory[v].draw(random)
 	}
@@ -234,7 +238,8 @@ func (m *Model) followShifts(latest sample) {
 		}
 		for i := range m.state.Samples {
 			old := &m.state.Samples[i].VMs[v]
-			old.CPUShift, old.MemoryShift = noise.Round(old.CPUShift+cpuShift), noise.Round(old.MemoryShift+memoryShift)
+			old.CPUShift = noise.Round(old.CPUShift + cpuShift)
+			old.MemoryShift = noise.Round(old.MemoryShift + memoryShift)
 		}
 	}
 }

@@ -66,7 +66,8 @@ func (m *Model) alignColumns() {
 		old.VMs = realign(old.VMs, s.VMs, m.app.VMs, func(v int) use { return m.emptyUse(v) })
 	}
 	s.Caches = realign(s.Caches, s.VMs, m.app.VMs, func(int) cache { return cache{} })
-	s.Parameters, s.VMs = append([]string(nil), names...), append([]string(nil), m.app.VMs...)
+	s.Parameters = append([]string(nil), names...)
+	s.VMs = append([]string(nil), m.app.VMs...)
 }
 
 func realign[T any](columns []T, from, to []string, fresh func(int) T) []T {
@@ -94,7 +95,8 @@ func (m *Model) strain() float64 {
 	if slo.MaxErrorRatio == 0 || strain > 1 {
 		return strain
 	}
-	if *usual = noise.Round(min(s.ErrorRatio, *usual+forgetting*(s.ErrorRatio-*usual))); m.state.Clock == 1 {
+	*usual = noise.Round(min(s.ErrorRatio, *usual+forgetting*(s.ErrorRatio-*usual)))
+	if m.state.Clock == 1 {
 		*usual = noise.Round(s.ErrorRatio)
 	}
 	if excess := (s.ErrorRatio - 2**usual) / slo.MaxErrorRatio; excess > telling {
@@ -171,7 +173,8 @@ func (m *Model) store(latest sample) {
 			return
 		}
 	}
-	if s.Samples = append(s.Samples, latest); len(s.Samples) > mostSamples {
+	s.Samples = append(s.Samples, latest)
+	if len(s.Samples) > mostSamples {
 		i := m.mostRedundant()
 		s.Samples = slices.Delete(s.Samples, i, i+1)
 	}
@@ -191,7 +194,8 @@ func (m *Model) same(old, latest sample) bool {
 
 func (m *Model) merge(old, latest sample) sample {
 	s, spread := m.state, math.Sqrt(1+1/old.Count)
-	deviation, limit := math.Log(latest.Time/old.Time), noise.Outlier*m.TimeNoise()*spread
+	deviation := math.Log(latest.Time / old.Time)
+	limit := noise.Outlier * m.TimeNoise() * spread
 	s.TimeNoise.Add(deviation/spread, priorTimeNoise)
 	if math.Abs(deviation) > limit {
 		// One outlier is bad luck. A second one, or a collapse, means that the application has changed.
@@ -223,7 +227,8 @@ func (m *Model) merge(old, latest sample) sample {
 			u.Memory = max(was.Memory, u.Memory)
 		}
 	}
-	latest.Load, latest.Served = mean(old.Load, latest.Load), mean(old.Served, latest.Served)
+	latest.Load = mean(old.Load, latest.Load)
+	latest.Served = mean(old.Served, latest.Served)
 	latest.Time = noise.Round(old.Time * math.Exp(deviation/latest.Count))
 	return latest
 }

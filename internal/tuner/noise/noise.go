@@ -30,7 +30,8 @@ func (e Estimate) Value(prior float64) float64 {
 // Add learns from one deviation. An outlier only nudges the estimate up, so that a wrong prior is still outgrown.
 func (e *Estimate) Add(deviation, prior float64) {
 	value := e.Value(prior)
-	variance, square := value*value, deviation*deviation
+	variance := value * value
+	square := deviation * deviation
 	if square > Outlier*Outlier*variance {
 		square = 2.5 * variance
 	}

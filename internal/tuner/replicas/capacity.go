@@ -54,7 +54,8 @@ func (c *capacity) observe(s *scaler) {
 	c.Knee = noise.Round(knee)
 
 	l := &c.Limit
-	if l.Left = max(l.Left-1, 0); s.problem.Price(s.size) > regrown*s.problem.Price(l.Size) {
+	l.Left = max(l.Left-1, 0)
+	if s.problem.Price(s.size) > regrown*s.problem.Price(l.Size) {
 		l.Left = 0
 	}
 	if s.healthy && l.Left > 0 {

@@ -17,8 +17,11 @@ type footprint struct {
 
 func (f *footprint) observe(work, memory float64) {
 	f.Count = min(f.Count+1, remembered)
-	rate, dw, dm := 1/float64(f.Count), work-f.Work, memory-f.Memory
-	f.Work, f.Memory = noise.Round(f.Work+rate*dw), noise.Round(f.Memory+rate*dm)
+	rate := 1 / float64(f.Count)
+	dw := work - f.Work
+	dm := memory - f.Memory
+	f.Work = noise.Round(f.Work + rate*dw)
+	f.Memory = noise.Round(f.Memory + rate*dm)
 	f.Variance = noise.Round((1 - rate) * (f.Variance + rate*dw*dw))
 	f.Covariance = noise.Round((1 - rate) * (f.Covariance + rate*dw*dm))
 }

@@ -46,7 +46,8 @@ func (p *probe) advance(s *scaler) guard.DesiredCount {
 	if s.guard.Planned() && !s.guard.Suffers(s.suffering.Name) && !s.decision.Apps[s.suffering.Name].Elsewhere {
 		return guard.DesiredCount{}
 	}
-	p.Misses, p.Rested = min(p.Misses+1, probeAfterMisses), min(p.Rested+1, probeAfterRest)
+	p.Misses = min(p.Misses+1, probeAfterMisses)
+	p.Rested = min(p.Rested+1, probeAfterRest)
 	if s.strategyActs() {
 		p.Rested = 0
 	}

@@ -28,7 +28,8 @@ type trial struct {
 
 // judgeTrial keeps a scale-in that hurt from being tried again soon.
 func (s *scaler) judgeTrial() guard.DesiredCount {
-	before, undo := s.past.Trial, s.guard.Recount(s.vm.Name)
+	before := s.past.Trial
+	undo := s.guard.Recount(s.vm.Name)
 	judged := (s.suffering != nil || s.healthy) && !s.pending()
 	if before == nil || undo.Count == 0 && !judged {
 		return guard.DesiredCount{}
@@ -39,7 +40,8 @@ func (s *scaler) judgeTrial() guard.DesiredCount {
 	}
 	if s.work <= guard.Busier*before.Work || !s.hot() {
 		// The limit leaves the former count its margin, but is too low for this step to be taken again.
-		carried, failed := before.Work/float64(before.From), before.Work/float64(s.serving)
+		carried := before.Work / float64(before.From)
+		failed := before.Work / float64(s.serving)
 		s.past.Capacity.restrict(max((carried+failed)/2, deadBand*leastMargin*carried), s.size)
 	}
 	return undo
@@ -82,14 +84,16 @@ func (s *scaler) scaleIn(ledger *guard.Ledger) guard.DesiredCount {
 	}
 
 	s.wantsFewer = true
-	if s.past.Calm = min(s.past.Calm+1, calmIntervals); s.past.Calm < calmIntervals || !s.Frozen && s.restarts() {
+	s.past.Calm = min(s.past.Calm+1, calmIntervals)
+	if s.past.Calm < calmIntervals || !s.Frozen && s.restarts() {
 		return hold
 	}
 	reason := fmt.Sprintf("%s cores of work at %.0f%% CPU, and at most %s soon; a machine carries %s",
 		guard.Figure(s.work), 100**s.cpu, guard.Figure(soon), guard.Figure(s.carries(ceiling.CPU)))
 	s.grow(size, ledger)
 	if !s.Frozen {
-		s.past.Calm, s.past.Trial = calmIntervals-2, &trial{From: s.serving, Work: noise.Round(s.work)}
+		s.past.Calm = calmIntervals - 2
+		s.past.Trial = &trial{From: s.serving, Work: noise.Round(s.work)}
 	}
 	return guard.DesiredCount{Count: count, Reason: reason}
 }

@@ -44,7 +44,8 @@ func (s *scaler) forComingWork(ledger *guard.Ledger) guard.DesiredCount {
 	if !s.measured {
 		return guard.DesiredCount{}
 	}
-	reach, ahead := s.ceiling(ledger).CPU, s.readyFor(s.expectedWork.plan)
+	reach := s.ceiling(ledger).CPU
+	ahead := s.readyFor(s.expectedWork.plan)
 	each := fmt.Sprintf("a machine carries %s", guard.Figure(s.carries(reach)))
 	now := guard.DesiredCount{Count: s.machines(s.work, reach), Reason: fmt.Sprintf("%s cores of work at %.0f%% CPU; %s", guard.Figure(s.work), 100**s.cpu, each)}
 	if s.suffering != nil {

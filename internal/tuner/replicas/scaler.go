@@ -132,10 +132,12 @@ func (s *scaler) judge() (unserved float64) {
 		if verdict == tuner.Missed && strain > s.strain {
 			s.suffering = &s.apps[i]
 		}
-		if s.strain = max(s.strain, strain); sample.Silent {
+		s.strain = max(s.strain, strain)
+		if sample.Silent {
 			continue
 		}
-		if answering++; s.guard.Suffers(app.Name) && sample.Throughput > 0 {
+		answering++
+		if s.guard.Suffers(app.Name) && sample.Throughput > 0 {
 			unserved = max(unserved, sample.Load()/sample.Throughput)
 		}
 	}
@@ -175,7 +177,8 @@ func (s *scaler) strategyActs() bool {
 // narrow keeps the tuner from doing with sizes what the count is about to do.
 func (s *scaler) narrow(ledger *guard.Ledger) {
 	// The week's plan allows for the count by itself.
-	if s.past.Arrival.observe(s); s.Frozen || s.guard.Planned() {
+	s.past.Arrival.observe(s)
+	if s.Frozen || s.guard.Planned() {
 		return
 	}
 	limits, limited := s.seen.Limits[s.vm.Name]

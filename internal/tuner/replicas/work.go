@@ -63,12 +63,14 @@ func (w *work) observe(now float64, lead int, options Options) expectedWork {
 
 	o := expectedWork{plan: plan{Expected: now}, source: "present load"}
 	if rise := w.rise(); rise > 0 {
-		o.Expected, o.source = now+float64(lead)*rise, "rising load"
+		o.Expected = now + float64(lead)*rise
+		o.source = "rising load"
 	}
 	if !options.NoForecast {
 		w.Series.Observe(now)
 		if prediction := w.Series.Predict(lead); prediction.Trusted {
-			o.Expected, o.source = max(prediction.Value, idleWork), "forecast"
+			o.Expected = max(prediction.Value, idleWork)
+			o.source = "forecast"
 		}
 	}
 	// A surprise is a ratio, and is largest from a low level. It says little of how far a peak can be topped.

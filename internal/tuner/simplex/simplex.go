@@ -50,7 +50,8 @@ func New(start Vertex, step float64) *Search {
 	s := &Search{Vertices: []Vertex{start}, Scored: 1}
 	for axis, x := range start.Point {
 		point := slices.Clone(start.Point)
-		if point[axis] = x + step; x+step > 1 {
+		point[axis] = x + step
+		if x+step > 1 {
 			point[axis] = x - step
 		}
 		s.Vertices = append(s.Vertices, Vertex{Point: point})
@@ -74,11 +75,13 @@ func (s *Search) Next() []float64 {
 
 // Tell gives the value of the point that Next returns.
 func (s *Search) Tell(value float64) {
-	tried, last := Vertex{Point: s.Next(), Value: value}, len(s.Vertices)-1
+	tried := Vertex{Point: s.Next(), Value: value}
+	last := len(s.Vertices) - 1
 	switch {
 	case s.Stage == scoring:
 		s.Vertices[s.Scored] = tried
-		if s.Scored++; s.Scored > last {
+		s.Scored++
+		if s.Scored > last {
 			s.order()
 		}
 	case s.Stage == reflecting && value < s.Vertices[0].Value:
@@ -139,7 +142,8 @@ func (s *Search) reduce() {
 
 // beyondCentroid continues the line from the worst vertex through the centroid of the others.
 func (s *Search) beyondCentroid(factor float64) []float64 {
-	others, worst := s.Vertices[:len(s.Vertices)-1], s.Vertices[len(s.Vertices)-1].Point
+	others := s.Vertices[:len(s.Vertices)-1]
+	worst := s.Vertices[len(s.Vertices)-1].Point
 	point := make([]float64, len(worst))
 	for axis := range point {
 		var centroid float64

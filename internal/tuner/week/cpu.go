@@ -44,8 +44,10 @@ func (s *vmHistory) planCPU(w work) cpuPlan {
 	p := plan(float64(s.vm.Count()))
 	if scaling := s.vm.Scaling; scaling != nil {
 		// The number of machines follows the load, so they keep their size unless no number would suit.
-		fewest, most := plan(float64(max(scaling.Min, 1))), plan(float64(max(scaling.Max, 1)))
-		p.least, p.size = most.least, min(max(float64(s.size.CPU), most.size), fewest.size)
+		fewest := plan(float64(max(scaling.Min, 1)))
+		most := plan(float64(max(scaling.Max, 1)))
+		p.least = most.least
+		p.size = min(max(float64(s.size.CPU), most.size), fewest.size)
 		p.hour = p.size
 	}
 	p.hourly = s.series(func(i int) float64 { return hourly[i] / s.hours[i].Count })
@@ -56,7 +58,8 @@ func (s *vmHistory) planCPU(w work) cpuPlan {
 func (s *vmHistory) byBands(hourly []float64, machines float64) cpuPlan {
 	const busyHours, full, tolerance = 0.95, 0.97, 0.85
 	means := s.series(func(i int) float64 { return s.hours[i].CPU })
-	high, days := s.problem.Bands.CPU.High, dailyPeaks(hourly)
+	high := s.problem.Bands.CPU.High
+	days := dailyPeaks(hourly)
 	busy := quantile(means, busyHours) / high
 	// The peak of a day or two in a fortnight may wait for CPU. One that comes every week may not.
 	peak := nthHighest(days, 1+len(days)/14)
@@ -93,7 +96,8 @@ func (s *vmHistory) bySLO(w work, machines float64) cpuPlan {
 			expected *= unseen
 		}
 	}
-	choose, keep := s.queue(w, choice), s.queue(w, limit)
+	choose := s.queue(w, choice)
+	keep := s.queue(w, limit)
 	p := cpuPlan{size: choose.millicores(expected), least: keep.millicores(peak), peak: expected}
 
 	whole := s.series(func(i int) float64 { return w.requests[i] + w.jobs[i] })
@@ -177,7 +181,8 @@ func (s *vmHistory) queue(w work, m margin) queue {
 	const tail, computing, leastSlack = 3, 0.7, 0.1
 	q := queue{busy: m.busy}
 	for _, t := range s.apps {
-		service, usual := w.present.slope/1000, s.unqueued(t, w)
+		service := w.present.slope / 1000
+		usual := s.unqueued(t, w)
 		if usual == 0 || t.SLO.ResponseTime == 0 {
 			continue
 		}
@@ -205,7 +210,8 @@ func (s *vmHistory) unqueued(t appHistory, w work) float64 {
 	})
 	busiest := func(from int, share float64) float64 {
 		loads := s.series(func(i int) float64 { return t.hours[i].Load + 0*times[i] })[from:]
-		least, picked := quantile(loads, share), []float64{}
+		least := quantile(loads, share)
+		picked := []float64{}
 		for i, load := range loads {
 			if load >= least {
 				picked = append(picked, times[from+i])

@@ -46,7 +46,8 @@ func (s *vmHistory) evidence(cpu cpuPlan, memory memoryPlan, measured time.Durat
 // when says at what times a series comes near its peak. It is empty for one that is there most of the time.
 func (s *vmHistory) when(hourly []float64) string {
 	const near, mostDays = 0.9, 0.7
-	peak, zone := highest(hourly), cmp.Or(s.problem.Zone, time.UTC)
+	peak := highest(hourly)
+	zone := cmp.Or(s.problem.Zone, time.UTC)
 	if quantile(hourly, 0.5) >= near*peak {
 		return ""
 	}
@@ -103,9 +104,11 @@ func amount(mebibytes float64) string {
 
 // Span writes a length of history in whole days or hours.
 func Span(length time.Duration) string {
-	count, unit := length.Round(time.Hour).Hours(), "hour"
+	count := length.Round(time.Hour).Hours()
+	unit := "hour"
 	if count >= 2*hoursInDay {
-		count, unit = math.Floor((count+1)/hoursInDay), "day"
+		count = math.Floor((count + 1) / hoursInDay)
+		unit = "day"
 	}
 	if count != 1 {
 		unit += "s"

@@ -22,7 +22,8 @@ func sorted(figures []float64) []float64 {
 }
 
 func quantile(figures []float64, share float64) float64 {
-	if figures = sorted(figures); len(figures) == 0 {
+	figures = sorted(figures)
+	if len(figures) == 0 {
 		return 0
 	}
 	return stat.Quantile(share, stat.Empirical, figures, nil)
@@ -39,7 +40,8 @@ func highest(figures []float64) (most float64) {
 
 // nthHighest counts from 1, and gives the lowest figure if there are fewer than n.
 func nthHighest(figures []float64, n int) float64 {
-	if figures = sorted(figures); len(figures) == 0 {
+	figures = sorted(figures)
+	if len(figures) == 0 {
 		return 0
 	}
 	return figures[max(len(figures)-n, 0)]
@@ -57,7 +59,8 @@ func recurring(hourly []float64) float64 {
 // set it, once two later days have shown that it was not the start of something new.
 func repeatable(hourly []float64) float64 {
 	const outstanding, around = 1.2, hoursInDay / 2
-	peak, top := recurring(hourly), slices.Index(hourly, highest(hourly))
+	peak := recurring(hourly)
+	top := slices.Index(hourly, highest(hourly))
 	if len(hourly) < 2*hoursInWeek || top < 0 || len(hourly)-top < 2*hoursInDay {
 		return peak
 	}
@@ -101,7 +104,8 @@ func weightedMedian(all []weighted) float64 {
 		left += w.weight / 2
 	}
 	for _, w := range all {
-		if left -= w.weight; left <= 0 {
+		left -= w.weight
+		if left <= 0 {
 			return w.figure
 		}
 	}
@@ -120,7 +124,8 @@ func slopeOf(load, use []float64, busy float64) (slope float64, found bool) {
 	least := max(telling*busy, 1e-3)
 	var slopes []weighted
 	for i := apart; i < len(load); i++ {
-		rise, more := load[i]-load[i-apart], use[i]-use[i-apart]
+		rise := load[i] - load[i-apart]
+		more := use[i] - use[i-apart]
 		if math.Abs(rise) >= least && known(more) {
 			slopes = append(slopes, weighted{more / rise, math.Abs(rise)})
 		}

@@ -47,7 +47,8 @@ func (s *vmHistory) planMemory(w work) memoryPlan {
 	}
 	peak := highest(p.hourly)
 	if band := s.problem.Bands.Memory; s.problem.Goal == tuner.Utilization || len(s.apps) == 0 {
-		p.size, p.least = max(p.size, peak/band.Middle()), max(p.least, peak/band.High)
+		p.size = max(p.size, peak/band.Middle())
+		p.least = max(p.least, peak/band.High)
 	}
 	if leak := leaking(p.hourly); leak > 0 {
 		p.size, p.rising = p.size+min(leak, peak), true
@@ -101,7 +102,8 @@ func (s *vmHistory) byLoad(used []float64, w work) memoryPlan {
 		}
 	}
 	peak := highest(p.hourly)
-	p.size, p.least = max(peak/fill, surge/surgeFill), peak/keptFill
+	p.size = max(peak/fill, surge/surgeFill)
+	p.least = peak / keptFill
 	if measured {
 		// A guess at what load takes may keep memory, but does not buy any.
 		p.least = max(p.least, surge/w.growth/jitter)
@@ -152,7 +154,8 @@ func (s *vmHistory) memoryFits(load, used []float64) (fits []line, measured bool
 				fit.base -= min(rise, earlierJob(load, used, fits[:unfitted], start, end))
 			}
 			for i := unfitted; i < end; i++ {
-				if fits[i] = fit; i < start && previous != nil && previous.at(load[i]) > fit.at(load[i]) {
+				fits[i] = fit
+				if i < start && previous != nil && previous.at(load[i]) > fit.at(load[i]) {
 					fits[i] = *previous
 				}
 			}
@@ -202,7 +205,8 @@ func leaking(hourly []float64) float64 {
 	if len(hourly) < 2*hoursInDay {
 		return 0
 	}
-	today, before := last(hourly, hoursInDay), hourly[:len(hourly)-hoursInDay]
+	today := last(hourly, hoursInDay)
+	before := hourly[:len(hourly)-hoursInDay]
 	rises := make([]float64, hoursInDay)
 	for i, yesterday := range last(before, hoursInDay) {
 		rises[i] = today[i] - yesterday

@@ -47,7 +47,8 @@ func (u Usual) Collapsed(level float64) bool {
 
 func (s *vmHistory) usual(w work, memory memoryPlan) Usual {
 	const ordinary, low = 0.75, 0.2
-	peaks, levels := s.series(func(i int) float64 { return s.hours[i].PeakCPU }), s.load
+	peaks := s.series(func(i int) float64 { return s.hours[i].PeakCPU })
+	levels := s.load
 	u := Usual{CPU: w.present.base, CPUPerLoad: w.present.slope, MemoryPerLoad: memory.present.slope}
 	// The last day sets the level, so that a leak is not taken for a job.
 	u.Memory = quantile(last(s.series(func(i int) float64 {
@@ -68,7 +69,8 @@ func (s *vmHistory) usual(w work, memory memoryPlan) Usual {
 		return last(hourly[:len(hourly)-1], 2)
 	}
 	usualLoad := quantile(thisHour(s.peakLoad), ordinary)
-	u.Load, u.Low = usualLoad, quantile(thisHour(levels), low)
+	u.Load = usualLoad
+	u.Low = quantile(thisHour(levels), low)
 	if len(s.apps) == 0 {
 		u.Load = quantile(thisHour(peaks), ordinary)
 	}

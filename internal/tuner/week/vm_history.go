@@ -68,11 +68,13 @@ func newVMHistory(
 		declared: float64(declared), first: history.Start(seen.Time, first), hours: hours[first:],
 		rescued: rescued(vm, seen),
 	}
-	s.load, s.peakLoad = make([]float64, len(s.hours)), make([]float64, len(s.hours))
+	s.load = make([]float64, len(s.hours))
+	s.peakLoad = make([]float64, len(s.hours))
 	s.retuned = make([]bool, len(s.hours))
 	for _, app := range apps {
 		t := appHistory{App: app, hours: past.App(app.Name).Hours(seen.Time)[first:]}
-		s.apps, s.presentLoad = append(s.apps, t), s.presentLoad+seen.Apps[app.Name].Throughput
+		s.apps = append(s.apps, t)
+		s.presentLoad = s.presentLoad + seen.Apps[app.Name].Throughput
 		for i, h := range t.hours {
 			s.load[i] += h.Load
 			s.peakLoad[i] += h.PeakLoad
@@ -107,7 +109,8 @@ func (s *vmHistory) need() Need {
 	}
 
 	work := s.work()
-	cpu, memory := s.planCPU(work), s.planMemory(work)
+	cpu := s.planCPU(work)
+	memory := s.planMemory(work)
 	// Nothing vouches for less of a resource that is no longer measured.
 	if !current(cpu.hourly) {
 		cpu.size = max(cpu.size, float64(s.size.CPU))
@@ -117,9 +120,11 @@ func (s *vmHistory) need() Need {
 	}
 	need.Size = resources.Size{CPU: roundCPU(cpu.size), Memory: RoundMemory(memory.size)}
 	need.Least = resources.Size{CPU: int64(cpu.least), Memory: int64(memory.least)}.Min(need.Size)
-	need.PeakCPU, need.HourCPU = noise.Round(cpu.peak), int64(cpu.hour)
+	need.PeakCPU = noise.Round(cpu.peak)
+	need.HourCPU = int64(cpu.hour)
 	need.Evidence = s.evidence(cpu, memory, need.Known)
-	need.Memory, need.PeakMemory = int64(math.Ceil(memory.size)), int64(highest(memory.hourly))
+	need.Memory = int64(math.Ceil(memory.size))
+	need.PeakMemory = int64(highest(memory.hourly))
 	need.MostMemory = int64(highest(s.series(func(i int) float64 { return s.hours[i].HadMemory })))
 	need.Usual = s.usual(work, memory)
 	for _, t := range s.apps {
@@ -171,8 +176,10 @@ func (t appHistory) stalledHours() int {
 	var stalledAt []float64
 	first, since := max(len(loads)-hoursInWeek, 0), 0
 	for i := first; i < len(loads); i++ {
-		if loads[i] = t.hours[i].Load; t.missed(i) {
-			stalledAt, since = append(stalledAt, loads[i]), i+1
+		loads[i] = t.hours[i].Load
+		if t.missed(i) {
+			stalledAt = append(stalledAt, loads[i])
+			since = i + 1
 		}
 	}
 	limit := quantile(stalledAt, 0.5)

@@ -79,11 +79,13 @@ func Review(problem tuner.Problem, state *State, past *history.State, seen tuner
 		return nil
 	}
 
-	plan, apps := make(Plan, len(problem.VMs)), problem.AppsByVM()
+	plan := make(Plan, len(problem.VMs))
+	apps := problem.AppsByVM()
 	var declared map[string]int64
 	for _, vm := range problem.VMs {
 		basis := basisOf(problem, vm, apps[vm.Name], past, seen)
-		if plan[vm.Name] = (*state)[vm.Name]; plan[vm.Name] != nil && plan[vm.Name].Basis == basis {
+		plan[vm.Name] = (*state)[vm.Name]
+		if plan[vm.Name] != nil && plan[vm.Name].Basis == basis {
 			continue
 		}
 		if declared == nil {

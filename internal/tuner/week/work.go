@@ -25,7 +25,8 @@ func (s *vmHistory) work() work {
 	}
 	w.present.slope = s.cost(w.present.base, s.presentFrom(), len(used))
 
-	w.requests, w.jobs = make([]float64, len(used)), make([]float64, len(used))
+	w.requests = make([]float64, len(used))
+	w.jobs = make([]float64, len(used))
 	hidden := s.chronicMisses()
 	for end := len(used); end > 0; end -= hoursInDay {
 		// A release or a change of parameters alters the cost of a request, so each day has its own.
@@ -49,7 +50,8 @@ func (s *vmHistory) splitHour(w *work, i int, then line, hidden bool) {
 		w.credible[i] = tolerance * peak / explained
 		load *= w.credible[i]
 	}
-	w.requests[i], w.jobs[i] = w.present.at(load), max(peak-then.at(load), 0)
+	w.requests[i] = w.present.at(load)
+	w.jobs[i] = max(peak-then.at(load), 0)
 	// One line cannot tell which of several applications did the work, so none of it is taken for a job.
 	if len(s.apps) != 1 || !known(load) {
 		w.requests[i], w.jobs[i] = peak, 0
@@ -71,7 +73,9 @@ func (s *vmHistory) cost(base float64, from, to int) float64 {
 // changed if there have been a few hours since. An hour with only a trickle of requests shows nothing of their cost.
 func (s *vmHistory) presentFrom() int {
 	const fewest, trickle = 4, 0.05
-	from, measured, least := len(s.hours), 0, trickle*quantile(s.load, 0.9)
+	from := len(s.hours)
+	measured := 0
+	least := trickle * quantile(s.load, 0.9)
 	for from > 0 && measured < hoursInDay && (!s.retuned[from-1] || measured < fewest) {
 		from--
 		if s.load[from] > least {
@@ -86,7 +90,8 @@ func (s *vmHistory) presentFrom() int {
 func (s *vmHistory) chronicMisses() []bool {
 	missed, count := make([]bool, len(s.hours)), 0
 	for i := range missed {
-		if missed[i] = slices.ContainsFunc(s.apps, func(t appHistory) bool { return t.missed(i) }); missed[i] {
+		missed[i] = slices.ContainsFunc(s.apps, func(t appHistory) bool { return t.missed(i) })
+		if missed[i] {
 			count++
 		}
 	}

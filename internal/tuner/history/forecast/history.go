@@ -36,7 +36,8 @@ func (h history) with(value float64) history {
 	var previous int64
 	for _, level := range levels[max(0, len(levels)-historyLength):] {
 		fixed := int64(math.Round(level * resolution))
-		next, previous = binary.AppendVarint(next, fixed-previous), fixed
+		next = binary.AppendVarint(next, fixed-previous)
+		previous = fixed
 	}
 	return next
 }

@@ -111,7 +111,8 @@ func (s *score) add(modelError, naiveError float64) {
 // Predict refits the model and forecasts lead intervals ahead, from 1 to MaxLead. The forecast is scored
 // when it comes due. Trust is earned for one lead, so changing it starts the score over.
 func (s *Series) Predict(lead int) Prediction {
-	if lead = min(max(lead, 1), MaxLead); lead != s.Lead {
+	lead = min(max(lead, 1), MaxLead)
+	if lead != s.Lead {
 		s.Lead, s.Period, s.Duals, s.Pending, s.Score = lead, 0, nil, nil, score{}
 	}
 	value, fitted := s.refit()

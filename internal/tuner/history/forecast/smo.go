@@ -49,7 +49,9 @@ func newSolver(settings Settings, samples []Sample, start Duals) *solver {
 // addLane starts a lane from its row of start, and restores the sum by changing the newest samples first.
 func (s *solver) addLane(l *lane, sum float64, start Duals) {
 	n := len(s.residuals)
-	l.duals, l.rise, l.fall = make([]float64, n), make([]float64, n), make([]float64, n)
+	l.duals = make([]float64, n)
+	l.rise = make([]float64, n)
+	l.fall = make([]float64, n)
 	if row := len(s.lanes); row < len(start) {
 		for i, dual := range start[row][:min(n, len(start[row]))] {
 			l.duals[i] = min(max(float64(dual), l.low), l.high)
@@ -72,7 +74,8 @@ func (s *solver) addLane(l *lane, sum float64, start Duals) {
 
 // solve steps until no pair's slopes differ by more than the tolerance, and returns the number of steps.
 func (s *solver) solve(tolerance float64) int {
-	steps, limit := 0, maxStepsPerSample*len(s.residuals)
+	steps := 0
+	limit := maxStepsPerSample * len(s.residuals)
 	for settled, turn := 0, 0; settled < len(s.lanes) && steps < limit; turn++ {
 		if s.step(s.lanes[turn%len(s.lanes)], tolerance) {
 			steps, settled = steps+1, 0
@@ -86,7 +89,8 @@ func (s *solver) solve(tolerance float64) int {
 // step moves weight between the best pair of a lane, unless the lane is optimal.
 func (s *solver) step(l *lane, tolerance float64) bool {
 	residuals := s.residuals
-	rise, fall := l.rise[:len(residuals)], l.fall[:len(residuals)]
+	rise := l.rise[:len(residuals)]
+	fall := l.fall[:len(residuals)]
 	up, cheapest := 0, math.Inf(1)
 	for i, residual := range residuals {
 		if slope := residual + rise[i]; slope < cheapest {
@@ -125,7 +129,8 @@ func (l *lane) move(up, down int, amount float64) float64 {
 	if l.duals[down] > 0 {
 		floor = 0
 	}
-	headroom, legroom := ceiling-l.duals[up], l.duals[down]-floor
+	headroom := ceiling - l.duals[up]
+	legroom := l.duals[down] - floor
 	amount = min(amount, headroom, legroom)
 	// Land on a limit exactly: a dual that misses it by a rounding error would count as free.
 	if amount < headroom {
@@ -163,7 +168,8 @@ func (l *lane) set(i int, dual float64) {
 func (l *lane) threshold(residuals []float64) float64 {
 	cheapest, dearest := math.Inf(1), math.Inf(-1)
 	for i, residual := range residuals {
-		cheapest, dearest = min(cheapest, residual+l.rise[i]), max(dearest, residual+l.fall[i])
+		cheapest = min(cheapest, residual+l.rise[i])
+		dearest = max(dearest, residual+l.fall[i])
 	}
 	// With nu = 1 and one sample, or by rounding, every dual of a lane can sit on the same bound.
 	switch {

@@ -38,7 +38,8 @@ type Farm struct {
 
 // NewFarm returns two machines of a fixed size, which carry about 250 requests per second each and boot in three intervals.
 func NewFarm(seed uint64, load sim.Load) *Farm {
-	size, problem := resources.Size{CPU: 1000, Memory: 2048}, tuner.NewProblem(seed)
+	size := resources.Size{CPU: 1000, Memory: 2048}
+	problem := tuner.NewProblem(seed)
 	problem.RequiredHistory = 0
 	problem.VMs = []tuner.VM{{Name: Web, CPU: resources.Fixed(size.CPU), Memory: resources.Fixed(size.Memory), MemoryOverhead: tuner.DefaultMemoryOverhead}}
 	problem.Apps = []tuner.App{{Name: Shop, VMs: []string{Web}, Lead: 1, SLO: tuner.SLO{ResponseTime: 0.05, MaxErrorRatio: tuner.DefaultMaxErrorRatio}}}
@@ -88,7 +89,8 @@ func (f *Farm) Run(intervals int, policy Policy) ([]Interval, error) {
 		}
 		problem, scaling := f.buildProblem(now)
 		now.Decision = policy(problem, scaling, seen)
-		if history = append(history, now); seen.Passive || scaling.Frozen {
+		history = append(history, now)
+		if seen.Passive || scaling.Frozen {
 			continue
 		}
 		if now.Decision.Config.VMs != nil {
@@ -145,7 +147,8 @@ func (f *Farm) buildProblem(now Interval) (tuner.Problem, tuner.Scaling) {
 }
 
 func (f *Farm) check(now Interval, size resources.Size, count int64) error {
-	present, vm := now.Serving+now.Booting, f.Problem.VMs[0]
+	present := now.Serving + now.Booting
+	vm := f.Problem.VMs[0]
 	switch {
 	case count < min(f.Scaling.Min, now.Serving) || count > max(f.Scaling.Max, present):
 		return fmt.Errorf("%d machines are outside the bounds", count)

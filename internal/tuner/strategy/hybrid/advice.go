@@ -81,7 +81,8 @@ func (a *advice) repeat(plan guard.Plan, app tuner.App, now tuner.Config) {
 			best = a.Sizes[name]
 		}
 		if reason, shared := plan.Reasons[tuner.Knob{Name: name}]; shared {
-			if best.Value = best.Value.Max(plan.Config.VMs[name]); best.Value == plan.Config.VMs[name] || best.Reason == "" {
+			best.Value = best.Value.Max(plan.Config.VMs[name])
+			if best.Value == plan.Config.VMs[name] || best.Reason == "" {
 				best.Reason = reason
 			}
 		}
@@ -121,7 +122,8 @@ func (p *planner) advise(pools *allocator) {
 	if p.past.Model.Clock > firstImpressions && p.past.Advice != nil && p.past.Advice.Basis.like(basis) {
 		return
 	}
-	found, spans := scoredValues{values: p.now.Values}, pools.narrow(p, p.spans(guard.Eventually))
+	found := scoredValues{values: p.now.Values}
+	spans := pools.narrow(p, p.spans(guard.Eventually))
 	if p.guard.Seen.Passive || waits {
 		s := p.newSearch(demand.Quantile(cases, 0.05), spans, guard.Eventually)
 		s.horizon = adviceHorizon
@@ -141,7 +143,8 @@ func (p *planner) advise(pools *allocator) {
 
 // standing is the last advice as far as it is still allowed, or else the present configuration.
 func (p *planner) standing(cases []demand.Case, spans []resources.Span) *candidate {
-	last, values := p.past.Advice, slices.Clone(p.now.Values)
+	last := p.past.Advice
+	values := slices.Clone(p.now.Values)
 	if last == nil {
 		last = &advice{}
 	}

@@ -36,7 +36,8 @@ type claimant struct {
 func newAllocator(g *guard.Guard) *allocator {
 	a := &allocator{guard: g, ledger: g.Ledger(), idle: map[string]resources.Size{}, slack: make([]resources.Size, len(g.Problem.Pools)), claims: map[string]*claim{}}
 	for _, vm := range g.Problem.VMs {
-		size, floor := g.Seen.Config.VMs[vm.Name], g.Span(vm.Name, guard.Now).Floor
+		size := g.Seen.Config.VMs[vm.Name]
+		floor := g.Span(vm.Name, guard.Now).Floor
 		if share := g.Seen.Usage[vm.Name].CPU; share != nil {
 			floor.CPU = max(floor.CPU, int64(*share*float64(size.CPU)/guard.AssumedCPU))
 		}
@@ -73,7 +74,8 @@ func (a *allocator) allocate(planners []*planner) {
 				order = append(order, a.claims[vm.Name])
 			}
 			c := a.claims[vm.Name]
-			c.desired, c.claimants = c.desired.Max(p.next.sizes[v]), append(c.claimants, claimant{p, v})
+			c.desired = c.desired.Max(p.next.sizes[v])
+			c.claimants = append(c.claimants, claimant{p, v})
 		}
 	}
 	for _, c := range order {

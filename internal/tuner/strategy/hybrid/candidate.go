@@ -45,14 +45,16 @@ func (p *planner) candidate(values []int64, cases []demand.Case) *candidate {
 		if need <= float64(min(p.now.Needs[v], p.now.Sizes[v].Memory)) {
 			least = min(least, p.now.Sizes[v].Memory)
 		}
-		o.least, o.delays = append(o.least, least), append(o.delays, make([]float64, len(o.predictions)))
+		o.least = append(o.least, least)
+		o.delays = append(o.delays, make([]float64, len(o.predictions)))
 		o.set(v, o.sizes[v])
 	}
 	return o
 }
 
 func (o *candidate) set(v int, size resources.Size) {
-	o.sizes[v], o.own[v] = size, o.evaluate(o.delays[v], v, size)
+	o.sizes[v] = size
+	o.own[v] = o.evaluate(o.delays[v], v, size)
 }
 
 func (o *candidate) setAll(sizes []resources.Size) {
@@ -133,7 +135,8 @@ func (o *candidate) typicalDelay() float64 {
 // use is the CPU and memory that a VM is expected to use.
 func (o *candidate) use(v int) (cpu, memory float64) {
 	for i, chance := range o.chances {
-		cpu, memory = cpu+chance*o.predictions[i].VMs[v].CPU, memory+chance*o.predictions[i].VMs[v].Memory
+		cpu = cpu + chance*o.predictions[i].VMs[v].CPU
+		memory = memory + chance*o.predictions[i].VMs[v].Memory
 	}
 	return cpu, memory
 }

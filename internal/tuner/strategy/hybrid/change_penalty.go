@@ -37,7 +37,8 @@ func (a *changePenalty) observe(loss float64) {
 	if a.Left == 0 {
 		return
 	}
-	values, age := &a.Values[a.Kind], afterEffect-a.Left
+	values := &a.Values[a.Kind]
+	age := afterEffect - a.Left
 	if age+1 < afterEffect {
 		loss += discount * values[age+1]
 	}

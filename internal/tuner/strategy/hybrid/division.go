@@ -153,7 +153,8 @@ func (d *division) preferPresent() {
 
 // attempt makes a change, and takes it back unless it costs less than limit and leaves no pool fuller than it may be.
 func (d *division) attempt(limit float64, change func() float64) bool {
-	before, room := make([]resources.Size, len(d.claims)), min(d.free(), 0)
+	before := make([]resources.Size, len(d.claims))
+	room := min(d.free(), 0)
 	for i, c := range d.claims {
 		before[i] = c.size
 	}

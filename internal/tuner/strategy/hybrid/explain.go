@@ -94,7 +94,8 @@ func (p *planner) usage(v int) string {
 
 // expected states a prediction. The length of a jam depends on the clients, so it gets no figure.
 func (p *planner) expected(o *candidate, cases []demand.Case) string {
-	delay, load := o.typicalDelay(), guard.Figure(demand.Quantile(cases, 0.5))
+	delay := o.typicalDelay()
+	load := guard.Figure(demand.Quantile(cases, 0.5))
 	if delay > jam {
 		return fmt.Sprintf("a miss still, at %s requests/s", load)
 	}

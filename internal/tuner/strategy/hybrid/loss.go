@@ -42,7 +42,8 @@ func newObjective(problem tuner.Problem, bill, noise float64) *objective {
 	noise = math.Hypot(noise, modelError)
 	o := &objective{price: 1 / bill, gibPrice: problem.GiBPrice, aim: math.Exp(-rare * noise)}
 	if problem.Goal == tuner.Performance {
-		o.price, o.speed = performanceBill/bill, speedValue
+		o.price = performanceBill / bill
+		o.speed = speedValue
 	}
 	for i := range o.table {
 		delay := math.Log(max(float64(i)*tableEnd/tableSize, fastEnough))

@@ -67,7 +67,8 @@ func (p *planner) newSearch(load float64, spans []resources.Span, reach guard.Re
 	const worrying = 0.4
 	s.trouble = risk > worrying
 	if p.guard.Planned() && !p.missed {
-		s.trouble, s.weekly = false, new([model.PosteriorSamples]weekLoss)
+		s.trouble = false
+		s.weekly = new([model.PosteriorSamples]weekLoss)
 		s.weigh(s.weekly, p.now.Values)
 	}
 	down, up := s.trustRegion()
@@ -81,7 +82,10 @@ func (p *planner) newSearch(load float64, spans []resources.Span, reach guard.Re
 			high = min(high, max(a.Value(position+up), a.Range.Ceil(p.now.Values[k]+1)))
 		}
 		proven, suspect := p.model.Explored(k)
-		s.low, s.high, s.proven, s.suspect = append(s.low, low), append(s.high, high), append(s.proven, proven), append(s.suspect, suspect)
+		s.low = append(s.low, low)
+		s.high = append(s.high, high)
+		s.proven = append(s.proven, proven)
+		s.suspect = append(s.suspect, suspect)
 	}
 	return s
 }
@@ -149,11 +153,13 @@ func (s *search) run() scoredValues {
 // each parameter in turn, and then halves each.
 func (s *search) guess() (values []int64, made bool) {
 	const patience = 4
-	scales, schedule := s.model.Scales(), &s.past.Schedule
+	scales := s.model.Scales()
+	schedule := &s.past.Schedule
 	hot := slices.ContainsFunc(s.now.Usage, func(u tuner.Usage) bool { return u.CPU != nil && *u.CPU > guard.BottleneckCPU })
 	for !hot && schedule.Missing >= patience && schedule.Dwelt > 1 && schedule.Guesses < 2*len(scales) {
 		k, move := schedule.Guesses%len(scales), math.Ln2
-		if schedule.Guesses++; schedule.Guesses > len(scales) {
+		schedule.Guesses++
+		if schedule.Guesses > len(scales) {
 			move = -move
 		}
 		a, now := scales[k], s.now.Values[k]

@@ -50,9 +50,12 @@ func newPlanner(g *guard.Guard, app tuner.App, past *learning, options Options, 
 	p.app.VMs = nil
 	for _, name := range app.VMs {
 		if vm, tuned := g.VM(name); tuned {
-			p.app.VMs, p.vms = append(p.app.VMs, name), append(p.vms, vm)
-			p.now.Sizes, p.now.Usage = append(p.now.Sizes, g.Seen.Config.VMs[name]), append(p.now.Usage, g.Seen.Usage[name])
-			p.now.Needs, p.now.Counts = append(p.now.Needs, needs[name]), append(p.now.Counts, vm.Count())
+			p.app.VMs = append(p.app.VMs, name)
+			p.vms = append(p.vms, vm)
+			p.now.Sizes = append(p.now.Sizes, g.Seen.Config.VMs[name])
+			p.now.Usage = append(p.now.Usage, g.Seen.Usage[name])
+			p.now.Needs = append(p.now.Needs, needs[name])
+			p.now.Counts = append(p.now.Counts, vm.Count())
 		}
 	}
 	for _, parameter := range app.Parameters {
@@ -108,7 +111,8 @@ func (p *planner) learnBill() {
 	for v, vm := range p.vms {
 		var usedCPU, usedMemory float64
 		for _, prediction := range predictions {
-			usedCPU, usedMemory = usedCPU+prediction.VMs[v].CPU/model.PosteriorSamples, usedMemory+prediction.VMs[v].Memory/model.PosteriorSamples
+			usedCPU = usedCPU + prediction.VMs[v].CPU/model.PosteriorSamples
+			usedMemory = usedMemory + prediction.VMs[v].Memory/model.PosteriorSamples
 		}
 		size := resources.Size{CPU: vm.CPU.Ceil(int64(usedCPU / busy)), Memory: vm.Memory.Ceil(int64(usedMemory / fill))}
 		if usedCPU == 0 {
@@ -171,11 +175,13 @@ func (p *planner) tuneParameters(spans []resources.Span, heldLoss float64) {
 		p.tuneForWeek(spans)
 		return
 	}
-	s, schedule := p.newSearch(p.peakLoad(), spans, guard.Now), p.past.Schedule
+	s := p.newSearch(p.peakLoad(), spans, guard.Now)
+	schedule := p.past.Schedule
 	if !p.mayTune(s.trouble) {
 		return
 	}
-	s.horizon, s.mayProbe = learningHorizon, !p.options.NoProbes && !s.trouble
+	s.horizon = learningHorizon
+	s.mayProbe = !p.options.NoProbes && !s.trouble
 	if slices.ContainsFunc(p.vms, costly) {
 		s.horizon /= 2
 	}
@@ -198,7 +204,8 @@ func (p *planner) tuneParameters(spans []resources.Span, heldLoss float64) {
 		}
 	}
 	if guess, made := s.guess(); made {
-		p.next, p.found = p.candidate(guess, p.cases), scoredValues{values: guess, blind: true}
+		p.next = p.candidate(guess, p.cases)
+		p.found = scoredValues{values: guess, blind: true}
 		p.size(p.next, spans)
 	}
 }

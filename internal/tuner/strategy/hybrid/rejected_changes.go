@@ -41,7 +41,8 @@ func (p *planner) rejectChange(restored []int64) {
 		}
 	}
 	for v, vm := range p.vms {
-		hurt, before := p.now.Sizes[v], p.guard.Regrows(p.app.Name, vm.Name)
+		hurt := p.now.Sizes[v]
+		before := p.guard.Regrows(p.app.Name, vm.Name)
 		var floor resources.Size
 		for _, r := range bothResources {
 			if r.of(before) > r.of(hurt) {

@@ -40,7 +40,9 @@ func (l *learning) forgetUnmade(app tuner.App, seen tuner.Observation) {
 	made := func(name string) bool { return !seen.Pending[tuner.Knob{App: app.Name, Name: name}] }
 	switch {
 	case len(back.Parameters) == 0:
-		l.Schedule.Dwelt, l.Schedule.Moves, l.Schedule.Guesses = back.Dwelt, back.Moves, back.Guesses
+		l.Schedule.Dwelt = back.Dwelt
+		l.Schedule.Moves = back.Moves
+		l.Schedule.Guesses = back.Guesses
 		l.Week.Raised, l.Week.Before = back.Raised, back.Before
 		l.Rollback = nil
 	case slices.ContainsFunc(back.Parameters, made):

@@ -124,7 +124,8 @@ func (s *search) weigh(into *[model.PosteriorSamples]weekLoss, values []int64) {
 	peak := max(s.guard.Loads(s.app).Peak, s.load)
 	s.predictions = s.model.Predict(s.predictions, values, s.load, peak)
 	for w := range into {
-		now, atPeak := &s.predictions[w], &s.predictions[model.PosteriorSamples+w]
+		now := &s.predictions[w]
+		atPeak := &s.predictions[model.PosteriorSamples+w]
 		loss, delay := weekLoss{}, now.Delay
 		for v, vm := range s.vms {
 			// The samples are from a narrow range of loads, so the history says how memory grows beyond them.
@@ -152,7 +153,8 @@ func (s *search) weigh(into *[model.PosteriorSamples]weekLoss, values []int64) {
 
 // evaluateWeek weighs another value of one parameter in every posterior sample.
 func (s *search) evaluateWeek(k int, value int64) scoredValues {
-	a, c := s.model.Scales()[k], scoredValues{values: slices.Clone(s.now.Values), score: leastGain}
+	a := s.model.Scales()[k]
+	c := scoredValues{values: slices.Clone(s.now.Values), score: leastGain}
 	c.values[k] = value
 	raises := !a.Unordered && value > s.now.Values[k]
 	if raises {

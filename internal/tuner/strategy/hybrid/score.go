@@ -24,7 +24,9 @@ func (s *search) lossOnceSized(prediction *model.Prediction, values []int64) (lo
 	o, delay := s.objective, prediction.Delay
 	var roots, used, billed, paid, room, mostLoaded float64
 	for v := range prediction.VMs {
-		d, count, ceiling := &prediction.VMs[v], float64(s.vms[v].Count()), s.ceilings[v]
+		d := &prediction.VMs[v]
+		count := float64(s.vms[v].Count())
+		ceiling := s.ceilings[v]
 		need := s.model.Need(v, values) / guard.MemoryFill
 		size := min(max(d.Memory/fill, need, d.Memory+s.free[v]), float64(ceiling.Memory))
 		miss += ofFill(d.Memory / size)
@@ -33,15 +35,18 @@ func (s *search) lossOnceSized(prediction *model.Prediction, values []int64) (lo
 		}
 		memoryBill := max(size, float64(s.vms[v].Memory.Min))
 		loss += count * o.ofSize(0, memoryBill+sunk*max(float64(s.paid[v].Memory)-memoryBill, 0))
-		billed, paid = billed+count*max(d.CPU, busy*float64(s.vms[v].CPU.Min)), paid+count*float64(s.paid[v].CPU)
+		billed = billed + count*max(d.CPU, busy*float64(s.vms[v].CPU.Min))
+		paid = paid + count*float64(s.paid[v].CPU)
 		delay += d.CacheDelay(size) + d.Service
 		roots += math.Sqrt(count * d.Service * d.CPU / 1000 / (d.CPU/1000 + usualSpare))
-		used, room = used+count*d.CPU/1000, room+count*(float64(ceiling.CPU)-d.CPU)/1000
+		used = used + count*d.CPU/1000
+		room = room + count*(float64(ceiling.CPU)-d.CPU)/1000
 		mostLoaded = max(mostLoaded, d.CPU/float64(max(ceiling.CPU, 1)))
 	}
 	queues := roots * roots
 	spare := max(queues/max(o.aim-delay, leastSlack), math.Sqrt(o.speed*queues/(o.price*delay)), used*(1/busiest-1))
-	if spare = min(spare, room, 2*used+1); queues > 0 {
+	spare = min(spare, room, 2*used+1)
+	if queues > 0 {
 		delay += queues / max(spare, 0.05*used)
 	}
 	risk := o.ofDelay(delay + prediction.Overload(mostLoaded))

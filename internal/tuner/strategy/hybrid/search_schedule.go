@@ -44,12 +44,17 @@ type searchSchedule struct {
 
 // tick counts an interval, and reports whether it ends a lasting miss.
 func (s *searchSchedule) tick(missed bool) (recovered bool) {
-	s.Calm, s.Dwelt, s.Still = min(s.Calm+1, searchIntervals), min(s.Dwelt+1, searchIntervals), min(s.Still+1, settledIntervals)
+	s.Calm = min(s.Calm+1, searchIntervals)
+	s.Dwelt = min(s.Dwelt+1, searchIntervals)
+	s.Still = min(s.Still+1, settledIntervals)
 	s.Missing = min(s.Missing+1, searchIntervals)
 	if !missed {
-		recovered, s.Missing, s.Guesses = s.Missing > 2, 0, 0
+		recovered = s.Missing > 2
+		s.Missing = 0
+		s.Guesses = 0
 	}
-	s.Pressed, s.Troubled = max(s.Pressed-1, 0), max(s.Troubled-1, 0)
+	s.Pressed = max(s.Pressed-1, 0)
+	s.Troubled = max(s.Troubled-1, 0)
 	if s.Missing > 1 {
 		s.Troubled = 2 * urgentIntervals
 	}
@@ -58,7 +63,8 @@ func (s *searchSchedule) tick(missed bool) (recovered bool) {
 
 // observeWeek leaves the search alone when the load moves, as it is for the week's peak. A miss wakes it.
 func (s *searchSchedule) observeWeek(missed bool) {
-	if s.tick(missed); missed && s.Missing <= urgentIntervals {
+	s.tick(missed)
+	if missed && s.Missing <= urgentIntervals {
 		s.Calm = min(s.Calm, searchIntervals-urgentIntervals)
 	}
 }
@@ -72,7 +78,8 @@ func (s *searchSchedule) observe(load float64, missed bool) {
 	if s.Load == 0 || s.Missing <= dwellIntervals && moved > newLoad && (s.Away || moved > 2*newLoad || s.Calm < settledIntervals) {
 		s.Calm, s.Moves = 0, 0
 	}
-	if s.Away = moved > newLoad; s.Calm < settledIntervals && (s.Calm == 0 || moved < newLoad/2) {
+	s.Away = moved > newLoad
+	if s.Calm < settledIntervals && (s.Calm == 0 || moved < newLoad/2) {
 		s.Load, s.Away = noise.Round(load), false
 	}
 }
@@ -80,7 +87,11 @@ func (s *searchSchedule) observe(load float64, missed bool) {
 // due reports whether parameters may change without need. The more they have, the longer the next one waits.
 func (s *searchSchedule) due() bool { return s.Dwelt >= dwellIntervals+s.Moves*s.Moves/12 }
 
-func (s *searchSchedule) moved() { s.Still, s.Dwelt, s.Moves = 0, 0, min(s.Moves+1, 2*urgentIntervals) }
+func (s *searchSchedule) moved() {
+	s.Still = 0
+	s.Dwelt = 0
+	s.Moves = min(s.Moves+1, 2*urgentIntervals)
+}
 
 func (s *searchSchedule) press() {
 	if s.Pressed == 0 {

@@ -106,8 +106,10 @@ func (o *candidate) descend(v int, r resource, span resources.Span, share, loss 
 			loss, failures = tried, 1
 			continue
 		}
-		if direction, failures = -direction, failures+1; failures == 2 {
-			if share, failures = share/2, 0; stride == step || share < finest {
+		direction, failures = -direction, failures+1
+		if failures == 2 {
+			share, failures = share/2, 0
+			if stride == step || share < finest {
 				break
 			}
 		}
@@ -159,10 +161,12 @@ func (p *planner) resizeCost(sizes []resources.Size) (cost float64) {
 		if size == now {
 			continue
 		}
-		once, horizon := vm.ResizeCost+p.changePenalty(resize), float64(growthHorizon)
+		once := vm.ResizeCost + p.changePenalty(resize)
+		horizon := float64(growthHorizon)
 		if size.Max(now) == now {
 			// What is given back will have to be added again.
-			once, horizon = 2*once, p.stay(float64(now.CPU)/float64(max(size.CPU, 1)))
+			once = 2 * once
+			horizon = p.stay(float64(now.CPU) / float64(max(size.CPU, 1)))
 		}
 		if p.guard.Seen.Restarts(vm.Name, size) {
 			once += vm.RestartCost + p.changePenalty(restart)

@@ -49,7 +49,8 @@ func (l *learning) scheduleSearch(g *guard.Guard, app tuner.App) {
 	for _, p := range app.Parameters {
 		policy += math.Log(float64(max(p.Range.Max-p.Range.Min, 0) + 2))
 	}
-	loads, load := g.Loads(app), g.Seen.Apps[app.Name].Throughput
+	loads := g.Loads(app)
+	load := g.Seen.Apps[app.Name].Throughput
 	peak := noise.Round(max(loads.Peak, 1e-3))
 	// A new load moves the best values a little, which is not worth a restart of its own.
 	collectable := g.Problem.Goal == tuner.Performance || slices.ContainsFunc(app.VMs, g.SavesAnyway)

@@ -52,7 +52,8 @@ func (a *agent) act(searching bool) bool {
 	if searching {
 		a.axes = a.axes[:min(len(a.axes), simplexAxes)]
 	}
-	names, values := make([]string, len(a.axes)), make([]int64, len(a.axes))
+	names := make([]string, len(a.axes))
+	values := make([]int64, len(a.axes))
 	for i, ax := range a.axes {
 		names[i], values[i] = ax.name(), ax.value
 	}
@@ -93,11 +94,13 @@ func (a *agent) search() bool {
 			start[i] = ax.position(ax.value)
 		}
 		a.Search = simplex.New(simplex.Vertex{Point: start, Value: -a.reward}, 1.0/regions)
-		a.Cells, a.Left = map[string]float64{cell(start): a.reward}, len(a.axes)+simplexMoves
+		a.Cells = map[string]float64{cell(start): a.reward}
+		a.Left = len(a.axes) + simplexMoves
 	case !a.Undone:
 		a.Cells[cell(a.Search.Next())] = a.reward
 	}
-	if a.Undone = a.undoing; a.Undone {
+	a.Undone = a.undoing
+	if a.Undone {
 		a.Left++
 		return true
 	}

@@ -66,7 +66,8 @@ func (a *agent) learn() bool {
 			ax.write(a.proposal.Next, ax.moved(int(choice-keep)), why+"; "+a.evidence)
 		}
 	}
-	if a.Moves = moves; a.undoing {
+	a.Moves = moves
+	if a.undoing {
 		a.Moves = nil
 	}
 	return a.Left > 0
@@ -83,7 +84,8 @@ func (a *agent) choose(i int, row *[actions]float64, random *rand.Rand) (action,
 	// The first of equal values wins: an increase where the guide points that way during a miss, else no change.
 	allowed := []action{keep}
 	if !advice.NoIncrease && inside(increase) {
-		if allowed = append(allowed, increase); advice.NoDecrease && ax.Missed {
+		allowed = append(allowed, increase)
+		if advice.NoDecrease && ax.Missed {
 			allowed = []action{increase, keep}
 		}
 	}

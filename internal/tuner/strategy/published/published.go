@@ -23,7 +23,8 @@ type Options struct {
 }
 
 func (o Options) withDefaults() Options {
-	o.Exploration, o.Tolerance = cmp.Or(o.Exploration, 0.3), cmp.Or(o.Tolerance, 0.05)
+	o.Exploration = cmp.Or(o.Exploration, 0.3)
+	o.Tolerance = cmp.Or(o.Tolerance, 0.05)
 	if o.Guide == nil {
 		o.Guide = UtilizationGuide
 	}
@@ -46,12 +47,14 @@ const (
 // Propose advances every set's loop by one interval.
 func Propose(g *guard.Guard, state *State, options Options) guard.Proposal {
 	state.begin(g.Problem, g.Seen)
-	proposal, options := g.Hold(), options.withDefaults()
+	proposal := g.Hold()
+	options = options.withDefaults()
 
 	var active []tuner.App
 	for _, app := range g.Problem.Apps {
 		past := state.Apps.Recall(app.Name)
-		if past.Quiet = min(past.Quiet+1, awaited+1); g.Measured(app.Name) {
+		past.Quiet = min(past.Quiet+1, awaited+1)
+		if g.Measured(app.Name) {
 			past.Quiet = 0
 		}
 		if past.Quiet <= awaited && !g.Seen.Passive {
@@ -97,7 +100,8 @@ func followBands(g *guard.Guard, state *State, proposal guard.Proposal) {
 
 // appSets puts together the applications that share a VM, and then those that share a pool while the sets stay small.
 func appSets(problem tuner.Problem, state *State, apps []tuner.App) [][]tuner.App {
-	sets, parent := make([][]tuner.App, len(apps)), make([]int, len(apps))
+	sets := make([][]tuner.App, len(apps))
+	parent := make([]int, len(apps))
 	root := func(i int) int {
 		for parent[i] != i {
 			i = parent[i]

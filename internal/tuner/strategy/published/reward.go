@@ -11,7 +11,8 @@ const violationWeight = 10
 // Reward is the paper's reward. Failed requests count as slow ones, or shedding load would pay.
 func Reward(slo tuner.SLO, sample tuner.Sample, due float64) float64 {
 	const least = 1.0 / tuner.WorstStrain
-	strain, served := max(slo.Strain(sample), least), 1.0
+	strain := max(slo.Strain(sample), least)
+	served := 1.0
 	if due > 0 {
 		served = max(sample.Throughput/due, least)
 	}

@@ -56,7 +56,9 @@ func Propose(g *guard.Guard, state *State) guard.Proposal {
 		Forget(g.Problem, state)
 	}
 	for _, vm := range sized {
-		past, size, usage := state.Recall(vm.Name), g.Seen.Config.VMs[vm.Name], g.Seen.Usage[vm.Name]
+		past := state.Recall(vm.Name)
+		size := g.Seen.Config.VMs[vm.Name]
+		usage := g.Seen.Usage[vm.Name]
 		if g.Disturbed(vm.Name) {
 			past.CPU.Below, past.Memory.Below = 0, 0
 		}
@@ -80,7 +82,8 @@ func (t *trend) follow(resource string, share *float64, size int64, grid resourc
 	if share == nil {
 		return size, ""
 	}
-	used, middle := *share*float64(size), band.Middle()
+	used := *share * float64(size)
+	middle := band.Middle()
 	t.Peak = max(used, decay*t.Peak)
 	t.Below = min(t.Below+1, calm)
 	if *share >= band.Low {
