@@ -11,7 +11,10 @@ import (
 
 // Clone returns a copy that shares no map with c. Its maps are never nil.
 func (c Config) Clone() Config {
-	clone := Config{VMs: make(map[string]resources.Size, len(c.VMs)), Parameters: make(map[string]map[string]int64, len(c.Parameters))}
+	clone := Config{
+		VMs:        make(map[string]resources.Size, len(c.VMs)),
+		Parameters: make(map[string]map[string]int64, len(c.Parameters)),
+	}
 	maps.Copy(clone.VMs, c.VMs)
 	for app, values := range c.Parameters {
 		clone.Parameters[app] = make(map[string]int64, len(values))
@@ -82,7 +85,9 @@ func (a App) Among(knobs map[Knob]bool) bool {
 
 // Limit is the pool's capacity, with an unbounded resource as a very large one.
 func (p Pool) Limit() resources.Size {
-	return resources.Size{CPU: cmp.Or(p.Capacity.CPU, resources.Unbounded), Memory: cmp.Or(p.Capacity.Memory, resources.Unbounded)}
+	return resources.Size{
+		CPU: cmp.Or(p.Capacity.CPU, resources.Unbounded), Memory: cmp.Or(p.Capacity.Memory, resources.Unbounded),
+	}
 }
 
 // AppsByVM has the applications that run on each VM.

@@ -27,7 +27,8 @@ type Decision struct {
 
 // Count is the number of machines that a VM is to have.
 type Count struct {
-	// Count includes the machines that are booting. If the observation is passive or scaling is frozen, it is a recommendation.
+	// Count includes the machines that are booting. If the observation is passive or scaling is frozen, it is a
+	// recommendation.
 	Count   int64
 	Changed bool
 	// Reason explains a change, or why one that is called for is not made.

@@ -148,7 +148,7 @@ type SLO struct {
 // buffer pool fail transactions.
 const DefaultMaxShrink = 0.25
 
-// Parameter is an application setting. Its values can be of any magnitude, bytes included.
+// Parameter is one tuned value of an application. Its values can be of any magnitude, bytes included.
 type Parameter struct {
 	Name  string
 	VM    string

@@ -43,10 +43,11 @@ func (t *Tracker) Cases(lead int, jitter, forecast float64) []Case {
 	for _, sum := range sums {
 		if chance := sum.Chance / total; chance > negligible {
 			cases = append(cases, Case{Load: t.Level * sum.Load / sum.Chance, Chance: chance})
-			calm = calm - chance
+			calm -= chance
 		}
 	}
-	cases = append(cases, around(t.Level, math.Hypot(jitter, t.Noise.Value(priorNoise)/math.Sqrt(float64(t.Count))), calm)...)
+	spread := math.Hypot(jitter, t.Noise.Value(priorNoise)/math.Sqrt(float64(t.Count)))
+	cases = append(cases, around(t.Level, spread, calm)...)
 	slices.SortFunc(cases, func(a, b Case) int { return int(math.Copysign(1, a.Load-b.Load)) })
 	return cases
 }

@@ -142,7 +142,8 @@ func arriving(s tuner.Sample) float64 { return s.Throughput / max(1-s.ErrorRatio
 func (t *Tracker) learnCounted(s tuner.Sample) {
 	const telling, most = 0.05, 2
 	if before := t.Last; before.ErrorRatio > telling && before.Throughput > 0 && s.Throughput > 0 {
-		evidence := math.Abs(math.Log(arriving(s)/arriving(before))) - math.Abs(math.Log(s.Throughput/before.Throughput))
+		moveIfUncounted := math.Abs(math.Log(arriving(s) / arriving(before)))
+		evidence := moveIfUncounted - math.Abs(math.Log(s.Throughput/before.Throughput))
 		t.Counted = noise.Round(min(max(t.Counted+evidence, -most), most))
 	}
 }

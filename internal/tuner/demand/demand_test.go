@@ -69,7 +69,8 @@ func TestCasesExpectTheRisesThatCameBefore(t *testing.T) {
 		serve(&climbing, 100, 100, 140, 200, 280, 280, 200, 140)
 	}
 	serve(&climbing, 100, 100, 140, 200)
-	if calm, rising := demand.Quantile(steady.Cases(1, 0.01, 0), 0.05), demand.Quantile(climbing.Cases(1, 0.01, 0), 0.05); calm > 210 || rising < 270 {
+	calm, rising := demand.Quantile(steady.Cases(1, 0.01, 0), 0.05), demand.Quantile(climbing.Cases(1, 0.01, 0), 0.05)
+	if calm > 210 || rising < 270 {
 		t.Errorf("ready for %.0f after a steady load and %.0f on a known climb, want 200 and 280", calm, rising)
 	}
 	if foreseen := demand.Quantile(steady.Cases(1, 0.01, 400), 0.05); foreseen < 390 {

@@ -51,7 +51,9 @@ func Step(strategy Strategy, problem tuner.Problem, state *State, seen tuner.Obs
 }
 
 // StepWith is Step for a variant of a strategy.
-func StepWith(strategy Strategy, options Options, problem tuner.Problem, state *State, seen tuner.Observation) tuner.Decision {
+func StepWith(
+	strategy Strategy, options Options, problem tuner.Problem, state *State, seen tuner.Observation,
+) tuner.Decision {
 	g := guard.Review(problem, &state.Learning.Guard, &state.Past, seen)
 	scalable := replicas.Review(g, &state.Replicas)
 	decision := g.Decide(propose(strategy, options, g, &state.Learning))

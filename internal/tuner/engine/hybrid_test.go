@@ -35,7 +35,8 @@ func TestHybridComesToRestUnderSteadyLoad(t *testing.T) {
 		s.AddDatabase("orders", sim.NewDatabase(), sim.Steady(150))
 		s.Problem.Goal = goal
 		r := play(t, engine.Hybrid, s)
-		if changes, last := r.changes(80), r.decisions[179].Apps; changes > 2 || !last["shop"].Settled || !last["orders"].Settled {
+		if changes, last := r.changes(80), r.decisions[179].Apps; changes > 2 || !last["shop"].Settled ||
+			!last["orders"].Settled {
 			t.Errorf("%s, seed %d: %d changes in the last 100 intervals, and %+v", goal, seed, changes, last)
 		}
 	}
@@ -107,7 +108,8 @@ func TestAnApplicationThatRunsOutOfMemoryIsNotTakenForIdle(t *testing.T) {
 	s.HideOffered = true
 	r := play(t, engine.Hybrid, s)
 	for i := 0; r.history[i].Apps["shop"].OutOfMemory; i++ {
-		if before, after := r.history[i].Config.VMs["shop-web"], r.history[i+1].Config.VMs["shop-web"]; after.CPU < before.CPU || after.Memory <= before.Memory {
+		before, after := r.history[i].Config.VMs["shop-web"], r.history[i+1].Config.VMs["shop-web"]
+		if after.CPU < before.CPU || after.Memory <= before.Memory {
 			t.Fatalf("out of memory, the VM went from %v to %v", before, after)
 		}
 	}
@@ -138,7 +140,9 @@ func TestAChoiceAmongUnorderedValuesIsFound(t *testing.T) {
 	s := sim.NewScenario(1, 60)
 	s.AddShop("shop", sim.NewShop(), sim.Steady(200))
 	shop := &s.Problem.Apps[0]
-	shop.Parameters = append(shop.Parameters, tuner.Parameter{Name: "mode", VM: "shop-web", Range: resources.Range{Max: 3, Step: 1}, Unordered: true})
+	shop.Parameters = append(shop.Parameters, tuner.Parameter{
+		Name: "mode", VM: "shop-web", Range: resources.Range{Max: 3, Step: 1}, Unordered: true,
+	})
 	s.Initial.Parameters["shop"]["mode"] = 0
 	r := play(t, engine.Hybrid, s, func(_ int, seen *tuner.Observation) {
 		if sample := seen.Apps["shop"]; seen.Config.Parameters["shop"]["mode"] != 2 {
@@ -154,7 +158,9 @@ func TestAChoiceAmongUnorderedValuesIsFound(t *testing.T) {
 func TestShapesAreTheOnlySizes(t *testing.T) {
 	s := starvedShop(1, 50, sim.Steady(400))
 	for i := range s.Problem.VMs {
-		s.Problem.VMs[i].Shapes = []resources.Size{{CPU: 1000, Memory: 1024}, {CPU: 2000, Memory: 2048}, {CPU: 4000, Memory: 4096}}
+		s.Problem.VMs[i].Shapes = []resources.Size{
+			{CPU: 1000, Memory: 1024}, {CPU: 2000, Memory: 2048}, {CPU: 4000, Memory: 4096},
+		}
 	}
 	r := play(t, engine.Hybrid, s)
 	if last := r.history[49]; !last.Apps["shop"].Met || last.Config.VMs["shop-db"].CPU != 2000 {
@@ -168,7 +174,8 @@ func TestTheForecastIsTrustedOnADailyCycle(t *testing.T) {
 	s.AddShop("shop", sim.NewShop(), sim.Daily(40, 150, 450))
 	r := play(t, engine.Hybrid, s)
 	forecast, coming := r.decisions[189].Apps["shop"].Forecast, r.history[190].Apps["shop"]
-	if !forecast.Trusted || forecast.Error >= forecast.NaiveError || !near(forecast.Load, coming.Load, 0.05) || !near(forecast.ResponseTime, coming.ResponseTime, 0.25) {
+	if !forecast.Trusted || forecast.Error >= forecast.NaiveError || !near(forecast.Load, coming.Load, 0.05) ||
+		!near(forecast.ResponseTime, coming.ResponseTime, 0.25) {
 		t.Errorf("forecast %+v for %.0f requests/s and %.3f s", forecast, coming.Load, coming.ResponseTime)
 	}
 }
@@ -178,10 +185,13 @@ func near(got, want, share float64) bool { return got > want*(1-share) && got < 
 func TestPerformanceSpendsABudgetWellInAClosedLoop(t *testing.T) {
 	for seed := range uint64(4) {
 		l := newLab(seed, tuner.Performance, resources.Size{CPU: 3000, Memory: 640}, 2, 32)
-		l.problem.Pools = []tuner.Pool{{Name: "budget", Capacity: resources.Size{CPU: 6000, Memory: 1280}, VMs: []string{"web", "db"}}}
+		l.problem.Pools = []tuner.Pool{{
+			Name: "budget", Capacity: resources.Size{CPU: 6000, Memory: 1280}, VMs: []string{"web", "db"},
+		}}
 		l.pageCache = seed%2 == 1
 		if history := l.run(30); history[29].throughput < 205 {
-			t.Errorf("seed %d: from %.0f to %.0f requests/s with %v, where 214 are possible", seed, history[0].throughput, history[29].throughput, l.config)
+			t.Errorf("seed %d: from %.0f to %.0f requests/s with %v, where 214 are possible",
+				seed, history[0].throughput, history[29].throughput, l.config)
 		}
 	}
 }

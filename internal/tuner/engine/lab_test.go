@@ -34,25 +34,35 @@ func newLab(seed uint64, goal tuner.Goal, size resources.Size, threads, poolMiB 
 	for _, name := range []string{"web", "db"} {
 		problem.VMs = append(problem.VMs, tuner.VM{
 			Name: name, MemoryOverhead: tuner.DefaultMemoryOverhead, ResizeCost: 0.03,
-			CPU: resources.Range{Min: 1000, Max: 8000, Step: 1000}, Memory: resources.Range{Min: 384, Max: 2048, Step: 128},
+			CPU:    resources.Range{Min: 1000, Max: 8000, Step: 1000},
+			Memory: resources.Range{Min: 384, Max: 2048, Step: 128},
 		})
 	}
 	problem.Apps = []tuner.App{{
-		Name: "shop", VMs: []string{"web", "db"}, SLO: tuner.SLO{ResponseTime: 0.2, MaxErrorRatio: tuner.DefaultMaxErrorRatio},
+		Name: "shop", VMs: []string{"web", "db"},
+		SLO: tuner.SLO{ResponseTime: 0.2, MaxErrorRatio: tuner.DefaultMaxErrorRatio},
 		Parameters: []tuner.Parameter{
-			{Name: "threads", VM: "web", Range: resources.Range{Min: 2, Max: 128, Step: 2}, MemoryPerUnit: 0.25, MaxShrink: 0.5},
+			{
+				Name: "threads", VM: "web", Range: resources.Range{Min: 2, Max: 128, Step: 2}, MemoryPerUnit: 0.25,
+				MaxShrink: 0.5,
+			},
 			{
 				Name: "pool", VM: "db", Range: resources.Range{Min: 32 * mib, Max: 1024 * mib, Step: 32 * mib},
 				MemoryPerUnit: 1.0 / mib, MaxShrink: tuner.DefaultMaxShrink,
 			},
-			{Name: "keys", VM: "db", Range: resources.Range{Min: 8 * mib, Max: 64 * mib, Step: 8 * mib}, MemoryPerUnit: 1.0 / mib},
+			{
+				Name: "keys", VM: "db", Range: resources.Range{Min: 8 * mib, Max: 64 * mib, Step: 8 * mib},
+				MemoryPerUnit: 1.0 / mib,
+			},
 		},
 	}}
 	return &lab{
 		problem: problem,
 		config: tuner.Config{
-			VMs:        map[string]resources.Size{"web": size, "db": size},
-			Parameters: map[string]map[string]int64{"shop": {"threads": threads, "pool": poolMiB * mib, "keys": 16 * mib}},
+			VMs: map[string]resources.Size{"web": size, "db": size},
+			Parameters: map[string]map[string]int64{
+				"shop": {"threads": threads, "pool": poolMiB * mib, "keys": 16 * mib},
+			},
 		},
 		random: rand.New(rand.NewPCG(seed, 1)),
 	}
@@ -92,15 +102,19 @@ func (l *lab) run(intervals int) []labInterval {
 		}
 		seen := tuner.Observation{
 			Config: l.config,
-			Apps:   map[string]tuner.Sample{"shop": {Throughput: noisy(throughput, 0.05), ResponseTime: noisy(responseTime, 0.2)}},
-			Usage:  map[string]tuner.Usage{},
+			Apps: map[string]tuner.Sample{
+				"shop": {Throughput: noisy(throughput, 0.05), ResponseTime: noisy(responseTime, 0.2)},
+			},
+			Usage: map[string]tuner.Usage{},
 		}
 		for i, name := range []string{"web", "db"} {
 			memory := noisy(used[i], 0.01) / float64(l.config.VMs[name].Memory)
 			seen.Usage[name] = tuner.Usage{CPU: new(min(noisy(busy[i], 0.08), 1)), Memory: new(min(memory, 1))}
 		}
 		decision := engine.Step(engine.Hybrid, l.problem, &l.state, seen)
-		history = append(history, labInterval{config: l.config, throughput: throughput, responseTime: responseTime, decision: decision})
+		history = append(history, labInterval{
+			config: l.config, throughput: throughput, responseTime: responseTime, decision: decision,
+		})
 		l.config = decision.Config
 	}
 	return history

@@ -19,8 +19,10 @@ func TestAStarvedShopReachesItsSLOAndFollowsTheLoad(t *testing.T) {
 			s.UseKubeVirt(always)
 			r := play(t, strategy, s)
 			for _, first := range []int{0, 60} {
-				if all, late := r.missed("shop", first, first+60), r.missed("shop", first+40, first+60); all > mostMissed || late > 1 {
-					t.Errorf("%s, seed %d: missed %d of the 60 intervals from %d, and %d of the last 20", strategy, seed, all, first, late)
+				all, late := r.missed("shop", first, first+60), r.missed("shop", first+40, first+60)
+				if all > mostMissed || late > 1 {
+					t.Errorf("%s, seed %d: missed %d of the 60 intervals from %d, and %d of the last 20",
+						strategy, seed, all, first, late)
 				}
 			}
 			if size := r.history[59].Config.VMs["shop-db"]; size.CPU >= 4000 {
@@ -59,8 +61,10 @@ func TestRecommendationsAreStableThoughNeverApplied(t *testing.T) {
 			}
 		}
 		last := r.decisions[99]
-		if size := last.Recommended.VMs["shop-db"]; changes > 2 || size.CPU > 1500 || size.Memory > 2048 || last.Reasons[tuner.Knob{Name: "shop-db"}] == "" {
-			t.Errorf("%s changed its advice %d times, and ends with %v because %v", strategy, changes, size, last.Reasons)
+		if size := last.Recommended.VMs["shop-db"]; changes > 2 || size.CPU > 1500 || size.Memory > 2048 ||
+			last.Reasons[tuner.Knob{Name: "shop-db"}] == "" {
+			t.Errorf("%s changed its advice %d times, and ends with %v because %v",
+				strategy, changes, size, last.Reasons)
 		}
 		if shop := s.Problem.Apps[0]; !sim.NewShop().Evaluate(s.Input(shop, last.Recommended, 0)).Meets(shop.SLO, 200) {
 			t.Errorf("%s recommends %v, which misses the SLO", strategy, last.Recommended)
@@ -71,7 +75,8 @@ func TestRecommendationsAreStableThoughNeverApplied(t *testing.T) {
 func TestAStarvedShopIsAdvisedMoreThreadsAndNoLessCPU(t *testing.T) {
 	s := starvedShop(1, 40, sim.Steady(400))
 	best := play(t, engine.Hybrid, s, passive).decisions[39].Recommended
-	if best.Parameters["shop"][sim.MaxThreads] < 175 || best.VMs["shop-web"].CPU <= 1000 || best.VMs["shop-db"].CPU < 4000 {
+	if best.Parameters["shop"][sim.MaxThreads] < 175 || best.VMs["shop-web"].CPU <= 1000 ||
+		best.VMs["shop-db"].CPU < 4000 {
 		t.Errorf("recommended %v", best)
 	}
 }
@@ -106,7 +111,8 @@ func TestPublishedTakesAnotherGuideAndObjective(t *testing.T) {
 		return engine.StepWith(engine.Published, options, s.Problem, &state, seen).Config
 	})
 	for i := 1; i < len(history); i++ {
-		if before, after := history[i-1].Config.VMs["shop-web"], history[i].Config.VMs["shop-web"]; after.Max(before) != after {
+		before, after := history[i-1].Config.VMs["shop-web"], history[i].Config.VMs["shop-web"]
+		if after.Max(before) != after {
 			t.Fatalf("the VM shrank from %v to %v against the guide", before, after)
 		}
 	}

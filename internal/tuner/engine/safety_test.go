@@ -46,7 +46,10 @@ func (c chaos) problem(seed uint64) (tuner.Problem, tuner.Config) {
 	problem.Goal = []tuner.Goal{tuner.Efficiency, tuner.Efficiency, tuner.Performance, tuner.Utilization}[c.IntN(4)]
 	var names []string
 	for i := range 1 + c.IntN(4) {
-		vm := tuner.VM{Name: fmt.Sprint("vm", i), Replicas: c.Int64N(3), CPU: c.grid(100), Memory: c.grid(128), MemoryOverhead: 128, ResizeCost: c.Float64() / 4}
+		vm := tuner.VM{
+			Name: fmt.Sprint("vm", i), Replicas: c.Int64N(3), CPU: c.grid(100), Memory: c.grid(128),
+			MemoryOverhead: 128, ResizeCost: c.Float64() / 4,
+		}
 		size := resources.Size{CPU: c.value(vm.CPU), Memory: c.value(vm.Memory)}
 		for c.oneIn(4) || len(vm.Shapes) == 1 {
 			vm.Shapes = append(vm.Shapes, resources.Size{CPU: c.value(vm.CPU), Memory: c.value(vm.Memory)})
@@ -70,9 +73,14 @@ func (c chaos) problem(seed uint64) (tuner.Problem, tuner.Config) {
 }
 
 func (c chaos) app(name string, vms []string) tuner.App {
-	app := tuner.App{Name: name, VMs: vms, Weight: float64(c.IntN(4)), Lead: c.IntN(4), SLO: tuner.SLO{ResponseTime: 0.1, MaxErrorRatio: 0.01}}
+	app := tuner.App{
+		Name: name, VMs: vms, Weight: float64(c.IntN(4)), Lead: c.IntN(4),
+		SLO: tuner.SLO{ResponseTime: 0.1, MaxErrorRatio: 0.01},
+	}
 	for k := range c.IntN(4) {
-		p := tuner.Parameter{Name: fmt.Sprint("p", k), VM: vms[c.IntN(len(vms))], Range: c.grid(8), NeedsRestart: c.oneIn(5)}
+		p := tuner.Parameter{
+			Name: fmt.Sprint("p", k), VM: vms[c.IntN(len(vms))], Range: c.grid(8), NeedsRestart: c.oneIn(5),
+		}
 		switch c.IntN(4) {
 		case 0:
 			p.Range, p.MemoryPerUnit, p.MaxShrink = c.grid(16*mib), 1.0/mib, tuner.DefaultMaxShrink
@@ -123,7 +131,10 @@ func (c chaos) observe(problem tuner.Problem, config tuner.Config) tuner.Observa
 		}
 		if size := config.VMs[vm.Name]; (uint64(i)+problem.Seed)%2 == 0 {
 			seen.Limits[vm.Name] = tuner.Limits{
-				Live:      resources.Span{Floor: resources.Size{CPU: size.CPU, Memory: size.Memory - c.Int64N(size.Memory)}, Ceiling: size.Times(2)},
+				Live: resources.Span{
+					Floor:   resources.Size{CPU: size.CPU, Memory: size.Memory - c.Int64N(size.Memory)},
+					Ceiling: size.Times(2),
+				},
 				Restart:   resources.Span{Ceiling: size.Times(3)},
 				OneWayCPU: true,
 			}
@@ -163,7 +174,8 @@ func acceptable(r resources.Range, from, to int64) bool {
 
 func (a *audit) vm(vm tuner.VM, needBefore, need int64) {
 	from, to := a.seen.Config.VMs[vm.Name], a.decision.Config.VMs[vm.Name]
-	a.require(need <= to.Memory || need-to.Memory <= needBefore-from.Memory, "%s has %d MiB for a need of %d", vm.Name, to.Memory, need)
+	a.require(need <= to.Memory || need-to.Memory <= needBefore-from.Memory, "%s has %d MiB for a need of %d",
+		vm.Name, to.Memory, need)
 	if to == from {
 		return
 	}
@@ -172,13 +184,16 @@ func (a *audit) vm(vm tuner.VM, needBefore, need int64) {
 	if len(vm.Shapes) > 0 {
 		a.require(slices.Contains(vm.Shapes, to), "%s: not a shape", what)
 	} else {
-		a.require(acceptable(vm.CPU, from.CPU, to.CPU) && acceptable(vm.Memory, from.Memory, to.Memory), "%s: off the grid", what)
+		a.require(acceptable(vm.CPU, from.CPU, to.CPU) && acceptable(vm.Memory, from.Memory, to.Memory),
+			"%s: off the grid", what)
 	}
 	limits, limited := a.seen.Limits[vm.Name]
-	a.require(!limited || limits.Live.Holds(to) || a.seen.MayRestart && limits.Restart.Holds(to), "%s: outside %v", what, limits)
+	a.require(!limited || limits.Live.Holds(to) || a.seen.MayRestart && limits.Restart.Holds(to), "%s: outside %v",
+		what, limits)
 	if to.Max(from) != to {
 		a.shrink(vm, from, to, what)
-		a.require(to.Memory >= from.Memory || float64(need) <= guard.MemoryFill*float64(to.Memory)+1, "%s: no headroom over a need of %d", what, need)
+		a.require(to.Memory >= from.Memory || float64(need) <= guard.MemoryFill*float64(to.Memory)+1,
+			"%s: no headroom over a need of %d", what, need)
 	}
 }
 
@@ -186,7 +201,8 @@ func (a *audit) shrink(vm tuner.VM, from, to resources.Size, what string) {
 	usage := a.seen.Usage[vm.Name]
 	known := func(share *float64) bool { return share != nil && *share >= 0 && !math.IsInf(*share, 0) }
 	a.require(to.CPU >= from.CPU || known(usage.CPU), "%s: CPU use is unknown", what)
-	a.require(to.Memory >= from.Memory || known(usage.Memory) && *usage.Memory*float64(from.Memory) <= guard.MemoryFill*float64(to.Memory)+1,
+	fits := known(usage.Memory) && *usage.Memory*float64(from.Memory) <= guard.MemoryFill*float64(to.Memory)+1
+	a.require(to.Memory >= from.Memory || fits,
 		"%s: memory use is unknown or leaves no headroom", what)
 	for _, app := range a.problem.Apps {
 		blind := slices.Contains(app.VMs, vm.Name) && a.decision.Apps[app.Name].Verdict == tuner.Unknown
@@ -205,14 +221,17 @@ func (a *audit) parameter(app tuner.App, p tuner.Parameter, overcommitted bool) 
 	a.require(!p.NeedsRestart || a.seen.MayRestart, "%s: needs a restart", what)
 	sample, verdict := a.seen.Apps[app.Name], a.decision.Apps[app.Name].Verdict
 	failing := sample.Silent || sample.ErrorRatio > app.SLO.MaxErrorRatio || sample.Throughput == 0
-	a.require(p.MaxShrink == 0 || failing || float64(to) >= (1-p.MaxShrink)*float64(from) || to >= from-p.Range.Step, "%s: too deep a cut", what)
-	a.require(verdict == tuner.Met || verdict == tuner.Missed || overcommitted || !p.Range.Holds(from), "%s: while %s", what, verdict)
+	a.require(p.MaxShrink == 0 || failing || float64(to) >= (1-p.MaxShrink)*float64(from) || to >= from-p.Range.Step,
+		"%s: too deep a cut", what)
+	a.require(verdict == tuner.Met || verdict == tuner.Missed || overcommitted || !p.Range.Holds(from), "%s: while %s",
+		what, verdict)
 }
 
 func (a *audit) reasoned(knob tuner.Knob) {
 	reason := a.decision.Reasons[knob]
 	a.require(!a.seen.Frozen[knob], "%v is frozen", knob)
-	a.require(reason != "" && !strings.ContainsAny(reason, "\n") && !strings.Contains(reason, "NaN") && !strings.Contains(reason, "Inf"), "%v has the reason %q", knob, reason)
+	finite := !strings.Contains(reason, "NaN") && !strings.Contains(reason, "Inf")
+	a.require(reason != "" && !strings.ContainsAny(reason, "\n") && finite, "%v has the reason %q", knob, reason)
 }
 
 func (a *audit) run() []string {
@@ -220,7 +239,8 @@ func (a *audit) run() []string {
 	for _, vm := range a.problem.VMs {
 		a.vm(vm, before[vm.Name], after[vm.Name])
 		if a.decision.Recommended.VMs[vm.Name] != a.seen.Config.VMs[vm.Name] {
-			a.require(a.decision.Reasons[tuner.Knob{Name: vm.Name}] != "", "%s is recommended another size for no reason", vm.Name)
+			a.require(a.decision.Reasons[tuner.Knob{Name: vm.Name}] != "",
+				"%s is recommended another size for no reason", vm.Name)
 		}
 	}
 	for _, app := range a.problem.Apps {
@@ -232,7 +252,8 @@ func (a *audit) run() []string {
 	for _, pool := range a.problem.Pools {
 		most := pool.Limit().Max(total(a.problem, a.seen.Config, pool))
 		for _, config := range []tuner.Config{a.decision.Config, a.decision.Recommended} {
-			a.require(total(a.problem, config, pool).Max(most) == most, "%s holds %v, above %v", pool.Name, total(a.problem, config, pool), most)
+			a.require(total(a.problem, config, pool).Max(most) == most, "%s holds %v, above %v",
+				pool.Name, total(a.problem, config, pool), most)
 		}
 	}
 	_, err := json.Marshal(a.decision.Apps)
@@ -248,7 +269,8 @@ func (a *audit) evidence() {
 		undone := strings.HasPrefix(a.decision.Reasons[tuner.Knob{Name: vm.Name}], "undo")
 		if vm.CPU.Holds(from.CPU) && vm.Memory.Holds(from.Memory) && !undone {
 			a.require(to.Memory >= from.Memory, "%s goes from %v to %v with no history", vm.Name, from, to)
-			a.require(advised.Max(from) == advised, "%s has %v and is advised %v with no history", vm.Name, from, advised)
+			a.require(advised.Max(from) == advised, "%s has %v and is advised %v with no history",
+				vm.Name, from, advised)
 		}
 	}
 }

@@ -88,7 +88,8 @@ func TestADisturbedSampleTeachesNothingAndSavesNothing(t *testing.T) {
 				seen.Apps["shop"] = tuner.Sample{ResponseTime: 0.001, Throughput: 20}
 				next := engine.Step(strategy, s.Problem, &state, seen).Config
 				for name, size := range seen.Config.VMs {
-					if next.VMs[name].Max(size) != next.VMs[name] || !cmp.Equal(next.Parameters, seen.Config.Parameters) {
+					if next.VMs[name].Max(size) != next.VMs[name] ||
+						!cmp.Equal(next.Parameters, seen.Config.Parameters) {
 						t.Fatalf("%s, %s: went from %v to %v", goal, strategy, seen.Config, next)
 					}
 				}

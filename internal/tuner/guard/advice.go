@@ -116,11 +116,12 @@ func (g *Guard) advise(vm tuner.VM, spared int64) (resources.Size, string) {
 	// Advice that is followed by hand stands until it is too small, or clearly too large.
 	before, now := record.Advised, g.Seen.Config.VMs[vm.Name]
 	enough := before.Memory >= best.Memory && before.CPU >= min(g.week[vm.Name].Least.CPU, best.CPU) && before.CPU > 0
-	if g.Seen.Passive && enough && g.missingEvidence(vm.Name) == "" && g.fit(vm, before) == before && !g.savesEnough(vm, before, best) && before != now {
+	open := g.Seen.Passive && before != now && g.fit(vm, before) == before
+	if open && enough && g.missingEvidence(vm.Name) == "" && !g.savesEnough(vm, before, best) {
 		best = before
 	}
 	record.Advised = best
-	return best, cmp.Or(g.week[vm.Name].Evidence, "it was too small before")
+	return best, cmp.Or(g.week[vm.Name].Evidence, "a smaller size has proved too small")
 }
 
 // savesEnough reports whether going from one size to another saves enough for what the change takes.

@@ -19,7 +19,7 @@ type DesiredCount struct {
 	Reason string
 }
 
-// AtLeast keeps the higher of two wishes, or else the first.
+// AtLeast keeps the higher of two counts, or else the first.
 func (w DesiredCount) AtLeast(other DesiredCount) DesiredCount {
 	if other.Count > w.Count {
 		return other
@@ -45,7 +45,7 @@ func (g *Guard) FewestMachines(vm tuner.VM) DesiredCount {
 	}
 	why := g.Collapsed(vm.Name)
 	if slices.ContainsFunc(g.appsOn[vm.Name], g.hidesUse) || g.Seen.Usage[vm.Name].CPU == nil {
-		why = cmp.Or(why, "this interval does not show the work")
+		why = cmp.Or(why, "the load on them could not be measured in this interval")
 	}
 	if g.Disturbed(vm.Name) || g.Seen.Pending[tuner.Knob{Name: vm.Name}] {
 		why = cmp.Or(why, "a change is under way")
@@ -56,7 +56,7 @@ func (g *Guard) FewestMachines(vm tuner.VM) DesiredCount {
 	return fewest
 }
 
-// Scale turns a wish into the nearest count that is safe, and adds it to a decision whose sizes ledger holds.
+// Scale turns a desired count into the nearest count that is safe, and adds it to a decision whose sizes ledger holds.
 // A scale-in goes on trial like any other shrink.
 func (g *Guard) Scale(decision *tuner.Decision, ledger *Ledger, vm tuner.VM, desired DesiredCount) {
 	serving := vm.Count()
@@ -82,7 +82,9 @@ func (g *Guard) Scale(decision *tuner.Decision, ledger *Ledger, vm tuner.VM, des
 	tuner.Put(&decision.Replicas, vm.Name, count)
 }
 
-func (g *Guard) grantMachines(decision *tuner.Decision, ledger *Ledger, vm tuner.VM, desired DesiredCount, applied bool) DesiredCount {
+func (g *Guard) grantMachines(
+	decision *tuner.Decision, ledger *Ledger, vm tuner.VM, desired DesiredCount, applied bool,
+) DesiredCount {
 	present := vm.Count() + vm.Scaling.Booting
 	size := decision.Config.VMs[vm.Name].Max(vm.Scaling.NewSize)
 	room, pool := ledger.Room(vm, size)

@@ -47,11 +47,7 @@ func (g *Guard) cpuShortage(vm tuner.VM, record *vmRecord, anyway bool) (cpu int
 	reason = fmt.Sprintf("CPU is at %.0f%%", 100**share)
 
 	var want float64
-	queued := slices.IndexFunc(g.appsOn[vm.Name], func(app tuner.App) bool {
-		m := &g.state.Apps.Recall(app.Name).Misses
-		mayBeNoise := g.Seen.Disturbed[app.Name] && m.inARow() < m.patience()
-		return g.Suffers(app.Name) && !mayBeNoise && g.queues(app, vm.Name)
-	})
+	queued := slices.IndexFunc(g.appsOn[vm.Name], func(app tuner.App) bool { return g.waitsForCPU(app, vm.Name) })
 	switch {
 	case slow(vm, g.Seen) && g.scalesOut(vm, record):
 		// Another machine can be given back, and CPU cannot.
@@ -85,6 +81,13 @@ func (g *Guard) cpuShortage(vm tuner.VM, record *vmRecord, anyway bool) (cpu int
 		record.KeptCPU = kept{int64(now) + 1, g.Seen.Time.Add(history.Kept)}
 	}
 	return int64(math.Ceil(want)), reason
+}
+
+// waitsForCPU reports whether an application misses its SLO, by more than chance, behind a VM's CPU.
+func (g *Guard) waitsForCPU(app tuner.App, vm string) bool {
+	m := &g.state.Apps.Recall(app.Name).Misses
+	mayBeNoise := g.Seen.Disturbed[app.Name] && m.inARow() < m.patience()
+	return g.Suffers(app.Name) && !mayBeNoise && g.queues(app, vm)
 }
 
 // scalesOut reports whether more machines can be expected to relieve a VM's CPU.

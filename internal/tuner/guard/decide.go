@@ -25,7 +25,7 @@ func (p Plan) Set(app, parameter string, value int64, reason string) {
 	p.Reasons[tuner.Knob{App: app, Name: parameter}] = reason
 }
 
-// Proposal is what a strategy wishes for.
+// Proposal is what a strategy asks for.
 type Proposal struct {
 	// Next is to be run, and Best is to be recommended.
 	Next, Best Plan

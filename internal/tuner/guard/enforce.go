@@ -11,7 +11,7 @@ import (
 
 const outOfBounds = "the value was outside the bounds of the policy"
 
-// enforce returns the safe plan that is nearest to wish.
+// enforce returns the safe plan that is nearest to the desired one.
 func (g *Guard) enforce(desired Plan, reach Reach, earned map[string]bool) Plan {
 	safe := g.plan()
 	for _, app := range g.Problem.Apps {
@@ -104,7 +104,8 @@ func (g *Guard) fitParameters(safe Plan, needs map[string]int64, reach Reach) {
 				low, reason := value, safe.Reasons[knob]
 				if !growthOnly {
 					room = memory
-					reason = fmt.Sprintf("%s has %d MiB, but its parameters and overhead need %d MiB", p.VM, memory, g.needs[p.VM])
+					reason = fmt.Sprintf("%s has %d MiB, but its parameters and overhead need %d MiB",
+						p.VM, memory, g.needs[p.VM])
 					low, _ = g.Interval(app.Name, p, reach)
 					low = max(low, p.BootValue)
 				}

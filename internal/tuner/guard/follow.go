@@ -18,11 +18,13 @@ const (
 	RestartShare = 1.0 / 7
 	// leastSaving, in cores, keeps a small VM from being restarted for a trifle.
 	leastSaving = 0.3
-	// liveShare and liveMemoryShare are the least of CPU and of memory that is worth giving back where that costs nothing.
+	// liveShare and liveMemoryShare are the least of CPU and of memory that is worth giving back where that costs
+	// nothing.
 	liveShare, liveMemoryShare = 0.1, 0.2
 )
 
-// Planned reports whether sizes follow the week's plan. Otherwise the strategy chooses them, for the next few intervals.
+// Planned reports whether sizes follow the week's plan. Otherwise the strategy chooses them, for the next few
+// intervals.
 func (g *Guard) Planned() bool { return g.week != nil }
 
 // Loads is what an application is to be ready for in the coming week. It is zero without a plan.
@@ -144,8 +146,11 @@ func (g *Guard) busiestAfterShrink() float64 {
 	return comfortable
 }
 
-// takeProposed takes from a strategy's wish what the week's plan leaves to it.
-func (g *Guard) takeProposed(proposal Proposal, vm tuner.VM, next resources.Size, reason string) (resources.Size, string) {
+// takeProposed takes from a strategy's size what the week's plan leaves to strategies: CPU that changes at no
+// cost, and memory for parameters that are raised against a miss.
+func (g *Guard) takeProposed(
+	proposal Proposal, vm tuner.VM, next resources.Size, reason string,
+) (resources.Size, string) {
 	now := g.Seen.Config.VMs[vm.Name]
 	desired := proposal.Next.Config.VMs[vm.Name]
 	before := next
@@ -165,7 +170,7 @@ func (g *Guard) takeProposed(proposal Proposal, vm tuner.VM, next resources.Size
 	grows := desired.Memory > max(next.Memory, now.Memory)
 	if grows && g.MayGrowForParameters(vm.Name) && g.raisesParameter(proposal.Next, vm.Name) {
 		next.Memory = week.RoundMemory(float64(desired.Memory))
-		reason = "the parameters that are raised against a miss need more memory"
+		reason = "parameters are raised to meet the SLO, and they need more memory"
 		// A CPU that is busy already will be busier once more is served, and can come with the same migration.
 		if share := g.Seen.Usage[vm.Name].CPU; share != nil && *share > comfortable && desired.CPU > next.CPU {
 			next.CPU = desired.CPU

@@ -28,11 +28,14 @@ type rig struct {
 func newRig(t *testing.T) *rig {
 	r := &rig{t: t, problem: tuner.NewProblem(1)}
 	r.problem.RequiredHistory = 0
-	r.seen = tuner.Observation{Config: tuner.Config{}.Clone(), Usage: map[string]tuner.Usage{}, Limits: map[string]tuner.Limits{}}
+	r.seen = tuner.Observation{
+		Config: tuner.Config{}.Clone(), Usage: map[string]tuner.Usage{}, Limits: map[string]tuner.Limits{},
+	}
 	for _, name := range []string{"web", "db"} {
 		r.problem.VMs = append(r.problem.VMs, tuner.VM{
 			Name: name, MemoryOverhead: 200,
-			CPU: resources.Range{Min: 500, Max: 8000, Step: 500}, Memory: resources.Range{Min: 500, Max: 8000, Step: 100},
+			CPU:    resources.Range{Min: 500, Max: 8000, Step: 500},
+			Memory: resources.Range{Min: 500, Max: 8000, Step: 100},
 		})
 		r.seen.Config.VMs[name] = resources.Size{CPU: 2000, Memory: 4000}
 		r.use(name, 0.2, 0.3)
@@ -41,7 +44,10 @@ func newRig(t *testing.T) *rig {
 		Name: "app", VMs: []string{"web", "db"}, SLO: tuner.SLO{ResponseTime: 0.1, MaxErrorRatio: 0.01},
 		Parameters: []tuner.Parameter{
 			{Name: "threads", VM: "web", Range: resources.Range{Min: 10, Max: 500, Step: 10}},
-			{Name: "pool", VM: "db", Range: resources.Range{Min: 100, Max: 6000, Step: 50}, MemoryPerUnit: 1, MaxShrink: 0.25},
+			{
+				Name: "pool", VM: "db", Range: resources.Range{Min: 100, Max: 6000, Step: 50}, MemoryPerUnit: 1,
+				MaxShrink: 0.25,
+			},
 		},
 	}}
 	r.seen.Config.Parameters["app"] = map[string]int64{"threads": 100, "pool": 1000}
@@ -56,17 +62,19 @@ func (r *rig) use(vm string, cpu, memory float64) {
 func (r *rig) oneWayWeb() {
 	const vm = "web"
 	size, most := r.seen.Config.VMs[vm], resources.Size{CPU: 8000, Memory: 8000}
-	r.seen.Limits[vm] = tuner.Limits{Live: resources.Span{Floor: size, Ceiling: most}, Restart: resources.Span{Ceiling: most}, OneWayCPU: true}
+	r.seen.Limits[vm] = tuner.Limits{
+		Live: resources.Span{Floor: size, Ceiling: most}, Restart: resources.Span{Ceiling: most}, OneWayCPU: true,
+	}
 }
 
 type change func(guard.Plan)
 
 func set(parameter string, value int64) change {
-	return func(p guard.Plan) { p.Set("app", parameter, value, "wished") }
+	return func(p guard.Plan) { p.Set("app", parameter, value, "asked for") }
 }
 
 func resize(vm string, cpu, memory int64) change {
-	return func(p guard.Plan) { p.Resize(vm, resources.Size{CPU: cpu, Memory: memory}, "wished") }
+	return func(p guard.Plan) { p.Resize(vm, resources.Size{CPU: cpu, Memory: memory}, "asked for") }
 }
 
 // step applies the decision. A zero sample stands for an unknown one.
@@ -192,7 +200,8 @@ func TestWhatNeedsARestartIsOnlyRecommended(t *testing.T) {
 	decision := r.step(healthy, set("threads", 50), resize("web", 1000, 4000))
 	r.wantValue("threads", 100)
 	r.wantSize("web", 2000, 4000)
-	if best := decision.Recommended; best.VMs["web"].CPU != 1000 || best.Parameters["app"]["threads"] != 50 || len(decision.Reasons) != 2 {
+	if best := decision.Recommended; best.VMs["web"].CPU != 1000 || best.Parameters["app"]["threads"] != 50 ||
+		len(decision.Reasons) != 2 {
 		t.Errorf("recommended %v because %v", best, decision.Reasons)
 	}
 }
@@ -225,7 +234,9 @@ func TestAFailedMemorySizeIsNotRetriedAtThatLoad(t *testing.T) {
 }
 
 func TestAChangeThatHurtsIsUndone(t *testing.T) {
-	for name, harm := range map[string]tuner.Sample{"slow": slow, "silent": silent, "failing": {ResponseTime: 0.01, Throughput: 300, ErrorRatio: 0.5}} {
+	for name, harm := range map[string]tuner.Sample{
+		"slow": slow, "silent": silent, "failing": {ResponseTime: 0.01, Throughput: 300, ErrorRatio: 0.5},
+	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
 			r.step(healthy, set("threads", 50), resize("web", 1000, 4000), resize("db", 3000, 4000))
@@ -248,7 +259,9 @@ func TestAChangeThatDidNotCauseTheMissStays(t *testing.T) {
 	for name, c := range map[string]struct{ before, after tuner.Sample }{
 		"no worse than before": {slow, slow},
 		"the load jumped":      {healthy, tuner.Sample{ResponseTime: 0.3, Throughput: 200}},
-		"more is served":       {starved, tuner.Sample{ResponseTime: 2, Throughput: 250, ErrorRatio: 0.1, Offered: 280}},
+		"more is served": {
+			starved, tuner.Sample{ResponseTime: 2, Throughput: 250, ErrorRatio: 0.1, Offered: 280},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)

@@ -57,7 +57,7 @@ func (g *Guard) memoryShortage(vm tuner.VM, record *vmRecord) (memory int64, rea
 	case g.memoryFull(vm.Name) && (run > 0 || g.week != nil || g.Problem.Goal == tuner.Utilization):
 		return g.rescue(record, now, failing, atShare)
 	case *share >= Full && (failing || g.suffers(vm.Name)) && g.cacheGrows(vm.Name, run, failing):
-		return now + now/2, atShare + " and the SLO is missed; a cache may fill it, so it grows slowly"
+		return now + now/2, atShare + " and the SLO is missed; page cache may fill it, so it grows in rare steps"
 	case g.week == nil:
 		return 0, ""
 	case g.Problem.Goal == tuner.Utilization:
@@ -85,7 +85,7 @@ func (g *Guard) rescue(record *vmRecord, now int64, failing bool, atShare string
 	if record.Exhausted > 1 && failing {
 		return 2 * now, atShare + " again, and requests fail"
 	}
-	return now + now/2, atShare + ", and nothing can wait for memory"
+	return now + now/2, atShare + ", so it grows at once, before a process is killed"
 }
 
 // tightMemory is the memory for a VM whose use is above what its goal allows, or zero.

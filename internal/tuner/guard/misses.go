@@ -54,8 +54,8 @@ func (m *misses) patience() int {
 	return int(min(max(math.Ceil(math.Log(rarely)/math.Log(max(m.Odds, rarely))), fewest), most))
 }
 
-// noisy reports whether single misses are so common that one proves nothing.
-func (m *misses) noisy() bool { return m.patience() > 2 }
+// mayBeChance reports whether single misses are so common that the present run proves nothing against a change.
+func (m *misses) mayBeChance() bool { return m.patience() > 2 && m.inARow() < m.patience()-1 }
 
 // inARow is the length of the present run of misses, disturbed or not.
 func (m *misses) inARow() int { return m.Run + m.Disturbed }

@@ -103,7 +103,7 @@ func (g *Guard) testNext(app tuner.App, m *misses, left []string) {
 	g.forced[tuner.Knob{App: app.Name, Name: p.Name}] = forcedValue{
 		value: raised(p, value, testRaise),
 		reason: Describe(app.SLO, sample) + " with CPU and memory to spare; " +
-			"a test of whether this is too low, to be taken back if not",
+			"this is raised to test whether it is the limit, and goes back if it is not",
 	}
 }
 
@@ -145,7 +145,7 @@ func (g *Guard) judgeTest(app tuner.App, m *misses, p tuner.Parameter) {
 	case eased:
 		// Trouble elsewhere may have ended just then, so the miss has to come back too.
 		t.Eased = noise.Round(strain)
-		restore("the miss eased; the former value shows whether this was the cause")
+		restore("the application did better with the higher value; the former one returns to rule out chance")
 	case isRaised:
 		restore("the higher value did not help, so the former one returns")
 		if untried && !g.anyShortage(app) {
@@ -181,7 +181,7 @@ func (g *Guard) repeatUnmadeRaises(app tuner.App) {
 func (g *Guard) forceLimit(knob tuner.Knob) {
 	g.forced[knob] = forcedValue{
 		value: g.leastValue(knob.App, knob.Name), lasting: true,
-		reason: "the miss eased when this was raised, so it was too low; it gets room for the week's peak",
+		reason: "the application did better when this was raised, so it gets room for the week's peak",
 	}
 }
 

@@ -10,9 +10,9 @@ import (
 	"cotuner.io/cotuner/internal/tuner/week"
 )
 
-// This file turns the size that is wished for one VM into one that the rules allow.
+// This file turns the size that is desired for one VM into one that the rules allow.
 
-// request is a VM's wish with the room that the rules give it, pools aside.
+// request is a VM's desired size with the room that the rules give it, pools aside.
 type request struct {
 	vm        tuner.VM
 	now, want resources.Size
@@ -20,7 +20,7 @@ type request struct {
 	reason    string
 }
 
-// raise lifts the wish to least, and takes its reason if the VM then grows further.
+// raise lifts the desired size to least, and takes its reason if the VM then grows further.
 func (r *request) raise(least resources.Size, reason string) {
 	if r.want.Max(r.now) != r.want.Max(r.now).Max(least) {
 		r.reason = reason
@@ -37,7 +37,7 @@ func (g *Guard) request(desired Plan, vm tuner.VM, need int64, reach Reach, earn
 		r.want = g.justified(vm.Name, r.want, earned)
 	}
 	g.addUndo(&r, reach)
-	// Under the week's plan, advice keeps the memory that ran out by itself.
+	// Advice must cover memory that has run out. Under the week's plan KeptMemory sees to that.
 	advised := g.week == nil && g.memoryFull(vm.Name)
 	if short := g.shortages[vm.Name]; short.size != (resources.Size{}) && (reach == Now || advised) {
 		r.raise(g.sizeAgainstShortage(vm, short.size), short.reason)
@@ -97,7 +97,8 @@ func (g *Guard) addHeadroom(r *request, need int64, reach Reach) {
 	r.raise(resources.Size{Memory: memory}, fmt.Sprintf("its parameters and overhead need %d MiB, and headroom", need))
 }
 
-// sizeAgainstShortage is the size that ends a shortage. A VM that is migrated for it gets all that the week needs at the same time.
+// sizeAgainstShortage is the size that ends a shortage. A VM that is migrated for it gets all that the week needs
+// at the same time.
 func (g *Guard) sizeAgainstShortage(vm tuner.VM, least resources.Size) resources.Size {
 	now := g.Seen.Config.VMs[vm.Name]
 	if g.week == nil {
@@ -145,7 +146,7 @@ func (g *Guard) lentFloor(vm string, before resources.Size) resources.Size {
 	return before.Max(g.Seen.Limits[vm].Live.Floor).Max(g.floor(vm, Now)).Min(g.Seen.Config.VMs[vm])
 }
 
-// justified drops the parts of a wish that this interval's measurements cannot support.
+// justified drops the parts of a desired size that this interval's measurements cannot support.
 func (g *Guard) justified(vm string, want resources.Size, earned bool) resources.Size {
 	now, appsOn := g.Seen.Config.VMs[vm], g.appsOn[vm]
 	if g.Problem.Goal != tuner.Utilization {
@@ -183,10 +184,12 @@ func (g *Guard) grant(r request, ceiling resources.Size) resources.Size {
 
 // nearestShape is the listed size inside span that is nearest to want, or now if none is nearer.
 func (g *Guard) nearestShape(vm tuner.VM, now, want resources.Size, span resources.Span) resources.Size {
-	// A shape that falls short of the wish is much worse than one that exceeds it.
+	// A shape that falls short of want is much worse than one that exceeds it.
 	const shortfallWeight = 100
 	distance := func(shape resources.Size) float64 {
-		return g.Problem.Price(shape.Max(want).Minus(want)) + shortfallWeight*g.Problem.Price(want.Max(shape).Minus(shape))
+		excess := shape.Max(want).Minus(want)
+		shortfall := want.Max(shape).Minus(shape)
+		return g.Problem.Price(excess) + shortfallWeight*g.Problem.Price(shortfall)
 	}
 	best, least := now, distance(now)
 	if !vm.Allows(now) {

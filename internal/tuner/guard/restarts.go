@@ -11,7 +11,8 @@ import (
 
 // This file says when a VM may restart under the week's plan.
 
-// mayRestart reports whether a VM may be restarted now for more than a saving. A rescue and an undo need only the window.
+// mayRestart reports whether a VM may be restarted now for more than a saving. A rescue and an undo need only the
+// window.
 func (g *Guard) mayRestart(vm string) bool {
 	if g.week[vm] == nil || !g.Seen.MayRestart {
 		return g.Seen.MayRestart
@@ -126,7 +127,8 @@ func (g *Guard) JobRuns(vm string) bool {
 // parameterMayRestart reports whether a parameter that needs a restart may be lowered now, and whether it may be
 // raised.
 func (g *Guard) parameterMayRestart(app string, p tuner.Parameter) (lower, raise bool) {
-	if may := g.mayRestart(p.VM); !may || g.week[p.VM] == nil || g.missingEvidence(p.VM) == "" && g.whyNoSaving(p.VM) == "" {
+	may := g.mayRestart(p.VM)
+	if !may || g.week[p.VM] == nil || g.missingEvidence(p.VM) == "" && g.whyNoSaving(p.VM) == "" {
 		return may, may
 	}
 	return g.cures(app, false), g.cures(app, !p.Unordered)

@@ -61,7 +61,8 @@ func TestAParameterRestartsForASavingOnceAWeekEvenAfterAMiss(t *testing.T) {
 func TestMemoryThatFailedBeforeThereWasAPlanIsNotAdvisedAgain(t *testing.T) {
 	r := newRig(t)
 	r.use("web", 0.2, 0.05)
-	const stored = `{"vms":{"web":{"value":{"size":{"cpu":2000,"memory":4000},"failures":[{"memory":2000,"load":100}]}}}}`
+	const stored = `{"vms":{"web":{"value":{"size":{"cpu":2000,"memory":4000},
+		"failures":[{"memory":2000,"load":100}]}}}}`
 	if err := json.Unmarshal([]byte(stored), &r.state); err != nil {
 		t.Fatal(err)
 	}

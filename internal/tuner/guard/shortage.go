@@ -7,7 +7,8 @@ import (
 	"cotuner.io/cotuner/internal/tuner"
 )
 
-// This file grows a VM that is short of something now, whatever the strategy proposes and whatever is known of its past.
+// This file grows a VM that is short of something now, whatever the strategy proposes and whatever is known of its
+// past.
 
 // shortage is the least size that a VM should have at once. It is zero for a resource that is not short.
 type shortage struct {

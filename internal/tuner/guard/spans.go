@@ -84,7 +84,8 @@ func (g *Guard) floor(name string, reach Reach) resources.Size {
 	least := *usage.Memory * float64(size.Memory) / MemoryFill
 	if reach == Now {
 		bounded := (1 - liveMemoryShrink) * float64(size.Memory)
-		if limits, limited := g.Seen.Limits[name]; limited && g.Seen.MayRestart && float64(limits.Live.Floor.Memory) > bounded {
+		limits, limited := g.Seen.Limits[name]
+		if limited && g.Seen.MayRestart && float64(limits.Live.Floor.Memory) > bounded {
 			bounded = (1 - restartMemoryShrink) * float64(size.Memory)
 		}
 		if g.week != nil && slow(g.vms[name], g.Seen) && g.missingEvidence(name) == "" {

@@ -23,7 +23,7 @@ type appRecord struct {
 	// Undoing and Regrowing hold the parameter values and the sizes that an undo has yet to reach.
 	Undoing   map[string]int64          `json:"undoing,omitempty"`
 	Regrowing map[string]resources.Size `json:"regrowing,omitempty"`
-	// Bearable is the strain at which it has gone far enough.
+	// Bearable is the strain at which an undo has gone far enough.
 	Bearable float64 `json:"bearable,omitempty"`
 	Misses   misses  `json:"misses,omitzero"`
 	// Limits has, by parameter, the least value that is known not to miss the SLO.
@@ -141,8 +141,7 @@ func (g *Guard) undoIfHurt(app tuner.App, record *appRecord, landed *trial, unfi
 		// A cold start alone explains a poor first interval, so the next one judges the change.
 		landed.Restart, record.Trial = false, landed
 		g.holds[app.Name] = "holding for an interval after a restart: " + Describe(app.SLO, sample)
-	case landed != nil && g.week != nil && record.Misses.noisy() && record.Misses.inARow() < record.Misses.patience()-1 &&
-		app.SLO.FailureStrain(sample) == 0:
+	case landed != nil && g.week != nil && record.Misses.mayBeChance() && app.SLO.FailureStrain(sample) == 0:
 		// This application often misses by chance, so the change stays on trial.
 		record.Trial = landed
 	case landed != nil && !landed.Undo && record.hurtBy(app.SLO, sample):
@@ -180,7 +179,8 @@ func (g *Guard) takeBack(app tuner.App, hurt *trial, before *appRecord) {
 		grown:  map[string]resources.Size{},
 		counts: hurt.Counts,
 		urgent: sample.Silent || sample.ErrorRatio > app.SLO.MaxErrorRatio,
-		reason: fmt.Sprintf("undo: %s after the last change, from %.0f%% of the SLO before it", Describe(app.SLO, sample), 100*before.Strain),
+		reason: fmt.Sprintf("undo: %s after the last change, from %.0f%% of the SLO before it",
+			Describe(app.SLO, sample), 100*before.Strain),
 	}
 	// Quick failures raise throughput too, so with them only offered load shows that more was asked.
 	busier := sample.Load() > Busier*before.Load && !sample.Silent && (!back.urgent || sample.Offered > 0)
@@ -267,7 +267,8 @@ func Describe(slo tuner.SLO, s tuner.Sample) string {
 	case slo.FailureStrain(s) > 1:
 		return fmt.Sprintf("%s of %s requests/s were served", Figure(s.Throughput), Figure(s.Offered))
 	}
-	return fmt.Sprintf("response time %s ms (SLO %s ms) at %s requests/s", Figure(1000*s.ResponseTime), Figure(1000*slo.ResponseTime), Figure(s.Load()))
+	return fmt.Sprintf("response time %s ms (SLO %s ms) at %s requests/s",
+		Figure(1000*s.ResponseTime), Figure(1000*slo.ResponseTime), Figure(s.Load()))
 }
 
 // Figure prints a measurement to about three digits, without an exponent.

@@ -91,7 +91,7 @@ func (g *Guard) watch(vm tuner.VM) {
 		record.Restarts.observe(g.Seen, vm.Name)
 		g.keepUndone(vm, record)
 		for _, f := range record.Failures {
-			// These are from before there was a plan, and the history may not show them.
+			// Memory that was too small before there was a week's plan stays barred: the history may not show it.
 			g.keepMemory(record, min(f.Memory+f.Memory/4, size.Memory))
 		}
 		record.Failures = nil
@@ -146,7 +146,8 @@ func (r *vmRecord) fail(latest failure) {
 	r.Failures = append(slices.DeleteFunc(r.Failures, func(f failure) bool { return covers(latest, f) }), latest)
 	if len(r.Failures) > maxFailures {
 		// Merging two errs on the safe side, where dropping one would forget it.
-		r.Failures[1] = failure{Memory: max(r.Failures[0].Memory, r.Failures[1].Memory), Load: min(r.Failures[0].Load, r.Failures[1].Load)}
+		a, b := r.Failures[0], r.Failures[1]
+		r.Failures[1] = failure{Memory: max(a.Memory, b.Memory), Load: min(a.Load, b.Load)}
 		r.Failures = r.Failures[1:]
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"cotuner.io/cotuner/internal/tuner"
 )
 
 const (
@@ -38,11 +40,8 @@ func (s *State) VM(name string) *VM { return entry(&s.VMs, name) }
 func (s *State) App(name string) *App { return entry(&s.Apps, name) }
 
 func entry[T VM | App](all *map[string]*T, name string) *T {
-	if *all == nil {
-		*all = map[string]*T{}
-	}
 	if (*all)[name] == nil {
-		(*all)[name] = new(T)
+		tuner.Put(all, name, new(T))
 	}
 	return (*all)[name]
 }

@@ -15,7 +15,8 @@ type cache struct {
 	Signs int `json:"signs,omitempty"`
 	// Met means that the SLO has been met at some time.
 	Met bool `json:"met,omitempty"`
-	// Size, Spare, Load and Values are from the last time that the memory was full. Spare is the size beyond the declared need.
+	// Size, Spare, Load and Values are from the last time that the memory was full. Spare is the size beyond the
+	// declared need.
 	Size   int64   `json:"size,omitempty"`
 	Spare  int64   `json:"spare,omitempty"`
 	Load   float64 `json:"load,omitempty"`
@@ -58,7 +59,8 @@ func (m *Model) cacheSigns(v int, share float64) int {
 	const similarLoad, grown = 0.15, 1.25
 	c, size := &m.state.Caches[v], m.now.Sizes[v].Memory
 	spare := size - m.now.Needs[v]
-	similar := c.Size > 0 && size >= c.Size && math.Abs(math.Log(m.now.Load/c.Load)) < similarLoad && slices.Equal(c.Values, m.now.Values)
+	sameWork := math.Abs(math.Log(m.now.Load/c.Load)) < similarLoad && slices.Equal(c.Values, m.now.Values)
+	similar := c.Size > 0 && size >= c.Size && sameWork
 	filling := similar && size > c.Size
 	refilled := filling && share >= tight && float64(spare) > grown*float64(c.Spare)
 	if refilled || share >= tight && !similar {

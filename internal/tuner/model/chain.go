@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// chain moves a posterior sample through the posterior by the Metropolis rule.
+// chain moves a posterior sample by the Metropolis rule.
 type chain struct {
 	terms   []term
 	columns [][][]float64
@@ -147,7 +147,8 @@ func (c *chain) moveTerm(j int) {
 			return
 		}
 		next = t.part(shape, math.Log(delay/unit)/t.shapes[shape].steepness)
-		odds = t.anchor.logDensity(next.anchor) - t.anchor.logDensity(old.anchor) + math.Log(t.shapes[old.shape].steepness/t.shapes[shape].steepness)
+		odds = t.anchor.logDensity(next.anchor) - t.anchor.logDensity(old.anchor)
+		odds += math.Log(t.shapes[old.shape].steepness / t.shapes[shape].steepness)
 	}
 	c.replace(j, next)
 	var shift float64
@@ -231,7 +232,8 @@ func (c *chain) findCause() {
 		steepness := t.shapes[shape].steepness
 		next := t.part(shape, math.Log(delay/unit)/steepness)
 		c.replace(j, next)
-		prior := t.presence * math.Exp(t.anchor.logDensity(next.anchor)) / (t.anchor.sd * math.Sqrt(2*math.Pi)) * width / steepness
+		density := t.presence * math.Exp(t.anchor.logDensity(next.anchor)) / (t.anchor.sd * math.Sqrt(2*math.Pi))
+		prior := density * width / steepness
 		weight := prior * math.Exp(min(c.logLikelihood(c.trial)-c.fit, 100)) * float64(len(c.terms)) / suspects
 		total += weight
 		if c.random.Float64()*total < weight {

@@ -10,13 +10,13 @@ import (
 	"cotuner.io/cotuner/internal/tuner/noise"
 )
 
-// latencyState is the posterior samples' explanations of response time, kept so that sampling goes on where it stopped.
+// latencyState is the posterior samples of response time, kept so that sampling goes on where it stopped.
 type latencyState struct {
-	// Layout identifies the terms and their priors. When it changes, the posterior samples are drawn afresh from the samples.
+	// Layout identifies the terms and their priors. When it changes, the posterior samples are drawn afresh.
 	Layout uint32 `json:"layout,omitempty"`
 	// Reference is the load at which anchors hold.
 	Reference float64 `json:"reference,omitempty"`
-	// PosteriorSamples has a row for each posterior sample: its base, then the shape and the anchor of each term, in thousandths.
+	// PosteriorSamples has a row for each: its base, then the shape and the anchor of each term, in thousandths.
 	PosteriorSamples [][]int32 `json:"worlds,omitempty"`
 	// Missing counts the intervals in a row that missed the SLO.
 	Missing int `json:"missing,omitempty"`
@@ -71,7 +71,8 @@ func (m *Model) fitLatency(random *rand.Rand) {
 	if m.app.SLO.Strain(m.now.Sample) <= 1 {
 		state.Missing = 0
 	}
-	fresh := m.layout() != state.Layout || len(state.PosteriorSamples) != PosteriorSamples || math.Abs(math.Log(m.now.Load/state.Reference)) > farLoad
+	loadMoved := math.Abs(math.Log(m.now.Load/state.Reference)) > farLoad
+	fresh := m.layout() != state.Layout || len(state.PosteriorSamples) != PosteriorSamples || loadMoved
 	if fresh {
 		state.Layout = m.layout()
 		state.Reference = noise.Round(m.now.Load)

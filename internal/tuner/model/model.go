@@ -1,8 +1,8 @@
 // Package model learns how one application responds to its VMs, its parameters and its load.
 //
 // It knows nothing about a parameter but its range and its declared memory. What it has learnt is a set of
-// posterior samples: complete explanations of the samples, drawn from the posterior. Where the posterior samples agree the model
-// is sure, and where they differ a change is a risk or a chance.
+// posterior samples, each a complete explanation of the measured samples. Where they agree the model is sure,
+// and where they differ a change is a risk or a chance.
 package model
 
 import (
@@ -134,7 +134,9 @@ func (m *Model) Explored(k int) (proven, suspect float64) {
 		}
 	}
 	for _, s := range m.state.Samples {
-		saturated := slices.ContainsFunc(s.VMs, func(u use) bool { return u.CPU > guard.BottleneckCPU*float64(u.Size[0]) })
+		saturated := slices.ContainsFunc(s.VMs, func(u use) bool {
+			return u.CPU > guard.BottleneckCPU*float64(u.Size[0])
+		})
 		if s.Time > m.unit && !saturated && position(s) < proven {
 			suspect = max(suspect, position(s))
 		}

@@ -6,7 +6,8 @@ import (
 	"cotuner.io/cotuner/internal/resources"
 )
 
-// Prediction is what one posterior sample expects of some parameter values at one load, before the VMs' sizes are known.
+// Prediction is what one posterior sample expects of some parameter values at one load, before the VMs' sizes are
+// known.
 type Prediction struct {
 	// Delay is the part of the response time that no size changes, in SLOs.
 	Delay float64
@@ -120,7 +121,8 @@ func (m *Model) predictDelay(predictions []Prediction, values []int64, load floa
 // Delay is what a VM of that size adds to the response time, in SLOs, short of overload.
 func (d *Demand) Delay(size resources.Size) float64 {
 	cores := float64(max(size.CPU, 1)) / 1000
-	return d.Service*waiting(d.queueShape, d.CPU/1000/cores, cores) + over(d.blind, cores, d.blindPower) + d.CacheDelay(float64(size.Memory))
+	onCPU := d.Service*waiting(d.queueShape, d.CPU/1000/cores, cores) + over(d.blind, cores, d.blindPower)
+	return onCPU + d.CacheDelay(float64(size.Memory))
 }
 
 // CacheDelay is the part of Delay that comes from having little free memory.

@@ -31,7 +31,10 @@ type regression struct {
 
 func newRegression(prior []belief) *regression {
 	n := len(prior)
-	return &regression{prior: prior, gram: blas64.Symmetric{Uplo: blas.Upper, N: n, Stride: n, Data: make([]float64, n*n)}, moments: make([]float64, n)}
+	return &regression{
+		prior: prior, gram: blas64.Symmetric{Uplo: blas.Upper, N: n, Stride: n, Data: make([]float64, n*n)},
+		moments: make([]float64, n),
+	}
 }
 
 func vector(data []float64) blas64.Vector { return blas64.Vector{N: len(data), Inc: 1, Data: data} }
@@ -74,7 +77,7 @@ func (r *regression) intercept() (mean, sd float64) {
 	return r.mean[0], math.Sqrt(dot(unit, unit))
 }
 
-// draw samples in opposite pairs, so that the posterior samples' mean is the posterior's.
+// draw samples in opposite pairs, so that their mean is the posterior's.
 func (r *regression) draw(random *rand.Rand) {
 	n := len(r.mean)
 	store := make([]float64, PosteriorSamples*n)

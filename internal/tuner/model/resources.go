@@ -27,7 +27,9 @@ func (m *Model) cpuFeatures(into []float64, values []int64, load float64) []floa
 		// A straight line, a slope and a bend around the present value, a rise at the low end, and a steep
 		// one where the value is small for the load.
 		short := bounded(max(now/value*load/m.now.Load-1, 0))
-		into = append(into, bounded((value-now)/high), 2*(value-now)/(value+now), gap(value, now), 3*low/(value+2*low)-3*low/(now+2*low), short*short/(1+short/4))
+		lowEnd := 3*low/(value+2*low) - 3*low/(now+2*low)
+		steep := short * short / (1 + short/4)
+		into = append(into, bounded((value-now)/high), 2*(value-now)/(value+now), gap(value, now), lowEnd, steep)
 	}
 	return into
 }
@@ -59,7 +61,8 @@ func (m *Model) cpuPrior(v int) []belief {
 			}
 			continue
 		}
-		prior = append(prior, belief{0.05 * reach, 0.15 * reach}, belief{0, 0.06 * reach}, belief{0.005, 0.02 * reach}, belief{0.05, 0.25 * reach}, belief{0, 0.004})
+		prior = append(prior, belief{0.05 * reach, 0.15 * reach}, belief{0, 0.06 * reach}, belief{0.005, 0.02 * reach},
+			belief{0.05, 0.25 * reach}, belief{0, 0.004})
 	}
 	return prior
 }
@@ -197,7 +200,8 @@ func (m *Model) fitMemory(v int) *regression {
 
 // memoryOf is the memory that a regression expects a sample to have used.
 func (m *Model) memoryOf(r *regression, s sample, v int) float64 {
-	return m.declared(v, s.Values) + r.scale*dot(r.mean, m.memoryFeatures(nil, v, s.Values, s.Load/s.VMs[v].count())) - s.VMs[v].MemoryShift
+	features := m.memoryFeatures(nil, v, s.Values, s.Load/s.VMs[v].count())
+	return m.declared(v, s.Values) + r.scale*dot(r.mean, features) - s.VMs[v].MemoryShift
 }
 
 func (m *Model) exhausted(s sample, v int) bool {
@@ -214,34 +218,53 @@ func (m *Model) fitResources(random *rand.Rand) {
 }
 
 // followShifts notices that the application itself has changed, as after a release: its use of a resource is
-// far from what the model expects, and no parameter has moved. The old samples then move with it and keep what they teach
-// about the parameters.
+// far from what the model expects, and no parameter has moved. The old samples then move with it and keep what they
+// teach about the parameters.
 func (m *Model) followShifts(latest sample) {
-	const surprise = 4
 	if n := len(m.state.Samples); n == 0 || !slices.Equal(m.state.Samples[n-1].Values, latest.Values) {
 		return
 	}
-	for v, u := range latest.VMs {
-		var cpuShift, memoryShift float64
-		if r := m.fitCPU(v); u.CPU > 0 && r.rows > 0 && !m.shortOfMemory(latest, v) && (!latest.Failing || !latest.Guessed) {
-			mean, sd := r.intercept()
-			if shift := math.Log(u.CPU*u.count()/latest.Served) - mean; math.Abs(shift) > surprise*math.Hypot(sd, m.CPUNoise()) {
-				cpuShift = shift
-			}
-		}
-		if r := m.fitMemory(v); u.Memory > 0 && r.rows > 0 && !latest.Guessed && latest.Served > 0.8*latest.Load {
-			mean, sd := r.intercept()
-			shift := u.Memory - m.declared(v, latest.Values) - mean*r.scale
-			if math.Abs(shift) > surprise*math.Hypot(sd*r.scale, (m.MemoryNoise()+0.01)*u.Memory) && (shift > 0 || !m.exhausted(latest, v)) {
-				memoryShift = shift
-			}
-		}
+	for v := range latest.VMs {
+		cpuShift := m.cpuShift(latest, v)
+		memoryShift := m.memoryShift(latest, v)
 		for i := range m.state.Samples {
 			old := &m.state.Samples[i].VMs[v]
 			old.CPUShift = noise.Round(old.CPUShift + cpuShift)
 			old.MemoryShift = noise.Round(old.MemoryShift + memoryShift)
 		}
 	}
+}
+
+// leastShift is how many standard deviations from the model make a change of the application.
+const leastShift = 4
+
+// cpuShift is the change in the logarithm of the CPU that a request takes, or zero if it may be noise.
+func (m *Model) cpuShift(latest sample, v int) float64 {
+	u, r := latest.VMs[v], m.fitCPU(v)
+	if u.CPU <= 0 || r.rows == 0 || m.shortOfMemory(latest, v) || latest.Failing && latest.Guessed {
+		return 0
+	}
+	mean, sd := r.intercept()
+	shift := math.Log(u.CPU*u.count()/latest.Served) - mean
+	if math.Abs(shift) > leastShift*math.Hypot(sd, m.CPUNoise()) {
+		return shift
+	}
+	return 0
+}
+
+// memoryShift is the change in the MiB in use, or zero if it may be noise.
+func (m *Model) memoryShift(latest sample, v int) float64 {
+	u, r := latest.VMs[v], m.fitMemory(v)
+	if u.Memory <= 0 || r.rows == 0 || latest.Guessed || latest.Served <= 0.8*latest.Load {
+		return 0
+	}
+	mean, sd := r.intercept()
+	shift := u.Memory - m.declared(v, latest.Values) - mean*r.scale
+	scatter := math.Hypot(sd*r.scale, (m.MemoryNoise()+0.01)*u.Memory)
+	if math.Abs(shift) > leastShift*scatter && (shift > 0 || !m.exhausted(latest, v)) {
+		return shift
+	}
+	return 0
 }
 
 // smoothed is a sample's use of a VM, with the regressions filling its gaps and taking out part of its noise.

@@ -144,7 +144,8 @@ func (m *Model) distance(a, b sample) float64 {
 		}
 	}
 	for v := range a.VMs {
-		sum += gap(a.VMs[v].cores()*a.VMs[v].count()/a.Served, b.VMs[v].cores()*b.VMs[v].count()/b.Served) + gap(a.VMs[v].memory(), b.VMs[v].memory())/4
+		x, y := a.VMs[v], b.VMs[v]
+		sum += gap(x.cores()*x.count()/a.Served, y.cores()*y.count()/b.Served) + gap(x.memory(), y.memory())/4
 	}
 	return math.Sqrt(sum)
 }
@@ -251,12 +252,14 @@ func (m *Model) mostRedundant() int {
 		nearest[i] = math.Inf(1)
 		for j := range i {
 			d := m.distance(samples[i], samples[j]) + math.Sqrt(gap(samples[i].Time, samples[j].Time))
-			nearest[i], nearest[j] = min(nearest[i], d), min(nearest[j], d)
+			nearest[i] = min(nearest[i], d)
+			nearest[j] = min(nearest[j], d)
 		}
 	}
 	scores := nearest[:len(samples)-protected]
 	for i := range scores {
-		scores[i] = (scores[i] + 0.05) * math.Sqrt(samples[i].Count) / (1 + float64(m.state.Clock-samples[i].Clock)/halfLife)
+		age := float64(m.state.Clock - samples[i].Clock)
+		scores[i] = (scores[i] + 0.05) * math.Sqrt(samples[i].Count) / (1 + age/halfLife)
 	}
 	return slices.Index(scores, slices.Min(scores))
 }

@@ -92,21 +92,37 @@ func (m *Model) listTerms() {
 		case !a.Free():
 		case a.Unordered:
 			for _, value := range a.Choices() {
-				m.terms = append(m.terms, term{kind: choice, index: k, home: m.homes[k], value: value, shapes: flatShape, presence: 0.5, anchor: belief{0, 1.5}})
+				m.terms = append(m.terms, term{
+					kind: choice, index: k, home: m.homes[k], value: value, shapes: flatShape, presence: 0.5,
+					anchor: belief{0, 1.5},
+				})
 			}
 		default:
 			m.terms = append(m.terms,
-				term{kind: tooLow, index: k, home: m.homes[k], shapes: lowShapes, presence: matters, anchor: belief{-0.4, 0.8*half + 0.4}},
-				term{kind: tooHigh, index: k, home: m.homes[k], shapes: highShapes, presence: matters / 3, anchor: belief{-half - 0.3, 0.6*half + 0.6}})
+				term{
+					kind: tooLow, index: k, home: m.homes[k], shapes: lowShapes, presence: matters,
+					anchor: belief{-0.4, 0.8*half + 0.4},
+				},
+				term{
+					kind: tooHigh, index: k, home: m.homes[k], shapes: highShapes, presence: matters / 3,
+					anchor: belief{-half - 0.3, 0.6*half + 0.6},
+				})
 		}
 	}
 	for v := range m.app.VMs {
 		if m.cpu[v].rows > 0 {
-			m.terms = append(m.terms, term{kind: queue, index: v, home: v, shapes: queueShapes, presence: 1, anchor: belief{-math.Log(anchored), 0.7}})
+			m.terms = append(m.terms, term{
+				kind: queue, index: v, home: v, shapes: queueShapes, presence: 1,
+				anchor: belief{-math.Log(anchored), 0.7},
+			})
 		} else {
-			m.terms = append(m.terms, term{kind: blindCPU, index: v, home: v, shapes: lowShapes[7:], presence: 0.9, anchor: belief{0, 1}})
+			m.terms = append(m.terms, term{
+				kind: blindCPU, index: v, home: v, shapes: lowShapes[7:], presence: 0.9, anchor: belief{0, 1},
+			})
 		}
-		m.terms = append(m.terms, term{kind: pageCache, index: v, home: v, shapes: cacheShapes, presence: 0.45, anchor: belief{0, 1}})
+		m.terms = append(m.terms, term{
+			kind: pageCache, index: v, home: v, shapes: cacheShapes, presence: 0.45, anchor: belief{0, 1},
+		})
 	}
 }
 

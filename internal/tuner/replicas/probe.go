@@ -78,7 +78,8 @@ func (p *probe) end(s *scaler, arrived bool) guard.DesiredCount {
 	switch {
 	case from > 0 && s.guard.Planned():
 		s.past.Trial = &trial{From: s.serving, Work: noise.Round(s.work)}
-		return guard.DesiredCount{Count: from, Reason: "the miss is over; fewer machines show whether more were the cure"}
+		reason := "the SLO is met again, so the added machines stop; they return if the miss does"
+		return guard.DesiredCount{Count: from, Reason: reason}
 	case arrived:
 		s.past.Capacity.restrict(deadBand*leastMargin*s.work/float64(s.serving), s.size)
 	}
@@ -88,9 +89,12 @@ func (p *probe) end(s *scaler, arrived bool) guard.DesiredCount {
 // more is the count to try, and whether the tuner has had its turn.
 func (p *probe) more(s *scaler) (more guard.DesiredCount, due bool) {
 	if s.outOfMemory() {
-		return guard.DesiredCount{Count: 2 * s.serving, Reason: s.describeMiss() + ", with memory full; trying whether more machines help"}, s.planned().Memory <= s.size.Memory
+		reason := s.describeMiss() + ", with memory full; trying whether more machines help"
+		return guard.DesiredCount{Count: 2 * s.serving, Reason: reason}, s.planned().Memory <= s.size.Memory
 	}
 	const stride = 4
-	reason := fmt.Sprintf("%s, with CPU at only %.0f%%; trying whether more machines help", s.describeMiss(), 100**s.cpu)
-	return guard.DesiredCount{Count: s.serving + max(s.serving/stride, 1), Reason: reason}, p.Rested == probeAfterRest || p.Misses == probeAfterMisses
+	reason := fmt.Sprintf("%s, with CPU at only %.0f%%; trying whether more machines help",
+		s.describeMiss(), 100**s.cpu)
+	due = p.Rested == probeAfterRest || p.Misses == probeAfterMisses
+	return guard.DesiredCount{Count: s.serving + max(s.serving/stride, 1), Reason: reason}, due
 }

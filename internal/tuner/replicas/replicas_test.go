@@ -41,7 +41,8 @@ func runWith(t *testing.T, farm *replicastest.Farm, intervals int, policy replic
 	}
 	for i, now := range played {
 		count := now.Decision.Replicas[web]
-		if count.Changed != (count.Count != now.Serving+now.Booting) || count.Changed && count.Reason == "" || strings.Contains(count.Reason, "\n") {
+		if count.Changed != (count.Count != now.Serving+now.Booting) || count.Changed && count.Reason == "" ||
+			strings.Contains(count.Reason, "\n") {
 			t.Fatalf("interval %d: from %d+%d the decision is %+v", i, now.Serving, now.Booting, count)
 		}
 	}
@@ -104,9 +105,12 @@ func TestRestsUnderSteadyLoad(t *testing.T) {
 				for _, load := range []float64{400, 2700} {
 					farm := resizable(replicastest.NewFarm(uint64(load), sim.Steady(load)), oneWay)
 					farm.Problem.Goal = goal
-					late := runWith(t, farm, 300, replicastest.Tuned(strategy, replicas.Options{}, &engine.State{}))[150:]
-					if changes := late.count(changed); changes > 1 || strategy == engine.Hybrid && late.count(missed) > 3 {
-						t.Errorf("%s, %s, one-way %v, load %.0f: %d changes and %d misses at rest", strategy, goal, oneWay, load, changes, late.count(missed))
+					late := runWith(t, farm, 300,
+						replicastest.Tuned(strategy, replicas.Options{}, &engine.State{}))[150:]
+					if changes := late.count(changed); changes > 1 ||
+						strategy == engine.Hybrid && late.count(missed) > 3 {
+						t.Errorf("%s, %s, one-way %v, load %.0f: %d changes and %d misses at rest",
+							strategy, goal, oneWay, load, changes, late.count(missed))
 					}
 				}
 			}
@@ -140,12 +144,16 @@ func TestRulesHoldWhateverHappens(t *testing.T) {
 		farm := resizable(replicastest.NewFarm(seed, sim.Phases(1+random.IntN(25), levels...)), seed%4 < 2)
 		farm.Problem.Goal, farm.Noise = goals[seed%3], 0.2*random.Float64()
 		farm.Problem.VMs[0].Memory = resources.Range{Min: 1024, Max: 4096, Step: 256}
-		farm.Problem.Pools = []tuner.Pool{{Name: "budget", VMs: []string{web}, Capacity: resources.Size{CPU: 2000 + random.Int64N(12000), Memory: 4096 + random.Int64N(20000)}}}
+		farm.Problem.Pools = []tuner.Pool{{
+			Name: "budget", VMs: []string{web},
+			Capacity: resources.Size{CPU: 2000 + random.Int64N(12000), Memory: 4096 + random.Int64N(20000)},
+		}}
 		farm.Scaling.Min, farm.Scaling.Max, farm.Scaling.Boot = 1+random.Int64N(3), 3+random.Int64N(8), random.IntN(5)
 		var blind []bool
 		farm.Disturb = func(_ int, seen *tuner.Observation) {
 			fault := random.IntN(20)
-			switch blind = append(blind, fault == 0 && farm.Problem.Goal != tuner.Utilization || fault == 1 || fault == 2); fault {
+			blind = append(blind, fault == 0 && farm.Problem.Goal != tuner.Utilization || fault == 1 || fault == 2)
+			switch fault {
 			case 0:
 				seen.Apps = nil
 			case 1:

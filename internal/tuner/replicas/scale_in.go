@@ -53,7 +53,10 @@ func (s *scaler) scaleIn(ledger *guard.Ledger) guard.DesiredCount {
 		return guard.DesiredCount{Count: s.Max, Reason: guard.OutOfBounds}
 	}
 	ceiling := s.ceiling(ledger)
-	if !s.healthy || s.Booting > 0 || s.followsBands() && *s.cpu >= s.problem.Bands.CPU.Low && ceiling.CPU == s.size.CPU {
+	if !s.healthy || s.Booting > 0 {
+		return hold
+	}
+	if s.followsBands() && *s.cpu >= s.problem.Bands.CPU.Low && ceiling.CPU == s.size.CPU {
 		return hold
 	}
 	soon := s.readyFor(s.expectedWork.until)
@@ -70,13 +73,16 @@ func (s *scaler) scaleIn(ledger *guard.Ledger) guard.DesiredCount {
 	}
 	count = max(count, fewest.Count)
 	if s.memory == nil {
-		return guard.DesiredCount{Count: s.serving, Reason: "fewer machines would carry the CPU work, but their use of memory is unknown"}
+		reason := "fewer machines would carry the CPU work, but their use of memory is unknown"
+		return guard.DesiredCount{Count: s.serving, Reason: reason}
 	}
 	for count < s.serving && s.memoryFor(count, s.expectedWork.until.Expected) > ceiling.Memory {
 		count++
 	}
 	if count == s.serving {
-		return guard.DesiredCount{Count: s.serving, Reason: fmt.Sprintf("fewer machines would carry the CPU work, but might run out of memory, which is at %.0f%%", 100**s.memory)}
+		reason := "fewer machines would carry the CPU work, but might run out of memory, " +
+			fmt.Sprintf("which is at %.0f%%", 100**s.memory)
+		return guard.DesiredCount{Count: s.serving, Reason: reason}
 	}
 	size := s.sizeFor(count).Min(ceiling)
 	if !s.pays(count, size) {
@@ -123,7 +129,8 @@ func (s *scaler) restarts() bool {
 	}
 	for _, app := range s.apps {
 		for _, p := range app.Parameters {
-			if p.NeedsRestart && s.seen.Config.Parameters[app.Name][p.Name] != s.decision.Config.Parameters[app.Name][p.Name] {
+			changes := s.seen.Config.Parameters[app.Name][p.Name] != s.decision.Config.Parameters[app.Name][p.Name]
+			if p.NeedsRestart && changes {
 				return true
 			}
 		}

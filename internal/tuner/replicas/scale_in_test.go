@@ -19,7 +19,8 @@ func oversized() *replicastest.Farm {
 func TestScalesInSlowly(t *testing.T) {
 	played := run(t, oversized(), 60)
 	for i, now := range played {
-		if scaledIn(now) && (i < 2 || scaledIn(played[i-1]) || now.Decision.Replicas[web].Count < now.Serving-max(now.Serving/4, 1)) {
+		if scaledIn(now) &&
+			(i < 2 || scaledIn(played[i-1]) || now.Decision.Replicas[web].Count < now.Serving-max(now.Serving/4, 1)) {
 			t.Errorf("interval %d: from %d to %+v", i, now.Serving, now.Decision.Replicas[web])
 		}
 	}
@@ -30,12 +31,14 @@ func TestScalesInSlowly(t *testing.T) {
 
 func TestHoldsWithoutEvidence(t *testing.T) {
 	for name, disturb := range map[string]func(*tuner.Observation){
-		"no sample":   func(seen *tuner.Observation) { seen.Apps = nil },
-		"no traffic":  func(seen *tuner.Observation) { seen.Apps[shop] = tuner.Sample{Silent: true} },
-		"no answers":  func(seen *tuner.Observation) { seen.Apps[shop] = tuner.Sample{Silent: true, Offered: 600} },
-		"no CPU":      func(seen *tuner.Observation) { seen.Usage[web] = tuner.Usage{Memory: new(0.3)} },
-		"no memory":   func(seen *tuner.Observation) { seen.Usage[web] = tuner.Usage{CPU: new(0.1)} },
-		"full memory": func(seen *tuner.Observation) { seen.Usage[web] = tuner.Usage{CPU: new(0.1), Memory: new(0.96)} },
+		"no sample":  func(seen *tuner.Observation) { seen.Apps = nil },
+		"no traffic": func(seen *tuner.Observation) { seen.Apps[shop] = tuner.Sample{Silent: true} },
+		"no answers": func(seen *tuner.Observation) { seen.Apps[shop] = tuner.Sample{Silent: true, Offered: 600} },
+		"no CPU":     func(seen *tuner.Observation) { seen.Usage[web] = tuner.Usage{Memory: new(0.3)} },
+		"no memory":  func(seen *tuner.Observation) { seen.Usage[web] = tuner.Usage{CPU: new(0.1)} },
+		"full memory": func(seen *tuner.Observation) {
+			seen.Usage[web] = tuner.Usage{CPU: new(0.1), Memory: new(0.96)}
+		},
 	} {
 		farm := oversized()
 		farm.Disturb = func(_ int, seen *tuner.Observation) { disturb(seen) }
@@ -72,11 +75,13 @@ func TestEntersItsBounds(t *testing.T) {
 func TestMachinesThatStayHaveMemoryForTheSessions(t *testing.T) {
 	for _, most := range []int64{2048, 8192} {
 		farm := resizable(replicastest.NewFarm(1, sim.Steady(2700)), false)
-		farm.Serving, farm.Model.SessionMemory, farm.Problem.VMs[0].Memory = 12, 0.06, resources.Range{Min: 2048, Max: most, Step: 128}
+		farm.Serving, farm.Model.SessionMemory = 12, 0.06
+		farm.Problem.VMs[0].Memory = resources.Range{Min: 2048, Max: most, Step: 128}
 		played := run(t, farm, 80)
 		killed := played.count(func(now replicastest.Interval) bool { return now.OutOfMemory })
 		if end := played.last(); killed > 0 || end.Serving > 5 || (end.Size.Memory > 2048) != (most > 2048) {
-			t.Errorf("with up to %d MiB: %d intervals out of memory, and %d machines of %v at the end", most, killed, end.Serving, end.Size)
+			t.Errorf("with up to %d MiB: %d intervals out of memory, and %d machines of %v at the end",
+				most, killed, end.Serving, end.Size)
 		}
 	}
 }

@@ -26,10 +26,13 @@ func (s *scaler) choose(ledger *guard.Ledger) guard.DesiredCount {
 	undo := s.judgeTrial()
 	if s.past.Arrival.overdue(s) {
 		s.past.Arrival = arrival{Pause: pauseFactor * s.Patience}
-		return guard.DesiredCount{Count: s.serving, Reason: fmt.Sprintf("no new machine came to serve within %d intervals, so the start is taken back", s.Patience)}
+		reason := fmt.Sprintf("no new machine came to serve within %d intervals, so the start is taken back",
+			s.Patience)
+		return guard.DesiredCount{Count: s.serving, Reason: reason}
 	}
 	probed := s.past.Probe.advance(s)
-	want := undo.AtLeast(s.forComingWork(ledger)).AtLeast(s.forBusyCPU()).AtLeast(probed).AtLeast(guard.DesiredCount{Count: s.Min, Reason: guard.OutOfBounds})
+	fewest := guard.DesiredCount{Count: s.Min, Reason: guard.OutOfBounds}
+	want := undo.AtLeast(s.forComingWork(ledger)).AtLeast(s.forBusyCPU()).AtLeast(probed).AtLeast(fewest)
 	switch {
 	case want.Count > s.present():
 		return s.scaleOut(want, ledger)
@@ -47,12 +50,16 @@ func (s *scaler) forComingWork(ledger *guard.Ledger) guard.DesiredCount {
 	reach := s.ceiling(ledger).CPU
 	ahead := s.readyFor(s.expectedWork.plan)
 	each := fmt.Sprintf("a machine carries %s", guard.Figure(s.carries(reach)))
-	now := guard.DesiredCount{Count: s.machines(s.work, reach), Reason: fmt.Sprintf("%s cores of work at %.0f%% CPU; %s", guard.Figure(s.work), 100**s.cpu, each)}
+	now := guard.DesiredCount{
+		Count:  s.machines(s.work, reach),
+		Reason: fmt.Sprintf("%s cores of work at %.0f%% CPU; %s", guard.Figure(s.work), 100**s.cpu, each),
+	}
 	if s.suffering != nil {
 		now.Reason = s.describeMiss() + ", with " + now.Reason
 	}
-	return now.AtLeast(guard.DesiredCount{Count: s.machines(ahead, reach), Reason: fmt.Sprintf("%s: %s cores of work now, and up to %s when a new machine could serve; %s",
-		s.expectedWork.source, guard.Figure(s.work), guard.Figure(ahead), each)})
+	reason := fmt.Sprintf("%s: %s cores of work now, and up to %s when a new machine could serve; %s",
+		s.expectedWork.source, guard.Figure(s.work), guard.Figure(ahead), each)
+	return now.AtLeast(guard.DesiredCount{Count: s.machines(ahead, reach), Reason: reason})
 }
 
 // forBusyCPU answers a miss under a busy CPU that the tuner does not answer with a larger one.
@@ -60,7 +67,8 @@ func (s *scaler) forBusyCPU() guard.DesiredCount {
 	if !s.hot() || s.planned().CPU > s.size.CPU {
 		return guard.DesiredCount{}
 	}
-	return guard.DesiredCount{Count: s.serving + 1, Reason: fmt.Sprintf("%s, with CPU at %.0f%%", s.describeMiss(), 100**s.cpu)}
+	reason := fmt.Sprintf("%s, with CPU at %.0f%%", s.describeMiss(), 100**s.cpu)
+	return guard.DesiredCount{Count: s.serving + 1, Reason: reason}
 }
 
 func (s *scaler) hot() bool {
@@ -76,10 +84,13 @@ func (s *scaler) scaleOut(want guard.DesiredCount, ledger *guard.Ledger) guard.D
 	size := s.decision.Config.VMs[s.vm.Name].Max(s.NewSize)
 	// One bad sample must not start many machines: beyond the work that it has often had, a VM at most doubles.
 	const leastStride, often = 4, 0.9
-	stride := max(s.present()+max(s.present(), leastStride), s.Min, s.machines(deadBand*leastMargin*quantile(s.past.Work.History, often), size.CPU))
+	forUsualWork := s.machines(deadBand*leastMargin*quantile(s.past.Work.History, often), size.CPU)
+	stride := max(s.present()+max(s.present(), leastStride), s.Min, forUsualWork)
 	switch {
 	case s.past.Arrival.Pause > 0:
-		return guard.DesiredCount{Count: s.present(), Reason: fmt.Sprintf("%s; but the last start failed, and the next is in %d intervals", want.Reason, s.past.Arrival.Pause)}
+		reason := fmt.Sprintf("%s; but the last start failed, and the next is in %d intervals",
+			want.Reason, s.past.Arrival.Pause)
+		return guard.DesiredCount{Count: s.present(), Reason: reason}
 	case s.present() > s.Max:
 		return s.scaleIn(ledger)
 	}

@@ -21,7 +21,9 @@ func TestScalesOutAheadOfAFirstRamp(t *testing.T) {
 func TestForecastScalesOutBeforeARecurringStep(t *testing.T) {
 	farm := replicastest.NewFarm(1, sim.Phases(24, 400, 1600))
 	late := run(t, farm, 480)[240:]
-	ahead := late.count(func(now replicastest.Interval) bool { return now.Load == 400 && changed(now) && says("forecast")(now) })
+	ahead := late.count(func(now replicastest.Interval) bool {
+		return now.Load == 400 && changed(now) && says("forecast")(now)
+	})
 	if misses := late.count(missed); misses > 2 || ahead < 3 {
 		t.Errorf("%d misses in five cycles, and %d scale-outs by forecast before the step", misses, ahead)
 	}
@@ -37,7 +39,8 @@ func TestScalesOutAtOnceOnAMiss(t *testing.T) {
 			farm.Problem.Goal = goal
 			played := runWith(t, farm, 60, replicastest.Tuned(strategy, replicas.Options{}, &engine.State{}))
 			if count := played[30].Decision.Replicas[web]; count.Count < 5 || played[34:].count(missed) > 0 {
-				t.Errorf("%s, %s: the answer to the jump is %+v, and %d misses follow the boot", strategy, goal, count, played[34:].count(missed))
+				t.Errorf("%s, %s: the answer to the jump is %+v, and %d misses follow the boot",
+					strategy, goal, count, played[34:].count(missed))
 			}
 		}
 	}
@@ -48,7 +51,8 @@ func TestReplicasComeBeforeOneWayGrowth(t *testing.T) {
 		farm := resizable(replicastest.NewFarm(1, sim.Phases(60, 300, 1200, 300)), true)
 		played := runWith(t, farm, 180, replicastest.Tuned(strategy, replicas.Options{}, &engine.State{}))
 		if peak, end := played[119], played.last(); peak.Serving < 5 || end.Size.CPU != 1000 || end.Serving > 2 {
-			t.Errorf("%s: %d machines at the peak, and %d of %v after it", strategy, peak.Serving, end.Serving, end.Size)
+			t.Errorf("%s: %d machines at the peak, and %d of %v after it",
+				strategy, peak.Serving, end.Serving, end.Size)
 		}
 	}
 	farm := resizable(replicastest.NewFarm(1, sim.Steady(1200)), true)
@@ -62,15 +66,18 @@ func TestLiveSizesComeBeforeReplicas(t *testing.T) {
 	farm := resizable(replicastest.NewFarm(1, sim.Phases(60, 600, 2000)), false)
 	farm.Serving = 4
 	played := run(t, farm, 120)
-	if light, heavy := played[59], played.last(); light.Serving != 1 || light.Size.CPU < 2000 || heavy.Serving != 3 || played[:60].count(missed) > 0 {
-		t.Errorf("%d of %v under light load, after %d misses, and %d under heavy load", light.Serving, light.Size, played[:60].count(missed), heavy.Serving)
+	if light, heavy := played[59], played.last(); light.Serving != 1 || light.Size.CPU < 2000 || heavy.Serving != 3 ||
+		played[:60].count(missed) > 0 {
+		t.Errorf("%d of %v under light load, after %d misses, and %d under heavy load",
+			light.Serving, light.Size, played[:60].count(missed), heavy.Serving)
 	}
 }
 
 func TestFullPoolIsNamed(t *testing.T) {
 	farm := replicastest.NewFarm(1, sim.Steady(1500))
 	farm.Problem.Pools = []tuner.Pool{{Name: "budget", VMs: []string{web}, Capacity: resources.Size{Memory: 4 * 2048}}}
-	if end := run(t, farm, 20).last(); end.Serving != 4 || !says("budget has no room")(end) || end.Decision.Apps[shop].ShortOf != "budget" {
+	if end := run(t, farm, 20).last(); end.Serving != 4 || !says("budget has no room")(end) ||
+		end.Decision.Apps[shop].ShortOf != "budget" {
 		t.Errorf("it ends with %d machines: %+v, %+v", end.Serving, end.Decision.Replicas, end.Decision.Apps)
 	}
 }
@@ -97,7 +104,8 @@ func TestMissWithIdleCPUs(t *testing.T) {
 		farm := replicastest.NewFarm(1, sim.Steady(200))
 		farm.Model.NetworkTime = 0.08
 		if played := run(t, farm, 100); played.count(changed) != 2 || played.last().Serving != 2 {
-			t.Errorf("behind a slow network: %d changes, and %d machines at the end", played.count(changed), played.last().Serving)
+			t.Errorf("behind a slow network: %d changes, and %d machines at the end",
+				played.count(changed), played.last().Serving)
 		}
 	})
 }
@@ -106,17 +114,19 @@ func TestMachinesAreAddedWhenMemoryCannotBe(t *testing.T) {
 	farm := resizable(replicastest.NewFarm(1, sim.Phases(60, 600, 2000)), false)
 	farm.Model.SessionMemory = 0.06
 	if played := run(t, farm, 120); !says("memory full")(played[60]) || played[72:].count(missed) > 0 {
-		t.Errorf("the answer to the jump is %+v, and %d misses last", played[60].Decision.Replicas[web], played[72:].count(missed))
+		t.Errorf("the answer to the jump is %+v, and %d misses last",
+			played[60].Decision.Replicas[web], played[72:].count(missed))
 	}
 }
 
 func TestBootsOfVaryingLengthDoNotSpoilTheForecast(t *testing.T) {
 	policy, interval := replicastest.Tuned(engine.Hybrid, replicas.Options{}, &engine.State{}), 0
-	played := runWith(t, replicastest.NewFarm(1, sim.Daily(48, 300, 3000)), 200, func(p tuner.Problem, g tuner.Scaling, o tuner.Observation) tuner.Decision {
-		interval++
-		g.Boot -= interval / 5 % 2
-		return policy(p, g, o)
-	})
+	played := runWith(t, replicastest.NewFarm(1, sim.Daily(48, 300, 3000)), 200,
+		func(p tuner.Problem, g tuner.Scaling, o tuner.Observation) tuner.Decision {
+			interval++
+			g.Boot -= interval / 5 % 2
+			return policy(p, g, o)
+		})
 	if played.count(says("forecast")) == 0 {
 		t.Error("the forecast was never trusted")
 	}

@@ -56,7 +56,9 @@ func newScaler(g *guard.Guard, vm tuner.VM, past *learning) *scaler {
 // byWeight gives the most important applications the first claim on the pools.
 func byWeight(scalers []*scaler) []*scaler {
 	weight := func(s *scaler) float64 { return s.guard.Weight(s.vm.Name) }
-	return slices.SortedStableFunc(slices.Values(scalers), func(a, b *scaler) int { return cmp.Compare(weight(b), weight(a)) })
+	return slices.SortedStableFunc(slices.Values(scalers), func(a, b *scaler) int {
+		return cmp.Compare(weight(b), weight(a))
+	})
 }
 
 // forgetUnmade keeps a change of the count that was never begun from counting as tried, or as failed.
@@ -117,7 +119,8 @@ func (s *scaler) learn(decision *tuner.Decision, options Options) {
 	s.learnFootprint()
 }
 
-// judge sums up the applications' verdicts. It returns the largest ratio of a suffering application's load to its throughput.
+// judge sums up the applications' verdicts. It returns the largest ratio of a suffering application's load to its
+// throughput.
 func (s *scaler) judge() (unserved float64) {
 	met, answering := 0, 0
 	for i, app := range s.apps {
@@ -167,7 +170,7 @@ func (s *scaler) planned() resources.Size {
 	return s.decision.Config.VMs[s.vm.Name]
 }
 
-// strategyActs reports whether the tuner is changing anything of the suffering application.
+// strategyActs reports whether the strategy is changing anything of the suffering application.
 func (s *scaler) strategyActs() bool {
 	now, next, app := s.seen.Config, s.decision.Config, s.suffering
 	return !maps.Equal(now.Parameters[app.Name], next.Parameters[app.Name]) ||

@@ -57,7 +57,8 @@ func (w *work) skip(lead int) {
 func (w *work) observe(now float64, lead int, options Options) expectedWork {
 	now = noise.Round(max(now, idleWork))
 	if len(w.Coming) == lead && w.Coming[0].Expected > 0 {
-		w.Surprises = tuner.AppendRecent(w.Surprises, noise.Round(min(now/w.Coming[0].Expected, mostMargin)), remembered)
+		surprise := noise.Round(min(now/w.Coming[0].Expected, mostMargin))
+		w.Surprises = tuner.AppendRecent(w.Surprises, surprise, remembered)
 	}
 	w.History = tuner.AppendRecent(w.History, now, remembered)
 

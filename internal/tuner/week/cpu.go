@@ -196,8 +196,8 @@ func (s *vmHistory) queue(w work, m margin) queue {
 	return q
 }
 
-// unqueued is an application's response time in its busiest good hours, less the wait for this VM's CPU. It is the higher
-// of that in the latest hours with the history's highest loads, and that of the application as it is now.
+// unqueued is an application's response time in its busiest good hours, less the wait for this VM's CPU. It is the
+// higher of that in the latest hours with the history's highest loads, and that of the application as it is now.
 func (s *vmHistory) unqueued(t appHistory, w work) float64 {
 	times := s.series(func(i int) float64 {
 		h := s.hours[i]

@@ -126,8 +126,8 @@ func (s *vmHistory) share(total, carried float64) float64 {
 }
 
 // memoryFits has a line for each hour. Parameters change what memory an application takes, so each stretch between
-// two changes has a line of its own. The hours of a stretch that is too short for one get the higher of its neighbours'.
-// measured means that the slope at present rests on loads that differed.
+// two changes has a line of its own. The hours of a stretch that is too short for one get the higher of its
+// neighbours'. measured means that the slope at present rests on loads that differed.
 func (s *vmHistory) memoryFits(load, used []float64) (fits []line, measured bool) {
 	const fewest = 6
 	fits = make([]line, len(used))

@@ -28,9 +28,8 @@ type vmHistory struct {
 	first time.Time
 	hours []history.VMHour
 	apps  []appHistory
-	// load and peakLoad are the sums over the applications, and presentLoad the same for the last interval.
+	// load and peakLoad are the sums over the applications.
 	load, peakLoad []float64
-	presentLoad    float64
 	// retuned marks the hours in which an application's parameters changed.
 	retuned []bool
 }
@@ -74,7 +73,6 @@ func newVMHistory(
 	for _, app := range apps {
 		t := appHistory{App: app, hours: past.App(app.Name).Hours(seen.Time)[first:]}
 		s.apps = append(s.apps, t)
-		s.presentLoad = s.presentLoad + seen.Apps[app.Name].Throughput
 		for i, h := range t.hours {
 			s.load[i] += h.Load
 			s.peakLoad[i] += h.PeakLoad

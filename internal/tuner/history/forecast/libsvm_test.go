@@ -33,7 +33,9 @@ func comparisons() map[string]comparison {
 
 		add := func(title string, c, gamma, margin float64, n, dimensions int, grid float64) {
 			settings := Settings{Kind: kind, C: c, Gamma: gamma, Epsilon: margin / 2, Nu: margin, Tolerance: 1e-5}
-			all[name+"/"+title] = comparison{settings, surface(1, n, dimensions, grid), surface(2, 12, dimensions, 1e-3)}
+			all[name+"/"+title] = comparison{
+				settings, surface(1, n, dimensions, grid), surface(2, 12, dimensions, 1e-3),
+			}
 		}
 		add("curve", 1, 1, 0.2, 60, 1, 1e-3)
 		add("many samples", 10, 0.25, 0.3, 300, 6, 1e-3)
@@ -72,7 +74,8 @@ func recordAnswers(t *testing.T) {
 	for name, c := range comparisons() {
 		answers[name] = askLIBSVM(t, c)
 	}
-	if err := os.WriteFile(answersFile, append(must(json.MarshalIndent(answers, "", " "))(t), '\n'), 0o644); err != nil {
+	if err := os.WriteFile(answersFile, append(must(json.MarshalIndent(answers, "", " "))(t), '\n'),
+		0o644); err != nil {
 		t.Fatal(err)
 	}
 }

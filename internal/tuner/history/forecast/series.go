@@ -117,7 +117,9 @@ func (s *Series) Predict(lead int) Prediction {
 	}
 	value, fitted := s.refit()
 	due := s.Now + lead
-	s.Pending = slices.DeleteFunc(slices.Clone(s.Pending), func(b booking) bool { return b.Due <= s.Now || b.Due == due })
+	s.Pending = slices.DeleteFunc(slices.Clone(s.Pending), func(b booking) bool {
+		return b.Due <= s.Now || b.Due == due
+	})
 	if fitted {
 		s.Pending = append(s.Pending, booking{Due: due, Value: value, Naive: s.Last})
 	}

@@ -77,7 +77,8 @@ func TestTrustFollowsSkill(t *testing.T) {
 			for _, kind := range []Kind{Epsilon, Nu} {
 				share := trustedShare(feed(&Series{Kind: kind}, test.values, 400, test.lead)[150:])
 				if share < test.least || share > test.most {
-					t.Errorf("kind %q is trusted %.2f of the time, want %.2f to %.2f", kind, share, test.least, test.most)
+					t.Errorf("kind %q is trusted %.2f of the time, want %.2f to %.2f",
+						kind, share, test.least, test.most)
 				}
 			}
 		})

@@ -47,7 +47,10 @@ func TestFitIsOptimalFromAnyStart(t *testing.T) {
 	for seed := range uint64(200) {
 		random := rand.New(rand.NewPCG(seed, 1))
 		samples := surface(seed, 1+random.IntN(40), 1+random.IntN(4), 0.1)
-		settings := Settings{C: 0.1 + 3*random.Float64(), Gamma: 0.1 + random.Float64(), Epsilon: 0.3 * random.Float64(), Tolerance: 1e-4}
+		settings := Settings{
+			C: 0.1 + 3*random.Float64(), Gamma: 0.1 + random.Float64(), Epsilon: 0.3 * random.Float64(),
+			Tolerance: 1e-4,
+		}
 		start := make(Duals, random.IntN(3))
 		for row := range start {
 			for range random.IntN(50) {
@@ -62,7 +65,8 @@ func TestFitIsOptimalFromAnyStart(t *testing.T) {
 			miss := samples[i].Y - model.Predict(samples[i].X)
 			outside := math.Abs(miss) - settings.Epsilon
 			if outside > 1e-3 && weight != math.Copysign(settings.C, miss) || outside < -1e-3 && weight != 0 {
-				t.Fatalf("seed %d: sample %d is missed by %v and has weight %v under %+v", seed, i, miss, weight, settings)
+				t.Fatalf("seed %d: sample %d is missed by %v and has weight %v under %+v",
+					seed, i, miss, weight, settings)
 			}
 		}
 		if math.Abs(sum) > 1e-9 {

@@ -36,17 +36,26 @@ type Farm struct {
 	Disturb func(interval int, seen *tuner.Observation)
 }
 
-// NewFarm returns two machines of a fixed size, which carry about 250 requests per second each and boot in three intervals.
+// NewFarm returns two machines of a fixed size, which carry about 250 requests per second each and boot in three
+// intervals.
 func NewFarm(seed uint64, load sim.Load) *Farm {
 	size := resources.Size{CPU: 1000, Memory: 2048}
 	problem := tuner.NewProblem(seed)
 	problem.RequiredHistory = 0
-	problem.VMs = []tuner.VM{{Name: Web, CPU: resources.Fixed(size.CPU), Memory: resources.Fixed(size.Memory), MemoryOverhead: tuner.DefaultMemoryOverhead}}
-	problem.Apps = []tuner.App{{Name: Shop, VMs: []string{Web}, Lead: 1, SLO: tuner.SLO{ResponseTime: 0.05, MaxErrorRatio: tuner.DefaultMaxErrorRatio}}}
+	problem.VMs = []tuner.VM{{
+		Name: Web, CPU: resources.Fixed(size.CPU), Memory: resources.Fixed(size.Memory),
+		MemoryOverhead: tuner.DefaultMemoryOverhead,
+	}}
+	problem.Apps = []tuner.App{{
+		Name: Shop, VMs: []string{Web}, Lead: 1,
+		SLO: tuner.SLO{ResponseTime: 0.05, MaxErrorRatio: tuner.DefaultMaxErrorRatio},
+	}}
 	return &Farm{
 		Problem: problem, Model: sim.NewShop(), Load: load, Serving: 2, Noise: 0.05,
 		Scaling: tuner.Scaling{Min: 1, Max: 64, NewSize: size, Boot: 3, Patience: 10},
-		Initial: tuner.Config{VMs: map[string]resources.Size{Web: size}, Parameters: map[string]map[string]int64{Shop: {}}},
+		Initial: tuner.Config{
+			VMs: map[string]resources.Size{Web: size}, Parameters: map[string]map[string]int64{Shop: {}},
+		},
 	}
 }
 
@@ -111,7 +120,10 @@ func (f *Farm) Run(intervals int, policy Policy) ([]Interval, error) {
 
 func (f *Farm) play(load float64, serving int64, config tuner.Config) sim.Outcome {
 	database := resources.Size{CPU: 64000, Memory: 65536}
-	result := f.Model.Evaluate(sim.Input{VMs: []resources.Size{config.VMs[Web], database}, Parameters: config.Parameters[Shop], Load: load / float64(serving)})
+	result := f.Model.Evaluate(sim.Input{
+		VMs: []resources.Size{config.VMs[Web], database}, Parameters: config.Parameters[Shop],
+		Load: load / float64(serving),
+	})
 	result.Throughput *= float64(serving)
 	return sim.Outcome{Result: result, Load: load, Met: result.Meets(f.Problem.Apps[0].SLO, load)}
 }
@@ -123,12 +135,18 @@ func (f *Farm) observe(now Interval, config tuner.Config, random *rand.Rand) tun
 	seen := tuner.Observation{
 		Config: config.Clone(),
 		Apps: map[string]tuner.Sample{Shop: {
-			Silent: now.Throughput == 0, ResponseTime: now.ResponseTime * noise(1), Throughput: now.Throughput * rate, ErrorRatio: now.ErrorRatio, Offered: now.Load * rate,
+			Silent: now.Throughput == 0, ResponseTime: now.ResponseTime * noise(1), Throughput: now.Throughput * rate,
+			ErrorRatio: now.ErrorRatio, Offered: now.Load * rate,
 		}},
-		Usage: map[string]tuner.Usage{Web: {CPU: new(min(1, cpu*noise(1.0/3))), Memory: new(min(1, memory*noise(1.0/3)))}},
+		Usage: map[string]tuner.Usage{
+			Web: {CPU: new(min(1, cpu*noise(1.0/3))), Memory: new(min(1, memory*noise(1.0/3)))},
+		},
 	}
 	if vm := f.Problem.VMs[0]; f.OneWayCPU {
-		span := resources.Span{Floor: resources.Size{CPU: now.Size.CPU, Memory: vm.Memory.Min}, Ceiling: resources.Size{CPU: vm.CPU.Max, Memory: vm.Memory.Max}}
+		span := resources.Span{
+			Floor:   resources.Size{CPU: now.Size.CPU, Memory: vm.Memory.Min},
+			Ceiling: resources.Size{CPU: vm.CPU.Max, Memory: vm.Memory.Max},
+		}
 		seen.Limits = map[string]tuner.Limits{Web: {Live: span, Restart: span, OneWayCPU: true}}
 	}
 	return seen

@@ -39,7 +39,8 @@ func (p *planner) fingerprint() uint32 {
 	}
 	for v, vm := range p.vms {
 		// The hash is stored, so it takes the numbers of a size and not its wording.
-		fmt.Fprintf(hash, "%d %d %d %d %d %d", p.now.Sizes[v], vm.Replicas, vm.CPU, vm.Memory, vm.Shapes, vm.MemoryOverhead)
+		fmt.Fprintf(hash, "%d %d %d %d %d %d",
+			p.now.Sizes[v], vm.Replicas, vm.CPU, vm.Memory, vm.Shapes, vm.MemoryOverhead)
 		for _, pool := range p.guard.Pools(vm.Name) {
 			fmt.Fprintf(hash, "%d", p.guard.Problem.Pools[pool].Capacity)
 		}
@@ -100,12 +101,17 @@ const adviceHorizon = 10
 
 // advise finds the best configuration known, were restarts free.
 func (p *planner) advise(pools *allocator) {
-	waits := slices.ContainsFunc(p.app.Parameters, func(parameter tuner.Parameter) bool { return parameter.NeedsRestart })
+	waits := slices.ContainsFunc(p.app.Parameters, func(parameter tuner.Parameter) bool {
+		return parameter.NeedsRestart
+	})
 	if p.guard.Planned() {
 		p.adviseValues(pools, waits)
 		return
 	}
-	limited := slices.ContainsFunc(p.vms, func(vm tuner.VM) bool { _, limited := p.guard.Seen.Limits[vm.Name]; return limited })
+	limited := slices.ContainsFunc(p.vms, func(vm tuner.VM) bool {
+		_, limited := p.guard.Seen.Limits[vm.Name]
+		return limited
+	})
 	if !p.guard.Seen.Passive && !waits && !limited {
 		if p.found.values != nil && p.found.gain <= 0 {
 			p.record(p.held, scoredValues{}, p.cases)
@@ -149,7 +155,8 @@ func (p *planner) standing(cases []demand.Case, spans []resources.Span) *candida
 		last = &advice{}
 	}
 	for k, parameter := range p.app.Parameters {
-		if a, known := last.Values[parameter.Name]; known && parameter.Range.Holds(a.Value) && (p.guard.Seen.Passive || parameter.NeedsRestart) {
+		a, known := last.Values[parameter.Name]
+		if known && parameter.Range.Holds(a.Value) && (p.guard.Seen.Passive || parameter.NeedsRestart) {
 			values[k] = a.Value
 		}
 	}
@@ -171,7 +178,8 @@ func (p *planner) record(o *candidate, found scoredValues, cases []demand.Case) 
 	}
 	for k, parameter := range p.app.Parameters {
 		if o.values[k] != p.now.Values[k] {
-			tuner.Put(&a.Values, parameter.Name, advised[int64]{Value: o.values[k], Reason: p.valueReason(o, k, found, cases)})
+			reason := p.valueReason(o, k, found, cases)
+			tuner.Put(&a.Values, parameter.Name, advised[int64]{Value: o.values[k], Reason: reason})
 		}
 	}
 	p.past.Advice = &a

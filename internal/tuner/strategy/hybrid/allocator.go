@@ -13,7 +13,7 @@ import (
 type allocator struct {
 	guard  *guard.Guard
 	ledger *guard.Ledger
-	// idle is what each VM could give up at once, and slack its sum for each pool.
+	// idle is what each VM could give up at once, and slack the sum of that in each pool.
 	idle   map[string]resources.Size
 	slack  []resources.Size
 	claims map[string]*claim
@@ -34,7 +34,10 @@ type claimant struct {
 }
 
 func newAllocator(g *guard.Guard) *allocator {
-	a := &allocator{guard: g, ledger: g.Ledger(), idle: map[string]resources.Size{}, slack: make([]resources.Size, len(g.Problem.Pools)), claims: map[string]*claim{}}
+	a := &allocator{
+		guard: g, ledger: g.Ledger(), idle: map[string]resources.Size{},
+		slack: make([]resources.Size, len(g.Problem.Pools)), claims: map[string]*claim{},
+	}
 	for _, vm := range g.Problem.VMs {
 		size := g.Seen.Config.VMs[vm.Name]
 		floor := g.Span(vm.Name, guard.Now).Floor
@@ -101,7 +104,8 @@ func (a *allocator) allocate(planners []*planner) {
 	const harm = 0.5
 	for i, p := range planners {
 		for v := range p.vms {
-			if pool, yielded := p.yielded[v]; yielded && p.next.loss() > desiredLoss[i]+harm && (p.missed || p.next.missChance() > 0.5) {
+			pool, yielded := p.yielded[v]
+			if yielded && p.next.loss() > desiredLoss[i]+harm && (p.missed || p.next.missChance() > 0.5) {
 				p.shortOf = pool
 			}
 		}

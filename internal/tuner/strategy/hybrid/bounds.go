@@ -60,7 +60,8 @@ func (p *planner) earnedCPU(v int) int64 {
 		return now
 	}
 	most := max(2*now, vm.CPU.Ceil(now+1))
-	if len(vm.Shapes) > 0 && !slices.ContainsFunc(vm.Shapes, func(s resources.Size) bool { return now < s.CPU && s.CPU <= most }) {
+	reachable := func(s resources.Size) bool { return now < s.CPU && s.CPU <= most }
+	if len(vm.Shapes) > 0 && !slices.ContainsFunc(vm.Shapes, reachable) {
 		return vm.CPU.Max
 	}
 	return most

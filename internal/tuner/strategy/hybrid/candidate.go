@@ -30,7 +30,10 @@ type candidate struct {
 
 func (p *planner) candidate(values []int64, cases []demand.Case) *candidate {
 	loads := make([]float64, len(cases))
-	o := &candidate{objective: p.objective, vms: p.vms, values: values, sizes: slices.Clone(p.now.Sizes), own: make([]float64, len(p.vms))}
+	o := &candidate{
+		objective: p.objective, vms: p.vms, values: values, sizes: slices.Clone(p.now.Sizes),
+		own: make([]float64, len(p.vms)),
+	}
 	for i, c := range cases {
 		loads[i] = c.Load
 		for range model.PosteriorSamples {
@@ -100,7 +103,8 @@ func (o *candidate) loss() (total float64) {
 	return total
 }
 
-// delay is one prediction's response time in SLOs. Only the busiest VM overloads: it holds the load back from the others.
+// delay is one prediction's response time in SLOs. Only the busiest VM overloads: it holds the load back from the
+// others.
 func (o *candidate) delay(i int) float64 {
 	prediction := &o.predictions[i]
 	delay, busiest := prediction.Delay, 0.0
@@ -135,8 +139,8 @@ func (o *candidate) typicalDelay() float64 {
 // use is the CPU and memory that a VM is expected to use.
 func (o *candidate) use(v int) (cpu, memory float64) {
 	for i, chance := range o.chances {
-		cpu = cpu + chance*o.predictions[i].VMs[v].CPU
-		memory = memory + chance*o.predictions[i].VMs[v].Memory
+		cpu += chance * o.predictions[i].VMs[v].CPU
+		memory += chance * o.predictions[i].VMs[v].Memory
 	}
 	return cpu, memory
 }

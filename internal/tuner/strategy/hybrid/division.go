@@ -6,13 +6,13 @@ import (
 	"cotuner.io/cotuner/internal/resources"
 )
 
-// division divides one resource of one pool.
+// division shares out one resource of one pool.
 type division struct {
 	*allocator
 	pool     int
 	resource resource
 	claims   []*claim
-	// options has each claim's next cut, until its plans change.
+	// options has each claim's next cut, until a plan that depends on it changes.
 	options map[*claim]option
 }
 
@@ -62,7 +62,8 @@ func (d *division) step(c *claim, direction int64, share float64) resources.Size
 	}
 	next := c.size
 	for _, shape := range c.vm.Shapes {
-		if fits(c.vm, span, shape) && direction*(r.of(shape)-amount) > 0 && (next == c.size || direction*(r.of(shape)-r.of(next)) < 0) {
+		nearer := next == c.size || direction*(r.of(shape)-r.of(next)) < 0
+		if fits(c.vm, span, shape) && direction*(r.of(shape)-amount) > 0 && nearer {
 			next = shape
 		}
 	}
@@ -73,7 +74,8 @@ func (d *division) option(c *claim, size resources.Size) option {
 	if size == c.size {
 		return option{size: size, rate: math.Inf(1)}
 	}
-	return option{size: size, rate: c.cost(size) / math.Abs(float64(c.vm.Count()*(d.resource.of(size)-d.resource.of(c.size))))}
+	amount := c.vm.Count() * (d.resource.of(size) - d.resource.of(c.size))
+	return option{size: size, rate: c.cost(size) / math.Abs(float64(amount))}
 }
 
 // move gives a claim another size and returns the cost.
@@ -98,7 +100,8 @@ func (d *division) trim(spared *claim) (cost float64) {
 			if _, known := d.options[c]; !known {
 				d.options[c] = d.option(c, d.step(c, -1, min(max(float64(-d.free())/capacity/3, finest), coarsest)))
 			}
-			if c != spared && d.options[c].size != c.size && (cheapest == nil || d.options[c].rate < d.options[cheapest].rate) {
+			cheaper := cheapest == nil || d.options[c].rate < d.options[cheapest].rate
+			if c != spared && d.options[c].size != c.size && cheaper {
 				cheapest = c
 			}
 		}
@@ -127,7 +130,7 @@ func (d *division) transfer() bool {
 	return d.attempt(0, func() float64 { return d.move(receiver, best.size) + d.trim(receiver) })
 }
 
-// preferPresent keeps the present division unless the new one is clearly better, or a miss is new.
+// preferPresent keeps the present division unless the planned one is clearly better, or a miss is new.
 func (d *division) preferPresent() {
 	const clearly = 0.02
 	var margin float64
@@ -136,7 +139,8 @@ func (d *division) preferPresent() {
 			return
 		}
 		if t := c.claimants[0]; d.resource.of(c.size) != d.resource.of(t.now.Sizes[t.v]) {
-			margin += t.app.Priority() * (t.requiredGain() + clearly*t.next.missChance()*missCost + c.vm.ResizeCost/growthHorizon)
+			cost := t.requiredGain() + clearly*t.next.missChance()*missCost + c.vm.ResizeCost/growthHorizon
+			margin += t.app.Priority() * cost
 		}
 	}
 	d.attempt(margin, func() (cost float64) {

@@ -58,7 +58,7 @@ func (p *planner) report(plan *candidate, doing string) tuner.AppReport {
 	}
 	switch {
 	case p.shortOf != "":
-		doing = fmt.Sprintf("%s has too little for every SLO, and weights divide it", p.shortOf)
+		doing = fmt.Sprintf("%s is too small to meet every SLO, so it is divided by weight", p.shortOf)
 	case p.past.Schedule.Missing > 1 && doing == "holding":
 		doing = "no allowed change is known to help"
 	case report.Settled && !p.missed && !p.guard.Seen.Passive:
@@ -69,7 +69,8 @@ func (p *planner) report(plan *candidate, doing string) tuner.AppReport {
 	coming := p.candidate(plan.values, []demand.Case{{Load: max(p.forecast.Value, p.now.Load/100), Chance: 1}})
 	coming.setAll(plan.sizes)
 	slo := p.app.SLO.ResponseTime
-	report.Forecast = forecastOf(p.forecast, min(coming.typicalDelay()*slo, max(jam*slo, p.now.Sample.ResponseTime)), p.options)
+	responseTime := min(coming.typicalDelay()*slo, max(jam*slo, p.now.Sample.ResponseTime))
+	report.Forecast = forecastOf(p.forecast, responseTime, p.options)
 	return report
 }
 
@@ -97,7 +98,7 @@ func (p *planner) expected(o *candidate, cases []demand.Case) string {
 	delay := o.typicalDelay()
 	load := guard.Figure(demand.Quantile(cases, 0.5))
 	if delay > jam {
-		return fmt.Sprintf("a miss still, at %s requests/s", load)
+		return fmt.Sprintf("that the SLO is still missed at %s requests/s", load)
 	}
 	return fmt.Sprintf("%s ms at %s requests/s", guard.Figure(1000*delay*p.app.SLO.ResponseTime), load)
 }
@@ -108,10 +109,12 @@ const jam = 2
 func (p *planner) sizeReason(o *candidate, v int, cases []demand.Case) string {
 	usedCPU, usedMemory := o.use(v)
 	size := o.sizes[v]
-	reason := fmt.Sprintf("%s, %s; at the new size expect CPU %.0f%%, memory %.0f%% and %s", p.usage(v), p.measured(),
-		100*min(usedCPU/float64(max(size.CPU, 1)), 1), 100*min(usedMemory/float64(max(size.Memory, 1)), 1), p.expected(o, cases))
+	cpuShare := min(usedCPU/float64(max(size.CPU, 1)), 1)
+	memoryShare := min(usedMemory/float64(max(size.Memory, 1)), 1)
+	reason := fmt.Sprintf("%s, %s; at the new size expect CPU %.0f%%, memory %.0f%% and %s",
+		p.usage(v), p.measured(), 100*cpuShare, 100*memoryShare, p.expected(o, cases))
 	if pool, yielded := p.yielded[v]; yielded {
-		reason += "; " + pool + " has no more"
+		reason += "; " + pool + " has no more to give"
 	}
 	return reason
 }
@@ -123,18 +126,20 @@ func (p *planner) valueReason(o *candidate, k int, found scoredValues, cases []d
 	}
 	switch {
 	case found.blind:
-		return evidence + "; the miss has no known cause, so each setting is tried in turn"
+		return evidence + "; nothing explains the miss, so each parameter is tried in turn"
 	case found.returns:
 		return evidence + "; the lower value saved too little to be worth its risk on a busy day"
 	case p.missed && found.helps > 0:
-		return evidence + "; this is the likeliest cure"
+		return evidence + "; of all allowed changes, this one is the likeliest to end the miss"
 	case !slices.Equal(found.values, o.values):
 		return fmt.Sprintf("%s; expect %s", evidence, p.expected(o, cases))
 	case found.gain <= 0 || found.helps < 0.75:
-		return fmt.Sprintf("%s; a probe, to be taken back unless it pays; expect %s", evidence, p.expected(o, cases))
+		return fmt.Sprintf("%s; this value is on trial, and is taken back unless it helps; expect %s",
+			evidence, p.expected(o, cases))
 	}
 	if p.objective.speed > 0 {
 		return fmt.Sprintf("%s; expected to be faster, with %s", evidence, p.expected(o, cases))
 	}
-	return fmt.Sprintf("%s; expected to save %.0f%% of the bill in resources and risk, with %s", evidence, max(100*found.gain, 1), p.expected(o, cases))
+	return fmt.Sprintf("%s; expected to save %.0f%% of the cost, counting the risk of a miss, with %s",
+		evidence, max(100*found.gain, 1), p.expected(o, cases))
 }

@@ -11,7 +11,7 @@ import (
 	"cotuner.io/cotuner/internal/tuner/simplex"
 )
 
-// This file is the application agent.
+// This file is the paper's application agent: it chooses parameter values.
 
 // search looks for the parameter values that are most worth running next.
 type search struct {
@@ -37,7 +37,7 @@ type search struct {
 	trouble bool
 }
 
-// scoredValues is a set of values with its worth against the present ones. Lower is better.
+// scoredValues is a set of values with its score against the present ones. Lower is better.
 type scoredValues struct {
 	values []int64
 	score  float64
@@ -55,7 +55,8 @@ func (p *planner) newSearch(load float64, spans []resources.Span, reach guard.Re
 	s := &search{planner: p, load: load, reach: reach}
 	for v, span := range spans {
 		s.paid = append(s.paid, p.paid(v))
-		s.ceilings = append(s.ceilings, span.Ceiling.Min(resources.Size{CPU: p.vms[v].CPU.Max, Memory: p.vms[v].Memory.Max}).Max(span.Floor))
+		most := resources.Size{CPU: p.vms[v].CPU.Max, Memory: p.vms[v].Memory.Max}
+		s.ceilings = append(s.ceilings, span.Ceiling.Min(most).Max(span.Floor))
 	}
 	s.predictions = p.model.Predict(nil, p.now.Values, load)
 	var risk float64
@@ -149,13 +150,15 @@ func (s *search) run() scoredValues {
 	return s.refine(best, moving[:min(len(moving), mostScanned)])
 }
 
-// guess is the last resort in a lasting miss that no full resource explains and no posterior sample can cure: it doubles
-// each parameter in turn, and then halves each.
+// guess is the last resort in a lasting miss that no full resource explains and no posterior sample can cure: it
+// doubles each parameter in turn, and then halves each.
 func (s *search) guess() (values []int64, made bool) {
 	const patience = 4
 	scales := s.model.Scales()
 	schedule := &s.past.Schedule
-	hot := slices.ContainsFunc(s.now.Usage, func(u tuner.Usage) bool { return u.CPU != nil && *u.CPU > guard.BottleneckCPU })
+	hot := slices.ContainsFunc(s.now.Usage, func(u tuner.Usage) bool {
+		return u.CPU != nil && *u.CPU > guard.BottleneckCPU
+	})
 	for !hot && schedule.Missing >= patience && schedule.Dwelt > 1 && schedule.Guesses < 2*len(scales) {
 		k, move := schedule.Guesses%len(scales), math.Ln2
 		schedule.Guesses++

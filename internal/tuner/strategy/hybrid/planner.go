@@ -87,13 +87,15 @@ func (p *planner) learn() {
 	p.learnBill()
 	p.objective = newObjective(p.guard.Problem, past.Bill, p.model.TimeNoise())
 	if past.Schedule.Pressed > 0 {
-		// The allocator can take only memory that lies idle. A high price frees what parameters hold.
+		// Another application lacks memory, and the allocator can take only what lies idle. A high price makes
+		// this one lower the parameters that hold memory.
 		const scarcity = 5
 		p.objective.gibPrice *= scarcity
 	}
 
 	const steadyLoad = 0.05
-	if p.missed && past.Schedule.Missing == 1 && math.Abs(past.Demand.Moved()) < steadyLoad && !p.guard.Undoing(p.app.Name) {
+	newMiss := p.missed && past.Schedule.Missing == 1
+	if newMiss && math.Abs(past.Demand.Moved()) < steadyLoad && !p.guard.Undoing(p.app.Name) {
 		past.Penalty.observe(missCost)
 	} else {
 		past.Penalty.observe(0)
@@ -111,10 +113,12 @@ func (p *planner) learnBill() {
 	for v, vm := range p.vms {
 		var usedCPU, usedMemory float64
 		for _, prediction := range predictions {
-			usedCPU = usedCPU + prediction.VMs[v].CPU/model.PosteriorSamples
-			usedMemory = usedMemory + prediction.VMs[v].Memory/model.PosteriorSamples
+			usedCPU += prediction.VMs[v].CPU / model.PosteriorSamples
+			usedMemory += prediction.VMs[v].Memory / model.PosteriorSamples
 		}
-		size := resources.Size{CPU: vm.CPU.Ceil(int64(usedCPU / busy)), Memory: vm.Memory.Ceil(int64(usedMemory / fill))}
+		size := resources.Size{
+			CPU: vm.CPU.Ceil(int64(usedCPU / busy)), Memory: vm.Memory.Ceil(int64(usedMemory / fill)),
+		}
 		if usedCPU == 0 {
 			size.CPU = p.now.Sizes[v].CPU
 		}
@@ -164,7 +168,8 @@ func (p *planner) mayTune(trouble bool) bool {
 	const risen = 0.05
 	schedule := p.past.Schedule
 	conditionsChanged := schedule.Calm < dwellIntervals || p.past.Demand.Moved() > risen && !schedule.resting()
-	urgent := p.missed && schedule.Missing <= urgentIntervals || conditionsChanged && (trouble || p.held.missChance() > rare/2)
+	newMiss := p.missed && schedule.Missing <= urgentIntervals
+	urgent := newMiss || conditionsChanged && (trouble || p.held.missChance() > rare/2)
 	// A restart is judged alone, or undoing a parameter would undo it too.
 	return urgent && trouble || !p.restarts(p.held) && (urgent || schedule.due())
 }
@@ -189,8 +194,8 @@ func (p *planner) tuneParameters(spans []resources.Span, heldLoss float64) {
 		s.horizon, s.mayProbe = restingHorizon, false
 	}
 
-	// The VM agent sees every load and the real sizes, so it has the last word. It collects a saving only
-	// in a later turn, when the saving has been measured.
+	// The search assumes ideal sizes at one load, so its choice is checked against the real sizes at every load.
+	// No VM shrinks for the new values until their saving has been measured.
 	spans = slices.Clone(spans)
 	for v := range spans {
 		spans[v].Floor = spans[v].Floor.Max(p.held.sizes[v].Min(p.now.Sizes[v]))

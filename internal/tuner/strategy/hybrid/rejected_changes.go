@@ -10,9 +10,11 @@ import (
 
 const (
 	mostRejected = 8
-	// rejectedValueLife is how many intervals a rejected change bars its values. It may have been bad luck, and applications change.
+	// rejectedValueLife is how many intervals a rejected change bars its values. It may have been bad luck, and
+	// applications change.
 	rejectedValueLife = 500
-	// rejectedSizeLife is the same for a size, which often shrinks beside the real culprit.
+	// rejectedSizeLife is how many intervals it bars a size. That is short, as a VM often shrinks in the same
+	// interval as the parameter that did the harm.
 	rejectedSizeLife = 25
 )
 

@@ -35,12 +35,12 @@ func (s *search) lossOnceSized(prediction *model.Prediction, values []int64) (lo
 		}
 		memoryBill := max(size, float64(s.vms[v].Memory.Min))
 		loss += count * o.ofSize(0, memoryBill+sunk*max(float64(s.paid[v].Memory)-memoryBill, 0))
-		billed = billed + count*max(d.CPU, busy*float64(s.vms[v].CPU.Min))
-		paid = paid + count*float64(s.paid[v].CPU)
+		billed += count * max(d.CPU, busy*float64(s.vms[v].CPU.Min))
+		paid += count * float64(s.paid[v].CPU)
 		delay += d.CacheDelay(size) + d.Service
 		roots += math.Sqrt(count * d.Service * d.CPU / 1000 / (d.CPU/1000 + usualSpare))
-		used = used + count*d.CPU/1000
-		room = room + count*(float64(ceiling.CPU)-d.CPU)/1000
+		used += count * d.CPU / 1000
+		room += count * (float64(ceiling.CPU) - d.CPU) / 1000
 		mostLoaded = max(mostLoaded, d.CPU/float64(max(ceiling.CPU, 1)))
 	}
 	queues := roots * roots
@@ -51,7 +51,8 @@ func (s *search) lossOnceSized(prediction *model.Prediction, values []int64) (lo
 	}
 	risk := o.ofDelay(delay + prediction.Overload(mostLoaded))
 	billed += 1000 * max(spare, 0)
-	return loss + o.ofSize(billed+sunk*max(paid-billed, 0), 0) + miss + risk, miss + risk - o.speed*math.Log(min(max(delay, fastEnough), 1))
+	loss += o.ofSize(billed+sunk*max(paid-billed, 0), 0)
+	return loss + miss + risk, miss + risk - o.speed*math.Log(min(max(delay, fastEnough), 1))
 }
 
 // evaluate weighs a change in every posterior sample. Where it harms, it is paid for until that is noticed; where it

@@ -75,7 +75,8 @@ func (s *searchSchedule) observe(load float64, missed bool) {
 	}
 	// One odd sample does not end a rest, unless it is far off.
 	moved := math.Abs(math.Log(load / cmp.Or(s.Load, load)))
-	if s.Load == 0 || s.Missing <= dwellIntervals && moved > newLoad && (s.Away || moved > 2*newLoad || s.Calm < settledIntervals) {
+	confirmed := s.Away || moved > 2*newLoad || s.Calm < settledIntervals
+	if s.Load == 0 || s.Missing <= dwellIntervals && moved > newLoad && confirmed {
 		s.Calm, s.Moves = 0, 0
 	}
 	s.Away = moved > newLoad

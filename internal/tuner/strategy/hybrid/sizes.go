@@ -9,7 +9,7 @@ import (
 	"cotuner.io/cotuner/internal/tuner/guard"
 )
 
-// This file is the VM agent.
+// This file is the paper's VM agent: it chooses sizes for given parameter values.
 
 // resource is CPU or memory.
 type resource int
@@ -62,7 +62,8 @@ func (o *candidate) optimise(now []resources.Size, spans []resources.Span) {
 			if size.Memory < span.Floor.Memory {
 				size = memory.moved(vm, *span, size, span.Floor.Memory)
 			}
-			span.Floor.CPU = max(span.Floor.CPU, min(int64(usedCPU/guard.BottleneckCPU), vm.CPU.Floor(span.Ceiling.CPU)))
+			leastCPU := min(int64(usedCPU/guard.BottleneckCPU), vm.CPU.Floor(span.Ceiling.CPU))
+			span.Floor.CPU = max(span.Floor.CPU, leastCPU)
 		}
 		o.set(v, size)
 	}
@@ -102,7 +103,7 @@ func (o *candidate) descend(v int, r resource, span resources.Span, share, loss 
 		amount := r.of(o.sizes[v])
 		stride := max(int64(share*float64(amount)), step)
 		if tried := o.try(v, r.moved(o.vms[v], span, o.sizes[v], amount+direction*stride), loss); tried < loss {
-			// The way back is known to be worse.
+			// The other direction leads back to a worse size, so it counts as tried.
 			loss, failures = tried, 1
 			continue
 		}

@@ -36,13 +36,13 @@ type weekSearch struct {
 	Skipped int `json:"skipped,omitempty"`
 }
 
-// pays reports whether better parameters would soon be of use.
-func pays(g *guard.Guard, app tuner.App) bool {
+// tuningPays reports whether better parameters would soon be of use.
+func tuningPays(g *guard.Guard, app tuner.App) bool {
 	return !g.Seen.Passive && (g.Problem.Goal == tuner.Performance || slices.ContainsFunc(app.VMs, g.CanSave))
 }
 
-// scheduleSearch starts a search when there is something new to search for, and ends it when the application is not busy:
-// a quiet hour shows neither what a parameter saves nor where its limit is.
+// scheduleSearch starts a search when there is something new to search for, and ends it when the application is not
+// busy: a quiet hour shows neither what a parameter saves nor where its limit is.
 func (l *learning) scheduleSearch(g *guard.Guard, app tuner.App) {
 	const start, end = 0.9, 0.6
 	policy := app.SLO.ResponseTime
@@ -56,7 +56,7 @@ func (l *learning) scheduleSearch(g *guard.Guard, app tuner.App) {
 	collectable := g.Problem.Goal == tuner.Performance || slices.ContainsFunc(app.VMs, g.SavesAnyway)
 	fresh := policy != l.Week.Policy || collectable && math.Abs(math.Log(peak/l.Week.Load)) > newLoad
 	switch {
-	case !pays(g, app) || len(app.Parameters) == 0 || load < end*loads.Busy:
+	case !tuningPays(g, app) || len(app.Parameters) == 0 || load < end*loads.Busy:
 		l.Schedule.Calm = searchIntervals
 	case fresh && load >= start*loads.Busy && l.Week.Before == nil:
 		l.Week = weekSearch{Load: peak, Policy: policy, Before: maps.Clone(g.Seen.Config.Parameters[app.Name])}
@@ -83,7 +83,8 @@ func (l *learning) skipsModel(g *guard.Guard, app tuner.App) bool {
 		return true
 	}
 	l.Week.Skipped++
-	if l.Schedule.resting() && l.Schedule.Still == settledIntervals && l.Week.Before == nil && l.Week.Skipped < restingStride {
+	atRest := l.Schedule.resting() && l.Schedule.Still == settledIntervals && l.Week.Before == nil
+	if atRest && l.Week.Skipped < restingStride {
 		return true
 	}
 	l.Week.Skipped = 0
@@ -98,7 +99,7 @@ func (l *learning) followLoad(g *guard.Guard, app tuner.App, options Options) tu
 	coming := l.Forecast.Predict(max(app.Lead, 1))
 	doing := "at rest: "
 	if g.Suffers(app.Name) {
-		doing = "growing what is short: "
+		doing = "growing the VMs that are short of CPU or memory: "
 	}
 	return tuner.AppReport{
 		Summary: doing + guard.Describe(app.SLO, sample), Settled: l.Schedule.resting() && !g.Suffers(app.Name),
@@ -128,7 +129,8 @@ func (p *planner) adviseValues(pools *allocator, waits bool) {
 		return
 	}
 	fingerprint := p.fingerprint()
-	if p.past.Advice != nil && p.past.Advice.Basis.Fingerprint == fingerprint && (!p.missed || len(p.past.Advice.Values) > 0) {
+	last := p.past.Advice
+	if last != nil && last.Basis.Fingerprint == fingerprint && (!p.missed || len(last.Values) > 0) {
 		return
 	}
 	found := scoredValues{values: p.now.Values}
@@ -160,7 +162,7 @@ func adviseTrim(g *guard.Guard, app tuner.App, best guard.Plan) {
 		if g.WorthTrimming(p.VM, p.Memory(value)-p.Memory(lower), keptGain) {
 			best.Set(app.Name, p.Name, lower, fmt.Sprintf(
 				"response time is at %.0f%% of the SLO in the busiest hours, "+
-					"so it can give back one step of memory; the next waits for that to be measured",
+					"so this can give up some memory; a further cut waits until this one has been measured",
 				100*strain))
 		}
 	}

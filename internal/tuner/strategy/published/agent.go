@@ -67,7 +67,8 @@ func (a *agent) act(searching bool) bool {
 		a.Best, a.BestReward = values, a.reward
 	}
 	for i, ax := range a.axes {
-		ax.write(a.proposal.Best, a.Best[i], fmt.Sprintf("the best reward of this search, %.2f; now %s", a.BestReward, a.evidence))
+		reason := "the best configuration that this search has tried; now " + a.evidence
+		ax.write(a.proposal.Best, a.Best[i], reason)
 	}
 
 	if a.Left >= 0 && (searching && a.search() || !searching && a.learn()) {
@@ -79,7 +80,8 @@ func (a *agent) act(searching bool) bool {
 		return false
 	}
 	for i, ax := range a.axes {
-		ax.write(a.proposal.Next, a.Best[i], fmt.Sprintf("back to the best reward of this search, %.2f, from %s", a.BestReward, a.evidence))
+		reason := "back to the best configuration that this search has tried, from " + a.evidence
+		ax.write(a.proposal.Next, a.Best[i], reason)
 	}
 	return !slices.Equal(a.Best, values)
 }
@@ -114,7 +116,8 @@ func (a *agent) search() bool {
 		if !known {
 			for i, ax := range a.axes {
 				region := part(point[i], regions)
-				reason := fmt.Sprintf("Simplex tries the %s range; %s", [regions]string{"low", "medium", "high"}[region], a.evidence)
+				name := [regions]string{"low", "medium", "high"}[region]
+				reason := fmt.Sprintf("the search tries a value in the %s range; %s", name, a.evidence)
 				ax.write(a.proposal.Next, ax.median(region), reason)
 			}
 			return true

@@ -17,7 +17,8 @@ const (
 	levels = 4 * regions
 )
 
-// axis is one resource of a VM or one parameter, with the values that may be explored.
+// axis is one dimension of a search, which is one resource of a VM or one parameter, with the values that may be
+// explored.
 type axis struct {
 	Situation
 	knob  tuner.Knob
@@ -124,10 +125,13 @@ func (c *appSet) parameterAxes(app tuner.App) []axis {
 			continue
 		}
 		axes = append(axes, axis{
-			Situation: Situation{Kind: Parameter, Usage: g.Seen.Usage[p.VM], Bands: g.Problem.Bands, Missed: g.Verdict(app.Name) == tuner.Missed},
-			knob:      tuner.Knob{App: app.Name, Name: p.Name},
-			grid:      p.Range,
-			value:     g.Seen.Config.Parameters[app.Name][p.Name],
+			Situation: Situation{
+				Kind: Parameter, Usage: g.Seen.Usage[p.VM], Bands: g.Problem.Bands,
+				Missed: g.Verdict(app.Name) == tuner.Missed,
+			},
+			knob:  tuner.Knob{App: app.Name, Name: p.Name},
+			grid:  p.Range,
+			value: g.Seen.Config.Parameters[app.Name][p.Name],
 		})
 	}
 	return axes

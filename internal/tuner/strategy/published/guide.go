@@ -38,7 +38,9 @@ func UtilizationGuide(s Situation) Advice {
 	case CPU:
 		return Advice{NoDecrease: above(s.Usage.CPU, s.Bands.CPU), NoIncrease: below(s.Usage.CPU, s.Bands.CPU)}
 	case Memory:
-		return Advice{NoDecrease: above(s.Usage.Memory, s.Bands.Memory), NoIncrease: below(s.Usage.Memory, s.Bands.Memory)}
+		return Advice{
+			NoDecrease: above(s.Usage.Memory, s.Bands.Memory), NoIncrease: below(s.Usage.Memory, s.Bands.Memory),
+		}
 	default:
 		busy := above(s.Usage.CPU, s.Bands.CPU) && above(s.Usage.Memory, s.Bands.Memory)
 		return Advice{NoIncrease: busy, NoDecrease: s.Missed && !busy}

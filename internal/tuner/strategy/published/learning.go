@@ -93,7 +93,7 @@ func (a *agent) choose(i int, row *[actions]float64, random *rand.Rand) (action,
 		allowed = append(allowed, decrease)
 	}
 	if random.Float64() < a.options.Exploration {
-		return allowed[random.IntN(len(allowed))], "exploring a step"
+		return allowed[random.IntN(len(allowed))], "a random step, to learn its effect"
 	}
 	best, highest := keep, math.Inf(-1)
 	for _, act := range allowed {
@@ -101,5 +101,5 @@ func (a *agent) choose(i int, row *[actions]float64, random *rand.Rand) (action,
 			best, highest = act, row[act]
 		}
 	}
-	return best, "the step with the highest learnt value"
+	return best, "the step that has worked best so far"
 }

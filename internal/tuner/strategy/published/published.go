@@ -38,13 +38,13 @@ func (o Options) withDefaults() Options {
 }
 
 const (
-	// awaited is how many intervals a set waits for an application's sample before going on without it.
+	// awaited is how many intervals an appSet waits for an application's sample before going on without it.
 	awaited = 2
-	// mostAppsInSet bounds a set, because a simplex needs an interval for each of its dimensions.
+	// mostAppsInSet bounds an appSet, because a simplex needs an interval for each of its dimensions.
 	mostAppsInSet = 4
 )
 
-// Propose advances every set's loop by one interval.
+// Propose advances every appSet's loop by one interval.
 func Propose(g *guard.Guard, state *State, options Options) guard.Proposal {
 	state.begin(g.Problem, g.Seen)
 	proposal := g.Hold()
@@ -79,7 +79,9 @@ func followBands(g *guard.Guard, state *State, proposal guard.Proposal) {
 	banded := utilization.Propose(g, &state.Bands).Next
 	for _, vm := range g.Problem.VMs {
 		now, want := g.Seen.Config.VMs[vm.Name], banded.Config.VMs[vm.Name]
-		if slices.ContainsFunc(g.AppsOn(vm.Name), func(app tuner.App) bool { return g.Verdict(app.Name) != tuner.Met }) {
+		if slices.ContainsFunc(g.AppsOn(vm.Name), func(app tuner.App) bool {
+			return g.Verdict(app.Name) != tuner.Met
+		}) {
 			want = want.Max(now)
 		}
 		for _, plan := range []guard.Plan{proposal.Next, proposal.Best} {
@@ -110,7 +112,8 @@ func appSets(problem tuner.Problem, state *State, apps []tuner.App) [][]tuner.Ap
 	}
 	join := func(a, b int) {
 		if first, second := min(root(a), root(b)), max(root(a), root(b)); first != second {
-			sets[first], sets[second], parent[second] = append(sets[first], sets[second]...), nil, first
+			sets[first] = append(sets[first], sets[second]...)
+			sets[second], parent[second] = nil, first
 		}
 	}
 	owner := map[string]int{}

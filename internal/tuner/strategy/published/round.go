@@ -36,14 +36,14 @@ const (
 	shifted = 0.3
 )
 
-// round is one set's place in Algorithm 3.
+// round is one appSet's place in Algorithm 3.
 type round struct {
 	Phase phase `json:"phase,omitempty"`
 	// Turns has the agents at work in this phase: the VM agent under "", or one for each application.
 	Turns map[string]*turn `json:"turns,omitempty"`
 	// Streak counts the intervals in a row that met every SLO or, below zero, that did not.
 	Streak int `json:"streak,omitempty"`
-	// Load is what the set served when it became stable.
+	// Load is what the appSet served when it became stable.
 	Load float64 `json:"load,omitempty"`
 }
 
@@ -60,7 +60,7 @@ func (r *round) repeat(unmade map[tuner.Knob]bool) {
 	}
 }
 
-// appSet is applications whose VMs one agent tunes together.
+// appSet is a set of applications whose VMs one agent tunes together: what the paper calls a virtual cluster.
 type appSet struct {
 	guard    *guard.Guard
 	state    *State
@@ -137,7 +137,7 @@ func (c *appSet) work(r *round, rewards map[string]float64) (busy bool) {
 			a.undoing = a.undoing || c.guard.Undoing(app.Name)
 			samples = append(samples, guard.Describe(app.SLO, c.guard.Seen.Apps[app.Name]))
 		}
-		a.evidence = fmt.Sprintf("reward %.2f with %s", a.reward, strings.Join(samples, "; "))
+		a.evidence = strings.Join(samples, "; ")
 		busy = a.act(searching) || busy
 		turns[name] = a.turn
 	}

@@ -12,7 +12,7 @@ import (
 type State struct {
 	// Interval seeds the random draws, so it only has to rise.
 	Interval int `json:"interval,omitempty"`
-	// Rounds is keyed by the first application of each set.
+	// Rounds is keyed by the first application of each appSet.
 	Rounds tuner.ByName[round]     `json:"rounds,omitempty"`
 	Apps   tuner.ByName[appRecord] `json:"apps,omitempty"`
 	// Values has a table for each axis.
@@ -25,13 +25,13 @@ type appRecord struct {
 	Healthy float64 `json:"healthy,omitempty"`
 	// Quiet counts the intervals in a row without a measurement.
 	Quiet int `json:"quiet,omitempty"`
-	// With names the other applications of its last set.
+	// With names the other applications of its last appSet.
 	With []string `json:"with,omitempty"`
-	// Apart counts down the intervals for which it is not put in a set with those that only share a pool with it.
+	// Apart counts down the intervals for which it is not put in an appSet with those that only share a pool with it.
 	Apart int `json:"apart,omitempty"`
 }
 
-// Part is what is remembered of some VMs and applications. A set's round goes with its first application.
+// Part is what is remembered of some VMs and applications. An appSet's round goes with its first application.
 func (s *State) Part(vms, apps []string) State {
 	part := State{Rounds: tuner.Pick(s.Rounds, apps), Apps: tuner.Pick(s.Apps, apps), Bands: tuner.Pick(s.Bands, vms)}
 	if len(part.Apps) > 0 {
@@ -66,7 +66,7 @@ func (s *State) begin(problem tuner.Problem, seen tuner.Observation) {
 	}
 	absent := func(name string) bool { return apps[name].Name == "" }
 	for _, app := range problem.Apps {
-		// A search starts again whenever its set changes, so one whose members come and go would never end.
+		// A search starts again whenever its appSet changes, so one whose members come and go would never end.
 		const apart = 200
 		past := s.Apps.Recall(app.Name)
 		past.Apart = max(past.Apart-1, 0)
@@ -84,7 +84,7 @@ func (s *State) begin(problem tuner.Problem, seen tuner.Observation) {
 	})
 }
 
-// roundOf notes who is in a set, and returns its round.
+// roundOf notes who is in an appSet, and returns its round.
 func (s *State) roundOf(apps []tuner.App) *round {
 	for i, app := range apps {
 		past := s.Apps.Recall(app.Name)

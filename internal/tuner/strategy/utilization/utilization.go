@@ -63,7 +63,8 @@ func Propose(g *guard.Guard, state *State) guard.Proposal {
 			past.CPU.Below, past.Memory.Below = 0, 0
 		}
 		cpu, cpuReason := past.CPU.follow("CPU", usage.CPU, size.CPU, vm.CPU, g.Problem.Bands.CPU)
-		memory, memoryReason := past.Memory.follow("memory", usage.Memory, size.Memory, vm.Memory, g.Problem.Bands.Memory)
+		memory, memoryReason := past.Memory.follow("memory", usage.Memory, size.Memory, vm.Memory,
+			g.Problem.Bands.Memory)
 		reason := strings.Trim(cpuReason+"; "+memoryReason, "; ")
 		proposal.Next.Resize(vm.Name, resources.Size{CPU: cpu, Memory: memory}, reason)
 		proposal.Best.Resize(vm.Name, resources.Size{CPU: cpu, Memory: memory}, reason)
@@ -78,7 +79,9 @@ func Propose(g *guard.Guard, state *State) guard.Proposal {
 	return proposal
 }
 
-func (t *trend) follow(resource string, share *float64, size int64, grid resources.Range, band tuner.Band) (int64, string) {
+func (t *trend) follow(
+	resource string, share *float64, size int64, grid resources.Range, band tuner.Band,
+) (int64, string) {
 	if share == nil {
 		return size, ""
 	}
