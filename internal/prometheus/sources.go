@@ -24,10 +24,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-const (
-	defaultTimeout = 15 * time.Second
-	maxAnswerBytes = 1 << 20
-)
+const defaultTimeout = 15 * time.Second
 
 // Sources are the Prometheus servers that the administrator has named.
 type Sources map[string]*Source
@@ -166,24 +163,4 @@ func baseAddress(text string) (string, error) {
 	parameters.Set("partial_response", "false")
 	address.RawQuery = parameters.Encode()
 	return address.String(), nil
-}
-
-// sizeLimit bounds the answers that the client reads into memory.
-type sizeLimit struct{ next http.RoundTripper }
-
-func (l sizeLimit) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := l.next.RoundTrip(request)
-	if err != nil {
-		return nil, err
-	}
-	if response.StatusCode == http.StatusOK {
-		response.Body = http.MaxBytesReader(nil, response.Body, maxAnswerBytes)
-	} else {
-		// An error page is cut short, as its status says more than its size.
-		response.Body = struct {
-			io.Reader
-			io.Closer
-		}{io.LimitReader(response.Body, maxAnswerBytes), response.Body}
-	}
-	return response, nil
 }
