@@ -17,11 +17,7 @@ import (
 	"cotuner.io/cotuner/api/v1alpha1"
 )
 
-const (
-	dialTimeout = 5 * time.Second
-	// maxReplyBytes leaves room for the JMX proxy's dump of a few hundred contexts.
-	maxReplyBytes = 4 << 20
-)
+const dialTimeout = 5 * time.Second
 
 var errLocalAddress = errors.New("loopback, link-local and metadata addresses are refused; use the VM's address")
 

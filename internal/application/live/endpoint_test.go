@@ -104,7 +104,7 @@ func TestAnEndlessReplyIsCutOff(t *testing.T) {
 			_, err = w.Write(make([]byte, 1<<16))
 		}
 	})
-	wantError(t, readError(t, localRoute(t, v1alpha1.LiveRoute{HTTP: server}, login)), nil, "more than 4 MiB")
+	wantError(t, readError(t, localRoute(t, v1alpha1.LiveRoute{HTTP: server}, login)), nil, "more than 256 KiB")
 }
 
 func TestTLSWithATokenLeavesNoConnection(t *testing.T) {

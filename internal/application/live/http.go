@@ -10,6 +10,13 @@ import (
 	"net/url"
 )
 
+const (
+	// maxHeldBytes is the most that is kept in memory of one reply. Every pass may be waiting on a server at once.
+	maxHeldBytes = 256 << 10
+	// maxStreamedBytes leaves room for the JMX proxy's dump of a few hundred contexts, which is read line by line.
+	maxStreamedBytes = 4 << 20
+)
+
 // httpClient calls one URL.
 type httpClient struct {
 	endpoint
@@ -62,7 +69,22 @@ func statusOf(err error) int {
 	return status.code
 }
 
+// do returns the body of a short reply.
 func (c httpClient) do(ctx context.Context, r httpRequest) ([]byte, error) {
+	reply, err := c.open(ctx, r, maxHeldBytes)
+	if err != nil {
+		return nil, err
+	}
+	defer reply.Close()
+	body, err := io.ReadAll(reply)
+	if err != nil {
+		return nil, c.explainBody(err)
+	}
+	return body, nil
+}
+
+// open returns the body of a reply, which fails after limit bytes. The caller closes it.
+func (c httpClient) open(ctx context.Context, r httpRequest, limit int64) (io.ReadCloser, error) {
 	target := c.url
 	target.RawQuery = r.query.Encode()
 	request, err := http.NewRequestWithContext(ctx, r.method, target.String(), bytes.NewReader(r.body))
@@ -82,22 +104,22 @@ func (c httpClient) do(ctx context.Context, r httpRequest) ([]byte, error) {
 	if err != nil {
 		return nil, c.explain(err)
 	}
+	if response.StatusCode == http.StatusOK || response.StatusCode == http.StatusNoContent {
+		return http.MaxBytesReader(nil, response.Body, limit), nil
+	}
 	defer response.Body.Close()
-	switch response.StatusCode {
-	case http.StatusOK, http.StatusNoContent:
-	case http.StatusUnauthorized:
+	if response.StatusCode == http.StatusUnauthorized {
 		return nil, fmt.Errorf("%w: %s answered HTTP 401; correct the route's Secret", ErrUnauthorized, &c.url)
-	default:
-		return nil, statusError{url: c.url.String(), code: response.StatusCode}
 	}
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes+1))
-	if err != nil {
-		return nil, c.explain(err)
+	return nil, statusError{url: c.url.String(), code: response.StatusCode}
+}
+
+// explainBody rewords a failure to read a reply's body.
+func (c httpClient) explainBody(err error) error {
+	if overflow, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return fmt.Errorf("%s answered with more than %d KiB; check the route's path", &c.url, overflow.Limit>>10)
 	}
-	if len(body) > maxReplyBytes {
-		return nil, fmt.Errorf("%s answered with more than %d MiB; check the route's path", &c.url, maxReplyBytes>>20)
-	}
-	return body, nil
+	return c.explain(err)
 }
 
 func (c httpClient) close() { c.transport.CloseIdleConnections() }

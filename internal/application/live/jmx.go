@@ -50,6 +50,11 @@ type jmx interface {
 	close()
 }
 
+// maxMBeans is how many MBeans one query may match.
+const maxMBeans = 1000
+
+var errTooManyMBeans = errors.New("too many MBeans match; narrow live.mbean.name")
+
 type mbean struct {
 	name       objectName
 	attributes map[string]string

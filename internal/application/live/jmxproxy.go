@@ -1,11 +1,12 @@
 package live
 
 import (
-	"bytes"
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"slices"
@@ -42,41 +43,74 @@ func (p tomcatProtocol) route(to endpoint) (Route, error) {
 // jmxProxy is the JMX proxy of Tomcat's manager application. It takes only GET, and reports failures with HTTP 200.
 type jmxProxy struct{ httpClient }
 
-func (p jmxProxy) call(ctx context.Context, query url.Values) (body []byte, ok bool, err error) {
-	body, err = p.do(ctx, httpRequest{method: http.MethodGet, query: query})
-	ok = bytes.HasPrefix(body, []byte("OK - "))
-	if err == nil && !ok && !bytes.HasPrefix(body, []byte("Error - ")) {
-		err = fmt.Errorf("%s is not Tomcat's JMX proxy; check live.tomcat.port and path", &p.url)
+// call reports whether the proxy answered OK, and returns the MBeans that the answer lists.
+func (p jmxProxy) call(ctx context.Context, query url.Values, attributes []string) ([]mbean, bool, error) {
+	body, err := p.open(ctx, httpRequest{method: http.MethodGet, query: query}, maxStreamedBytes)
+	if err != nil {
+		return nil, false, err
 	}
-	return body, ok, err
+	defer body.Close()
+	reply := bufio.NewReaderSize(body, maxLineBytes)
+	verdict, err := readLine(reply)
+	switch {
+	case err != nil && !errors.Is(err, io.EOF):
+		return nil, false, p.explainBody(err)
+	case strings.HasPrefix(verdict, "Error - "):
+		return nil, false, nil
+	case !strings.HasPrefix(verdict, "OK - "):
+		return nil, false, fmt.Errorf("%s is not Tomcat's JMX proxy; check live.tomcat.port and path", &p.url)
+	}
+	beans, err := parseDump(reply, attributes)
+	if err != nil && !errors.Is(err, errTooManyMBeans) {
+		err = p.explainBody(err)
+	}
+	return beans, true, err
 }
 
 func (p jmxProxy) query(ctx context.Context, pattern objectName, attributes ...string) ([]mbean, error) {
-	body, ok, err := p.call(ctx, url.Values{"qry": {string(pattern)}})
-	if err != nil {
-		return nil, err
-	}
-	if !ok {
+	beans, ok, err := p.call(ctx, url.Values{"qry": {string(pattern)}}, attributes)
+	if err == nil && !ok {
 		return nil, fmt.Errorf("the JMX proxy does not take %s as an MBean's name; check live.mbean.name", pattern)
 	}
-	return parseDump(string(body), attributes), nil
+	return beans, err
+}
+
+// maxLineBytes is more than an MBean's name or a setting's value takes.
+const maxLineBytes = 4 << 10
+
+// readLine returns a line without its ending, cut to the size of the reader's buffer.
+func readLine(from *bufio.Reader) (string, error) {
+	start, err := from.ReadSlice('\n')
+	line := strings.TrimRight(string(start), "\r\n")
+	for errors.Is(err, bufio.ErrBufferFull) {
+		_, err = from.ReadSlice('\n')
+	}
+	return line, err
 }
 
 // parseDump reads blocks of "attribute: value" lines that each open with "Name: " after an empty line.
-func parseDump(dump string, attributes []string) []mbean {
+func parseDump(dump *bufio.Reader, attributes []string) ([]mbean, error) {
 	var beans []mbean
 	afterEmptyLine := false
-	for line := range strings.Lines(dump) {
-		line = strings.TrimRight(line, "\r\n")
+	for held := 0; held <= maxHeldBytes && len(beans) <= maxMBeans; {
+		line, err := readLine(dump)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return nil, err
+		}
 		key, value, _ := strings.Cut(line, ": ")
 		if key == "Name" && afterEmptyLine {
 			beans = append(beans, mbean{name: objectName(value), attributes: map[string]string{}})
+			held += len(line)
 		} else if len(beans) > 0 && slices.Contains(attributes, key) {
 			beans[len(beans)-1].attributes[key] = value
+			held += len(line)
+		}
+		if err != nil {
+			return sortedByName(beans), nil
 		}
 		afterEmptyLine = line == ""
 	}
-	return sortedByName(beans)
+	return nil, errTooManyMBeans
 }
 
 func sortedByName(beans []mbean) []mbean {
@@ -85,7 +119,7 @@ func sortedByName(beans []mbean) []mbean {
 }
 
 func (p jmxProxy) set(ctx context.Context, name objectName, attribute, value string) error {
-	_, ok, err := p.call(ctx, url.Values{"set": {string(name)}, "att": {attribute}, "val": {value}})
+	_, ok, err := p.call(ctx, url.Values{"set": {string(name)}, "att": {attribute}, "val": {value}}, nil)
 	if err == nil && !ok {
 		return errRefused(name, attribute, value)
 	}

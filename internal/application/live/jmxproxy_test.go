@@ -1,6 +1,7 @@
 package live
 
 import (
+	"bufio"
 	"strings"
 	"testing"
 
@@ -16,7 +17,7 @@ func TestParseDump(t *testing.T) {
 		{name: `Catalina:type=ThreadPool,name="a,b=c"`, attributes: map[string]string{"size": "1"}},
 		{name: "java.lang:type=MemoryPool,name=Old", attributes: map[string]string{"size": "2"}},
 	}
-	got := parseDump(dump, []string{"size"})
+	got := must(parseDump(bufio.NewReader(strings.NewReader(dump)), []string{"size"}))(t)
 	if diff := cmp.Diff(want, got, cmp.AllowUnexported(mbean{})); diff != "" {
 		t.Fatal(diff)
 	}
@@ -28,7 +29,8 @@ func TestParseDump(t *testing.T) {
 func FuzzParseDump(f *testing.F) {
 	f.Add(dump)
 	f.Fuzz(func(t *testing.T, text string) {
-		for _, bean := range parseDump(text, []string{"size"}) {
+		beans, _ := parseDump(bufio.NewReader(strings.NewReader(text)), []string{"size"})
+		for _, bean := range beans {
 			if !strings.Contains(text, string(bean.name)) || !strings.Contains(text, bean.name.property("name")) || len(bean.attributes) > 1 {
 				t.Errorf("%+v is not in the dump", bean)
 			}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
+	"sync"
 
 	"cotuner.io/cotuner/api/v1alpha1"
 )
@@ -79,30 +80,50 @@ func (j jolokia) query(ctx context.Context, pattern objectName, attributes ...st
 		return nil, fmt.Errorf("the Jolokia agent cannot read %s (status %d); check live.mbean", pattern, reply.Status)
 	}
 
-	var byName map[objectName]map[string]json.RawMessage
-	if pattern.isPattern() {
-		err = json.Unmarshal(reply.Value, &byName)
-	} else {
-		var values map[string]json.RawMessage
-		err = json.Unmarshal(reply.Value, &values)
-		byName = map[objectName]map[string]json.RawMessage{pattern: values}
-	}
-	if err != nil {
+	// Decoding can take forty times the reply's size, so it is done for one reply at a time.
+	decoding.Lock()
+	defer decoding.Unlock()
+	byName := map[objectName]json.RawMessage{}
+	if !pattern.isPattern() {
+		byName[pattern] = reply.Value
+	} else if json.Unmarshal(reply.Value, &byName) != nil {
 		return nil, j.errNotJolokia()
 	}
+	if len(byName) > maxMBeans {
+		return nil, errTooManyMBeans
+	}
 	var beans []mbean
-	for name, values := range byName {
-		bean := mbean{name: name, attributes: map[string]string{}}
-		for attribute, raw := range values {
-			var text string
-			if json.Unmarshal(raw, &text) != nil {
-				text = string(raw) // a number or a boolean
-			}
-			bean.attributes[attribute] = text
+	for name, raw := range byName {
+		values, err := pickAttributes(raw, attributes)
+		if err != nil || len(name) > maxLineBytes {
+			return nil, j.errNotJolokia()
 		}
-		beans = append(beans, bean)
+		beans = append(beans, mbean{name: name, attributes: values})
 	}
 	return sortedByName(beans), nil
+}
+
+var decoding sync.Mutex
+
+// pickAttributes returns the text of those of the attributes that a JSON object has.
+func pickAttributes(object json.RawMessage, attributes []string) (map[string]string, error) {
+	var all map[string]json.RawMessage
+	if err := json.Unmarshal(object, &all); err != nil {
+		return nil, err
+	}
+	picked := map[string]string{}
+	for _, attribute := range attributes {
+		raw, found := all[attribute]
+		if !found {
+			continue
+		}
+		var text string
+		if json.Unmarshal(raw, &text) != nil {
+			text = string(raw) // a number or a boolean
+		}
+		picked[attribute] = text
+	}
+	return picked, nil
 }
 
 // set ignores the reply's value, which is the previous one.

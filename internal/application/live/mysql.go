@@ -6,7 +6,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"regexp"
 	"slices"
@@ -98,7 +97,7 @@ func mysqlRoute(to endpoint, procedure string, variables []string) route {
 		if err != nil {
 			return nil, err
 		}
-		return limitedConn{Conn: conn, replies: io.LimitReader(conn, maxReplyBytes)}, nil
+		return limitMySQL(conn, to.tls != nil), nil
 	}
 
 	return func(context.Context) (session, error) {
@@ -112,13 +111,6 @@ func mysqlRoute(to endpoint, procedure string, variables []string) route {
 		return mysqlSession{endpoint: to, db: db, procedure: procedure, variables: variables}, nil
 	}
 }
-
-type limitedConn struct {
-	net.Conn
-	replies io.Reader
-}
-
-func (c limitedConn) Read(p []byte) (int, error) { return c.replies.Read(p) }
 
 func (s mysqlSession) targets() []string { return s.variables }
 

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,6 +45,9 @@ type connector struct {
 	port                   string
 }
 
+// maxConnectors bounds the pairs of Connectors and thread pools, which grow with the square of a reply.
+const maxConnectors = 100
+
 func namesTomcatPool(name objectName) bool {
 	return name == "" || slices.Contains([]string{"Connector", "ThreadPool", "Executor"}, name.property("type"))
 }
@@ -59,17 +63,22 @@ func listConnectors(ctx context.Context, server jmx) ([]connector, error) {
 	}
 	var connectors []connector
 	for _, bean := range beans {
+		// A Connector that uses an Executor answers OK to a new maxThreads and ignores it.
+		var executor objectName
+		if name := bean.attributes[executorName]; name != "Internal" {
+			executor = objectName(bean.name.domain() + ":type=Executor,name=" + name)
+		}
 		for _, threadPool := range threadPools {
 			port := bean.attributes[localPort]
 			if threadPool.name.domain() != bean.name.domain() || threadPool.attributes[localPort] != port {
 				continue
 			}
-			c := connector{name: bean.name, threadPool: threadPool.name, pool: threadPool.name, port: port}
-			// A Connector that uses an Executor answers OK to a new maxThreads and ignores it.
-			if executor := bean.attributes[executorName]; executor != "Internal" {
-				c.pool = objectName(bean.name.domain() + ":type=Executor,name=" + executor)
-			}
+			c := connector{name: bean.name, threadPool: threadPool.name, port: port}
+			c.pool = cmp.Or(executor, threadPool.name)
 			connectors = append(connectors, c)
+			if len(connectors) > maxConnectors {
+				return nil, fmt.Errorf("the server shows more than %d Connectors; check the route's port", maxConnectors)
+			}
 		}
 	}
 	if len(connectors) == 0 {
@@ -100,15 +109,18 @@ func findPools(ctx context.Context, server jmx, own manager, selector objectName
 	switch {
 	case !managed && own.path != "":
 		return nil, fmt.Errorf("no Connector listens on port %s, so the manager's cannot be told from the application's; "+
-			"set live.mbean.name to one of %s", own.port, strings.Join(pools, " and "))
+			"set live.mbean.name to one of %s", own.port, someOf(pools))
 	case len(pools) == 0:
 		return nil, errors.New("the only thread pool also serves the manager, whose calls would queue behind users; " +
 			"give the manager a Connector of its own, with no executor")
 	case len(pools) > 1 && selector == "":
-		return nil, fmt.Errorf("there are several thread pools; set live.mbean.name to one of %s", strings.Join(pools, " and "))
+		return nil, fmt.Errorf("there are several thread pools; set live.mbean.name to one of %s", someOf(pools))
 	}
 	return pools, nil
 }
+
+// someOf names the first few pools, to keep a message short.
+func someOf(pools []string) string { return strings.Join(pools[:min(len(pools), 5)], " and ") }
 
 func selectPools(ctx context.Context, server jmx, connectors []connector, selector objectName) ([]string, error) {
 	var selected []string
