@@ -2,12 +2,16 @@ package application
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -37,21 +41,41 @@ func (s Stored) Has(value int64) bool { return s.Value != nil && *s.Value == val
 
 // ReadFile reads a parameter's stored value.
 func (s *Session) ReadFile(ctx context.Context, p parameter.Parameter) Stored {
-	configMap, problem := s.configMap(ctx, p.File)
-	if problem != nil {
-		return Stored{Fault: problem}
+	var stored Stored
+	err := inLane(ctx, s.Namespace, func(heavy bool) error {
+		configMap, problem := s.configMap(ctx, p.File)
+		if problem != nil {
+			return problem
+		}
+		text := configMap.Data[p.File.Key]
+		readings, err := readAll(text, p.File.Locators, heavy)
+		if err != nil {
+			return err
+		}
+		s.remember(p.File, stateOf(p, text, readings))
+		stored = interpret(p, configMap, readings)
+		return nil
+	})
+	if known, isFault := errors.AsType[*fault.Fault](err); isFault {
+		return Stored{Fault: known}
 	}
+	if err != nil {
+		return Stored{Fault: fault.From(err, "ConfigMapUnreadable").About(p.File.String())}
+	}
+	return stored
+}
+
+func interpret(p parameter.Parameter, configMap *corev1.ConfigMap, readings []reading) Stored {
 	stored := Stored{Shared: gitops.Inspect("", "ConfigMap", configMap, gitops.Field{"data", p.File.Key})}
-	for i, locator := range p.File.Locators {
-		text, err := configfile.Read(configMap.Data[p.File.Key], locator)
-		if configfile.Absent(err) && p.File.AddIfMissing {
+	for i, found := range readings {
+		if configfile.Absent(found.err) && p.File.AddIfMissing {
 			stored.Uneven = true
 			continue
 		}
-		if err != nil {
-			return Stored{Fault: fileFault(p.File, err)}
+		if found.err != nil {
+			return Stored{Fault: fileFault(p.File, found.err)}
 		}
-		value, err := p.Scale.Parse(text)
+		value, err := p.Scale.Parse(found.value)
 		switch {
 		case err != nil:
 			return Stored{Fault: fault.From(err, "ValueUnreadable").About(p.File.String())}
@@ -65,53 +89,104 @@ func (s *Session) ReadFile(ctx context.Context, p parameter.Parameter) Stored {
 		stored.Fault = fault.From(err, "MinTooLow").About(p.File.String())
 	}
 	if ptr.Deref(configMap.Immutable, false) {
-		stored.Fault = fault.New("ConfigMapImmutable", "ConfigMap %s is immutable; create it without immutable: true, or name another", p.File.ConfigMap)
+		stored.Fault = fault.New("ConfigMapImmutable",
+			"ConfigMap %s is immutable; create it without immutable: true, or name another", p.File.ConfigMap)
 	}
 	return stored
 }
 
-// WriteFile stores a value. It fails if the ConfigMap has changed since the session read it.
+var errChanged = errors.New("someone else changed the setting after it was read")
+
+// writeAttempts is how often a write starts again because the ConfigMap was written to meanwhile.
+const writeAttempts = 10
+
+// WriteFile stores a value. It fails with a conflict if the setting has changed since the session read it.
+// Changes elsewhere in the ConfigMap are kept.
 func (s *Session) WriteFile(ctx context.Context, p parameter.Parameter, value int64) error {
-	before, problem := s.configMap(ctx, p.File)
+	overtaken := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
+	err := retry.OnError(wait.Backoff{Steps: writeAttempts}, overtaken, func() error {
+		return inLane(ctx, s.Namespace, func(heavy bool) error { return s.write(ctx, p, value, heavy) })
+	})
+	if errors.Is(err, errChanged) {
+		err = apierrors.NewConflict(corev1.Resource("configmaps"), p.File.ConfigMap, err)
+	}
+	if _, isFault := errors.AsType[*fault.Fault](err); isFault || err == nil {
+		return err
+	}
+	return fmt.Errorf("writing %s: %w", p.File, err)
+}
+
+// write edits the ConfigMap as it is now.
+func (s *Session) write(ctx context.Context, p parameter.Parameter, value int64, heavy bool) error {
+	s.configMaps.forget(p.File.ConfigMap)
+	configMap, problem := s.configMap(ctx, p.File)
+	s.configMaps.forget(p.File.ConfigMap)
 	if problem != nil {
 		return problem
 	}
-	text := before.Data[p.File.Key]
-	for _, locator := range p.File.Locators {
-		old, err := configfile.Read(text, locator)
-		if configfile.Absent(err) && p.File.AddIfMissing {
-			text, err = configfile.Add(text, locator, p.Scale.Bare(value))
-		} else {
-			text, err = configfile.Write(text, locator, p.Scale.Spell(value, old))
-		}
-		if err != nil {
-			return fileFault(p.File, err)
-		}
+	text := configMap.Data[p.File.Key]
+	if configfile.Heavy(text, p.File.Locators[0].Format) && !heavy {
+		return errHeavy
 	}
-
-	after := before.DeepCopy()
-	if after.Data == nil {
-		after.Data = map[string]string{}
-	}
-	after.Data[p.File.Key] = text
-	var err error
-	if before.ResourceVersion == "" {
-		// It gets no owner: the application may go on reading it after the policy is deleted.
-		err = s.Client.Create(ctx, after)
-	} else {
-		err = s.Client.Patch(ctx, after, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
-	}
+	readings, err := readAll(text, p.File.Locators, heavy)
 	if err != nil {
-		return fmt.Errorf("writing %s: %w", p.File, err)
+		return err
 	}
-	if s.configMaps != nil {
-		s.configMaps[after.Name] = after
+	if known, read := s.read[placeOf(p.File)]; read && known != stateOf(p, text, readings) {
+		return errChanged
 	}
+	text, err = edit(text, p, readings, value)
+	if err != nil {
+		return fileFault(p.File, err)
+	}
+	readings, err = readAll(text, p.File.Locators, heavy)
+	if err != nil {
+		return err
+	}
+	if err := s.save(ctx, configMap, p.File.Key, text); err != nil {
+		return err
+	}
+	s.remember(p.File, stateOf(p, text, readings))
 	return nil
 }
 
+func edit(text string, p parameter.Parameter, readings []reading, value int64) (string, error) {
+	for i, locator := range p.File.Locators {
+		var err error
+		if configfile.Absent(readings[i].err) && p.File.AddIfMissing {
+			text, err = configfile.Add(text, locator, p.Scale.Bare(value))
+		} else {
+			text, err = configfile.Write(text, locator, p.Scale.Spell(value, readings[i].value))
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+	return text, nil
+}
+
+// save sets one key, unless the ConfigMap has changed since it was fetched.
+func (s *Session) save(ctx context.Context, configMap *corev1.ConfigMap, key, text string) error {
+	if configMap.Data == nil {
+		configMap.Data = map[string]string{}
+	}
+	configMap.Data[key] = text
+	if configMap.ResourceVersion == "" {
+		// It gets no owner: the application may go on reading it after the policy is deleted.
+		return s.Client.Create(ctx, configMap)
+	}
+	patch, err := json.Marshal(map[string]map[string]string{
+		"metadata": {"resourceVersion": configMap.ResourceVersion},
+		"data":     {key: text},
+	})
+	if err != nil {
+		return err
+	}
+	return s.Client.Patch(ctx, configMap, client.RawPatch(types.MergePatchType, patch))
+}
+
 func (s *Session) configMap(ctx context.Context, file parameter.File) (*corev1.ConfigMap, *fault.Fault) {
-	configMap, err := get(ctx, s, &s.configMaps, file.ConfigMap)
+	configMap, err := s.configMaps.get(ctx, s, file.ConfigMap, &corev1.ConfigMap{})
 	switch {
 	case apierrors.IsNotFound(err) && file.Own:
 		return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: file.ConfigMap}}, nil

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/application/live"
 	"cotuner.io/cotuner/internal/fault"
@@ -16,8 +14,6 @@ import (
 	"cotuner.io/cotuner/internal/policy/parameter"
 	"cotuner.io/cotuner/internal/prometheus"
 )
-
-// +kubebuilder:rbac:groups="",resources=secrets,verbs=get
 
 // Running is a parameter as one server has it.
 type Running struct {
@@ -106,30 +102,4 @@ func refusedLogin(machine platform.Machine, port int32, secret string) *fault.Fa
 	}
 	return fault.New(fault.Unauthorized, "port %d of %s refused the login in Secret %s; correct it or the account's rights. "+
 		"It is tried again once the Secret or the AppTuning is edited", port, machine.Name, secret)
-}
-
-// credentials returns a Secret's contents and version, or nothing for no name.
-func (s *Session) credentials(ctx context.Context, name string) (live.Credentials, string, *fault.Fault) {
-	if name == "" {
-		return live.Credentials{}, "", nil
-	}
-	secret, err := get(ctx, s, &s.secrets, name)
-	switch {
-	case apierrors.IsNotFound(err):
-		return live.Credentials{}, "", fault.New("SecretNotFound", "Secret %s does not exist in namespace %s; create it with the label %s=true",
-			name, s.Namespace, v1alpha1.CredentialsLabel)
-	case err != nil:
-		return live.Credentials{}, "", fault.From(err, "SecretUnreadable")
-	case secret.Labels[v1alpha1.CredentialsLabel] != "true":
-		return live.Credentials{}, "", fault.New("SecretNotShared", "Secret %[1]s has not opted in; run kubectl -n %[2]s label secret %[1]s %[3]s=true",
-			name, s.Namespace, v1alpha1.CredentialsLabel)
-	}
-	credentials := live.Credentials{
-		Username: string(secret.Data["username"]), Password: string(secret.Data["password"]),
-		Token: string(secret.Data["token"]), CA: secret.Data["ca.crt"],
-	}
-	if credentials.Username == "" && credentials.Token == "" && credentials.CA == nil {
-		return live.Credentials{}, "", fault.New("SecretUnreadable", "Secret %s needs the keys username and password, or token", name)
-	}
-	return credentials, secret.ResourceVersion, nil
 }

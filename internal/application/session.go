@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"cotuner.io/cotuner/internal/application/live"
+	"cotuner.io/cotuner/internal/policy/parameter"
 	"cotuner.io/cotuner/internal/prometheus"
 )
 
@@ -29,25 +30,54 @@ type Session struct {
 	// Lockouts holds the refused logins. The caller keeps it between sessions.
 	Lockouts map[string]string
 
-	configMaps map[string]*corev1.ConfigMap
-	secrets    map[string]*corev1.Secret
+	// read holds the state in which each setting was last read or written, by its place.
+	read       map[digest]settingState
+	configMaps smallObjects[*corev1.ConfigMap]
+	secrets    smallObjects[*corev1.Secret]
 }
 
-// get reads an object of the session's namespace once.
-func get[T any, P interface {
-	*T
+func (s *Session) remember(file parameter.File, state settingState) {
+	if s.read == nil {
+		s.read = map[digest]settingState{}
+	}
+	s.read[placeOf(file)] = state
+}
+
+// maxKeptBytes is how much a session keeps of ConfigMaps, and of Secrets, to spare asking for them again.
+const maxKeptBytes = 16 << 10
+
+type sizedObject interface {
 	client.Object
-}](ctx context.Context, s *Session, known *map[string]P, name string) (P, error) {
-	if object, found := (*known)[name]; found {
-		return object, nil
+	Size() int
+}
+
+// smallObjects keeps objects of one kind by name, as long as they fit into maxKeptBytes.
+type smallObjects[T sizedObject] struct {
+	byName map[string]T
+	bytes  int
+}
+
+// get returns the object that is kept, or else reads it into empty.
+func (o *smallObjects[T]) get(ctx context.Context, s *Session, name string, empty T) (T, error) {
+	if kept, found := o.byName[name]; found {
+		return kept, nil
 	}
-	object := P(new(T))
-	if err := s.Client.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: name}, object); err != nil {
-		return nil, err
+	if err := s.Client.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: name}, empty); err != nil {
+		return empty, err
 	}
-	if *known == nil {
-		*known = map[string]P{}
+	if size := empty.Size(); o.bytes+size <= maxKeptBytes {
+		if o.byName == nil {
+			o.byName = map[string]T{}
+		}
+		o.byName[name] = empty
+		o.bytes += size
 	}
-	(*known)[name] = object
-	return object, nil
+	return empty, nil
+}
+
+func (o *smallObjects[T]) forget(name string) {
+	if kept, found := o.byName[name]; found {
+		o.bytes -= kept.Size()
+		delete(o.byName, name)
+	}
 }

@@ -33,9 +33,6 @@ var (
 )
 
 const (
-	// maxTextBytes is the most that a ConfigMap holds.
-	maxTextBytes  = 1 << 20
-	maxPathBytes  = 1024
 	byteOrderMark = "\ufeff"
 	placeholder   = "${"
 )
@@ -157,8 +154,6 @@ func (l Locator) checkValue(value string) error {
 	}
 	return nil
 }
-
-var errTooLarge = fmt.Errorf("%w: it exceeds the 1 MiB that a ConfigMap holds", ErrMalformed)
 
 func locate(e editor, text string) (site, error) {
 	if len(text) > maxTextBytes {

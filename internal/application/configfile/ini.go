@@ -38,11 +38,9 @@ func newINIKey(key, section string) (editor, error) {
 	return iniKey{key, section, serverGroup.MatchString(section)}, nil
 }
 
-func scanINI(text string) ([]iniLine, error) {
-	var (
-		scanned []iniLine
-		group   string
-	)
+// scanINI visits the lines in order.
+func scanINI(text string, visit func(iniLine)) error {
+	group := ""
 	for line := range lines(text) {
 		content := line.trim(text).of(text)
 		switch {
@@ -50,21 +48,21 @@ func scanINI(text string) ([]iniLine, error) {
 		case content[0] == '[':
 			name, _, closed := strings.Cut(content[1:], "]")
 			if !closed {
-				return nil, fmt.Errorf("%w: the group header on %s lacks its ]", ErrMalformed, lineNames(text, line.start))
+				return fmt.Errorf("%w: the group header on %s lacks its ]", ErrMalformed, lineNames(text, line.start))
 			}
 			// MariaDB ignores [ mysqld], but reads [mysqld ].
 			group = strings.TrimRight(name, " \t")
-			scanned = append(scanned, iniLine{span: line, group: group, header: true})
+			visit(iniLine{span: line, group: group, header: true})
 		default:
 			key := strings.TrimLeft(content, "#; \t")
 			commented := len(key) < len(content)
 			if n := strings.IndexAny(key, "=#;"); n >= 0 {
 				key = key[:n]
 			}
-			scanned = append(scanned, iniLine{span: line, group: group, key: strings.TrimRight(key, " \t"), commented: commented})
+			visit(iniLine{span: line, group: group, key: strings.TrimRight(key, " \t"), commented: commented})
 		}
 	}
-	return scanned, nil
+	return nil
 }
 
 func (k iniKey) reads(group string) bool {
@@ -75,28 +73,27 @@ func (k iniKey) reads(group string) bool {
 }
 
 func (k iniKey) find(text string) (site, error) {
-	scanned, err := scanINI(text)
-	if err != nil {
-		return site{}, err
-	}
 	var (
 		last                          iniLine
 		matches, commented, elsewhere []int
 		want                          = optionName(k.key)
 	)
-	for _, line := range scanned {
+	err := scanINI(text, func(line iniLine) {
 		name := optionName(line.key)
 		switch {
 		case name != want && (!k.server || !abbreviates(name, want) && !switches(name, want)):
 		case !k.reads(line.group):
-			elsewhere = append(elsewhere, line.start)
+			elsewhere = noteOffset(elsewhere, line.start)
 		case line.commented:
-			commented = append(commented, line.start)
+			commented = noteOffset(commented, line.start)
 		default:
-			last, matches = line, append(matches, line.start)
+			last = line
+			matches = noteOffset(matches, line.start)
 		}
-	}
+	})
 	switch {
+	case err != nil:
+		return site{}, err
 	case len(matches) > 0 && k.server:
 		return k.serverOption(text, last)
 	case len(matches) == 1:
@@ -154,10 +151,6 @@ func (k iniKey) belongsIn(group string) bool {
 
 // insert puts the key after the last one of its group, so that a later group such as [mysql] does not capture it.
 func (k iniKey) insert(text, value string) (string, error) {
-	scanned, err := scanINI(text)
-	if err != nil {
-		return "", err
-	}
 	escape := verbatim
 	if k.server {
 		escape = optionEscapes.Replace
@@ -165,13 +158,15 @@ func (k iniKey) insert(text, value string) (string, error) {
 	// Without blanks, the line also suits a file that a shell reads.
 	added := k.key + "=" + quoteINI(value, escape)
 	end, grouped := -1, false
-	for _, line := range scanned {
+	err := scanINI(text, func(line iniLine) {
 		grouped = grouped || line.header
 		if !line.commented && k.belongsIn(line.group) {
 			end = line.end
 		}
-	}
+	})
 	switch {
+	case err != nil:
+		return "", err
 	case end >= 0:
 		return text[:end] + newline(text) + added + text[end:], nil
 	case k.section != "":

@@ -47,7 +47,7 @@ func (k propertyKey) find(text string) (site, error) {
 			comment := span{start, max(start, line.end)}.of(text)
 			newDocument = newDocument || comment == "#---" || comment == "!---"
 			if key, _ := parseProperty(strings.TrimLeft(comment, "#! \t"), 0); key == string(k) {
-				commented = append(commented, start)
+				commented = noteOffset(commented, start)
 			}
 			continue
 		}
@@ -55,9 +55,10 @@ func (k propertyKey) find(text string) (site, error) {
 		next = found.end
 		if key == string(k) {
 			severalDocuments = severalDocuments || (newDocument && len(matches) > 0)
-			last, matches, newDocument = found, append(matches, start), false
+			matches = noteOffset(matches, start)
+			last, newDocument = found, false
 		} else if resemble(key, string(k)) {
-			similar = append(similar, start)
+			similar = noteOffset(similar, start)
 		}
 	}
 	switch {

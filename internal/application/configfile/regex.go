@@ -1,9 +1,10 @@
 package configfile
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
-	"slices"
+	"regexp/syntax"
 	"strings"
 )
 
@@ -12,8 +13,12 @@ type pattern struct{ *regexp.Regexp }
 
 func newPattern(expression string) (editor, error) {
 	// First as written, so that an error quotes only what the user wrote.
-	if _, err := regexp.Compile(expression); err != nil {
+	parsed, err := syntax.Parse(expression, syntax.Perl)
+	if err != nil {
 		return nil, fmt.Errorf("the path is not an RE2 pattern: %w", err)
+	}
+	if patternSize(parsed) > maxPatternSize {
+		return nil, errors.New("the pattern repeats too much; write + or * in place of large counts")
 	}
 	compiled, err := regexp.Compile("(?m)" + expression)
 	if err != nil || compiled.NumSubexp() != 1 {
@@ -22,48 +27,56 @@ func newPattern(expression string) (editor, error) {
 	return pattern{compiled}, nil
 }
 
-// commentOrString captures the comments of shell, INI, XML and C-like files. It also matches strings,
+// commentOrString matches the comments of shell, INI, XML and C-like files. It also matches strings,
 // to pass over the comment marks in them. The blanks that it demands tell comments from URLs, globs and $#.
-var commentOrString = regexp.MustCompile(`(?m)(^[ \t]*(?:;|//).*|(?:^|[ \t])#.*|[ \t]//[ \t].*|<!--(?s:.*?)(?:-->|\z)|(?:^|[ \t])/\*[\s*](?s:.*?)(?:\*/|\z))` +
+var commentOrString = regexp.MustCompile(`(?m)^[ \t]*(?:;|//).*|(?:^|[ \t])#.*|[ \t]//[ \t].*` +
+	`|<!--(?s:.*?)(?:-->|\z)|(?:^|[ \t])/\*[\s*](?s:.*?)(?:\*/|\z)` +
 	`|"(?:\\.|[^"\\\n])*"?|\B'[^'\n]*'?`)
+
+// maskComments puts a NUL, which no text holds, in place of each byte of a comment.
+func maskComments(text string) string {
+	return commentOrString.ReplaceAllStringFunc(text, func(match string) string {
+		if match[0] == '"' || match[0] == '\'' {
+			return match
+		}
+		return strings.Repeat("\x00", len(match))
+	})
+}
+
+var unixEndings = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// offsetWithCR converts an offset in the text with unixEndings to one in the text itself.
+func offsetWithCR(text string, offset int) int {
+	for at := 0; ; {
+		next := strings.Index(text[at:], "\r\n")
+		if next < 0 || at+next >= offset {
+			return offset
+		}
+		at += next + len("\r\n")
+		offset++
+	}
+}
 
 func (p pattern) find(text string) (site, error) {
 	// Patterns see LF alone, so that $ and . work as they do in a clean file.
-	var (
-		unix    strings.Builder
-		dropped []int
-	)
-	for line := range lines(text) {
-		unix.WriteString(line.of(text))
-		if strings.HasPrefix(text[line.end:], "\r\n") {
-			dropped = append(dropped, unix.Len())
-		}
-		if line.end < len(text) {
-			unix.WriteByte('\n')
-		}
+	unix := unixEndings.Replace(text)
+	all := p.FindAllStringSubmatchIndex(unix, maxPatternMatches+1)
+	if len(all) > maxPatternMatches {
+		return site{}, errTooManyMatches
 	}
-	original := func(offset int) int {
-		before, _ := slices.BinarySearch(dropped, offset)
-		return offset + before
-	}
-	inComment := make([]bool, unix.Len()+1)
-	for _, match := range commentOrString.FindAllStringSubmatchIndex(unix.String(), -1) {
-		for i := match[2]; i < match[3]; i++ {
-			inComment[i] = true
-		}
-	}
+	masked := maskComments(unix)
 	var (
 		at                 span
 		matches, commented []int
 	)
-	for _, match := range p.FindAllStringSubmatchIndex(unix.String(), -1) {
+	for _, match := range all {
 		switch {
-		case match[2] < 0:
-		case inComment[match[2]]:
-			commented = append(commented, original(match[2]))
-		default:
-			at = span{original(match[2]), original(match[3])}
+		case match[2] < 0 || len(matches) > namedLines:
+		case !strings.HasPrefix(masked[match[2]:], "\x00"):
+			at = span{offsetWithCR(text, match[2]), offsetWithCR(text, match[3])}
 			matches = append(matches, at.start)
+		case len(commented) <= namedLines:
+			commented = append(commented, offsetWithCR(text, match[2]))
 		}
 	}
 	switch {

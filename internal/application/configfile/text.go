@@ -60,6 +60,14 @@ func appendLines(text string, added ...string) string {
 // namedLines is how many lines a message names at most.
 const namedLines = 5
 
+// noteOffset appends an offset, unless there are already more than a message would name.
+func noteOffset(offsets []int, offset int) []int {
+	if len(offsets) > namedLines {
+		return offsets
+	}
+	return append(offsets, offset)
+}
+
 // lineNames names the lines that hold the first few offsets, as in "lines 3, 9".
 func lineNames(text string, offsets ...int) string {
 	var names []string

@@ -51,6 +51,9 @@ func parseXMLPath(text string) (editor, error) {
 			step.filters, rest = append(step.filters, filter), rest[n:]
 		}
 		path.steps = append(path.steps, step)
+		if len(path.steps) > maxPathSteps {
+			return nil, errTooManySteps
+		}
 	}
 }
 

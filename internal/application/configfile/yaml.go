@@ -21,11 +21,14 @@ var (
 	yamlPlain        = regexp.MustCompile(`^-?[\w./+]([\w./+%@-]|:\w)*$`)
 	// yamlKeyword matches words that YAML 1.1 parsers, such as Spring Boot's, do not read as text.
 	yamlKeyword   = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|null)$`)
-	yamlCommented = regexp.MustCompile(`(?m)^[ \t]*#+[ \t-]*["']?([^\s:"']+)["']?[ \t]*:`)
+	yamlCommented = regexp.MustCompile(`^[ \t]*#+[ \t-]*["']?([^\s:"']+)["']?[ \t]*:`)
 )
 
 // documents returns the roots of the documents that the path is looked up in.
 func (p yamlPath) documents(text string) ([]*yaml.Node, error) {
+	if mostYAMLNodes(text) > maxYAMLNodes {
+		return nil, errTooDense
+	}
 	var roots []*yaml.Node
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	for number := 1; ; number++ {
@@ -47,11 +50,16 @@ func (p yamlPath) documents(text string) ([]*yaml.Node, error) {
 }
 
 // targets returns the nodes at the end of the path. A mapping's own key hides one that it merges in.
-func (p yamlPath) targets(roots []*yaml.Node, sameKey func(a, b string) bool) []yamlVisit {
+func (p yamlPath) targets(roots []*yaml.Node, sameKey func(a, b string) bool) ([]yamlVisit, error) {
 	var all []yamlVisit
+	walk := p.newWalk(sameKey)
 	for _, root := range roots {
+		visits, err := walk.from(root)
+		if err != nil {
+			return nil, err
+		}
 		var own, borrowed []yamlVisit
-		for _, v := range p.walk(root, sameKey) {
+		for _, v := range visits {
 			if v.steps == len(p.steps) && v.borrowed {
 				borrowed = append(borrowed, v)
 			} else if v.steps == len(p.steps) {
@@ -63,7 +71,7 @@ func (p yamlPath) targets(roots []*yaml.Node, sameKey func(a, b string) bool) []
 		}
 		all = append(all, own...)
 	}
-	return all
+	return all, nil
 }
 
 func equal(a, b string) bool { return a == b }
@@ -73,7 +81,10 @@ func (p yamlPath) find(text string) (site, error) {
 	if err != nil {
 		return site{}, err
 	}
-	found := p.targets(roots, equal)
+	found, err := p.targets(roots, equal)
+	if err != nil {
+		return site{}, err
+	}
 	if len(found) == 0 {
 		return site{}, p.whyMissing(text, roots)
 	}
@@ -93,13 +104,19 @@ func (p yamlPath) find(text string) (site, error) {
 }
 
 func (p yamlPath) whyMissing(text string, roots []*yaml.Node) error {
-	if similar := p.targets(roots, resemble); len(similar) > 0 {
+	similar, err := p.targets(roots, resemble)
+	if err != nil {
+		return err
+	}
+	if len(similar) > 0 {
 		return misspelt(text, yamlOffset(text, similar[0].node))
 	}
 	var commented []int
-	for _, match := range yamlCommented.FindAllStringSubmatchIndex(text, -1) {
-		if strings.HasSuffix("."+p.text, "."+text[match[2]:match[3]]) {
-			commented = append(commented, match[2])
+	for line := range lines(text) {
+		if match := yamlCommented.FindStringSubmatch(line.of(text)); match != nil {
+			if strings.HasSuffix("."+p.text, "."+match[1]) {
+				commented = noteOffset(commented, line.start)
+			}
 		}
 	}
 	if len(commented) > 0 {
@@ -111,8 +128,10 @@ func (p yamlPath) whyMissing(text string, roots []*yaml.Node) error {
 // yamlOffset converts a node's line and column, which counts characters, to bytes.
 func yamlOffset(text string, node *yaml.Node) int {
 	start := 0
-	if breaks := yamlLineBreak.FindAllStringIndex(text, node.Line-1); len(breaks) > 0 {
-		start = breaks[len(breaks)-1][1]
+	for range node.Line - 1 {
+		if lineBreak := yamlLineBreak.FindStringIndex(text[start:]); lineBreak != nil {
+			start += lineBreak[1]
+		}
 	}
 	column := 1
 	for i := range text[start:] {

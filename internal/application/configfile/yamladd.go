@@ -20,7 +20,11 @@ func (p yamlPath) insert(text, value string) (string, error) {
 	}
 	var deepest yamlVisit
 	for _, root := range roots {
-		deepest = slices.MaxFunc(p.walk(root, equal), func(a, b yamlVisit) int { return a.steps - b.steps })
+		visits, err := p.newWalk(equal).from(root)
+		if err != nil {
+			return "", err
+		}
+		deepest = slices.MaxFunc(visits, func(a, b yamlVisit) int { return a.steps - b.steps })
 	}
 	steps := p.steps[deepest.steps:]
 	switch parent := deepest.node; {

@@ -48,7 +48,11 @@ func parseYAMLPath(text, section string) (editor, error) {
 		} else if match[6] != "" {
 			step = yamlStep{inList: true, key: match[6], value: strings.Trim(match[7], `"'`)}
 		}
-		path.steps, rest = append(path.steps, step), rest[len(match[0]):]
+		path.steps = append(path.steps, step)
+		rest = rest[len(match[0]):]
+	}
+	if len(path.steps) > maxPathSteps {
+		return nil, errTooManySteps
 	}
 	return path, nil
 }
@@ -63,27 +67,49 @@ type yamlVisit struct {
 
 // yamlWalk follows a path in every way that the keys allow, since a.b may be one key or two.
 type yamlWalk struct {
-	steps   []yamlStep
-	sameKey func(a, b string) bool
+	steps []yamlStep
+	// spellings has the dottedKeys from each step on.
+	spellings [][]string
+	sameKey   func(a, b string) bool
 	// seen ends the cycles and the blow-up that aliases can cause.
-	seen   map[yamlVisit]bool
-	visits []yamlVisit
+	seen        map[yamlVisit]bool
+	visits      []yamlVisit
+	comparisons int
 }
 
-func (p yamlPath) walk(root *yaml.Node, sameKey func(a, b string) bool) []yamlVisit {
-	w := yamlWalk{steps: p.steps, sameKey: sameKey, seen: map[yamlVisit]bool{}}
+func (p yamlPath) newWalk(sameKey func(a, b string) bool) *yamlWalk {
+	w := &yamlWalk{steps: p.steps, sameKey: sameKey, seen: map[yamlVisit]bool{}}
+	for i := range p.steps {
+		w.spellings = append(w.spellings, dottedKeys(p.steps[i:]))
+	}
+	return w
+}
+
+// from returns every node that the path reaches in one document.
+func (w *yamlWalk) from(root *yaml.Node) ([]yamlVisit, error) {
+	clear(w.seen)
+	first := len(w.visits)
 	w.visit(yamlVisit{node: root})
-	return w.visits
+	if w.exhausted() {
+		return nil, errTooManyWays
+	}
+	return w.visits[first:], nil
+}
+
+func (w *yamlWalk) exhausted() bool {
+	return len(w.visits) > maxYAMLVisits || w.comparisons > maxYAMLComparisons
 }
 
 func (w *yamlWalk) visit(v yamlVisit) {
 	if v.node.Kind == yaml.AliasNode {
 		v.node, v.borrowed = v.node.Alias, true
 	}
-	if w.seen[v] {
+	if w.seen[v] || w.exhausted() {
 		return
 	}
-	w.seen[v], w.visits = true, append(w.visits, v)
+	w.seen[v] = true
+	w.visits = append(w.visits, v)
+	w.comparisons += len(v.node.Content)
 	switch {
 	case v.steps == len(w.steps):
 	case v.node.Kind == yaml.MappingNode:
@@ -98,8 +124,9 @@ func (w *yamlWalk) visit(v yamlVisit) {
 }
 
 func (w *yamlWalk) visitMapping(v yamlVisit) {
-	spellings := dottedKeys(w.steps[v.steps:])
-	for i := 0; i+1 < len(v.node.Content); i += 2 {
+	spellings := w.spellings[v.steps]
+	for i := 0; i+1 < len(v.node.Content) && !w.exhausted(); i += 2 {
+		w.comparisons += len(spellings)
 		key, value := v.node.Content[i], v.node.Content[i+1]
 		if key.Tag == "!!merge" {
 			for _, merged := range mergedMappings(value) {

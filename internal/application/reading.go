@@ -1,0 +1,77 @@
+package application
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"strings"
+
+	"k8s.io/utils/lru"
+
+	"cotuner.io/cotuner/internal/application/configfile"
+	"cotuner.io/cotuner/internal/policy/parameter"
+)
+
+// reading is what a file says at one locator.
+type reading struct {
+	value string
+	err   error
+}
+
+type digest [sha256.Size]byte
+
+// heavyReadings spares parsing a heavy file in every pass, as long as its text stays the same.
+var heavyReadings = lru.New(4096)
+
+type heavyReadingKey struct {
+	text    digest
+	locator digest
+}
+
+// longestRemembered is more than any number or choice needs.
+const longestRemembered = 256
+
+// readAll reads each locator. Outside the heavy lane it returns errHeavy rather than parse a heavy file.
+func readAll(text string, locators []configfile.Locator, inHeavyLane bool) ([]reading, error) {
+	readings := make([]reading, len(locators))
+	for i, locator := range locators {
+		found := &readings[i]
+		if !configfile.Heavy(text, locator.Format) {
+			found.value, found.err = configfile.Read(text, locator)
+			continue
+		}
+		key := heavyReadingKey{sha256.Sum256([]byte(text)), sha256.Sum256(fmt.Appendf(nil, "%q", locator))}
+		if known, remembered := heavyReadings.Get(key); remembered {
+			*found = known.(reading)
+			continue
+		}
+		if !inHeavyLane {
+			return nil, errHeavy
+		}
+		found.value, found.err = configfile.Read(text, locator)
+		if len(found.value) <= longestRemembered {
+			// The value may be a part of the text, and would keep all of it in memory.
+			heavyReadings.Add(key, reading{strings.Clone(found.value), found.err})
+		}
+	}
+	return readings, nil
+}
+
+// settingState is what must not change between the reading of a setting and its writing.
+type settingState struct {
+	values     digest
+	belowFloor bool
+}
+
+func stateOf(p parameter.Parameter, text string, readings []reading) settingState {
+	hash := sha256.New()
+	for _, found := range readings {
+		// Errors name lines, which an edit of another setting can shift.
+		fmt.Fprintf(hash, "%q %t %t\n", found.value, found.err == nil, configfile.Absent(found.err))
+	}
+	return settingState{values: digest(hash.Sum(nil)), belowFloor: p.CheckFloor(text) != nil}
+}
+
+// placeOf identifies a setting's place in its ConfigMap.
+func placeOf(file parameter.File) digest {
+	return sha256.Sum256(fmt.Appendf(nil, "%s %q", file, file.Locators))
+}
