@@ -32,7 +32,17 @@ allowLocalTargets: false
 # removes those finalizers.
 allowRestore: false
 
-# The most migrations that placement has under way, over all VMClusters of this release.
+# The most restarts and migrations that CoTuner has under way. Shards count together, so give them the same values.
+# Of a cluster-wide limit above 1, the last slot is kept for growth and for undoing.
+disruption:
+  restartsPerNamespace: 1
+  restarts: 3
+  # Defaults to 4, or to one more than maxConcurrentMoves if that is larger.
+  migrations: null
+  # The count is kept in the Lease cotuner-disruption in this namespace, which must exist.
+  leaseNamespace: kube-system
+
+# The most of those migrations that placement may have.
 maxConcurrentMoves: 2
 
 logLevel: info

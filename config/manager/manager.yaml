@@ -22,11 +22,19 @@ spec:
             - --leader-election-namespace=$(POD_NAMESPACE)
             - --metrics-bind-address=:8443
             - --health-probe-bind-address=:8081
+            - --max-restarts-per-namespace=1
+            - --max-concurrent-restarts=3
+            - --disruption-lease-namespace=kube-system
             - --max-concurrent-moves=2
             - --log-level=info
           env:
             - name: POD_NAMESPACE
               valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
+            # A million bytes for each MiB is 95% of the limit, which leaves room for what Go does not count.
+            - name: MEMORY_LIMIT_MIB
+              valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: 1Mi}}
+            - name: GOMEMLIMIT
+              value: $(MEMORY_LIMIT_MIB)000000
           ports:
             - {name: probes, containerPort: 8081}
             - {name: metrics, containerPort: 8443}

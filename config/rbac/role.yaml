@@ -44,6 +44,16 @@ rules:
   verbs:
   - list
 - apiGroups:
+  - coordination.k8s.io
+  resourceNames:
+  - cotuner-disruption
+  resources:
+  - leases
+  verbs:
+  - create
+  - get
+  - update
+- apiGroups:
   - cotuner.io
   resources:
   - apptunings
@@ -128,6 +138,13 @@ rules:
   - get
   - list
   - patch
+  - watch
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - list
   - watch
 - apiGroups:
   - pool.kubevirt.io

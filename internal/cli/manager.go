@@ -4,8 +4,10 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"cotuner.io/cotuner/internal/cycle/disruption"
 	"cotuner.io/cotuner/internal/operator"
 	"cotuner.io/cotuner/internal/prometheus"
 )
@@ -27,6 +29,11 @@ func managerCommand() *cobra.Command {
 			if options.Shard, err = labels.Parse(shard); err != nil {
 				return fmt.Errorf("--watch-label-selector: %w", err)
 			}
+			if !command.Flags().Changed("max-concurrent-migrations") {
+				// More moves are of no use without the slots for them, and one for rescues.
+				options.Disruption.Migrations = max(options.Disruption.Migrations, options.Disruption.Moves+1)
+			}
+			options.MaxMoves = options.Disruption.Moves
 			config, err := daemon.start()
 			if err != nil {
 				return err
@@ -38,15 +45,34 @@ func managerCommand() *cobra.Command {
 	daemon.bind(flags)
 	flags.StringVar(&sources, "prometheus-sources", "", "file that names the Prometheus servers (required)")
 	flags.StringSliceVar(&options.Namespaces, "namespaces", nil, "namespaces to work in; by default all")
-	flags.StringVar(&shard, "watch-label-selector", "", "serve only the VMClusters with these labels, to shard over replicas")
-	flags.BoolVar(&options.AllowLocalTargets, "allow-local-targets", false, "let live routes reach loopback and link-local addresses")
-	flags.BoolVar(&options.AllowRestore, "allow-restore", false, "let VMClusters set onDelete: Restore; after an uninstall, run cotuner release")
-	flags.IntVar(&options.MaxMoves, "max-concurrent-moves", 2, "the most migrations that placement has under way, over all VMClusters")
+	flags.StringVar(&shard, "watch-label-selector", "",
+		"serve only the VMClusters with these labels, to shard over replicas")
+	flags.BoolVar(&options.AllowLocalTargets, "allow-local-targets", false,
+		"let live routes reach loopback and link-local addresses")
+	flags.BoolVar(&options.AllowRestore, "allow-restore", false,
+		"let VMClusters set onDelete: Restore; after an uninstall, run cotuner release")
+	bindDisruption(flags, &options)
 	flags.BoolVar(&options.LeaderElection, "leader-elect", false, "act only while holding the lease")
-	flags.StringVar(&options.LeaderElectionNamespace, "leader-election-namespace", "", "namespace of the lease; by default the pod's")
+	flags.StringVar(&options.LeaderElectionNamespace, "leader-election-namespace", "",
+		"namespace of the lease; by default the pod's")
 	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", ":8443", "address of /metrics, or 0 for none")
 	flags.BoolVar(&options.SecureMetrics, "metrics-secure", true, "serve /metrics over TLS, to authorised callers only")
-	flags.StringVar(&options.ProbeAddress, "health-probe-bind-address", ":8081", "address of /healthz and /readyz, or 0 for none")
+	flags.StringVar(&options.ProbeAddress, "health-probe-bind-address", ":8081",
+		"address of /healthz and /readyz, or 0 for none")
 	cobra.CheckErr(command.MarkFlagRequired("prometheus-sources"))
 	return command
+}
+
+func bindDisruption(flags *pflag.FlagSet, options *operator.Options) {
+	limits, defaults := &options.Disruption, disruption.DefaultLimits()
+	flags.IntVar(&limits.RestartsPerNamespace, "max-restarts-per-namespace", defaults.RestartsPerNamespace,
+		"the most restarts under way in one namespace")
+	flags.IntVar(&limits.Restarts, "max-concurrent-restarts", defaults.Restarts,
+		"the most restarts under way in the cluster")
+	flags.IntVar(&limits.Migrations, "max-concurrent-migrations", defaults.Migrations,
+		"the most migrations under way in the cluster; unless given, it stays above --max-concurrent-moves")
+	flags.IntVar(&limits.Moves, "max-concurrent-moves", defaults.Moves,
+		"the most of those migrations that placement may have")
+	flags.StringVar(&options.DisruptionNamespace, "disruption-lease-namespace", disruption.DefaultNamespace,
+		"namespace of the Lease that counts restarts and migrations; give all shards the same")
 }

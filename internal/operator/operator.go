@@ -27,6 +27,7 @@ import (
 	"cotuner.io/cotuner/internal/application"
 	"cotuner.io/cotuner/internal/application/live"
 	"cotuner.io/cotuner/internal/cycle"
+	"cotuner.io/cotuner/internal/cycle/disruption"
 	"cotuner.io/cotuner/internal/placement/relocation"
 	"cotuner.io/cotuner/internal/platform/kubevirt"
 	"cotuner.io/cotuner/internal/platform/xen"
@@ -47,6 +48,9 @@ type Options struct {
 	AllowRestore bool
 	// MaxMoves bounds the migrations that placement has under way, over all VMClusters.
 	MaxMoves int
+	// Disruption bounds the restarts and migrations of all shards that keep their Lease in DisruptionNamespace.
+	Disruption          disruption.Limits
+	DisruptionNamespace string
 
 	LeaderElection          bool
 	LeaderElectionNamespace string

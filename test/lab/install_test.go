@@ -15,8 +15,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"cotuner.io/cotuner/internal/cycle/disruption"
 	"cotuner.io/cotuner/test/standin"
 )
 
@@ -41,6 +43,7 @@ func TestChartOnARealAPIServer(t *testing.T) {
 	}
 	checkAccess(ctx, t, l, true, "update", "coordination.k8s.io", "leases", Namespace)
 	checkAccess(ctx, t, l, false, "update", "coordination.k8s.io", "leases", "kube-system")
+	checkSharedLease(ctx, t, l)
 	checkAccess(ctx, t, l, false, "list", "", "secrets", "shop")
 	checkAccess(ctx, t, l, false, "delete", "kubevirt.io", "virtualmachines", "shop")
 
@@ -53,6 +56,9 @@ func TestChartOnARealAPIServer(t *testing.T) {
 		checkAccess(ctx, t, l, false, "get", "", resource, "other")
 	}
 	checkAccess(ctx, t, l, false, "patch", "kubevirt.io", "virtualmachines", "other")
+	checkAccess(ctx, t, l, true, "watch", "policy", "poddisruptionbudgets", "shop")
+	checkAccess(ctx, t, l, false, "list", "policy", "poddisruptionbudgets", "other")
+	checkSharedLease(ctx, t, l)
 	checkRoleHoldsOnlyNamespacedKinds(ctx, t, l)
 
 	_, err := l.Kubectl(ctx, "apply", "--kustomize=config/samples")
@@ -73,6 +79,25 @@ func TestKustomizeOnARealAPIServer(t *testing.T) {
 	checkManagerPod(ctx, t, l)
 	checkAccess(ctx, t, l, true, "list", "cotuner.io", "vmclusters", "")
 	checkAccess(ctx, t, l, true, "update", "coordination.k8s.io", "leases", Namespace)
+	checkSharedLease(ctx, t, l)
+}
+
+// checkSharedLease has the manager's own account create the Lease of the disruption limits, and write to it again.
+func checkSharedLease(ctx context.Context, t *testing.T, l *Lab) {
+	t.Helper()
+	checkAccess(ctx, t, l, false, "create", "coordination.k8s.io", "leases", "kube-system")
+	gate := disruption.New(disruption.Options{Client: managerClient(ctx, t, l), Clock: clock.RealClock{}})
+	for _, namespace := range []string{"shop", "other"} {
+		check(t, gate.Pause(ctx, namespace, time.Now().Add(time.Hour), "a restart failed"))
+	}
+}
+
+func managerClient(ctx context.Context, t *testing.T, l *Lab) client.Client {
+	t.Helper()
+	path, err := l.WriteKubeconfig(ctx, Namespace, "cotuner-manager", l.Config.Host)
+	config, err := clientcmd.BuildConfigFromFlags("", must(t, path, err))
+	manager, err := client.New(must(t, config, err), client.Options{})
+	return must(t, manager, err)
 }
 
 // checkManagerPod has the pod admitted at the restricted level, and found by the metrics Service.
@@ -98,12 +123,9 @@ func checkManagerPod(ctx context.Context, t *testing.T, l *Lab) {
 // checkAccess asks with the manager's own token. It polls, as the authorizer learns of roles by a watch.
 func checkAccess(ctx context.Context, t *testing.T, l *Lab, want bool, verb, group, resource, namespace string) {
 	t.Helper()
-	path, err := l.WriteKubeconfig(ctx, Namespace, "cotuner-manager", l.Config.Host)
-	config, err := clientcmd.BuildConfigFromFlags("", must(t, path, err))
-	manager, err := client.New(must(t, config, err), client.Options{})
-	check(t, err)
+	manager := managerClient(ctx, t, l)
 	attributes := authorizationv1.ResourceAttributes{Verb: verb, Group: group, Resource: resource, Namespace: namespace}
-	err = l.Wait(ctx, "access", time.Minute, func(ctx context.Context) (bool, error) {
+	err := l.Wait(ctx, "access", time.Minute, func(ctx context.Context) (bool, error) {
 		review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &attributes}}
 		err := manager.Create(ctx, review)
 		return review.Status.Allowed == want, err

@@ -114,6 +114,10 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 		"prometheus.sources.default.url=p":  "url",
 		"prometheus.sources.other.urll=x":   "urll",
 		"prometheus.secrets={../elsewhere}": "secrets",
+		"disruption.restarts=0":             "restarts",
+		"disruption.migrations=many":        "migrations",
+		"disruption.reboots=1":              "reboots",
+		"disruption.leaseNamespace=Shop":    "leaseNamespace",
 		// These would put a credential in a ConfigMap.
 		"prometheus.sources.default.url=https://user:word@prometheus": "url",
 		"prometheus.sources.default.authorization.credentials=word":   "credentials",
@@ -157,18 +161,36 @@ func TestCredentialsAreMountedWhereSourcesReadThem(t *testing.T) {
 
 func TestValuesReachTheCommandLine(t *testing.T) {
 	for set, want := range map[string]string{
-		"namespaces={shop,billing}":  "--namespaces=shop,billing",
-		"watchLabelSelector=shard=b": "--watch-label-selector=shard=b",
-		"watchLabelSelector=!shard":  "--watch-label-selector=!shard",
-		"allowLocalTargets=true":     "--allow-local-targets",
-		"metrics.enabled=false":      "--metrics-bind-address=0",
-		"allowRestore=true":          "--allow-restore",
-		"maxConcurrentMoves=5":       "--max-concurrent-moves=5",
-		"logLevel=debug":             "--log-level=debug",
+		"namespaces={shop,billing}":         "--namespaces=shop,billing",
+		"watchLabelSelector=shard=b":        "--watch-label-selector=shard=b",
+		"watchLabelSelector=!shard":         "--watch-label-selector=!shard",
+		"allowLocalTargets=true":            "--allow-local-targets",
+		"metrics.enabled=false":             "--metrics-bind-address=0",
+		"allowRestore=true":                 "--allow-restore",
+		"maxConcurrentMoves=5":              "--max-concurrent-moves=5",
+		"disruption.restarts=6":             "--max-concurrent-restarts=6",
+		"disruption.restartsPerNamespace=2": "--max-restarts-per-namespace=2",
+		"disruption.migrations=1":           "--max-concurrent-migrations=1",
+		"disruption.leaseNamespace=ops":     "--disruption-lease-namespace=ops",
+		// As in an upgrade that reuses older values.
+		"disruption=null": "--max-concurrent-moves=2",
+		"logLevel=debug":  "--log-level=debug",
 	} {
 		if args := managerPod(t, renderChart(t, set)).Spec.Containers[0].Args; !slices.Contains(args, want) {
 			t.Errorf("%s gave %q, want %s among them", set, args, want)
 		}
+	}
+}
+
+func TestGoKnowsTheMemoryLimit(t *testing.T) {
+	env := managerPod(t, renderChart(t, "")).Spec.Containers[0].Env
+	// A variable can refer only to one before it.
+	limit, goLimit := env[len(env)-2], env[len(env)-1]
+	if field := limit.ValueFrom.ResourceFieldRef; field.Resource != "limits.memory" || field.Divisor.String() != "1Mi" {
+		t.Errorf("%s comes from %v", limit.Name, field)
+	}
+	if want := (corev1.EnvVar{Name: "GOMEMLIMIT", Value: "$(" + limit.Name + ")000000"}); goLimit != want {
+		t.Errorf("got %v, want %v", goLimit, want)
 	}
 }
 

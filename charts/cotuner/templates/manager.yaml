@@ -29,6 +29,19 @@ spec:
             - --leader-election-namespace=$(POD_NAMESPACE)
             - --metrics-bind-address={{ .Values.metrics.enabled | ternary ":8443" "0" }}
             - --health-probe-bind-address=:8081
+            {{- /* An upgrade with --reuse-values may lack these. */}}
+            {{- with (.Values.disruption).restartsPerNamespace }}
+            - --max-restarts-per-namespace={{ . }}
+            {{- end }}
+            {{- with (.Values.disruption).restarts }}
+            - --max-concurrent-restarts={{ . }}
+            {{- end }}
+            {{- with (.Values.disruption).migrations }}
+            - --max-concurrent-migrations={{ . }}
+            {{- end }}
+            {{- with (.Values.disruption).leaseNamespace }}
+            - --disruption-lease-namespace={{ . }}
+            {{- end }}
             - --max-concurrent-moves={{ .Values.maxConcurrentMoves }}
             - --log-level={{ .Values.logLevel }}
             {{- with .Values.namespaces }}
@@ -46,6 +59,11 @@ spec:
           env:
             - name: POD_NAMESPACE
               valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
+            # A million bytes for each MiB is 95% of the limit, which leaves room for what Go does not count.
+            - name: MEMORY_LIMIT_MIB
+              valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: 1Mi}}
+            - name: GOMEMLIMIT
+              value: $(MEMORY_LIMIT_MIB)000000
           ports:
             - {name: probes, containerPort: 8081}
             {{- if .Values.metrics.enabled }}

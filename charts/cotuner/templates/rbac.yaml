@@ -15,8 +15,8 @@ metadata:
 {{- end }}
 
 {{- if .Values.namespaces }}
-{{- /* What a confined manager still reads everywhere: cluster-scoped kinds, and KubeVirt's own configuration. */}}
-{{- $clusterWide := list "kubevirts" "nodes" "virtualmachineclusterinstancetypes" "virtualmachineclusterpreferences" "xenhosts" "xenhosts/status" }}
+{{- /* What a confined manager still needs everywhere: cluster-scoped kinds, KubeVirt's own configuration, and the one Lease that shards share. */}}
+{{- $clusterWide := list "kubevirts" "leases" "nodes" "virtualmachineclusterinstancetypes" "virtualmachineclusterpreferences" "xenhosts" "xenhosts/status" }}
 {{- $rules := dict "cluster" list "namespace" list }}
 {{- range $rule := $roles.manager.rules }}
 {{- range $resource := $rule.resources }}

@@ -225,7 +225,10 @@ func ownAnnotations(all map[string]string) map[string]string {
 func trimVM(spec *virtv1.VirtualMachineSpec) {
 	spec.DataVolumeTemplates = nil
 	if spec.Template != nil {
-		*spec.Template = virtv1.VirtualMachineInstanceTemplateSpec{Spec: trimmedSpec(&spec.Template.Spec)}
+		*spec.Template = virtv1.VirtualMachineInstanceTemplateSpec{
+			ObjectMeta: metav1.ObjectMeta{Labels: spec.Template.ObjectMeta.Labels},
+			Spec:       trimmedSpec(&spec.Template.Spec),
+		}
 	}
 }
 

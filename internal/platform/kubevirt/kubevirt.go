@@ -16,6 +16,7 @@ import (
 
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -40,6 +41,7 @@ import (
 // +kubebuilder:rbac:groups=subresources.kubevirt.io,resources=virtualmachines/restart;virtualmachines/start,verbs=update
 // +kubebuilder:rbac:groups=pool.kubevirt.io,resources=virtualmachinepools,verbs=get;list;watch
 // +kubebuilder:rbac:groups=pool.kubevirt.io,resources=virtualmachinepools/scale,verbs=update
+// +kubebuilder:rbac:groups=policy,resources=poddisruptionbudgets,verbs=list;watch
 // +kubebuilder:rbac:groups=autoscaling,resources=horizontalpodautoscalers,verbs=list
 // +kubebuilder:rbac:groups=instancetype.kubevirt.io,resources=virtualmachineinstancetypes;virtualmachineclusterinstancetypes;virtualmachinepreferences;virtualmachineclusterpreferences,verbs=get;list;watch
 // +kubebuilder:rbac:groups="",resources=limitranges;nodes;pods;resourcequotas,verbs=list;watch
@@ -70,7 +72,7 @@ var _ platform.Platform = (*Platform)(nil)
 
 // AddToScheme adds the kinds that the platform reads.
 func AddToScheme(scheme *runtime.Scheme) error {
-	return errors.Join(corev1.AddToScheme(scheme), autoscalingv1.AddToScheme(scheme),
+	return errors.Join(corev1.AddToScheme(scheme), autoscalingv1.AddToScheme(scheme), policyv1.AddToScheme(scheme),
 		virtv1.AddToScheme(scheme), poolv1.AddToScheme(scheme), instancetypev1.AddToScheme(scheme))
 }
 
@@ -185,6 +187,7 @@ func (p *Platform) machine(ctx context.Context, key types.NamespacedName, target
 	}
 	if s.vmi != nil {
 		machine.Boot, machine.Host, machine.Address = string(s.vmi.UID), s.vmi.Status.NodeName, address(s.vmi)
+		machine.Down = !s.vmi.IsRunning() && s.vmi.Status.Phase != virtv1.Unknown
 	}
 	return machine, nil
 }

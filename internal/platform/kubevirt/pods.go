@@ -24,12 +24,17 @@ import (
 // placedPods selects the pods that take room on a node.
 const placedPods = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"
 
+// launcherApp is the value of virtv1.AppLabel on the pods that run VMs.
+const launcherApp = "virt-launcher"
+
 // pod is the little that is kept of each pod in the cluster. Only launchers keep labels and a selector.
 type pod struct {
 	metav1.ObjectMeta
 
 	node  string
 	takes amounts
+	// vm names the VM of a launcher.
+	vm string
 	// selector holds what KubeVirt itself asks of the node, such as a CPU model.
 	selector map[string]string
 }
@@ -49,7 +54,8 @@ func summarise(object any) (any, error) {
 		takes:      amountsOf(resourcehelper.PodRequests(full, options)),
 	}
 	summary.takes[podCount] = 1
-	if full.Labels[virtv1.AppLabel] == "virt-launcher" {
+	if full.Labels[virtv1.AppLabel] == launcherApp {
+		summary.vm = controllingVMI(full)
 		limits := amountsOf(resourcehelper.PodLimits(full, options))
 		summary.takes[cpuLimit], summary.takes[memoryLimit] = limits[cpuRequest], limits[memoryRequest]
 		summary.Labels, summary.selector = full.Labels, maps.Clone(full.Spec.NodeSelector)
