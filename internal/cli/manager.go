@@ -29,10 +29,7 @@ func managerCommand() *cobra.Command {
 			if options.Shard, err = labels.Parse(shard); err != nil {
 				return fmt.Errorf("--watch-label-selector: %w", err)
 			}
-			if !command.Flags().Changed("max-concurrent-migrations") {
-				// More moves are of no use without the slots for them, and one for rescues.
-				options.Disruption.Migrations = max(options.Disruption.Migrations, options.Disruption.Moves+1)
-			}
+			fitMigrationsToMoves(command.Flags(), &options.Disruption)
 			options.MaxMoves = options.Disruption.Moves
 			config, err := daemon.start()
 			if err != nil {
@@ -75,4 +72,11 @@ func bindDisruption(flags *pflag.FlagSet, options *operator.Options) {
 		"the most of those migrations that placement may have")
 	flags.StringVar(&options.DisruptionNamespace, "disruption-lease-namespace", disruption.DefaultNamespace,
 		"namespace of the Lease that counts restarts and migrations; give all shards the same")
+}
+
+// fitMigrationsToMoves leaves slots for all moves and one rescue, unless the migrations were limited on purpose.
+func fitMigrationsToMoves(flags *pflag.FlagSet, limits *disruption.Limits) {
+	if !flags.Changed("max-concurrent-migrations") {
+		limits.Migrations = max(limits.Migrations, limits.Moves+1)
+	}
 }

@@ -15,7 +15,7 @@ import (
 const (
 	// These keep the ledger within the 256 KiB that an object's annotations may have, whatever the names.
 	maxPermits  = 80
-	maxWaiters  = 256
+	maxWaiters  = 200
 	maxPauses   = 48
 	maxWhyBytes = 200
 
