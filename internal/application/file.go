@@ -191,17 +191,22 @@ func (s *Session) configMap(ctx context.Context, file parameter.File) (*corev1.C
 	case apierrors.IsNotFound(err) && file.Own:
 		return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: file.ConfigMap}}, nil
 	case apierrors.IsNotFound(err):
-		return nil, fault.New("ConfigMapNotFound", "ConfigMap %s does not exist in namespace %s; create it, or correct configMap.name", file.ConfigMap, s.Namespace)
+		return nil, fault.New("ConfigMapNotFound",
+			"ConfigMap %s does not exist in namespace %s; create it, or correct configMap.name",
+			file.ConfigMap, s.Namespace)
 	case err != nil:
 		return nil, fault.From(err, "ConfigMapUnreadable")
 	case configMap.Labels[v1alpha1.StateLabel] != "":
-		return nil, fault.New("ConfigMapUnreadable", "ConfigMap %s holds CoTuner's learned state; name another", file.ConfigMap)
+		return nil, fault.New("ConfigMapUnreadable",
+			"ConfigMap %s holds CoTuner's learned state; name another", file.ConfigMap)
 	}
 	if _, binary := configMap.BinaryData[file.Key]; binary {
-		return nil, fault.New("ConfigMapUnreadable", "%s is binary data; save the file as UTF-8 and put it under data", file)
+		return nil, fault.New("ConfigMapUnreadable",
+			"%s is binary data; save the file as UTF-8 and put it under data", file)
 	}
 	if _, found := configMap.Data[file.Key]; !found && !file.AddIfMissing {
-		return nil, fault.New("KeyNotFound", "ConfigMap %s has no key %s; correct configMap.key, or set ifMissing: Add", file.ConfigMap, file.Key)
+		return nil, fault.New("KeyNotFound",
+			"ConfigMap %s has no key %s; correct configMap.key, or set ifMissing: Add", file.ConfigMap, file.Key)
 	}
 	return configMap, nil
 }

@@ -49,7 +49,7 @@ func TestWritesToASharedConfigMap(t *testing.T) {
 
 	for size, rest := range map[string]string{"small": "", "heavy": "#" + strings.Repeat("x", 100<<10)} {
 		t.Run(size+"/a setting that someone has changed is not overwritten", func(t *testing.T) {
-			p, session := setting(t, size, "app.yaml", "a"), f.session()
+			p, session := setting(t, size, "a"), f.session()
 			for _, theirs := range []string{"a: 8\n", "b: 7\n"} {
 				f.put(t, size, "app.yaml", "a: 7\n"+rest)
 				wantSeven(t, session, p)
@@ -62,7 +62,7 @@ func TestWritesToASharedConfigMap(t *testing.T) {
 		})
 		t.Run(size+"/a session follows its own writes", func(t *testing.T) {
 			f.put(t, size, "app.yaml", "a: 7\n"+rest)
-			p, session := setting(t, size, "app.yaml", "a"), f.session()
+			p, session := setting(t, size, "a"), f.session()
 			wantSeven(t, session, p)
 			must(t, session.WriteFile(t.Context(), p, 8))
 			must(t, session.WriteFile(t.Context(), p, 9))
@@ -76,7 +76,7 @@ func TestWritesToASharedConfigMap(t *testing.T) {
 			f.put(t, size, "app.yaml", text+rest)
 			var writes []func()
 			for i := range 4 {
-				p, session := setting(t, size, "app.yaml", fmt.Sprint("k", i)), f.session()
+				p, session := setting(t, size, fmt.Sprint("k", i)), f.session()
 				wantSeven(t, session, p)
 				writes = append(writes, func() {
 					if err := session.WriteFile(t.Context(), p, 8); err != nil {

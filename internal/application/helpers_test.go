@@ -32,11 +32,11 @@ func resolve(t *testing.T, fields string) parameter.Parameter {
 	return resolved[0]
 }
 
-// setting is a number in a file of a ConfigMap.
-func setting(t *testing.T, configMap, key, path string) parameter.Parameter {
+// setting is a number in the key app.yaml of a ConfigMap.
+func setting(t *testing.T, configMap, path string) parameter.Parameter {
 	t.Helper()
 	return resolve(t, "name: size, min: 1, max: 99, "+
-		"configMap: {name: "+configMap+", key: "+key+", path: "+path+", ifMissing: Add}")
+		"configMap: {name: "+configMap+", key: app.yaml, path: "+path+", ifMissing: Add}")
 }
 
 // anyName answers for every name with a fresh copy of one text, as decoding an answer does.

@@ -30,7 +30,7 @@ func TestAHundredPassesReadDenseFilesWithinTheMemoryOfOne(t *testing.T) {
 		api := &anyName{text: func(name string) string { return denseYAML + "# " + name }}
 		var files []parameter.Parameter
 		for i := range 4 {
-			files = append(files, setting(t, fmt.Sprint("dense-", i), "app.yaml", "size"))
+			files = append(files, setting(t, fmt.Sprint("dense-", i), "size"))
 		}
 		sessions := make([]Session, 100)
 		held := heap.Peak(func() {
@@ -61,7 +61,7 @@ func TestASessionKeepsLittleOfWhatItHasRead(t *testing.T) {
 		before := heap.Live()
 		for i := range 32 {
 			name := fmt.Sprint("large-", i)
-			wantSeven(t, session, setting(t, name, "app.yaml", "size"))
+			wantSeven(t, session, setting(t, name, "size"))
 			if _, _, problem := session.credentials(t.Context(), name); problem != nil {
 				t.Fatal(problem)
 			}
@@ -76,8 +76,8 @@ func TestASessionKeepsLittleOfWhatItHasRead(t *testing.T) {
 func TestASmallConfigMapIsAskedForOnce(t *testing.T) {
 	api := &anyName{text: func(string) string { return "a: 7\nb: 7\n" }}
 	session := &Session{Client: api}
-	wantSeven(t, session, setting(t, "small", "app.yaml", "a"))
-	wantSeven(t, session, setting(t, "small", "app.yaml", "b"))
+	wantSeven(t, session, setting(t, "small", "a"))
+	wantSeven(t, session, setting(t, "small", "b"))
 	if gets := api.gets.Load(); gets != 1 {
 		t.Errorf("it was asked for %d times", gets)
 	}
@@ -91,11 +91,11 @@ func TestOnlyAHeavyFileThatHasChangedWaitsForOthers(t *testing.T) {
 		}
 		return text
 	}}
-	heavy := setting(t, "heavy", "app.yaml", "size")
+	heavy := setting(t, "heavy", "size")
 	wantSeven(t, &Session{Client: api}, heavy)
 
 	must(t, heavyLane.do(t.Context(), "busy", func() error {
-		wantSeven(t, &Session{Client: api}, setting(t, "small", "app.yaml", "size"))
+		wantSeven(t, &Session{Client: api}, setting(t, "small", "size"))
 		wantSeven(t, &Session{Client: api}, heavy)
 
 		text = strings.Replace(text, "7", "8", 1)

@@ -52,7 +52,8 @@ func (s *Session) credentials(ctx context.Context, name string) (live.Credential
 			"Secret %s needs the keys username and password, or token", name)
 	case len(found.Username)+len(found.Password)+len(found.Token) > maxLoginBytes || len(found.CA) > maxCABytes:
 		return live.Credentials{}, "", fault.New("SecretUnreadable",
-			"Secret %s is too large; its login may have %d KiB, and ca.crt %d KiB", name, maxLoginBytes>>10, maxCABytes>>10)
+			"Secret %s is too large; its login may have %d KiB, and ca.crt %d KiB", name,
+			maxLoginBytes>>10, maxCABytes>>10)
 	}
 	return found, secret.ResourceVersion, nil
 }

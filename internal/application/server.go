@@ -23,20 +23,25 @@ type Running struct {
 }
 
 // ReadServer asks for the value in effect on one machine.
-func (s *Session) ReadServer(ctx context.Context, p parameter.Parameter, machine platform.Machine, now time.Time) (Running, *fault.Fault) {
+func (s *Session) ReadServer(
+	ctx context.Context, p parameter.Parameter, machine platform.Machine, now time.Time,
+) (Running, *fault.Fault) {
 	var running Running
 	var unreadable error
 	if p.Live == nil {
-		figure, err := s.Metrics.Value(ctx, prometheus.Query{Text: p.EffectiveValue, Namespace: machine.Namespace, VM: machine.Name}, now)
+		query := prometheus.Query{Text: p.EffectiveValue, Namespace: machine.Namespace, VM: machine.Name}
+		figure, err := s.Metrics.Value(ctx, query, now)
 		if err != nil {
-			return Running{}, fault.New(fault.EffectiveValueUnknown, "query effectiveValue for %s: %v", machine.Name, err)
+			return Running{}, fault.New(fault.EffectiveValueUnknown,
+				"query effectiveValue for %s: %v", machine.Name, err)
 		}
 		running.Value, unreadable = p.Scale.FromMetric(figure)
 	} else {
 		problem := s.call(ctx, *p.Live, machine, func(route live.Route) error {
 			text, err := route.Read(ctx)
 			running.Value, unreadable = p.Scale.Parse(text)
-			if running.Uneven = errors.Is(err, live.ErrDiverged); running.Uneven {
+			running.Uneven = errors.Is(err, live.ErrDiverged)
+			if running.Uneven {
 				return nil
 			}
 			return err
@@ -52,12 +57,16 @@ func (s *Session) ReadServer(ctx context.Context, p parameter.Parameter, machine
 }
 
 // WriteServer sets a value on one machine and reads it back.
-func (s *Session) WriteServer(ctx context.Context, p parameter.Parameter, machine platform.Machine, value int64) *fault.Fault {
+func (s *Session) WriteServer(
+	ctx context.Context, p parameter.Parameter, machine platform.Machine, value int64,
+) *fault.Fault {
 	return s.call(ctx, *p.Live, machine, func(route live.Route) error { return route.Write(ctx, p.Scale.Bare(value)) })
 }
 
 // call uses a route, unless that would repeat a refused login: a few of those lock the account.
-func (s *Session) call(ctx context.Context, spec v1alpha1.LiveRoute, machine platform.Machine, use func(live.Route) error) *fault.Fault {
+func (s *Session) call(
+	ctx context.Context, spec v1alpha1.LiveRoute, machine platform.Machine, use func(live.Route) error,
+) *fault.Fault {
 	server := live.ServerOf(spec)
 	host := cmp.Or(server.Host, machine.Address)
 	if host == "" {
@@ -72,7 +81,8 @@ func (s *Session) call(ctx context.Context, spec v1alpha1.LiveRoute, machine pla
 		return problem
 	}
 
-	login, attempt := fmt.Sprintf("%s:%d %s", machine.Name, server.Port, secret), version+" "+machine.Boot
+	login := fmt.Sprintf("%s:%d %s", machine.Name, server.Port, secret)
+	attempt := version + " " + machine.Boot
 	if s.Lockouts[login] == attempt {
 		return refusedLogin(machine, server.Port, secret)
 	}
@@ -98,8 +108,10 @@ func (s *Session) call(ctx context.Context, spec v1alpha1.LiveRoute, machine pla
 
 func refusedLogin(machine platform.Machine, port int32, secret string) *fault.Fault {
 	if secret == "" {
-		return fault.New(fault.Unauthorized, "port %d of %s wants a login; set the live route's secretRef", port, machine.Name)
+		return fault.New(fault.Unauthorized,
+			"port %d of %s wants a login; set the live route's secretRef", port, machine.Name)
 	}
-	return fault.New(fault.Unauthorized, "port %d of %s refused the login in Secret %s; correct it or the account's rights. "+
-		"It is tried again once the Secret or the AppTuning is edited", port, machine.Name, secret)
+	return fault.New(fault.Unauthorized,
+		"port %d of %s refused the login in Secret %s; correct it or the account's rights. "+
+			"It is tried again once the Secret or the AppTuning is edited", port, machine.Name, secret)
 }

@@ -11,7 +11,8 @@ var parent1, parent2 = Chromosome{0, 1, 0, 2, 3}, Chromosome{3, 0, 3, 2, 0}
 func bits(c Chromosome) string {
 	text := make([]byte, 4*len(c))
 	for i := range text {
-		if text[i] = '0'; c.isSet(i) {
+		text[i] = '0'
+		if c.isSet(i) {
 			text[i] = '1'
 		}
 	}
@@ -42,7 +43,9 @@ func TestEncodingAndOperators(t *testing.T) {
 
 func TestRouletteFavoursTheFitButExcludesNone(t *testing.T) {
 	s := newSearch(Problem{Hosts: hosts(1)})
-	population := []individual{{genes: Chromosome{0}, cost: 1}, {genes: Chromosome{1}, cost: 5}, {genes: Chromosome{2}, cost: 50}}
+	population := []individual{
+		{genes: Chromosome{0}, cost: 1}, {genes: Chromosome{1}, cost: 5}, {genes: Chromosome{2}, cost: 50},
+	}
 	var picks [3]int
 	for range 2000 {
 		picks[s.roulette(population)[0]]++

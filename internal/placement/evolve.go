@@ -67,7 +67,7 @@ func (s *search) seed() []individual {
 	for range greedySeeds {
 		s.reset()
 		s.descend()
-		s.grantWishes()
+		s.makeRoomToGrow()
 		if s.Goal == Consolidate {
 			s.pack()
 			s.descend()
@@ -88,7 +88,8 @@ func (s *search) breed(parents, siblings []individual) individual {
 		s.mutate(genes)
 	}
 	child := s.develop(genes)
-	if slices.ContainsFunc(siblings, func(sibling individual) bool { return slices.Equal(sibling.genes, child.genes) }) {
+	isTwin := func(sibling individual) bool { return slices.Equal(sibling.genes, child.genes) }
+	if slices.ContainsFunc(siblings, isTwin) {
 		return s.develop(s.scramble(child.genes))
 	}
 	return child
@@ -105,7 +106,8 @@ func (s *search) roulette(population []individual) Chromosome {
 	}
 	ball := wheel * s.random.Float64()
 	for _, member := range population {
-		if ball -= fitness(member); ball < 0 {
+		ball -= fitness(member)
+		if ball < 0 {
 			return member.genes
 		}
 	}
@@ -131,7 +133,8 @@ func (s *search) scramble(genes Chromosome) Chromosome {
 // so its result is repaired too, and kept only if it is still better.
 func (s *search) develop(genes Chromosome) individual {
 	plain := s.realise(genes)
-	if s.polish(); s.cost < plain.cost-tolerance {
+	s.polish()
+	if s.cost < plain.cost-tolerance {
 		if polished := s.realise(slices.Clone(s.genes)); polished.cost < plain.cost {
 			return polished
 		}

@@ -35,12 +35,14 @@ func newSearch(problem Problem) *search {
 	s := &search{
 		Scorer: NewScorer(problem), random: rand.New(rand.NewPCG(problem.Seed, 0)),
 		open: make([]bool, vms*hosts), choices: make([][]int, vms), bonds: make([][]*Bond, vms),
-		genes: make(Chromosome, vms), rows: make([]row, hosts), costs: make([]float64, hosts), arrivals: make([]int, hosts),
+		genes: make(Chromosome, vms), rows: make([]row, hosts), costs: make([]float64, hosts),
+		arrivals: make([]int, hosts),
 	}
 	for i, vm := range s.VMs {
 		for _, host := range append([]int{vm.Host}, vm.Targets...) {
 			if !s.isOpen(i, host) {
-				s.open[i*hosts+host], s.choices[i] = true, append(s.choices[i], host)
+				s.open[i*hosts+host] = true
+				s.choices[i] = append(s.choices[i], host)
 			}
 		}
 		if len(s.choices[i]) > 1 {
@@ -49,7 +51,8 @@ func newSearch(problem Problem) *search {
 	}
 	for i := range s.Bonds {
 		bond := &s.Bonds[i]
-		s.bonds[bond.A], s.bonds[bond.B] = append(s.bonds[bond.A], bond), append(s.bonds[bond.B], bond)
+		s.bonds[bond.A] = append(s.bonds[bond.A], bond)
+		s.bonds[bond.B] = append(s.bonds[bond.B], bond)
 	}
 	return s
 }
@@ -62,7 +65,8 @@ func (s *search) pick(from []int) int { return from[s.random.IntN(len(from))] }
 func (s *search) reset() {
 	copy(s.genes, s.present)
 	clear(s.arrivals)
-	s.cost, s.journal = s.tabulate(s.genes, s.rows), s.journal[:0]
+	s.cost = s.tabulate(s.genes, s.rows)
+	s.journal = s.journal[:0]
 	for host := range s.rows {
 		s.costs[host] = s.hostCost(host, &s.rows[host])
 		s.cost += s.costs[host]
@@ -173,8 +177,8 @@ func (s *search) fit(vm, host int) float64 {
 	return before - lopsided()
 }
 
-// bulk is a VM's size as a share of its host.
-func (s *search) bulk(vm int) float64 {
+// hostShare is a VM's size as a share of its host.
+func (s *search) hostShare(vm int) float64 {
 	load, per := pairOf(s.VMs[vm].Load), s.terms[s.present[vm]].perCapacity
 	return load.cpu*per.cpu + load.memory*per.memory
 }

@@ -7,9 +7,10 @@ import (
 )
 
 const (
-	// sampled is how many VMs the local search of one offspring looks at, and shoves how many it forces elsewhere.
-	sampled = 24
-	shoves  = 6
+	// sampled is how many VMs the local search of one offspring looks at, and displacements how many it forces
+	// elsewhere.
+	sampled       = 24
+	displacements = 6
 )
 
 // shift moves a VM to its best host if that gains more than a threshold, and returns what it would gain.
@@ -47,19 +48,22 @@ func (s *search) attempt(edit func() bool) bool {
 	return false
 }
 
-// shove puts a VM on a host, and finds other hosts for the guests that must make way.
+// displace puts a VM on a host, and finds other hosts for the guests that must make way.
 // This reaches what no single move does: an exchange, or room for a VM to grow.
-func (s *search) shove(vm, host int) bool {
+func (s *search) displace(vm, host int) bool {
 	s.put(vm, nowhere)
 	guests := s.guests(host)
 	s.put(vm, host)
 	var lifted []int
-	for len(guests) > 0 && (!s.within(host, &s.rows[host]) || !s.bondsHold(vm, host) || len(lifted) == 0 && s.random.IntN(2) == 0) {
+	fits := func() bool { return s.within(host, &s.rows[host]) && s.bondsHold(vm, host) }
+	// Half of the time one guest leaves even if the VM fits, which tries an exchange.
+	for len(guests) > 0 && (!fits() || len(lifted) == 0 && s.random.IntN(2) == 0) {
 		i := s.random.IntN(len(guests))
 		s.put(guests[i], nowhere)
-		lifted, guests = append(lifted, guests[i]), slices.Delete(guests, i, i+1)
+		lifted = append(lifted, guests[i])
+		guests = slices.Delete(guests, i, i+1)
 	}
-	if !s.within(host, &s.rows[host]) || !s.bondsHold(vm, host) {
+	if !fits() {
 		return false
 	}
 	for _, guest := range lifted {
@@ -77,9 +81,9 @@ func (s *search) polish() {
 	for range min(sampled, 2*len(s.movable)) {
 		s.shift(s.pick(s.movable), tolerance)
 	}
-	for range shoves {
+	for range displacements {
 		vm := s.pick(s.movable)
-		s.attempt(func() bool { return s.shove(vm, s.pick(s.choices[vm])) })
+		s.attempt(func() bool { return s.displace(vm, s.pick(s.choices[vm])) })
 	}
 	if s.Goal == Consolidate {
 		host := s.genes[s.pick(s.movable)]
@@ -87,20 +91,20 @@ func (s *search) polish() {
 	}
 }
 
-// grantWishes makes room for the VMs that want to grow and have not found any.
-func (s *search) grantWishes() {
+// makeRoomToGrow makes room for the VMs that want to grow and have not found any.
+func (s *search) makeRoomToGrow() {
 	for _, vm := range s.movable {
 		home := s.present[vm]
 		for range 4 * len(s.choices[vm]) {
 			if s.genes[vm] != home || !s.VMs[vm].Leaving {
 				break
 			}
-			s.attempt(func() bool { return s.shove(vm, s.pick(s.choices[vm][1:])) })
+			s.attempt(func() bool { return s.displace(vm, s.pick(s.choices[vm][1:])) })
 		}
 	}
 	for vm, home := range s.present {
 		if s.genes[vm] == home && s.rows[home].overbooked() {
-			s.attempt(func() bool { return s.shove(vm, home) })
+			s.attempt(func() bool { return s.displace(vm, home) })
 		}
 	}
 }
@@ -111,16 +115,16 @@ func (s *search) pack() {
 		patience  = 4
 		ejections = 400
 	)
-	bulks := make([]float64, len(s.Hosts))
+	hostShares := make([]float64, len(s.Hosts))
 	var hosts []int
 	for vm, host := range s.genes {
 		if !slices.Contains(hosts, host) {
 			hosts = append(hosts, host)
 		}
 		// The noise gives each call an order of its own.
-		bulks[host] += s.bulk(vm) * (1 + s.random.Float64()/2) / (s.terms[host].weight + 1)
+		hostShares[host] += s.hostShare(vm) * (1 + s.random.Float64()/2) / (s.terms[host].weight + 1)
 	}
-	slices.SortFunc(hosts, func(a, b int) int { return cmp.Compare(bulks[a], bulks[b]) })
+	slices.SortFunc(hosts, func(a, b int) int { return cmp.Compare(hostShares[a], hostShares[b]) })
 	failures := 0
 	for _, host := range hosts {
 		switch {
@@ -136,43 +140,45 @@ func (s *search) pack() {
 }
 
 // drain empties a host. A VM that fits on no host in use takes the place of another, which then looks for one.
-// Each such ejection makes the VM harder to eject in turn, so the awkward ones settle first.
+// Each such ejection makes the VM harder to eject in turn, so the VMs that are hard to fit settle first.
 func (s *search) drain(host, ejections int) bool {
-	homeless := s.guests(host)
-	slices.SortFunc(homeless, func(a, b int) int { return cmp.Compare(s.bulk(a), s.bulk(b)) })
-	for _, vm := range homeless {
+	unplaced := s.guests(host)
+	slices.SortFunc(unplaced, func(a, b int) int { return cmp.Compare(s.hostShare(a), s.hostShare(b)) })
+	for _, vm := range unplaced {
 		s.put(vm, nowhere)
 	}
-	var awkward []float64
-	for len(homeless) > 0 {
-		last := len(homeless) - 1
-		vm := homeless[last]
-		if to, _ := s.cheapest(vm, host); to != nowhere && (s.rows[to].guests > 0 || s.terms[to].weight < s.terms[host].weight) {
+	var misfits []float64
+	for len(unplaced) > 0 {
+		last := len(unplaced) - 1
+		vm := unplaced[last]
+		to, _ := s.cheapest(vm, host)
+		if to != nowhere && (s.rows[to].guests > 0 || s.terms[to].weight < s.terms[host].weight) {
 			s.put(vm, to)
-			homeless = homeless[:last]
+			unplaced = unplaced[:last]
 			continue
 		}
-		if ejections--; ejections < 0 {
+		ejections--
+		if ejections < 0 {
 			return false
 		}
-		if awkward == nil {
-			awkward = make([]float64, len(s.VMs))
+		if misfits == nil {
+			misfits = make([]float64, len(s.VMs))
 		}
-		awkward[vm]++
-		victim := s.victim(vm, awkward)
-		if victim == nowhere {
+		misfits[vm]++
+		ejected := s.toEject(vm, misfits)
+		if ejected == nowhere {
 			return false
 		}
-		to := s.genes[victim]
-		s.put(victim, nowhere)
+		to = s.genes[ejected]
+		s.put(ejected, nowhere)
 		s.put(vm, to)
-		homeless[last] = victim
+		unplaced[last] = ejected
 	}
 	return true
 }
 
-// victim finds the VM that is easiest to place anew among those in whose place another would fit.
-func (s *search) victim(vm int, awkward []float64) int {
+// toEject finds the VM that is easiest to place anew among those in whose place another would fit.
+func (s *search) toEject(vm int, misfits []float64) int {
 	best, least := nowhere, math.Inf(1)
 	for _, other := range s.movable {
 		host := s.genes[other]
@@ -186,12 +192,12 @@ func (s *search) victim(vm int, awkward []float64) int {
 			continue
 		}
 		// Ejecting a VM that has not moved yet costs a move.
-		trouble := awkward[other] + s.bulk(other)
+		difficulty := misfits[other] + s.hostShare(other)
 		if host == s.present[other] {
-			trouble += 0.5
+			difficulty += 0.5
 		}
-		if trouble < least {
-			best, least = other, trouble
+		if difficulty < least {
+			best, least = other, difficulty
 		}
 	}
 	return best

@@ -100,7 +100,8 @@ func Solve(problem Problem) Plan {
 	best := individual{cost: math.Inf(1)}
 	for range min(mostRuns, 1+bitsForOneRun/len(s.open)) {
 		found, generations := s.evolve()
-		if plan.Generations += generations; found.cost < best.cost-tolerance {
+		plan.Generations += generations
+		if found.cost < best.cost-tolerance {
 			best = found
 		}
 	}

@@ -22,17 +22,25 @@ func randomProblem(seed uint64) Problem {
 	var zones []int
 	for range 1 + random.IntN(12) {
 		capacity := size(60, 200)
-		p.Hosts = append(p.Hosts, Host{Room: capacity.Minus(size(0, 40)), Capacity: capacity, Limit: capacity.Minus(size(0, 30)), Load: size(0, 40)})
+		p.Hosts = append(p.Hosts, Host{
+			Room: capacity.Minus(size(0, 40)), Capacity: capacity, Limit: capacity.Minus(size(0, 30)),
+			Load: size(0, 40),
+		})
 		zones = append(zones, random.IntN(3))
 	}
 	for range 1 + random.IntN(4*len(p.Hosts)) {
-		vm := VM{Host: random.IntN(len(p.Hosts)), Holds: size(1, 50), Load: size(0, 50), Cost: 1 + random.Float64(), Leaving: random.IntN(15) == 0}
+		vm := VM{
+			Host: random.IntN(len(p.Hosts)), Holds: size(1, 50), Load: size(0, 50), Cost: 1 + random.Float64(),
+			Leaving: random.IntN(15) == 0,
+		}
 		vm.Needs, vm.Targets = vm.Holds.Plus(size(0, 10)), random.Perm(len(p.Hosts))[:random.IntN(len(p.Hosts)+1)]
 		p.VMs = append(p.VMs, vm)
 	}
 	for range random.IntN(len(p.VMs)) {
 		ends := random.Perm(len(p.VMs))
-		p.Bonds = append(p.Bonds, Bond{A: ends[0], B: ends[1], Together: random.IntN(4) == 0, Domains: [][]int{nil, zones}[random.IntN(2)]})
+		p.Bonds = append(p.Bonds, Bond{
+			A: ends[0], B: ends[1], Together: random.IntN(4) == 0, Domains: [][]int{nil, zones}[random.IntN(2)],
+		})
 	}
 	return p
 }
@@ -61,7 +69,8 @@ func breach(p Problem, at Chromosome, move Move) error {
 			continue
 		}
 		other := at[bond.A+bond.B-move.VM]
-		if same := other == move.To || bond.Domains != nil && bond.Domains[other] == bond.Domains[move.To]; same != bond.Together {
+		same := other == move.To || bond.Domains != nil && bond.Domains[other] == bond.Domains[move.To]
+		if same != bond.Together {
 			return fmt.Errorf("it breaks %+v", bond)
 		}
 	}
@@ -80,7 +89,8 @@ func TestNoStepBreaksAConstraintAndEveryPlanGains(t *testing.T) {
 			}
 			at[move.VM] = move.To
 		}
-		if gain := scorer.Cost(scorer.present) - scorer.Cost(at); math.Abs(gain-plan.Gain) > 1e-3 || (gain > 0) != (len(plan.Moves) > 0) {
+		gain := scorer.Cost(scorer.present) - scorer.Cost(at)
+		if math.Abs(gain-plan.Gain) > 1e-3 || (gain > 0) != (len(plan.Moves) > 0) {
 			t.Fatalf("seed %d: %d moves gain %v, and the plan says %v", seed, len(plan.Moves), gain, plan.Gain)
 		}
 		moves += len(plan.Moves)

@@ -15,7 +15,8 @@ func (s *search) repair(wanted Chromosome) []Move {
 	var moves []Move
 	for _, vm := range s.movable {
 		if host := wanted[vm]; host != s.present[vm] && s.isOpen(vm, host) {
-			moves, awaited[host] = append(moves, Move{vm, host}), true
+			moves = append(moves, Move{vm, host})
+			awaited[host] = true
 		}
 	}
 	var urgent, rest []Move
@@ -63,7 +64,8 @@ func (s *search) order(safe []Move) []Move {
 			return safe
 		}
 		s.put(next.VM, next.To)
-		moves, pending = append(moves, next), slices.DeleteFunc(pending, func(move Move) bool { return move == next })
+		moves = append(moves, next)
+		pending = slices.DeleteFunc(pending, func(move Move) bool { return move == next })
 	}
 	return moves
 }

@@ -14,8 +14,8 @@ const (
 	hostWeight = 100
 	// overloadWeight is the slope of the paper's penalty function.
 	overloadWeight = 1000
-	// wishWeight is the price of a wanted size that is not met. It is worth another host.
-	wishWeight = 500
+	// unmetSizeWeight is the price of a wanted size that is not met. It is worth another host.
+	unmetSizeWeight = 500
 
 	// leastSpread, a share of the mean capacity, stands in for the deviation of hosts that are all alike.
 	leastSpread = 0.1
@@ -56,13 +56,15 @@ func NewScorer(problem Problem) *Scorer {
 	s := &Scorer{Problem: problem}
 	var load, capacity resources.Size
 	for _, vm := range s.VMs {
-		s.present, load = append(s.present, vm.Host), load.Plus(vm.Load)
+		s.present = append(s.present, vm.Host)
+		load = load.Plus(vm.Load)
 	}
 	var cpu, memory []float64
 	for _, host := range s.Hosts {
 		load, capacity = load.Plus(host.Load), capacity.Plus(host.Capacity)
 		supply := pairOf(host.Limit.Minus(host.Load).Max(resources.Size{}))
-		cpu, memory = append(cpu, supply.cpu), append(memory, supply.memory)
+		cpu = append(cpu, supply.cpu)
+		memory = append(memory, supply.memory)
 	}
 	total, count := pairOf(capacity), float64(len(s.Hosts))
 	s.mean = pair{float64(load.CPU) / total.cpu, float64(load.Memory) / total.memory}
@@ -123,7 +125,7 @@ func (s *Scorer) vmCost(vm, host int) float64 {
 	case host != s.present[vm]:
 		return s.VMs[vm].Cost
 	case s.VMs[vm].Leaving:
-		return wishWeight
+		return unmetSizeWeight
 	}
 	return 0
 }
@@ -143,10 +145,11 @@ func (s *Scorer) hostCost(host int, r *row) float64 {
 // deviation, with a fixed price for a host that is overbooked.
 func (s *Scorer) penalty(host int, r *row) (penalty float64) {
 	if excess := r.load.Minus(s.Hosts[host].Limit); excess.CPU > 0 || excess.Memory > 0 {
-		penalty = overloadWeight * (float64(max(excess.CPU, 0))/s.spread.cpu + float64(max(excess.Memory, 0))/s.spread.memory)
+		over := pairOf(excess.Max(resources.Size{}))
+		penalty = overloadWeight * (over.cpu/s.spread.cpu + over.memory/s.spread.memory)
 	}
 	if r.overbooked() {
-		penalty += wishWeight
+		penalty += unmetSizeWeight
 	}
 	return penalty
 }

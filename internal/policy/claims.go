@@ -18,7 +18,8 @@ import (
 
 // Older reports whether a wins a claim against b.
 func Older(a, b metav1.Object) bool {
-	return cmp.Or(a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time), strings.Compare(a.GetName(), b.GetName())) < 0
+	byAge := a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time)
+	return cmp.Or(byAge, strings.Compare(a.GetName(), b.GetName())) < 0
 }
 
 // The members of a pool are named <pool>-<index>.
@@ -63,7 +64,8 @@ func (c *Cluster) Lose(vm, winner string) {
 
 // Lose rejects an application for a setting that an older one also writes.
 func (a *App) Lose(claim, winner string) {
-	a.Reject(fault.New(fault.Conflict, "the older AppTuning %s also sets %s; remove the parameter from one of them", winner, claim))
+	a.Reject(fault.New(fault.Conflict,
+		"the older AppTuning %s also sets %s; remove the parameter from one of them", winner, claim))
 }
 
 // AppClaims describes each setting that an AppTuning writes. One that is not valid writes none.

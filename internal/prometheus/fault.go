@@ -27,7 +27,8 @@ func (s *Source) explain(err error) error {
 		return s.explainRefusal(refusal)
 	}
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return fault.New(fault.ManySeries, "the answer is larger than %d KiB; aggregate the query to one series, as with sum(...)", maxAnswerBytes>>10)
+		return fault.New(fault.ManySeries,
+			"the answer is larger than %d KiB; aggregate the query to one series, as with sum(...)", maxAnswerBytes>>10)
 	}
 	if errors.Is(err, context.Canceled) {
 		return s.unreachable("was still being asked when the query was cancelled")
@@ -36,15 +37,19 @@ func (s *Source) explain(err error) error {
 		return s.unreachable("did not answer in time; check its load, or raise the source's timeout")
 	}
 	if file, ok := errors.AsType[*fs.PathError](err); ok {
-		return s.unreachable(fmt.Sprintf("needs a file that cannot be read (%v); check that its Secret is mounted", file))
+		return s.unreachable(fmt.Sprintf("needs a file that cannot be read (%v); check that its Secret is mounted",
+			file))
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return s.unreachable("has a certificate that is expired, for another name or from an unknown authority; check tls_config.ca_file and server_name")
+		return s.unreachable("has a certificate that is expired, for another name or from an unknown authority; " +
+			"check tls_config.ca_file and server_name")
 	}
 	if network, ok := errors.AsType[*net.OpError](err); ok {
-		return s.unreachable(fmt.Sprintf("cannot be reached (%v); check its url, tls_config and network policies", network.Err))
+		return s.unreachable(fmt.Sprintf("cannot be reached (%v); check its url, tls_config and network policies",
+			network.Err))
 	}
-	return s.unreachable("gave no HTTP answer; check the scheme and port of its url, its credentials and its tls_config")
+	return s.unreachable(
+		"gave no HTTP answer; check the scheme and port of its url, its credentials and its tls_config")
 }
 
 var (
@@ -72,9 +77,11 @@ func (s *Source) explainRefusal(refusal *promv1.Error) error {
 		if strings.Contains(refusal.Msg, "rpc error") {
 			return s.unreachable("cannot reach all of its stores; check their health")
 		}
-		return fault.New(fault.BadQuery, "the query cannot be evaluated, as when it matches many series to many or reads too many samples; run it in Prometheus to see why")
+		return fault.New(fault.BadQuery, "the query cannot be evaluated, "+
+			"as when it matches many series to many or reads too many samples; run it in Prometheus to see why")
 	default:
-		return s.unreachable("did not answer with a query result; check its health, and that its url is the base of a Prometheus API")
+		return s.unreachable(
+			"did not answer with a query result; check its health, and that its url is the base of a Prometheus API")
 	}
 }
 

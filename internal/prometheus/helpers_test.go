@@ -55,7 +55,8 @@ func startPrometheus(t *testing.T, options controlplane.PrometheusOptions) strin
 func wantFault(t *testing.T, err error, kind fault.Reason, says string) {
 	t.Helper()
 	problem, ok := errors.AsType[*fault.Fault](err)
-	if !ok || problem.Reason != kind || !strings.Contains(problem.Message, says) || strings.Contains(problem.Message, secret) {
+	if !ok || problem.Reason != kind || !strings.Contains(problem.Message, says) ||
+		strings.Contains(problem.Message, secret) {
 		t.Errorf("got %s: %v; want %s that says %q and quotes nothing", fault.ReasonOf(err), err, kind, says)
 	}
 }

@@ -60,7 +60,8 @@ func (h history) store(t *testing.T, name, instance string, samples []sample) {
 	}
 	for _, s := range samples {
 		point := protowire.AppendFixed64(protowire.AppendTag(nil, 1, protowire.Fixed64Type), math.Float64bits(s.value))
-		point = protowire.AppendVarint(protowire.AppendTag(point, 2, protowire.VarintType), uint64(h.start.Add(s.at).UnixMilli()))
+		point = protowire.AppendVarint(protowire.AppendTag(point, 2, protowire.VarintType),
+			uint64(h.start.Add(s.at).UnixMilli()))
 		series = append(series, field(2, point)...)
 	}
 	message := field(1, series)
@@ -69,7 +70,8 @@ func (h history) store(t *testing.T, name, instance string, samples []sample) {
 	block := append(binary.AppendUvarint(nil, uint64(len(message))), literalWithLongLength)
 	block = append(binary.LittleEndian.AppendUint32(block, uint32(len(message)-1)), message...)
 
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, h.url+"/api/v1/write", bytes.NewReader(block))
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, h.url+"/api/v1/write",
+		bytes.NewReader(block))
 	must(t, err)
 	request.Header.Set("Content-Type", "application/x-protobuf")
 	request.Header.Set("Content-Encoding", "snappy")

@@ -64,11 +64,28 @@ func TestAnswersOfOtherServers(t *testing.T) {
 		{"hint", 200, `{` + one + `,"infos":["PromQL info: metric might not be a counter"]}`, "", ""},
 		{"hint as a warning", 200, `{` + one + `,"warnings":["PromQL info: metric might not be a counter"]}`, "", ""},
 		{"partial", 200, `{` + one + `,"warnings":["no store at ` + secret + `"]}`, fault.Partial, "incomplete"},
-		{"partial and empty", 200, `{"status":"success","data":{"resultType":"vector","result":[]},"warnings":["x"]}`, fault.Partial, "incomplete"},
-		{"store down", 422, `{"status":"error","errorType":"execution","error":"rpc error: ` + secret + `"}`, fault.Unreachable, "stores"},
-		{"refused", 400, `{"status":"error","errorType":"bad_data","error":"` + secret + `"}`, fault.BadQuery, "refused"},
-		{"native histogram", 200, `{"status":"success","data":{"resultType":"vector","result":[{"metric":{},"histogram":[1,{"count":"1","sum":"1"}]}]}}`, fault.BadQuery, "histogram"},
-		{"huge", 200, `{"status":"success","data":"` + strings.Repeat("x", 2*maxAnswerBytes), fault.ManySeries, "larger than"},
+		{
+			"partial and empty", 200,
+			`{"status":"success","data":{"resultType":"vector","result":[]},"warnings":["x"]}`,
+			fault.Partial, "incomplete",
+		},
+		{
+			"store down", 422, `{"status":"error","errorType":"execution","error":"rpc error: ` + secret + `"}`,
+			fault.Unreachable, "stores",
+		},
+		{
+			"refused", 400,
+			`{"status":"error","errorType":"bad_data","error":"` + secret + `"}`, fault.BadQuery, "refused",
+		},
+		{
+			"native histogram", 200,
+			`{"status":"success","data":{"resultType":"vector","result":[{"metric":{},` +
+				`"histogram":[1,{"count":"1","sum":"1"}]}]}}`, fault.BadQuery, "histogram",
+		},
+		{
+			"huge", 200, `{"status":"success","data":"` + strings.Repeat("x", 2*maxAnswerBytes),
+			fault.ManySeries, "larger than",
+		},
 		{"huge error page", 502, strings.Repeat("x", 2*maxAnswerBytes), fault.Unreachable, "HTTP 502"},
 		{"login page", 200, "<html>" + secret, fault.Unreachable, "Prometheus API"},
 		{"other JSON", 200, `{"token":"` + secret + `"}`, fault.Unreachable, "Prometheus API"},

@@ -20,7 +20,8 @@ type Query struct {
 
 var (
 	// token splits PromQL just finely enough to tell strings, comments, ranges and names apart.
-	token    = regexp.MustCompile(`#.*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|` + "`[^`]*`" + `|\[[^\]]*\]|\$\{\w+\}|[\w:$.]+|[=!]~|\S`)
+	token = regexp.MustCompile(`#.*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|` + "`[^`]*`" +
+		`|\[[^\]]*\]|\$\{\w+\}|[\w:$.]+|[=!]~|\S`)
 	variable = regexp.MustCompile(`\$(?:window|vm|namespace)\b|\$\{(?:window|vm|namespace)\}`)
 	// plainName matches names that need no escaping in any of PromQL's three kinds of string.
 	plainName = regexp.MustCompile(`^[\w.:-]+$`)
@@ -59,7 +60,8 @@ func (q Query) expand() (string, error) {
 func (q Query) valueOf(name string, quoted bool) (string, error) {
 	if name == "window" {
 		if q.Window < time.Millisecond {
-			return "", fault.New(fault.BadQuery, "this query reads the present value and has no $window; remove the range")
+			return "", fault.New(fault.BadQuery,
+				"this query reads the present value and has no $window; remove the range")
 		}
 		return duration(q.Window), nil
 	}
@@ -73,7 +75,8 @@ func (q Query) valueOf(name string, quoted bool) (string, error) {
 	case !quoted:
 		return "", fault.New(fault.BadQuery, `$%s must stand inside quotes, as in {name="$%[1]s"}`, name)
 	case !plainName.MatchString(value):
-		return "", fault.New(fault.BadQuery, "$%s can stand only for letters, digits and _.:-; write the name itself", name)
+		return "", fault.New(fault.BadQuery,
+			"$%s can stand only for letters, digits and _.:-; write the name itself", name)
 	}
 	return value, nil
 }

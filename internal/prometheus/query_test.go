@@ -11,9 +11,10 @@ import (
 func TestExpand(t *testing.T) {
 	for text, want := range map[string]string{
 		`rate(a{name="$vm",namespace='${namespace}'}[$window])`: `rate(a{name="web.1",namespace='shop'}[1500ms])`,
-		`a{name=~"$vm-.*", pod!~ "x|${vm}_db"}[${window}:1s]`:   `a{name=~"web[.]1-.*", pod!~ "x|web[.]1_db"}[1500ms:1s]`,
-		`label_replace(a, "b", "$1 $vmname", "c", "(.*)$")`:     `label_replace(a, "b", "$1 $vmname", "c", "(.*)$")`,
-		"a{b=\"\\\"#$vm\"} # it's $vm\n+ 1":                     "a{b=\"\\\"#web.1\"} # it's $vm\n+ 1",
+		`a{name=~"$vm-.*", pod!~ "x|${vm}_db"}[${window}:1s]`: `a{name=~"web[.]1-.*", ` +
+			`pod!~ "x|web[.]1_db"}[1500ms:1s]`,
+		`label_replace(a, "b", "$1 $vmname", "c", "(.*)$")`: `label_replace(a, "b", "$1 $vmname", "c", "(.*)$")`,
+		"a{b=\"\\\"#$vm\"} # it's $vm\n+ 1":                 "a{b=\"\\\"#web.1\"} # it's $vm\n+ 1",
 	} {
 		got, err := Query{Text: text, Window: 1500700 * time.Microsecond, Namespace: "shop", VM: "web.1"}.expand()
 		if err != nil || got != want {

@@ -28,7 +28,8 @@ func (s Steps) At(index int) time.Time { return s.First.Add(time.Duration(index)
 // Unknown is the answer of a query that has no value at any step.
 func (s Steps) Unknown() []float64 { return slices.Repeat([]float64{math.NaN()}, s.Count) }
 
-// Range returns the query's number at each step, or NaN where it gives no single finite one. Every error is a *fault.Fault.
+// Range returns the query's number at each step, or NaN where it gives no single finite one.
+// Every error is a *fault.Fault.
 func (s *Source) Range(ctx context.Context, q Query, steps Steps) ([]float64, error) {
 	text, err := q.expand()
 	if err != nil || steps.Count == 0 {
@@ -94,7 +95,8 @@ func (s *Source) explainRange(err error) error {
 	_, overflowed := errors.AsType[*http.MaxBytesError](err)
 	switch {
 	case overflowed || refused && overLimit.MatchString(refusal.Msg) && !parseError.MatchString(refusal.Msg):
-		return fault.New(fault.TooLarge, "the query reads or gives too many samples; narrow it, or use a recording rule")
+		return fault.New(fault.TooLarge,
+			"the query reads or gives too many samples; narrow it, or use a recording rule")
 	case errors.Is(err, context.DeadlineExceeded) || refused && gatewayTimeout.MatchString(refusal.Msg):
 		return fault.New(fault.TooSlow, "Prometheus source %q did not answer in time; check its health and load, "+
 			"or use a recording rule", s.name)

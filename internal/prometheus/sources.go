@@ -55,7 +55,8 @@ func decodeSources(text []byte) (sourcesFile, error) {
 	var file, next sourcesFile
 	err := decoder.Decode(&file)
 	for err == nil {
-		if err = decoder.Decode(&next); len(next.Sources) > 0 {
+		err = decoder.Decode(&next)
+		if len(next.Sources) > 0 {
 			return file, errors.New("list all sources in one YAML document")
 		}
 	}
@@ -76,13 +77,15 @@ func LoadSources(path string) (Sources, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	if len(file.Sources) == 0 {
-		return nil, fmt.Errorf("%s names no source; write sources: {default: {url: http://prometheus.monitoring:9090}}", path)
+		return nil, fmt.Errorf("%s names no source; write sources: {default: {url: http://prometheus.monitoring:9090}}",
+			path)
 	}
 	sources := Sources{}
 	for _, name := range slices.Sorted(maps.Keys(file.Sources)) {
 		settings := file.Sources[name]
 		settings.HTTP.SetDirectory(filepath.Dir(path))
-		if sources[name], err = newSource(name, settings); err != nil {
+		sources[name], err = newSource(name, settings)
+		if err != nil {
 			return nil, fmt.Errorf("%s: source %q: %w", path, name, err)
 		}
 	}
@@ -107,7 +110,8 @@ func AddressOf(text []byte, name string) (string, error) {
 }
 
 func unknownSource(name string, known iter.Seq[string]) error {
-	return fmt.Errorf("there is no Prometheus source %q; the administrator has set up: %s", name, strings.Join(slices.Sorted(known), ", "))
+	return fmt.Errorf("there is no Prometheus source %q; the administrator has set up: %s", name,
+		strings.Join(slices.Sorted(known), ", "))
 }
 
 func newSource(name string, settings sourceConfig) (*Source, error) {
@@ -119,7 +123,8 @@ func newSource(name string, settings sourceConfig) (*Source, error) {
 		return nil, errors.New("timeout must be positive, such as 30s")
 	}
 	if settings.HTTP.FollowRedirects {
-		return nil, errors.New("follow_redirects could send credentials elsewhere; remove it and set url to the final address")
+		return nil, errors.New(
+			"follow_redirects could send credentials elsewhere; remove it and set url to the final address")
 	}
 	if err := settings.HTTP.Validate(); err != nil {
 		return nil, err

@@ -32,18 +32,21 @@ func TestLoadSourcesRefuses(t *testing.T) {
 		source("") + "\n---\nsources: {b: {url: 'http://localhost'}}":  "one YAML document",
 	} {
 		_, err := LoadSources(writeFile(t, t.TempDir(), "sources.yaml", text))
-		if err == nil || !strings.Contains(err.Error(), says) || !strings.Contains(err.Error(), "sources.yaml") || strings.Contains(err.Error(), secret) {
+		if err == nil || !strings.Contains(err.Error(), says) || !strings.Contains(err.Error(), "sources.yaml") ||
+			strings.Contains(err.Error(), secret) {
 			t.Errorf("%s: got %v; want it to name the file, say %q and quote no secret", text, err, says)
 		}
 	}
-	if _, err := LoadSources(filepath.Join(t.TempDir(), "none.yaml")); err == nil || !strings.Contains(err.Error(), "none.yaml") {
+	if _, err := LoadSources(filepath.Join(t.TempDir(), "none.yaml")); err == nil ||
+		!strings.Contains(err.Error(), "none.yaml") {
 		t.Errorf("got %v for a missing file", err)
 	}
 }
 
 func TestGetListsTheKnownNames(t *testing.T) {
 	sources, err := LoadSources(writeFile(t, t.TempDir(), "sources.yaml",
-		"\ufeff---\r\n# Saved on Windows\r\nsources:\r\n  b:\r\n    url: http://localhost\r\n  a:\r\n    url: HTTPS://localhost/\r\n---\r\n"))
+		"\ufeff---\r\n# Saved on Windows\r\nsources:\r\n  b:\r\n    url: http://localhost\r\n  a:\r\n"+
+			"    url: HTTPS://localhost/\r\n---\r\n"))
 	must(t, err)
 	if _, err := sources.Get("c"); err == nil || !strings.HasSuffix(err.Error(), ": a, b") {
 		t.Errorf("got %v", err)

@@ -21,7 +21,8 @@ func TestLiveTargetsAreNotStale(t *testing.T) {
 	h := newHistory(t)
 	random := rand.New(rand.NewPCG(1, 2))
 	for i, c := range []struct{ every, window time.Duration }{
-		{15 * second, time.Minute}, {20 * second, time.Minute}, {30 * second, time.Minute}, {200 * time.Millisecond, second},
+		{15 * second, time.Minute}, {20 * second, time.Minute}, {30 * second, time.Minute},
+		{200 * time.Millisecond, second},
 	} {
 		samples := counter(c.every, 12*c.window)
 		for n := range samples {
@@ -74,7 +75,10 @@ func TestEndedSeries(t *testing.T) {
 		{"rate(dead[$window]) * 0 / 0", 20 * second, fault.Stale},
 		{"rate(alive[$window]) / rate(dead[$window])", 20 * second, fault.Stale},
 		{"sum(rate(dead[$window])) or vector(0)", 50 * second, fault.Stale},
-		{"sum without (job) (rate({__name__='dead', instance!~`}|b`,} # ) c\n [ ${window} ]))", 20 * second, fault.Stale},
+		{
+			"sum without (job) (rate({__name__='dead', instance!~`}|b`,} # ) c\n [ ${window} ]))",
+			20 * second, fault.Stale,
+		},
 		{"avg_over_time((alive / on (instance) dead)[$window:5s])", 20 * second, fault.Stale},
 		{"max_over_time(sum by (instance) (rate(dead[1m]))[$window:5s])", 20 * second, fault.Stale},
 		{"rate(dead[$window] offset 30s)", 20 * second, ""},
@@ -110,7 +114,8 @@ func TestScrapedTargetThatDiesIsStale(t *testing.T) {
 		fmt.Fprintln(w, "requests_total", requests.Add(1))
 	}))
 	defer target.Close()
-	source := connect(t, startPrometheus(t, controlplane.PrometheusOptions{Targets: []string{target.Listener.Addr().String()}}))
+	source := connect(t,
+		startPrometheus(t, controlplane.PrometheusOptions{Targets: []string{target.Listener.Addr().String()}}))
 	query := Query{Text: "sum(rate(requests_total[$window]))", Window: time.Minute}
 	await := func(ahead time.Duration, want fault.Reason) {
 		t.Helper()
@@ -135,9 +140,13 @@ func TestWindowedSelectors(t *testing.T) {
 		"rate(a[5m]) # rate(b[$window])": nil,
 		"rate(a[$window] @ 1000)":        nil,
 		`a{b="c[$window]"}`:              nil,
-		"rate(a:b[$window]) / rate(a:b[$window])":                                                 {{series: "a:b"}},
-		`rate({"a.b", c = "}"}[$window] OFFSET -1m)`:                                              {{series: `{"a.b",c="}"}`, offset: " offset -1m"}},
-		"max_over_time((sum(a) by (b) > bool 1e3 and on (c) topk by (d) (1, e) * Inf)[$window:])": {{series: "a", inSubquery: true}, {series: "e", inSubquery: true}},
+		"rate(a:b[$window]) / rate(a:b[$window])": {{series: "a:b"}},
+		`rate({"a.b", c = "}"}[$window] OFFSET -1m)`: {{
+			series: `{"a.b",c="}"}`, offset: " offset -1m",
+		}},
+		"max_over_time((sum(a) by (b) > bool 1e3 and on (c) topk by (d) (1, e) * Inf)[$window:])": {
+			{series: "a", inSubquery: true}, {series: "e", inSubquery: true},
+		},
 	} {
 		if diff := cmp.Diff(want, windowedSelectors(query), cmp.AllowUnexported(selector{})); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", query, diff)

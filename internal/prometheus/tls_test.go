@@ -32,7 +32,10 @@ func writeCertificate(t *testing.T, dir string) {
 	t.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	must(t, err)
-	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, IsCA: true, BasicConstraintsValid: true}
+	template := &x509.Certificate{
+		NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, IsCA: true,
+		BasicConstraintsValid: true,
+	}
 	template.Subject.CommonName = "test"
 	certificate, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	must(t, err)
@@ -53,12 +56,18 @@ func TestBasicAuthWithMutualTLS(t *testing.T) {
 	}, "readiness")
 	must(t, err)
 	url := startPrometheus(t, controlplane.PrometheusOptions{
-		Scheme: "https", Client: client, Flags: []string{"--web.config.file=" + writeFile(t, dir, "web.yaml", webConfig)},
+		Scheme: "https", Client: client,
+		Flags: []string{"--web.config.file=" + writeFile(t, dir, "web.yaml", webConfig)},
 	})
 	ask := func(auth, tls string) error {
-		return askOne(t, load(t, dir, "timeout: 2m, url: '"+url+"', basic_auth: {username: cotuner, "+auth+"}, tls_config: {"+tls+"}"))
+		return askOne(t, load(t, dir,
+			"timeout: 2m, url: '"+url+"', basic_auth: {username: cotuner, "+auth+"}, tls_config: {"+tls+"}"))
 	}
-	const password, authority, identity = "password_file: password", "ca_file: cert.pem", "cert_file: cert.pem, key_file: key.pem"
+	const (
+		password  = "password_file: password"
+		authority = "ca_file: cert.pem"
+		identity  = "cert_file: cert.pem, key_file: key.pem"
+	)
 
 	must(t, ask(password, authority+","+identity))
 	wantFault(t, ask("password: not-"+secret, authority+","+identity), fault.Unreachable, "HTTP 401")

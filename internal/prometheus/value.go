@@ -32,7 +32,8 @@ func (s *Source) Value(ctx context.Context, q Query, at time.Time) (float64, err
 	}
 	switch {
 	case math.IsNaN(value):
-		return 0, fault.New(fault.NotANumber, "the query gave NaN, as a mean or quantile does when there were no requests; if there were, check its divisor")
+		return 0, fault.New(fault.NotANumber, "the query gave NaN, "+
+			"as a mean or quantile does when there were no requests; if there were, check its divisor")
 	case math.IsInf(value, 0):
 		return 0, fault.New(fault.Infinite, "the query gave an infinite value; check whether it divides by zero")
 	}
@@ -77,7 +78,8 @@ func single(answer model.Value) (float64, error) {
 	case model.Vector:
 		switch {
 		case len(answer) == 0 || answer[0] == nil:
-			return 0, fault.New(fault.Empty, "the query gave no data; check its metric and label names, that the target is up, and that the window spans at least two scrapes")
+			return 0, fault.New(fault.Empty, "the query gave no data; check its metric and label names, "+
+				"that the target is up, and that the window spans at least two scrapes")
 		case len(answer) > 1:
 			return 0, manySeries(len(answer))
 		case answer[0].Histogram != nil:
@@ -85,7 +87,8 @@ func single(answer model.Value) (float64, error) {
 		}
 		return float64(answer[0].Value), nil
 	}
-	return 0, fault.New(fault.BadQuery, "the query gave a range of samples; reduce it to a number, as with rate or avg_over_time")
+	return 0, fault.New(fault.BadQuery,
+		"the query gave a range of samples; reduce it to a number, as with rate or avg_over_time")
 }
 
 func (s *Source) checkFresh(ctx context.Context, q Query, at time.Time) error {
@@ -98,7 +101,8 @@ func (s *Source) checkFresh(ctx context.Context, q Query, at time.Time) error {
 		return err
 	}
 	if ended, ok := answer.(model.Vector); !ok || len(ended) > 0 {
-		return fault.New(fault.Stale, "series that the query reads stopped before the end of the window; unless a VM has just moved or restarted, check that their targets are up and that samples arrive without delay")
+		return fault.New(fault.Stale, "series that the query reads stopped before the end of the window; unless a VM "+
+			"has just moved or restarted, check that their targets are up and that samples arrive without delay")
 	}
 	return nil
 }

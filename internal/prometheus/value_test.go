@@ -18,7 +18,8 @@ func TestValue(t *testing.T) {
 	h.store(t, "password", secret, counter(15*time.Second, 5*time.Minute))
 	h.store(t, "password", secret+"b", counter(15*time.Second, 5*time.Minute))
 	ask := func(text string) (float64, error) {
-		return h.Value(t.Context(), Query{Text: text, Window: 60500 * time.Millisecond, VM: "web.1"}, h.start.Add(2*time.Minute))
+		return h.Value(t.Context(), Query{Text: text, Window: 60500 * time.Millisecond, VM: "web.1"},
+			h.start.Add(2*time.Minute))
 	}
 
 	for query, want := range map[string]float64{

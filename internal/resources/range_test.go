@@ -9,10 +9,15 @@ import (
 func TestRangeSnapsToItsGrid(t *testing.T) {
 	r := resources.Range{Min: 50, Max: 140, Step: 25}
 	for _, c := range []struct{ value, floor, ceil, nearest int64 }{
-		{-10, 50, 50, 50}, {50, 50, 50, 50}, {62, 50, 75, 50}, {63, 50, 75, 75}, {125, 125, 125, 125}, {139, 125, 125, 125}, {1 << 60, 125, 125, 125},
+		{-10, 50, 50, 50}, {50, 50, 50, 50}, {62, 50, 75, 50}, {63, 50, 75, 75}, {125, 125, 125, 125},
+		{139, 125, 125, 125}, {1 << 60, 125, 125, 125},
 	} {
-		if floor, ceil, nearest := r.Floor(c.value), r.Ceil(c.value), r.Nearest(float64(c.value)); floor != c.floor || ceil != c.ceil || nearest != c.nearest {
-			t.Errorf("%d snaps to %d, %d and %d, want %d, %d and %d", c.value, floor, ceil, nearest, c.floor, c.ceil, c.nearest)
+		floor := r.Floor(c.value)
+		ceil := r.Ceil(c.value)
+		nearest := r.Nearest(float64(c.value))
+		if floor != c.floor || ceil != c.ceil || nearest != c.nearest {
+			t.Errorf("%d snaps to %d, %d and %d, want %d, %d and %d", c.value, floor, ceil, nearest, c.floor,
+				c.ceil, c.nearest)
 		}
 	}
 }

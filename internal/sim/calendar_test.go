@@ -59,7 +59,8 @@ func TestVariedLoadStaysWithinItsShare(t *testing.T) {
 }
 
 func TestKubeVirtGrowsLiveToFourTimesItsBootSizeOrToWhatWasStated(t *testing.T) {
-	size, boot := resources.Size{CPU: 2000, Memory: 3072}, Boot{Size: resources.Size{CPU: 1000, Memory: 1024}}
+	size := resources.Size{CPU: 2000, Memory: 3072}
+	boot := Boot{Size: resources.Size{CPU: 1000, Memory: 1024}}
 	want := resources.Span{
 		Floor: resources.Size{CPU: 2000, Memory: 1024}, Ceiling: resources.Size{CPU: 4000, Memory: 4096},
 	}

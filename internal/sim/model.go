@@ -105,8 +105,8 @@ func (t tier) pressure() float64 { return t.memory / float64(t.size.Memory) }
 
 // work is the core-seconds that a request takes. It doubles as memory fills up.
 func (t tier) work() float64 {
-	squeeze := min(1, max(0, t.pressure()-reclaimFrom)/(1-reclaimFrom))
-	return t.cpuTime * (1 + squeeze*squeeze)
+	reclaim := min(1, max(0, t.pressure()-reclaimFrom)/(1-reclaimFrom))
+	return t.cpuTime * (1 + reclaim*reclaim)
 }
 
 // uptime is the share of the interval between kills: the greater the shortage, the sooner the next.

@@ -68,7 +68,8 @@ func TestSheddingShopAnswersQuicklyAndMisses(t *testing.T) {
 }
 
 func TestSessionsTradeMemoryForCPU(t *testing.T) {
-	short, long := NewShop().Evaluate(shopAt(300, roomy, 200, 1)), NewShop().Evaluate(shopAt(300, roomy, 200, 30))
+	short := NewShop().Evaluate(shopAt(300, roomy, 200, 1))
+	long := NewShop().Evaluate(shopAt(300, roomy, 200, 30))
 	if short.Tiers[0].Memory >= long.Tiers[0].Memory || short.Tiers[0].CPU <= long.Tiers[0].CPU {
 		t.Errorf("short sessions %+v, long ones %+v", short.Tiers[0], long.Tiers[0])
 	}
@@ -118,7 +119,8 @@ func TestResultsArePhysical(t *testing.T) {
 	for range 2000 {
 		size := resources.Size{CPU: 100 + random.Int64N(8000), Memory: 256 + random.Int64N(4096)}
 		load := float64(random.IntN(4)) * 1000 * random.Float64()
-		model, in := Model(NewShop()), shopAt(load, size, random.Int64N(1000), random.Int64N(60))
+		model := Model(NewShop())
+		in := shopAt(load, size, random.Int64N(1000), random.Int64N(60))
 		if random.IntN(2) == 0 {
 			model, in = NewDatabase(), databaseAt(load, random.Int64N(3000), random.Int64N(256))
 			in.VMs[0] = size

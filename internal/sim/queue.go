@@ -27,7 +27,8 @@ func (s server) solve(load float64) (admitted, responseTime float64) {
 	load = max(load, 1e-6)
 	queues := make([]float64, len(s.stations))
 	// weight is the unnormalised probability of n requests; total and present sum it, and n times it.
-	rate, weight, total, present := 0.0, 1.0, 1.0, 0.0
+	weight, total, present := 1.0, 1.0, 0.0
+	var rate float64
 	for n := 1; n <= s.workers+s.backlog; n++ {
 		if n <= s.workers {
 			rate = s.admitOneMore(queues, n)

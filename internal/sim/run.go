@@ -44,7 +44,8 @@ func (s *Scenario) Run(policy Policy) []Interval {
 		observation.Limits = machines.limits()
 		observation.MayRestart = s.MayRestart != nil && s.MayRestart(interval)
 		now.Refused = machines.apply(policy(observation), observation.MayRestart)
-		history, previous = append(history, now), now.Apps
+		history = append(history, now)
+		previous = now.Apps
 	}
 	return history
 }

@@ -47,7 +47,10 @@ func findCgroup(root, membership string) (cgroup, error) {
 func (g cgroup) dirs() []string { return slices.Compact([]string{g.cpu, g.cpuacct, g.memory}) }
 
 func (g cgroup) child(name string) (cgroup, error) {
-	child := cgroup{v2: g.v2, cpu: filepath.Join(g.cpu, name), cpuacct: filepath.Join(g.cpuacct, name), memory: filepath.Join(g.memory, name)}
+	child := cgroup{
+		v2: g.v2, cpu: filepath.Join(g.cpu, name), cpuacct: filepath.Join(g.cpuacct, name),
+		memory: filepath.Join(g.memory, name),
+	}
 	for _, dir := range child.dirs() {
 		if err := os.MkdirAll(dir, 0o755); err != nil {
 			return child, fmt.Errorf("the lab must be able to create cgroups: %w", err)
@@ -99,7 +102,8 @@ func (g cgroup) limitCPU(cores float64) error {
 	if g.v2 {
 		return writeControl(g.cpu, "cpu.max", fmt.Sprint(quota, period))
 	}
-	return errors.Join(writeControl(g.cpu, "cpu.cfs_period_us", fmt.Sprint(period)), writeControl(g.cpu, "cpu.cfs_quota_us", fmt.Sprint(quota)))
+	return errors.Join(writeControl(g.cpu, "cpu.cfs_period_us", fmt.Sprint(period)),
+		writeControl(g.cpu, "cpu.cfs_quota_us", fmt.Sprint(quota)))
 }
 
 func (g cgroup) limitMemory(bytes int64) error {
@@ -162,7 +166,8 @@ func enterCgroup() (lab cgroup, leave func() error, err error) {
 	if err != nil {
 		return lab, nil, err
 	}
-	if lab, err = current.child(fmt.Sprint("cotuner-appslab-", os.Getpid())); err != nil {
+	lab, err = current.child(fmt.Sprint("cotuner-appslab-", os.Getpid()))
+	if err != nil {
 		return lab, nil, err
 	}
 	driver, err := lab.child("driver")
@@ -174,9 +179,12 @@ func enterCgroup() (lab cgroup, leave func() error, err error) {
 		}
 		return errors.Join(err, driver.remove(), lab.remove())
 	}
-	if err = errors.Join(err, driver.join()); err == nil {
-		if err = current.delegate("+"); err != nil {
-			err = fmt.Errorf("%w; on cgroup v2, run the lab alone in a cgroup: systemd-run --scope -p Delegate=yes bin/appslab", err)
+	err = errors.Join(err, driver.join())
+	if err == nil {
+		err = current.delegate("+")
+		if err != nil {
+			err = fmt.Errorf(
+				"%w; on cgroup v2, run the lab alone in a cgroup: systemd-run --scope -p Delegate=yes bin/appslab", err)
 		}
 	}
 	if err == nil {

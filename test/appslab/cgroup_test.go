@@ -24,7 +24,8 @@ func TestBothCgroupVersions(t *testing.T) {
 				"memory/job/web/memory.oom_control": "oom_kill_disable 0\nunder_oom 0\noom_kill 3\n",
 			},
 			written: map[string]string{
-				"cpu/web/cpu.cfs_period_us": "50000", "cpu/web/cpu.cfs_quota_us": "22500", "memory/job/web/memory.limit_in_bytes": "1024",
+				"cpu/web/cpu.cfs_period_us": "50000", "cpu/web/cpu.cfs_quota_us": "22500",
+				"memory/job/web/memory.limit_in_bytes": "1024",
 			},
 		},
 		"v2": {
@@ -35,7 +36,8 @@ func TestBothCgroupVersions(t *testing.T) {
 				"job/web/memory.events": "oom 5\noom_kill 3\n",
 			},
 			written: map[string]string{
-				"job/web/cpu.max": "22500 50000", "job/web/memory.max": "1024", "job/cgroup.subtree_control": "+cpu +memory",
+				"job/web/cpu.max": "22500 50000", "job/web/memory.max": "1024",
+				"job/cgroup.subtree_control": "+cpu +memory",
 			},
 		},
 	} {

@@ -117,7 +117,8 @@ func (trims *trimmed) run(ctx context.Context, r *rig, seed int) error {
 			}
 			most = most.Max(t.allocated())
 		}
-		log.Printf("  Settled on at most %s, and met the SLO in %.0f of %d intervals", describe(most), met, judgedIntervals)
+		log.Printf("  Settled on at most %s, and met the SLO in %.0f of %d intervals", describe(most),
+			met, judgedIntervals)
 		prices := tuner.NewProblem(0)
 		trims.sloShare = append(trims.sloShare, met/judgedIntervals)
 		trims.cpu = append(trims.cpu, float64(most.CPU)/float64(start.CPU))
@@ -129,7 +130,8 @@ func (trims *trimmed) run(ctx context.Context, r *rig, seed int) error {
 
 func (trims *trimmed) judge() error {
 	log.Printf("Oversized start, share of intervals within the SLO: %s", trims.sloShare)
-	log.Printf("Oversized start, share kept of CPU: %s; of memory: %s; of both by price: %s", trims.cpu, trims.memory, trims.price)
+	log.Printf("Oversized start, share kept of CPU: %s; of memory: %s; of both by price: %s", trims.cpu,
+		trims.memory, trims.price)
 	return errors.Join(
 		atLeast("the share of settled intervals within the SLO", trims.sloShare.mean(), leastSLOShare),
 		atMost("the share of the oversized start's resources", trims.price.mean(), mostResources))

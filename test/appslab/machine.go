@@ -127,7 +127,8 @@ func (m *machine) collect(metrics chan<- prometheus.Metric) {
 	labels := prometheus.Labels{"namespace": m.guest.Namespace, "name": m.guest.Name}
 	total := m.guest.Size.Memory << 20
 	metrics <- metric("kubevirt_vmi_memory_available_bytes", prometheus.GaugeValue, float64(total), labels)
-	metrics <- metric("kubevirt_vmi_memory_usable_bytes", prometheus.GaugeValue, float64(total-systemMiB<<20-resident), labels)
+	metrics <- metric("kubevirt_vmi_memory_usable_bytes", prometheus.GaugeValue,
+		float64(total-systemMiB<<20-resident), labels)
 	for id := range int(m.guest.Size.CPU / 1000) {
 		labels["id"], labels["state"] = strconv.Itoa(id), "running"
 		metrics <- metric("kubevirt_vmi_vcpu_seconds_total", prometheus.CounterValue, m.vcpuSeconds, labels)

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log"
 	"regexp"
 	"strconv"
@@ -27,7 +26,8 @@ func (t *trial) running(ctx context.Context) (s settings, err error) {
 		return s, err
 	}
 	s.Threads, err = strconv.Atoi(text)
-	return s, errors.Join(err, t.shop.Database.Root.QueryRowContext(ctx, "SELECT @@GLOBAL.innodb_buffer_pool_size DIV 1048576").Scan(&s.PoolMiB))
+	return s, errors.Join(err, t.shop.Database.Root.QueryRowContext(ctx,
+		"SELECT @@GLOBAL.innodb_buffer_pool_size DIV 1048576").Scan(&s.PoolMiB))
 }
 
 // stored returns the number that follows prefix in a key of the ConfigMaps, or 0.
@@ -65,7 +65,8 @@ func (t *trial) checkRestartedServers(ctx context.Context) error {
 	if err := errors.Join(t.db.restartServer(ctx, untuned), t.web.restartServer(ctx, untuned)); err != nil {
 		return err
 	}
-	if err := t.waitUntil(ctx, "the servers to get their tuned values again", patience, t.runsStoredSettings); err != nil {
+	const restored = "the servers to get their tuned values again"
+	if err := t.waitUntil(ctx, restored, patience, t.runsStoredSettings); err != nil {
 		return err
 	}
 	log.Print("Met: ", "both servers run with the ConfigMap's values again")
@@ -90,14 +91,16 @@ func (t *trial) checkRestartWindow(ctx context.Context) error {
 		return err
 	}
 	heapMiB := 0
-	err := t.waitUntil(ctx, "Tomcat to run with the ConfigMap's heap", patience, func(ctx context.Context, intervals int64) bool {
+	const awaited = "Tomcat to run with the ConfigMap's heap"
+	err := t.waitUntil(ctx, awaited, patience, func(ctx context.Context, intervals int64) bool {
 		heapMiB = t.stored(ctx, "jvm.options", "-Xmx")
 		running, _ := t.shop.get(ctx, "/heap")
-		return heapMiB<<20 != imageHeap && running == strconv.Itoa(heapMiB<<20) && t.runsStoredSettings(ctx, intervals)
+		return heapMiB<<20 != imageHeap && running == strconv.Itoa(heapMiB<<20) &&
+			t.runsStoredSettings(ctx, intervals)
 	})
 	if err != nil {
 		return err
 	}
-	log.Print("Met: ", fmt.Sprintf("Tomcat was restarted in the window, and its heap went from %d to %d MiB", imageHeap>>20, heapMiB))
+	log.Printf("Met: Tomcat was restarted in the window, and its heap went from %d to %d MiB", imageHeap>>20, heapMiB)
 	return nil
 }

@@ -33,7 +33,8 @@ type rig struct {
 func withRig(ctx context.Context, use func(context.Context, *rig) error) (err error) {
 	r := &rig{}
 	var leave func() error
-	if r.cgroup, leave, err = enterCgroup(); err != nil {
+	r.cgroup, leave, err = enterCgroup()
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, leave()) }()
@@ -50,7 +51,8 @@ func withRig(ctx context.Context, use func(context.Context, *rig) error) (err er
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 
 	log.Print("Setting up Tomcat, MariaDB and the control plane")
-	if r.shop, err = newShop(ctx, dir); err != nil {
+	r.shop, err = newShop(ctx, dir)
+	if err != nil {
 		return err
 	}
 	registry := prometheus.NewRegistry()
@@ -60,18 +62,22 @@ func withRig(ctx context.Context, use func(context.Context, *rig) error) (err er
 	errorsOnly := funcr.Options{Verbosity: -1}
 	r.Lab, err = lab.Start(ctx, lab.Options{
 		Prometheus: controlplane.PrometheusOptions{Targets: []string{exporter.Listener.Addr().String()}},
-		KubeVirt:   &standin.Options{Hooks: r.hooks(), Log: funcr.New(func(_, line string) { log.Print(line) }, errorsOnly)},
-		Set:        []string{"allowLocalTargets=true"},
+		KubeVirt: &standin.Options{
+			Hooks: r.hooks(), Log: funcr.New(func(_, line string) { log.Print(line) }, errorsOnly),
+		},
+		Set: []string{"allowLocalTargets=true"},
 	})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, r.Stop()) }()
 
-	if err = use(ctx, r); err != nil {
+	err = use(ctx, r)
+	if err != nil {
 		logs := filepath.Join(root, "bin", "appslab-logs")
 		return errors.Join(fmt.Errorf("%w\nThe logs are in %s", err, logs), copyFiles(logs, map[string]string{
-			"manager.log": r.ManagerLog(), "tomcat.log": r.shop.Tomcat.LogPath(), "mariadb.log": r.shop.Database.LogPath(),
+			"manager.log": r.ManagerLog(), "tomcat.log": r.shop.Tomcat.LogPath(),
+			"mariadb.log": r.shop.Database.LogPath(),
 		}))
 	}
 	return nil

@@ -58,12 +58,14 @@ func newShop(ctx context.Context, dir string) (*shop, error) {
 	s := &shop{DBPassword: rand.Text(), browser: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 1000}}}
 	var err error
 	s.Tomcat, err = servers.NewTomcat(ctx, filepath.Join(dir, "web"), servers.Webapp{
-		Context: "ROOT", Source: shopSource, Libraries: map[string]string{"libmariadb-java": "/usr/share/java/mariadb-java-client.jar"},
+		Context: "ROOT", Source: shopSource,
+		Libraries: map[string]string{"libmariadb-java": "/usr/share/java/mariadb-java-client.jar"},
 	})
 	if err != nil {
 		return nil, err
 	}
-	if s.Database, err = servers.NewMariaDB(ctx, filepath.Join(dir, "db")); err != nil {
+	s.Database, err = servers.NewMariaDB(ctx, filepath.Join(dir, "db"))
+	if err != nil {
 		return nil, err
 	}
 	if err := s.Database.Start(ctx, databaseOptions); err != nil {
@@ -74,8 +76,13 @@ func newShop(ctx context.Context, dir string) (*shop, error) {
 		return nil, err
 	}
 	config := mysql.NewConfig()
-	config.Net, config.Addr, config.DBName = "tcp", fmt.Sprint(servers.Host, ":", s.Database.Port), "shop"
-	config.User, config.Passwd, config.InterpolateParams, config.Logger = "shop", s.DBPassword, true, &mysql.NopLogger{}
+	config.Net = "tcp"
+	config.Addr = fmt.Sprint(servers.Host, ":", s.Database.Port)
+	config.DBName = "shop"
+	config.User = "shop"
+	config.Passwd = s.DBPassword
+	config.InterpolateParams = true
+	config.Logger = &mysql.NopLogger{}
 	connector, err := mysql.NewConnector(config)
 	if err != nil {
 		return nil, err
@@ -86,13 +93,15 @@ func newShop(ctx context.Context, dir string) (*shop, error) {
 
 // startWeb and startDatabase read the tuned keys last, so that they win over the image's settings.
 func (s *shop) startWeb(ctx context.Context, image settings, tuned map[string]string) error {
-	properties := fmt.Sprintf("shop.items=%d\nshop.database=jdbc:mariadb://%s:%d/shop?user=shop&password=%s\nmaxThreads=%d\n%s",
+	properties := fmt.Sprintf(
+		"shop.items=%d\nshop.database=jdbc:mariadb://%s:%d/shop?user=shop&password=%s\nmaxThreads=%d\n%s",
 		items, servers.Host, s.Database.Port, s.DBPassword, image.Threads, tuned["tuned.properties"])
 	return s.Tomcat.Start(ctx, properties, strings.Fields(tuned["jvm.options"])...)
 }
 
 func (s *shop) startDatabase(ctx context.Context, image settings, tuned map[string]string) error {
-	return s.Database.Start(ctx, fmt.Sprintf("%sinnodb_buffer_pool_size=%dM\n%s", databaseOptions, image.PoolMiB, tuned["tuned.cnf"]))
+	return s.Database.Start(ctx,
+		fmt.Sprintf("%sinnodb_buffer_pool_size=%dM\n%s", databaseOptions, image.PoolMiB, tuned["tuned.cnf"]))
 }
 
 func (s *shop) get(ctx context.Context, path string) (string, error) {
@@ -124,7 +133,8 @@ func (s *shop) restock(ctx context.Context) error {
 		return err
 	}
 	id, stock := 1+mathrand.N(items), 0
-	if err = tx.QueryRowContext(ctx, "SELECT stock FROM item WHERE id = ? FOR UPDATE", id).Scan(&stock); err == nil {
+	err = tx.QueryRowContext(ctx, "SELECT stock FROM item WHERE id = ? FOR UPDATE", id).Scan(&stock)
+	if err == nil {
 		_, err = tx.ExecContext(ctx, "UPDATE item SET stock = ? WHERE id = ?", stock+1, id)
 	}
 	if err != nil {

@@ -45,8 +45,10 @@ func (t *trial) tuneAndMeasure(ctx context.Context, intervals int64) (sample, er
 		return sample{}, err
 	}
 	shop, oltp := t.shoppers.tally(), t.oltp.tally()
-	log.Printf("  Tuned: %s on %s, with %d threads and a pool of %d MiB", tuned, describe(t.allocated()), running.Threads, running.PoolMiB)
-	log.Printf("  Failed: %d of %d requests, %d of %d OLTP transactions", shop.failed, shop.served+shop.failed, oltp.failed, oltp.served+oltp.failed)
+	log.Printf("  Tuned: %s on %s, with %d threads and a pool of %d MiB", tuned, describe(t.allocated()),
+		running.Threads, running.PoolMiB)
+	log.Printf("  Failed: %d of %d requests, %d of %d OLTP transactions", shop.failed, shop.served+shop.failed,
+		oltp.failed, oltp.served+oltp.failed)
 	if shop.failed+oltp.failed > 0 {
 		return tuned, fmt.Errorf("%s: %d requests and %d transactions failed", t.Name, shop.failed, oltp.failed)
 	}

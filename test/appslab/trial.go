@@ -112,7 +112,9 @@ func (t *trial) key(name string) client.ObjectKey {
 func (t *trial) create(ctx context.Context) error {
 	login := func(name, password string) *corev1.Secret {
 		return &corev1.Secret{
-			ObjectMeta: metav1.ObjectMeta{Namespace: t.Namespace, Name: name, Labels: map[string]string{v1alpha1.CredentialsLabel: "true"}},
+			ObjectMeta: metav1.ObjectMeta{
+				Namespace: t.Namespace, Name: name, Labels: map[string]string{v1alpha1.CredentialsLabel: "true"},
+			},
 			StringData: map[string]string{"username": servers.JMXUser, "password": password},
 		}
 	}
@@ -136,6 +138,7 @@ func (t *trial) create(ctx context.Context) error {
 
 // tune creates or updates the VMCluster and the AppTuning.
 func (t *trial) tune(ctx context.Context) error {
+	overheads := map[string]int{"web": systemMiB + 160, "db": systemMiB + 130}
 	var manifests strings.Builder
 	err := template.Must(template.New("").Parse(tuningYAML)).Execute(&manifests, struct {
 		scenario
@@ -143,7 +146,7 @@ func (t *trial) tune(ctx context.Context) error {
 		Shop                  *shop
 		Interval, Settle, SLO time.Duration
 		Overheads             map[string]int
-	}{t.scenario, t.Namespace, t.shop, interval, settle, slo, map[string]int{"web": systemMiB + 160, "db": systemMiB + 130}})
+	}{t.scenario, t.Namespace, t.shop, interval, settle, slo, overheads})
 	if err != nil {
 		return err
 	}
@@ -179,13 +182,16 @@ func (t *trial) follow(ctx context.Context) (int64, error) {
 }
 
 // waitUntil follows the operator until done. If that does not come, the error shows the operator's status.
-func (t *trial) waitUntil(ctx context.Context, what string, timeout time.Duration, done func(ctx context.Context, intervals int64) bool) error {
+func (t *trial) waitUntil(
+	ctx context.Context, what string, timeout time.Duration, done func(ctx context.Context, intervals int64) bool,
+) error {
 	err := t.Wait(ctx, what, timeout, func(ctx context.Context) (bool, error) {
 		intervals, err := t.follow(ctx)
 		return err == nil && done(ctx, intervals), err
 	})
 	if err != nil && ctx.Err() == nil {
-		status, statusErr := t.Kubectl(ctx, "get", "cotuner", "--namespace", t.Namespace, "--output", "jsonpath={.items[*].status}")
+		status, statusErr := t.Kubectl(ctx, "get", "cotuner", "--namespace", t.Namespace, "--output",
+			"jsonpath={.items[*].status}")
 		return errors.Join(err, errors.New(status), statusErr)
 	}
 	return err
@@ -197,9 +203,10 @@ func (t *trial) runIntervals(ctx context.Context, count int64) error {
 	if err != nil {
 		return err
 	}
-	return t.waitUntil(ctx, fmt.Sprint(count, " intervals"), patience+time.Duration(count)*interval, func(_ context.Context, intervals int64) bool {
-		return intervals >= first+count
-	})
+	return t.waitUntil(ctx, fmt.Sprint(count, " intervals"), patience+time.Duration(count)*interval,
+		func(_ context.Context, intervals int64) bool {
+			return intervals >= first+count
+		})
 }
 
 func (t *trial) allocated() resources.Size {
@@ -220,7 +227,8 @@ func (t *trial) checkLimits() error {
 	err := errors.Join(webErr, dbErr)
 	log.Printf("  OOM kills: %d. Peak allocation: %s of %s", webKills+dbKills, describe(t.peak), describe(t.Budget))
 	if webKills+dbKills > 0 {
-		err = errors.Join(err, fmt.Errorf("%s: the kernel killed Tomcat %d times and MariaDB %d times for lack of memory", t.Name, webKills, dbKills))
+		err = errors.Join(err, fmt.Errorf(
+			"%s: the kernel killed Tomcat %d times and MariaDB %d times for lack of memory", t.Name, webKills, dbKills))
 	}
 	if t.peak.Max(t.Budget) != t.Budget {
 		err = errors.Join(err, fmt.Errorf("%s: the VMs took %s, which is over the budget", t.Name, describe(t.peak)))

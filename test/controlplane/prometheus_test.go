@@ -30,10 +30,11 @@ func TestPrometheusKeepsTheTargetsLabelsAndLeavesNothing(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	err = wait.PollUntilContextTimeout(t.Context(), pollInterval, readyTimeout, true, func(ctx context.Context) (bool, error) {
-		value, _, _, err := promv1.NewAPI(client).Query(ctx, `answer{job="own"}`, time.Now())
-		return err == nil && strings.Contains(value.String(), "=> 42 "), err
-	})
+	err = wait.PollUntilContextTimeout(t.Context(), pollInterval, readyTimeout, true,
+		func(ctx context.Context) (bool, error) {
+			value, _, _, err := promv1.NewAPI(client).Query(ctx, `answer{job="own"}`, time.Now())
+			return err == nil && strings.Contains(value.String(), "=> 42 "), err
+		})
 	if err != nil {
 		t.Fatalf("no sample with the target's own job label: %v", err)
 	}

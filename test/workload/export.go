@@ -38,7 +38,8 @@ func (w *Workload) Collect(metrics chan<- prometheus.Metric) {
 			metrics <- gauge
 		}
 		for name, value := range w.state.Parameters {
-			metrics <- prometheus.MustNewConstMetric(settingValue, prometheus.GaugeValue, float64(value), w.app.Namespace, m.guest.Name, name)
+			metrics <- prometheus.MustNewConstMetric(settingValue, prometheus.GaugeValue, float64(value),
+				w.app.Namespace, m.guest.Name, name)
 		}
 	}
 	// On a busy machine a scrape is answered late, by enough to distort a rate over a second or two.

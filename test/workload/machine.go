@@ -65,7 +65,8 @@ func (m *machine) counters() []prometheus.Metric {
 }
 
 func (m *machine) gauges() []prometheus.Metric {
-	total, labels := float64(m.guest.Size.Memory*resources.MiB), []string{m.guest.Namespace, m.guest.Name, m.guest.Node}
+	total := float64(m.guest.Size.Memory * resources.MiB)
+	labels := []string{m.guest.Namespace, m.guest.Name, m.guest.Node}
 	usable := total * (1 - m.memory)
 	cached := min(usable, m.background.Cache*resources.MiB)
 	return []prometheus.Metric{

@@ -51,8 +51,11 @@ func (r *requests) metrics(app App) []prometheus.Metric {
 		buckets[bound] = uint64(r.within[i])
 	}
 	return []prometheus.Metric{
-		prometheus.MustNewConstMetric(requestsTotal, prometheus.CounterValue, math.Floor(r.succeeded), app.Namespace, app.Name, "200"),
-		prometheus.MustNewConstMetric(requestsTotal, prometheus.CounterValue, math.Floor(r.failed), app.Namespace, app.Name, "503"),
-		prometheus.MustNewConstHistogram(requestDuration, uint64(r.succeeded+r.failed), r.seconds, buckets, app.Namespace, app.Name),
+		prometheus.MustNewConstMetric(requestsTotal, prometheus.CounterValue, math.Floor(r.succeeded),
+			app.Namespace, app.Name, "200"),
+		prometheus.MustNewConstMetric(requestsTotal, prometheus.CounterValue, math.Floor(r.failed),
+			app.Namespace, app.Name, "503"),
+		prometheus.MustNewConstHistogram(requestDuration, uint64(r.succeeded+r.failed), r.seconds, buckets,
+			app.Namespace, app.Name),
 	}
 }

@@ -159,7 +159,8 @@ func (w *Workload) reload(guests Guests, settings map[string]int64) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	w.count()
-	input, serving := sim.Input{Parameters: settings, Load: w.load, VMs: make([]resources.Size, len(w.app.VMs))}, 0
+	input := sim.Input{Parameters: settings, Load: w.load, VMs: make([]resources.Size, len(w.app.VMs))}
+	serving := 0
 	for i, name := range w.app.machines() {
 		guest, running := guests.Guest(types.NamespacedName{Namespace: w.app.Namespace, Name: name})
 		if !running {
@@ -186,7 +187,7 @@ func (w *Workload) reload(guests Guests, settings map[string]int64) {
 	w.state.Kills = kills
 }
 
-// tier is the one that a machine belongs to.
+// tier is the index of the tier that a machine belongs to.
 func (w *Workload) tier(machine int) int {
 	if machine >= len(w.app.VMs) {
 		return 0
@@ -197,7 +198,10 @@ func (w *Workload) tier(machine int) int {
 // evaluate plays one guest of the first tier, with its share of the load and of the other tiers' CPU.
 func (w *Workload) evaluate(input sim.Input, serving int) State {
 	if slices.Contains(input.VMs, resources.Size{}) {
-		return State{Input: input, Result: sim.Result{ErrorRatio: 1, Tiers: make([]sim.Demand, len(input.VMs))}, Serving: serving}
+		return State{
+			Input: input, Result: sim.Result{ErrorRatio: 1, Tiers: make([]sim.Demand, len(input.VMs))},
+			Serving: serving,
+		}
 	}
 	if w.app.Model == nil {
 		idle := sim.Result{Tiers: make([]sim.Demand, len(input.VMs))}

@@ -29,7 +29,10 @@ func (g guests) Guest(vm types.NamespacedName) (standin.Guest, bool) {
 var roomy = resources.Size{CPU: 4000, Memory: 4096}
 
 func newShop() *Workload {
-	w := New(App{Namespace: "shop", Name: "shop", Model: sim.NewShop(), VMs: []string{"web", "db"}, ConfigMap: "settings", Key: "file"})
+	w := New(App{
+		Namespace: "shop", Name: "shop", Model: sim.NewShop(), VMs: []string{"web", "db"},
+		ConfigMap: "settings", Key: "file",
+	})
 	w.SetLoad(300)
 	return w
 }
@@ -53,7 +56,8 @@ func totals(t *testing.T, running guests, threads int64, seconds int) map[string
 	for _, family := range families {
 		for _, metric := range family.GetMetric() {
 			for _, label := range metric.GetLabel() {
-				sums[family.GetName()+" "+label.GetValue()] += metric.GetCounter().GetValue() + metric.GetGauge().GetValue()
+				sums[family.GetName()+" "+label.GetValue()] += metric.GetCounter().GetValue() +
+					metric.GetGauge().GetValue()
 			}
 		}
 	}
@@ -68,10 +72,16 @@ func TestMetricsFollowSizesAndSettings(t *testing.T) {
 		leastFailed, mostFailed float64
 		outOfMemory             bool
 	}{
-		"healthy":         {running: guests{"web": roomy, "db": roomy}, threads: 200, mostFailed: 0.001},
-		"few threads":     {running: guests{"web": roomy, "db": roomy}, threads: 50, leastFailed: 0.4, mostFailed: 0.6},
-		"little CPU":      {running: guests{"web": {CPU: 1000, Memory: 4096}, "db": roomy}, threads: 400, leastFailed: 0.05, mostFailed: 0.3},
-		"little memory":   {running: guests{"web": {CPU: 4000, Memory: 900}, "db": roomy}, threads: 200, leastFailed: 0.3, mostFailed: 1, outOfMemory: true},
+		"healthy":     {running: guests{"web": roomy, "db": roomy}, threads: 200, mostFailed: 0.001},
+		"few threads": {running: guests{"web": roomy, "db": roomy}, threads: 50, leastFailed: 0.4, mostFailed: 0.6},
+		"little CPU": {
+			running: guests{"web": {CPU: 1000, Memory: 4096}, "db": roomy}, threads: 400,
+			leastFailed: 0.05, mostFailed: 0.3,
+		},
+		"little memory": {
+			running: guests{"web": {CPU: 4000, Memory: 900}, "db": roomy}, threads: 200, leastFailed: 0.3,
+			mostFailed: 1, outOfMemory: true,
+		},
 		"database is off": {running: guests{"web": roomy}, threads: 200, leastFailed: 1, mostFailed: 1},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -80,7 +90,8 @@ func TestMetricsFollowSizesAndSettings(t *testing.T) {
 			if math.Abs(arrived/seconds-300) > 6 {
 				t.Errorf("%.0f requests arrived in %d s, want 300 a second", arrived, seconds)
 			}
-			if failed := got["http_requests_total 503"] / arrived; failed < test.leastFailed || failed > test.mostFailed {
+			failed := got["http_requests_total 503"] / arrived
+			if failed < test.leastFailed || failed > test.mostFailed {
 				t.Errorf("%.3f of the requests failed, want %g to %g", failed, test.leastFailed, test.mostFailed)
 			}
 			if usable := got["kubevirt_vmi_memory_usable_bytes web"]; (usable == 0) != test.outOfMemory {
@@ -111,9 +122,10 @@ func TestSettingsComeFromTheConfigMap(t *testing.T) {
 	})
 	w := newShop()
 	go w.Run(t.Context(), guests{"web": roomy, "db": roomy}, api)
-	err := wait.PollUntilContextTimeout(t.Context(), reloadInterval, time.Minute, true, func(context.Context) (bool, error) {
-		return w.State().Up, nil
-	})
+	err := wait.PollUntilContextTimeout(t.Context(), reloadInterval, time.Minute, true,
+		func(context.Context) (bool, error) {
+			return w.State().Up, nil
+		})
 	if err != nil {
 		t.Fatal(err)
 	}

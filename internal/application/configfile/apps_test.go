@@ -37,7 +37,8 @@ func TestMariaDBReadsWhatWasWritten(t *testing.T) {
 		if err := os.WriteFile(file, []byte(edited), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		help := run(t, "mariadb-server", "", "/usr/sbin/mariadbd", "--defaults-file="+file, "--datadir="+dir, "--help", "--verbose")
+		help := run(t, "mariadb-server", "", "/usr/sbin/mariadbd", "--defaults-file="+file, "--datadir="+dir,
+			"--help", "--verbose")
 		row := regexp.MustCompile(`(?m)^` + strings.ReplaceAll(c.path, "_", "-") + ` +(.*)$`).FindStringSubmatch(help)
 		if row == nil || row[1] != strings.TrimLeft(value, " ") {
 			t.Errorf("%s: from %q the server read %q; want %q", c.name, edited, row, value)
@@ -62,7 +63,10 @@ func TestMariaDBReadsWhatWasWritten(t *testing.T) {
 func TestJavaReadsPropertiesAlike(t *testing.T) {
 	l := Locator{Format: Properties, Path: "a"}
 	random := rand.New(rand.NewPCG(1, 2))
-	parts := []string{"a", "a", "a=", "b", "1", "=", ":", " ", "\t", "\f", "\n", "\n", "\r\n", "\r", `\`, "\\\n", `\\`, `\u0061`, `\t`, "#", "!", "é"}
+	parts := []string{
+		"a", "a", "a=", "b", "1", "=", ":", " ", "\t", "\f", "\n", "\n", "\r\n", "\r", `\`, "\\\n", `\\`, `\u0061`,
+		`\t`, "#", "!", "é",
+	}
 	var texts []string
 	for range 20000 {
 		var text strings.Builder
@@ -76,7 +80,8 @@ func TestJavaReadsPropertiesAlike(t *testing.T) {
 		}
 		texts = append(texts, text.String(), edited)
 	}
-	answers := strings.Fields(run(t, "default-jdk-headless", strings.Join(texts, "\x00"), "java", "testdata/PrintProperty.java"))
+	answers := strings.Fields(run(t, "default-jdk-headless", strings.Join(texts, "\x00"), "java",
+		"testdata/PrintProperty.java"))
 	if len(answers) != len(texts) {
 		t.Fatalf("got %d answers for %d texts", len(answers), len(texts))
 	}
@@ -101,7 +106,10 @@ func TestTomcatsOwnFiles(t *testing.T) {
 	}{
 		{"server.xml", Locator{XML, maxThreads, ""}, "", `maxThreads="7"`},
 		{"web.xml", Locator{XML, sessionTimeout, ""}, "30", "7"},
-		{"web.xml", Locator{XML, "//servlet[servlet-name='default']/init-param[param-name='debug']/param-value", ""}, "0", "7"},
+		{
+			"web.xml", Locator{XML, "//servlet[servlet-name='default']/init-param[param-name='debug']/param-value", ""},
+			"0", "7",
+		},
 		{"catalina.properties", Locator{Properties, "tomcat.util.buf.StringCache.byte.enabled", ""}, "true", "7"},
 	} {
 		text, err := os.ReadFile(filepath.Join("/usr/share/tomcat10/etc", c.file))
@@ -109,7 +117,8 @@ func TestTomcatsOwnFiles(t *testing.T) {
 			t.Fatalf("install the Debian package tomcat10: %v", err)
 		}
 		edited, err := Add(string(text), c.at, "7")
-		if before, after := removed(string(text), edited), removed(edited, string(text)); err != nil || before != c.before || strings.TrimSpace(after) != c.after {
+		before, after := removed(string(text), edited), removed(edited, string(text))
+		if err != nil || before != c.before || strings.TrimSpace(after) != c.after {
 			t.Errorf("%s: %.80q became %.80q, %v", c.file, before, after, err)
 		}
 	}

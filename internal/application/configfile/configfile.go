@@ -1,4 +1,4 @@
-// Package configfile reads and changes one setting in the text of a configuration file, and leaves every other byte alone.
+// Package configfile reads and changes one setting in a configuration file, and leaves every other byte alone.
 //
 // Each format only locates the value. Errors name lines but never quote the text, which may hold passwords.
 package configfile
@@ -127,7 +127,8 @@ func edit(text string, l Locator, value string, mayInsert bool) (string, error) 
 	case err == nil:
 		edited = body[:found.start] + found.encode(value) + body[found.end:]
 	case mayInsert && (errors.Is(err, ErrMissing) || errors.Is(err, ErrCommentedOut)):
-		if edited, err = e.insert(body, value); err != nil {
+		edited, err = e.insert(body, value)
+		if err != nil {
 			return "", err
 		}
 	default:
@@ -137,7 +138,8 @@ func edit(text string, l Locator, value string, mayInsert bool) (string, error) 
 		return "", errTooLarge
 	}
 	if found, err := locate(e, edited); err != nil || found.value != value {
-		return "", fmt.Errorf("the value %q would not read back from this place in format %s; use a plainer value, or a path that also matches it", value, l.Format)
+		return "", fmt.Errorf("the value %q would not read back from this place in format %s; "+
+			"use a plainer value, or a path that also matches it", value, l.Format)
 	}
 	return text[:len(text)-len(body)] + edited, nil
 }
@@ -150,7 +152,8 @@ func (l Locator) checkValue(value string) error {
 		return fmt.Errorf("the value %q would be read as a placeholder; use the value that it stands for", value)
 	case l.Format == Regex && !bareWord.MatchString(value):
 		// The text may be a shell script, and nothing says how to escape in it.
-		return fmt.Errorf("format Regex writes only letters, digits and _.:,/+%%@-, so not %q; use a format that knows the file's syntax", value)
+		return fmt.Errorf("format Regex writes only letters, digits and _.:,/+%%@-, so not %q; "+
+			"use a format that knows the file's syntax", value)
 	}
 	return nil
 }
@@ -168,7 +171,8 @@ func locate(e editor, text string) (site, error) {
 	}
 	// Overwriting a placeholder would cut the setting off from wherever its owner keeps it.
 	if strings.Contains(found.value, placeholder) {
-		return site{}, fmt.Errorf("%w: %s takes its value from a ${...} placeholder or an entity; tune that where it is defined, or put a value in its place",
+		return site{}, fmt.Errorf("%w: %s takes its value from a ${...} placeholder or an entity; "+
+			"tune that where it is defined, or put a value in its place",
 			ErrAmbiguous, lineNames(text, found.start))
 	}
 	return found, nil

@@ -42,7 +42,9 @@ func TestUnfitTextIsRefused(t *testing.T) {
 }
 
 func TestUnfitValueIsRefused(t *testing.T) {
-	for _, value := range []string{"1\nb=2", "1\r", "\x00", "\xff", "a\u2028b", "${HOME}", strings.Repeat("9", maxTextBytes)} {
+	for _, value := range []string{
+		"1\nb=2", "1\r", "\x00", "\xff", "a\u2028b", "${HOME}", strings.Repeat("9", maxTextBytes),
+	} {
 		if _, err := Write("a=1", Locator{Format: Properties, Path: "a"}, value); err == nil {
 			t.Errorf("wrote %.20q", value)
 		}
@@ -67,7 +69,9 @@ func BenchmarkLargestText(b *testing.B) {
 		"continuations": {Locator{Properties, "a", ""}, fill("\\\n")},
 		"option file":   {Locator{INI, "a", "mysqld"}, fill("[mysqld]\na=1\n")},
 		"wide XML":      {Locator{XML, "//a//b/@c", ""}, "<a>" + fill("<b c=''/>") + "</a>"},
-		"deep XML":      {Locator{XML, "//a//a//a/@c", ""}, strings.Repeat("<a>", 140000) + strings.Repeat("</a>", 140000)},
+		"deep XML": {
+			Locator{XML, "//a//a//a/@c", ""}, strings.Repeat("<a>", 140000) + strings.Repeat("</a>", 140000),
+		},
 		"XML comments":  {Locator{XML, "//a/@c", ""}, fill("<!--<a>-->")},
 		"YAML":          {Locator{YAML, "a.b.c", ""}, fill("a: {b: 1}\n")},
 		"documents":     {Locator{YAML, "a", ""}, fill("a: 1\n---\n")},

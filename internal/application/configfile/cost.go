@@ -32,7 +32,8 @@ var (
 	errTooLarge = fmt.Errorf("%w: it exceeds the 1 MiB that a ConfigMap holds", ErrMalformed)
 	errTooDense = fmt.Errorf("%w: it may hold more than %d keys and values; move the setting to a smaller file, "+
 		"or use format Regex", ErrMalformed, maxYAMLNodes)
-	errTooManyWays    = fmt.Errorf("%w: the path leads to too many places; narrow it, or use format Regex", ErrAmbiguous)
+	errTooManyWays = fmt.Errorf("%w: the path leads to too many places; narrow it, or use format Regex",
+		ErrAmbiguous)
 	errTooManyMatches = fmt.Errorf("%w: it matches more than %d times; make the pattern match only one place",
 		ErrAmbiguous, maxPatternMatches)
 	errTooManySteps = fmt.Errorf("the path has more than %d steps", maxPathSteps)

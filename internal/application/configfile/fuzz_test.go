@@ -8,7 +8,8 @@ import (
 )
 
 var edits = map[Format][]editCase{
-	Value: valueEdits, Properties: propertiesEdits, INI: slices.Concat(optionEdits, iniEdits), XML: xmlEdits, YAML: yamlEdits, Regex: regexEdits,
+	Value: valueEdits, Properties: propertiesEdits, INI: slices.Concat(optionEdits, iniEdits), XML: xmlEdits,
+	YAML: yamlEdits, Regex: regexEdits,
 }
 
 // fuzz checks on any text that an edit either fails or reads back, and that adding loses no byte.

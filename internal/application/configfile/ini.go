@@ -33,7 +33,8 @@ func newINIKey(key, section string) (editor, error) {
 		return nil, fmt.Errorf("the path %q is not an INI key; write the name alone, such as max_connections", key)
 	}
 	if !iniSectionName.MatchString(section) {
-		return nil, fmt.Errorf("the section %q is not a group's name; write it without brackets, such as mysqld", section)
+		return nil, fmt.Errorf("the section %q is not a group's name; write it without brackets, such as mysqld",
+			section)
 	}
 	return iniKey{key, section, serverGroup.MatchString(section)}, nil
 }
@@ -103,7 +104,8 @@ func (k iniKey) find(text string) (site, error) {
 	case len(commented) > 0:
 		return site{}, commentedOut(text, commented)
 	case len(elsewhere) > 0:
-		return site{}, missing(fmt.Sprintf("%q appears only outside [%s], on %s", k.key, k.section, lineNames(text, elsewhere...)))
+		return site{}, missing(fmt.Sprintf("%q appears only outside [%s], on %s", k.key, k.section,
+			lineNames(text, elsewhere...)))
 	}
 	return site{}, missing(fmt.Sprintf("no line sets %q", k.key))
 }
@@ -114,14 +116,18 @@ func (l iniLine) site(text string, pattern *regexp.Regexp, unescape, escape func
 	keyEnd := l.trim(text).start + len(l.key)
 	rest := span{keyEnd, l.end}.trim(text)
 	if !strings.HasPrefix(rest.of(text), "=") {
-		return site{keyEnd, keyEnd, "", func(value string) string { return "=" + encode(value) + gapBeforeComment(text[keyEnd:l.end]) }}
+		return site{keyEnd, keyEnd, "", func(value string) string {
+			return "=" + encode(value) + gapBeforeComment(text[keyEnd:l.end])
+		}}
 	}
 	match := pattern.FindStringSubmatchIndex(text[rest.start+1 : l.end])
 	at := span{rest.start + 1 + match[2], rest.start + 1 + match[3]}
 	raw := at.of(text)
 	switch {
 	case raw == "":
-		return site{at.start, at.end, "", func(value string) string { return encode(value) + gapBeforeComment(text[at.end:l.end]) }}
+		return site{at.start, at.end, "", func(value string) string {
+			return encode(value) + gapBeforeComment(text[at.end:l.end])
+		}}
 	case len(raw) > 1 && (raw[0] == '"' || raw[0] == '\'') && raw[0] == raw[len(raw)-1]:
 		return site{at.start + 1, at.end - 1, unescape(raw[1 : len(raw)-1]), escape}
 	}

@@ -11,9 +11,11 @@ var (
 	// serverGroup captures the version that a group is limited to.
 	serverGroup = regexp.MustCompile(`^(?i:server|client-server|galera|(?:mysqld|mariadbd?)(?:-(\d+\.\d+))?)$`)
 	// optionValue captures a value up to a # outside quotes.
-	optionValue     = regexp.MustCompile(`^[ \t]*((?:[ \t]*(?:"(?:\\.|[^"\\])*(?:"|\\?$)|'(?:\\.|[^'\\])*(?:'|\\?$)|[^ \t#"']))*)`)
+	optionValue = regexp.MustCompile(
+		`^[ \t]*((?:[ \t]*(?:"(?:\\.|[^"\\])*(?:"|\\?$)|'(?:\\.|[^'\\])*(?:'|\\?$)|[^ \t#"']))*)`)
 	optionEscapes   = strings.NewReplacer(`\`, `\\`, `"`, `\"`, `'`, `\'`)
-	optionUnescapes = strings.NewReplacer(`\\`, `\`, `\"`, `"`, `\'`, `'`, `\n`, "\n", `\t`, "\t", `\r`, "\r", `\b`, "\b", `\s`, " ")
+	optionUnescapes = strings.NewReplacer(`\\`, `\`, `\"`, `"`, `\'`, `'`, `\n`, "\n", `\t`, "\t", `\r`, "\r",
+		`\b`, "\b", `\s`, " ")
 )
 
 func groupVersion(group string) string {
@@ -46,11 +48,13 @@ func switches(name, option string) bool {
 // serverOption returns the value on the last line that sets an option, which is the one that counts.
 func (k iniKey) serverOption(text string, last iniLine) (site, error) {
 	if groupVersion(last.group) != "" && groupVersion(k.section) == "" {
-		return site{}, fmt.Errorf("%w: %s sets it for one server version only; name your server's version in the section, such as mariadb-10.11 or mysqld-8.0",
+		return site{}, fmt.Errorf("%w: %s sets it for one server version only; "+
+			"name your server's version in the section, such as mariadb-10.11 or mysqld-8.0",
 			ErrAmbiguous, lineNames(text, last.start))
 	}
 	if switches(optionName(last.key), optionName(k.key)) {
-		return site{}, fmt.Errorf("%w: %s sets it with a skip, disable or enable prefix; write it there as %s = ON or OFF",
+		return site{}, fmt.Errorf(
+			"%w: %s sets it with a skip, disable or enable prefix; write it there as %s = ON or OFF",
 			ErrAmbiguous, lineNames(text, last.start), k.key)
 	}
 	return last.site(text, optionValue, optionUnescapes.Replace, optionEscapes.Replace), nil

@@ -18,7 +18,8 @@ const (
 
 var (
 	// propertyLine captures a logical line's key, separator, value and trailing blanks.
-	propertyLine = regexp.MustCompile(`^((?:(?:` + continuation + `)*(?:\\[^\r\n]|[^\\=: \t\f\r\n]))*)(` + propertyGap + `[=:]?` + propertyGap + `)` +
+	propertyLine = regexp.MustCompile(`^((?:(?:` + continuation + `)*(?:\\[^\r\n]|[^\\=: \t\f\r\n]))*)` +
+		`(` + propertyGap + `[=:]?` + propertyGap + `)` +
 		`((?:[ \t\f]*(?:` + continuation + `|\\.|[^\\ \t\f\r\n]))*)([ \t\f]*)`)
 	continuations  = regexp.MustCompile(continuation + `|(\\.)`)
 	propertyEscape = regexp.MustCompile(`(?:\\u[[:xdigit:]]{4})+|\\.`)
@@ -79,7 +80,9 @@ func (k propertyKey) find(text string) (site, error) {
 func parseProperty(text string, start int) (string, site) {
 	parts := propertyLine.FindStringSubmatch(text[start:])
 	key, separator, value := parts[1], parts[2], parts[3]
-	found := site{start + len(key) + len(separator), start + len(parts[0]), unescapeProperty(value), escapePropertyValue}
+	found := site{
+		start + len(key) + len(separator), start + len(parts[0]), unescapeProperty(value), escapePropertyValue,
+	}
 	if value == "" && (separator == "" || strings.Contains(separator, `\`)) {
 		found.start = start + len(key)
 		found.encode = func(value string) string { return "=" + escapePropertyValue(value) }
@@ -132,7 +135,8 @@ func escapePropertyValue(value string) string {
 }
 
 func (k propertyKey) insert(text, value string) (string, error) {
-	line := escapeProperty(string(k), func(_ int, r rune) bool { return strings.ContainsRune(" =:#!", r) }) + "=" + escapePropertyValue(value)
+	key := escapeProperty(string(k), func(_ int, r rune) bool { return strings.ContainsRune(" =:#!", r) })
+	line := key + "=" + escapePropertyValue(value)
 	if strings.HasSuffix(strings.TrimRight(text, "\r\n"), `\`) {
 		// An empty line ends a continuation, which would otherwise swallow the new key.
 		return appendLines(text, "", line), nil

@@ -35,7 +35,10 @@ func TestProperties(t *testing.T) {
 	checkRefusals(t, Properties, []refusal{
 		{name: "missing", path: "a", text: "ab=" + secret, want: ErrMissing, says: `"a"`},
 		{name: "commented", path: "a", text: "b=1\n\n## a = " + secret, want: ErrCommentedOut, says: "line 3"},
-		{name: "Spring's other spelling", path: "server.maxThreads", text: "\nserver.max-threads=1", want: ErrAmbiguous, says: "line 2"},
+		{
+			name: "Spring's other spelling", path: "server.maxThreads", text: "\nserver.max-threads=1",
+			want: ErrAmbiguous, says: "line 2",
+		},
 		{name: "Spring profiles", path: "a", text: "a=1\n#---\na=2\n", want: ErrAmbiguous, says: "lines 1, 3"},
 		{name: "placeholder", path: "a", text: "a=${" + secret + ":5}", want: ErrAmbiguous, says: "placeholder"},
 	})

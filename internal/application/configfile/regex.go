@@ -22,7 +22,8 @@ func newPattern(expression string) (editor, error) {
 	}
 	compiled, err := regexp.Compile("(?m)" + expression)
 	if err != nil || compiled.NumSubexp() != 1 {
-		return nil, fmt.Errorf("the pattern %q needs exactly one group, around the value; write other groups as (?:...)", expression)
+		return nil, fmt.Errorf(
+			"the pattern %q needs exactly one group, around the value; write other groups as (?:...)", expression)
 	}
 	return pattern{compiled}, nil
 }

@@ -73,7 +73,8 @@ func lineNames(text string, offsets ...int) string {
 	var names []string
 	for _, offset := range offsets[:min(namedLines, len(offsets))] {
 		before := text[:offset]
-		names = append(names, strconv.Itoa(1+strings.Count(before, "\n")+strings.Count(before, "\r")-strings.Count(before, "\r\n")))
+		endings := strings.Count(before, "\n") + strings.Count(before, "\r") - strings.Count(before, "\r\n")
+		names = append(names, strconv.Itoa(1+endings))
 	}
 	switch {
 	case len(offsets) == 1:
@@ -89,7 +90,8 @@ func missing(what string) error {
 }
 
 func commentedOut(text string, offsets []int) error {
-	return fmt.Errorf("%w: it appears only in a comment, on %s; uncomment or add it", ErrCommentedOut, lineNames(text, offsets...))
+	return fmt.Errorf("%w: it appears only in a comment, on %s; uncomment or add it", ErrCommentedOut,
+		lineNames(text, offsets...))
 }
 
 func repeated(text string, offsets []int, fix string) error {
@@ -105,7 +107,8 @@ func resemble(a, b string) bool {
 
 // misspelt is not ErrMissing: adding a second spelling would leave it to the application which one counts.
 func misspelt(text string, offset int) error {
-	return fmt.Errorf("%w: %s spells the name with other case or separators; spell the path as the file does", ErrAmbiguous, lineNames(text, offset))
+	return fmt.Errorf("%w: %s spells the name with other case or separators; spell the path as the file does",
+		ErrAmbiguous, lineNames(text, offset))
 }
 
 func verbatim(value string) string { return value }

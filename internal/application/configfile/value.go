@@ -15,7 +15,8 @@ func (wholeText) find(text string) (site, error) {
 		return site{}, fmt.Errorf("%w: the key is empty; give it a value", ErrMissing)
 	}
 	if strings.ContainsAny(value, "\r\n") {
-		return site{}, fmt.Errorf("%w: format Value would replace all of its lines; set the format and path of the setting", ErrMalformed)
+		return site{}, fmt.Errorf(
+			"%w: format Value would replace all of its lines; set the format and path of the setting", ErrMalformed)
 	}
 	return site{at.start, at.end, value, verbatim}, nil
 }

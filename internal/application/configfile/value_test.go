@@ -11,7 +11,9 @@ var valueEdits = []editCase{
 
 func TestValue(t *testing.T) {
 	checkEdits(t, Value, valueEdits)
-	checkAdds(t, Value, []editCase{{name: "empty", text: "«→7»"}, {name: "blank", text: "«→7»\n"}, {name: "present", text: "«1→7»"}})
+	checkAdds(t, Value, []editCase{
+		{name: "empty", text: "«→7»"}, {name: "blank", text: "«→7»\n"}, {name: "present", text: "«1→7»"},
+	})
 	checkRefusals(t, Value, []refusal{
 		{name: "empty", want: ErrMissing},
 		{name: "a whole file", text: "a=1\npassword=" + secret, want: ErrMalformed, says: "set the format"},

@@ -36,7 +36,8 @@ func (p xmlPath) matches(text string, uncomment bool) ([]*element, error) {
 	if err != nil {
 		return nil, err
 	}
-	return keep(func(e *element) bool { return p.attribute == "" || len(e.named(p.attribute)) > 0 })(p.selectFrom(document)), nil
+	hasSetting := keep(func(e *element) bool { return p.attribute == "" || len(e.named(p.attribute)) > 0 })
+	return hasSetting(p.selectFrom(document)), nil
 }
 
 func (p xmlPath) starts(elements []*element) []int {
@@ -56,12 +57,15 @@ func (e *element) content(text string) (site, error) {
 	tag := e.tag.of(text)
 	switch {
 	case len(e.children) > 0 || len(e.texts) > 1:
-		return site{}, fmt.Errorf("%w: the element on %s holds more than one value; extend the path to a child or an /@attribute", ErrAmbiguous, lineNames(text, e.tag.start))
+		return site{}, fmt.Errorf(
+			"%w: the element on %s holds more than one value; extend the path to a child or an /@attribute",
+			ErrAmbiguous, lineNames(text, e.tag.start))
 	case len(e.texts) == 1:
 		return e.texts[0], nil
 	case strings.HasSuffix(tag, "/>"):
 		name := tag[1:strings.IndexAny(tag, " \t\r\n/")]
-		return site{e.tag.end - len("/>"), e.tag.end, "", func(value string) string { return ">" + escapeXML(value) + "</" + name + ">" }}, nil
+		encode := func(value string) string { return ">" + escapeXML(value) + "</" + name + ">" }
+		return site{e.tag.end - len("/>"), e.tag.end, "", encode}, nil
 	}
 	return site{e.tag.end, e.tag.end, "", escapeXML}, nil
 }
@@ -74,7 +78,8 @@ func (p xmlPath) insert(text, value string) (string, error) {
 	owners := p.selectFrom(document)
 	switch {
 	case len(owners) == 0 || p.attribute == "":
-		return "", fmt.Errorf("%w: the element of %q does not exist, and only attributes can be added; add the element, or correct the path", ErrMissing, p.text)
+		return "", fmt.Errorf("%w: the element of %q does not exist, and only attributes can be added; "+
+			"add the element, or correct the path", ErrMissing, p.text)
 	case len(owners) > 1:
 		return "", repeated(text, p.starts(owners), narrowXMLPath)
 	}

@@ -43,12 +43,14 @@ func parseXMLPath(text string) (editor, error) {
 		}
 		start := xmlStepStart.FindStringSubmatch(rest)
 		if start == nil {
-			return nil, fmt.Errorf("the XML path cannot be read from %q on; write it like /Server/Service/Connector[@port='8080']/@maxThreads or //session-timeout", rest)
+			return nil, fmt.Errorf("the XML path cannot be read from %q on; "+
+				"write it like /Server/Service/Connector[@port='8080']/@maxThreads or //session-timeout", rest)
 		}
 		step := xmlStep{anyDepth: start[1] == "//", name: localName(start[2])}
 		rest = rest[len(start[0]):]
 		for filter, n := parseXMLFilter(rest); n > 0; filter, n = parseXMLFilter(rest) {
-			step.filters, rest = append(step.filters, filter), rest[n:]
+			step.filters = append(step.filters, filter)
+			rest = rest[n:]
 		}
 		path.steps = append(path.steps, step)
 		if len(path.steps) > maxPathSteps {
@@ -66,7 +68,8 @@ func parseXMLFilter(text string) (xmlFilter, int) {
 		return func(all []*element) []*element { return all[min(n-1, len(all)):min(n, len(all))] }, len(match[0])
 	}
 	if match := xmlHas.FindStringSubmatch(text); match != nil {
-		return keep(func(e *element) bool { return (len(e.named(match[1]+match[2])) > 0) == (match[1] != "") }), len(match[0])
+		name, wanted := match[1]+match[2], match[1] != ""
+		return keep(func(e *element) bool { return (len(e.named(name)) > 0) == wanted }), len(match[0])
 	}
 	match := xmlEquals.FindStringSubmatch(text)
 	if match == nil {
@@ -97,9 +100,10 @@ func (p xmlPath) selectFrom(document []*element) []*element {
 		if step.anyDepth {
 			selected = withDescendants(document, selected)
 		}
+		named := keep(func(e *element) bool { return step.name == "*" || e.name == step.name })
 		var next []*element
 		for _, parent := range selected {
-			children := keep(func(e *element) bool { return step.name == "*" || e.name == step.name })(slices.Clone(parent.children))
+			children := named(slices.Clone(parent.children))
 			for _, filter := range step.filters {
 				children = filter(children)
 			}
@@ -118,7 +122,8 @@ func withDescendants(document, roots []*element) []*element {
 	var all []*element
 	for _, e := range document {
 		if inside[e] || inside[e.parent] {
-			inside[e], all = true, append(all, e)
+			inside[e] = true
+			all = append(all, e)
 		}
 	}
 	return all

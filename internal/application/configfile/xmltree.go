@@ -54,7 +54,8 @@ func parseXML(text string, uncomment bool) ([]*element, error) {
 	// A ConfigMap holds UTF-8, whatever encoding and version the declaration names.
 	if offset, err := tree.read(span{len(xmlDeclaration.FindString(text)), len(text)}, tree.elements[0]); err != nil {
 		// The decoder's own message quotes the text.
-		return nil, fmt.Errorf("%w: it is not well-formed XML at %s; check the tags, quotes and & signs up to there", ErrMalformed, lineNames(text, offset))
+		return nil, fmt.Errorf("%w: it is not well-formed XML at %s; check the tags, quotes and & signs up to there",
+			ErrMalformed, lineNames(text, offset))
 	}
 	return tree.elements, nil
 }

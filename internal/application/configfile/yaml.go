@@ -41,7 +41,9 @@ func (p yamlPath) documents(text string) ([]*yaml.Node, error) {
 			if line := yamlErrorLine.FindStringSubmatch(err.Error()); line != nil {
 				where = " near " + line[1]
 			}
-			return nil, fmt.Errorf("%w: it is not valid YAML%s; check the quotes, anchors and indentation, which takes plain spaces only", ErrMalformed, where)
+			return nil, fmt.Errorf(
+				"%w: it is not valid YAML%s; check the quotes, anchors and indentation, which takes plain spaces only",
+				ErrMalformed, where)
 		}
 		if p.document == 0 || p.document == number {
 			roots = append(roots, document.Content...)
@@ -96,9 +98,11 @@ func (p yamlPath) find(text string) (site, error) {
 	case len(found) > 1:
 		return site{}, repeated(text, offsets, "remove all but one, or set the section to the number of a document")
 	case found[0].borrowed:
-		return site{}, fmt.Errorf("%w: it comes through an alias from %s, which others may share; point the path there, or give the setting its own value", ErrAmbiguous, where)
+		return site{}, fmt.Errorf("%w: it comes through an alias from %s, which others may share; "+
+			"point the path there, or give the setting its own value", ErrAmbiguous, where)
 	case found[0].node.Kind != yaml.ScalarNode:
-		return site{}, fmt.Errorf("%w: the path leads to a mapping or list on %s; extend it to one value", ErrAmbiguous, where)
+		return site{}, fmt.Errorf("%w: the path leads to a mapping or list on %s; extend it to one value",
+			ErrAmbiguous, where)
 	}
 	return yamlSite(text, found[0].node, offsets[0])
 }
@@ -162,7 +166,9 @@ func yamlSite(text string, node *yaml.Node, offset int) (site, error) {
 			return yamlScalar(value)
 		}}, nil
 	}
-	return site{}, fmt.Errorf("%w: the value on %s is not on one line after its key; write it so, or use format Regex for a part of it", ErrMalformed, lineNames(text, offset))
+	return site{}, fmt.Errorf(
+		"%w: the value on %s is not on one line after its key; write it so, or use format Regex for a part of it",
+		ErrMalformed, lineNames(text, offset))
 }
 
 func yamlScalar(value string) string {

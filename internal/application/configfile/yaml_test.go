@@ -5,7 +5,10 @@ import "testing"
 const threads = "server.tomcat.threads.max"
 
 var yamlEdits = []editCase{
-	{name: "nested", path: threads, text: "# Café\nserver:\n\n    tomcat:\n      threads:\n        max:   «200→50» # peak\n        min: 1\n"},
+	{
+		name: "nested", path: threads,
+		text: "# Café\nserver:\n\n    tomcat:\n      threads:\n        max:   «200→50» # peak\n        min: 1\n",
+	},
 	{name: "dotted", path: threads, text: "server.tomcat.threads.max: «200→50»"},
 	{name: "partly dotted", path: threads, text: "server:\n  port: 1\nserver.tomcat:\n  \"threads.max\": «200→50»\n"},
 	{name: "quoted in the path", path: `.a["b[0]"]."d.e"`, text: "a:\n  b[0]:\n    d.e: «1→2»\n"},
@@ -19,12 +22,18 @@ var yamlEdits = []editCase{
 	{name: "no value", path: "a", text: "a:«→ 2» # x\nb: 1\n", write: "2"},
 	{name: "value on the next line", path: "a", text: "a:\n  «1→2»\n"},
 	{name: "index", path: "pools[1].size", text: "pools:\n- size: 1\n- size: «2→3»\n"},
-	{name: "item by name", path: "env[name=MAX].value", text: "env:\n  - {name: MIN, value: 1}\n  - name: MAX\n    value: «2→3»\n"},
+	{
+		name: "item by name", path: "env[name=MAX].value",
+		text: "env:\n  - {name: MIN, value: 1}\n  - name: MAX\n    value: «2→3»\n",
+	},
 	{name: "list at the top", path: "[1]", text: "[1, «2→3»]"},
 	{name: "in one document", path: "b", text: "a: 1\n---\nb: «2→3»\n...\n---\n"},
 	{name: "chosen document", path: "a", section: "2", text: "---\na: 1\n---\na: «2→3»\n"},
 	{name: "anchor and tag", path: "a", text: "a: &n !!int «1→2»\nb: *n\n"},
-	{name: "own key hides a merged one", path: "web.max", text: "base: &base {max: 1}\nweb:\n  <<: *base\n  max: «2→3»\n"},
+	{
+		name: "own key hides a merged one", path: "web.max",
+		text: "base: &base {max: 1}\nweb:\n  <<: *base\n  max: «2→3»\n",
+	},
 	{name: "twin in a block of text", path: "a", text: "note: |\n  a: 9\na: «1→2»\n"},
 }
 
@@ -33,7 +42,10 @@ func TestYAML(t *testing.T) {
 	checkAdds(t, YAML, []editCase{
 		{name: "empty", path: "a.b", text: "«→a:\n  b: 7\n»"},
 		{name: "comments only", path: "a", text: "# a: 1\n«→a: 7\n»"},
-		{name: "below a mapping", path: threads, text: "server:\n    «→tomcat:\n      threads:\n        max: 7\n    »port: 1\n"},
+		{
+			name: "below a mapping", path: threads,
+			text: "server:\n    «→tomcat:\n      threads:\n        max: 7\n    »port: 1\n",
+		},
 		{name: "in a list item", path: "p[0].b", text: "p:\n- «→b: 7\n  »a: |\n    x\n"},
 		{name: "chosen document", path: "b", section: "2", text: "a: 1\n---\n«→b: 7\n»a: 2\n"},
 	})
@@ -41,10 +53,16 @@ func TestYAML(t *testing.T) {
 		{name: "missing", path: "a.b", text: "a: " + secret, want: ErrMissing},
 		{name: "commented", path: threads, text: "server:\n  # max: " + secret, want: ErrCommentedOut, says: "line 2"},
 		{name: "both spellings", path: "a.b", text: "a.b: 1\na:\n  b: 2\n", want: ErrAmbiguous, says: "lines 1, 3"},
-		{name: "Spring's other spelling", path: "a.maxThreads", text: "a:\n  max-threads: 2\n", want: ErrAmbiguous, says: "line 2"},
+		{
+			name: "Spring's other spelling", path: "a.maxThreads", text: "a:\n  max-threads: 2\n",
+			want: ErrAmbiguous, says: "line 2",
+		},
 		{name: "profiles", path: "a", text: "a: 1\n---\na: 2\n", want: ErrAmbiguous, says: "number of a document"},
 		{name: "alias", path: "b", text: "a: &n 1\nb: *n\n", want: ErrAmbiguous, says: "alias from line 1"},
-		{name: "merged", path: "b.max", text: "a: &a {max: 1}\nb:\n  <<: [*a]\n", want: ErrAmbiguous, says: "alias from line 1"},
+		{
+			name: "merged", path: "b.max", text: "a: &a {max: 1}\nb:\n  <<: [*a]\n", want: ErrAmbiguous,
+			says: "alias from line 1",
+		},
 		{name: "merged into itself", path: "a.b", text: "a: &a\n  <<: *a\n", want: ErrMissing},
 		{name: "not a scalar", path: "a", text: "a: [1]", want: ErrAmbiguous, says: "mapping or list"},
 		{name: "placeholder", path: "a", text: "a: ${MAX:200}", want: ErrAmbiguous, says: "placeholder"},

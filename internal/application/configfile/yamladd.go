@@ -16,7 +16,8 @@ func (p yamlPath) insert(text, value string) (string, error) {
 		return "", err
 	}
 	if len(roots) > 1 {
-		return "", fmt.Errorf("%w: the file has %d documents; set the section to the number of the one to add it to", ErrAmbiguous, len(roots))
+		return "", fmt.Errorf("%w: the file has %d documents; set the section to the number of the one to add it to",
+			ErrAmbiguous, len(roots))
 	}
 	var deepest yamlVisit
 	for _, root := range roots {
@@ -33,10 +34,13 @@ func (p yamlPath) insert(text, value string) (string, error) {
 		return appendLines(text, nestedKeys(steps, value)...), nil
 	case parent != nil && parent.Kind == yaml.MappingNode && parent.Style&yaml.FlowStyle == 0:
 		first := parent.Content[0]
-		at, lineBreak := yamlOffset(text, first), newline(text)+strings.Repeat(" ", first.Column-1)
+		at := yamlOffset(text, first)
+		lineBreak := newline(text) + strings.Repeat(" ", first.Column-1)
 		return text[:at] + strings.Join(nestedKeys(steps, value), lineBreak) + lineBreak + text[at:], nil
 	}
-	return "", fmt.Errorf("%w: %q can be added only below an indented mapping that has keys of its own; add it to the file yourself", ErrMissing, p.text)
+	return "", fmt.Errorf(
+		"%w: %q can be added only below an indented mapping that has keys of its own; add it to the file yourself",
+		ErrMissing, p.text)
 }
 
 func nestedKeys(steps []yamlStep, value string) []string {

@@ -26,20 +26,23 @@ type yamlStep struct {
 }
 
 // yamlStepText captures a key, a quoted key in three parts, an index, or a field and its value.
-var yamlStepText = regexp.MustCompile(`^(?:\.([^.\[\]"']+)|\."([^"]+)"|\.?\["([^"]+)"\]|\.?\['([^']+)'\]|\.?\[(\d{1,6})\]|\.?\[([^=\[\]]+)=([^\[\]]+)\])`)
+var yamlStepText = regexp.MustCompile(`^(?:\.([^.\[\]"']+)|\."([^"]+)"|\.?\["([^"]+)"\]|\.?\['([^']+)'\]` +
+	`|\.?\[(\d{1,6})\]|\.?\[([^=\[\]]+)=([^\[\]]+)\])`)
 
 func parseYAMLPath(text, section string) (editor, error) {
 	path := yamlPath{text: text}
 	if section != "" {
 		var err error
-		if path.document, err = strconv.Atoi(section); err != nil || path.document < 1 {
+		path.document, err = strconv.Atoi(section)
+		if err != nil || path.document < 1 {
 			return nil, fmt.Errorf("the section %q must be the number of a YAML document, from 1", section)
 		}
 	}
 	for rest := "." + strings.TrimPrefix(text, "."); rest != ""; {
 		match := yamlStepText.FindStringSubmatch(rest)
 		if match == nil {
-			return nil, fmt.Errorf(`the YAML path cannot be read from %q on; write it like server.tomcat.threads.max, pools[0].size or pools[name=web].size`, rest)
+			return nil, fmt.Errorf(`the YAML path cannot be read from %q on; `+
+				`write it like server.tomcat.threads.max, pools[0].size or pools[name=web].size`, rest)
 		}
 		step := yamlStep{key: strings.Join(match[1:5], "")}
 		if match[5] != "" {

@@ -59,7 +59,9 @@ func (e endpoint) explain(err error) error {
 		return fmt.Errorf("cannot connect to %s: %w", e.address, failure.Err)
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return fmt.Errorf("the certificate of %s is not trusted; check ca.crt in the Secret, tls.serverName and its expiry", e.address)
+		return fmt.Errorf(
+			"the certificate of %s is not trusted; check ca.crt in the Secret, tls.serverName and its expiry",
+			e.address)
 	}
 	for _, ended := range []error{context.DeadlineExceeded, context.Canceled} {
 		if errors.Is(err, ended) {

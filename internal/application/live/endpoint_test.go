@@ -31,7 +31,8 @@ var login = Credentials{Username: "private-user", Password: "private-password"}
 func TestLocalAddresses(t *testing.T) {
 	for address, refused := range map[string]bool{
 		"127.0.0.1": true, "127.8.9.1": true, "::1": true, "::ffff:127.0.0.1": true, "0.0.0.0": true, "::": true,
-		"169.254.169.254": true, "fe80::1%eth0": true, "fd00:ec2::254": true, "100.100.100.200": true, "224.0.0.1": true,
+		"169.254.169.254": true, "fe80::1%eth0": true, "fd00:ec2::254": true, "100.100.100.200": true,
+		"224.0.0.1":  true,
 		"10.244.1.7": false, "192.168.0.9": false, "100.64.0.3": false, "fd12::7": false, "2001:db8::1": false,
 	} {
 		if err := refuseLocal(net.JoinHostPort(address, "80")); errors.Is(err, errLocalAddress) != refused {
@@ -69,7 +70,8 @@ func TestErrorsHoldNeitherRepliesNorCredentials(t *testing.T) {
 			}
 		}()
 		for name, spec := range everyRoute(portOf(listener)) {
-			if err := localRoute(t, spec, login).Write(t.Context(), "5"); err == nil || strings.Contains(err.Error(), "private") {
+			err := localRoute(t, spec, login).Write(t.Context(), "5")
+			if err == nil || strings.Contains(err.Error(), "private") {
 				t.Errorf("%s, answered with %q: got error %v", name, reply, err)
 			}
 		}
@@ -94,8 +96,10 @@ func TestA401IsNeverRetried(t *testing.T) {
 
 func TestRedirectsAreNotFollowed(t *testing.T) {
 	elsewhere := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("the redirect was followed") })
-	server := serve(t, http.RedirectHandler(fmt.Sprintf("http://127.0.0.1:%d/", elsewhere.Port), http.StatusFound).ServeHTTP)
-	wantError(t, readError(t, localRoute(t, v1alpha1.LiveRoute{HTTP: server}, login)), nil, "redirects are not followed")
+	server := serve(t,
+		http.RedirectHandler(fmt.Sprintf("http://127.0.0.1:%d/", elsewhere.Port), http.StatusFound).ServeHTTP)
+	wantError(t, readError(t, localRoute(t, v1alpha1.LiveRoute{HTTP: server}, login)), nil,
+		"redirects are not followed")
 }
 
 func TestAnEndlessReplyIsCutOff(t *testing.T) {

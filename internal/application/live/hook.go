@@ -52,14 +52,17 @@ func (h hook) get(ctx context.Context, target string) (string, error) {
 func (hook) check(context.Context, string, string, string) error { return nil }
 
 func (h hook) set(ctx context.Context, target, value string) error {
-	_, err := h.do(ctx, httpRequest{method: http.MethodPut, contentType: "text/plain; charset=utf-8", body: []byte(value)})
+	_, err := h.do(ctx, httpRequest{
+		method: http.MethodPut, contentType: "text/plain; charset=utf-8", body: []byte(value),
+	})
 	switch code := statusOf(err); code {
 	case http.StatusCreated:
 		return nil
 	case http.StatusAccepted:
 		return fmt.Errorf("%w: %s answered HTTP 202", ErrPending, target)
 	case http.StatusBadRequest, http.StatusUnprocessableEntity:
-		return fmt.Errorf("%w: %s answered HTTP %d to %s; narrow the parameter's bounds", ErrRejected, target, code, shown(value))
+		return fmt.Errorf("%w: %s answered HTTP %d to %s; narrow the parameter's bounds", ErrRejected, target,
+			code, shown(value))
 	}
 	return err
 }

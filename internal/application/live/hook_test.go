@@ -38,7 +38,9 @@ func (a *application) route(t *testing.T) Route {
 }
 
 func TestHookReadsValuesAsApplicationsWriteThem(t *testing.T) {
-	for body, want := range map[string]string{"40": "40", "\ufeff 40\r\n": "40", "40.000": "40", "0.50": "0.5", "100": "100", "LRU\n": "LRU"} {
+	for body, want := range map[string]string{
+		"40": "40", "\ufeff 40\r\n": "40", "40.000": "40", "0.50": "0.5", "100": "100", "LRU\n": "LRU",
+	} {
 		wantValue(t, (&application{value: body}).route(t), want)
 	}
 }
@@ -59,7 +61,8 @@ func TestHookAnswers(t *testing.T) {
 		{status: http.StatusServiceUnavailable, text: "503", left: "10"},
 	} {
 		t.Run(strconv.Itoa(test.status), func(t *testing.T) {
-			r := (&application{value: "10", take: func(value string) (string, int) { return value, test.status }}).route(t)
+			take := func(value string) (string, int) { return value, test.status }
+			r := (&application{value: "10", take: take}).route(t)
 			if err := r.Write(t.Context(), "20"); err != nil || test.text != "" {
 				wantError(t, err, test.kind, test.text)
 			}
@@ -106,5 +109,7 @@ func TestValuesAreOneShortLine(t *testing.T) {
 }
 
 func TestHookTakesAChoice(t *testing.T) {
-	write(t, (&application{value: "lru", take: func(value string) (string, int) { return value, http.StatusOK }}).route(t), "lfu & größe")
+	write(t,
+		(&application{value: "lru", take: func(value string) (string, int) { return value, http.StatusOK }}).route(t),
+		"lfu & größe")
 }

@@ -33,10 +33,11 @@ func (s mysqlSession) resizeState(ctx context.Context) error {
 func interpretResize(status map[string]string) error {
 	code, hasCode := status[resizeStatusCode]
 	text := strings.ToLower(status[resizeStatus])
+	finished := text == "" || strings.HasPrefix(text, "completed") || strings.HasPrefix(text, "size did not change")
 	switch {
 	case code == "7", !hasCode && strings.Contains(text, "failed"):
 		return fmt.Errorf("%w: the last resize of the buffer pool failed; see the server's log", ErrDiverged)
-	case code == "0", !hasCode && (text == "" || strings.HasPrefix(text, "completed") || strings.HasPrefix(text, "size did not change")):
+	case code == "0", !hasCode && finished:
 		return nil
 	}
 	return errResizing
@@ -52,13 +53,16 @@ func checkPoolSize(from, to string, limits map[string]string) error {
 	chunk := number(limits[bufferPoolChunkSize]) * max(1, number(limits[bufferPoolInstances]))
 	switch {
 	case size < shrinkFloor && size < number(from):
-		return fmt.Errorf("%w: shrinking the buffer pool below %dMi fails transactions; raise the parameter's min", ErrRejected, shrinkFloor>>20)
+		return fmt.Errorf("%w: shrinking the buffer pool below %dMi fails transactions; raise the parameter's min",
+			ErrRejected, shrinkFloor>>20)
 	case most > 0 && size > most:
-		return fmt.Errorf("%w: the buffer pool cannot grow past %dMi while the server runs; raise %s in its option file",
+		return fmt.Errorf(
+			"%w: the buffer pool cannot grow past %dMi while the server runs; raise %s in its option file",
 			ErrRejected, most>>20, bufferPoolSizeMax)
 	case most == 0 && chunk > 0 && size%chunk != 0:
 		// Servers without a maximum work in chunks. They round up, to memory that the VM may not have.
-		return fmt.Errorf("%w: the server would round the buffer pool up to a multiple of %dMi; make the parameter's min and step multiples of that",
+		return fmt.Errorf("%w: the server would round the buffer pool up to a multiple of %dMi; "+
+			"make the parameter's min and step multiples of that",
 			ErrRejected, chunk>>20)
 	}
 	return nil

@@ -34,7 +34,8 @@ func TestResizeStatus(t *testing.T) {
 
 func TestPoolSizes(t *testing.T) {
 	eightChunks := map[string]string{bufferPoolChunkSize: fmt.Sprint(128 << 20), bufferPoolInstances: "8"}
-	wantError(t, checkPoolSize(fmt.Sprint(1<<30), fmt.Sprint(1<<30+128<<20), eightChunks), ErrRejected, "multiple of 1024Mi")
+	wantError(t, checkPoolSize(fmt.Sprint(1<<30), fmt.Sprint(1<<30+128<<20), eightChunks), ErrRejected,
+		"multiple of 1024Mi")
 	if err := checkPoolSize(fmt.Sprint(1<<30), fmt.Sprint(2<<30), eightChunks); err != nil {
 		t.Error(err)
 	}

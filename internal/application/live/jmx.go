@@ -18,7 +18,8 @@ import (
 type mbeanSetting struct{ spec *v1alpha1.LiveRoute }
 
 func (m mbeanSetting) complete(preset v1alpha1.LiveRoute) {
-	given, usual := ptr.Deref(m.spec.MBean, v1alpha1.MBean{}), ptr.Deref(preset.MBean, v1alpha1.MBean{})
+	given := ptr.Deref(m.spec.MBean, v1alpha1.MBean{})
+	usual := ptr.Deref(preset.MBean, v1alpha1.MBean{})
 	m.spec.MBean = &v1alpha1.MBean{
 		Name:      cmp.Or(given.Name, usual.Name),
 		Attribute: cmp.Or(given.Attribute, usual.Attribute),
@@ -43,7 +44,7 @@ func (m mbeanSetting) settings() []string {
 
 // jmx is a transport to an MBean server.
 type jmx interface {
-	// query returns the MBeans that match a name or pattern, sorted by name, with those of the attributes that they have.
+	// query returns the MBeans that match a name or pattern, sorted by name. Attributes that one lacks are left out.
 	query(ctx context.Context, pattern objectName, attributes ...string) ([]mbean, error)
 	// set returns ErrRejected if the MBean refuses the value.
 	set(ctx context.Context, name objectName, attribute, value string) error
@@ -102,7 +103,8 @@ func jmxRoute(connect func() jmx, own manager, spec v1alpha1.MBean) route {
 		var err error
 		switch name := objectName(spec.Name); {
 		case spec.Attribute == maxThreads && namesTomcatPool(name):
-			if s.names, err = findPools(ctx, s.jmx, own, name); err == nil {
+			s.names, err = findPools(ctx, s.jmx, own, name)
+			if err == nil {
 				return threadPools{s}, nil
 			}
 		case name == "":

@@ -105,7 +105,7 @@ func parseDump(dump *bufio.Reader, attributes []string) ([]mbean, error) {
 			beans[len(beans)-1].attributes[key] = value
 			held += len(line)
 		}
-		if err != nil {
+		if errors.Is(err, io.EOF) {
 			return sortedByName(beans), nil
 		}
 		afterEmptyLine = line == ""

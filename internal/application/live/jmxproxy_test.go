@@ -9,7 +9,8 @@ import (
 )
 
 const dump = "OK - Number of results: 2\n\n" +
-	"Name: java.lang:type=MemoryPool,name=Old\r\nName: Old\r\nsize: 2\r\nnames: Array[java.lang.String] of length 1\r\n\tsize: 9\r\n\r\n" +
+	"Name: java.lang:type=MemoryPool,name=Old\r\nName: Old\r\nsize: 2\r\n" +
+	"names: Array[java.lang.String] of length 1\r\n\tsize: 9\r\n\r\n" +
 	"Name: Catalina:type=ThreadPool,name=\"a,b=c\"\r\nother: 7\nsize: 1\r\n\r\n"
 
 func TestParseDump(t *testing.T) {
@@ -21,7 +22,8 @@ func TestParseDump(t *testing.T) {
 	if diff := cmp.Diff(want, got, cmp.AllowUnexported(mbean{})); diff != "" {
 		t.Fatal(diff)
 	}
-	if name := got[0].name; name.domain() != "Catalina" || name.property("name") != `"a,b=c"` || name.property("b") != "" {
+	name := got[0].name
+	if name.domain() != "Catalina" || name.property("name") != `"a,b=c"` || name.property("b") != "" {
 		t.Errorf("%s is split wrongly", name)
 	}
 }
@@ -31,7 +33,8 @@ func FuzzParseDump(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		beans, _ := parseDump(bufio.NewReader(strings.NewReader(text)), []string{"size"})
 		for _, bean := range beans {
-			if !strings.Contains(text, string(bean.name)) || !strings.Contains(text, bean.name.property("name")) || len(bean.attributes) > 1 {
+			if !strings.Contains(text, string(bean.name)) || !strings.Contains(text, bean.name.property("name")) ||
+				len(bean.attributes) > 1 {
 				t.Errorf("%+v is not in the dump", bean)
 			}
 		}

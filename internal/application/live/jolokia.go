@@ -49,20 +49,24 @@ type jolokiaReply struct {
 	Value  json.RawMessage `json:"value"`
 }
 
-func callJolokia[Attribute string | []string](ctx context.Context, j jolokia, request jolokiaRequest[Attribute]) (jolokiaReply, error) {
+func callJolokia[Attribute string | []string](
+	ctx context.Context, j jolokia, request jolokiaRequest[Attribute],
+) (jolokiaReply, error) {
 	var reply jolokiaReply
 	body, err := json.Marshal(request)
 	if err != nil {
 		return reply, err
 	}
-	if body, err = j.do(ctx, httpRequest{method: http.MethodPost, contentType: "application/json", body: body}); err != nil {
+	body, err = j.do(ctx, httpRequest{method: http.MethodPost, contentType: "application/json", body: body})
+	if err != nil {
 		return reply, err
 	}
 	if json.Unmarshal(body, &reply) != nil || reply.Status == 0 {
 		return reply, j.errNotJolokia()
 	}
 	if reply.Status == http.StatusForbidden {
-		return reply, fmt.Errorf("the policy of %s forbids the %s of %s; allow it in jolokia-access.xml", &j.url, request.Type, request.MBean)
+		return reply, fmt.Errorf("the policy of %s forbids the %s of %s; allow it in jolokia-access.xml", &j.url,
+			request.Type, request.MBean)
 	}
 	return reply, nil
 }
@@ -128,7 +132,9 @@ func pickAttributes(object json.RawMessage, attributes []string) (map[string]str
 
 // set ignores the reply's value, which is the previous one.
 func (j jolokia) set(ctx context.Context, name objectName, attribute, value string) error {
-	reply, err := callJolokia(ctx, j, jolokiaRequest[string]{Type: "write", MBean: name, Attribute: attribute, Value: value})
+	reply, err := callJolokia(ctx, j, jolokiaRequest[string]{
+		Type: "write", MBean: name, Attribute: attribute, Value: value,
+	})
 	if err == nil && reply.Status != http.StatusOK {
 		return errRefused(name, attribute, value)
 	}

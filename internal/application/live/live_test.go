@@ -17,11 +17,17 @@ func TestValidateNamesWhatIsMissing(t *testing.T) {
 		{v1alpha1.LiveRoute{Tomcat: httpServerAt(0, "")}, "live.tomcat.port"},
 		{v1alpha1.LiveRoute{Tomcat: server}, "live.mbean.attribute"},
 		{v1alpha1.LiveRoute{Jolokia: server, MBean: &v1alpha1.MBean{Attribute: "size"}}, "set live.mbean.name"},
-		{v1alpha1.LiveRoute{Jolokia: server, MBean: &v1alpha1.MBean{Name: "cache", Attribute: "size"}}, "domain:key=value"},
+		{
+			v1alpha1.LiveRoute{Jolokia: server, MBean: &v1alpha1.MBean{Name: "cache", Attribute: "size"}},
+			"domain:key=value",
+		},
 		{v1alpha1.LiveRoute{HTTP: server}, "live.http.path"},
 		{v1alpha1.LiveRoute{MySQL: database}, "live.variables"},
 		{v1alpha1.LiveRoute{MySQL: database, Variables: []string{"a` = 1, `b"}}, "not a variable's name"},
-		{v1alpha1.LiveRoute{MySQL: &v1alpha1.MySQLServer{Procedure: "set_global"}, Variables: []string{"a"}}, "schema.name"},
+		{
+			v1alpha1.LiveRoute{MySQL: &v1alpha1.MySQLServer{Procedure: "set_global"}, Variables: []string{"a"}},
+			"schema.name",
+		},
 	} {
 		wantError(t, validate(test.spec), nil, test.want)
 	}

@@ -116,7 +116,8 @@ func (s mysqlSession) targets() []string { return s.variables }
 
 // show returns those of the named global VARIABLES or STATUS that the server has. It needs no grant.
 func (s mysqlSession) show(ctx context.Context, kind string, names ...string) (map[string]string, error) {
-	rows, err := s.db.QueryContext(ctx, "SHOW GLOBAL "+kind+" WHERE Variable_name IN ('"+strings.Join(names, "','")+"')")
+	rows, err := s.db.QueryContext(ctx,
+		"SHOW GLOBAL "+kind+" WHERE Variable_name IN ('"+strings.Join(names, "','")+"')")
 	if err != nil {
 		return nil, s.explainSQL(err)
 	}
@@ -179,11 +180,14 @@ func (s mysqlSession) set(ctx context.Context, variable, value string) error {
 	case variable == bufferPoolSize && (ctx.Err() != nil || number == erResizeInProgress):
 		// The server carries on with a resize after its client has gone.
 		return errResizing
-	case number == erWrongValue, number == erWrongType, number == erWrongArguments, number == erCannotDropKeyCache, number == erSignal:
-		return fmt.Errorf("%w: %s refused %s for %s (error %d); choose a min, max and step that it takes without rounding",
+	case number == erWrongValue, number == erWrongType, number == erWrongArguments, number == erCannotDropKeyCache,
+		number == erSignal:
+		return fmt.Errorf(
+			"%w: %s refused %s for %s (error %d); choose a min, max and step that it takes without rounding",
 			ErrRejected, s.address, shown(value), variable, number)
 	case number == erReadOnlyVariable:
-		return fmt.Errorf("%w: %s cannot change while the server runs; remove live and set needsRestart", ErrRejected, variable)
+		return fmt.Errorf("%w: %s cannot change while the server runs; remove live and set needsRestart",
+			ErrRejected, variable)
 	}
 	return s.explainSQL(err)
 }

@@ -39,7 +39,8 @@ func mib(n int) string { return strconv.Itoa(n << 20) }
 
 func (d realDatabase) as(t *testing.T, user, password, procedure string, variables ...string) Route {
 	server := &v1alpha1.MySQLServer{Server: v1alpha1.Server{Port: d.Port}, Procedure: procedure}
-	return localRoute(t, v1alpha1.LiveRoute{MySQL: server, Variables: variables}, Credentials{Username: user, Password: password})
+	return localRoute(t, v1alpha1.LiveRoute{MySQL: server, Variables: variables},
+		Credentials{Username: user, Password: password})
 }
 
 func (d realDatabase) route(t *testing.T, variables ...string) Route {
@@ -53,7 +54,8 @@ func (d realDatabase) exec(t *testing.T, statements string) {
 
 func (d realDatabase) status(t *testing.T, name string) (value int) {
 	t.Helper()
-	if err := d.Root.QueryRowContext(t.Context(), "SHOW GLOBAL STATUS LIKE '"+name+"'").Scan(&name, &value); err != nil {
+	row := d.Root.QueryRowContext(t.Context(), "SHOW GLOBAL STATUS LIKE '"+name+"'")
+	if err := row.Scan(&name, &value); err != nil {
 		t.Fatal(err)
 	}
 	return value
@@ -115,7 +117,8 @@ func TestMariaDB(t *testing.T) {
 			writers.Go(func() {
 				defer conn.Close()
 				for i := 0; !done.Load(); i++ {
-					if _, err := conn.ExecContext(t.Context(), "UPDATE cotuner.stock SET n = n + 1 WHERE id = ?", writer*100000+i*997%100000); err != nil {
+					const restock = "UPDATE cotuner.stock SET n = n + 1 WHERE id = ?"
+					if _, err := conn.ExecContext(t.Context(), restock, writer*100000+i*997%100000); err != nil {
 						t.Errorf("a transaction failed: %v", err)
 						return
 					}
@@ -173,7 +176,8 @@ func TestMySQL8(t *testing.T) {
 	})
 	t.Run("an unknown certificate is refused", func(t *testing.T) {
 		server := &v1alpha1.MySQLServer{Server: v1alpha1.Server{Port: d.Port, TLS: &v1alpha1.TLS{}}}
-		secure := localRoute(t, v1alpha1.LiveRoute{MySQL: server, Variables: []string{"port"}}, Credentials{Username: "reader", Password: "secret"})
+		secure := localRoute(t, v1alpha1.LiveRoute{MySQL: server, Variables: []string{"port"}},
+			Credentials{Username: "reader", Password: "secret"})
 		wantError(t, readError(t, secure), nil, "ca.crt")
 	})
 }
@@ -228,8 +232,10 @@ func testPrivileges(t *testing.T, d realDatabase) {
 	reader := d.as(t, "reader", "secret", "", "max_connections")
 	write(t, d.as(t, "limited", "secret", "cotuner.set_global", "max_connections"), "120")
 	wantError(t, reader.Write(t.Context(), "130"), nil, "live.mysql.procedure")
-	wantError(t, d.as(t, "reader", "secret", "cotuner.set_global", "max_connections").Write(t.Context(), "130"), nil, "grant EXECUTE")
-	wantError(t, d.as(t, "limited", "secret", "cotuner.set_global", "max_connections").Write(t.Context(), "200000"), ErrRejected, "")
+	wantError(t, d.as(t, "reader", "secret", "cotuner.set_global", "max_connections").Write(t.Context(), "130"),
+		nil, "grant EXECUTE")
+	wantError(t, d.as(t, "limited", "secret", "cotuner.set_global", "max_connections").Write(t.Context(), "200000"),
+		ErrRejected, "")
 	wantValue(t, reader, "120")
 	d.resize(t, d.as(t, "limited", "secret", "cotuner.set_global", bufferPoolSize), 256)
 	d.resize(t, d.route(t, bufferPoolSize), 128)
@@ -269,5 +275,7 @@ func testFullServer(t *testing.T, d realDatabase) {
 		})
 	}
 	wantError(t, readError(t, d.as(t, "limited", "secret", "", "max_connections")), nil, "it is full")
-	eventually(t, "the administrator gets the spare connection", func() bool { return connections.Write(t.Context(), "151") == nil })
+	eventually(t, "the administrator gets the spare connection", func() bool {
+		return connections.Write(t.Context(), "151") == nil
+	})
 }

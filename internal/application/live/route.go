@@ -53,7 +53,8 @@ func (open route) Read(ctx context.Context) (string, error) {
 			return first, err
 		}
 		if !strings.EqualFold(value, first) {
-			return first, fmt.Errorf("%w: %s has %s but %s has %s", ErrDiverged, targets[0], shown(first), target, shown(value))
+			return first, fmt.Errorf("%w: %s has %s but %s has %s", ErrDiverged, targets[0], shown(first),
+				target, shown(value))
 		}
 	}
 	return first, nil
@@ -75,7 +76,8 @@ func (open route) Write(ctx context.Context, value string) error {
 	targets := s.targets()
 	previous := make([]string, len(targets))
 	for i, target := range targets {
-		if previous[i], err = read(ctx, s, target); err != nil && !errors.Is(err, ErrDiverged) {
+		previous[i], err = read(ctx, s, target)
+		if err != nil && !errors.Is(err, ErrDiverged) {
 			return err
 		}
 		if err := s.check(ctx, target, previous[i], value); err != nil {
@@ -106,7 +108,8 @@ func setAndVerify(ctx context.Context, s session, target, value string) error {
 	case err != nil:
 		return err
 	case !strings.EqualFold(got, value):
-		return fmt.Errorf("%w: %s became %s instead of %s; choose a min, max and step that the server takes as they are",
+		return fmt.Errorf(
+			"%w: %s became %s instead of %s; choose a min, max and step that the server takes as they are",
 			ErrRejected, target, shown(got), value)
 	}
 	return nil
@@ -135,7 +138,8 @@ func read(ctx context.Context, s session, target string) (string, error) {
 	}
 	value, ok := normalize(raw)
 	if !ok {
-		return "", fmt.Errorf("%s is not one line of 1 to %d bytes; check that the route leads to a single value", target, maxValueLength)
+		return "", fmt.Errorf("%s is not one line of 1 to %d bytes; check that the route leads to a single value",
+			target, maxValueLength)
 	}
 	return value, err
 }

@@ -34,7 +34,8 @@ func findContexts(ctx context.Context, server jmx, own manager) ([]string, error
 		}
 	}
 	if len(names) == 0 {
-		return nil, errors.New("no application is deployed besides the manager; wait for it to start, or set live.mbean.name")
+		return nil, errors.New(
+			"no application is deployed besides the manager; wait for it to start, or set live.mbean.name")
 	}
 	return names, nil
 }
@@ -77,12 +78,14 @@ func listConnectors(ctx context.Context, server jmx) ([]connector, error) {
 			c.pool = cmp.Or(executor, threadPool.name)
 			connectors = append(connectors, c)
 			if len(connectors) > maxConnectors {
-				return nil, fmt.Errorf("the server shows more than %d Connectors; check the route's port", maxConnectors)
+				return nil, fmt.Errorf("the server shows more than %d Connectors; check the route's port",
+					maxConnectors)
 			}
 		}
 	}
 	if len(connectors) == 0 {
-		return nil, errors.New("the server shows no Tomcat Connector; on Spring Boot, set server.tomcat.mbeanregistry.enabled=true")
+		return nil, errors.New(
+			"the server shows no Tomcat Connector; on Spring Boot, set server.tomcat.mbeanregistry.enabled=true")
 	}
 	return connectors, nil
 }
@@ -108,8 +111,8 @@ func findPools(ctx context.Context, server jmx, own manager, selector objectName
 	}
 	switch {
 	case !managed && own.path != "":
-		return nil, fmt.Errorf("no Connector listens on port %s, so the manager's cannot be told from the application's; "+
-			"set live.mbean.name to one of %s", own.port, someOf(pools))
+		return nil, fmt.Errorf("no Connector listens on port %s, so the manager's cannot be told from the "+
+			"application's; set live.mbean.name to one of %s", own.port, someOf(pools))
 	case len(pools) == 0:
 		return nil, errors.New("the only thread pool also serves the manager, whose calls would queue behind users; " +
 			"give the manager a Connector of its own, with no executor")
@@ -126,15 +129,17 @@ func selectPools(ctx context.Context, server jmx, connectors []connector, select
 	var selected []string
 	if selector != "" {
 		var err error
-		if selected, err = findNamed(ctx, server, selector, maxThreads); err != nil || selector.property("type") == "Executor" {
+		selected, err = findNamed(ctx, server, selector, maxThreads)
+		if err != nil || selector.property("type") == "Executor" {
 			return selected, err
 		}
 	}
 	var pools []string
 	for _, c := range connectors {
-		if selector == "" || slices.Contains(selected, string(c.name)) || slices.ContainsFunc(selected, func(name string) bool {
-			return samePool(objectName(name), c.threadPool)
-		}) {
+		leadsHere := func(name string) bool {
+			return name == string(c.name) || samePool(objectName(name), c.threadPool)
+		}
+		if selector == "" || slices.ContainsFunc(selected, leadsHere) {
 			pools = append(pools, string(c.pool))
 		}
 	}
@@ -147,7 +152,8 @@ func selectPools(ctx context.Context, server jmx, connectors []connector, select
 
 // samePool ignores the order of properties, which transports do not keep.
 func samePool(a, b objectName) bool {
-	return a.domain() == b.domain() && a.property("type") == b.property("type") && a.property("name") == b.property("name")
+	return a.domain() == b.domain() && a.property("type") == b.property("type") &&
+		a.property("name") == b.property("name")
 }
 
 // threadPools is maxThreads, which Tomcat ties to minSpareThreads.
@@ -200,7 +206,8 @@ func (p threadPools) set(ctx context.Context, target, value string) error {
 	// capped at maxThreads, so one that has reached the cap may really be higher.
 	threads, _ := strconv.Atoi(value)
 	if objectName(target).property("type") != "Executor" && (spare > threads || spare == most) {
-		if err := p.jmx.set(ctx, objectName(target), minSpareThreads, strconv.Itoa(max(0, min(spare, threads)))); err != nil {
+		capped := strconv.Itoa(max(0, min(spare, threads)))
+		if err := p.jmx.set(ctx, objectName(target), minSpareThreads, capped); err != nil {
 			return err
 		}
 	}

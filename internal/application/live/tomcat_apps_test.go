@@ -71,7 +71,8 @@ func (s realTomcat) get(t *testing.T, port int32, path string) string {
 
 // meddle sets an attribute as an administrator would, and returns Tomcat's answer.
 func (s realTomcat) meddle(t *testing.T, name, attribute, value string) string {
-	return s.get(t, s.AdminPort, "/manager/jmxproxy/?"+url.Values{"set": {name}, "att": {attribute}, "val": {value}}.Encode())
+	return s.get(t, s.AdminPort,
+		"/manager/jmxproxy/?"+url.Values{"set": {name}, "att": {attribute}, "val": {value}}.Encode())
 }
 
 // wantThreads checks how many requests Tomcat really runs at once.
@@ -172,7 +173,8 @@ func testManagersPool(t *testing.T, s realTomcat) {
 }
 
 func testForwardedPort(t *testing.T, s realTomcat) {
-	forwarded := serve(t, httputil.NewSingleHostReverseProxy(must(url.Parse(servers.URL(s.AdminPort, "")))(t)).ServeHTTP).Port
+	forwarded := serve(t,
+		httputil.NewSingleHostReverseProxy(must(url.Parse(servers.URL(s.AdminPort, "")))(t)).ServeHTTP).Port
 	wantError(t, s.routeAt(t, forwarded, s.login(), "", maxThreads).Write(t.Context(), "9"), nil, threadPoolOn(s.Port))
 	write(t, s.routeAt(t, forwarded, s.login(), threadPoolOn(s.Port), maxThreads), "9")
 	s.jolokia = true
@@ -211,7 +213,9 @@ func testNamedMBeans(t *testing.T, s realTomcat) {
 	write(t, s.route(t, "Catalina:type=Host,host=localhost", "unpackWARs"), "false")
 	wantError(t, s.route(t, pool, "currentThreadCount").Write(t.Context(), "500"), ErrRejected, "writable")
 
-	for _, bean := range [][2]string{{pool, "MaxThreads"}, {"Catalina:type=Nothing", "size"}, {"Catalina:type=Nothing,*", "size"}, {"a:b", "c"}} {
+	for _, bean := range [][2]string{
+		{pool, "MaxThreads"}, {"Catalina:type=Nothing", "size"}, {"Catalina:type=Nothing,*", "size"}, {"a:b", "c"},
+	} {
 		err := s.route(t, bean[0], bean[1]).Write(t.Context(), "1")
 		wantError(t, err, nil, "check live.mbean")
 		if strings.Contains(err.Error(), "Exception") {

@@ -93,7 +93,10 @@ func (a App) values(ctx context.Context, q queries, steps prometheus.Steps) ([][
 		for i, figure := range figures {
 			if !known(figure) || values[i] == nil {
 				values[i] = nil
-			} else if values[i][place], err = p.Scale.FromMetric(figure); err != nil {
+				continue
+			}
+			values[i][place], err = p.Scale.FromMetric(figure)
+			if err != nil {
 				values[i] = nil
 			}
 		}

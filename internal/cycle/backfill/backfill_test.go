@@ -321,14 +321,18 @@ func newApp(t *testing.T, parameters ...v1alpha1.Parameter) App {
 	t.Helper()
 	object := &v1alpha1.AppTuning{Spec: v1alpha1.AppTuningSpec{VMs: []string{"web"}, Parameters: parameters}}
 	metrics := &object.Spec.Metrics
-	metrics.Throughput, metrics.ResponseTime, metrics.ErrorRatio = "rate", "latency", "errors"
+	metrics.Throughput = "rate"
+	metrics.ResponseTime = "latency"
+	metrics.ErrorRatio = "errors"
 	resolved, err := parameter.Resolve(object)
 	if err != nil {
 		t.Fatal(err)
 	}
 	app := App{Spec: &object.Spec, History: new(history.App)}
 	for i := range resolved {
-		app.Parameters = append(app.Parameters, Parameter{Parameter: &resolved[i], Machines: []string{"web-0", "web-1"}})
+		app.Parameters = append(app.Parameters, Parameter{
+			Parameter: &resolved[i], Machines: []string{"web-0", "web-1"},
+		})
 	}
 	return app
 }

@@ -53,7 +53,7 @@ func (b *Backlog) Due(now time.Time) time.Time {
 	return b.Retry
 }
 
-// add takes on the time from from until now.
+// add extends the unread time so that it covers the span between from and now.
 func (b *Backlog) add(from, now time.Time) {
 	if !b.Pending() || from.Before(b.From) {
 		b.From = from
@@ -70,13 +70,16 @@ func (b *Backlog) next(now time.Time) (from, to time.Time) {
 
 // done notes that all up to a time has been read.
 func (b *Backlog) done(upTo, now time.Time) {
-	b.From, b.Failures, b.Fault, b.Retry = upTo, 0, nil, time.Time{}
+	b.From = upTo
+	b.Failures = 0
+	b.Fault = nil
+	b.Retry = time.Time{}
 	if !upTo.Before(earlier(b.Until, now)) {
 		*b = Backlog{Meaning: b.Meaning, Source: b.Source}
 	}
 }
 
-// narrow asks for less than the stretch that failed from now on, and reports whether there is less to ask for.
+// narrow makes later stretches shorter than the one that failed, and reports whether they can be.
 func (b *Backlog) narrow(failed time.Duration) bool {
 	const factor = 4
 	b.Stretch = max(failed/factor, shortestStretch)

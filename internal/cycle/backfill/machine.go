@@ -8,8 +8,10 @@ import (
 	"cotuner.io/cotuner/internal/prometheus"
 )
 
+// The largest sizes that a working monitor gives.
 const (
-	mostCores, mostBytes = 1 << 16, 1 << 50
+	mostCores = 1 << 16
+	mostBytes = 1 << 50
 )
 
 // reading is one machine at one step: its size then, and the shares of that in use. What is unknown is NaN.

@@ -22,7 +22,7 @@ type queries struct {
 // column is a query, and where its figures go.
 type column struct {
 	into *[]float64
-	// name is the query's in a fault.
+	// name is what a fault calls the query.
 	name string
 	text v1alpha1.WindowedQuery
 	// most is the highest figure that a working monitor could give.

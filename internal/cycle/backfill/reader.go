@@ -35,7 +35,7 @@ type Task struct {
 
 // Subject is a VM or an App.
 type Subject interface {
-	// meaning lists what, once edited, makes the history so far that of something else.
+	// meaning lists the target and the queries. Once one is edited, the history so far no longer applies.
 	meaning() []string
 	forget()
 	missing(now time.Time, interval time.Duration) (from time.Time, missing bool)
@@ -73,7 +73,7 @@ func (r Reader) Read(ctx context.Context, tasks []Task, limit time.Duration) {
 	began := time.Now()
 	bounded, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	// One that keeps failing must not keep the others from their turn.
+	// A task that keeps failing must not keep the others from their turn.
 	slices.SortStableFunc(tasks, func(a, b Task) int { return cmp.Compare(a.Backlog.Failures, b.Backlog.Failures) })
 	first := true
 	for _, task := range tasks {
@@ -88,7 +88,7 @@ func (r Reader) Read(ctx context.Context, tasks []Task, limit time.Duration) {
 			case err == nil:
 				b.done(to, r.Now)
 			case ctx.Err() != nil || bounded.Err() != nil && !first:
-				// The stretch had only the rest of the time, so this says nothing of it.
+				// The stretch had only what others left of the limit, so the timeout is not counted against it.
 				return
 			default:
 				r.handle(tasks, b, err)
@@ -133,7 +133,8 @@ func (r Reader) handle(all []Task, b *Backlog, err error) {
 
 func (r Reader) fail(b *Backlog, err error) {
 	b.Failures++
-	b.Fault, b.Retry = fault.New(fault.HistoryUnreadable, "%v", err), r.Now.Add(backOff(r.Pause(), b.Failures))
+	b.Fault = fault.New(fault.HistoryUnreadable, "%v", err)
+	b.Retry = r.Now.Add(backOff(r.Pause(), b.Failures))
 }
 
 // spareSource puts off every backlog, as a Prometheus that is down or overloaded would fail each in turn.

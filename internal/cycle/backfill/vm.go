@@ -126,8 +126,10 @@ func (t *total) add(r reading) {
 		t.cachedBytes = r.cache * r.bytes
 	}
 	t.count++
-	t.cores, t.usedCores = t.cores+r.cores, t.usedCores+r.cpu*r.cores
-	t.bytes, t.usedBytes = max(t.bytes, r.bytes), max(t.usedBytes, used)
+	t.cores += r.cores
+	t.usedCores += r.cpu * r.cores
+	t.bytes = max(t.bytes, r.bytes)
+	t.usedBytes = max(t.usedBytes, used)
 }
 
 func (t total) use(at time.Time, memoryScale float64) history.Use {

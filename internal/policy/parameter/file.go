@@ -56,7 +56,8 @@ func resolveFile(application, name string, given *v1alpha1.ConfigMapTarget, know
 		if usual.Format == cmp.Or(target.Format, v1alpha1.FormatRegex) {
 			target.Format, target.Section = usual.Format, cmp.Or(target.Section, usual.Section)
 			if target.Path == "" {
-				target.Path, target.AlsoPaths = usual.Path, slices.Concat(usual.AlsoPaths, target.AlsoPaths)
+				target.Path = usual.Path
+				target.AlsoPaths = slices.Concat(usual.AlsoPaths, target.AlsoPaths)
 			}
 		}
 	}
@@ -70,7 +71,8 @@ func resolveFile(application, name string, given *v1alpha1.ConfigMapTarget, know
 
 	file := File{
 		ConfigMap: target.Name, Key: target.Key,
-		Own: own, AddIfMissing: target.IfMissing == v1alpha1.MissingAdd, ReadAtStart: target.ReadAtStart, IgnoredByGitOps: target.IgnoredByGitOps,
+		Own: own, AddIfMissing: target.IfMissing == v1alpha1.MissingAdd, ReadAtStart: target.ReadAtStart,
+		IgnoredByGitOps: target.IgnoredByGitOps,
 	}
 	format := configfile.Format(cmp.Or(target.Format, v1alpha1.FormatValue))
 	for _, place := range append([]string{target.Path}, target.AlsoPaths...) {
@@ -102,7 +104,8 @@ func (p Parameter) CheckFloor(text string) error {
 	case err != nil:
 		return fmt.Errorf("%s: %w", p.notBelow.Name, err)
 	case least > p.Range.Min:
-		return fmt.Errorf("the server would not start below %[1]s, which is %[2]s; lower or remove %[1]s, or raise min", p.notBelow.Name, p.Scale.Display(least))
+		return fmt.Errorf("the server would not start below %[1]s, which is %[2]s; lower or remove %[1]s, or raise min",
+			p.notBelow.Name, p.Scale.Display(least))
 	}
 	return nil
 }

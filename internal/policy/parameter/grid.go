@@ -41,15 +41,19 @@ func grid(spec v1alpha1.Parameter, known preset, scale Scale) (resources.Range, 
 	case len(problems) > 0:
 		return resources.Range{}, problems[0]
 	case low > high:
-		return resources.Range{}, fmt.Errorf("min %s is above max %s; lower min or raise max", scale.Display(low), scale.Display(high))
+		return resources.Range{}, fmt.Errorf("min %s is above max %s; lower min or raise max", scale.Display(low),
+			scale.Display(high))
 	case low < least:
-		return resources.Range{}, fmt.Errorf("min %s is too low; raise it to at least %s", scale.Display(low), scale.Display(least))
+		return resources.Range{}, fmt.Errorf("min %s is too low; raise it to at least %s", scale.Display(low),
+			scale.Display(least))
 	case step <= 0:
 		return resources.Range{}, errors.New("step must be above zero")
 	case low%granule != 0 || step%granule != 0:
-		return resources.Range{}, fmt.Errorf("min and step must be multiples of %s, the least that the server tells apart", scale.Display(granule))
+		return resources.Range{}, fmt.Errorf(
+			"min and step must be multiples of %s, the least that the server tells apart", scale.Display(granule))
 	case low < high && step > high-low:
-		return resources.Range{}, fmt.Errorf("step %s leaves no value but min; set a smaller step or widen the bounds", scale.Display(step))
+		return resources.Range{}, fmt.Errorf("step %s leaves no value but min; set a smaller step or widen the bounds",
+			scale.Display(step))
 	}
 	return resources.Range{Min: low, Max: high - (high-low)%step, Step: step}, nil
 }

@@ -57,24 +57,29 @@ func resolve(app *v1alpha1.AppTuning, spec v1alpha1.Parameter) (Parameter, error
 	p := Parameter{EffectiveValue: spec.EffectiveValue, notBelow: known.NotBelow}
 	p.Name, p.VM = cmp.Or(spec.Name, presetName), cmp.Or(spec.VM, app.Spec.VMs[0])
 
-	kind, unit := cmp.Or(spec.Type, known.Type, v1alpha1.TypeInteger), cmp.Or(spec.Unit, known.Unit)
+	kind := cmp.Or(spec.Type, known.Type, v1alpha1.TypeInteger)
+	unit := cmp.Or(spec.Unit, known.Unit)
 	if len(spec.Choices) > 0 && spec.Type == "" {
 		kind, unit = v1alpha1.TypeChoice, spec.Unit
 	}
-	if p.Scale, err = newScale(kind, unit, spec.Choices); err != nil {
+	p.Scale, err = newScale(kind, unit, spec.Choices)
+	if err != nil {
 		return Parameter{}, err
 	}
-	if p.Range, err = grid(spec, known, p.Scale); err != nil {
+	p.Range, err = grid(spec, known, p.Scale)
+	if err != nil {
 		return Parameter{}, err
 	}
 	p.Unordered = kind == v1alpha1.TypeChoice
 	if err := p.resolveMemory(spec, known); err != nil {
 		return Parameter{}, err
 	}
-	if p.File, err = resolveFile(app.Name, p.Name, spec.ConfigMap, known); err != nil {
+	p.File, err = resolveFile(app.Name, p.Name, spec.ConfigMap, known)
+	if err != nil {
 		return Parameter{}, err
 	}
-	if p.Live, err = resolveRoute(spec, known); err != nil {
+	p.Live, err = resolveRoute(spec, known)
+	if err != nil {
 		return Parameter{}, err
 	}
 	if p.Live != nil && (strings.HasSuffix(p.File.Key, "web.xml") || strings.HasSuffix(p.File.Key, "context.xml")) {

@@ -41,7 +41,8 @@ func TestAPresetNeedsOnlyBoundsAndAServer(t *testing.T) {
 		"MySQL/Max_Connections":         "min: 50, max: 500, live: {mysql: {}}",
 	} {
 		p := one(t, "{preset: "+preset+", "+rest+"}")
-		if !p.SetLive() || !p.File.Own || p.File.ConfigMap != "shop-tuned" || p.VM != "vm" || p.Range.Max <= p.Range.Min {
+		if !p.SetLive() || !p.File.Own || p.File.ConfigMap != "shop-tuned" || p.VM != "vm" ||
+			p.Range.Max <= p.Range.Min {
 			t.Errorf("%s: got %+v", preset, p)
 		}
 	}
@@ -53,9 +54,15 @@ func TestAPresetNeedsOnlyBoundsAndAServer(t *testing.T) {
 
 func TestTheKeyShowsTheFormat(t *testing.T) {
 	for parameter, want := range map[string]configfile.Locator{
-		"{preset: tomcat/maxThreads, min: 50, max: 99, configMap: {name: c, key: MAX_THREADS}}": {Format: configfile.Value},
-		"{preset: tomcat/maxThreads, min: 50, max: 99, configMap: {name: c, key: App.YML}}":     {Format: configfile.YAML, Path: "server.tomcat.threads.max"},
-		"{name: p, min: 1, max: 9, configMap: {name: c, key: my.cnf, path: x}}":                 {Format: configfile.INI, Path: "x", Section: "mysqld"},
+		"{preset: tomcat/maxThreads, min: 50, max: 99, configMap: {name: c, key: MAX_THREADS}}": {
+			Format: configfile.Value,
+		},
+		"{preset: tomcat/maxThreads, min: 50, max: 99, configMap: {name: c, key: App.YML}}": {
+			Format: configfile.YAML, Path: "server.tomcat.threads.max",
+		},
+		"{name: p, min: 1, max: 9, configMap: {name: c, key: my.cnf, path: x}}": {
+			Format: configfile.INI, Path: "x", Section: "mysqld",
+		},
 	} {
 		if diff := cmp.Diff([]configfile.Locator{want}, one(t, parameter).File.Locators); diff != "" {
 			t.Errorf("%s: %s", parameter, diff)
@@ -95,7 +102,8 @@ func TestMistakesAreNamed(t *testing.T) {
 		"{preset: jvm/heap, min: 256Mi, max: 1Gi}":                         "configMap.name",
 		"{name: p, min: 1, max: 9, live: {mysql: {}}}":                     "variables",
 		"{name: p, min: 1, max: 9, configMap: {name: c, key: k, path: x}}": "configMap.format",
-		"{preset: tomcat/sessionTimeout, min: 5m, max: 9m, live: {tomcat: {port: 1}}, configMap: {name: c, key: web.xml}}": "log every user out",
+		"{preset: tomcat/sessionTimeout, min: 5m, max: 9m, live: {tomcat: {port: 1}}, configMap: {name: c, " +
+			"key: web.xml}}": "log every user out",
 	} {
 		if _, err := resolveYAML(t, parameters); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", parameters, err, want)
@@ -105,7 +113,9 @@ func TestMistakesAreNamed(t *testing.T) {
 
 func TestTheHeapStaysAboveItsInitialSize(t *testing.T) {
 	heap := one(t, "{preset: jvm/heap, min: 256Mi, max: 2Gi, configMap: {name: jvm, key: setenv.sh}}")
-	for options, starts := range map[string]bool{"-Xmx512m": true, "-Xms128m -Xmx512m": true, "-Xms512m -Xmx512m": false} {
+	for options, starts := range map[string]bool{
+		"-Xmx512m": true, "-Xms128m -Xmx512m": true, "-Xms512m -Xmx512m": false,
+	} {
 		if err := heap.CheckFloor(options); (err == nil) != starts {
 			t.Errorf("%s: got %v", options, err)
 		}

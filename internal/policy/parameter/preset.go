@@ -58,5 +58,6 @@ func lookUp(name string) (preset, string, error) {
 			return found, known[strings.LastIndex(known, "/")+1:], nil
 		}
 	}
-	return preset{}, "", fmt.Errorf("there is no preset %q; use one of %s", name, strings.Join(slices.Sorted(maps.Keys(all)), ", "))
+	return preset{}, "", fmt.Errorf("there is no preset %q; use one of %s", name,
+		strings.Join(slices.Sorted(maps.Keys(all)), ", "))
 }

@@ -79,7 +79,8 @@ func (s Scale) Parse(text string) (int64, error) {
 			return count * factor, nil
 		}
 	}
-	return 0, fmt.Errorf("the value is not a whole number of type %s; check type and path, and tune a ${placeholder} where it is defined", s.Type)
+	return 0, fmt.Errorf("the value is not a whole number of type %s; "+
+		"check type and path, and tune a ${placeholder} where it is defined", s.Type)
 }
 
 // factor is what a suffix multiplies by, or zero if the type has no such suffix.

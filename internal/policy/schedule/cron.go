@@ -15,7 +15,8 @@ func parseCron(text string) (*cron.SpecSchedule, error) {
 	fields := strings.Fields(text)
 	// A TZ= prefix would hide timeZone, and @every has no fixed start.
 	if strings.Contains(text, "TZ=") || strings.Contains(text, "@every") {
-		return nil, fmt.Errorf(`schedule %q must be five cron fields, such as "0 3 * * *"; the zone goes in timeZone`, text)
+		return nil, fmt.Errorf(`schedule %q must be five cron fields, such as "0 3 * * *"; the zone goes in timeZone`,
+			text)
 	}
 	if len(fields) == 5 {
 		fields[4] = sundayAsZero(fields[4])

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 )
@@ -88,11 +89,7 @@ func TestOpeningsAgreeWithSomeoneWhoWatchesTheClock(t *testing.T) {
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	list := func(numbers []int) string {
-		text := ""
-		for _, number := range numbers {
-			text += fmt.Sprint(",", number)
-		}
-		return text[1:]
+		return strings.ReplaceAll(strings.Trim(fmt.Sprint(numbers), "[]"), " ", ",")
 	}
 	for range 1000 {
 		hours := random.Perm(24)[:[]int{1, 6, 12, 23, 24}[random.IntN(5)]]

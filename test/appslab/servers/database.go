@@ -27,7 +27,8 @@ func NewMariaDB(ctx context.Context, dir string) (*Database, error) {
 	if err := need(program, "mariadb-server"); err != nil {
 		return nil, err
 	}
-	return newDatabase(ctx, dir, program, "mariadb-install-db", "--auth-root-authentication-method=normal", "--skip-test-db")
+	return newDatabase(ctx, dir, program, "mariadb-install-db",
+		"--auth-root-authentication-method=normal", "--skip-test-db")
 }
 
 // NewMySQL sets up the MySQL server at the path program in dir.

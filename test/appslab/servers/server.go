@@ -35,9 +35,10 @@ func (s *server) start(ctx context.Context, ready func(context.Context) bool, co
 		return err
 	}
 	s.process = process
-	err = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 5*time.Minute, true, func(ctx context.Context) (bool, error) {
-		return ready(ctx), process.Err()
-	})
+	err = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 5*time.Minute, true,
+		func(ctx context.Context) (bool, error) {
+			return ready(ctx), process.Err()
+		})
 	if err != nil {
 		s.Stop()
 	}

@@ -91,7 +91,8 @@ func (t *Tomcat) deploy(ctx context.Context, app Webapp) error {
 		return err
 	}
 	classPath := strings.Join(slices.AppendSeq([]string{tomcatHome + "/lib/*"}, maps.Values(app.Libraries)), ":")
-	return run(ctx, "javac", "-J-XX:TieredStopAtLevel=1", "-proc:none", "-cp", classPath, "-d", dir+"/classes", dir+"/App.java")
+	return run(ctx, "javac", "-J-XX:TieredStopAtLevel=1", "-proc:none", "-cp", classPath, "-d",
+		dir+"/classes", dir+"/App.java")
 }
 
 // Start runs Tomcat with properties added to catalina.properties, and waits until it answers.
@@ -115,8 +116,10 @@ func (t *Tomcat) Start(ctx context.Context, properties string, jvmOptions ...str
 	// With only the quick compiler, the cost of a request is steady within seconds of a start.
 	java := []string{"java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData"}
 	return t.start(ctx, t.answers, slices.Concat(java, jvmOptions, []string{
-		"-Dcatalina.home=" + tomcatHome, "-Dcatalina.base=" + t.Dir, "-Dcatalina.config=file://" + t.Dir + "/start.properties",
-		"-cp", tomcatHome + "/bin/bootstrap.jar:" + tomcatHome + "/bin/tomcat-juli.jar", "org.apache.catalina.startup.Bootstrap",
+		"-Dcatalina.home=" + tomcatHome, "-Dcatalina.base=" + t.Dir,
+		"-Dcatalina.config=file://" + t.Dir + "/start.properties",
+		"-cp", tomcatHome + "/bin/bootstrap.jar:" + tomcatHome + "/bin/tomcat-juli.jar",
+		"org.apache.catalina.startup.Bootstrap",
 	})...)
 }
 
