@@ -21,7 +21,11 @@ func stopApp(why standstill) func(*v1alpha1.AppTuningStatus, conditions) {
 	}
 }
 
-func describeApp(status *v1alpha1.AppTuningStatus, c conditions, cluster *policy.Cluster, app cycle.AppReport) {
+func describeApp(cluster *policy.Cluster, app cycle.AppReport) func(*v1alpha1.AppTuningStatus, conditions) {
+	return func(status *v1alpha1.AppTuningStatus, c conditions) { fillApp(status, c, cluster, app) }
+}
+
+func fillApp(status *v1alpha1.AppTuningStatus, c conditions, cluster *policy.Cluster, app cycle.AppReport) {
 	status.Parameters = nil
 	if app.Blocked != nil {
 		stopApp(standstill{app.Blocked, app.Blocked.Reason == fault.InvalidSpec})(status, c)

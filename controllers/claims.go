@@ -42,29 +42,38 @@ func appsOf(ctx context.Context, c client.Reader, cluster client.ObjectKey) ([]v
 	return list.Items, err
 }
 
-// claimantsOf returns the clusters that list a KubeVirt VM, or its pool.
-func (r *VMClusterReconciler) claimantsOf(ctx context.Context, vm client.ObjectKey) (requests []reconcile.Request) {
-	_, claims := policy.VMClaims(v1alpha1.VM{KubeVirt: &v1alpha1.KubeVirtTarget{VirtualMachine: vm.Name}})
+// wake finds the clusters that list a machine or its pool, and has its group looked at.
+func (r *VMClusterReconciler) wake(
+	ctx context.Context, namespace string, machine v1alpha1.VM,
+) (requests []reconcile.Request) {
+	_, claims := policy.VMClaims(machine)
 	for _, claim := range claims {
 		var clusters v1alpha1.VMClusterList
-		if err := r.Client.List(ctx, &clusters, client.InNamespace(vm.Namespace), client.MatchingFields{byClaim: claim}); err != nil {
+		if err := listClaimants(ctx, r.Client, &clusters, namespace, claim); err != nil {
 			log.FromContext(ctx).Error(err, "Cannot list the VMClusters of a VM")
 		}
 		for i := range clusters.Items {
-			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&clusters.Items[i])})
+			cluster := client.ObjectKeyFromObject(&clusters.Items[i])
+			r.Groups.Wake(cluster, machine)
+			requests = append(requests, reconcile.Request{NamespacedName: cluster})
 		}
 	}
 	return requests
 }
 
+// listClaimants fills a list that must only be read, as its items are the cache's own.
+func listClaimants(ctx context.Context, c client.Reader, list client.ObjectList, namespace, claim string) error {
+	return c.List(ctx, list,
+		client.InNamespace(namespace), client.MatchingFields{byClaim: claim}, client.UnsafeDisableDeepCopy)
+}
+
 // settleClaims takes from a cluster the VMs and applications that an older object also claims.
 func settleClaims(ctx context.Context, c client.Reader, cluster *policy.Cluster) error {
-	here := client.InNamespace(cluster.Namespace)
 	for _, vm := range cluster.Spec.VMs {
 		_, rivals := policy.VMClaims(vm)
 		for _, claim := range rivals {
 			var others v1alpha1.VMClusterList
-			if err := c.List(ctx, &others, here, client.MatchingFields{byClaim: claim}); err != nil {
+			if err := listClaimants(ctx, c, &others, cluster.Namespace, claim); err != nil {
 				return err
 			}
 			if winner := oldest(cluster, others.Items); winner != cluster.Name {
@@ -76,7 +85,7 @@ func settleClaims(ctx context.Context, c client.Reader, cluster *policy.Cluster)
 		app := &cluster.Apps[i]
 		for _, claim := range app.Claims() {
 			var others v1alpha1.AppTuningList
-			if err := c.List(ctx, &others, here, client.MatchingFields{byClaim: claim}); err != nil {
+			if err := listClaimants(ctx, c, &others, cluster.Namespace, claim); err != nil {
 				return err
 			}
 			if winner := oldest(app, others.Items); winner != app.Name {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -12,22 +11,20 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/cycle/decide"
 	"cotuner.io/cotuner/internal/cycle/record"
 )
 
 // +kubebuilder:rbac:groups=cotuner.io,resources=vmclusters;apptunings,verbs=patch
 
-// restoreLimit is the longest that a deletion waits for its originals, whatever goes wrong.
-const restoreLimit = 20 * time.Minute
-
 // keepFinalizers puts the finalizer on the objects of a cluster that restores, and on no others. With done set, it lets
 // the deleted ones go. It returns the applications that the loop still has to serve.
 func (r *VMClusterReconciler) keepFinalizers(ctx context.Context, cluster *v1alpha1.VMCluster, apps []v1alpha1.AppTuning, done bool) ([]v1alpha1.AppTuning, error) {
-	c, now, spec := r.Client, r.Runner.Clock.Now(), cluster.Spec
+	c, now, spec := r.Client, r.Groups.Runner.Clock.Now(), cluster.Spec
 	restores := r.AllowRestore && spec.OnDelete == v1alpha1.OnDeleteRestore && spec.Mode == v1alpha1.ModeAuto && !spec.Suspend
 	wanted := func(object client.Object) bool {
 		if deleted := object.GetDeletionTimestamp(); deleted != nil {
-			return restores && !done && now.Sub(deleted.Time) < restoreLimit && controllerutil.ContainsFinalizer(object, v1alpha1.RestoreFinalizer)
+			return restores && !done && now.Sub(deleted.Time) < decide.RestoreLimit && controllerutil.ContainsFinalizer(object, v1alpha1.RestoreFinalizer)
 		}
 		return restores
 	}

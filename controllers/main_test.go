@@ -100,7 +100,8 @@ func startOperator(t *testing.T, namespace string, shard labels.Selector, edits 
 	t.Helper()
 	ctx, cancel := context.WithCancel(t.Context())
 	options := operator.Options{
-		Sources: sources, Namespaces: []string{namespace}, Shard: shard, MaxMoves: 2, AllowRestore: true, MetricsAddress: "0", ProbeAddress: "0",
+		Sources: sources, Namespaces: []string{namespace}, Shard: shard, AllowRestore: true,
+		DisruptionNamespace: namespace, MetricsAddress: "0", ProbeAddress: "0",
 	}
 	for _, edit := range edits {
 		edit(&options)

@@ -4,6 +4,7 @@ package controllers
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -15,47 +16,46 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
-	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/application"
-	"cotuner.io/cotuner/internal/cycle"
+	"cotuner.io/cotuner/internal/cycle/dispatch"
 	"cotuner.io/cotuner/internal/cycle/record"
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/operator/telemetry"
+	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/policy"
 )
 
 // +kubebuilder:rbac:groups=cotuner.io,resources=vmclusters;apptunings,verbs=get;list;watch
 // +kubebuilder:rbac:groups=cotuner.io,resources=vmclusters/status;apptunings/status,verbs=patch
 
-// VMClusterReconciler runs the loop of each VMCluster. It also applies and reports the cluster's AppTunings,
-// because the order between a VM's size and its parameters is safe only with a single writer.
+// VMClusterReconciler has the groups of each VMCluster served, and reports on them and on their AppTunings.
+// It never waits for a pass, so no tenant's servers can hold it up.
 type VMClusterReconciler struct {
 	// Client must not read ConfigMaps or Secrets from a cache.
 	Client client.Client
 	// Fresh reads past the cache, so that a switch to Recommend or suspend holds at once.
 	Fresh  client.Reader
 	Events events.EventRecorder
-	Runner *cycle.Runner
+	Groups *dispatch.Dispatcher
 	// Prometheus looks a source up by name.
 	Prometheus func(name string) (application.Querier, error)
 	// Shard selects the VMClusters of this replica.
 	Shard labels.Selector
 	// AllowRestore is set where an uninstall removes the finalizers that restoring needs.
 	AllowRestore bool
-	// Resized carries the KubeVirt VMs whose spec has changed, so that a revert is met at once.
-	Resized <-chan event.TypedGenericEvent[types.NamespacedName]
 }
 
 const (
-	// workers mostly wait on servers, so there are enough for slow ones not to hold up the rest.
-	workers = 64
+	workers = 8
 	// soon lets a write reach the cache before the next pass.
 	soon = 20 * time.Millisecond
+	// gather lets the other passes of a cluster end, so that they share one write of its status.
+	gather = 250 * time.Millisecond
 	// retryLater is the pace of checking for something that only a person can supply.
 	retryLater = 30 * time.Second
 )
@@ -66,9 +66,10 @@ func (r *VMClusterReconciler) SetupWithManager(ctx context.Context, mgr ctrl.Man
 		return err
 	}
 	edits := builder.WithPredicates(predicate.GenerationChangedPredicate{})
+	editsAndLabels := predicate.Or(predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{})
 	return ctrl.NewControllerManagedBy(mgr).
-		For(&v1alpha1.VMCluster{}, builder.WithPredicates(predicate.Or(predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{}))).
-		WatchesRawSource(source.Channel(r.Resized, handler.TypedEnqueueRequestsFromMapFunc(r.claimantsOf))).
+		For(&v1alpha1.VMCluster{}, builder.WithPredicates(editsAndLabels)).
+		WatchesRawSource(source.Func(r.watchGroups)).
 		Watches(&v1alpha1.AppTuning{}, handler.EnqueueRequestsFromMapFunc(clusterOf), edits).
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: workers,
@@ -77,12 +78,36 @@ func (r *VMClusterReconciler) SetupWithManager(ctx context.Context, mgr ctrl.Man
 		Complete(r)
 }
 
+// watchGroups queues a cluster when one of its passes ends, and when the spec of one of its machines changes,
+// so that a revert is met at once.
+func (r *VMClusterReconciler) watchGroups(
+	ctx context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request],
+) error {
+	for _, source := range r.Groups.Runner.Platforms {
+		if watcher, watches := source.(platform.Watcher); watches {
+			watcher.OnChange(func(namespace string, machine v1alpha1.VM) {
+				for _, request := range r.wake(ctx, namespace, machine) {
+					queue.Add(request)
+				}
+			})
+		}
+	}
+	r.Groups.Ended = func(cluster types.NamespacedName, busy bool) {
+		wait := soon
+		if busy {
+			wait = gather
+		}
+		queue.AddAfter(ctrl.Request{NamespacedName: cluster}, wait)
+	}
+	return nil
+}
+
 func clusterOf(_ context.Context, app client.Object) []ctrl.Request {
 	name := app.(*v1alpha1.AppTuning).Spec.ClusterRef.Name
 	return []ctrl.Request{{NamespacedName: types.NamespacedName{Namespace: app.GetNamespace(), Name: name}}}
 }
 
-// Reconcile advances one cluster's loop and reports on it.
+// Reconcile starts the passes that are due in one cluster, and reports what the last ones found.
 func (r *VMClusterReconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
 	wait, err := r.reconcile(ctx, req.NamespacedName)
 	switch {
@@ -98,7 +123,7 @@ func (r *VMClusterReconciler) reconcile(ctx context.Context, key client.ObjectKe
 	object := new(v1alpha1.VMCluster)
 	err := r.Fresh.Get(ctx, key, object)
 	if apierrors.IsNotFound(err) || err == nil && !r.Shard.Matches(labels.Set(object.Labels)) {
-		telemetry.Forget(key)
+		r.forget(key)
 		return 0, nil
 	} else if err != nil {
 		return 0, err
@@ -107,72 +132,104 @@ func (r *VMClusterReconciler) reconcile(ctx context.Context, key client.ObjectKe
 	if err == nil {
 		apps, err = r.keepFinalizers(ctx, object, apps, false)
 	}
-	if err != nil || gone(object) {
+	if err != nil {
 		return 0, err
 	}
-
-	cluster, invalid := policy.Resolve(object, apps)
-	if invalid != nil {
-		return 0, r.standStill(ctx, object, apps, standstill{invalid, true})
-	}
-	prometheus, err := r.Prometheus(object.Spec.Prometheus)
-	if err != nil {
-		return 0, r.standStill(ctx, object, apps, standstill{fault.From(err, "UnknownPrometheus").About("spec.prometheus"), true})
-	}
-	if object.Spec.OnDelete == v1alpha1.OnDeleteRestore && !r.AllowRestore {
-		barred := fault.New("RestoreNotAllowed", "spec.onDelete: Restore needs the chart's value allowRestore; ask the administrator, or set Keep")
-		return 0, r.standStill(ctx, object, apps, standstill{barred, true})
-	}
-	if object.Spec.Suspend {
-		suspended := fault.New(fault.Suspended, "nothing is measured or changed while spec.suspend is set")
-		return 0, r.standStill(ctx, object, apps, standstill{suspended, false})
+	if gone(object) {
+		r.forget(key)
+		return 0, nil
 	}
 
-	report, err := r.advance(ctx, cluster, prometheus)
+	cluster, prometheus, why := r.accept(object, apps)
+	if why.Fault != nil {
+		return 0, r.standStill(ctx, object, apps, why)
+	}
+	status, err := r.serve(ctx, cluster, prometheus)
+	if err == nil {
+		err = r.report(ctx, object, apps, cluster, status)
+	}
 	if _, needsUser := errors.AsType[*fault.Fault](err); needsUser || apierrors.IsForbidden(err) {
 		return retryLater, r.standStill(ctx, object, apps, standstill{fault.From(err, fault.Forbidden), false})
 	}
-	if err == nil && report.Restored {
+	if err == nil && status.Complete && status.Report.Restored {
 		_, err = r.keepFinalizers(ctx, object, apps, true)
 	}
-	return max(report.Due.Sub(r.Runner.Clock.Now()), soon), err
+	return max(status.Next.Sub(r.Groups.Runner.Clock.Now()), soon), err
 }
 
-func (r *VMClusterReconciler) advance(ctx context.Context, cluster *policy.Cluster, prometheus application.Querier) (report cycle.Report, err error) {
-	if err := settleClaims(ctx, r.Client, cluster); err != nil {
-		return report, err
+// accept resolves a policy, or says why its loop does not run.
+func (r *VMClusterReconciler) accept(
+	object *v1alpha1.VMCluster, apps []v1alpha1.AppTuning,
+) (*policy.Cluster, application.Querier, standstill) {
+	// Passes go on reading the policy while its objects here are patched.
+	copies := make([]v1alpha1.AppTuning, len(apps))
+	for i := range apps {
+		apps[i].DeepCopyInto(&copies[i])
 	}
-	stored, err := record.Load(ctx, r.Client, cluster.VMCluster)
-	if err != nil {
-		return report, err
+	cluster, invalid := policy.Resolve(object.DeepCopy(), copies)
+	if invalid != nil {
+		return nil, nil, standstill{invalid, true}
 	}
-	stored.RequiredHistory = cluster.RequiredHistory
-	report, err = r.Runner.Advance(ctx, cluster, stored.Record, prometheus)
-	if err != nil {
-		return report, err
+	prometheus, err := r.Prometheus(object.Spec.Prometheus)
+	switch {
+	case err != nil:
+		return nil, nil, standstill{fault.From(err, "UnknownPrometheus").About("spec.prometheus"), true}
+	case object.Spec.OnDelete == v1alpha1.OnDeleteRestore && !r.AllowRestore:
+		return nil, nil, standstill{fault.New("RestoreNotAllowed",
+			"spec.onDelete: Restore needs the chart's value allowRestore; ask the administrator, or set Keep"), true}
+	case object.Spec.Suspend:
+		suspended := fault.New(fault.Suspended, "nothing is measured or changed while spec.suspend is set")
+		return nil, nil, standstill{suspended, false}
 	}
-	if err := stored.Save(ctx); err != nil {
-		return report, err
-	}
-	telemetry.Publish(client.ObjectKeyFromObject(cluster), report)
-	announceDecisions(ctx, r.Events, cluster.VMCluster, report.Decided)
+	return cluster, prometheus, standstill{}
+}
 
-	errs := []error{writeClusterStatus(ctx, r.Client, r.Events, cluster.VMCluster, func(status *v1alpha1.VMClusterStatus, c conditions) {
-		describeCluster(status, c, cluster, stored.Record, report)
-	})}
-	for _, app := range report.Apps {
-		errs = append(errs, writeAppStatus(ctx, r.Client, r.Events, app.AppTuning, func(status *v1alpha1.AppTuningStatus, c conditions) {
-			describeApp(status, c, cluster, app)
-		}))
+func (r *VMClusterReconciler) serve(
+	ctx context.Context, cluster *policy.Cluster, prometheus application.Querier,
+) (dispatch.Status, error) {
+	if err := settleClaims(ctx, r.Client, cluster); err != nil {
+		return dispatch.Status{}, err
 	}
-	return report, errors.Join(errs...)
+	store, err := record.Open(ctx, r.Client, cluster)
+	if err != nil {
+		return dispatch.Status{}, err
+	}
+	return r.Groups.Sync(ctx, cluster, store, prometheus), nil
+}
+
+// report writes the status of each application whose group has reported, and the cluster's once all have.
+func (r *VMClusterReconciler) report(
+	ctx context.Context, object *v1alpha1.VMCluster, apps []v1alpha1.AppTuning, cluster *policy.Cluster,
+	status dispatch.Status,
+) error {
+	key, report := client.ObjectKeyFromObject(object), status.Report
+	telemetry.Count(key, status.Decided, status.Late)
+	announceDecisions(ctx, r.Events, object, status.Decided)
+	var errs []error
+	if status.Complete {
+		telemetry.Publish(key, report)
+		errs = append(errs, writeClusterStatus(ctx, r.Client, r.Events, object, describeCluster(cluster, report)))
+	}
+	for _, app := range report.Apps {
+		i := slices.IndexFunc(apps, func(object v1alpha1.AppTuning) bool { return object.Name == app.Name })
+		errs = append(errs, writeAppStatus(ctx, r.Client, r.Events, &apps[i], describeApp(cluster, app)))
+	}
+	return errors.Join(errs...)
+}
+
+func (r *VMClusterReconciler) forget(cluster client.ObjectKey) {
+	r.Groups.Forget(cluster)
+	telemetry.Forget(cluster)
 }
 
 // standStill says on the cluster and on each of its applications why the loop does not run.
 // Nothing can be restored either, so no deletion is kept waiting.
-func (r *VMClusterReconciler) standStill(ctx context.Context, cluster *v1alpha1.VMCluster, apps []v1alpha1.AppTuning, why standstill) error {
-	telemetry.Forget(client.ObjectKeyFromObject(cluster))
-	errs := []error{writeClusterStatus(ctx, r.Client, r.Events, cluster, func(_ *v1alpha1.VMClusterStatus, c conditions) { c.stop(why) })}
+func (r *VMClusterReconciler) standStill(
+	ctx context.Context, cluster *v1alpha1.VMCluster, apps []v1alpha1.AppTuning, why standstill,
+) error {
+	r.forget(client.ObjectKeyFromObject(cluster))
+	stop := func(_ *v1alpha1.VMClusterStatus, c conditions) { c.stop(why) }
+	errs := []error{writeClusterStatus(ctx, r.Client, r.Events, cluster, stop)}
 	inherited := why.About("VMCluster " + cluster.Name)
 	if why.Reason != fault.Suspended {
 		inherited.Reason = "ClusterNotReady"

@@ -11,14 +11,17 @@ import (
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/cycle"
-	"cotuner.io/cotuner/internal/cycle/record"
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/policy"
 	"cotuner.io/cotuner/internal/resources"
 )
 
-func describeCluster(status *v1alpha1.VMClusterStatus, c conditions, cluster *policy.Cluster, rec *record.Record, report cycle.Report) {
-	status.Intervals, status.Decisions, status.VMs = rec.Intervals, rec.Decisions, nil
+func describeCluster(cluster *policy.Cluster, report cycle.Report) func(*v1alpha1.VMClusterStatus, conditions) {
+	return func(status *v1alpha1.VMClusterStatus, c conditions) { fillCluster(status, c, cluster, report) }
+}
+
+func fillCluster(status *v1alpha1.VMClusterStatus, c conditions, cluster *policy.Cluster, report cycle.Report) {
+	status.Intervals, status.Decisions, status.VMs = report.Intervals, report.Decisions, nil
 	var allocated resources.Size
 	var missing, held, unmeasured []*fault.Fault
 	for _, vm := range report.VMs {
@@ -34,16 +37,16 @@ func describeCluster(status *v1alpha1.VMClusterStatus, c conditions, cluster *po
 		unmeasured = append(unmeasured, queryFault(app).About("AppTuning "+app.Name))
 	}
 	status.Allocated = new(allocated.Quantities())
-	status.Saved = &v1alpha1.Savings{CoreHours: fmt.Sprintf("%.2f", rec.Savings.CoreHours), GiBHours: fmt.Sprintf("%.2f", rec.Savings.GiBHours)}
+	status.Saved = &v1alpha1.Savings{CoreHours: fmt.Sprintf("%.2f", report.Savings.CoreHours), GiBHours: fmt.Sprintf("%.2f", report.Savings.GiBHours)}
 
 	c.remove(v1alpha1.ConditionStalled)
 	reason, message := operating(cluster)
 	c.setUnless(v1alpha1.ConditionReady, fault.Reason(reason), message, missing...)
 	c.setUnless(v1alpha1.ConditionTunable, "Tunable", "nothing stands in the way of resizing", held...)
-	setMetricsAvailable(c, rec.Intervals > 0, unmeasured...)
+	setMetricsAvailable(c, report.Intervals > 0, unmeasured...)
 	setClusterSLO(c, report.Apps)
-	describeMoves(status, c, cluster, rec)
-	c.setUnless(v1alpha1.ConditionSettled, "Settled", "no change is under way or being sought", unsettled(cluster, rec, report))
+	describeMoves(status, c, cluster, report)
+	c.setUnless(v1alpha1.ConditionSettled, "Settled", "no change is under way or being sought", unsettled(cluster, report))
 }
 
 func operating(cluster *policy.Cluster) (reason, message string) {
@@ -112,11 +115,11 @@ func setClusterSLO(c conditions, apps []cycle.AppReport) {
 	c.set(v1alpha1.ConditionSLOMet, verdicts[0].Status, fault.Reason(verdicts[0].Reason), strings.Join(messages, "\n"))
 }
 
-func unsettled(cluster *policy.Cluster, rec *record.Record, report cycle.Report) *fault.Fault {
+func unsettled(cluster *policy.Cluster, report cycle.Report) *fault.Fault {
 	switch {
-	case rec.Step != nil:
-		return cmp.Or(report.Applying, fault.New(fault.Applying, "a decision is being applied"))
-	case rec.Intervals == 0:
+	case report.Applying != nil:
+		return report.Applying
+	case report.Intervals == 0:
 		return fault.New(reasonNotMeasured, "the first interval has not ended")
 	}
 	for _, app := range report.Apps {

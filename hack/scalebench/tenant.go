@@ -14,6 +14,7 @@ import (
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/cycle/record"
+	"cotuner.io/cotuner/internal/cycle/record/recordtest"
 	"cotuner.io/cotuner/internal/sim"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
@@ -106,18 +107,19 @@ func (b *blueprint) create(ctx context.Context, c client.Client, tenant int) err
 		}
 		objects, settings.Data[app.Name+".properties"] = append(objects, tuning), string(file)
 	}
+	var apps []v1alpha1.AppTuning
 	for _, object := range objects {
 		if err := c.Create(ctx, object); err != nil {
 			return err
 		}
+		if app, isApp := object.(*v1alpha1.AppTuning); isApp {
+			apps = append(apps, *app)
+		}
 	}
 
-	stored, err := record.Load(ctx, c, cluster)
-	if err != nil {
-		return err
-	}
-	stored.State, stored.History = b.learnt.State, b.learnt.History
-	return stored.Save(ctx)
+	return recordtest.Edit(ctx, c, cluster, apps, func(planted *record.Record) {
+		planted.State, planted.History = b.learnt.State, b.learnt.History
+	})
 }
 
 func resume(ctx context.Context, c client.Client, tenant int) error {

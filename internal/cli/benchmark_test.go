@@ -18,6 +18,7 @@ import (
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/cycle/record"
+	"cotuner.io/cotuner/internal/cycle/record/recordtest"
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/test/controlplane"
 	"cotuner.io/cotuner/test/standin"
@@ -121,14 +122,11 @@ func seedCluster(b *testing.B, api client.Client, name string) error {
 			return err
 		}
 	}
-	stored, err := record.Load(ctx, api, cluster)
-	if err != nil {
-		return err
-	}
-	for i := range status.Intervals {
-		point.Time = now.Add(time.Duration(i) * 90 * time.Second)
-		stored.History = stored.History.Add(point)
-	}
-	stored.VMs, stored.Decisions = states, status.Decisions
-	return stored.Save(ctx)
+	return recordtest.Edit(ctx, api, cluster, []v1alpha1.AppTuning{*app}, func(planted *record.Record) {
+		for i := range status.Intervals {
+			point.Time = now.Add(time.Duration(i) * 90 * time.Second)
+			planted.History = planted.History.Add(point)
+		}
+		planted.VMs, planted.Decisions = states, status.Decisions
+	})
 }

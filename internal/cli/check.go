@@ -13,8 +13,7 @@ import (
 	"cotuner.io/cotuner/internal/application/live"
 	"cotuner.io/cotuner/internal/cli/check"
 	"cotuner.io/cotuner/internal/cli/manifest"
-	"cotuner.io/cotuner/internal/platform/kubevirt"
-	"cotuner.io/cotuner/internal/platform/xen"
+	"cotuner.io/cotuner/internal/platform/registry"
 )
 
 type checkFlags struct {
@@ -148,12 +147,14 @@ func (f *checkFlags) try(ctx context.Context, job *checkJob) error {
 	if f.kube.allNamespaces {
 		watched = nil
 	}
-	kubeVirt, err := kubevirt.New(ctx, job.config, watched)
+	platforms, err := registry.New(ctx, registry.Access{
+		Config: job.config, Namespaces: watched, Client: job.api, Fresh: job.api,
+	})
 	if err != nil {
 		return err
 	}
 	checker := check.Checker{
-		API: job.api, KubeVirt: kubeVirt, Xen: xen.New(job.api, job.api), Connector: f.connector,
+		API: job.api, Platforms: platforms, Connector: f.connector,
 		Prometheus: func(ctx context.Context, name string) (application.Querier, error) {
 			return f.prometheus.source(ctx, job.connection, name)
 		},

@@ -20,6 +20,7 @@ import (
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/cli/explain"
 	"cotuner.io/cotuner/internal/cycle/record"
+	"cotuner.io/cotuner/internal/cycle/record/recordtest"
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/sim"
 	"cotuner.io/cotuner/internal/tuner/engine"
@@ -274,11 +275,12 @@ func (l pastLab) testOutage(t *testing.T) {
 	must(t, retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		var cluster v1alpha1.VMCluster
 		must(t, l.Client.Get(l.ctx, client.ObjectKey{Namespace: "plain", Name: "vm"}, &cluster))
-		stored, err := record.Load(l.ctx, l.Client, &cluster)
-		must(t, err)
-		stored.State = engine.State{}
-		stored.Past.VM("vm").Fill(nil, l.now.Add(-3*day))
-		return stored.Save(l.ctx)
+		var apps v1alpha1.AppTuningList
+		must(t, l.Client.List(l.ctx, &apps, client.InNamespace("plain")))
+		return recordtest.Edit(l.ctx, l.Client, &cluster, apps.Items, func(stored *record.Record) {
+			stored.State = engine.State{}
+			stored.Past.VM("vm").Fill(nil, l.now.Add(-3*day))
+		})
 	}))
 	ago := l.hours(t, "plain")
 	near(t, "the memory that it had during the outage", ago(2*day).HadMemory, 96<<10)

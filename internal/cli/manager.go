@@ -30,7 +30,6 @@ func managerCommand() *cobra.Command {
 				return fmt.Errorf("--watch-label-selector: %w", err)
 			}
 			fitMigrationsToMoves(command.Flags(), &options.Disruption)
-			options.MaxMoves = options.Disruption.Moves
 			config, err := daemon.start()
 			if err != nil {
 				return err

@@ -72,10 +72,10 @@ func (f *reportFlags) live(command *cobra.Command, names []string) (*report.Run,
 		return nil, err
 	}
 	stored, err := record.Read(command.Context(), c.api, client.ObjectKeyFromObject(cluster))
-	if client.IgnoreNotFound(err) != nil {
+	if err != nil {
 		return nil, err
 	}
-	if err != nil || len(stored.History) == 0 {
+	if len(stored.History) == 0 {
 		return nil, fmt.Errorf("VMCluster %s has not been measured yet; wait for an interval, or see why with explain", cluster.Name)
 	}
 	return &report.Run{Cluster: cluster, History: stored.History, Decisions: stored.Decisions, Savings: stored.Savings}, nil

@@ -1,186 +1,187 @@
-// Package cycle runs one VMCluster's loop:
+// Package cycle runs the loop of each group of a VMCluster:
 //
-//	observe -> decide -> apply in a safe order -> verify -> settle -> measure -> learn
+//	observe -> decide -> admit -> operate -> report
 //
-// Each call to Advance looks at the world afresh, does what is due and returns without waiting.
-// Where it stands is all in the record.
+// A pass looks at the world afresh, does what is due and returns without waiting. Where a group stands
+// is all in its record.
 package cycle
 
 import (
+	"cmp"
 	"context"
-	"sync/atomic"
+	"hash/crc32"
+	"math"
+	"slices"
 	"time"
 
-	"k8s.io/utils/clock"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/application"
-	"cotuner.io/cotuner/internal/application/live"
+	"cotuner.io/cotuner/internal/cycle/decide"
+	"cotuner.io/cotuner/internal/cycle/disruption"
+	"cotuner.io/cotuner/internal/cycle/observe"
+	"cotuner.io/cotuner/internal/cycle/operation"
 	"cotuner.io/cotuner/internal/cycle/record"
-	"cotuner.io/cotuner/internal/placement/relocation"
-	"cotuner.io/cotuner/internal/platform"
+	"cotuner.io/cotuner/internal/parallel"
 	"cotuner.io/cotuner/internal/policy"
-	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
 )
 
-// Platform resizes machines, and starts and stops them.
-type Platform interface {
-	platform.Platform
-	platform.Scaler
-}
+const (
+	// PassLimit is the deadline of one pass.
+	PassLimit = 3 * time.Minute
+	// parallelism bounds the groups of one pass that are observed at once.
+	parallelism = 32
+)
 
-// Runner holds what every cluster's loop shares.
+// Runner holds what the loops of all groups share.
 type Runner struct {
-	KubeVirt, Xen Platform
-	Relocator     *relocation.Relocator
-	// Client must not read ConfigMaps or Secrets from a cache.
-	Client    client.Client
-	Connector live.Connector
-	Clock     clock.PassiveClock
-	// Tuner is engine.Step, unless a test scripts the decisions.
-	Tuner func(engine.Strategy, tuner.Problem, *engine.State, tuner.Observation) tuner.Decision
+	observe.Observer
 
-	// readers counts the clusters that are reading their past.
-	readers atomic.Int32
+	Gate  disruption.Gate
+	Tuner decide.Tuner
+
+	budgets *operation.Budgets
+	past    observe.Past
 }
 
-// parallelism bounds one cluster's concurrent requests to servers and to Prometheus.
-const parallelism = 8
-
-// pass is one call to Advance.
-type pass struct {
-	*Runner
-
-	cluster *policy.Cluster
-	record  *record.Record
-	metrics application.Querier
-	now     time.Time
-
-	groups []*group
-	apps   []*app
-	report Report
-	// again is set when the step can go on without waiting.
-	again bool
-	// polling is set while something outside a step is being waited for.
-	polling bool
-	// readAt is when more of the past can be read, or zero if none is unread.
-	readAt time.Time
+// NewRunner returns a runner with the real tuner.
+func NewRunner(observer observe.Observer, gate disruption.Gate) *Runner {
+	return &Runner{Observer: observer, Gate: gate, Tuner: engine.Step, budgets: operation.NewBudgets()}
 }
 
-// Advance does what is due. The caller must save the record before it calls again: a decision is applied,
-// and a machine restarted, only by the call after the one that recorded it.
-func (r *Runner) Advance(ctx context.Context, cluster *policy.Cluster, rec *record.Record, metrics application.Querier) (Report, error) {
-	p := &pass{Runner: r, cluster: cluster, record: rec, metrics: metrics, now: r.Clock.Now()}
-	edited := rec.Revision != cluster.Revision
-	restartFirst := edited && cluster.Auto() && rec.Step != nil && rec.Step.Restart != nil
-	if edited && !restartFirst {
-		p.startRevision()
-	} else if step := rec.Step; step != nil && len(step.Requests) == 0 && p.now.Sub(step.Deadline) > cluster.Interval {
-		p.dropStep("the operator was away for so long that the measurements behind the change are out of date")
-	}
-	if err := p.survey(ctx); err != nil {
-		return Report{}, err
-	}
-	p.noticeOtherWriters(edited)
-	for _, g := range p.groups {
-		p.relieveSqueeze(g)
-	}
-	p.welcome()
+// Turn is one group's part in a pass.
+type Turn struct {
+	Group  policy.Group
+	Record *record.Record
 
-	switch {
-	case p.again:
-		// The step or the window has just changed, and is saved first.
-	case restartFirst:
-		p.seeRestartThrough(ctx)
-	case rec.Step != nil:
-		p.apply(ctx)
-	case p.leaving() && rec.Restored != rec.Revision:
-		p.planRestore()
-	case rec.Window == nil:
-		p.openWindow()
-		p.stagger()
-	case rec.Window.Spoilt:
-		p.openWindow()
-	case !p.now.Before(p.windowEnd()):
-		samples := p.measure(ctx)
-		p.readBeforeDeciding(ctx)
-		p.decide(ctx, samples)
-		p.planMoves(ctx)
-	}
-	p.makeMoves(ctx)
-	p.readWhileWaiting(ctx)
-	p.describe()
-	return p.report, nil
+	// Report is set unless Err is. After an error, which may be a *parallel.Panic, the record must not be saved.
+	Report Report
+	Err    error
+	// Took is how long the group's servers and metrics took to read.
+	Took time.Duration
+
+	snapshot *observe.Group
+	// unsaved is set once the pass has planned an operation.
+	unsaved  bool
+	measured bool
 }
 
-// startRevision gives an edited policy a clean slate, but keeps what was learnt.
-func (p *pass) startRevision() {
-	p.record.Revision = p.cluster.Revision
-	for _, vm := range p.record.VMs {
-		vm.Hold, vm.Scale.Hold, vm.Backlog.Retry = record.Hold{}, record.Hold{}, time.Time{}
-		if !p.cluster.Leaving() {
-			vm.Scale.Count = 0
+// try runs one phase of a group, so that its error or panic stops that group alone.
+func (t *Turn) try(phase func() error) {
+	if t.Err != nil {
+		return
+	}
+	if panicked := parallel.Catch(func() { t.Err = phase() }); panicked != nil {
+		t.Err = panicked
+	}
+}
+
+// Pass does what is due for one group, or for several of one cluster that are to be decided together.
+// The caller must save each record before that group's next pass: an operation is begun only by a pass
+// after the one that planned it.
+func (r *Runner) Pass(ctx context.Context, metrics application.Querier, turns ...*Turn) {
+	ctx, cancel := context.WithTimeout(ctx, PassLimit)
+	defer cancel()
+	parallel.Each(turns, parallelism, func(t *Turn) {
+		t.try(func() error { return r.observe(ctx, t, metrics) })
+	})
+
+	deciding := slices.DeleteFunc(slices.Clone(turns), func(t *Turn) bool {
+		return t.Err != nil || !t.measured || !decide.Needed(t.snapshot)
+	})
+	if len(deciding) > 0 {
+		joint := new(Turn)
+		joint.try(func() error { return r.decide(ctx, deciding) })
+		for _, t := range deciding {
+			t.Err = joint.Err
 		}
 	}
-	for _, remembered := range p.record.Apps {
-		remembered.Lockouts, remembered.Backlog.Retry = nil, time.Time{}
-		for _, state := range remembered.Parameters {
-			state.Hold, state.TooLow, state.TooHigh = record.Hold{}, nil, nil
+
+	for _, t := range turns {
+		t.try(func() error {
+			r.operate(ctx, t, len(turns) == 1)
+			return nil
+		})
+	}
+}
+
+// observe takes the snapshot, notices what cannot wait, and measures the window if it has ended.
+func (r *Runner) observe(ctx context.Context, t *Turn, metrics application.Querier) error {
+	began := time.Now()
+	g, err := r.Observe(ctx, t.Group, t.Record, metrics)
+	t.snapshot, t.Took = g, time.Since(began)
+	if err != nil {
+		return err
+	}
+	saved := slices.Clone(t.Record.Operations)
+	decide.Notice(g)
+	t.unsaved = g.Has(func(op *record.Operation) bool { return !slices.Contains(saved, op) })
+
+	if window := t.Record.Window; window != nil && !window.Spoilt && !t.unsaved && !g.Now.Before(g.WindowEnd()) {
+		g.Measure(ctx)
+		t.measured, t.Took = true, time.Since(began)
+		r.past.ReadGap(ctx, g)
+	}
+	return ctx.Err()
+}
+
+func (r *Runner) decide(ctx context.Context, turns []*Turn) error {
+	var groups []*observe.Group
+	var due time.Time
+	for _, t := range turns {
+		groups = append(groups, t.snapshot)
+		if end := t.snapshot.WindowEnd(); end.After(due) {
+			due = end
 		}
 	}
-	if p.record.Step != nil {
-		// A half-made change may be outside the new bounds.
-		p.dropStep("the policy was edited while a change was under way")
+	cluster := groups[0].Cluster
+	holdings, err := r.Holdings(ctx, cluster, groups...)
+	if err != nil {
+		return err
 	}
-	// A trial must still be judged, so that it can be undone.
-	if p.record.Window != nil && len(p.record.Window.Trials) == 0 {
-		p.record.Window = nil
+	decide.Decide(r.Tuner, groups, holdings.Left(cluster))
+	r.place(ctx, groups, holdings.Left(cluster))
+	for _, t := range turns {
+		t.unsaved, t.Report.Measured, t.Report.Late = true, true, r.Clock.Now().Sub(due)
 	}
+	return nil
 }
 
-func (p *pass) stepChange(key string) (record.Change, bool) {
-	if p.record.Step == nil {
-		return record.Change{}, false
+// operate advances the group's operations, keeps its window open and reports. A pass that has planned something,
+// or that other groups wait for, leaves the operations to the next.
+func (r *Runner) operate(ctx context.Context, t *Turn, alone bool) {
+	g := t.snapshot
+	var outcome operation.Outcome
+	if t.unsaved || !alone {
+		outcome.Again = operation.HasWork(g)
+	} else if operation.HasWork(g) {
+		outcome = operation.Executor{Observer: r.Observer, Gate: r.Gate, Budgets: r.budgets}.Run(ctx, g)
 	}
-	change, found := p.record.Step.Parameters[key]
-	return change, found
+	r.keepWindow(t, outcome.Again)
+
+	nextRead := g.NextRead(g.Now)
+	if alone && !t.measured && !outcome.Again && !outcome.Moving {
+		nextRead = r.past.ReadOn(ctx, g)
+	}
+	report := Describe(g)
+	report.Measured, report.Late = t.Report.Measured, t.Report.Late
+	report.Applying = cmp.Or(outcome.Waiting, report.Applying)
+	report.Schedule = schedule(g, outcome, nextRead, r.Clock.Now())
+	t.Report = report
 }
 
-func (p *pass) stepResize(g *group) (record.Resize, bool) {
-	if p.record.Step == nil {
-		return record.Resize{}, false
+// keepWindow opens a window if there is none, if it was measured, or if it is spoilt. If another pass follows at once,
+// a spoilt one waits for that one's snapshot.
+func (r *Runner) keepWindow(t *Turn, again bool) {
+	g, start := t.snapshot, r.Clock.Now()
+	first := t.Record.Window == nil
+	if !first && !t.measured && (!t.Record.Window.Spoilt || again) {
+		return
 	}
-	resize, found := p.record.Step.VMs[g.Name]
-	return resize, found
-}
-
-// keptDecisions is as many as status may hold.
-const keptDecisions = 20
-
-func (p *pass) log(decision v1alpha1.Decision) {
-	decision.Time.Time = p.now.Truncate(time.Second)
-	p.report.Decided = append(p.report.Decided, decision)
-	all := append([]v1alpha1.Decision{decision}, p.record.Decisions...)
-	p.record.Decisions = all[:min(len(all), keptDecisions)]
-}
-
-// recall returns the entry under name, and adds it if it is new.
-func recall[T any](known *map[string]*T, name string) *T {
-	if *known == nil {
-		*known = map[string]*T{}
+	// Clusters that start together, after one apply or an outage, would be due together for ever.
+	// So each is put off by a share of an interval that is its own.
+	if (first || t.Report.Late > g.Cluster.Interval/10) && len(t.Record.Operations) == 0 {
+		share := float64(crc32.ChecksumIEEE([]byte(g.Cluster.UID))) / math.MaxUint32
+		start = start.Add(time.Duration(share * float64(g.Cluster.Interval)))
 	}
-	if (*known)[name] == nil {
-		(*known)[name] = new(T)
-	}
-	return (*known)[name]
-}
-
-// put leaves a map nil until it is needed, as it is in a record that was just read.
-func put[T any](into *map[string]T, name string, value T) {
-	if *into == nil {
-		*into = map[string]T{}
-	}
-	(*into)[name] = value
+	g.OpenWindow(start)
 }

@@ -159,10 +159,8 @@ func TestAResizeWhosePassWasNotSavedIsStillWithdrawn(t *testing.T) {
 	w := newWorld(t)
 	w.guest("db-0").stuck = true
 	w.decideOnly(db(large, 512))
-	saved := *w.record.Step
-	w.next()
-	w.record.Step = &saved
-	w.finishStep()
+	w.nextUnsaved()
+	w.finish()
 	w.wantWrites("resize db-0 2 CPU, 4Gi", "withdraw db-0")
 }
 
@@ -172,7 +170,7 @@ func TestAValueThatCannotBeSetAgainIsNotAnnounced(t *testing.T) {
 	w.must(w.api.Delete(t.Context(), w.settings()))
 	w.guest("db-0").pool = 512
 	w.decideOnly(nil)
-	if w.record.Step != nil {
+	if len(w.record.Operations) > 0 {
 		t.Errorf("a step was begun for %+v", w.report.Decided)
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/cycle/observe"
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/prometheus"
@@ -46,6 +47,7 @@ func (w *world) Inspect(_ context.Context, _ string, vm v1alpha1.VM) ([]platform
 			continue
 		}
 		m := g.Machine
+		m.Target = vm
 		m.Boot = strconv.Itoa(g.boots)
 		// As on KubeVirt, CPU shrinks only by a restart.
 		m.Limits.Restart = resources.Span{Floor: resources.Size{CPU: 1000, Memory: 512}, Ceiling: resources.Size{CPU: 16000, Memory: 16384}}
@@ -170,7 +172,7 @@ func (w *world) lineup(entry string) (lineup platform.Lineup) {
 	for _, g := range w.guests {
 		if g.entry == entry {
 			lineup = append(lineup, platform.Replica{
-				Name: g.Name, On: g.Progress != platform.Stopped, Serving: steady(g.Machine), Switchable: len(lineup) > 0, Size: g.Requested,
+				Name: g.Name, On: g.Progress != platform.Stopped, Serving: observe.Steady(g.Machine), Switchable: len(lineup) > 0, Size: g.Requested,
 			})
 		}
 	}
@@ -195,4 +197,11 @@ func (w *world) Scale(_ context.Context, _ string, vm v1alpha1.VM, count int64, 
 		w.wrote("stop %s", lineup[i].Name)
 	}
 	return nil
+}
+
+func (w *world) SetNote(_ context.Context, m platform.Machine, note string) error {
+	if w.refusal == nil {
+		w.guest(m.Name).Note = note
+	}
+	return w.refusal
 }

@@ -140,11 +140,11 @@ func TestAReloadedFileIsScoredOnlyOnceItsQueryConfirmsIt(t *testing.T) {
 	for range 5 {
 		w.next()
 	}
-	if w.record.Window != nil || w.stored() != 640 {
-		t.Fatalf("stored %d; a window opened before the value was confirmed: %v", w.stored(), w.record.Window)
+	if w.report.Applying == nil || w.stored() != 640 {
+		t.Fatalf("stored %d; the change ended before the value was confirmed", w.stored())
 	}
 	w.figures[query] = 640
-	w.finishStep()
+	w.finish()
 	w.interval(nil)
 	if !w.sampled() || w.seen.Config.Parameters["store"]["pool"] != 640*resources.MiB {
 		t.Errorf("the tuner saw %v under %v", w.seen.Apps, w.seen.Config)
@@ -152,8 +152,7 @@ func TestAReloadedFileIsScoredOnlyOnceItsQueryConfirmsIt(t *testing.T) {
 
 	// This time the application never reloads, so the file goes back.
 	w.interval(db(small, 768))
-	w.interval(nil)
-	w.wantWrites("store 640")
+	w.wantWrites("store 768", "store 640")
 }
 
 func TestAServerThatRestartsWithALargePoolIsLoweredInBoundedSteps(t *testing.T) {

@@ -49,7 +49,7 @@ func TestADecisionIsSavedBeforeItIsApplied(t *testing.T) {
 	w := newWorld(t)
 	w.decideOnly(db(large, 3072))
 	w.wantWrites()
-	if w.record.Step == nil {
+	if len(w.record.Operations) == 0 {
 		t.Error("the step is not in the record")
 	}
 }
@@ -96,7 +96,7 @@ func TestTheVMKeepsMemoryWhileItsServerCannotConfirmTheShrink(t *testing.T) {
 	w.interval(db(large, 3072))
 	w.decideOnly(db(small, 1024))
 	w.guest("db-0").status = http.StatusServiceUnavailable
-	w.finishStep()
+	w.finish()
 	w.wantWrites()
 	w.wantReason("the parameter", w.poolReport().Held, fault.TimedOut)
 }
@@ -158,7 +158,7 @@ func TestADecisionIsNotAppliedAfterALongOutage(t *testing.T) {
 	w := newWorld(t)
 	w.decideOnly(db(small, 256))
 	w.report.Due = w.report.Due.Add(time.Hour)
-	w.finishStep()
+	w.finish()
 	w.interval(nil)
 	w.wantWrites()
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/cycle/decide"
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
@@ -98,13 +99,13 @@ func TestAnUnreadPastHoldsSavingsButNotGrowth(t *testing.T) {
 	w := withPast(t)
 	w.pastFault = errDown
 	w.decideNext(func(next *tuner.Config) { next.VMs["web"] = large })
-	w.finishStep()
+	w.finish()
 	w.wantWrites("resize web 2 CPU, 4Gi")
 
 	w.decideNext(nil)
 	web := w.report.VMs[0]
 	w.wantReason("the VM", web.UsageFault, fault.HistoryUnreadable)
-	if floor := w.seen.Limits["web"].Restart.Floor; floor != large || web.Message() != waitUnread {
+	if floor := w.seen.Limits["web"].Restart.Floor; floor != large || web.Message() != decide.WaitUnread {
 		t.Errorf("it may shrink to %v, and status says %q", floor, web.Message())
 	}
 	if !strings.Contains(web.UsageFault.Message, errDown.Message) {
@@ -150,18 +151,6 @@ func TestAdviceDoesNotFallOnAnUnreadPast(t *testing.T) {
 	}
 }
 
-func TestAClusterWaitsForItsTurnToReadAndDecidesMeanwhile(t *testing.T) {
-	w := withPast(t)
-	w.runner.readers.Store(mostReaders)
-	w.decideNext(nil)
-	if w.ranges > 0 {
-		t.Errorf("%d range queries were run out of turn", w.ranges)
-	}
-	w.runner.readers.Add(-1)
-	w.decideNext(nil)
-	w.wantKnown(10 * day)
-}
-
 func TestHistoryGoesWithItsEntryButOutlastsAStop(t *testing.T) {
 	w := withPast(t)
 	w.interval(nil)
@@ -182,7 +171,7 @@ func TestAnUnreadPastDoesNotHoldARestore(t *testing.T) {
 	w.pastFault = errDown
 	w.figures["memory"] = 0.1
 	w.decideNext(func(next *tuner.Config) { next.VMs["web"] = large })
-	w.finishStep()
+	w.finish()
 	w.decideNext(nil)
 	w.deleteAndRestore(&w.cluster.ObjectMeta)
 	w.wantWrites("resize web 2 CPU, 1Gi")

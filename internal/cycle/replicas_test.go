@@ -38,7 +38,7 @@ func TestTheLoopGoesOnWhileAReplicaBootsAndThenBringsItIntoLine(t *testing.T) {
 
 	w.writes, standby.stuck = nil, false
 	w.next()
-	w.finishStep()
+	w.finish()
 	w.wantWrites("resize db-1 2 CPU, 4Gi", "set db-1 3072")
 	w.interval(nil)
 	if !w.sampled() || w.problem.VMs[1].Replicas != 2 {

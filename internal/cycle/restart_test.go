@@ -32,8 +32,15 @@ func TestVMsRestartOneAtATimeAndOnce(t *testing.T) {
 	}
 	w.wantWrites("restart web 1 CPU, 1Gi")
 	w.guest("web").stuck = false
-	w.finishStep()
-	w.wantWrites("restart web 1 CPU, 1Gi", "restart db-0 1 CPU, 1Gi")
+	w.finish()
+	w.wantWrites("restart web 1 CPU, 1Gi")
+
+	// The second restart was not begun within its interval, so it is for the tuner to ask again.
+	if !w.seen.Unmade[tuner.Knob{Name: "db"}] || w.seen.Frozen[tuner.Knob{Name: "db"}] {
+		t.Errorf("the tuner was told that %v is unmade, and %v frozen", w.seen.Unmade, w.seen.Frozen)
+	}
+	w.interval(shrinkBoth)
+	w.wantWrites("restart db-0 1 CPU, 1Gi")
 }
 
 func TestARestartIsNotRepeatedWhenItsPassWasNotSaved(t *testing.T) {
@@ -41,10 +48,8 @@ func TestARestartIsNotRepeatedWhenItsPassWasNotSaved(t *testing.T) {
 	w.allowRestarts()
 	w.decideOnly(func(next *tuner.Config) { next.VMs["web"] = oneCore })
 	w.next()
-	saved := *w.record.Step
-	w.next()
-	w.record.Step = &saved
-	w.finishStep()
+	w.nextUnsaved()
+	w.finish()
 	w.wantWrites("restart web 1 CPU, 1Gi")
 }
 
@@ -54,7 +59,7 @@ func TestAWindowThatClosesStopsFurtherRestarts(t *testing.T) {
 	w.decideOnly(shrinkBoth)
 	w.next()
 	w.report.Due = w.clock.Now().Add(time.Hour)
-	w.finishStep()
+	w.finish()
 	w.wantWrites()
 }
 
@@ -87,10 +92,11 @@ func TestASettingThatNeedsARestartIsStoredOnceItFits(t *testing.T) {
 	w.interval(db(large, 3072))
 	w.wantWrites("resize db-0 2 CPU, 4Gi", "store 3072", "restart db-0 2 CPU, 4Gi")
 
-	w.interval(db(small, 512))
+	w.decideOnly(db(small, 512))
 	if !w.sampled() || w.seen.Config.Parameters["store"]["pool"] != 3072*resources.MiB {
 		t.Errorf("the tuner saw %v under %v", w.seen.Apps, w.seen.Config)
 	}
+	w.finish()
 	w.wantWrites("store 512", "restart db-0 2 CPU, 1Gi")
 }
 
@@ -110,7 +116,7 @@ func TestAnEditDoesNotLeaveARestartedVMDown(t *testing.T) {
 	w.next()
 	w.next()
 	w.cluster.Generation++
-	w.finishStep()
+	w.finish()
 	w.wantWrites("restart web 1 CPU, 1Gi", "restart web 2 CPU, 1Gi")
 }
 
@@ -120,6 +126,6 @@ func TestAnEditCallsOffARestartThatHasNotBegun(t *testing.T) {
 	w.decideOnly(shrinkBoth)
 	w.next()
 	w.cluster.Generation++
-	w.finishStep()
+	w.finish()
 	w.wantWrites()
 }

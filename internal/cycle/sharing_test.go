@@ -55,7 +55,7 @@ func TestARevertedVMHasItsParametersLoweredAtOnce(t *testing.T) {
 	server.Requested, server.Shared.Managers, server.Detail = small, []string{"kubectl"}, "squeezed"
 	w.writes = nil
 	w.pass()
-	w.finishStep()
+	w.finish()
 	w.wantWrites("set db-0 640", "store 640")
 	if held := w.report.VMs[1].Held; held.Reason != fault.ChangedByOthers || !strings.Contains(held.Message, "kubectl") {
 		t.Errorf("got %#v", held)
@@ -76,7 +76,7 @@ func (w *world) deleteAndRestore(object *metav1.ObjectMeta) {
 	if w.report.Restored {
 		w.t.Error("it was let go before anything was put back")
 	}
-	w.finishStep()
+	w.finish()
 	if !w.report.Restored {
 		w.t.Error("it is never let go")
 	}
@@ -133,7 +133,7 @@ func TestASqueezeReachesTheFileThatTheNextStartReads(t *testing.T) {
 		w := newWorld(t)
 		w.squeeze().status = http.StatusServiceUnavailable
 		w.pass()
-		w.finishStep()
+		w.finish()
 		w.wantWrites("store 640")
 	})
 	t.Run("of a setting that needs a restart", func(t *testing.T) {
@@ -143,7 +143,7 @@ func TestASqueezeReachesTheFileThatTheNextStartReads(t *testing.T) {
 		w.squeeze()
 		w.clock.SetTime(w.clock.Now().Add(2 * time.Hour))
 		w.pass()
-		w.finishStep()
+		w.finish()
 		w.wantWrites("store 640")
 	})
 }
@@ -153,7 +153,7 @@ func TestASqueezeKeepsARevertedFileThatFits(t *testing.T) {
 	w.squeeze()
 	w.overwrite("kustomize-controller", "pool = 512\n")
 	w.pass()
-	w.finishStep()
+	w.finish()
 	w.wantWrites("set db-0 512")
 	w.wantReason("the parameter", w.poolReport().Held, fault.ChangedByOthers)
 }
@@ -162,6 +162,6 @@ func TestASqueezeThatTheServerRejectsEnds(t *testing.T) {
 	w := newWorld(t)
 	w.squeeze().rejectAbove = 1
 	w.pass()
-	w.finishStep()
+	w.finish()
 	w.wantReason("the parameter", w.poolReport().Held, fault.ValueRejected)
 }

@@ -1,17 +1,11 @@
 package cycle
 
 import (
-	"context"
 	"net/http"
 	"testing"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-
-	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/fault"
-	"cotuner.io/cotuner/internal/placement/relocation"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
@@ -83,7 +77,7 @@ func TestAShrinkThatLeavesTheGuestUnreadyIsUndone(t *testing.T) {
 	w.next()
 	server := w.guest("db-0")
 	server.Size, server.Unready, server.stuck = small, true, true
-	w.finishStep()
+	w.finish()
 
 	w.wantSilenceJudged(db(large, 512))
 	if len(w.writes) == 0 || w.writes[0] != "resize db-0 2 CPU, 4Gi" {
@@ -111,8 +105,6 @@ func TestARestartCanBeUndoneAfterItsColdInterval(t *testing.T) {
 	w.clock.SetTime(w.clock.Now().Add(49 * time.Minute))
 	w.interval(func(next *tuner.Config) { next.VMs["web"] = oneCore })
 	w.wantWrites("restart web 1 CPU, 1Gi")
-	w.figures["latency"] = 1
-	w.interval(nil)
 	w.wantSilenceJudged(nil)
 	if !w.seen.MayRestart {
 		t.Error("the undo has no leave to restart")
@@ -140,7 +132,7 @@ func TestAServerThatDoesNotComeBackIsStartedAsItWas(t *testing.T) {
 				w.next()
 			}
 			server.Progress, server.status = platform.Settled, http.StatusServiceUnavailable
-			w.finishStep()
+			w.finish()
 			w.wantWrites(c.want...)
 		})
 	}
@@ -166,35 +158,17 @@ func TestOnlyARebootIsACrash(t *testing.T) {
 	}
 }
 
-// arrivals is a platform on which every move has arrived.
-type arrivals struct{ platform.Mover }
-
-func (arrivals) Follow(context.Context, types.NamespacedName, string, string) (platform.Outcome, string, error) {
-	return platform.Arrived, "", nil
-}
-
-func TestAXenMigrationIsNotACrash(t *testing.T) {
-	for name, after := range map[string]time.Duration{"during the window": interval / 2, "at its end": interval} {
-		t.Run(name, func(t *testing.T) {
-			w := newWorld(t)
-			w.interval(db(small, 640))
-			w.cluster.Spec.Placement = &v1alpha1.Placement{Cooldown: &metav1.Duration{Duration: time.Hour}}
-			w.runner.Relocator = &relocation.Relocator{KubeVirt: arrivals{}, Xen: arrivals{}, Clock: w.clock}
-			w.record.Relocation.Moving = &relocation.Journey{Move: relocation.Move{VM: "db", Machine: "db-0", Xen: true, To: "other"}}
-			server := w.guest("db-0")
-			server.Host, server.boots = "other", 1
-			w.clock.SetTime(w.clock.Now().Add(after))
-			w.pass()
-			w.next()
-			if w.seen.Apps["store"].Silent || w.record.Relocation.Moving != nil {
-				t.Errorf("the tuner saw %v; the move is %v", w.seen.Apps, w.record.Relocation.Moving)
-			}
-
-			w.cluster.Spec.Placement = nil
-			w.interval(nil)
-			if !w.sampled() || w.seen.Apps["store"].Silent {
-				t.Errorf("after the move, the tuner saw %v", w.seen.Apps)
-			}
-		})
+func TestAMoveThatChangesTheBootIsNotACrash(t *testing.T) {
+	w := newWorld(t)
+	w.interval(db(small, 640))
+	server := w.guest("db-0")
+	server.Host, server.boots, server.MoveChangesBoot = "other", 1, true
+	w.interval(nil)
+	if w.sampled() {
+		t.Errorf("the tuner saw %v", w.seen.Apps)
+	}
+	w.interval(nil)
+	if !w.sampled() || w.seen.Apps["store"].Silent {
+		t.Errorf("after the move, the tuner saw %v", w.seen.Apps)
 	}
 }

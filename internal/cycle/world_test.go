@@ -3,6 +3,7 @@ package cycle
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -21,9 +22,10 @@ import (
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/application/live"
+	"cotuner.io/cotuner/internal/cycle/disruption"
+	"cotuner.io/cotuner/internal/cycle/observe"
 	"cotuner.io/cotuner/internal/cycle/record"
 	"cotuner.io/cotuner/internal/fault"
-	"cotuner.io/cotuner/internal/placement/relocation"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/policy"
 	"cotuner.io/cotuner/internal/resources"
@@ -83,8 +85,13 @@ type world struct {
 	runner  *Runner
 	cluster v1alpha1.VMCluster
 	app     v1alpha1.AppTuning
-	record  record.Record
-	report  Report
+	// others are further AppTunings.
+	others []v1alpha1.AppTuning
+	edits  policy.Edits
+	// turns has the last pass of each group, by its ID. record is that of db's group.
+	turns  map[string]*Turn
+	record *record.Record
+	report Report
 
 	guests  []*guest
 	port    int
@@ -130,10 +137,11 @@ func newWorld(t *testing.T) *world {
 			return err
 		},
 	})
-	w.runner = &Runner{
-		KubeVirt: w, Relocator: &relocation.Relocator{}, Client: client.WithFieldOwner(watched, v1alpha1.FieldManager),
-		Connector: live.Connector{AllowLocal: true}, Clock: w.clock, Tuner: w.decide,
-	}
+	w.runner = NewRunner(observe.Observer{
+		Platforms: platform.Set{v1alpha1.PlatformKubeVirt: w}, Client: client.WithFieldOwner(watched, v1alpha1.FieldManager),
+		Connector: live.Connector{AllowLocal: true}, Clock: w.clock,
+	}, disruption.Unlimited{})
+	w.runner.Tuner, w.record = w.decide, new(record.Record)
 	return w
 }
 
@@ -214,7 +222,7 @@ func (w *world) wrote(format string, args ...any) {
 		if g.Progress == platform.Stopped {
 			continue
 		}
-		total = total.Plus(committed(g.Machine))
+		total = total.Plus(observe.Committed(g.Machine))
 		need, has := tuner.DefaultMemoryOverhead+max(g.pool, w.startingPool(g)), min(g.Size.Memory, g.Requested.Memory)
 		if need > has && !strings.HasPrefix(g.Detail, "squeezed") {
 			w.t.Errorf("after %q, %s needs %d MiB and has %d", write, g.Name, need, has)
@@ -225,35 +233,102 @@ func (w *world) wrote(format string, args ...any) {
 	}
 }
 
-// pass is one reconcile.
+// pass gives every group a pass, due or not.
 func (w *world) pass() {
 	w.t.Helper()
-	cluster, invalid := policy.Resolve(&w.cluster, []v1alpha1.AppTuning{w.app})
+	for _, turn := range w.turns {
+		if w.clock.Now().Before(turn.Report.WindowEnd) {
+			turn.Report.Schedule = Schedule{}
+		}
+	}
+	w.advance()
+}
+
+// advance runs the passes that are due, as the dispatcher would.
+func (w *world) advance() {
+	w.t.Helper()
+	cluster, invalid := policy.Resolve(w.cluster.DeepCopy(), append([]v1alpha1.AppTuning{w.app}, w.others...))
 	if invalid != nil {
 		w.t.Fatal(invalid)
 	}
+	w.edits.Follow(cluster)
+	var records []*record.Record
+	for _, turn := range w.turns {
+		records = append(records, turn.Record)
+	}
+	local := NewLocal(w.runner, cluster, w)
+	for _, turn := range local.Turns {
+		last, known := w.turns[turn.Group.Members().ID()]
+		if !known {
+			turn.Record = copyOf(w.t, record.Join(records...).Part(turn.Group.Members()))
+			continue
+		}
+		turn.Record = copyOf(w.t, last.Record)
+		if last.Group.Revision() == turn.Group.Revision() {
+			turn.Report = last.Report
+		}
+	}
 	var err error
-	w.report, err = w.runner.Advance(w.t.Context(), cluster, &w.record, w)
+	w.report, err = local.Advance(w.t.Context())
 	w.must(err)
-	saved, err := json.Marshal(w.record)
-	w.must(err)
-	w.record = record.Record{}
-	w.must(json.Unmarshal(saved, &w.record))
+	w.turns = map[string]*Turn{}
+	for _, turn := range local.Turns {
+		w.turns[turn.Group.Members().ID()] = turn
+		if turn.Record.VMs["db"] != nil {
+			w.record = turn.Record
+		}
+	}
 }
 
-// next waits until the loop is due, and reconciles.
+func copyOf(t *testing.T, original *record.Record) *record.Record {
+	t.Helper()
+	copied := new(record.Record)
+	saved, err := json.Marshal(original)
+	if err := errors.Join(err, json.Unmarshal(saved, copied)); err != nil {
+		t.Fatal(err)
+	}
+	return copied
+}
+
+// next waits until a pass is due, and runs it.
 func (w *world) next() {
 	w.t.Helper()
-	w.clock.SetTime(w.report.Due.Add(time.Millisecond))
+	if w.report.Due.After(w.clock.Now()) {
+		w.clock.SetTime(w.report.Due)
+	}
+	w.clock.SetTime(w.clock.Now().Add(time.Millisecond))
 	w.land()
-	w.pass()
+	w.advance()
 }
 
-// interval ends the window with the scripted decision, and runs until the next window opens.
+// nextUnsaved is next, with the operator dying before it can save.
+func (w *world) nextUnsaved() {
+	w.t.Helper()
+	saved := w.record
+	w.next()
+	*w.record = *saved
+	for _, turn := range w.turns {
+		turn.Report.Schedule = Schedule{}
+	}
+	w.report.Due = w.clock.Now()
+}
+
+// until runs passes until something holds.
+func (w *world) until(what string, holds func() bool) {
+	w.t.Helper()
+	for passes := 0; !holds(); passes++ {
+		if passes > 2000 {
+			w.t.Fatalf("waiting for %s: %v; wrote %v", what, w.report.Applying, w.writes)
+		}
+		w.next()
+	}
+}
+
+// interval ends the window with the scripted decision, and runs until its operations have ended.
 func (w *world) interval(script func(*tuner.Config)) {
 	w.t.Helper()
 	w.decideOnly(script)
-	w.finishStep()
+	w.finish()
 }
 
 func (w *world) decideOnly(script func(*tuner.Config)) {
@@ -265,14 +340,9 @@ func (w *world) decideOnly(script func(*tuner.Config)) {
 	w.next()
 }
 
-func (w *world) finishStep() {
+func (w *world) finish() {
 	w.t.Helper()
-	for passes := 0; w.record.Step != nil; passes++ {
-		if passes > 1000 {
-			w.t.Fatalf("the step does not end: %v", w.report.Applying)
-		}
-		w.next()
-	}
+	w.until("the operations to end", func() bool { return w.report.Applying == nil && w.report.Due.After(w.clock.Now()) })
 }
 
 func (w *world) wantWrites(want ...string) {

@@ -11,6 +11,8 @@ const (
 	Conflict  Reason = "Conflict"
 	Suspended Reason = "Suspended"
 	Forbidden Reason = "Forbidden"
+	// NotServed means that the operator runs, but that a group's passes are late or fail.
+	NotServed Reason = "NotServed"
 	// OperatorSilent means that no operator has reported on the policy lately.
 	OperatorSilent Reason = "OperatorSilent"
 )
@@ -26,6 +28,8 @@ const (
 	ManagedByGitOps Reason = "ManagedByGitOps"
 	ChangedByOthers Reason = "ChangedByOthers"
 	TimedOut        Reason = "TimedOut"
+	// Unhealthy means that a machine or its application did not recover from a restart.
+	Unhealthy Reason = "Unhealthy"
 	// Searching means that the tuner has not come to rest.
 	Searching Reason = "Searching"
 )

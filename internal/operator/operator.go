@@ -7,17 +7,16 @@ import (
 	"fmt"
 	"hash/crc32"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/config"
-	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/metrics/filters"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
@@ -27,12 +26,11 @@ import (
 	"cotuner.io/cotuner/internal/application"
 	"cotuner.io/cotuner/internal/application/live"
 	"cotuner.io/cotuner/internal/cycle"
+	"cotuner.io/cotuner/internal/cycle/dispatch"
 	"cotuner.io/cotuner/internal/cycle/disruption"
-	"cotuner.io/cotuner/internal/placement/relocation"
-	"cotuner.io/cotuner/internal/platform/kubevirt"
-	"cotuner.io/cotuner/internal/platform/xen"
+	"cotuner.io/cotuner/internal/cycle/observe"
+	"cotuner.io/cotuner/internal/platform/registry"
 	"cotuner.io/cotuner/internal/prometheus"
-	"cotuner.io/cotuner/internal/tuner/engine"
 )
 
 // Options configure the manager.
@@ -46,8 +44,6 @@ type Options struct {
 	AllowLocalTargets bool
 	// AllowRestore lets VMClusters ask for onDelete Restore, whose finalizers an uninstall must remove with Release.
 	AllowRestore bool
-	// MaxMoves bounds the migrations that placement has under way, over all VMClusters.
-	MaxMoves int
 	// Disruption bounds the restarts and migrations of all shards that keep their Lease in DisruptionNamespace.
 	Disruption          disruption.Limits
 	DisruptionNamespace string
@@ -66,33 +62,30 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 	if err != nil {
 		return fmt.Errorf("creating the manager: %w", err)
 	}
-	kubeVirt, err := kubevirt.New(ctx, cluster, options.Namespaces)
+	api, events := mgr.GetClient(), mgr.GetEventRecorder(v1alpha1.FieldManager)
+	platforms, err := registry.New(ctx, registry.Access{
+		Config: cluster, Namespaces: options.Namespaces, Client: api, Fresh: mgr.GetAPIReader(),
+	})
 	if err != nil {
 		return err
 	}
-	resized := make(chan event.TypedGenericEvent[types.NamespacedName])
-	kubeVirt.OnChange(func(vm types.NamespacedName) {
-		select {
-		case resized <- event.TypedGenericEvent[types.NamespacedName]{Object: vm}:
-		case <-ctx.Done():
-		}
+	gate := disruption.New(disruption.Options{
+		Client: api, Namespace: options.DisruptionNamespace, Limits: options.Disruption,
+		Platforms: platforms, Clock: clock.RealClock{},
 	})
-	api, events := mgr.GetClient(), mgr.GetEventRecorder(v1alpha1.FieldManager)
-	xenHosts := xen.New(api, mgr.GetAPIReader())
+	groups := &dispatch.Dispatcher{Runner: cycle.NewRunner(observe.Observer{
+		Platforms: platforms, Client: api, Clock: clock.RealClock{},
+		Connector: live.Connector{AllowLocal: options.AllowLocalTargets},
+	}, gate)}
 	clusters := &controllers.VMClusterReconciler{
-		Client: api, Fresh: mgr.GetAPIReader(), Events: events,
+		Client: api, Fresh: mgr.GetAPIReader(), Events: events, Groups: groups,
 		Prometheus: func(name string) (application.Querier, error) { return options.Sources.Get(name) },
-		Shard:      options.Shard, AllowRestore: options.AllowRestore, Resized: resized,
-		Runner: &cycle.Runner{
-			KubeVirt: kubeVirt, Xen: xenHosts,
-			Relocator: &relocation.Relocator{KubeVirt: kubeVirt, Xen: xenHosts, MaxMoves: options.MaxMoves, Clock: clock.RealClock{}},
-			Client:    api, Connector: live.Connector{AllowLocal: options.AllowLocalTargets}, Clock: clock.RealClock{},
-			Tuner: engine.Step,
-		},
+		Shard:      options.Shard, AllowRestore: options.AllowRestore,
 	}
 	apps := &controllers.AppTuningReconciler{Client: api, Fresh: mgr.GetAPIReader(), Events: events}
 	if err := errors.Join(
 		clusters.SetupWithManager(ctx, mgr),
+		mgr.Add(groups),
 		apps.SetupWithManager(mgr),
 		controllers.SetupXen(mgr, options.Namespaces),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
@@ -112,7 +105,8 @@ func unthrottled(cluster *rest.Config) *rest.Config {
 
 func newScheme() (*runtime.Scheme, error) {
 	scheme := runtime.NewScheme()
-	return scheme, errors.Join(corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
+	return scheme, errors.Join(
+		corev1.AddToScheme(scheme), coordinationv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
 }
 
 func newManager(cluster *rest.Config, options Options) (ctrl.Manager, error) {
@@ -137,7 +131,9 @@ func newManager(cluster *rest.Config, options Options) (ctrl.Manager, error) {
 		Client: client.Options{
 			FieldOwner: v1alpha1.FieldManager,
 			// Watching these would need the right to list them, and memory for those of other programs.
-			Cache: &client.CacheOptions{DisableFor: []client.Object{&corev1.ConfigMap{}, &corev1.Secret{}}},
+			Cache: &client.CacheOptions{DisableFor: []client.Object{
+				&corev1.ConfigMap{}, &corev1.Secret{}, &coordinationv1.Lease{},
+			}},
 		},
 		Metrics:                       serving,
 		HealthProbeBindAddress:        options.ProbeAddress,

@@ -21,8 +21,8 @@ import (
 type Cluster struct {
 	*v1alpha1.VMCluster
 
-	// Revision changes with any edit of the cluster or of an application.
-	Revision         string
+	// SharedGeneration is that of the last edit which concerned every group. See Edits.
+	SharedGeneration int64
 	Interval, Settle time.Duration
 	// RequiredHistory is how much of a VM's past must be known before anything is saved on it.
 	RequiredHistory time.Duration
@@ -54,8 +54,8 @@ func Resolve(object *v1alpha1.VMCluster, apps []v1alpha1.AppTuning) (*Cluster, *
 	}
 	cluster := &Cluster{
 		VMCluster: object, Restarts: restarts, RequiredHistory: required, Lost: map[string]*fault.Fault{},
-		Revision: strconv.FormatInt(object.Generation, 10),
-		Interval: object.Spec.Interval.Duration, Settle: object.Spec.Interval.Duration / 3,
+		SharedGeneration: object.Generation,
+		Interval:         object.Spec.Interval.Duration, Settle: object.Spec.Interval.Duration / 3,
 	}
 	if object.Spec.Settle != nil {
 		cluster.Settle = object.Spec.Settle.Duration
@@ -78,8 +78,8 @@ func Resolve(object *v1alpha1.VMCluster, apps []v1alpha1.AppTuning) (*Cluster, *
 			app.Reject(fault.From(err, fault.InvalidSpec))
 		}
 		cluster.Apps = append(cluster.Apps, app)
-		cluster.Revision += fmt.Sprintf(" %s/%.8s/%d", app.Name, app.UID, app.Generation)
 	}
+	cluster.rejectExcess()
 	return cluster, nil
 }
 
@@ -95,6 +95,20 @@ func requiredHistory(spec v1alpha1.History) (time.Duration, error) {
 // Auto reports whether targets may be written.
 func (c *Cluster) Auto() bool { return c.Spec.Mode == v1alpha1.ModeAuto && !c.Spec.Suspend }
 
+// Measured is the part of an interval that is measured.
+func (c *Cluster) Measured() time.Duration { return c.Interval - c.Settle }
+
+// Patience is how long a change may wait, and a parameter take to show: a kubelet needs a minute or two to
+// pass on a ConfigMap.
+func (c *Cluster) Patience() time.Duration { return max(3*time.Minute, 2*c.Interval) }
+
+// MayRestart reports whether the restart window will stay open for long enough to judge a restart and undo it.
+func (c *Cluster) MayRestart(now time.Time) bool {
+	const usualRestart = 5 * time.Minute
+	reserve := min(2*c.Interval+usualRestart, c.Restarts.Length/2)
+	return c.Restarts.Open(now) && c.Restarts.Open(now.Add(reserve))
+}
+
 // Leaving reports whether the cluster is deleted and waits for its originals.
 func (c *Cluster) Leaving() bool { return c.DeletionTimestamp != nil }
 
@@ -109,7 +123,7 @@ func (a *App) resolve(cluster *v1alpha1.VMCluster) (err error) {
 	var names []string
 	for _, vm := range cluster.Spec.VMs {
 		names = append(names, vm.Name)
-		pools[vm.Name] = vm.Replicas != nil || vm.KubeVirt != nil && vm.KubeVirt.Pool != ""
+		pools[vm.Name] = vm.Replicas != nil || vm.Target().Pool != ""
 	}
 	for _, name := range a.Spec.VMs {
 		if !slices.Contains(names, name) {

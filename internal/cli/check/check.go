@@ -15,18 +15,18 @@ import (
 	"cotuner.io/cotuner/internal/cli/manifest"
 	"cotuner.io/cotuner/internal/cli/preview"
 	"cotuner.io/cotuner/internal/cycle"
+	"cotuner.io/cotuner/internal/cycle/observe"
 	"cotuner.io/cotuner/internal/cycle/record"
 	"cotuner.io/cotuner/internal/fault"
-	"cotuner.io/cotuner/internal/placement/relocation"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/policy"
 )
 
 // Checker holds what a check reads from.
 type Checker struct {
-	API           client.Reader
-	KubeVirt, Xen cycle.Platform
-	Connector     live.Connector
+	API       client.Reader
+	Platforms platform.Set
+	Connector live.Connector
 	// Prometheus returns the source that a VMCluster names.
 	Prometheus func(ctx context.Context, name string) (application.Querier, error)
 
@@ -78,7 +78,7 @@ func (c *Checker) Check(ctx context.Context, subject manifest.Policy, others man
 	stored, err := record.Read(ctx, c.API, subject.Key)
 	if err == nil {
 		r.remembered = stored
-	} else if client.IgnoreNotFound(err) != nil {
+	} else {
 		top.add(Fault, fault.From(err, "StateUnreadable"))
 	}
 	source, err := c.Prometheus(ctx, cluster.Spec.Prometheus)
@@ -153,15 +153,30 @@ func (r *run) settleClaims(others manifest.Objects) {
 	}
 }
 
-// askTheLoop adds what only the loop knows, from a first pass in mode Recommend: that surveys, and writes nothing.
-func (r *run) askTheLoop(ctx context.Context, top sheet) error {
-	r.cluster.Spec.Mode = v1alpha1.ModeRecommend
-	blank := &record.Record{Revision: r.cluster.Revision, Apps: map[string]*record.App{}}
-	for _, app := range r.cluster.Apps {
-		blank.Apps[app.Name] = &record.App{Lockouts: maps.Clone(r.session.Lockouts)}
+// describe reports on a snapshot of each group, as the loop would at first sight.
+func (r *run) describe(ctx context.Context) (cycle.Report, error) {
+	observer := observe.Observer{
+		Platforms: r.Platforms, Client: &preview.Client{Base: r.API}, Connector: r.Connector, Clock: clock.RealClock{},
 	}
-	runner := cycle.Runner{KubeVirt: r.KubeVirt, Xen: r.Xen, Client: &preview.Client{Base: r.API}, Connector: r.Connector, Relocator: new(relocation.Relocator), Clock: clock.RealClock{}}
-	report, err := runner.Advance(ctx, r.cluster, blank, presentOnly{r.metrics})
+	var reports []cycle.Report
+	for _, group := range r.cluster.Groups() {
+		blank := &record.Record{Apps: map[string]*record.App{}}
+		for _, app := range group.Apps {
+			refused := record.Logins{Lockouts: maps.Clone(r.session.Lockouts), LockedAt: r.cluster.AppRevision(app)}
+			blank.Apps[app.Name] = &record.App{Logins: refused}
+		}
+		snapshot, err := observer.Observe(ctx, group, blank, r.metrics)
+		if err != nil {
+			return cycle.Report{}, err
+		}
+		reports = append(reports, cycle.Describe(snapshot))
+	}
+	return cycle.Join(r.cluster, reports...), nil
+}
+
+// askTheLoop adds what only the loop knows.
+func (r *run) askTheLoop(ctx context.Context, top sheet) error {
+	report, err := r.describe(ctx)
 	if err != nil {
 		return err
 	}

@@ -46,13 +46,6 @@ func (q *querier) Range(ctx context.Context, query prometheus.Query, steps prome
 	return q.source.Range(ctx, query, steps)
 }
 
-// presentOnly keeps the loop from reading weeks of the past, for which a check has no use.
-type presentOnly struct{ *querier }
-
-func (presentOnly) Range(context.Context, prometheus.Query, prometheus.Steps) ([]float64, error) {
-	return nil, errNotRun
-}
-
 // unit is what a query's number means.
 type unit struct {
 	most float64

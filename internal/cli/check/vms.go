@@ -20,10 +20,7 @@ func (r *run) checkVM(ctx context.Context, about sheet, vm v1alpha1.VM) error {
 		about.add(Fault, lost)
 		return nil
 	}
-	source := r.KubeVirt
-	if vm.Xen != nil {
-		source = r.Xen
-	}
+	source := r.Platforms.Of(vm)
 	machines, err := source.Inspect(ctx, r.cluster.Namespace, vm)
 	if refusal, refused := errors.AsType[*platform.Refusal](err); refused {
 		if refusal.Reason == fault.Forbidden {
@@ -46,8 +43,8 @@ func (r *run) checkVM(ctx context.Context, about sheet, vm v1alpha1.VM) error {
 	} else {
 		r.checkHistory(ctx, about, vm)
 	}
-	if vm.Replicas != nil {
-		r.checkFleet(ctx, about, source, vm)
+	if scaler, scales := source.(platform.Scaler); scales && vm.Replicas != nil {
+		r.checkFleet(ctx, about, scaler, vm)
 	}
 	return nil
 }

@@ -50,8 +50,9 @@ func Run(ctx context.Context, cluster *policy.Cluster, options Options) (*report
 	operator := w.Operator()
 	operator.Watch = func(pass cycle.Report) {
 		last, run.Decisions = pass, append(run.Decisions, pass.Decided...)
-		if history := operator.Record.History; pass.Measured {
-			run.History = append(run.History, history[len(history)-1])
+		// Groups that are out of step would add a point each.
+		if pass.Measured && pass.Intervals > int64(len(run.History)) {
+			run.History = append(run.History, operator.Latest())
 			options.Progress(int(w.Since(sim.Epoch) / cluster.Interval))
 		}
 	}
@@ -68,7 +69,7 @@ func Run(ctx context.Context, cluster *policy.Cluster, options Options) (*report
 			"A restart takes a minute. The requests that fail meanwhile are in no measured interval.")
 	}
 	slices.Reverse(run.Decisions)
-	run.Savings, run.Notes = operator.Record.Savings, slices.Concat(run.Notes, w.Notes, leftOver(last))
+	run.Savings, run.Notes = last.Savings, slices.Concat(run.Notes, w.Notes, leftOver(last))
 	return run, nil
 }
 

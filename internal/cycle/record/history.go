@@ -1,6 +1,8 @@
 package record
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"cotuner.io/cotuner/internal/resources"
@@ -47,6 +49,38 @@ func (h History) Add(point Point) History {
 	return h[max(len(h)-min(mostPoints, max(mostEntries/entries, 1)), 0):]
 }
 
+// Merge lays the histories of several groups over the times of the longest. Each has, at each of those times,
+// its nearest interval.
+func Merge(histories ...History) History {
+	var times History
+	for _, history := range histories {
+		if len(history) > len(times) {
+			times = history
+		}
+	}
+	var merged History
+	for _, at := range times {
+		point := Point{Time: at.Time, VMs: map[string]VMPoint{}, Apps: map[string]AppPoint{}}
+		for _, history := range histories {
+			if len(history) > 0 {
+				nearest := history.nearest(at.Time)
+				maps.Copy(point.VMs, nearest.VMs)
+				maps.Copy(point.Apps, nearest.Apps)
+			}
+		}
+		merged = append(merged, point)
+	}
+	return merged
+}
+
+func (h History) nearest(at time.Time) Point {
+	i, _ := slices.BinarySearchFunc(h, at, func(point Point, at time.Time) int { return point.Time.Compare(at) })
+	if i == len(h) || i > 0 && at.Sub(h[i-1].Time) < h[i].Time.Sub(at) {
+		i--
+	}
+	return h[i]
+}
+
 // Savings add up, over time, what the VMs had before CoTuner first changed them less what they had since.
 type Savings struct {
 	CoreHours float64 `json:"coreHours"`
@@ -57,4 +91,9 @@ type Savings struct {
 func (s *Savings) Add(saved resources.Size, lasted time.Duration) {
 	s.CoreHours += float64(saved.CPU) / 1000 * lasted.Hours()
 	s.GiBHours += float64(saved.Memory) / 1024 * lasted.Hours()
+}
+
+// Plus is the sum of two savings.
+func (s Savings) Plus(other Savings) Savings {
+	return Savings{CoreHours: s.CoreHours + other.CoreHours, GiBHours: s.GiBHours + other.GiBHours}
 }

@@ -1,11 +1,9 @@
-// Package record is all that the operator remembers about one VMCluster. Nothing else outlives a reconcile,
-// so a restart of the operator changes nothing and forgets nothing.
+// Package record is all that the operator remembers: a Record for each group, and an Index for each VMCluster.
+// Losing them may cost learning, never safety.
 package record
 
 import (
 	"time"
-
-	"k8s.io/apimachinery/pkg/types"
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/cycle/backfill"
@@ -17,24 +15,20 @@ import (
 	"cotuner.io/cotuner/internal/tuner/engine"
 )
 
-// Record holds the learned state and the work in progress. At most one of Step and Window is set.
+// Record holds what was learnt about one group, and its work in progress.
 type Record struct {
-	// Owner is the UID of the VMCluster that the record was last used for.
-	Owner types.UID `json:"owner,omitempty"`
-	// Revision identifies the specs that Step and the holds were decided under.
-	Revision string `json:"revision,omitempty"`
-
 	// State is all that the tuner remembers.
 	engine.State
 
 	VMs  map[string]*VM  `json:"vms,omitempty"`
 	Apps map[string]*App `json:"apps,omitempty"`
 
+	// Operations on one machine are made in this order.
+	Operations []*Operation `json:"operations,omitempty"`
+	Window     *Window      `json:"window,omitempty"`
+
 	Relocation     relocation.State `json:"relocation,omitzero"`
 	PlacementFault *fault.Fault     `json:"placementFault,omitempty"`
-
-	Step   *Step   `json:"step,omitempty"`
-	Window *Window `json:"window,omitempty"`
 
 	// Restored is the revision for which the originals have been put back, or are being.
 	Restored string `json:"restored,omitempty"`
@@ -42,21 +36,29 @@ type Record struct {
 	History   History `json:"history,omitempty"`
 	Savings   Savings `json:"savings,omitzero"`
 	Intervals int64   `json:"intervals,omitempty"`
-	// ResizeTime is how long the last resize took to land.
-	ResizeTime time.Duration `json:"resizeTime,omitempty"`
 	// Decisions are the latest, newest first.
 	Decisions []v1alpha1.Decision `json:"decisions,omitempty"`
 }
 
 // VM is what is remembered of one entry of spec.vms.
 type VM struct {
+	// Revision is that of the spec which the holds and operations were decided under.
+	Revision string `json:"revision,omitempty"`
+
+	// Tuned is the size that all machines are to have. Former is the one before it, until they do.
+	Tuned  *resources.Size `json:"tuned,omitempty"`
+	Former *resources.Size `json:"former,omitempty"`
 	// Sized holds the machines that CoTuner has sized, by name.
 	Sized map[string]Sized `json:"sized,omitempty"`
 	Hold  Hold             `json:"hold,omitzero"`
+	// Permits holds, by machine, until when the admission point has allowed a restart or a migration.
+	Permits map[string]time.Time `json:"permits,omitempty"`
+	// ResizeTime is how long the last resize took to land.
+	ResizeTime time.Duration `json:"resizeTime,omitempty"`
 
 	// Serving names the replicas that have been seen to serve since they started.
 	Serving []string `json:"serving,omitempty"`
-	Scale   Scale    `json:"scale,omitzero"`
+	Scale   Scaling  `json:"scale,omitzero"`
 
 	// Original is what there was before CoTuner's first change.
 	Original *VMPoint `json:"original,omitempty"`
@@ -71,15 +73,18 @@ type VM struct {
 	// Evidence is what Recommended rests on, and Wait what a saving waits for.
 	Evidence string `json:"evidence,omitempty"`
 	Wait     string `json:"wait,omitempty"`
+	// Unmade means that the last change of size was dropped before it began.
+	Unmade bool `json:"unmade,omitempty"`
 
 	Backlog backfill.Backlog `json:"backlog,omitzero"`
 }
 
-// Scale is what is remembered of an entry's number of replicas.
-type Scale struct {
+// Scaling is what is remembered of an entry's number of replicas.
+type Scaling struct {
 	Added platform.Added `json:"added,omitzero"`
-	// Count is what CoTuner last asked for, or zero.
-	Count int64 `json:"count,omitempty"`
+	// Count is what CoTuner last asked for, or zero after an edit. Changed means that it has ever asked.
+	Count   int64 `json:"count,omitempty"`
+	Changed bool  `json:"changed,omitempty"`
 	// Asked is when it asked for replicas that have yet to join, and BootTime how long the last ones took.
 	Asked    time.Time     `json:"asked,omitzero"`
 	BootTime time.Duration `json:"bootTime,omitempty"`
@@ -91,42 +96,25 @@ type Scale struct {
 	Recommended int64        `json:"recommended,omitempty"`
 }
 
-// Sized is the size that one boot of a machine was left with.
+// Sized is the size that one boot of a machine was left with. It is zero after a failure, which leaves
+// that open.
 type Sized struct {
 	Boot string         `json:"boot"`
 	Size resources.Size `json:"size"`
 }
 
-// Hold keeps the tuner away from a VM or parameter that could not be changed.
-type Hold struct {
-	Fault *fault.Fault `json:"fault,omitempty"`
-	// Until is zero for a hold that only an edit of the specs ends.
-	Until time.Time `json:"until,omitzero"`
-	// Failures counts failed changes in a row.
-	Failures int `json:"failures,omitempty"`
-	// MayGrow marks the hold of a VM that failed to shrink.
-	MayGrow bool `json:"mayGrow,omitempty"`
-}
-
-// Lasting reports whether only an edit of the specs ends the hold.
-func (h Hold) Lasting() bool { return h.Fault != nil && h.Until.IsZero() }
-
-// Active returns the hold's fault while it lasts.
-func (h Hold) Active(now time.Time) *fault.Fault {
-	if h.Until.IsZero() || now.Before(h.Until) {
-		return h.Fault
-	}
-	return nil
-}
-
 // App is what is remembered of one AppTuning.
 type App struct {
-	Parameters map[string]*Parameter `json:"parameters,omitempty"`
-	// Lockouts holds, for each login that a server refused, what must change before it is tried again.
-	Lockouts map[string]string `json:"lockouts,omitempty"`
+	// Revision is that of the spec which the holds and operations were decided under.
+	Revision string `json:"revision,omitempty"`
+	Trial    *Trial `json:"trial,omitempty"`
 
-	// Measured is when the last window ended. Sample and Report are of that window.
+	Parameters map[string]*Parameter `json:"parameters,omitempty"`
+	Logins
+
+	// Measured is when the last window ended. Reading is what it showed, and Sample what the tuner could use of it.
 	Measured    time.Time       `json:"measured,omitzero"`
+	Reading     *tuner.Sample   `json:"reading,omitempty"`
 	Sample      *tuner.Sample   `json:"sample,omitempty"`
 	SampleFault *fault.Fault    `json:"sampleFault,omitempty"`
 	Report      tuner.AppReport `json:"report,omitzero"`
@@ -134,7 +122,15 @@ type App struct {
 	Backlog backfill.Backlog `json:"backlog,omitzero"`
 }
 
-// Parameter is what is remembered of one setting.
+// Logins is what is remembered of the logins that an application's servers refused.
+type Logins struct {
+	// Lockouts holds, for each, what must change before it is tried again.
+	Lockouts map[string]string `json:"lockouts,omitempty"`
+	// LockedAt is the revision that they were refused under. An edit ends them all.
+	LockedAt string `json:"lockedAt,omitempty"`
+}
+
+// Parameter is what is remembered of one parameter.
 type Parameter struct {
 	// Identity covers what gives the values below their meaning.
 	Identity string `json:"identity"`
@@ -151,7 +147,9 @@ type Parameter struct {
 	Running *int64 `json:"running,omitempty"`
 	// BootValue is the highest value that a server was seen to have of its own accord.
 	BootValue int64 `json:"bootValue,omitempty"`
-	// Started holds what the file said when each machine started, for a setting that cannot be read back.
+	// Noted is the MiB that the machines' notes last gave for BootValue.
+	Noted int64 `json:"noted,omitempty"`
+	// Started holds what the file said when each machine started, for a parameter that cannot be read back.
 	Started map[string]Started `json:"started,omitempty"`
 	// TooLow and TooHigh are the nearest values that the server rejected.
 	TooLow  *int64 `json:"tooLow,omitempty"`
@@ -159,6 +157,8 @@ type Parameter struct {
 	Hold    Hold   `json:"hold,omitzero"`
 
 	Recommended *int64 `json:"recommended,omitempty"`
+	// Unmade means that the last change was dropped before it began.
+	Unmade bool `json:"unmade,omitempty"`
 }
 
 // Started is the stored value that one boot of a machine read.

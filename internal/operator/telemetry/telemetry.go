@@ -3,12 +3,14 @@ package telemetry
 
 import (
 	"sync"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"k8s.io/apimachinery/pkg/types"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
+	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/cycle"
 )
 
@@ -25,14 +27,18 @@ var (
 
 func init() { ctrlmetrics.Registry.MustRegister(latest) }
 
-// Publish replaces a cluster's series with those of its latest report.
-func Publish(cluster types.NamespacedName, report cycle.Report) {
-	for _, decision := range report.Decided {
+// Count adds what a cluster's passes have logged, and how late each decision was.
+func Count(cluster types.NamespacedName, decided []v1alpha1.Decision, late []time.Duration) {
+	for _, decision := range decided {
 		decisions.WithLabelValues(cluster.Namespace, cluster.Name, string(decision.Action)).Inc()
 	}
-	if report.Measured {
-		lateness.Observe(report.Late.Seconds())
+	for _, delay := range late {
+		lateness.Observe(delay.Seconds())
 	}
+}
+
+// Publish replaces a cluster's series with those of its latest report.
+func Publish(cluster types.NamespacedName, report cycle.Report) {
 	latest.mutex.Lock()
 	defer latest.mutex.Unlock()
 	latest.clusters[cluster] = readings(report)

@@ -9,7 +9,7 @@ import (
 )
 
 // explain names a plan's moves, and gives each the reason that holds when its turn comes.
-func (s *site) explain(problem placement.Problem, plan placement.Plan) []Move {
+func (s *platformView) explain(problem placement.Problem, plan placement.Plan) []Move {
 	loads := make([]resources.Size, len(problem.Hosts))
 	for i, h := range problem.Hosts {
 		loads[i] = h.Load
@@ -28,7 +28,7 @@ func (s *site) explain(problem placement.Problem, plan placement.Plan) []Move {
 	for i, step := range plan.Moves {
 		m, vm, prospect := s.machines[step.VM], problem.VMs[step.VM], s.prospects[step.VM]
 		move := Move{
-			VM: m.Target.Name, Namespace: m.Namespace, Machine: m.Name, Xen: s.xen, From: m.Host, To: s.hosts[step.To].Name,
+			VM: m.Target.Name, Namespace: m.Namespace, Machine: m.Name, From: m.Host, To: s.hosts[step.To].Name,
 			Size: prospect.Size, WithResize: vm.Leaving, Patience: prospect.Deadline,
 		}
 		hot, before := loads[vm.Host].CPU > problem.Hosts[vm.Host].Limit.CPU, cpu(vm.Host)
@@ -53,7 +53,7 @@ func (s *site) explain(problem placement.Problem, plan placement.Plan) []Move {
 }
 
 // awaited names a machine that is to grow on a host, or to come to it in a later move.
-func (s *site) awaited(host int, later []placement.Move) string {
+func (s *platformView) awaited(host int, later []placement.Move) string {
 	for i, m := range s.machines {
 		if s.grows(i) && !s.leaving(i) && m.Host == s.hosts[host].Name {
 			return m.Name

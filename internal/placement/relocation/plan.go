@@ -11,41 +11,41 @@ import (
 
 	"cotuner.io/cotuner/internal/placement"
 	"cotuner.io/cotuner/internal/platform"
+	"cotuner.io/cotuner/internal/tuner"
 )
-
-// planLife is how long a plan is followed without being made anew.
-const planLife = 15 * time.Minute
 
 // Plan is called once in each interval. It searches for a better placement if a machine was added, a wanted size
 // does not fit, a host is hot for the second time in a row, or the last plan was not finished. It moves nothing.
-func (r *Relocator) Plan(ctx context.Context, c Cluster, querier Querier) ([]Move, error) {
-	state, now := c.State, r.Clock.Now()
-	if state.Moving != nil {
-		return state.Plan, nil
-	}
+func Plan(ctx context.Context, c Cluster) error {
+	state := c.State
 	state.dropPlan()
 	unfinished, wasHot := state.Unfinished, state.Hot
-	state.Unfinished, state.Hot, state.Note, state.Planned = false, nil, "", now
+	state.Unfinished, state.Hot, state.Note, state.Planned = false, nil, "", c.Now
 
 	present := map[string]bool{}
+	byPlatform := map[string][]Machine{}
+	for _, m := range c.Machines {
+		name := m.Target.Target().Platform
+		present[keyOf(m.Machine)], byPlatform[name] = true, append(byPlatform[name], m)
+	}
 	var errs []error
-	for _, xen := range []bool{false, true} {
-		s := &site{Cluster: c, mover: r.mover(xen), xen: xen, querier: querier, now: now}
-		for _, m := range c.Machines {
-			if present[keyOf(m.Machine)] = true; (m.Target.Xen != nil) == xen {
-				s.machines = append(s.machines, m)
-			}
-		}
-		if len(s.machines) > 0 {
-			errs = append(errs, s.plan(ctx, unfinished, wasHot))
+	for _, name := range slices.Sorted(maps.Keys(byPlatform)) {
+		if mover, moves := c.Platforms[name].(platform.Mover); moves {
+			view := &platformView{Cluster: c, mover: mover, machines: byPlatform[name]}
+			errs = append(errs, view.plan(ctx, unfinished, wasHot))
 		}
 	}
+	for i := range state.Plan {
+		state.Plan[i].Order = i
+	}
 	// A machine that is away for a moment keeps its cooldown.
-	maps.DeleteFunc(state.Machines, func(key string, rest Rest) bool { return !present[key] && now.After(rest.until(c.Cooldown)) })
-	return state.Plan, errors.Join(errs...)
+	maps.DeleteFunc(state.Machines, func(key string, rest Rest) bool {
+		return !present[key] && c.Now.After(rest.until(c.Cooldown))
+	})
+	return errors.Join(errs...)
 }
 
-func (s *site) plan(ctx context.Context, unfinished bool, wasHot []string) error {
+func (s *platformView) plan(ctx context.Context, unfinished bool, wasHot []string) error {
 	state := s.State
 	// Until the search has run, it is still due.
 	defer func() { state.Unfinished = state.Unfinished || unfinished }()
@@ -65,7 +65,7 @@ func (s *site) plan(ctx context.Context, unfinished bool, wasHot []string) error
 	if cause = cmp.Or(s.shortage(), cause); cause == "" {
 		return nil
 	}
-	problem, err := s.pose(ctx)
+	problem, err := s.buildProblem(ctx)
 	if err != nil {
 		return err
 	}
@@ -76,7 +76,7 @@ func (s *site) plan(ctx context.Context, unfinished bool, wasHot []string) error
 	}
 	for _, m := range s.machines {
 		if key := keyOf(m.Machine); s.measured(m) {
-			state.rest(key, state.Machines[key])
+			tuner.Put(&state.Machines, key, state.Machines[key])
 			unfinished = false
 		}
 	}
@@ -86,7 +86,7 @@ func (s *site) plan(ctx context.Context, unfinished bool, wasHot []string) error
 func (m Machine) wantsMore() bool { return m.Wanted.Max(m.Size) != m.Size }
 
 // heat notes which of the machines' hosts are hot, and names one that was so before. One busy window moves nothing.
-func (s *site) heat(wasHot []string) (cause string) {
+func (s *platformView) heat(wasHot []string) (cause string) {
 	for _, h := range s.hosts {
 		before := slices.Contains(wasHot, h.Name)
 		hot := h.measured && h.utilisation() > hotShare
@@ -100,7 +100,7 @@ func (s *site) heat(wasHot []string) (cause string) {
 	return cause
 }
 
-func (s *site) newcomer() string {
+func (s *platformView) newcomer() string {
 	for _, m := range s.machines {
 		if _, known := s.State.Machines[keyOf(m.Machine)]; !known && s.measured(m) {
 			return m.Name + " was added"
@@ -110,7 +110,7 @@ func (s *site) newcomer() string {
 }
 
 // shortage names a machine whose wanted size has no room where its resize would put it.
-func (s *site) shortage() string {
+func (s *platformView) shortage() string {
 	for i, m := range s.machines {
 		prospect, home := s.prospects[i], s.host(m.Host)
 		roomy := fits(prospect.Holds.Minus(home.Guests[m.NamespacedName]), home.Free)
@@ -127,7 +127,7 @@ func (s *site) shortage() string {
 }
 
 // obstacle says why the search found nothing. Machines on hot hosts are the likeliest to be asked about.
-func (s *site) obstacle() string {
+func (s *platformView) obstacle() string {
 	for i, m := range s.machines {
 		if why := s.stays(i); why != "" && (s.grows(i) || slices.Contains(s.State.Hot, m.Host)) {
 			return m.Name + " stays: " + why
@@ -137,7 +137,7 @@ func (s *site) obstacle() string {
 }
 
 // stays says why a machine may not move, if it may not.
-func (s *site) stays(i int) string {
+func (s *platformView) stays(i int) string {
 	m, prospect := s.machines[i], s.prospects[i]
 	until := s.State.Machines[keyOf(m.Machine)].until(s.Cooldown)
 	switch {
@@ -147,20 +147,20 @@ func (s *site) stays(i int) string {
 		return "no other host is open to it"
 	case !s.measured(m):
 		return "its load or its host's is not known"
-	case s.now.Before(until) && !s.leaving(i):
+	case s.Now.Before(until) && !s.leaving(i):
 		// One that leaves will migrate for its resize in any case.
 		return "it cools down until " + until.UTC().Format(time.RFC3339)
 	}
 	return ""
 }
 
-func (s *site) grows(i int) bool {
+func (s *platformView) grows(i int) bool {
 	return s.machines[i].wantsMore() && s.prospects[i].Size != s.machines[i].Size
 }
 
-func (s *site) leaving(i int) bool { return s.grows(i) && s.prospects[i].GrowsByMoving }
+func (s *platformView) leaving(i int) bool { return s.grows(i) && s.prospects[i].GrowsByMoving }
 
-func (s *site) measured(m Machine) bool {
+func (s *platformView) measured(m Machine) bool {
 	return m.CPU != nil && (m.Progress == platform.Settled || m.Progress == platform.Refused) && s.host(m.Host).measured
 }
 

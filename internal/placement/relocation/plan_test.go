@@ -97,11 +97,9 @@ func TestNoteSaysWhyAHotHostIsNotRelieved(t *testing.T) {
 }
 
 func TestCooldownOutlivesTheState(t *testing.T) {
-	shop, _ := hot(t)
+	shop, web := hot(t)
 	shop.plans("web>c")
-	shop.advances(Started)
-	shop.land()
-	shop.advances(Arrived)
+	shop.moves(web, "c")
 	shop.tenants = map[string]float64{"a": 1, "b": 4, "c": 7}
 	for range 2 {
 		shop.plans()
@@ -149,18 +147,26 @@ func TestRoomIsMadeForAResizeThatMigrates(t *testing.T) {
 	w.pinned["db"], w.tenants["a"] = false, 7
 	moves := shop.plans("web>c", "db>b")
 	wantText(t, moves[0].Reason, "makes room on b for db")
-	shop.advances(Started)
-	w.land()
-	shop.advances(Arrived)
-	if report := shop.advances(); report.Busy {
-		t.Error("Advance waits for the move that belongs to the resize")
+	if moves[0].WithResize || !moves[1].WithResize {
+		t.Errorf("only the second move belongs to a resize: %+v", moves)
 	}
-	r, c := shop.load()
-	if shared, err := r.Resize(t.Context(), c, db.Machine, db.Wanted); !shared || err != nil || db.Requested != db.Wanted {
-		t.Fatalf("shared is %v, with %v and a request for %v", shared, err, db.Requested)
-	}
-	w.land()
-	shop.advances(Arrived)
+}
+
+func TestAHostThatAnotherClusterHasJustChosenIsLeftAlone(t *testing.T) {
+	shop, _ := hot(t)
+	other := shop.add("other", "big", "b", 0, 1)
+	shop.migrations = []platform.Migration{{Machine: other.NamespacedName, To: "c"}}
+	shop.plans("web>b")
+}
+
+func TestAFailedMoveDoublesTheCooldown(t *testing.T) {
+	shop, _ := hot(t)
+	shop.plans("web>c")
+	shop.state.Ended("web", "web", false, shop.clock.Now())
+	shop.clock.Step(55 * time.Minute)
+	shop.plans()
+	shop.clock.Step(5 * time.Minute)
+	shop.plans("web>c")
 }
 
 func TestRoomIsMadeForAResizeInPlace(t *testing.T) {
@@ -175,5 +181,4 @@ func TestRoomIsMadeForAResizeInPlace(t *testing.T) {
 	shop.plans()
 	db.Wanted.Memory = 13 * gib
 	wantText(t, shop.plans("web>c")[0].Reason, "makes room on a for db")
-	shop.advances(Started)
 }

@@ -1,41 +1,32 @@
-// Package relocation decides when a cluster's VMs should change hosts, and moves them one at a time.
-// Where a cluster stands is all in its State; what all clusters share is read from the platforms.
+// Package relocation decides when VMs should change hosts, and plans the moves. It makes none.
 package relocation
 
 import (
 	"context"
 	"slices"
-	"sync"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/clock"
 
 	"cotuner.io/cotuner/internal/placement"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/prometheus"
 	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/internal/tuner"
 )
-
-// Relocator serves every cluster of an operator. Calls for one cluster must not overlap.
-type Relocator struct {
-	KubeVirt, Xen platform.Mover
-	// MaxMoves is how many moves may be under way at once, over all clusters and both platforms.
-	MaxMoves int
-	Clock    clock.PassiveClock
-
-	// starting makes counting the moves and adding one a single step.
-	starting sync.Mutex
-}
 
 // Querier runs the queries for the hosts' utilisation.
 type Querier interface {
 	Value(ctx context.Context, query prometheus.Query, at time.Time) (float64, error)
 }
 
-// Cluster is a VMCluster as it is now.
+// Cluster is the machines of a VMCluster that are planned for together.
 type Cluster struct {
-	Goal placement.Goal
+	Platforms platform.Set
+	Metrics   Querier
+	Now       time.Time
+	Goal      placement.Goal
 	// Cooldown is how long a machine stays after a move. Window is that of one measurement.
 	Cooldown, Window time.Duration
 	Machines         []Machine
@@ -54,12 +45,11 @@ type Machine struct {
 	Wanted resources.Size
 }
 
-// State is all that is remembered of a cluster. The zero value is a fresh start.
+// State is all that is remembered of some VMs. The zero value is a fresh start.
 type State struct {
-	// Plan holds the moves that are still to make, in order.
+	// Plan holds the moves of the last plan, in order.
 	Plan    []Move    `json:"plan,omitempty"`
 	Planned time.Time `json:"planned,omitzero"`
-	Moving  *Journey  `json:"moving,omitempty"`
 	// Note says why nothing is planned although there was cause to look.
 	Note string `json:"note,omitempty"`
 
@@ -89,42 +79,22 @@ type Move struct {
 	VM        string `json:"vm"`
 	Namespace string `json:"namespace"`
 	Machine   string `json:"machine"`
-	Xen       bool   `json:"xen,omitempty"`
 	From      string `json:"from"`
 	To        string `json:"to"`
 	Reason    string `json:"reason"`
 	// Size is what the machine must have room for.
 	Size resources.Size `json:"size"`
-	// WithResize moves are made only by Resize.
+	// Order is the move's place in its plan.
+	Order int `json:"order,omitempty"`
+	// WithResize moves are made only as part of a resize.
 	WithResize bool `json:"withResize,omitempty"`
 	// Patience is how long the move may take.
 	Patience time.Duration `json:"patience"`
 }
 
-// Journey is a move that is under way.
-type Journey struct {
-	Move
-
-	Started  time.Time `json:"started"`
-	Deadline time.Time `json:"deadline"`
-	// Aborted is set once it has been called off. It may arrive all the same.
-	Aborted bool `json:"aborted,omitempty"`
-}
-
 func (m Move) key() string { return m.VM + "/" + m.Machine }
 
-func (m Move) name() types.NamespacedName {
-	return types.NamespacedName{Namespace: m.Namespace, Name: m.Machine}
-}
-
 func keyOf(m platform.Machine) string { return Move{VM: m.Target.Name, Machine: m.Name}.key() }
-
-func (r *Relocator) mover(xen bool) platform.Mover {
-	if xen {
-		return r.Xen
-	}
-	return r.KubeVirt
-}
 
 // dropPlan gives up the plan. The next one takes up what was left of it.
 func (s *State) dropPlan() {
@@ -134,26 +104,61 @@ func (s *State) dropPlan() {
 	s.Plan = nil
 }
 
-func (s *State) rest(key string, rest Rest) {
-	if s.Machines == nil {
-		s.Machines = map[string]Rest{}
-	}
-	s.Machines[key] = rest
-}
-
-// contested reports whether another cluster's move to a host is under way, or ended after a time.
-// The host's load was then measured without that VM.
-func (c Cluster) contested(migrations []platform.Migration, host string, since time.Time) bool {
-	return slices.ContainsFunc(migrations, func(m platform.Migration) bool {
-		return m.To == host && !c.has(m.Machine) && (m.Ended.IsZero() || m.Ended.After(since))
-	})
-}
-
-func (c Cluster) has(name types.NamespacedName) bool {
-	for i := range c.Machines {
-		if c.Machines[i].NamespacedName == name {
-			return true
+// Part is what the state holds about some VMs.
+func (s *State) Part(vms []string) State {
+	part := State{Planned: s.Planned, Note: s.Note, Unfinished: s.Unfinished, Hot: s.Hot}
+	for _, move := range s.Plan {
+		if slices.Contains(vms, move.VM) {
+			part.Plan = append(part.Plan, move)
 		}
 	}
-	return false
+	for key, rest := range s.Machines {
+		if vm, _, _ := strings.Cut(key, "/"); slices.Contains(vms, vm) {
+			tuner.Put(&part.Machines, key, rest)
+		}
+	}
+	return part
+}
+
+// Add takes in the state of other VMs.
+func (s *State) Add(part State) {
+	if part.Planned.After(s.Planned) {
+		s.Planned, s.Note = part.Planned, part.Note
+	}
+	s.Plan = slices.Concat(s.Plan, part.Plan)
+	slices.SortStableFunc(s.Plan, func(a, b Move) int { return a.Order - b.Order })
+	s.Unfinished = s.Unfinished || part.Unfinished
+	s.Hot = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Hot, part.Hot))))
+	for key, rest := range part.Machines {
+		tuner.Put(&s.Machines, key, rest)
+	}
+}
+
+// Off drops the plan. If placement comes back, it starts with a search.
+func (s *State) Off() { *s = State{Unfinished: len(s.Machines) > 0, Machines: s.Machines} }
+
+// Begun takes a machine's move off the plan, and starts its cooldown.
+func (s *State) Begun(vm, machine string, now time.Time) {
+	key := Move{VM: vm, Machine: machine}.key()
+	s.Plan = slices.DeleteFunc(s.Plan, func(move Move) bool { return move.key() == key })
+	tuner.Put(&s.Machines, key, Rest{Since: now, Failures: s.Machines[key].Failures})
+}
+
+// Ended notes how a machine's move came out.
+func (s *State) Ended(vm, machine string, arrived bool, now time.Time) {
+	key, rest := Move{VM: vm, Machine: machine}.key(), Rest{Since: now}
+	if !arrived {
+		rest.Failures, s.Unfinished = s.Machines[key].Failures+1, true
+	}
+	tuner.Put(&s.Machines, key, rest)
+	// The hosts' heat was measured before the move.
+	s.Hot = nil
+}
+
+// Contested reports whether a migration to a host is under way, or ended after a time, other than those of some
+// machines. The host's load was then measured without that VM.
+func Contested(migrations []platform.Migration, host string, since time.Time, except ...types.NamespacedName) bool {
+	return slices.ContainsFunc(migrations, func(m platform.Migration) bool {
+		return m.To == host && !slices.Contains(except, m.Machine) && (m.Ended.IsZero() || m.Ended.After(since))
+	})
 }

@@ -31,6 +31,8 @@ var hostSize = resources.Size{CPU: 10 * core, Memory: 16 * gib}
 // world is a platform and a Prometheus in memory. It has hosts a, b and c.
 type world struct {
 	*testing.T
+	platform.Platform
+	platform.Mover
 
 	clock    *clocktesting.FakeClock
 	machines []*Machine
@@ -41,7 +43,6 @@ type world struct {
 	inPlace    bool
 	pinned     map[string]bool
 	bonds      map[string][]platform.Bond
-	refusal    *platform.Refusal
 	migrations []platform.Migration
 	searches   int
 	queries    atomic.Int64
@@ -60,15 +61,9 @@ func (w *world) add(namespace, name, host string, cores float64, gibibytes int64
 		NamespacedName: types.NamespacedName{Namespace: namespace, Name: name}, Target: v1alpha1.VM{Name: name},
 		Host: host, Size: resources.Size{CPU: 4 * core, Memory: gibibytes * gib}, Progress: platform.Settled,
 	}}
-	if w.inPlace {
-		m.Target.Xen = &v1alpha1.XenTarget{}
-	}
+	m.Target.KubeVirt = &v1alpha1.KubeVirtTarget{VirtualMachine: name}
 	w.machines = append(w.machines, m)
 	return m
-}
-
-func (w *world) machine(name types.NamespacedName) *Machine {
-	return w.machines[slices.IndexFunc(w.machines, func(m *Machine) bool { return m.NamespacedName == name })]
 }
 
 func reserves(size resources.Size) resources.Size {
@@ -126,46 +121,6 @@ func (w *world) Prospects(_ context.Context, wishes []platform.Wish) ([]platform
 	return prospects, nil
 }
 
-func (w *world) Move(_ context.Context, machine platform.Machine, host string, size resources.Size) error {
-	if w.refusal != nil {
-		return w.refusal
-	}
-	w.machine(machine.NamespacedName).Requested = size
-	w.migrations = append(w.migrations, platform.Migration{Machine: machine.NamespacedName, To: host})
-	return nil
-}
-
-// land ends every migration as it was asked for.
-func (w *world) land() {
-	w.clock.Step(time.Second)
-	for i, migration := range w.migrations {
-		if migration.Ended.IsZero() {
-			w.machine(migration.Machine).Host, w.migrations[i].Ended = migration.To, w.clock.Now()
-		}
-	}
-}
-
-func unfinishedOf(machine types.NamespacedName) func(platform.Migration) bool {
-	return func(m platform.Migration) bool { return m.Machine == machine && m.Ended.IsZero() }
-}
-
-func (w *world) Follow(_ context.Context, machine types.NamespacedName, from, to string) (platform.Outcome, string, error) {
-	switch host := w.machine(machine).Host; {
-	case slices.ContainsFunc(w.migrations, unfinishedOf(machine)):
-		return platform.UnderWay, "", nil
-	case host == to:
-		return platform.Arrived, "", nil
-	case host != from:
-		return platform.Elsewhere, "", nil
-	}
-	return platform.Failed, "", nil
-}
-
-func (w *world) Abort(_ context.Context, machine types.NamespacedName) error {
-	w.migrations = slices.DeleteFunc(w.migrations, unfinishedOf(machine))
-	return nil
-}
-
 func (w *world) Migrations(context.Context) ([]platform.Migration, error) { return w.migrations, nil }
 
 // tenant is the cluster of one namespace. Its state passes through JSON and gets a new operator at every call.
@@ -174,13 +129,11 @@ type tenant struct {
 
 	namespace string
 	goal      placement.Goal
-	// other is the platform that the machines are not on.
-	other *world
-	state State
+	state     State
 }
 
 func (w *world) tenant(namespace string) *tenant {
-	return &tenant{world: w, namespace: namespace, goal: placement.Balance, other: newWorld(w.T)}
+	return &tenant{world: w, namespace: namespace, goal: placement.Balance}
 }
 
 func (t *tenant) must(err error) {
@@ -190,32 +143,31 @@ func (t *tenant) must(err error) {
 	}
 }
 
-func (t *tenant) load() (*Relocator, Cluster) {
+func (t *tenant) load() Cluster {
 	t.Helper()
 	stored, err := json.Marshal(t.state)
 	t.must(err)
 	t.state = State{}
 	t.must(json.Unmarshal(stored, &t.state))
-	c := Cluster{Goal: t.goal, Cooldown: 30 * time.Minute, Window: interval, State: &t.state}
+	c := Cluster{
+		Platforms: platform.Set{v1alpha1.PlatformKubeVirt: t.world},
+		Metrics:   t.world, Now: t.clock.Now(),
+		Goal: t.goal, Cooldown: 30 * time.Minute, Window: interval, State: &t.state,
+	}
 	for _, m := range t.machines {
 		if m.Namespace == t.namespace {
 			c.Machines = append(c.Machines, *m)
 		}
 	}
-	r := &Relocator{KubeVirt: t.world, Xen: t.other, MaxMoves: 2, Clock: t.clock}
-	if t.inPlace {
-		r.KubeVirt, r.Xen = r.Xen, r.KubeVirt
-	}
-	return r, c
+	return c
 }
 
 // plans lets an interval pass, and checks the plan. Each move is written as "machine>host".
 func (t *tenant) plans(want ...string) []Move {
 	t.Helper()
 	t.clock.Step(interval + time.Second)
-	r, c := t.load()
-	moves, err := r.Plan(t.Context(), c, t.world)
-	t.must(err)
+	t.must(Plan(t.Context(), t.load()))
+	moves := t.state.Plan
 	var got []string
 	for _, move := range moves {
 		got = append(got, fmt.Sprint(move.Machine, ">", move.To))
@@ -226,20 +178,13 @@ func (t *tenant) plans(want ...string) []Move {
 	return moves
 }
 
-// advances checks the events of one call.
-func (t *tenant) advances(want ...Outcome) Report {
-	t.Helper()
-	r, c := t.load()
-	report, err := r.Advance(t.Context(), c)
-	t.must(err)
-	var got []Outcome
-	for _, event := range report.Events {
-		got = append(got, event.Outcome)
-	}
-	if !slices.Equal(got, want) {
-		t.Fatalf("got %+v, want the events %v", report, want)
-	}
-	return report
+// moves makes a machine's move, which takes a second.
+func (t *tenant) moves(m *Machine, host string) {
+	t.state.Begun(m.Target.Name, m.Name, t.clock.Now())
+	t.clock.Step(time.Second)
+	m.Host = host
+	t.migrations = append(t.migrations, platform.Migration{Machine: m.NamespacedName, To: host, Ended: t.clock.Now()})
+	t.state.Ended(m.Target.Name, m.Name, true, t.clock.Now())
 }
 
 // hot has the machine web on a host that others have made hot. Host c is the coolest.

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	toolscache "k8s.io/client-go/tools/cache"
 	virtv1 "kubevirt.io/api/core/v1"
 
@@ -58,11 +57,11 @@ func (s *state) shared() gitops.Shared {
 	return gitops.Inspect(virtv1.GroupVersion.Group, "VirtualMachine", s.vm, fields...)
 }
 
-// OnChange has changed called whenever anyone edits a VM's spec. Call it before the first Inspect.
-func (p *Platform) OnChange(changed func(vm types.NamespacedName)) {
+// OnChange implements platform.Watcher.
+func (p *Platform) OnChange(changed func(namespace string, machine v1alpha1.VM)) {
 	p.tenants.onVM = toolscache.ResourceEventHandlerFuncs{UpdateFunc: func(before, after any) {
 		if vm := after.(*virtv1.VirtualMachine); vm.Generation != before.(*virtv1.VirtualMachine).Generation {
-			changed(types.NamespacedName{Namespace: vm.Namespace, Name: vm.Name})
+			changed(vm.Namespace, v1alpha1.VM{KubeVirt: &v1alpha1.KubeVirtTarget{VirtualMachine: vm.Name}})
 		}
 	}}
 }

@@ -5,18 +5,18 @@ import (
 	"errors"
 	"time"
 
+	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/cycle"
-	"cotuner.io/cotuner/internal/cycle/record"
-	"cotuner.io/cotuner/internal/placement/relocation"
+	"cotuner.io/cotuner/internal/cycle/disruption"
+	"cotuner.io/cotuner/internal/cycle/observe"
+	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/sim"
-	"cotuner.io/cotuner/internal/tuner/engine"
 )
 
 // Operator is the operator's own loop, at work in a world.
 type Operator struct {
-	cycle.Runner
+	*cycle.Local
 
-	Record record.Record
 	// Watch, if set, gets the report of each pass.
 	Watch func(cycle.Report)
 
@@ -25,9 +25,9 @@ type Operator struct {
 
 // Operator returns a loop that has yet to see the policy.
 func (w *World) Operator() *Operator {
-	return &Operator{world: w, Runner: cycle.Runner{
-		KubeVirt: w, Xen: w, Client: &w.files, Relocator: new(relocation.Relocator), Clock: w, Tuner: engine.Step,
-	}}
+	platforms := platform.Set{v1alpha1.PlatformKubeVirt: w, v1alpha1.PlatformXen: w}
+	runner := cycle.NewRunner(observe.Observer{Platforms: platforms, Client: &w.files, Clock: w}, disruption.Unlimited{})
+	return &Operator{world: w, Local: cycle.NewLocal(runner, w.cluster, w)}
 }
 
 // Run goes on until a time after sim.Epoch.
@@ -35,7 +35,7 @@ func (o *Operator) Run(ctx context.Context, until time.Duration) error {
 	const mostPassesAtOnce = 10_000
 	w := o.world
 	for passes := 0; passes < mostPassesAtOnce; passes++ {
-		report, err := o.Advance(ctx, w.cluster, &o.Record, w)
+		report, err := o.Advance(ctx)
 		if err != nil {
 			return err
 		}

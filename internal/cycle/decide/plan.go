@@ -1,0 +1,135 @@
+package decide
+
+import (
+	"cmp"
+	"slices"
+
+	"k8s.io/utils/ptr"
+
+	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/cycle/observe"
+	"cotuner.io/cotuner/internal/cycle/operation"
+	"cotuner.io/cotuner/internal/cycle/record"
+	"cotuner.io/cotuner/internal/tuner"
+)
+
+// WaitUnread is what a saving waits for while a VM's past is being read.
+const WaitUnread = "savings wait until its history has been read from Prometheus"
+
+// planGroup notes the tuner's advice, and plans the operations that lead to its decision.
+func planGroup(g *observe.Group, seen tuner.Observation, decision tuner.Decision) {
+	for _, app := range g.Apps {
+		if app.State.Report.Undoing {
+			callOffSavings(app)
+		}
+		for _, p := range app.Parameters {
+			planParameter(p, seen, decision)
+		}
+	}
+	for _, vm := range g.VMs {
+		planVM(vm, seen, decision)
+		if count, scalable := decision.Replicas[vm.Name]; scalable {
+			planReplicas(vm, count)
+		}
+		operation.PlanLagging(vm)
+	}
+}
+
+// callOffSavings stops the shrinks of an application that is being undone. They would hold the memory
+// that its former values need.
+func callOffSavings(app *observe.App) {
+	saving := func(op *record.Operation) bool {
+		return op.Sizes() && !op.Undo && op.From.Size.Min(op.To.Size) != op.From.Size &&
+			slices.Contains(app.Spec.VMs, op.Target.VM)
+	}
+	operation.Drop(app.Group, saving)
+	for _, op := range app.Group.Record.Operations {
+		if saving(op) && op.Kind == record.Resize {
+			op.Phase = record.Cancelled
+		}
+	}
+}
+
+func planParameter(p *observe.Parameter, seen tuner.Observation, decision tuner.Decision) {
+	app, knob, advised := p.App.Name, tuner.Knob{App: p.App.Name, Name: p.Name}, p.State.Recommended
+	from, stated := seen.Config.Parameters[app][p.Name]
+	if !stated {
+		p.State.Recommended = nil
+		return
+	}
+	to, best := decision.Config.Parameters[app][p.Name], decision.Recommended.Parameters[app][p.Name]
+	p.State.Recommended = &best
+	switch {
+	case !seen.Passive && !seen.Frozen[knob] && to != from:
+		operation.PlanValue(p, to, decision.Reasons[knob])
+	case best != from && !ptr.Equal(advised, &best) && !p.Lagging():
+		p.App.Group.Log(v1alpha1.Decision{
+			Action: v1alpha1.ActionRecommend, Target: p.Key(), Reason: decision.Reasons[knob],
+			From: p.Scale.Display(from), To: p.Scale.Display(best),
+		})
+	}
+}
+
+func planVM(vm *observe.VM, seen tuner.Observation, decision tuner.Decision) {
+	knob, state := tuner.Knob{Name: vm.Name}, vm.State
+	from, stated := seen.Config.VMs[vm.Name]
+	if !stated {
+		state.Recommended, state.Evidence, state.Wait = nil, "", ""
+		return
+	}
+	fresh := noteAdvice(vm, decision)
+	to, free := decision.Config.VMs[vm.Name], !seen.Passive && !seen.Frozen[knob]
+	switch {
+	case free && to != from:
+		planSize(vm, to, decision.Reasons[knob], mayRestart(vm.Group))
+		return
+	case free:
+		evenOut(vm, mayRestart(vm.Group))
+	case !seen.Passive && !changing(vm):
+		planMachines(vm, nil, "", mayRestart(vm.Group))
+	}
+	if fresh {
+		vm.Group.Log(v1alpha1.Decision{
+			Action: v1alpha1.ActionRecommend, Target: vm.Name, Reason: decision.Reasons[knob],
+			From: from.String(), To: state.Recommended.String(),
+		})
+	}
+}
+
+// noteAdvice reports whether the VM is advised a change that it was not advised before.
+func noteAdvice(vm *observe.VM, decision tuner.Decision) (fresh bool) {
+	state, size := vm.State, vm.Size()
+	best, wait := decision.Recommended.VMs[vm.Name], decision.Waits[vm.Name]
+	evidence := cmp.Or(decision.Evidence[vm.Name], decision.Reasons[tuner.Knob{Name: vm.Name}])
+	if vm.Unread() {
+		wait = WaitUnread
+		// Advice does not fall on a past that may lack the peak.
+		if least := ptr.Deref(state.Recommended, size).Min(size); best.Max(least) != best {
+			best, evidence = best.Max(least), ""
+		}
+	}
+	// An interval without metrics, or with a guest that is not ready, is no reason for other advice.
+	blind := state.Usage.CPU == nil && state.Usage.Memory == nil || vm.Unsteady() != nil
+	if blind && state.Recommended != nil && decision.Config.VMs[vm.Name] == size {
+		best = *state.Recommended
+	}
+	standing := best != size && ptr.Equal(state.Recommended, &best)
+	if evidence != "" || !standing {
+		state.Evidence = evidence
+	}
+	state.Recommended, state.Wait = &best, wait
+	return best != size && !standing
+}
+
+// noteVerdict logs the start of a hold, but not each interval of it.
+func noteVerdict(app *observe.App, report tuner.AppReport) {
+	state := app.State
+	if why := cmp.Or(app.Blocked(), state.SampleFault); why != nil && report.Verdict != tuner.Missed {
+		report.Verdict, report.Summary, state.Sample = tuner.Unknown, "holding: "+why.Message, nil
+	}
+	held := report.Verdict == tuner.Unknown || report.Verdict == tuner.Idle
+	if held && report.Verdict != state.Report.Verdict && app.Fault == nil {
+		app.Group.Log(v1alpha1.Decision{Action: v1alpha1.ActionHold, Target: app.Name, Reason: report.Summary})
+	}
+	state.Report = report
+}

@@ -1,0 +1,120 @@
+package cycle
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"cotuner.io/cotuner/internal/cycle/observe"
+	"cotuner.io/cotuner/internal/fault"
+	"cotuner.io/cotuner/internal/placement/relocation"
+	"cotuner.io/cotuner/internal/platform"
+)
+
+// Describe reports on a snapshot. The report keeps none of the record alive.
+func Describe(g *observe.Group) Report {
+	rec := g.Record
+	report := Report{
+		Decided: g.Decided, Decisions: rec.Decisions, Intervals: rec.Intervals, Savings: rec.Savings,
+		Placement: rec.Relocation, PlacementFault: rec.PlacementFault,
+		Restored: !g.Policy.Leaving() || len(rec.Operations) == 0 && rec.Restored == g.Policy.Revision(),
+	}
+	report.Placement.Machines = nil
+	for _, op := range rec.Operations {
+		report.Applying = fault.New(fault.Applying, "a decision is being applied")
+		if op.To.Host != "" && op.Begun() {
+			move := relocation.Move{
+				VM: op.Target.VM, Machine: op.Target.Machine, From: op.From.Host, To: op.To.Host, Reason: op.Reason,
+			}
+			report.Moving = append(report.Moving, ActiveMove{Move: move, Started: op.Since})
+		}
+	}
+	for _, vm := range g.VMs {
+		report.VMs = append(report.VMs, describeVM(vm))
+	}
+	for _, app := range g.Apps {
+		report.Apps = append(report.Apps, describeApp(app))
+	}
+	return report
+}
+
+func describeVM(vm *observe.VM) VMReport {
+	state := vm.State
+	report := VMReport{
+		Name: vm.Name, Replicas: len(vm.Machines), Original: state.Original, Missing: vm.Fault, Held: vm.Untuned(),
+	}
+	if vm.Fault != nil {
+		return report
+	}
+	report.Size, report.Total = vm.Size(), vm.Total()
+	report.Recommended, report.RecommendedReplicas = state.Recommended, state.Scale.Recommended
+	report.Usage, report.UsageFault = state.Usage, state.UsageFault
+	if report.Held == nil {
+		report.UsageFault = cmp.Or(report.UsageFault, state.Backlog.Fault)
+	}
+	report.Evidence, report.Deferred, report.Waiting = state.Evidence, state.Wait, waitsFor(vm)
+
+	_, _, emptyBounds := vm.Ranges()
+	report.Held = cmp.Or(report.Held, state.Hold.Active(vm.Group.Now), vm.Managed(), emptyBounds, vm.ScaleHeld())
+	for _, m := range vm.Machines {
+		if m.Progress == platform.Unreachable || m.Progress == platform.Refused {
+			report.Held = cmp.Or(report.Held, observe.Trouble(m))
+		}
+		if len(m.Obstacles) > 0 {
+			report.Held = cmp.Or(report.Held, m.Obstacles[0].About(m.Name))
+		}
+	}
+	return report
+}
+
+// waitsFor says why a VM is not at its recommended size.
+func waitsFor(vm *observe.VM) string {
+	cluster, now, best := vm.Group.Cluster, vm.Group.Now, vm.State.Recommended
+	if vm.Unclaimed() > 0 {
+		return fmt.Sprintf("it keeps %d MiB for what its servers start with, which no parameter tunes any more; "+
+			"if they no longer do, remove that from the machine's annotation cotuner.io/boot-settings", vm.Unclaimed())
+	}
+	if best == nil || *best == vm.Size() {
+		return vm.State.Scale.Note
+	}
+	live := vm.Limits().Live.Holds(*best)
+	switch {
+	case !cluster.Auto():
+		return "mode is Recommend"
+	case vm.State.Wait != "" && (live || cluster.Restarts.Open(now)):
+		// Only the tuner's own wait stands in the way.
+		return ""
+	case live:
+		return "on its way"
+	case cluster.Restarts.Open(now):
+		return "it needs a restart, and the restart window is open"
+	case cluster.Restarts.Exists():
+		return "it needs a restart; the restart window opens at " + cluster.Restarts.Next(now).Format(time.RFC3339)
+	}
+	return "it needs a restart; set spec.restartWindow to allow one"
+}
+
+func describeApp(app *observe.App) AppReport {
+	report := AppReport{App: app.App, Blocked: app.Blocked(), Last: *app.State}
+	report.Last.Parameters, report.Last.Lockouts = nil, nil
+	if report.Blocked == nil {
+		report.Unread = app.State.Backlog.Fault
+	}
+	for _, p := range app.Parameters {
+		report.Parameters = append(report.Parameters, describeParameter(p))
+	}
+	return report
+}
+
+func describeParameter(p *observe.Parameter) ParameterReport {
+	report := ParameterReport{Name: p.Name, Scale: p.Scale, Stored: p.Stored.Value, Recommended: p.State.Recommended}
+	if p.On.Fault != nil {
+		return report
+	}
+	report.Broken, report.Held = p.Unwritable(), cmp.Or(p.Held(), p.ServerFault)
+	if len(p.Running) > 0 {
+		_, highest := p.Spread()
+		report.Current = &highest
+	}
+	return report
+}

@@ -1,0 +1,114 @@
+package observe
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"cotuner.io/cotuner/internal/cycle/backfill"
+)
+
+const (
+	// MostReaders is how many groups read their past at once, and so how many range queries are in flight.
+	MostReaders = 4
+	// A pass reads for at most longRead, while it would only wait for the window to end. It puts a decision off
+	// by at most briefRead.
+	briefRead, longRead = 2 * time.Second, 15 * time.Second
+)
+
+// Past fills the histories of all groups from Prometheus, a few at a time. Its zero value is ready.
+type Past struct{ readers atomic.Int32 }
+
+// ReadGap reads a gap that has only just come to light, as after an outage of the operator.
+func (p *Past) ReadGap(ctx context.Context, g *Group) {
+	if _, fresh := g.noteGaps(); len(fresh) > 0 {
+		p.read(ctx, g, fresh, briefRead)
+	}
+}
+
+// ReadOn uses the rest of the window. It returns when there is more to read, or zero.
+func (p *Past) ReadOn(ctx context.Context, g *Group) time.Time {
+	earliest := g.Now
+	if pending := g.readable(); len(pending) > 0 && !p.read(ctx, g, pending, max(g.readTime(), briefRead)) {
+		earliest = g.Now.Add(g.reader().Pause())
+	}
+	return g.NextRead(earliest)
+}
+
+// NextRead is the first time, from earliest on, at which more of the past can be read. It is zero if there is none.
+func (g *Group) NextRead(earliest time.Time) (next time.Time) {
+	for _, task := range g.readable() {
+		if due := task.Backlog.Due(earliest); next.IsZero() || due.Before(next) {
+			next = due
+		}
+	}
+	return next
+}
+
+func (g *Group) readTime() time.Duration { return min(g.Cluster.Interval/2, longRead) }
+
+// readable is what is unread, unless the window is about to end.
+func (g *Group) readable() []backfill.Task {
+	if g.WindowEnd().Sub(g.Now) < g.readTime() {
+		return nil
+	}
+	pending, _ := g.noteGaps()
+	return pending
+}
+
+// read reports whether it was this group's turn.
+func (p *Past) read(ctx context.Context, g *Group, pending []backfill.Task, limit time.Duration) bool {
+	defer p.readers.Add(-1)
+	if p.readers.Add(1) > MostReaders {
+		return false
+	}
+	g.reader().Read(ctx, pending, limit)
+	return true
+}
+
+func (g *Group) reader() backfill.Reader {
+	return backfill.Reader{
+		Metrics: g.Metrics, Source: g.Cluster.Spec.Prometheus, Namespace: g.Cluster.Namespace,
+		Interval: g.Cluster.Interval, Now: g.Now,
+	}
+}
+
+// noteGaps returns the VMs and applications with an unread past, and those of them whose gap is new.
+func (g *Group) noteGaps() (pending, fresh []backfill.Task) {
+	reader, past := g.reader(), &g.Record.Past
+	note := func(subject backfill.Subject, backlog *backfill.Backlog) {
+		task := backfill.Task{Subject: subject, Backlog: backlog}
+		if reader.Note(task) {
+			fresh = append(fresh, task)
+		}
+		if backlog.Pending() {
+			pending = append(pending, task)
+		}
+	}
+	for _, vm := range g.VMs {
+		if vm.Untuned() == nil {
+			note(backfill.VM{Spec: &vm.VM, Machines: vm.Machines, History: past.VM(vm.Name)}, &vm.State.Backlog)
+		}
+	}
+	for _, app := range g.Apps {
+		if app.Blocked() == nil {
+			subject := backfill.App{Spec: &app.Spec, Parameters: app.knownParameters(), History: past.App(app.Name)}
+			note(subject, &app.State.Backlog)
+		}
+	}
+	return pending, fresh
+}
+
+func (a *App) knownParameters() (known []backfill.Parameter) {
+	for _, p := range a.Parameters {
+		if p.Value() == nil {
+			continue
+		}
+		parameter := backfill.Parameter{Parameter: &p.Parameter}
+		for _, m := range p.On.Machines {
+			parameter.Machines = append(parameter.Machines, m.Name)
+		}
+		known = append(known, parameter)
+	}
+	return known
+}

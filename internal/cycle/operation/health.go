@@ -1,0 +1,83 @@
+package operation
+
+import (
+	"slices"
+	"time"
+
+	"cotuner.io/cotuner/internal/cycle/observe"
+	"cotuner.io/cotuner/internal/fault"
+	"cotuner.io/cotuner/internal/policy"
+	"cotuner.io/cotuner/internal/tuner/guard"
+	"cotuner.io/cotuner/internal/tuner/week"
+)
+
+// After a restart the applications must be as well as they were, before the next machine goes down.
+
+const (
+	// warmUpIntervals is how long an application may be slow on cold caches.
+	warmUpIntervals = 4
+	// worse is the factor by which an application that already missed its SLO must decline to be harmed.
+	worse = 1.3
+	// holdAfterHarm keeps a saving that broke an application from being tried again in every window.
+	holdAfterHarm = week.Length
+)
+
+// verifyPatience leaves room for the last interval of warming up to end.
+func verifyPatience(cluster *policy.Cluster) time.Duration {
+	return max((warmUpIntervals+2)*cluster.Interval, cluster.Patience())
+}
+
+func (d restart) verify() progress {
+	g, name := d.group, d.op.Target.Machine
+	if !d.runs() || !observe.Steady(*d.machine) {
+		if g.Now.After(d.op.Deadline) {
+			return waiting(failed, fault.Unhealthy, "%s did not stay up after its restart", name)
+		}
+		return waiting(moving, "Verifying", "%s is not ready after its restart", name)
+	}
+	result := progress{}
+	if g.Now.Sub(d.op.Since) < g.Cluster.Settle {
+		result = waiting(moving, "Verifying", "%s is settling after its restart", name)
+	}
+	for _, app := range d.vm.Apps {
+		if health := d.health(app); app.Fault == nil && health.stage > result.stage {
+			result = health
+		}
+	}
+	return result
+}
+
+func (d restart) health(app *observe.App) progress {
+	name, reading := d.op.Target.Machine, app.State.Reading
+	since := app.State.Measured.Sub(d.op.Since)
+	before, knownBefore := d.op.Before[app.Name]
+	unasked := reading != nil && reading.Silent && reading.Offered == 0
+	switch {
+	case since < d.group.Cluster.Interval || reading == nil || unasked && !knownBefore:
+		return waiting(watching, "Verifying", "%s has yet to be measured after the restart of %s", app.Name, name)
+	case unasked && before.Silent:
+		return progress{}
+	}
+
+	bearable := 1.0
+	if strain := app.SLO.Strain(before); strain > 1 && (!before.Silent || before.Offered > 0) {
+		bearable = worse * strain
+	}
+	if app.SLO.Strain(*reading) <= bearable {
+		return progress{}
+	}
+	stage := watching
+	if app.SLO.FailureStrain(*reading) > bearable || since >= warmUpIntervals*d.group.Cluster.Interval {
+		stage = failed
+	}
+	return waiting(stage, fault.Unhealthy,
+		"%s is not well after the restart of %s: %s", app.Name, name, guard.Describe(app.SLO, *reading))
+}
+
+// missedBefore reports whether one of the machine's applications missed its SLO before the restart.
+func (d restart) missedBefore() bool {
+	return slices.ContainsFunc(d.vm.Apps, func(app *observe.App) bool {
+		before, known := d.op.Before[app.Name]
+		return known && !before.Silent && app.SLO.Strain(before) > 1
+	})
+}

@@ -1,0 +1,67 @@
+package operation
+
+import (
+	"slices"
+
+	"k8s.io/utils/ptr"
+
+	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/cycle/observe"
+	"cotuner.io/cotuner/internal/cycle/record"
+	"cotuner.io/cotuner/internal/platform"
+)
+
+// Resume brings a record's operations into line with a fresh snapshot, before anything is decided. It removes those
+// whose target has left the policy, and finds those that a pass began without saving it. It only edits the record.
+func Resume(g *observe.Group) {
+	if !g.Cluster.Auto() && len(g.Record.Operations) > 0 {
+		// Calling one off would be a write. A platform finishes it or gives it up by itself.
+		g.Record.Operations = nil
+		g.Log(v1alpha1.Decision{Action: v1alpha1.ActionAbandon, Reason: "the mode was changed during a change"})
+	}
+	g.Record.Operations = slices.DeleteFunc(g.Record.Operations, func(op *record.Operation) bool {
+		if op.Kind != record.SetParameter {
+			return g.VM(op.Target.VM) == nil
+		}
+		p := g.Parameter(op.Target)
+		return p == nil || !ptr.Equal(p.State.Tuned, &op.To.Parameter)
+	})
+	for _, op := range g.Record.Operations {
+		if m := g.VM(op.Target.VM).Machine(op.Target.Machine); m != nil && !op.Begun() && begun(op, *m) {
+			op.Phase, op.Since, op.Deadline, op.Asked = record.Running, g.Now, g.Now.Add(m.Deadline), op.To.Size
+			announce(g, op)
+		}
+	}
+}
+
+func begun(op *record.Operation, m platform.Machine) bool {
+	switch op.Kind {
+	case record.Resize:
+		return m.Requested == op.To.Size && op.From.Size != op.To.Size
+	case record.Restart:
+		return op.Phase == record.Admitted && (m.Boot != op.Boot || !op.Undo && !observe.Resizable(m))
+	default:
+		return false
+	}
+}
+
+// Outdate follows a long absence of the operator, or a jump of the clock. What was decided before is not begun,
+// and what is on its way gets its time anew.
+func Outdate(g *observe.Group) {
+	for _, op := range g.Record.Operations {
+		m := g.VM(op.Target.VM).Machine(op.Target.Machine)
+		if op.Kind == record.Restart && op.Phase == record.Running && m != nil && m.Boot == op.Boot && observe.Steady(*m) {
+			op.Phase = record.Admitted
+		}
+		if p := g.Parameter(op.Target); p != nil && op.UnderWay() && !op.Undo && !confirmed(p, op.To.Parameter) {
+			op.Phase = record.Cancelled
+		}
+		op.Since, op.Deadline = g.Now, g.Now.Add(verifyPatience(g.Cluster))
+	}
+	if Drop(g, func(op *record.Operation) bool { return op.Kind != record.Restart || !op.Undo }) {
+		g.Log(v1alpha1.Decision{
+			Action: v1alpha1.ActionAbandon,
+			Reason: "the operator was away for so long that the measurements behind the change are out of date",
+		})
+	}
+}

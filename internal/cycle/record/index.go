@@ -1,0 +1,176 @@
+package record
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/fault"
+	"cotuner.io/cotuner/internal/policy"
+	"cotuner.io/cotuner/internal/tuner"
+)
+
+// Index says which records a VMCluster has. Its ConfigMap owns theirs, so that deleting it deletes all.
+type Index struct {
+	// Owner is the UID of the VMCluster that the index was last used for.
+	Owner types.UID    `json:"owner"`
+	Edits policy.Edits `json:"edits"`
+	// Groups has the members of each group that has a record, by its ID.
+	Groups map[string]policy.Members `json:"groups,omitempty"`
+	// Savings are those of the groups that are no more.
+	Savings Savings `json:"savings,omitzero"`
+}
+
+// Store is the index of one VMCluster, and the way to its records.
+type Store struct {
+	Index
+
+	client  client.Client
+	cluster *policy.Cluster
+	file    *file
+}
+
+// Open reads a VMCluster's index, or starts one, and tells the cluster which edits concern every group.
+// It migrates format 1. The client must not read ConfigMaps from a cache.
+// An index that cannot be read gives a *fault.Fault, and is left as it is.
+func Open(ctx context.Context, c client.Client, cluster *policy.Cluster) (*Store, error) {
+	f, found, err := read(ctx, c, cluster.Namespace, Name(cluster.Name))
+	if err != nil {
+		return nil, err
+	}
+	if found.record != nil {
+		return nil, unreadable(f.Name, errors.New("it holds a group's record, not an index"))
+	}
+	s := &Store{client: c, cluster: cluster, file: f}
+	if found.index != nil {
+		s.Index = *found.index
+	}
+	// A restore from a backup gives the VMCluster a new UID, and generations that start anew.
+	if s.Owner != cluster.UID {
+		s.Owner, s.Edits = cluster.UID, policy.Edits{}
+	}
+	s.Edits.Follow(cluster)
+
+	// Foreground deletion takes dependents first, so records that a restore will need have no owner until then.
+	if slices.Contains(cluster.Finalizers, v1alpha1.RestoreFinalizer) {
+		f.own(nil)
+	} else {
+		f.own(ownedBy(cluster.VMCluster))
+	}
+	if found.format1 != nil {
+		err = s.deal(ctx, found.format1.migrate(cluster), cluster.Groups())
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s, s.save(ctx)
+}
+
+func (s *Store) save(ctx context.Context) error {
+	plain, err := marshal(&s.Index, nil)
+	if err != nil {
+		return err
+	}
+	return s.file.write(ctx, s.client, plain)
+}
+
+// Has reports whether a group has its record, so that it may run.
+func (s *Store) Has(id string) bool {
+	_, listed := s.Groups[id]
+	return listed
+}
+
+// Holds reports whether these are the groups that have records.
+func (s *Store) Holds(groups []policy.Group) bool {
+	return len(groups) == len(s.Groups) && len(s.Obsolete(groups)) == 0
+}
+
+// Obsolete returns the IDs of the records whose groups are not among these.
+func (s *Store) Obsolete(groups []policy.Group) []string {
+	obsolete := maps.Clone(s.Groups)
+	for _, group := range groups {
+		delete(obsolete, group.Members().ID())
+	}
+	return slices.Sorted(maps.Keys(obsolete))
+}
+
+// Regroup deals the obsolete records out to the groups that have none. None of those records may be in use.
+// The write of the index is what counts: until then the old records are whole, so it can be repeated after a crash.
+func (s *Store) Regroup(ctx context.Context, groups []policy.Group) error {
+	var files []*file
+	var records []*Record
+	obsolete := s.Obsolete(groups)
+	for _, id := range obsolete {
+		f, record, err := readGroup(ctx, s.client, client.ObjectKeyFromObject(s.cluster), id)
+		if err != nil {
+			return err
+		}
+		files, records = append(files, f), append(records, record)
+	}
+
+	next := *s
+	next.Groups = maps.Clone(s.Groups)
+	for _, id := range obsolete {
+		delete(next.Groups, id)
+	}
+	if err := next.deal(ctx, Join(records...), groups); err != nil {
+		return err
+	}
+	if err := next.save(ctx); err != nil {
+		return err
+	}
+	s.Index = next.Index
+	var errs []error
+	for _, f := range files {
+		errs = append(errs, client.IgnoreNotFound(s.client.Delete(ctx, f.ConfigMap)))
+	}
+	return errors.Join(errs...)
+}
+
+// deal gives each group that has no record its part of whole. A group that whole knows nothing of keeps whatever
+// is stored under its name, which is its own record if the index was lost.
+func (s *Store) deal(ctx context.Context, whole *Record, groups []policy.Group) error {
+	for _, group := range groups {
+		members := group.Members()
+		if s.Has(members.ID()) {
+			continue
+		}
+		if part := whole.Part(members); len(part.VMs)+len(part.Apps) > 0 {
+			f, _, err := read(ctx, s.client, s.cluster.Namespace, GroupName(s.cluster.Name, members.ID()))
+			if f == nil {
+				return err
+			}
+			if err := s.stored(f, part).Save(ctx); err != nil {
+				return err
+			}
+		}
+		tuner.Put(&s.Groups, members.ID(), members)
+	}
+	s.Savings = s.Savings.Plus(whole.Savings)
+	return nil
+}
+
+// Own makes a VMCluster's records go when it does.
+func Own(ctx context.Context, c client.Client, cluster *v1alpha1.VMCluster) error {
+	f, _, err := read(ctx, c, cluster.Namespace, Name(cluster.Name))
+	if _, foreign := errors.AsType[*fault.Fault](err); f == nil && !foreign {
+		return err
+	}
+	if f == nil || !f.exists() {
+		return nil
+	}
+	f.OwnerReferences = ownedBy(cluster)
+	return client.IgnoreNotFound(c.Update(ctx, f.ConfigMap))
+}
+
+func ownedBy(cluster *v1alpha1.VMCluster) []metav1.OwnerReference {
+	owner := metav1.NewControllerRef(cluster, v1alpha1.GroupVersion.WithKind("VMCluster"))
+	owner.BlockOwnerDeletion = nil
+	return []metav1.OwnerReference{*owner}
+}

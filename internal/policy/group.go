@@ -1,0 +1,114 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+
+	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/fault"
+)
+
+// What is learnt about a group of this many applications and parameters still fits in one ConfigMap.
+const (
+	MostGroupApps       = 128
+	MostGroupParameters = 256
+)
+
+// Group is the applications that share VMs, with those VMs. A VM with no application is a group of its own.
+type Group struct {
+	Cluster *Cluster
+	VMs     []v1alpha1.VM
+	Apps    []App
+}
+
+// Members names the VMs and applications of a group, each sorted.
+type Members struct {
+	VMs  []string `json:"vms,omitempty"`
+	Apps []string `json:"apps,omitempty"`
+}
+
+// ID is the same for as long as a group has the same members.
+func (m Members) ID() string { return digest(m) }
+
+// Members names what is in the group.
+func (g Group) Members() (members Members) {
+	for _, vm := range g.VMs {
+		members.VMs = append(members.VMs, vm.Name)
+	}
+	for _, app := range g.Apps {
+		members.Apps = append(members.Apps, app.Name)
+	}
+	slices.Sort(members.VMs)
+	return members
+}
+
+// Groups divides the cluster, in the order of spec.vms. An application that names no known VM comes last, alone.
+func (c *Cluster) Groups() []Group {
+	position := make(map[string]int, len(c.Spec.VMs))
+	// first has, for each VM, the position of the first VM of its group.
+	first := make([]int, len(c.Spec.VMs))
+	for i, vm := range c.Spec.VMs {
+		position[vm.Name], first[i] = i, i
+	}
+	firstsOf := func(app App) (firsts []int) {
+		for _, name := range app.Spec.VMs {
+			if i, known := position[name]; known {
+				firsts = append(firsts, first[i])
+			}
+		}
+		return firsts
+	}
+	for _, app := range c.Apps {
+		joined := firstsOf(app)
+		for i := range first {
+			if slices.Contains(joined, first[i]) {
+				first[i] = slices.Min(joined)
+			}
+		}
+	}
+
+	groups := make([]Group, len(c.Spec.VMs))
+	for i, vm := range c.Spec.VMs {
+		groups[first[i]].Cluster = c
+		groups[first[i]].VMs = append(groups[first[i]].VMs, vm)
+	}
+	for _, app := range c.Apps {
+		if firsts := firstsOf(app); len(firsts) > 0 {
+			groups[firsts[0]].Apps = append(groups[firsts[0]].Apps, app)
+		} else {
+			groups = append(groups, Group{Cluster: c, Apps: []App{app}})
+		}
+	}
+	return slices.DeleteFunc(groups, func(g Group) bool { return g.Cluster == nil })
+}
+
+// Leaving reports whether the cluster or one of the applications waits, deleted, for its originals.
+func (g Group) Leaving() bool {
+	return g.Cluster.Leaving() || slices.ContainsFunc(g.Apps, func(app App) bool { return app.Leaving() })
+}
+
+// rejectExcess takes the newest applications out of each group that is too large.
+func (c *Cluster) rejectExcess() {
+	for _, group := range c.Groups() {
+		slices.SortFunc(group.Apps, func(a, b App) int {
+			return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+		})
+		var apps, parameters int
+		for _, app := range group.Apps {
+			switch {
+			case app.Fault != nil:
+			case apps == MostGroupApps || parameters+len(app.Parameters) > MostGroupParameters:
+				c.app(app.Name).Reject(fault.New(fault.InvalidSpec,
+					"applications that share VMs may number %d, with %d parameters in all, and this one is beyond that; "+
+						"merge AppTunings, or tune fewer parameters", MostGroupApps, MostGroupParameters))
+			default:
+				apps, parameters = apps+1, parameters+len(app.Parameters)
+			}
+		}
+	}
+}
+
+func (c *Cluster) app(name string) *App {
+	i, _ := slices.BinarySearchFunc(c.Apps, name, func(app App, name string) int { return cmp.Compare(app.Name, name) })
+	return &c.Apps[i]
+}
