@@ -74,7 +74,8 @@ func (l Lineup) Fleet(bootDeadline time.Duration) Fleet {
 				fleet.Starting = append(fleet.Starting, r.Name)
 			}
 		case r.Switchable:
-			if fleet.Most++; fleet.Most == 1 {
+			fleet.Most++
+			if fleet.Most == 1 {
 				fleet.NewSize = r.Size
 			}
 		}
@@ -100,7 +101,8 @@ func (l Lineup) Toward(count int64) (start, stop []int) {
 	}
 	for i, r := range slices.Backward(l) {
 		if r.On && r.Switchable && r.Serving && serving > int(count) {
-			stop, serving = append(stop, i), serving-1
+			stop = append(stop, i)
+			serving--
 		}
 	}
 	return start, stop
@@ -116,12 +118,7 @@ func (f Fleet) Check(count int64) error {
 
 // Listed names the machines of an entry that is not a pool: its own, and then its standbys.
 func Listed(vm v1alpha1.VM) []string {
-	var names []string
-	if vm.Xen != nil {
-		names = append(names, vm.Xen.Domain)
-	} else {
-		names = append(names, vm.KubeVirt.VirtualMachine)
-	}
+	names := []string{vm.Target().Machine}
 	if vm.Replicas != nil {
 		names = append(names, vm.Replicas.Standby...)
 	}

@@ -30,7 +30,7 @@ func (p *Platform) Book(
 	var awaited string
 	var mostLeft int64
 	for _, node := range nodes {
-		free := amountsOf(node.Status.Allocatable).plus(-1, s.pods.usedOn(node.Name))
+		free := s.freeOn(node)
 		if node.Name == launcher.node {
 			free = free.plus(1, launcher.takes)
 		}

@@ -120,8 +120,8 @@ func (s *state) footprint(launcher *pod) footprint {
 	return f
 }
 
-// within returns the sizes whose pod fits into free. CPU beyond wish gives way to memory, from which its overhead comes.
-func (f footprint) within(free amounts, wish resources.Size) resources.Span {
+// within returns the sizes whose pod fits into free. CPU beyond desiredSize gives way to memory, from which its overhead comes.
+func (f footprint) within(free amounts, desiredSize resources.Size) resources.Span {
 	left := free.plus(-1, f.base)
 	for kind := range left {
 		if f.base[kind] > 0 && left[kind] < 0 {
@@ -132,8 +132,8 @@ func (f footprint) within(free amounts, wish resources.Size) resources.Span {
 		return f.size.Memory + times(f.perMiB, left.plus(-vCPUs, f.perVCPU).plus(-1, f.lift))
 	}
 	vCPUs := times(f.perVCPU, left)
-	if memoryWith(vCPUs) < wish.Memory {
-		vCPUs = min(vCPUs, max(wish.CPU-f.size.CPU, 0)/core)
+	if memoryWith(vCPUs) < desiredSize.Memory {
+		vCPUs = min(vCPUs, max(desiredSize.CPU-f.size.CPU, 0)/core)
 	}
 	return atMost(resources.Size{CPU: f.size.CPU + vCPUs*core, Memory: memoryWith(vCPUs)})
 }

@@ -11,7 +11,7 @@ import (
 
 // addLimitRangeRules keeps the VM's next pod admissible: it may ask for no more than a LimitRange's maximum,
 // nor than the default limit that it would be given.
-func (s *state) addLimitRangeRules(r *rules, wish resources.Size) {
+func (s *state) addLimitRangeRules(r *rules, desiredSize resources.Size) {
 	need := s.footprint(s.pods.launcher(s.vmi))
 	for _, limitRange := range s.limitRanges {
 		most, cpus := unlimited(), int64(unbounded)
@@ -33,9 +33,9 @@ func (s *state) addLimitRangeRules(r *rules, wish resources.Size) {
 				}
 			}
 		}
-		span := need.within(most, wish)
+		span := need.within(most, desiredSize)
 		span.Ceiling.CPU = min(span.Ceiling.CPU, cpus)
-		r.add(live|restart, span, fault.New("LimitRange", "LimitRange %s leaves the VM's pod room for %s; raise its max and default", limitRange.Name, describe(span, wish)))
+		r.add(live|restart, span, fault.New("LimitRange", "LimitRange %s leaves the VM's pod room for %s; raise its max and default", limitRange.Name, describe(span, desiredSize)))
 	}
 }
 

@@ -72,7 +72,7 @@ func (p *Platform) checkMove(ctx context.Context, s *state, seen platform.Machin
 		return fault.New("Changed", "the VM has restarted or moved since CoTuner looked at it; the next plan starts from where it is")
 	case !slices.Contains(prospect.Targets, host):
 		return fault.New("HostNotOpen", "node %s is not open to the VM; check its nodeSelector, affinity and tolerations, and whether the node is cordoned", host)
-	case !amountsOf(s.node(host).Status.Allocatable).plus(-1, s.pods.usedOn(host)).covers(s.footprint(s.pods.launcher(s.vmi)).at(size)):
+	case !s.freeOn(s.node(host)).covers(s.footprint(s.pods.launcher(s.vmi)).at(size)):
 		return fault.New(fault.NoRoom, "node %s has no room for the VM; free or add capacity", host)
 	case size != s.size:
 		return s.allows(live, seen, size)
@@ -81,12 +81,13 @@ func (p *Platform) checkMove(ctx context.Context, s *state, seen platform.Machin
 }
 
 func (p *Platform) awaitHotplug(ctx context.Context, s *state) bool {
-	return nil == wait.PollUntilContextTimeout(ctx, hotplugPoll, hotplugPatience, true, func(ctx context.Context) (bool, error) {
+	noticed := func(ctx context.Context) (bool, error) {
 		latest := state{vmi: &virtv1.VirtualMachineInstance{}}
 		err := p.api.Get(ctx, client.ObjectKeyFromObject(s.vm), latest.vmi)
 		_, waiting := latest.hotplug()
 		return waiting, err
-	})
+	}
+	return wait.PollUntilContextTimeout(ctx, hotplugPoll, hotplugPatience, true, noticed) == nil
 }
 
 func (p *Platform) migrate(ctx context.Context, s *state, host string, options ...client.CreateOption) error {

@@ -18,13 +18,15 @@ import (
 
 // Prospects implements platform.Mover.
 func (p *Platform) Prospects(ctx context.Context, wishes []platform.Wish) ([]platform.Prospect, error) {
-	states, around := make([]*state, len(wishes)), newNeighbourhood(p)
+	states := make([]*state, len(wishes))
+	around := newNeighbourhood(p)
 	for i, wish := range wishes {
 		s, err := p.load(ctx, p.cached, wish.Machine.NamespacedName, wish.Machine.Target)
 		if err != nil {
 			return nil, explain(err)
 		}
-		if states[i] = s; s.vmi != nil {
+		states[i] = s
+		if s.vmi != nil {
 			around.movable[s.vmi.UID] = wish.Machine.NamespacedName
 		}
 	}
@@ -38,13 +40,14 @@ func (p *Platform) Prospects(ctx context.Context, wishes []platform.Wish) ([]pla
 	return prospects, nil
 }
 
-// grantable is as much of a wish as every rule but room allows live.
-func (s *state) grantable(wish resources.Size) resources.Size {
-	if wish = wish.Max(s.size); wish == s.size {
-		return wish
+// grantable is as much of a desired size as every rule but room allows live.
+func (s *state) grantable(desiredSize resources.Size) resources.Size {
+	desiredSize = desiredSize.Max(s.size)
+	if desiredSize == s.size {
+		return desiredSize
 	}
-	others := slices.DeleteFunc(s.rules(wish), func(r rule) bool { return r.why.Reason == fault.NoRoom })
-	return wish.Min(others.reach(live, s.size, s.step()).Ceiling)
+	others := slices.DeleteFunc(s.rules(desiredSize), func(r rule) bool { return r.why.Reason == fault.NoRoom })
+	return desiredSize.Min(others.reach(live, s.size, s.step()).Ceiling)
 }
 
 func (s *state) prospect(ctx context.Context, around *neighbourhood, size resources.Size) (platform.Prospect, error) {
@@ -62,14 +65,15 @@ func (s *state) prospect(ctx context.Context, around *neighbourhood, size resour
 	}
 	// A VM that stays still repels others, so its bonds count.
 	ties, err := around.ties(ctx, s, home)
-	if prospect.Bonds = ties.bonds; err != nil || prospect.Pinned != nil {
+	prospect.Bonds = ties.bonds
+	if err != nil || prospect.Pinned != nil {
 		return prospect, err
 	}
 
 	admits, sameCPU := s.admission(launcher), s.hostModel(launcher, home)
 	for i := range s.nodes {
 		node := &s.nodes[i]
-		free := amountsOf(node.Status.Allocatable).plus(-1, s.pods.usedOn(node.Name))
+		free := s.freeOn(node)
 		// CPU and memory are the planner's to find. It knows nothing of the rest.
 		free[cpuRequest], free[memoryRequest] = unbounded, unbounded
 		if node != home && node.Labels[corev1.LabelHostname] != "" && admits(node) && sameCPU.Matches(labels.Set(node.Labels)) &&

@@ -116,7 +116,8 @@ func (x *podIndex) sync(ctx context.Context) error {
 func (x *podIndex) start(ctx context.Context) error {
 	namespaces := orAll(nil)
 	_, err := x.client.Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{Limit: 1})
-	if x.partial = apierrors.IsForbidden(err); x.partial {
+	x.partial = apierrors.IsForbidden(err)
+	if x.partial {
 		namespaces, err = x.namespaces, nil
 		for _, namespace := range namespaces {
 			_, listErr := x.client.Pods(namespace).List(ctx, metav1.ListOptions{Limit: 1})
@@ -152,7 +153,8 @@ func (x *podIndex) replace(before, after any) {
 	x.mutex.Lock()
 	defer x.mutex.Unlock()
 	if old, ok := before.(*pod); ok {
-		if x.used[old.node] = x.used[old.node].plus(-1, old.takes); x.used[old.node][podCount] == 0 {
+		x.used[old.node] = x.used[old.node].plus(-1, old.takes)
+		if x.used[old.node][podCount] == 0 {
 			delete(x.used, old.node)
 		}
 		if byVMI := x.launchers[old.Namespace]; old.vmi() != "" {

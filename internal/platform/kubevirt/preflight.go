@@ -21,8 +21,8 @@ const (
 	minMemory = 64
 )
 
-// rules returns all that confines the VM's size. Of the nodes, it counts on the one that comes closest to wish.
-func (s *state) rules(wish resources.Size) rules {
+// rules returns all that confines the VM's size. Of the nodes, it counts on the one that comes closest to desiredSize.
+func (s *state) rules(desiredSize resources.Size) rules {
 	var r rules
 	progress, detail := s.power()
 	if s.vmi == nil || progress == platform.Stopped || progress == platform.Unreachable {
@@ -40,9 +40,9 @@ func (s *state) rules(wish resources.Size) rules {
 		r.addInherent(restart, atMost(s.size), fault.New(fault.NoRoom, "no node has taken the VM yet; it can only be made smaller"))
 		return r
 	}
-	s.addRoomRules(&r, wish)
-	s.addQuotaRules(&r, wish)
-	s.addLimitRangeRules(&r, wish)
+	s.addRoomRules(&r, desiredSize)
+	s.addQuotaRules(&r, desiredSize)
+	s.addLimitRangeRules(&r, desiredSize)
 	return r
 }
 

@@ -20,7 +20,7 @@ var quotaNames = map[corev1.ResourceName]int{
 }
 
 // addQuotaRules counts both pods of a migration, but only the new one of a restart.
-func (s *state) addQuotaRules(r *rules, wish resources.Size) {
+func (s *state) addQuotaRules(r *rules, desiredSize resources.Size) {
 	launcher := s.pods.launcher(s.vmi)
 	need := s.footprint(launcher)
 	for _, quota := range s.quotas {
@@ -33,10 +33,10 @@ func (s *state) addQuotaRules(r *rules, wish resources.Size) {
 				free[kind] = min(free[kind], amount(kind, hard)-amount(kind, quota.Status.Used[name]))
 			}
 		}
-		beside, instead := need.within(free, wish), need.within(free.plus(1, launcher.takes), wish)
+		beside, instead := need.within(free, desiredSize), need.within(free.plus(1, launcher.takes), desiredSize)
 		r.add(live, beside, fault.New("Quota",
-			"a live resize runs a second pod of the whole new size, and ResourceQuota %s has room for %s; raise it", quota.Name, describe(beside, wish)))
-		r.add(restart, instead, fault.New("Quota", "after a restart ResourceQuota %s would have room for %s; raise it", quota.Name, describe(instead, wish)))
+			"a live resize runs a second pod of the whole new size, and ResourceQuota %s has room for %s; raise it", quota.Name, describe(beside, desiredSize)))
+		r.add(restart, instead, fault.New("Quota", "after a restart ResourceQuota %s would have room for %s; raise it", quota.Name, describe(instead, desiredSize)))
 	}
 }
 

@@ -22,7 +22,7 @@ import (
 
 // addRoomRules asks what the scheduler would. A live resize needs another node for a second pod of the
 // whole new size. A restart frees the present pod, but a VM that cannot migrate may be tied to its node.
-func (s *state) addRoomRules(r *rules, wish resources.Size) {
+func (s *state) addRoomRules(r *rules, desiredSize resources.Size) {
 	launcher := s.pods.launcher(s.vmi)
 	need, admits := s.footprint(launcher), s.admission(launcher)
 	repelled, repelledByItself := s.antiAffinity()
@@ -35,20 +35,20 @@ func (s *state) addRoomRules(r *rules, wish resources.Size) {
 		}
 		own := node.Name == s.vmi.Status.NodeName
 		capacity := amountsOf(node.Status.Allocatable)
-		free := capacity.plus(-1, s.pods.usedOn(node.Name))
+		free := s.freeOn(node)
 		if own {
 			free = free.plus(1, launcher.takes)
 		}
 		free[cpuLimit], free[memoryLimit] = unbounded, unbounded
-		span := need.within(free, wish)
+		span := need.within(free, desiredSize)
 		// A node takes ten vCPUs for each of its CPUs, but one guest gains nothing from more than it has.
 		span.Ceiling.CPU = min(span.Ceiling.CPU, max(capacity[cpuRequest], s.size.CPU))
 
 		if own || s.vmi.IsMigratable() {
-			afterRestart = closer(wish, afterRestart, span)
+			afterRestart = closer(desiredSize, afterRestart, span)
 		}
 		if !own && !repelledByItself.covers(node) {
-			elsewhere = closer(wish, elsewhere, span)
+			elsewhere = closer(desiredSize, elsewhere, span)
 			others++
 		}
 	}
@@ -57,28 +57,32 @@ func (s *state) addRoomRules(r *rules, wish resources.Size) {
 		r.add(live, noSize, fault.New("NoOtherNode",
 			"a live resize moves the VM, and no other node is open to it; check its nodeSelector, affinity and tolerations, or add or uncordon a node"))
 	} else {
-		r.add(live, elsewhere, fault.New(fault.NoRoom, "a live resize moves the VM, and other nodes have room for %s; free or add capacity", describe(elsewhere, wish)))
+		r.add(live, elsewhere, fault.New(fault.NoRoom, "a live resize moves the VM, and other nodes have room for %s; free or add capacity", describe(elsewhere, desiredSize)))
 	}
-	r.add(restart, afterRestart, fault.New(fault.NoRoom, "after a restart the nodes open to the VM would have room for %s; free or add capacity", describe(afterRestart, wish)))
+	r.add(restart, afterRestart, fault.New(fault.NoRoom, "after a restart the nodes open to the VM would have room for %s; free or add capacity", describe(afterRestart, desiredSize)))
 	if s.pods.partial {
 		r.add(restart, atMost(s.size), fault.New("RoomUnknown",
 			"CoTuner cannot see the pods of other namespaces, so a larger VM might find no node after a restart; let it list and watch pods in the whole cluster"))
 	}
 }
 
-// describe says how much of wish a span holds.
-func describe(span resources.Span, wish resources.Size) string {
+func (s *state) freeOn(node *corev1.Node) amounts {
+	return amountsOf(node.Status.Allocatable).plus(-1, s.pods.usedOn(node.Name))
+}
+
+// describe says how much of desiredSize a span holds.
+func describe(span resources.Span, desiredSize resources.Size) string {
 	if span.Ceiling.Memory < 0 {
 		return "less than the VM's present size"
 	}
-	most := span.Ceiling.Min(wish)
+	most := span.Ceiling.Min(desiredSize)
 	return fmt.Sprintf("only %d CPUs with %s", most.CPU/core, quantity(most.Memory))
 }
 
-// closer returns the span that holds more of wish in its scarcer resource, and then more of both.
-func closer(wish resources.Size, a, b resources.Span) resources.Span {
+// closer returns the span that holds more of desiredSize in its scarcer resource, and then more of both.
+func closer(desiredSize resources.Size, a, b resources.Span) resources.Span {
 	shares := func(span resources.Span) (least, sum float64) {
-		cpu, memory := float64(span.Ceiling.CPU)/float64(max(wish.CPU, 1)), float64(span.Ceiling.Memory)/float64(max(wish.Memory, 1))
+		cpu, memory := float64(span.Ceiling.CPU)/float64(max(desiredSize.CPU, 1)), float64(span.Ceiling.Memory)/float64(max(desiredSize.Memory, 1))
 		return min(cpu, memory), cpu + memory
 	}
 	leastA, sumA := shares(a)

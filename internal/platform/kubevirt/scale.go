@@ -30,8 +30,8 @@ const (
 
 var _ platform.Scaler = (*Platform)(nil)
 
-// crew is the VMs of an entry, in the order in which they are started.
-type crew struct {
+// entryVMs is the VMs of an entry, in the order in which they are started.
+type entryVMs struct {
 	vms    []*state
 	lineup platform.Lineup
 	// pool is nil for a VM with standbys.
@@ -40,7 +40,7 @@ type crew struct {
 
 // Fleet implements platform.Scaler.
 func (p *Platform) Fleet(ctx context.Context, namespace string, vm v1alpha1.VM, added *platform.Added) (platform.Fleet, error) {
-	c, err := p.muster(ctx, namespace, vm, added)
+	c, err := p.loadReplicas(ctx, namespace, vm, added)
 	if err != nil {
 		return platform.Fleet{}, explain(err)
 	}
@@ -55,7 +55,7 @@ func (p *Platform) Scale(ctx context.Context, namespace string, vm v1alpha1.VM, 
 	backoff := retry.DefaultRetry
 	backoff.Steps = 20
 	return explain(retry.RetryOnConflict(backoff, func() error {
-		c, err := p.muster(ctx, namespace, vm, added)
+		c, err := p.loadReplicas(ctx, namespace, vm, added)
 		if err != nil {
 			return err
 		}
@@ -86,16 +86,17 @@ func (p *Platform) Scale(ctx context.Context, namespace string, vm v1alpha1.VM, 
 	}))
 }
 
-func (c *crew) fleet() platform.Fleet {
+func (c *entryVMs) fleet() platform.Fleet {
 	fleet := c.lineup.Fleet(bootDeadline)
 	if c.pool != nil {
-		fleet.NewSize, fleet.Most = cmp.Or(fleet.NewSize, c.pool.newSize), max(fleet.Most, c.pool.most)
+		fleet.NewSize = cmp.Or(fleet.NewSize, c.pool.newSize)
+		fleet.Most = max(fleet.Most, c.pool.most)
 	}
 	return fleet
 }
 
 // shared leaves out a pool's members, which only the pool declares.
-func (c *crew) shared() (shared []gitops.Shared) {
+func (c *entryVMs) shared() (shared []gitops.Shared) {
 	if c.pool != nil {
 		return []gitops.Shared{gitops.Inspect(poolv1.SchemeGroupVersion.Group, poolv1.VirtualMachinePoolKind, c.pool, replicasField)}
 	}
@@ -109,11 +110,11 @@ func (c *crew) shared() (shared []gitops.Shared) {
 	return shared
 }
 
-func (p *Platform) muster(ctx context.Context, namespace string, vm v1alpha1.VM, added *platform.Added) (*crew, error) {
+func (p *Platform) loadReplicas(ctx context.Context, namespace string, vm v1alpha1.VM, added *platform.Added) (*entryVMs, error) {
 	if vm.KubeVirt.Pool != "" {
-		return p.musterPool(ctx, namespace, vm, added)
+		return p.loadPool(ctx, namespace, vm, added)
 	}
-	c := &crew{}
+	c := &entryVMs{}
 	for i, name := range platform.Listed(vm) {
 		s, err := p.load(ctx, p.fresh, types.NamespacedName{Namespace: namespace, Name: name}, vm)
 		if err != nil {
@@ -121,7 +122,8 @@ func (p *Platform) muster(ctx context.Context, namespace string, vm v1alpha1.VM,
 		}
 		replica := s.replica()
 		replica.Switchable = replica.Switchable && i > 0
-		c.vms, c.lineup = append(c.vms, s), append(c.lineup, replica)
+		c.vms = append(c.vms, s)
+		c.lineup = append(c.lineup, replica)
 	}
 	return c, nil
 }

@@ -24,7 +24,7 @@ import (
 	"cotuner.io/cotuner/internal/resources"
 )
 
-// memberPool is the pool behind a crew. The crew's lineup ends with the members that the pool has yet to create.
+// memberPool is the pool behind an entry, whose lineup ends with the members that the pool has yet to create.
 type memberPool struct {
 	*poolv1.VirtualMachinePool
 
@@ -35,7 +35,7 @@ type memberPool struct {
 
 func (m *memberPool) replicas() int { return int(ptr.Deref(m.Spec.Replicas, 1)) }
 
-func (p *Platform) musterPool(ctx context.Context, namespace string, vm v1alpha1.VM, added *platform.Added) (*crew, error) {
+func (p *Platform) loadPool(ctx context.Context, namespace string, vm v1alpha1.VM, added *platform.Added) (*entryVMs, error) {
 	pool := &memberPool{VirtualMachinePool: &poolv1.VirtualMachinePool{}, added: added, most: int64(vm.Replicas.Max)}
 	if err := p.api.Get(ctx, types.NamespacedName{Namespace: namespace, Name: vm.KubeVirt.Pool}, pool.VirtualMachinePool); apierrors.IsNotFound(err) {
 		return nil, poolNotFound(namespace, vm.KubeVirt.Pool)
@@ -49,7 +49,7 @@ func (p *Platform) musterPool(ctx context.Context, namespace string, vm v1alpha1
 	if pool.newSize, err = p.cached.templateSize(ctx, pool.VirtualMachinePool); err != nil {
 		return nil, err
 	}
-	c := &crew{pool: pool}
+	c := &entryVMs{pool: pool}
 	if c.vms, err = p.loadMembers(ctx, pool, vm); err != nil {
 		return nil, err
 	}
@@ -144,7 +144,7 @@ func (m *memberPool) recognise(members []*state) {
 }
 
 // freeNames are those of the pool's next members, which take the lowest free indexes.
-func (c *crew) freeNames(count int) (names []string) {
+func (c *entryVMs) freeNames(count int) (names []string) {
 	for index := 0; len(names) < count; index++ {
 		name := platform.MemberName(c.pool.Name, index)
 		if !slices.ContainsFunc(c.lineup, func(r platform.Replica) bool { return r.Name == name }) {
@@ -155,7 +155,7 @@ func (c *crew) freeNames(count int) (names []string) {
 }
 
 // resizePool creates the missing members, or deletes those of stop that are safe to delete. It returns the rest.
-func (p *Platform) resizePool(ctx context.Context, c *crew, missing int64, stop []int) ([]int, error) {
+func (p *Platform) resizePool(ctx context.Context, c *entryVMs, missing int64, stop []int) ([]int, error) {
 	pool := c.pool
 	expected := c.freeNames(int(missing))
 	replicas := pool.replicas() + len(expected)

@@ -118,9 +118,11 @@ func (s *state) loadSurroundings(ctx context.Context, from source, nodeCache cli
 	if len(installations.Items) == 0 {
 		return fault.New("KubeVirtNotInstalled", "the cluster has no KubeVirt resource; finish installing KubeVirt, and CoTuner will pick it up")
 	}
-	s.installation, s.quotas, s.limitRanges, s.nodes = &installations.Items[0], quotas.Items, limitRanges.Items, nodes.Items
+	s.installation = &installations.Items[0]
+	s.quotas, s.limitRanges, s.nodes = quotas.Items, limitRanges.Items, nodes.Items
 	if metav1.IsControlledBy(&vmi, s.vm) {
-		if s.crashed = vmi.Status.Phase == virtv1.Failed; !vmi.IsFinal() {
+		s.crashed = vmi.Status.Phase == virtv1.Failed
+		if !vmi.IsFinal() {
 			s.vmi = &vmi
 		}
 	}

@@ -23,7 +23,7 @@ var _ platform.Scaler = (*Platform)(nil)
 
 // Fleet implements platform.Scaler. A stopped domain is taken to start with the size that it last had.
 func (p *Platform) Fleet(ctx context.Context, namespace string, vm v1alpha1.VM, _ *platform.Added) (platform.Fleet, error) {
-	domains, lineup, err := p.muster(ctx, namespace, vm)
+	domains, lineup, err := p.loadReplicas(ctx, namespace, vm)
 	fleet := lineup.Fleet(bootDeadline)
 	for _, found := range domains {
 		fleet.Refused = cmp.Or(fleet.Refused, found.refusedSwitch())
@@ -34,7 +34,7 @@ func (p *Platform) Fleet(ctx context.Context, namespace string, vm v1alpha1.VM, 
 // Scale implements platform.Scaler. A domain whose agent refused the last start or stop is passed over for
 // another. If there is no other, the refusal is given once, and the next call asks again.
 func (p *Platform) Scale(ctx context.Context, namespace string, vm v1alpha1.VM, count int64, _ *platform.Added) error {
-	domains, lineup, err := p.muster(ctx, namespace, vm)
+	domains, lineup, err := p.loadReplicas(ctx, namespace, vm)
 	if err != nil {
 		return err
 	}
@@ -68,7 +68,7 @@ func (p *Platform) Scale(ctx context.Context, namespace string, vm v1alpha1.VM, 
 	return cmp.Or(first, fault.New("DomainsBusy", "too few domains can be stopped now, as their agents are silent or busy; see kubectl get xendomains"))
 }
 
-func (p *Platform) muster(ctx context.Context, namespace string, vm v1alpha1.VM) (domains []*report, lineup platform.Lineup, err error) {
+func (p *Platform) loadReplicas(ctx context.Context, namespace string, vm v1alpha1.VM) (domains []*report, lineup platform.Lineup, err error) {
 	for i, name := range platform.Listed(vm) {
 		found, err := p.read(ctx, p.Reader, types.NamespacedName{Namespace: namespace, Name: name})
 		if err != nil {
@@ -76,7 +76,8 @@ func (p *Platform) muster(ctx context.Context, namespace string, vm v1alpha1.VM)
 		}
 		replica := found.replica()
 		replica.Switchable = replica.Switchable && i > 0
-		domains, lineup = append(domains, found), append(lineup, replica)
+		domains = append(domains, found)
+		lineup = append(lineup, replica)
 	}
 	return domains, lineup, nil
 }

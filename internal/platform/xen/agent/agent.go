@@ -77,7 +77,7 @@ func (a *Agent) Pass(ctx context.Context) (busy bool, err error) {
 		if object := objects[protocol.Key(guest.grant)]; object != nil {
 			wasWorking := object.Status.Operation != nil
 			// After a conflict, the next pass works from the newer object.
-			if err := p.tend(ctx, object, guest); err != nil && !apierrors.IsConflict(err) {
+			if err := p.serveDomain(ctx, object, guest); err != nil && !apierrors.IsConflict(err) {
 				errs = append(errs, fmt.Errorf("XenDomain %s: %w", protocol.Key(guest.grant), err))
 			}
 			busy = busy || object.Status.Host == a.Host && (wasWorking || object.Status.Operation != nil)
@@ -136,8 +136,8 @@ func (p *pass) read(ctx context.Context) ([]*guest, error) {
 	return guests, nil
 }
 
-// tend reports on one domain and works on its request, unless another host answers for it.
-func (p *pass) tend(ctx context.Context, object *v1alpha1.XenDomain, guest *guest) error {
+// serveDomain reports on one domain and works on its request, unless another host answers for it.
+func (p *pass) serveDomain(ctx context.Context, object *v1alpha1.XenDomain, guest *guest) error {
 	if mine, err := p.claims(ctx, object, guest); !mine || err != nil {
 		return err
 	}

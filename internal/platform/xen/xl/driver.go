@@ -159,7 +159,8 @@ func (d Driver) run(ctx context.Context, timeout time.Duration, command Command)
 func cause(output Output) string {
 	last := "exit status " + strconv.Itoa(output.ExitCode)
 	for line := range strings.Lines(output.Stderr) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			last = line
 		}
 		if strings.Contains(line, ": error: ") {
