@@ -111,7 +111,8 @@ func (l Lineup) Toward(count int64) (start, stop []int) {
 // Check refuses a count that the fleet cannot have.
 func (f Fleet) Check(count int64) error {
 	if count < 1 || count > f.Most {
-		return fault.New("CountOutOfReach", "%d machines were asked for, and from 1 to %d can run; add standby machines, or mend those that cannot start", count, f.Most)
+		return fault.New("CountOutOfReach", "%d machines were asked for, and from 1 to %d can run; "+
+			"add standby machines, or mend those that cannot start", count, f.Most)
 	}
 	return nil
 }

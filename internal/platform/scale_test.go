@@ -28,7 +28,8 @@ func TestLineupToward(t *testing.T) {
 		{"stops first what does not serve", platform.Lineup{own, starting, serving}, 2, nil, []int{1}},
 		{"keeps those that stand in for one that is down", platform.Lineup{ownDown, serving, serving}, 2, nil, nil},
 	} {
-		if start, stop := test.lineup.Toward(test.count); !slices.Equal(start, test.start) || !slices.Equal(stop, test.stop) {
+		start, stop := test.lineup.Toward(test.count)
+		if !slices.Equal(start, test.start) || !slices.Equal(stop, test.stop) {
 			t.Errorf("%s: starts %v and stops %v, want %v and %v", test.name, start, stop, test.start, test.stop)
 		}
 	}

@@ -64,7 +64,8 @@ func (a *admission) barred() *fault.Fault {
 		return fault.New("ChangeInProgress", "a %s of the VM is under way, and must end first",
 			strings.ToLower(string(a.held.Goal.Kind)))
 	}
-	if p, paused := a.ledger.pauseOf(a.ticket.Machine.Namespace); paused && a.ticket.Kind == Restart && !a.ticket.Rescue {
+	p, paused := a.ledger.pauseOf(a.ticket.Machine.Namespace)
+	if paused && a.ticket.Kind == Restart && !a.ticket.Rescue {
 		return fault.New("RestartsPaused", "restarts in this namespace are paused until %s: %s",
 			p.Until.Format(time.RFC3339), p.Why)
 	}

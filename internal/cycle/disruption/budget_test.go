@@ -32,7 +32,9 @@ func (f *fixture) replicas(
 ) ([]Request, *policyv1.PodDisruptionBudget) {
 	f.Helper()
 	spec.Selector = &metav1.LabelSelector{MatchLabels: webLabels}
-	budget := &policyv1.PodDisruptionBudget{ObjectMeta: metav1.ObjectMeta{Namespace: f.namespace(), Name: "web"}, Spec: spec}
+	budget := &policyv1.PodDisruptionBudget{
+		ObjectMeta: metav1.ObjectMeta{Namespace: f.namespace(), Name: "web"}, Spec: spec,
+	}
 	f.create(budget)
 	var requests []Request
 	for i := range count {
@@ -92,7 +94,9 @@ func TestABudgetsStatusCanOnlyForbid(t *testing.T) {
 func TestABudgetCountsMembersThatOthersTookDown(t *testing.T) {
 	for name, broken := range map[string]func(namespace string) client.Object{
 		"a VM with no pod": func(namespace string) client.Object {
-			nowhere := func(vm *virtv1.VirtualMachineSpec) { vm.Template.Spec.NodeSelector = map[string]string{"no": "node"} }
+			nowhere := func(vm *virtv1.VirtualMachineSpec) {
+				vm.Template.Spec.NodeSelector = map[string]string{"no": "node"}
+			}
 			return standin.NewVM(namespace, "broken", gibibytes(2), asWeb, nowhere)
 		},
 		"a pod that is not ready": func(namespace string) client.Object {

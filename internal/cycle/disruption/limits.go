@@ -59,7 +59,8 @@ func (l Limits) reached(used *usage, t ticket) *fault.Fault {
 	case t.Kind == Restart:
 		return clusterLimit("restarts", used.restarts, l.Restarts, rescue)
 	case t.Kind == Move && used.moves >= l.Moves:
-		return fault.New(reasonLimit, "other moves go first; the chart's maxConcurrentMoves allows %d at a time", l.Moves)
+		return fault.New(reasonLimit, "other moves go first; the chart's maxConcurrentMoves allows %d at a time",
+			l.Moves)
 	}
 	return clusterLimit("migrations", used.migrations, l.Migrations, rescue)
 }

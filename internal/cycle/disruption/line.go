@@ -78,7 +78,8 @@ func (l *ledger) ahead(t ticket, now time.Time) []waiter {
 // turn says which limit a request waits for, once those ahead of it have been given the slots that they can use.
 func (l *ledger) turn(t ticket, limits Limits, now time.Time) *fault.Fault {
 	if len(l.Permits) >= maxPermits {
-		return fault.New(reasonLimit, "%d restarts and migrations are under way, the most that CoTuner runs", maxPermits)
+		return fault.New(reasonLimit, "%d restarts and migrations are under way, the most that CoTuner runs",
+			maxPermits)
 	}
 	used := usageOf(l.Permits)
 	if reached := limits.reached(used, t); reached != nil {

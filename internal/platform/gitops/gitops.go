@@ -45,12 +45,14 @@ func Narrow(entries []metav1.ManagedFieldsEntry, fields ...Field) []metav1.Manag
 	var kept []metav1.ManagedFieldsEntry
 	for _, entry := range entries {
 		var managed fieldpath.Set
-		if entry.FieldsV1 == nil || entry.Subresource == "status" || managed.FromJSON(entry.FieldsV1.GetRawReader()) != nil {
+		if entry.FieldsV1 == nil || entry.Subresource == "status" ||
+			managed.FromJSON(entry.FieldsV1.GetRawReader()) != nil {
 			continue
 		}
 		shared := managed.Intersection(wanted)
 		if raw, err := shared.ToJSON(); err == nil && !shared.Empty() {
-			kept = append(kept, metav1.ManagedFieldsEntry{Manager: entry.Manager, FieldsV1: metav1.NewFieldsV1(string(raw))})
+			kept = append(kept,
+				metav1.ManagedFieldsEntry{Manager: entry.Manager, FieldsV1: metav1.NewFieldsV1(string(raw))})
 		}
 	}
 	return kept
@@ -88,7 +90,8 @@ func (s Shared) Writer() string {
 func (s Shared) Managed(confirm string) *fault.Fault {
 	for _, manager := range s.Managers {
 		if tool, rule := s.rule(manager); tool != "" {
-			return fault.New(fault.ManagedByGitOps, "%s manages %s %s and would revert a tuned value, so CoTuner only recommends. %s, then set %s: true",
+			return fault.New(fault.ManagedByGitOps,
+				"%s manages %s %s and would revert a tuned value, so CoTuner only recommends. %s, then set %s: true",
 				tool, s.Kind, s.Name, rule, confirm)
 		}
 	}
@@ -103,13 +106,16 @@ func (s Shared) rule(manager string) (tool, rule string) {
 	paths := strings.Join(pointers, ", ")
 	switch {
 	case manager == "kustomize-controller":
-		return "Flux", fmt.Sprintf("Add to the Kustomization ignore: [{paths: [%s], target: {kind: %s, name: %s}}]", paths, s.Kind, s.Name)
+		return "Flux", fmt.Sprintf("Add to the Kustomization ignore: [{paths: [%s], target: {kind: %s, name: %s}}]",
+			paths, s.Kind, s.Name)
 	case manager == "helm-controller":
-		return "Flux's HelmRelease", fmt.Sprintf("Add to the HelmRelease driftDetection: {ignore: [{paths: [%s], target: {kind: %s, name: %s}}]}, "+
-			"and have the chart render the live values on an upgrade, with lookup", paths, s.Kind, s.Name)
+		return "Flux's HelmRelease", fmt.Sprintf(
+			"Add to the HelmRelease driftDetection: {ignore: [{paths: [%s], target: {kind: %s, name: %s}}]}, "+
+				"and have the chart render the live values on an upgrade, with lookup", paths, s.Kind, s.Name)
 	case strings.HasPrefix(manager, "argocd"):
-		return "Argo CD", fmt.Sprintf("Add to the Application ignoreDifferences: [{group: %q, kind: %s, name: %s, jsonPointers: [%s]}] "+
-			"and the sync option RespectIgnoreDifferences=true", s.Group, s.Kind, s.Name, paths)
+		return "Argo CD", fmt.Sprintf(
+			"Add to the Application ignoreDifferences: [{group: %q, kind: %s, name: %s, jsonPointers: [%s]}] "+
+				"and the sync option RespectIgnoreDifferences=true", s.Group, s.Kind, s.Name, paths)
 	case manager == "helm":
 		return "Helm", fmt.Sprintf("Have the chart render the live values of %s on an upgrade, with lookup", paths)
 	}

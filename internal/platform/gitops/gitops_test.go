@@ -19,7 +19,9 @@ func managedBy(fields map[string]string) *metav1.ObjectMeta {
 }
 
 func TestOnlyTheManagersOfTheTunedFieldCount(t *testing.T) {
-	shared := Inspect("", "ConfigMap", managedBy(map[string]string{"helm": "other", "cotuner": "my.cnf", "kubectl": "my.cnf"}), Field{"data", "my.cnf"})
+	shared := Inspect("", "ConfigMap", managedBy(map[string]string{
+		"helm": "other", "cotuner": "my.cnf", "kubectl": "my.cnf",
+	}), Field{"data", "my.cnf"})
 	if diff := cmp.Diff([]string{"kubectl"}, shared.Managers); diff != "" || shared.Managed("x") != nil {
 		t.Errorf("%s; managed: %v", diff, shared.Managed("x"))
 	}
@@ -32,7 +34,8 @@ func TestEachToolGetsItsOwnRule(t *testing.T) {
 		"argocd-controller":    "RespectIgnoreDifferences=true",
 		"helm":                 "lookup",
 	} {
-		why := Inspect("", "ConfigMap", managedBy(map[string]string{manager: "a/b~"}), Field{"data", "a/b~"}).Managed("confirm")
+		why := Inspect("", "ConfigMap", managedBy(map[string]string{manager: "a/b~"}),
+			Field{"data", "a/b~"}).Managed("confirm")
 		if why == nil || !strings.Contains(why.Message, want) || !strings.HasSuffix(why.Message, "confirm: true") {
 			t.Errorf("%s: got %v", manager, why)
 		}

@@ -38,7 +38,8 @@ func BenchmarkInspect(b *testing.B) {
 		must(kubeVirt.Client.Create(b.Context(), standin.NewVM("default", name, size(2, 2))))
 	}
 	for _, target := range targets {
-		must(kubeVirt.WaitReady(b.Context(), types.NamespacedName{Namespace: "default", Name: target.KubeVirt.VirtualMachine}))
+		must(kubeVirt.WaitReady(b.Context(),
+			types.NamespacedName{Namespace: "default", Name: target.KubeVirt.VirtualMachine}))
 	}
 
 	before := liveHeap()

@@ -22,7 +22,7 @@ func (p *Platform) Book(
 	launcher := s.pods.launcher(s.vmi)
 	need := s.footprint(launcher).at(disruption.Size)
 	nodes := s.destinations(disruption, launcher)
-	claims := s.pods.claims(others)
+	followed := s.pods.follow(others)
 	booking := platform.Booking{Anywhere: len(nodes) > 1, Amounts: need.byName(), Replaces: launcher.Name}
 	// A VM that cannot migrate may be tied to its node by a local disk.
 	tied := disruption.Restart && launcher.node != "" && !s.vmi.IsMigratable()
@@ -34,8 +34,8 @@ func (p *Platform) Book(
 		if node.Name == launcher.node {
 			free = free.plus(1, launcher.takes)
 		}
-		room := roomOn(node.Name, free, claims)
-		switch fits := room.unclaimed.covers(need); {
+		room := roomOn(node.Name, free, followed)
+		switch fits := room.unbooked.covers(need); {
 		case !room.vacated.covers(need):
 		case !fits && room.booked:
 			booking.Host = node.Name
@@ -43,8 +43,8 @@ func (p *Platform) Book(
 		case tied && node.Name != launcher.node:
 		case !fits:
 			awaited = node.Name
-		case room.unclaimed[memoryRequest] > mostLeft:
-			booking.Host, mostLeft = node.Name, room.unclaimed[memoryRequest]
+		case room.unbooked[memoryRequest] > mostLeft:
+			booking.Host, mostLeft = node.Name, room.unbooked[memoryRequest]
 		}
 	}
 	if booking.Host != "" {
@@ -71,8 +71,8 @@ func (s *state) destinations(disruption platform.Disruption, launcher *pod) []*c
 	return nodes
 }
 
-// claim is another VM's booking, with how far that VM has come.
-type claim struct {
+// otherBooking is another VM's booking, with how far that VM has come.
+type otherBooking struct {
 	platform.Booking
 
 	need amounts
@@ -80,55 +80,55 @@ type claim struct {
 	leaving, arrived *pod
 }
 
-func (x *podIndex) claims(bookings platform.Bookings) []claim {
-	claims := make([]claim, 0, len(bookings))
+func (x *podIndex) follow(bookings platform.Bookings) []otherBooking {
+	followed := make([]otherBooking, 0, len(bookings))
 	for vm, booking := range bookings {
-		c := claim{Booking: booking, leaving: &pod{}, arrived: &pod{}}
+		other := otherBooking{Booking: booking, leaving: &pod{}, arrived: &pod{}}
 		for kind, name := range requestNames {
-			c.need[kind] = booking.Amounts[string(name)]
+			other.need[kind] = booking.Amounts[string(name)]
 		}
 		for _, launcher := range x.launchersIn(vm.Namespace) {
 			switch {
 			case launcher.vm != vm.Name:
 			case launcher.Name == booking.Replaces:
-				c.leaving = launcher
+				other.leaving = launcher
 			default:
-				c.arrived = launcher
+				other.arrived = launcher
 			}
 		}
 		// A VM that has shrunk keeps its old room where it has arrived, in case it must go back.
-		if c.arrived.node != "" {
-			c.Host, c.Anywhere = c.arrived.node, false
+		if other.arrived.node != "" {
+			other.Host, other.Anywhere = other.arrived.node, false
 		}
-		claims = append(claims, c)
+		followed = append(followed, other)
 	}
-	return claims
+	return followed
 }
 
-// nodeRoom is what a node has free in view of the claims of others.
+// nodeRoom is what a node has free in view of the bookings of others.
 type nodeRoom struct {
-	// unclaimed is what stays free if every pod that can land there does.
-	unclaimed amounts
+	// unbooked is what stays free if every pod that can land there does.
+	unbooked amounts
 	// vacated is what is free if the pods that are being replaced leave and no others come.
 	vacated amounts
-	// booked means that a claim counts on this very node for room that it has not taken.
+	// booked means that another VM counts on this very node for room that it has not taken.
 	booked bool
 }
 
-func roomOn(node string, free amounts, claims []claim) nodeRoom {
-	room := nodeRoom{unclaimed: free, vacated: free}
-	for _, c := range claims {
-		room.vacated = room.vacated.plus(1, c.leaving.takesOn(node))
+func roomOn(node string, free amounts, followed []otherBooking) nodeRoom {
+	room := nodeRoom{unbooked: free, vacated: free}
+	for _, other := range followed {
+		room.vacated = room.vacated.plus(1, other.leaving.takesOn(node))
 	}
-	for _, c := range claims {
-		if c.Host != node && (!c.Anywhere || !room.vacated.covers(c.need)) {
+	for _, other := range followed {
+		if other.Host != node && (!other.Anywhere || !room.vacated.covers(other.need)) {
 			continue
 		}
-		held := c.leaving.takesOn(node).plus(1, c.arrived.takesOn(node))
-		for kind := range c.need {
-			room.unclaimed[kind] -= max(c.need[kind]-held[kind], 0)
+		held := other.leaving.takesOn(node).plus(1, other.arrived.takesOn(node))
+		for kind := range other.need {
+			room.unbooked[kind] -= max(other.need[kind]-held[kind], 0)
 		}
-		room.booked = room.booked || c.Host == node && !c.arrived.takesOn(node).covers(c.need)
+		room.booked = room.booked || other.Host == node && !other.arrived.takesOn(node).covers(other.need)
 	}
 	return room
 }

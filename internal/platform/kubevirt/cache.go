@@ -98,7 +98,9 @@ func orAll(namespaces []string) []string {
 	return slices.Clone(namespaces)
 }
 
-func (w *watcher) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
+func (w *watcher) Get(
+	ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption,
+) error {
 	if err := w.watch(ctx, object); err != nil {
 		return err
 	}
@@ -197,14 +199,17 @@ func trim(object any) (any, error) {
 		object.Spec = trimmedSpec(&object.Spec)
 		status := object.Status
 		object.Status = virtv1.VirtualMachineInstanceStatus{
-			NodeName: status.NodeName, Phase: status.Phase, Conditions: status.Conditions, Interfaces: status.Interfaces,
+			NodeName: status.NodeName, Phase: status.Phase, Conditions: status.Conditions,
+			Interfaces:         status.Interfaces,
 			CurrentCPUTopology: status.CurrentCPUTopology, Memory: status.Memory,
 		}
 		if last := status.MigrationState; last != nil {
 			object.Status.MigrationState = &virtv1.VirtualMachineInstanceMigrationState{EndTimestamp: last.EndTimestamp}
 		}
 	case *virtv1.VirtualMachineInstanceMigration:
-		object.Status = virtv1.VirtualMachineInstanceMigrationStatus{Phase: object.Status.Phase, Conditions: object.Status.Conditions}
+		object.Status = virtv1.VirtualMachineInstanceMigrationStatus{
+			Phase: object.Status.Phase, Conditions: object.Status.Conditions,
+		}
 	case *corev1.Node:
 		object.Status = corev1.NodeStatus{Allocatable: object.Status.Allocatable}
 	}
@@ -234,7 +239,9 @@ func trimVM(spec *virtv1.VirtualMachineSpec) {
 
 func trimmedSpec(spec *virtv1.VirtualMachineInstanceSpec) virtv1.VirtualMachineInstanceSpec {
 	return virtv1.VirtualMachineInstanceSpec{
-		Domain:            virtv1.DomainSpec{CPU: spec.Domain.CPU, Memory: spec.Domain.Memory, Resources: spec.Domain.Resources},
+		Domain: virtv1.DomainSpec{
+			CPU: spec.Domain.CPU, Memory: spec.Domain.Memory, Resources: spec.Domain.Resources,
+		},
 		Architecture:      spec.Architecture,
 		PriorityClassName: spec.PriorityClassName,
 		NodeSelector:      spec.NodeSelector,

@@ -143,7 +143,8 @@ func (d Declared) SizePatch(entry v1alpha1.VM, size resources.Size) (json.RawMes
 				return json.Marshal(patch)
 			}
 		}
-		return nil, fmt.Errorf("no listed instancetype has its size; list in kubevirt.instancetypes one of %v", slices.Sorted(maps.Keys(d.Series)))
+		return nil, fmt.Errorf("no listed instancetype has its size; list in kubevirt.instancetypes one of %v",
+			slices.Sorted(maps.Keys(d.Series)))
 	}
 	domain, stated := &patch.Template.Spec.Domain, d.vm.Spec.Template.Spec.Domain.Resources
 	ceilings := d.ceilings(entry, size)
@@ -153,7 +154,8 @@ func (d Declared) SizePatch(entry v1alpha1.VM, size resources.Size) (json.RawMes
 	if entry.Memory != nil {
 		domain.Memory = &virtv1.Memory{Guest: quantity(size.Memory), MaxGuest: memoryOf(ceilings).MaxGuest}
 		// KubeVirt refuses a guest with less memory than its request.
-		if request := mebibytes(stated.Requests.Memory()); request > size.Memory || request == d.Size.Memory && stated.Limits.Memory().IsZero() {
+		request := mebibytes(stated.Requests.Memory())
+		if request > size.Memory || request == d.Size.Memory && stated.Limits.Memory().IsZero() {
 			domain.Resources = &requirements{Requests: map[string]string{"memory": domain.Memory.Guest.String()}}
 		}
 	}

@@ -105,7 +105,8 @@ func (s *state) plugsMemory(domain *virtv1.DomainSpec) bool {
 	if !s.updatesLive() || s.architecture() != "amd64" || cpu.Realtime != nil || passesNUMA {
 		return false
 	}
-	return domain.LaunchSecurity == nil && mebibytes(guest) >= gibibyte && guest.Value()%(s.step().Memory*resources.MiB) == 0
+	return domain.LaunchSecurity == nil && mebibytes(guest) >= gibibyte &&
+		guest.Value()%(s.step().Memory*resources.MiB) == 0
 }
 
 // mayStateCeilings is false for a VM whose size is not CoTuner's to write, though it may be restarted.

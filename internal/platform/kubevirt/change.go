@@ -118,7 +118,8 @@ func (s *state) allows(by way, seen platform.Machine, size resources.Size) error
 
 func (s *state) checkUnchanged(seen platform.Machine, size resources.Size) error {
 	if s.requested != seen.Requested && s.requested != size {
-		return fault.New("Changed", "the VM's size was changed after CoTuner looked at it; the next decision starts from the new size")
+		return fault.New("Changed",
+			"the VM's size was changed after CoTuner looked at it; the next decision starts from the new size")
 	}
 	return nil
 }
@@ -182,7 +183,8 @@ func (p *Platform) patch(ctx context.Context, s *state, vm *virtv1.VirtualMachin
 // send writes only the difference, and fails if the VM has changed since it was checked.
 func (p *Platform) send(ctx context.Context, s *state, vm *virtv1.VirtualMachine) error {
 	defer p.distrustCache(s)
-	if err := p.api.Patch(ctx, vm, client.MergeFromWithOptions(s.vm, client.MergeFromWithOptimisticLock{})); err != nil {
+	err := p.api.Patch(ctx, vm, client.MergeFromWithOptions(s.vm, client.MergeFromWithOptimisticLock{}))
+	if err != nil {
 		return fmt.Errorf("patching VirtualMachine %s: %w", vm.Name, err)
 	}
 	return nil
@@ -190,12 +192,14 @@ func (p *Platform) send(ctx context.Context, s *state, vm *virtv1.VirtualMachine
 
 func (p *Platform) restart(ctx context.Context, s *state, dryRun ...string) error {
 	defer p.distrustCache(s)
-	err := p.subresources.VirtualMachines(s.vm.Namespace).Restart(ctx, s.vm.Name, &virtv1.RestartOptions{DryRun: dryRun})
+	options := &virtv1.RestartOptions{DryRun: dryRun}
+	err := p.subresources.VirtualMachines(s.vm.Namespace).Restart(ctx, s.vm.Name, options)
 	switch {
 	case err == nil:
 		return nil
 	case apierrors.IsConflict(err) && len(dryRun) > 0:
-		return fault.New("RestartRejected", "KubeVirt will not restart the VM now: %v; resolve that, and the restart is tried again", err)
+		return fault.New("RestartRejected",
+			"KubeVirt will not restart the VM now: %v; resolve that, and the restart is tried again", err)
 	}
 	return fmt.Errorf("restarting VirtualMachine %s: %w", s.vm.Name, err)
 }

@@ -99,7 +99,8 @@ func (s *state) footprint(launcher *pod) footprint {
 	// The template may ask for more than the present pod does.
 	reserved := max(domain.Resources.Requests.Memory().Value(), s.vmi.Spec.Domain.Resources.Requests.Memory().Value())
 	reserved = cmp.Or(reserved, s.size.Memory*resources.MiB*100/int64(cmp.Or(developer.MemoryOvercommit, 100)))
-	f.base[cpuRequest] = cmp.Or(domain.Resources.Requests.Cpu().MilliValue(), domain.Resources.Limits.Cpu().MilliValue(), s.size.CPU/core*f.perVCPU[cpuRequest])
+	f.base[cpuRequest] = cmp.Or(domain.Resources.Requests.Cpu().MilliValue(),
+		domain.Resources.Limits.Cpu().MilliValue(), s.size.CPU/core*f.perVCPU[cpuRequest])
 	f.base[memoryRequest], f.base[podCount] = leastOverhead, 1
 	f.base[guest] += reserved
 	f.lift[guest] = max(s.size.Memory*resources.MiB-reserved, 0)
@@ -120,7 +121,8 @@ func (s *state) footprint(launcher *pod) footprint {
 	return f
 }
 
-// within returns the sizes whose pod fits into free. CPU beyond desiredSize gives way to memory, from which its overhead comes.
+// within returns the sizes whose pod fits into free. CPU beyond the desired size gives way to memory, from which its
+// overhead comes.
 func (f footprint) within(free amounts, desiredSize resources.Size) resources.Span {
 	left := free.plus(-1, f.base)
 	for kind := range left {

@@ -29,10 +29,12 @@ func (p *Platform) Hosts(ctx context.Context) ([]platform.Host, error) {
 		return nil, explain(err)
 	}
 	if p.pods.partial {
-		return nil, fault.New("RoomUnknown", "CoTuner cannot see the pods of other namespaces, so it cannot tell how full a node is; let it list and watch pods in the whole cluster")
+		return nil, fault.New("RoomUnknown", "CoTuner cannot see the pods of other namespaces, "+
+			"so it cannot tell how full a node is; let it list and watch pods in the whole cluster")
 	}
 	if len(installations.Items) == 0 || (&state{installation: &installations.Items[0]}).before16() {
-		return nil, fault.New("KubeVirtTooOld", "choosing the node of a migration needs KubeVirt v1.6 or later; upgrade it, or remove spec.placement")
+		return nil, fault.New("KubeVirtTooOld",
+			"choosing the node of a migration needs KubeVirt v1.6 or later; upgrade it, or remove spec.placement")
 	}
 	names := make(map[types.UID]string, len(instances.Items))
 	for i := range instances.Items {
@@ -44,12 +46,14 @@ func (p *Platform) Hosts(ctx context.Context) ([]platform.Host, error) {
 	for _, node := range nodes.Items {
 		allocatable, used := amountsOf(node.Status.Allocatable), p.pods.usedOn(node.Name)
 		host := platform.Host{
-			Name: node.Name, Capacity: allocatable.size(), Room: allocatable.size(), Free: allocatable.plus(-1, used).size(),
+			Name: node.Name, Capacity: allocatable.size(), Room: allocatable.size(),
+			Free:   allocatable.plus(-1, used).size(),
 			Guests: guests[node.Name], Background: used[cpuRequest],
 		}
 		for _, reserved := range host.Guests {
 			host.Background = max(host.Background-reserved.CPU, 0)
-			host.Usage = v1alpha1.WindowedQuery(fmt.Sprintf(`sum(rate(kubevirt_vmi_vcpu_seconds_total{node=%q}[$window]))`, node.Name))
+			host.Usage = v1alpha1.WindowedQuery(
+				fmt.Sprintf(`sum(rate(kubevirt_vmi_vcpu_seconds_total{node=%q}[$window]))`, node.Name))
 		}
 		if host.Capacity.CPU > 0 && host.Capacity.Memory > 0 {
 			hosts = append(hosts, host)
@@ -75,7 +79,8 @@ func (x *podIndex) guestsByNode(names map[types.UID]string) map[string]map[types
 				if guests[launcher.node] == nil {
 					guests[launcher.node] = map[types.NamespacedName]resources.Size{}
 				}
-				guests[launcher.node][types.NamespacedName{Namespace: namespace, Name: cmp.Or(names[uid], launcher.Name)}] = launcher.takes.size()
+				key := types.NamespacedName{Namespace: namespace, Name: cmp.Or(names[uid], launcher.Name)}
+				guests[launcher.node][key] = launcher.takes.size()
 			}
 		}
 	}

@@ -26,7 +26,11 @@ func (f *fixture) inspectRefuses(reason string) {
 
 func TestKubeVirtInstalledLater(t *testing.T) {
 	t.Parallel()
-	f := &fixture{T: t, key: types.NamespacedName{Namespace: "default", Name: "web"}, target: entry(v1alpha1.KubeVirtTarget{VirtualMachine: "web"})}
+	f := &fixture{
+		T: t, key: types.NamespacedName{
+			Namespace: "default", Name: "web",
+		}, target: entry(v1alpha1.KubeVirtTarget{VirtualMachine: "web"}),
+	}
 	env, err := controlplane.New()
 	f.must(err)
 	config, err := env.Start()
@@ -37,7 +41,9 @@ func TestKubeVirtInstalledLater(t *testing.T) {
 
 	root, err := controlplane.Root()
 	f.must(err)
-	_, err = envtest.InstallCRDs(config, envtest.CRDInstallOptions{Paths: []string{filepath.Join(root, standin.CRDs)}, MaxTime: env.CRDInstallOptions.MaxTime})
+	_, err = envtest.InstallCRDs(config, envtest.CRDInstallOptions{
+		Paths: []string{filepath.Join(root, standin.CRDs)}, MaxTime: env.CRDInstallOptions.MaxTime,
+	})
 	f.must(err)
 	late, err := standin.Start(t.Context(), config, standin.Options{RevertClearsRestartRequired: true})
 	f.must(err)
@@ -69,7 +75,10 @@ func TestConfinedToANamespace(t *testing.T) {
 	f.must(err)
 	f.must(grant(t.Context(), user, f.key.Namespace, rules))
 	f.must(grant(t.Context(), user, "", []rbacv1.PolicyRule{
-		{APIGroups: []string{"", "kubevirt.io"}, Resources: []string{"nodes", "kubevirts"}, Verbs: []string{"list", "watch"}},
+		{
+			APIGroups: []string{"", "kubevirt.io"}, Resources: []string{"nodes", "kubevirts"},
+			Verbs: []string{"list", "watch"},
+		},
 	}))
 	machine := f.resize(f.boot(), size(3, 3))
 	f.refuses("RoomUnknown", f.platform.Restart, machine, size(3, 4))

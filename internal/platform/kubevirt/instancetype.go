@@ -76,7 +76,8 @@ func (s *state) loadInstancetypes(ctx context.Context, from source) error {
 		s.requested = s.accepted
 		s.shapes = []shape{{matcher.Name, s.requested}}
 		s.unusable = append(s.unusable, *fault.New("InstancetypeChanged",
-			"instancetype %s was edited or deleted after the VM took it, so others cannot be compared with it; restore it or move the VM to another", matcher.Name))
+			"instancetype %s was edited or deleted after the VM took it, so others cannot be compared with it; "+
+				"restore it or move the VM to another", matcher.Name))
 		return nil
 	}
 	s.shapes = []shape{{matcher.Name, s.requested}}
@@ -87,7 +88,8 @@ func (s *state) addListed(ctx context.Context, from source, own instancetypev1.V
 	matcher, listed := s.vm.Spec.Instancetype, s.target.KubeVirt.Instancetypes
 	if len(listed) == 0 && (s.target.CPU != nil || s.target.Memory != nil) {
 		s.unusable = append(s.unusable, *fault.New("NoInstancetypes",
-			"the VM takes its size from instancetype %s; list those that it may move among in kubevirt.instancetypes", matcher.Name))
+			"the VM takes its size from instancetype %s; list those that it may move among in kubevirt.instancetypes",
+			matcher.Name))
 	}
 	for _, name := range listed {
 		other, err := from.instancetype(ctx, s.vm.Namespace, matcher.Kind, name)
@@ -95,14 +97,17 @@ func (s *state) addListed(ctx context.Context, from source, own instancetypev1.V
 		_, known := s.shapeOf(size)
 		switch {
 		case apierrors.IsNotFound(err):
-			s.unusable = append(s.unusable, *fault.New("InstancetypeNotFound", "there is no %s %s; create it or correct kubevirt.instancetypes",
-				cmp.Or(matcher.Kind, "VirtualMachineClusterInstancetype"), name))
+			s.unusable = append(s.unusable,
+				*fault.New("InstancetypeNotFound", "there is no %s %s; create it or correct kubevirt.instancetypes",
+					cmp.Or(matcher.Kind, "VirtualMachineClusterInstancetype"), name))
 		case err != nil:
 			return err
 		case known:
-		case !equality.Semantic.DeepEqual(withoutSize(own), withoutSize(other)) || other.Memory.Guest.Value()%(s.step().Memory*resources.MiB) != 0:
+		case !equality.Semantic.DeepEqual(withoutSize(own), withoutSize(other)) ||
+			other.Memory.Guest.Value()%(s.step().Memory*resources.MiB) != 0:
 			s.unusable = append(s.unusable, *fault.New("InstancetypeMismatch",
-				"instancetype %s differs from %s in more than its size, or its memory is no multiple of %s; list only sizes of one series",
+				"instancetype %s differs from %s in more than its size, or its memory is no multiple of %s; "+
+					"list only sizes of one series",
 				name, matcher.Name, quantity(s.step().Memory)))
 		default:
 			s.shapes = append(s.shapes, shape{name, size})
@@ -125,9 +130,11 @@ func withoutSize(spec instancetypev1.VirtualMachineInstancetypeSpec) instancetyp
 
 // prefersSockets reports whether an instancetype's CPUs become sockets, which alone can be plugged.
 func (s *state) prefersSockets() bool {
-	preferred := ptr.Deref(ptr.Deref(s.preference.CPU, instancetypev1.CPUPreferences{}).PreferredCPUTopology, instancetypev1.Sockets)
+	preferred := ptr.Deref(ptr.Deref(s.preference.CPU, instancetypev1.CPUPreferences{}).PreferredCPUTopology,
+		instancetypev1.Sockets)
 	sockets := []instancetypev1.PreferredCPUTopology{
-		instancetypev1.Sockets, instancetypev1.Any, instancetypev1.DeprecatedPreferSockets, instancetypev1.DeprecatedPreferAny,
+		instancetypev1.Sockets, instancetypev1.Any, instancetypev1.DeprecatedPreferSockets,
+		instancetypev1.DeprecatedPreferAny,
 	}
 	return slices.Contains(sockets, preferred) && socket(cpuOf(&s.vmi.Spec.Domain)) == core
 }
@@ -137,7 +144,9 @@ func isKind(kind, singular string) bool {
 	return strings.TrimSuffix(strings.ToLower(kind), "s") == singular
 }
 
-func (from source) instancetype(ctx context.Context, namespace, kind, name string) (instancetypev1.VirtualMachineInstancetypeSpec, error) {
+func (from source) instancetype(
+	ctx context.Context, namespace, kind, name string,
+) (instancetypev1.VirtualMachineInstancetypeSpec, error) {
 	if isKind(kind, instancetype.SingularResourceName) {
 		var found instancetypev1.VirtualMachineInstancetype
 		err := from.tenants.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &found)
@@ -148,7 +157,9 @@ func (from source) instancetype(ctx context.Context, namespace, kind, name strin
 	return found.Spec, err
 }
 
-func (from source) preference(ctx context.Context, vm *virtv1.VirtualMachine) (instancetypev1.VirtualMachinePreferenceSpec, error) {
+func (from source) preference(
+	ctx context.Context, vm *virtv1.VirtualMachine,
+) (instancetypev1.VirtualMachinePreferenceSpec, error) {
 	switch matcher := vm.Spec.Preference; {
 	case matcher == nil:
 		return instancetypev1.VirtualMachinePreferenceSpec{}, nil

@@ -16,7 +16,9 @@ import (
 )
 
 func (f *fixture) series() {
-	for name, size := range map[string]resources.Size{"small": size(1, 1), "medium": size(2, 2), "roomy": size(2, 4), "large": size(4, 4)} {
+	for name, size := range map[string]resources.Size{
+		"small": size(1, 1), "medium": size(2, 2), "roomy": size(2, 4), "large": size(4, 4),
+	} {
 		f.create(standin.NewInstancetype(f.key.Namespace, name, size))
 		f.target.KubeVirt.Instancetypes = append(f.target.KubeVirt.Instancetypes, name)
 	}
@@ -31,9 +33,12 @@ func TestInstancetypeVMMovesAmongTheListed(t *testing.T) {
 	f.create(dedicated)
 	f.target.KubeVirt.Instancetypes = append(f.target.KubeVirt.Instancetypes, "dedicated", "typo")
 
-	f.boot(standin.WithInstancetype("medium"), func(vm *virtv1.VirtualMachineSpec) { vm.Instancetype.RevisionName = "medium-1" })
+	f.boot(standin.WithInstancetype("medium"), func(vm *virtv1.VirtualMachineSpec) {
+		vm.Instancetype.RevisionName = "medium-1"
+	})
 	machine := f.obstructed("InstancetypeMismatch")
-	if diff := cmp.Diff([]resources.Size{size(1, 1), size(2, 2), size(2, 4), size(4, 4)}, machine.Shapes); diff != "" || !hasObstacle(machine, "InstancetypeNotFound") {
+	diff := cmp.Diff([]resources.Size{size(1, 1), size(2, 2), size(2, 4), size(4, 4)}, machine.Shapes)
+	if diff != "" || !hasObstacle(machine, "InstancetypeNotFound") {
 		t.Errorf("%s\nobstacles: %#v", diff, machine.Obstacles)
 	}
 	f.refuses("InstancetypeNotFound", shared.Resize, machine, size(8, 8))
@@ -63,11 +68,17 @@ func TestClusterInstancetypeWithAPreferenceForCores(t *testing.T) {
 	f := newFixture(t)
 	one, two := f.key.Namespace+".one", f.key.Namespace+".two"
 	f.create(
-		&instancetypev1.VirtualMachineClusterInstancetype{ObjectMeta: metav1.ObjectMeta{Name: one}, Spec: standin.NewInstancetype("", "", size(1, 2)).Spec},
-		&instancetypev1.VirtualMachineClusterInstancetype{ObjectMeta: metav1.ObjectMeta{Name: two}, Spec: standin.NewInstancetype("", "", size(2, 2)).Spec},
+		&instancetypev1.VirtualMachineClusterInstancetype{
+			ObjectMeta: metav1.ObjectMeta{Name: one}, Spec: standin.NewInstancetype("", "", size(1, 2)).Spec,
+		},
+		&instancetypev1.VirtualMachineClusterInstancetype{
+			ObjectMeta: metav1.ObjectMeta{Name: two}, Spec: standin.NewInstancetype("", "", size(2, 2)).Spec,
+		},
 		&instancetypev1.VirtualMachineClusterPreference{
 			ObjectMeta: metav1.ObjectMeta{Name: f.key.Namespace},
-			Spec:       instancetypev1.VirtualMachinePreferenceSpec{CPU: &instancetypev1.CPUPreferences{PreferredCPUTopology: new(instancetypev1.Cores)}},
+			Spec: instancetypev1.VirtualMachinePreferenceSpec{
+				CPU: &instancetypev1.CPUPreferences{PreferredCPUTopology: new(instancetypev1.Cores)},
+			},
 		})
 	f.boot(standin.WithInstancetype(one), func(vm *virtv1.VirtualMachineSpec) {
 		vm.Instancetype.Kind, vm.Preference = "", &virtv1.PreferenceMatcher{Name: f.key.Namespace}

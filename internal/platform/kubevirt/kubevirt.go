@@ -25,7 +25,7 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 	instancetypev1 "kubevirt.io/api/instancetype/v1beta1"
 	poolv1 "kubevirt.io/api/pool/v1alpha1"
-	virtclient "kubevirt.io/client-go/kubevirt/typed/core/v1" // Registers -v in flag.CommandLine, where klog's would clash.
+	virtclient "kubevirt.io/client-go/kubevirt/typed/core/v1" // Takes the flag -v, so klog's would clash.
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"cotuner.io/cotuner/api/v1alpha1"
@@ -117,7 +117,8 @@ func (p *Platform) inspect(ctx context.Context, namespace string, vm v1alpha1.VM
 	}
 
 	var pool poolv1.VirtualMachinePool
-	if err := p.cached.tenants.Get(ctx, types.NamespacedName{Namespace: namespace, Name: vm.KubeVirt.Pool}, &pool); apierrors.IsNotFound(err) {
+	err := p.cached.tenants.Get(ctx, types.NamespacedName{Namespace: namespace, Name: vm.KubeVirt.Pool}, &pool)
+	if apierrors.IsNotFound(err) {
 		return nil, poolNotFound(namespace, vm.KubeVirt.Pool)
 	} else if err != nil {
 		return nil, err
@@ -127,7 +128,8 @@ func (p *Platform) inspect(ctx context.Context, namespace string, vm v1alpha1.VM
 		return nil, err
 	}
 	var members virtv1.VirtualMachineList
-	if err := p.cached.tenants.List(ctx, &members, client.InNamespace(namespace), client.MatchingFields{ownerIndex: string(pool.UID)}); err != nil {
+	owned := client.MatchingFields{ownerIndex: string(pool.UID)}
+	if err := p.cached.tenants.List(ctx, &members, client.InNamespace(namespace), owned); err != nil {
 		return nil, err
 	}
 	machines := make([]platform.Machine, 0, len(members.Items))
@@ -147,7 +149,9 @@ func (p *Platform) inspect(ctx context.Context, namespace string, vm v1alpha1.VM
 }
 
 // machine describes one VM: from the cache, unless that may be behind a write of ours.
-func (p *Platform) machine(ctx context.Context, key types.NamespacedName, target v1alpha1.VM) (platform.Machine, error) {
+func (p *Platform) machine(
+	ctx context.Context, key types.NamespacedName, target v1alpha1.VM,
+) (platform.Machine, error) {
 	s, err := p.load(ctx, p.cached, key, target)
 	if write, written := p.written.Load(key); written {
 		cached := s
@@ -220,7 +224,8 @@ func explain(err error) error {
 	case meta.IsNoMatchError(err):
 		return fault.New("KubeVirtNotInstalled", "%v; install KubeVirt, and CoTuner will pick it up", err)
 	case apierrors.IsForbidden(err):
-		return fault.New(fault.Forbidden, "%v; grant this to CoTuner's service account, or exempt it from the policy", err)
+		return fault.New(fault.Forbidden, "%v; grant this to CoTuner's service account, or exempt it from the policy",
+			err)
 	case apierrors.IsInvalid(err), apierrors.IsBadRequest(err):
 		return fault.New("Rejected", "%v; narrow the VM's bounds or correct the VM", err)
 	}

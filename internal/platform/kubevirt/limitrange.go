@@ -35,7 +35,9 @@ func (s *state) addLimitRangeRules(r *rules, desiredSize resources.Size) {
 		}
 		span := need.within(most, desiredSize)
 		span.Ceiling.CPU = min(span.Ceiling.CPU, cpus)
-		r.add(live|restart, span, fault.New("LimitRange", "LimitRange %s leaves the VM's pod room for %s; raise its max and default", limitRange.Name, describe(span, desiredSize)))
+		r.add(live|restart, span,
+			fault.New("LimitRange", "LimitRange %s leaves the VM's pod room for %s; raise its max and default",
+				limitRange.Name, describe(span, desiredSize)))
 	}
 }
 

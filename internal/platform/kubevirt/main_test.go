@@ -78,8 +78,11 @@ func run(m *testing.M) (err error) {
 func markedRules() ([]rbacv1.PolicyRule, error) {
 	text, err := os.ReadFile("kubevirt.go")
 	var rules []rbacv1.PolicyRule
-	for _, marker := range regexp.MustCompile(`rbac:groups="?([^",]*)"?,resources=(.*),verbs=(.*)`).FindAllStringSubmatch(string(text), -1) {
-		rules = append(rules, rbacv1.PolicyRule{APIGroups: marker[1:2], Resources: strings.Split(marker[2], ";"), Verbs: strings.Split(marker[3], ";")})
+	markers := regexp.MustCompile(`rbac:groups="?([^",]*)"?,resources=(.*),verbs=(.*)`)
+	for _, marker := range markers.FindAllStringSubmatch(string(text), -1) {
+		rules = append(rules, rbacv1.PolicyRule{
+			APIGroups: marker[1:2], Resources: strings.Split(marker[2], ";"), Verbs: strings.Split(marker[3], ";"),
+		})
 	}
 	return rules, err
 }
@@ -87,12 +90,16 @@ func markedRules() ([]rbacv1.PolicyRule, error) {
 // grant gives a user rules in a namespace, or without one in the whole cluster.
 func grant(ctx context.Context, user, namespace string, rules []rbacv1.PolicyRule) error {
 	name := metav1.ObjectMeta{Name: user + namespace}
-	role, subjects := rbacv1.RoleRef{Kind: "ClusterRole", Name: name.Name}, []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: user}}
+	role := rbacv1.RoleRef{Kind: "ClusterRole", Name: name.Name}
+	subjects := []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: user}}
 	var binding client.Object = &rbacv1.ClusterRoleBinding{ObjectMeta: name, RoleRef: role, Subjects: subjects}
 	if namespace != "" {
-		binding = &rbacv1.RoleBinding{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: user}, RoleRef: role, Subjects: subjects}
+		binding = &rbacv1.RoleBinding{
+			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: user}, RoleRef: role, Subjects: subjects,
+		}
 	}
-	return errors.Join(kubeVirt.Client.Create(ctx, &rbacv1.ClusterRole{ObjectMeta: name, Rules: rules}), kubeVirt.Client.Create(ctx, binding))
+	return errors.Join(kubeVirt.Client.Create(ctx, &rbacv1.ClusterRole{ObjectMeta: name, Rules: rules}),
+		kubeVirt.Client.Create(ctx, binding))
 }
 
 func as(user string) *rest.Config {
@@ -168,7 +175,9 @@ func (f *fixture) in(progress platform.Progress) platform.Machine {
 
 func (f *fixture) settledAt(want resources.Size) platform.Machine {
 	f.Helper()
-	return f.await(fmt.Sprint("settled at ", want), func(m platform.Machine) bool { return m.Progress == platform.Settled && m.Size == want })
+	return f.await(fmt.Sprint("settled at ", want), func(m platform.Machine) bool {
+		return m.Progress == platform.Settled && m.Size == want
+	})
 }
 
 func (f *fixture) telling(detail string) platform.Machine {
@@ -177,7 +186,9 @@ func (f *fixture) telling(detail string) platform.Machine {
 }
 
 func hasObstacle(machine platform.Machine, reason string) bool {
-	return slices.ContainsFunc(machine.Obstacles, func(obstacle platform.Refusal) bool { return string(obstacle.Reason) == reason })
+	return slices.ContainsFunc(machine.Obstacles, func(obstacle platform.Refusal) bool {
+		return string(obstacle.Reason) == reason
+	})
 }
 
 func (f *fixture) obstructed(reason string) platform.Machine {
@@ -239,7 +250,8 @@ func (f *fixture) lands(change change, before platform.Machine, to resources.Siz
 	f.Helper()
 	f.must(change(f.Context(), before, to))
 	after := f.settledAt(to)
-	if guest, _ := kubeVirt.Guest(f.key); guest.Size != to || (after.Boot != before.Boot) != reboots || hasObstacle(after, "RestartRequired") {
+	guest, _ := kubeVirt.Guest(f.key)
+	if guest.Size != to || (after.Boot != before.Boot) != reboots || hasObstacle(after, "RestartRequired") {
 		f.Fatalf("went from %#v to %#v, with guest %#v", before, after, guest)
 	}
 	return after

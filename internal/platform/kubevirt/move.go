@@ -37,7 +37,8 @@ var _ platform.Mover = (*Platform)(nil)
 // it up: the other way round, the guest would grow in a pod of its old size.
 func (p *Platform) Move(ctx context.Context, machine platform.Machine, host string, size resources.Size) error {
 	return p.change(ctx, machine, func(s *state) error {
-		if s.vmi != nil && s.vmi.Status.NodeName == host || s.migration != nil && s.migration.Annotations[targetAnnotation] == host {
+		if s.vmi != nil && s.vmi.Status.NodeName == host ||
+			s.migration != nil && s.migration.Annotations[targetAnnotation] == host {
 			return nil
 		}
 		if err := p.checkMove(ctx, s, machine, host, size); err != nil {
@@ -53,7 +54,8 @@ func (p *Platform) Move(ctx context.Context, machine platform.Machine, host stri
 		if err := p.patch(ctx, s, s.resized(size)); err != nil {
 			return err
 		}
-		// From here on the resize goes ahead. If this migration loses the race, KubeVirt picks the node, and Follow tells.
+		// From here on the resize goes ahead.
+		// If this migration loses the race, KubeVirt picks the node, and Follow tells.
 		if p.awaitHotplug(ctx, s) {
 			_ = p.migrate(ctx, s, host)
 		}
@@ -61,7 +63,9 @@ func (p *Platform) Move(ctx context.Context, machine platform.Machine, host stri
 	})
 }
 
-func (p *Platform) checkMove(ctx context.Context, s *state, seen platform.Machine, host string, size resources.Size) error {
+func (p *Platform) checkMove(
+	ctx context.Context, s *state, seen platform.Machine, host string, size resources.Size,
+) error {
 	prospect, err := s.prospect(ctx, newNeighbourhood(p), size)
 	switch {
 	case err != nil:
@@ -69,9 +73,11 @@ func (p *Platform) checkMove(ctx context.Context, s *state, seen platform.Machin
 	case prospect.Pinned != nil:
 		return prospect.Pinned
 	case string(s.vmi.UID) != seen.Boot || s.vmi.Status.NodeName != seen.Host:
-		return fault.New("Changed", "the VM has restarted or moved since CoTuner looked at it; the next plan starts from where it is")
+		return fault.New("Changed",
+			"the VM has restarted or moved since CoTuner looked at it; the next plan starts from where it is")
 	case !slices.Contains(prospect.Targets, host):
-		return fault.New("HostNotOpen", "node %s is not open to the VM; check its nodeSelector, affinity and tolerations, and whether the node is cordoned", host)
+		return fault.New("HostNotOpen", "node %s is not open to the VM; "+
+			"check its nodeSelector, affinity and tolerations, and whether the node is cordoned", host)
 	case !s.freeOn(s.node(host)).covers(s.footprint(s.pods.launcher(s.vmi)).at(size)):
 		return fault.New(fault.NoRoom, "node %s has no room for the VM; free or add capacity", host)
 	case size != s.size:
@@ -110,7 +116,9 @@ func (p *Platform) migrate(ctx context.Context, s *state, host string, options .
 }
 
 // Follow implements platform.Mover. It believes the VMI's node, as a migration can succeed to another than it named.
-func (p *Platform) Follow(ctx context.Context, machine types.NamespacedName, from, to string) (platform.Outcome, string, error) {
+func (p *Platform) Follow(
+	ctx context.Context, machine types.NamespacedName, from, to string,
+) (platform.Outcome, string, error) {
 	// Migrations are read first, so that the VMI is at least as new as one that has ended.
 	migrations, err := p.ownMigrations(ctx, machine.Namespace)
 	if err != nil {
@@ -136,7 +144,8 @@ func (p *Platform) Follow(ctx context.Context, machine types.NamespacedName, fro
 	case node != from:
 		return platform.Elsewhere, "KubeVirt put it on node " + node, nil
 	}
-	return platform.Failed, "the migration failed or was deleted; see the VM's VirtualMachineInstanceMigrations and events", nil
+	return platform.Failed, "the migration failed or was deleted; " +
+		"see the VM's VirtualMachineInstanceMigrations and events", nil
 }
 
 // Abort implements platform.Mover. Deleting a migration cancels it, and the guest runs on where it is.
@@ -176,7 +185,9 @@ func (p *Platform) Migrations(ctx context.Context) ([]platform.Migration, error)
 }
 
 // ownMigrations finds none where KubeVirt is not installed.
-func (p *Platform) ownMigrations(ctx context.Context, namespace string) ([]virtv1.VirtualMachineInstanceMigration, error) {
+func (p *Platform) ownMigrations(
+	ctx context.Context, namespace string,
+) ([]virtv1.VirtualMachineInstanceMigration, error) {
 	var migrations virtv1.VirtualMachineInstanceMigrationList
 	err := p.api.List(ctx, &migrations, client.InNamespace(namespace), client.MatchingLabels{managedBy: fieldManager})
 	if meta.IsNoMatchError(err) {

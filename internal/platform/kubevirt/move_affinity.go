@@ -29,14 +29,17 @@ type neighbourhood struct {
 type podQuery struct{ namespace, selector string }
 
 func newNeighbourhood(p *Platform) *neighbourhood {
-	return &neighbourhood{p, map[types.UID]types.NamespacedName{}, map[podQuery][]corev1.Pod{}, map[string]map[string]string{}}
+	return &neighbourhood{
+		p, map[types.UID]types.NamespacedName{}, map[podQuery][]corev1.Pod{}, map[string]map[string]string{},
+	}
 }
 
 func (n *neighbourhood) list(ctx context.Context, query podQuery) ([]corev1.Pod, error) {
 	if pods, listed := n.listed[query]; listed {
 		return pods, nil
 	}
-	pods, err := n.platform.pods.client.Pods(query.namespace).List(ctx, metav1.ListOptions{LabelSelector: query.selector, FieldSelector: placedPods})
+	pods, err := n.platform.pods.client.Pods(query.namespace).List(ctx,
+		metav1.ListOptions{LabelSelector: query.selector, FieldSelector: placedPods})
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +64,9 @@ func (t ties) allow(node *corev1.Node) bool {
 func (n *neighbourhood) ties(ctx context.Context, s *state, home *corev1.Node) (ties, error) {
 	t := ties{avoided: domains{}, kept: labels.Set{}}
 	pods, err := n.list(ctx, podQuery{namespace: s.vm.Namespace})
-	i := slices.IndexFunc(pods, func(pod corev1.Pod) bool { return vmiOf(&pod) == s.vmi.UID && pod.Spec.NodeName == home.Name })
+	i := slices.IndexFunc(pods, func(pod corev1.Pod) bool {
+		return vmiOf(&pod) == s.vmi.UID && pod.Spec.NodeName == home.Name
+	})
 	if i < 0 {
 		return t, err
 	}
@@ -94,7 +99,8 @@ func (n *neighbourhood) ties(ctx context.Context, s *state, home *corev1.Node) (
 		other := &pods[i]
 		attracting, repelling := requiredTerms(other.Spec.Affinity)
 		for _, term := range attracting {
-			if selects(other, term, own) && n.domainsOf(s, term.TopologyKey)[other.Spec.NodeName] == home.Labels[term.TopologyKey] {
+			if selects(other, term, own) &&
+				n.domainsOf(s, term.TopologyKey)[other.Spec.NodeName] == home.Labels[term.TopologyKey] {
 				keep(term.TopologyKey)
 			}
 		}
@@ -130,7 +136,9 @@ func (n *neighbourhood) domainsOf(s *state, key string) map[string]string {
 }
 
 // selected returns the pods that a term of the owner's names.
-func (n *neighbourhood) selected(ctx context.Context, owner *corev1.Pod, term corev1.PodAffinityTerm) ([]*corev1.Pod, error) {
+func (n *neighbourhood) selected(
+	ctx context.Context, owner *corev1.Pod, term corev1.PodAffinityTerm,
+) ([]*corev1.Pod, error) {
 	query := podQuery{namespace: owner.Namespace}
 	if term.LabelSelector != nil && (term.NamespaceSelector != nil || len(term.Namespaces) > 0) {
 		query = podQuery{selector: selectorOf(term).String()}
@@ -147,7 +155,8 @@ func (n *neighbourhood) selected(ctx context.Context, owner *corev1.Pod, term co
 
 // selects takes a namespace selector to match every namespace, which errs towards keeping the rule.
 func selects(owner *corev1.Pod, term corev1.PodAffinityTerm, pod *corev1.Pod) bool {
-	reaches := term.NamespaceSelector != nil || slices.Contains(term.Namespaces, pod.Namespace) || len(term.Namespaces) == 0 && pod.Namespace == owner.Namespace
+	reaches := term.NamespaceSelector != nil || slices.Contains(term.Namespaces, pod.Namespace) ||
+		len(term.Namespaces) == 0 && pod.Namespace == owner.Namespace
 	return reaches && selectorOf(term).Matches(labels.Set(pod.Labels))
 }
 
@@ -163,8 +172,10 @@ func selectorOf(term corev1.PodAffinityTerm) labels.Selector {
 func requiredTerms(affinities ...*corev1.Affinity) (attracting, repelling []corev1.PodAffinityTerm) {
 	for _, affinity := range affinities {
 		if affinity != nil {
-			attracting = append(attracting, ptr.Deref(affinity.PodAffinity, corev1.PodAffinity{}).RequiredDuringSchedulingIgnoredDuringExecution...)
-			repelling = append(repelling, ptr.Deref(affinity.PodAntiAffinity, corev1.PodAntiAffinity{}).RequiredDuringSchedulingIgnoredDuringExecution...)
+			near := ptr.Deref(affinity.PodAffinity, corev1.PodAffinity{})
+			apart := ptr.Deref(affinity.PodAntiAffinity, corev1.PodAntiAffinity{})
+			attracting = append(attracting, near.RequiredDuringSchedulingIgnoredDuringExecution...)
+			repelling = append(repelling, apart.RequiredDuringSchedulingIgnoredDuringExecution...)
 		}
 	}
 	return attracting, repelling

@@ -76,7 +76,8 @@ func (s *state) prospect(ctx context.Context, around *neighbourhood, size resour
 		free := s.freeOn(node)
 		// CPU and memory are the planner's to find. It knows nothing of the rest.
 		free[cpuRequest], free[memoryRequest] = unbounded, unbounded
-		if node != home && node.Labels[corev1.LabelHostname] != "" && admits(node) && sameCPU.Matches(labels.Set(node.Labels)) &&
+		if node != home && node.Labels[corev1.LabelHostname] != "" && admits(node) &&
+			sameCPU.Matches(labels.Set(node.Labels)) &&
 			ties.allow(node) && free.covers(needs) {
 			prospect.Targets = append(prospect.Targets, node.Name)
 		}
@@ -93,8 +94,10 @@ func (s *state) pinned(size resources.Size) *platform.Refusal {
 	if detail := s.transition(); detail != "" {
 		return fault.New("ChangeInProgress", "%s; wait for that to finish", detail)
 	}
-	if condition := s.vmiCondition(virtv1.VirtualMachineInstanceIsMigratable); condition.Status != corev1.ConditionTrue {
-		return fault.New("NotMigratable", "the VM is not migratable (%s); give it shared disks and no passed-through devices",
+	condition := s.vmiCondition(virtv1.VirtualMachineInstanceIsMigratable)
+	if condition.Status != corev1.ConditionTrue {
+		return fault.New("NotMigratable",
+			"the VM is not migratable (%s); give it shared disks and no passed-through devices",
 			cmp.Or(condition.Message, condition.Reason, "no reason given"))
 	}
 	if s.pods.launcher(s.vmi).node == "" {

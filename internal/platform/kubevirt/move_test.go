@@ -37,7 +37,9 @@ func (f *fixture) openTo(machine platform.Machine, nodes ...int) {
 	for _, node := range nodes {
 		want = append(want, f.node(node))
 	}
-	f.eventually("the targets are as expected", func() bool { return slices.Equal(f.prospect(machine, machine.Size).Targets, want) })
+	f.eventually("the targets are as expected", func() bool {
+		return slices.Equal(f.prospect(machine, machine.Size).Targets, want)
+	})
 }
 
 func (f *fixture) moveTo(node int) change {
@@ -81,7 +83,9 @@ func TestResizeAndMoveShareOneMigration(t *testing.T) {
 	if count := f.migrationCount(); count != 1 {
 		t.Errorf("it took %d migrations", count)
 	}
-	f.eventually("the pod has the new size", func() bool { return f.prospect(after, after.Size).Holds.Memory > 4*gibibyte })
+	f.eventually("the pod has the new size", func() bool {
+		return f.prospect(after, after.Size).Holds.Memory > 4*gibibyte
+	})
 }
 
 func TestMoveIsRefused(t *testing.T) {
@@ -132,7 +136,11 @@ func (f *fixture) pod(name string, node int, app string, affinity *corev1.Affini
 	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: f.key.Namespace, Name: name, Labels: map[string]string{"app": app}},
 		Spec: corev1.PodSpec{NodeName: f.node(node), Affinity: affinity, Containers: []corev1.Container{
-			{Name: "app", Image: "app", Resources: corev1.ResourceRequirements{Requests: standin.Resources(size(1, 1))}},
+			{
+				Name: "app", Image: "app", Resources: corev1.ResourceRequirements{
+					Requests: standin.Resources(size(1, 1)),
+				},
+			},
 		}},
 	}
 }
@@ -149,7 +157,8 @@ func TestHostsShowOtherTenants(t *testing.T) {
 		host = hosts[slices.IndexFunc(hosts, func(h platform.Host) bool { return h.Name == f.node(0) })]
 		return host.Background == core
 	})
-	if host.Guests[f.key] != holds || host.Free != size(7, 15).Minus(holds) || host.Capacity != size(8, 16) || host.Usage == "" {
+	if host.Guests[f.key] != holds || host.Free != size(7, 15).Minus(holds) || host.Capacity != size(8, 16) ||
+		host.Usage == "" {
 		t.Errorf("with a VM that holds %v, the host is %+v", holds, host)
 	}
 }
@@ -160,17 +169,22 @@ func TestWishIsCutToWhatRoomCouldGrant(t *testing.T) {
 	machine := f.boot(f.onNodes(size(8, 16), size(8, 3)))
 	f.openTo(machine, 1)
 	// No other node holds 8Gi, but the ceiling that the VM booted with is what limits the wish.
-	if got := f.prospect(machine, size(1, 64)); got.Size != size(2, 8) || got.Needs.Memory < 8*gibibyte || got.Holds.Memory > 3*gibibyte {
+	got := f.prospect(machine, size(1, 64))
+	if got.Size != size(2, 8) || got.Needs.Memory < 8*gibibyte || got.Holds.Memory > 3*gibibyte {
 		t.Errorf("got %+v", got)
 	}
 }
 
 func affinityTerms(app, topology string) []corev1.PodAffinityTerm {
-	return []corev1.PodAffinityTerm{{TopologyKey: topology, LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": app}}}}
+	return []corev1.PodAffinityTerm{
+		{TopologyKey: topology, LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": app}}},
+	}
 }
 
 func apartFrom(terms []corev1.PodAffinityTerm) *corev1.Affinity {
-	return &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: terms}}
+	return &corev1.Affinity{
+		PodAntiAffinity: &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: terms},
+	}
 }
 
 func webWith(affinity *corev1.Affinity) standin.Option {
@@ -183,7 +197,9 @@ func TestRulesThatCloseANode(t *testing.T) {
 	t.Parallel()
 	const host, zone = corev1.LabelHostname, corev1.LabelTopologyZone
 	near := func(app string) *corev1.Affinity {
-		return &corev1.Affinity{PodAffinity: &corev1.PodAffinity{RequiredDuringSchedulingIgnoredDuringExecution: affinityTerms(app, zone)}}
+		return &corev1.Affinity{
+			PodAffinity: &corev1.PodAffinity{RequiredDuringSchedulingIgnoredDuringExecution: affinityTerms(app, zone)},
+		}
 	}
 	label := func(f *fixture, node int, key, value string) {
 		f.patchNode(node, `{"metadata":{"labels":{"`+key+`":"`+value+`"}}}`)
@@ -199,17 +215,26 @@ func TestRulesThatCloseANode(t *testing.T) {
 		affinity *corev1.Affinity
 		arrange  func(*fixture)
 	}{
-		"a taint":                    {nil, func(f *fixture) { f.patchNode(1, `{"spec":{"taints":[{"key":"gpu","effect":"NoSchedule"}]}}`) }},
-		"its anti-affinity to a pod": {apartFrom(affinityTerms("db", host)), func(f *fixture) { f.create(f.pod("db", 1, "db", nil)) }},
+		"a taint": {nil, func(f *fixture) {
+			f.patchNode(1, `{"spec":{"taints":[{"key":"gpu","effect":"NoSchedule"}]}}`)
+		}},
+		"its anti-affinity to a pod": {apartFrom(affinityTerms("db", host)), func(f *fixture) {
+			f.create(f.pod("db", 1, "db", nil))
+		}},
 		"its anti-affinity to another namespace": {apartFrom(abroad), func(f *fixture) {
 			other := f.pod(f.key.Namespace, 1, "abroad", nil)
 			other.Namespace = "default"
 			f.create(other, f.pod("namesake", 2, "abroad", nil))
 		}},
-		"a pod's anti-affinity to it":  {nil, func(f *fixture) { f.create(f.pod("db", 1, "db", apartFrom(affinityTerms("web", host)))) }},
+		"a pod's anti-affinity to it": {nil, func(f *fixture) {
+			f.create(f.pod("db", 1, "db", apartFrom(affinityTerms("web", host))))
+		}},
 		"its anti-affinity to its kin": {apartFrom(affinityTerms("web", zone)), func(f *fixture) { shareZone(f, 1) }},
 		"its affinity":                 {near("db"), func(f *fixture) { shareZone(f, 2) }},
-		"a pod's affinity to it":       {nil, func(f *fixture) { shareZone(f, 2); f.create(f.pod("db", 2, "db", near("web"))) }},
+		"a pod's affinity to it": {nil, func(f *fixture) {
+			shareZone(f, 2)
+			f.create(f.pod("db", 2, "db", near("web")))
+		}},
 		"the host's CPU model": {nil, func(f *fixture) {
 			label(f, 0, virtv1.HostModelCPULabel+"EPYC", "true")
 			label(f, 2, virtv1.SupportedHostModelMigrationCPU+"EPYC", "true")
@@ -239,7 +264,8 @@ func TestAntiAffinityAmongPlacedVMsIsABond(t *testing.T) {
 	f.eventually("each is bound to the other, whose node is open", func() bool {
 		both, err := shared.Prospects(t.Context(), []platform.Wish{{Machine: web}, {Machine: twin}})
 		f.must(err)
-		return slices.Equal(both[0].Targets, []string{twin.Host}) && len(both[0].Bonds) > 0 && both[0].Bonds[0].Other == twin.NamespacedName &&
+		return slices.Equal(both[0].Targets, []string{twin.Host}) && len(both[0].Bonds) > 0 &&
+			both[0].Bonds[0].Other == twin.NamespacedName &&
 			len(both[1].Bonds) > 0 && both[1].Bonds[0].Other == web.NamespacedName
 	})
 	f.refuses("HostNotOpen", f.moveTo(1), web, web.Size)

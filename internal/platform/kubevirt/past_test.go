@@ -22,7 +22,8 @@ import (
 func report(into chan<- exporter.Metric, node string, vCPUs []string, gibibytes float64, since time.Duration) {
 	send := func(name string, value float64, labels exporter.Labels) {
 		labels["namespace"], labels["name"], labels["node"] = "shop", "web", node
-		into <- exporter.MustNewConstMetric(exporter.NewDesc(name, "A figure.", nil, labels), exporter.GaugeValue, value)
+		into <- exporter.MustNewConstMetric(exporter.NewDesc(name, "A figure.", nil, labels), exporter.GaugeValue,
+			value)
 	}
 	for _, id := range vCPUs {
 		send("kubevirt_vmi_vcpu_seconds_total", since.Seconds()/float64(len(vCPUs)), exporter.Labels{"id": id})

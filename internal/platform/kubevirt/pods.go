@@ -49,9 +49,11 @@ func summarise(object any) (any, error) {
 	}
 	options := resourcehelper.PodResourcesOptions{UseStatusResources: true}
 	summary := &pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: full.Namespace, Name: full.Name, ResourceVersion: full.ResourceVersion},
-		node:       full.Spec.NodeName,
-		takes:      amountsOf(resourcehelper.PodRequests(full, options)),
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: full.Namespace, Name: full.Name, ResourceVersion: full.ResourceVersion,
+		},
+		node:  full.Spec.NodeName,
+		takes: amountsOf(resourcehelper.PodRequests(full, options)),
 	}
 	summary.takes[podCount] = 1
 	if full.Labels[virtv1.AppLabel] == launcherApp {
@@ -129,9 +131,10 @@ func (x *podIndex) start(ctx context.Context) error {
 	}
 	for _, namespace := range namespaces {
 		_, informer := toolscache.NewInformerWithOptions(toolscache.InformerOptions{
-			ListerWatcher: toolscache.NewFilteredListWatchFromClient(x.client.RESTClient(), "pods", namespace, func(options *metav1.ListOptions) {
-				options.FieldSelector = placedPods
-			}),
+			ListerWatcher: toolscache.NewFilteredListWatchFromClient(x.client.RESTClient(), "pods", namespace,
+				func(options *metav1.ListOptions) {
+					options.FieldSelector = placedPods
+				}),
 			ObjectType: &corev1.Pod{},
 			Transform:  summarise,
 			Handler: toolscache.ResourceEventHandlerFuncs{
@@ -158,7 +161,9 @@ func (x *podIndex) replace(before, after any) {
 			delete(x.used, old.node)
 		}
 		if byVMI := x.launchers[old.Namespace]; old.vmi() != "" {
-			byVMI[old.vmi()] = slices.DeleteFunc(byVMI[old.vmi()], func(other *pod) bool { return other.Name == old.Name })
+			byVMI[old.vmi()] = slices.DeleteFunc(byVMI[old.vmi()], func(other *pod) bool {
+				return other.Name == old.Name
+			})
 			if len(byVMI[old.vmi()]) == 0 {
 				delete(byVMI, old.vmi())
 			}

@@ -39,6 +39,7 @@ func TestPoolIsItsMembers(t *testing.T) {
 	after := members("web-0 127.0.0.10 Settled {3000 3072} 2048", "web-1 127.0.0.11 Settled {1000 1024} 2048")
 	f.must(kubeVirt.Client.Get(t.Context(), client.ObjectKeyFromObject(pool), pool))
 	if pool.Generation != 1 || after[0].Boot != before[0].Boot {
-		t.Errorf("the pool is at generation %d, and its first member went from boot %s to %s", pool.Generation, before[0].Boot, after[0].Boot)
+		t.Errorf("the pool is at generation %d, and its first member went from boot %s to %s", pool.Generation,
+			before[0].Boot, after[0].Boot)
 	}
 }

@@ -42,12 +42,18 @@ func TestResizeRefuses(t *testing.T) {
 		{"an odd number of MiB", plain, resources.Size{CPU: 2000, Memory: 3073}, "Misaligned", false},
 		{"part of a hugepage", gigabytePages, resources.Size{CPU: 2000, Memory: 2560}, "Misaligned", false},
 		{"part of a socket", domain(func(d *virtv1.DomainSpec) { d.CPU.Threads = 2 }), size(5, 2), "Misaligned", false},
-		{"beyond maxSockets", domain(func(d *virtv1.DomainSpec) { d.CPU.MaxSockets = 3 }), size(4, 2), "CPUCeiling", true},
+		{
+			"beyond maxSockets", domain(func(d *virtv1.DomainSpec) { d.CPU.MaxSockets = 3 }), size(4, 2), "CPUCeiling",
+			true,
+		},
 		{"beyond four times the boot size", guestMemory("1Gi"), size(2, 5), "MemoryCeiling", true},
 		{"a small guest", guestMemory("512Mi"), size(2, 1), "NoMemoryHotplug", true},
 		{"a misaligned guest", guestMemory("3G"), size(2, 4), "NoMemoryHotplug", true},
 		{"arm64", arm64, size(3, 2), "NoCPUHotplug", true},
-		{"cores only", domain(func(d *virtv1.DomainSpec) { d.CPU = &virtv1.CPU{Cores: 2} }), size(4, 2), "CPUTopology", true},
+		{
+			"cores only", domain(func(d *virtv1.DomainSpec) { d.CPU = &virtv1.CPU{Cores: 2} }), size(4, 2),
+			"CPUTopology", true,
+		},
 		{"no cpu block", domain(func(d *virtv1.DomainSpec) { d.CPU = nil }), size(2, 2), "CPUTopology", true},
 		{"an unshared disk", standin.WithHostDisk(), size(3, 2), "NotMigratable", true},
 		{"a CPU limit", limits(size(2, 0)), size(4, 2), "CPULimit", true},
@@ -91,11 +97,13 @@ func (f *fixture) configure(spec string) {
 	f.Helper()
 	installation := &virtv1.KubeVirt{}
 	installation.Namespace, installation.Name = standin.Installation.Namespace, standin.Installation.Name
-	f.must(kubeVirt.Client.Patch(f.Context(), installation, client.RawPatch(types.MergePatchType, []byte(`{"spec":`+spec+`}`))))
+	f.must(kubeVirt.Client.Patch(f.Context(), installation,
+		client.RawPatch(types.MergePatchType, []byte(`{"spec":`+spec+`}`))))
 }
 
 func TestClusterPrerequisites(t *testing.T) {
-	const restore = `{"configuration":{"vmRolloutStrategy":"LiveUpdate"},"workloadUpdateStrategy":{"workloadUpdateMethods":["LiveMigrate"]}}`
+	const restore = `{"configuration":{"vmRolloutStrategy":"LiveUpdate"},` +
+		`"workloadUpdateStrategy":{"workloadUpdateMethods":["LiveMigrate"]}}`
 	f := newFixture(t)
 	defer f.configure(restore)
 	f.configure(`{"configuration":{"vmRolloutStrategy":"Stage"}}`)

@@ -18,7 +18,8 @@ const detailUnready = "the guest is not ready"
 // deadline adds up KubeVirt's timeouts for scheduling and completing one migration.
 // KubeVirt itself never gives up on a resize: after a failed migration it starts another.
 func (s *state) deadline() time.Duration {
-	perGiB := ptr.Deref(ptr.Deref(s.config().MigrationConfiguration, virtv1.MigrationConfiguration{}).CompletionTimeoutPerGiB, 150)
+	migrations := ptr.Deref(s.config().MigrationConfiguration, virtv1.MigrationConfiguration{})
+	perGiB := ptr.Deref(migrations.CompletionTimeoutPerGiB, 150)
 	return 5*time.Minute + time.Duration(perGiB*max(s.size.Memory, s.requested.Memory)/gibibyte)*time.Second
 }
 
@@ -38,15 +39,19 @@ func (s *state) progress() (platform.Progress, string) {
 		return platform.Pending, detail
 	}
 	if s.requested != s.accepted {
-		return platform.Refused, "KubeVirt applies the requested size only at the next boot: " + s.vmCondition(virtv1.VirtualMachineRestartRequired).Message
+		return platform.Refused, "KubeVirt applies the requested size only at the next boot: " +
+			s.vmCondition(virtv1.VirtualMachineRestartRequired).Message
 	}
 	if _, staged := s.stagedCeilings(); staged {
 		return platform.Refused, "the VM's new ceilings wait for a restart that has not happened"
 	}
 	if s.size != s.requested {
-		detail := fmt.Sprintf("the guest has %s of the %s requested", quantity(s.size.Memory), quantity(s.requested.Memory))
-		if last := s.vmi.Status.MigrationState; last != nil && last.EndTimestamp != nil && s.overdue(last.EndTimestamp.Time) {
-			return platform.Refused, detail + "; it needs virtio-mem (Linux 5.8 or later), and releases only memory that is free"
+		detail := fmt.Sprintf("the guest has %s of the %s requested", quantity(s.size.Memory),
+			quantity(s.requested.Memory))
+		last := s.vmi.Status.MigrationState
+		if last != nil && last.EndTimestamp != nil && s.overdue(last.EndTimestamp.Time) {
+			return platform.Refused, detail +
+				"; it needs virtio-mem (Linux 5.8 or later), and releases only memory that is free"
 		}
 		return platform.Pending, detail
 	}
@@ -59,7 +64,9 @@ func (s *state) progress() (platform.Progress, string) {
 // power is Settled if the guest runs and nobody has asked it to stop.
 func (s *state) power() (platform.Progress, string) {
 	strategy, requests := s.runStrategy(), s.vm.Status.StateChangeRequests
-	starting := slices.ContainsFunc(requests, func(r virtv1.VirtualMachineStateChangeRequest) bool { return r.Action == virtv1.StartRequest })
+	starting := slices.ContainsFunc(requests, func(r virtv1.VirtualMachineStateChangeRequest) bool {
+		return r.Action == virtv1.StartRequest
+	})
 	switch {
 	case s.vm.DeletionTimestamp != nil:
 		return platform.Stopped, "the VM is being deleted"
@@ -77,7 +84,8 @@ func (s *state) power() (platform.Progress, string) {
 	case s.vmi.Status.Phase == virtv1.Unknown:
 		return platform.Unreachable, "KubeVirt has lost contact with the VM's node"
 	case s.vmi.Status.Phase != virtv1.Running:
-		return platform.Pending, fmt.Sprintf("the VM is starting (%s)", cmp.Or(s.vm.Status.PrintableStatus, virtv1.VirtualMachineStatusStarting))
+		return platform.Pending, fmt.Sprintf("the VM is starting (%s)",
+			cmp.Or(s.vm.Status.PrintableStatus, virtv1.VirtualMachineStatusStarting))
 	case s.vmiCondition(virtv1.VirtualMachineInstancePaused).Status == corev1.ConditionTrue:
 		return platform.Stopped, "the VM is paused"
 	}
@@ -105,9 +113,11 @@ func (s *state) stuck() string {
 	case s.migration == nil && !s.vmi.IsMigratable():
 		return "the resize needs a migration, and the VM is not migratable; restart it"
 	case s.migration == nil && !s.migratesOnUpdate():
-		return "the resize needs a migration; add LiveMigrate to workloadUpdateMethods in the KubeVirt resource, or migrate the VM"
+		return "the resize needs a migration; add LiveMigrate to workloadUpdateMethods in the KubeVirt resource, " +
+			"or migrate the VM"
 	case s.overdue(condition.LastTransitionTime.Time):
-		return fmt.Sprintf("no migration has completed the resize within %s; see the VM's VirtualMachineInstanceMigrations", s.deadline())
+		return fmt.Sprintf("no migration has completed the resize within %s; "+
+			"see the VM's VirtualMachineInstanceMigrations", s.deadline())
 	}
 	return ""
 }
@@ -122,7 +132,8 @@ func (s *state) transition() string {
 	}
 	_, waiting := s.hotplug()
 	memory := ptr.Deref(s.vmi.Status.Memory, virtv1.MemoryStatus{})
-	unplugged := memoryOf(&s.vmi.Spec.Domain).MaxGuest != nil && memory.GuestRequested != nil && mebibytes(memory.GuestRequested) != s.accepted.Memory
+	unplugged := memoryOf(&s.vmi.Spec.Domain).MaxGuest != nil && memory.GuestRequested != nil &&
+		mebibytes(memory.GuestRequested) != s.accepted.Memory
 	switch failure := s.vmCondition(virtv1.VirtualMachineFailure); {
 	case s.migration != nil:
 		return s.migrationDetail()
@@ -139,7 +150,8 @@ func (s *state) transition() string {
 }
 
 func (s *state) migrationDetail() string {
-	detail := fmt.Sprintf("migration %s is %s", s.migration.Name, cmp.Or(s.migration.Status.Phase, virtv1.MigrationPending))
+	detail := fmt.Sprintf("migration %s is %s", s.migration.Name,
+		cmp.Or(s.migration.Status.Phase, virtv1.MigrationPending))
 	for _, condition := range s.migration.Status.Conditions {
 		if condition.Type == virtv1.VirtualMachineInstanceMigrationRejectedByResourceQuota {
 			return detail + ", as a ResourceQuota rejects its pod"

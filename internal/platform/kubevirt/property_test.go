@@ -44,7 +44,9 @@ var quirks = []func(*virtv1.VirtualMachineSpec, *virtv1.KubeVirtConfiguration){
 		c.VMRolloutStrategy = new(virtv1.VMRolloutStrategyStage)
 	},
 	func(_ *virtv1.VirtualMachineSpec, c *virtv1.KubeVirtConfiguration) {
-		c.LiveUpdateConfiguration = &virtv1.LiveUpdateConfiguration{MaxHotplugRatio: 2, MaxGuest: quantity(6 * gibibyte)}
+		c.LiveUpdateConfiguration = &virtv1.LiveUpdateConfiguration{
+			MaxHotplugRatio: 2, MaxGuest: quantity(6 * gibibyte),
+		}
 	},
 }
 
@@ -59,9 +61,12 @@ func ofDomains(edit func(*virtv1.DomainSpec)) func(*virtv1.VirtualMachineSpec, *
 // randomState returns a valid VM on one of two large nodes.
 func randomState(random *rand.Rand) *state {
 	s := &state{
-		target: entry(v1alpha1.KubeVirtTarget{}), vm: standin.NewVM("", "web", size(2, 2)), installation: &virtv1.KubeVirt{}, pods: &podIndex{},
+		target: entry(v1alpha1.KubeVirtTarget{}), vm: standin.NewVM("", "web", size(2, 2)),
+		installation: &virtv1.KubeVirt{}, pods: &podIndex{},
 	}
-	s.installation.Spec.WorkloadUpdateStrategy.WorkloadUpdateMethods = []virtv1.WorkloadUpdateMethod{virtv1.WorkloadUpdateMethodLiveMigrate}
+	s.installation.Spec.WorkloadUpdateStrategy.WorkloadUpdateMethods = []virtv1.WorkloadUpdateMethod{
+		virtv1.WorkloadUpdateMethodLiveMigrate,
+	}
 	for range random.IntN(4) {
 		pick(random, quirks...)(&s.vm.Spec, s.config())
 	}
@@ -81,8 +86,9 @@ func randomState(random *rand.Rand) *state {
 
 func randomSize(random *rand.Rand, near resources.Size) resources.Size {
 	return resources.Size{
-		CPU:    pick(random, near.CPU, near.CPU, near.CPU+core, near.CPU+2*core, near.CPU+500, core*random.Int64N(12)),
-		Memory: pick(random, near.Memory, near.Memory, near.Memory+1, near.Memory+gibibyte, near.Memory-2, 512*random.Int64N(20)),
+		CPU: pick(random, near.CPU, near.CPU, near.CPU+core, near.CPU+2*core, near.CPU+500, core*random.Int64N(12)),
+		Memory: pick(random, near.Memory, near.Memory, near.Memory+1, near.Memory+gibibyte, near.Memory-2,
+			512*random.Int64N(20)),
 	}
 }
 
@@ -157,7 +163,8 @@ func TestWhatIsAllowedLands(t *testing.T) {
 				s.vm = s.resized(to)
 				outcome = standin.Update(s.vmi, booted, &s.vm.Spec.Template.Spec, s.config())
 				s.vmi.Status.CurrentCPUTopology.Sockets = s.vmi.Spec.Domain.CPU.Sockets
-				s.vmi.Status.Memory.GuestRequested, s.vmi.Status.Memory.GuestCurrent = s.vmi.Spec.Domain.Memory.Guest, s.vmi.Spec.Domain.Memory.Guest
+				s.vmi.Status.Memory.GuestRequested = s.vmi.Spec.Domain.Memory.Guest
+				s.vmi.Status.Memory.GuestCurrent = s.vmi.Spec.Domain.Memory.Guest
 			} else {
 				s.vm = rebootedByCoTuner(t, s, to)
 				boot()
@@ -167,8 +174,10 @@ func TestWhatIsAllowedLands(t *testing.T) {
 			resolve()
 			limit := mebibytes(s.template.Domain.Resources.Limits.Memory())
 			overLimit := limit > 0 && to.Memory > limit && (by == restart || to.Memory > before.Memory)
-			if err := standin.Validate(&s.template); err != nil || outcome != (standin.Outcome{}) || s.size != to || s.requested != to || overLimit {
-				t.Fatalf("seed %d: from %v to %v gave %v, %+v and %v, with domain %+v", seed, before, to, s.size, outcome, err, s.template.Domain)
+			err := standin.Validate(&s.template)
+			if err != nil || outcome != (standin.Outcome{}) || s.size != to || s.requested != to || overLimit {
+				t.Fatalf("seed %d: from %v to %v gave %v, %+v and %v, with domain %+v", seed, before, to, s.size,
+					outcome, err, s.template.Domain)
 			}
 		}
 	}
@@ -196,7 +205,8 @@ func TestHastyCallsSetNoRestartRequired(t *testing.T) {
 					f.in(platform.Settled)
 				}
 			}
-			if last := f.in(platform.Settled); hasObstacle(last, "RestartRequired") || last.Boot != first.Boot || f.vm().Generation == 1 {
+			last := f.in(platform.Settled)
+			if hasObstacle(last, "RestartRequired") || last.Boot != first.Boot || f.vm().Generation == 1 {
 				t.Errorf("ended as %#v, at generation %d", last, f.vm().Generation)
 			}
 		})

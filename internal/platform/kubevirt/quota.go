@@ -35,8 +35,10 @@ func (s *state) addQuotaRules(r *rules, desiredSize resources.Size) {
 		}
 		beside, instead := need.within(free, desiredSize), need.within(free.plus(1, launcher.takes), desiredSize)
 		r.add(live, beside, fault.New("Quota",
-			"a live resize runs a second pod of the whole new size, and ResourceQuota %s has room for %s; raise it", quota.Name, describe(beside, desiredSize)))
-		r.add(restart, instead, fault.New("Quota", "after a restart ResourceQuota %s would have room for %s; raise it", quota.Name, describe(instead, desiredSize)))
+			"a live resize runs a second pod of the whole new size, and ResourceQuota %s has room for %s; raise it",
+			quota.Name, describe(beside, desiredSize)))
+		r.add(restart, instead, fault.New("Quota", "after a restart ResourceQuota %s would have room for %s; raise it",
+			quota.Name, describe(instead, desiredSize)))
 	}
 }
 
@@ -50,8 +52,10 @@ func (s *state) inScope(quota *corev1.ResourceQuotaSpec) bool {
 	return !slices.ContainsFunc(scopes, func(scope corev1.ScopedResourceSelectorRequirement) bool {
 		if scope.ScopeName == corev1.ResourceQuotaScopePriorityClass && class != "" {
 			listed := slices.Contains(scope.Values, class)
-			return scope.Operator == corev1.ScopeSelectorOpIn && !listed || scope.Operator == corev1.ScopeSelectorOpNotIn && listed
+			return scope.Operator == corev1.ScopeSelectorOpIn && !listed ||
+				scope.Operator == corev1.ScopeSelectorOpNotIn && listed
 		}
-		return scope.ScopeName == corev1.ResourceQuotaScopeTerminating || scope.ScopeName == corev1.ResourceQuotaScopeBestEffort
+		return scope.ScopeName == corev1.ResourceQuotaScopeTerminating ||
+			scope.ScopeName == corev1.ResourceQuotaScopeBestEffort
 	})
 }

@@ -59,7 +59,8 @@ func TestInspectDescribesTheVM(t *testing.T) {
 		Migrates: true, PastSize: pastSize,
 		ResizeCost: resizeCost, RestartCost: restartCost, Deadline: 10 * time.Minute, ReadsConfigMaps: true,
 		Shared: gitops.Shared{
-			Group: "kubevirt.io", Kind: "VirtualMachine", Name: f.key.Name, Fields: []gitops.Field{socketsField, guestField},
+			Group: "kubevirt.io", Kind: "VirtualMachine", Name: f.key.Name,
+			Fields: []gitops.Field{socketsField, guestField},
 			// A client that names no field manager goes by its program's name.
 			Managers: []string{filepath.Base(os.Args[0])},
 		},
@@ -80,7 +81,8 @@ func TestResizeIsOnePatchAndOneMigration(t *testing.T) {
 	f.must(kubeVirt.Client.List(t.Context(), &migrations, client.InNamespace(f.key.Namespace)))
 	vm := f.vm()
 	if vm.Generation != 2 || len(migrations.Items) != 1 || after.Host == before.Host {
-		t.Errorf("generation %d, %d migrations, from %s to %s", vm.Generation, len(migrations.Items), before.Host, after.Host)
+		t.Errorf("generation %d, %d migrations, from %s to %s", vm.Generation, len(migrations.Items), before.Host,
+			after.Host)
 	}
 	var owned []string
 	for _, entry := range vm.ManagedFields {

@@ -133,8 +133,11 @@ func TestRestartThatFails(t *testing.T) {
 	}
 	f.must(f.platform.Withdraw(t.Context(), f.in(platform.Refused)))
 	f.must(kubeVirt.Crash(t.Context(), f.key))
-	rebooted := f.await("rebooted", func(m platform.Machine) bool { return m.Progress == platform.Settled && m.Boot != machine.Boot })
-	if request := f.vm().Spec.Template.Spec.Domain.Resources.Requests.Memory(); rebooted.Size != size(2, 2) || request.String() != "2Gi" {
+	rebooted := f.await("rebooted", func(m platform.Machine) bool {
+		return m.Progress == platform.Settled && m.Boot != machine.Boot
+	})
+	request := f.vm().Spec.Template.Spec.Domain.Resources.Requests.Memory()
+	if rebooted.Size != size(2, 2) || request.String() != "2Gi" {
 		t.Errorf("the withdrawn size took effect at the next boot: %v with a request of %s", rebooted.Size, request)
 	}
 }

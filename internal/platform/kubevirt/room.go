@@ -55,14 +55,20 @@ func (s *state) addRoomRules(r *rules, desiredSize resources.Size) {
 
 	if others == 0 {
 		r.add(live, noSize, fault.New("NoOtherNode",
-			"a live resize moves the VM, and no other node is open to it; check its nodeSelector, affinity and tolerations, or add or uncordon a node"))
+			"a live resize moves the VM, and no other node is open to it; "+
+				"check its nodeSelector, affinity and tolerations, or add or uncordon a node"))
 	} else {
-		r.add(live, elsewhere, fault.New(fault.NoRoom, "a live resize moves the VM, and other nodes have room for %s; free or add capacity", describe(elsewhere, desiredSize)))
+		r.add(live, elsewhere,
+			fault.New(fault.NoRoom, "a live resize moves the VM, and other nodes have room for %s; "+
+				"free or add capacity", describe(elsewhere, desiredSize)))
 	}
-	r.add(restart, afterRestart, fault.New(fault.NoRoom, "after a restart the nodes open to the VM would have room for %s; free or add capacity", describe(afterRestart, desiredSize)))
+	r.add(restart, afterRestart,
+		fault.New(fault.NoRoom, "after a restart the nodes open to the VM would have room for %s; "+
+			"free or add capacity", describe(afterRestart, desiredSize)))
 	if s.pods.partial {
 		r.add(restart, atMost(s.size), fault.New("RoomUnknown",
-			"CoTuner cannot see the pods of other namespaces, so a larger VM might find no node after a restart; let it list and watch pods in the whole cluster"))
+			"CoTuner cannot see the pods of other namespaces, so a larger VM might find no node after a restart; "+
+				"let it list and watch pods in the whole cluster"))
 	}
 }
 
@@ -70,7 +76,7 @@ func (s *state) freeOn(node *corev1.Node) amounts {
 	return amountsOf(node.Status.Allocatable).plus(-1, s.pods.usedOn(node.Name))
 }
 
-// describe says how much of desiredSize a span holds.
+// describe says how much of the desired size a span holds.
 func describe(span resources.Span, desiredSize resources.Size) string {
 	if span.Ceiling.Memory < 0 {
 		return "less than the VM's present size"
@@ -79,10 +85,11 @@ func describe(span resources.Span, desiredSize resources.Size) string {
 	return fmt.Sprintf("only %d CPUs with %s", most.CPU/core, quantity(most.Memory))
 }
 
-// closer returns the span that holds more of desiredSize in its scarcer resource, and then more of both.
+// closer returns the span that holds more of the desired size in its scarcer resource, and then more of both.
 func closer(desiredSize resources.Size, a, b resources.Span) resources.Span {
 	shares := func(span resources.Span) (least, sum float64) {
-		cpu, memory := float64(span.Ceiling.CPU)/float64(max(desiredSize.CPU, 1)), float64(span.Ceiling.Memory)/float64(max(desiredSize.Memory, 1))
+		cpu := float64(span.Ceiling.CPU) / float64(max(desiredSize.CPU, 1))
+		memory := float64(span.Ceiling.Memory) / float64(max(desiredSize.Memory, 1))
 		return min(cpu, memory), cpu + memory
 	}
 	leastA, sumA := shares(a)
@@ -97,14 +104,18 @@ func closer(desiredSize resources.Size, a, b resources.Span) resources.Span {
 func (s *state) admission(launcher *pod) func(*corev1.Node) bool {
 	selector := labels.Set{virtv1.NodeSchedulable: "true"}
 	for _, more := range []map[string]string{
-		ptr.Deref(s.config().DeveloperConfiguration, virtv1.DeveloperConfiguration{}).NodeSelectors, launcher.selector, s.template.NodeSelector,
+		ptr.Deref(s.config().DeveloperConfiguration, virtv1.DeveloperConfiguration{}).NodeSelectors, launcher.selector,
+		s.template.NodeSelector,
 	} {
 		maps.Copy(selector, more)
 	}
-	required := nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: corev1.PodSpec{NodeSelector: selector, Affinity: s.template.Affinity}})
+	required := nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{
+		Spec: corev1.PodSpec{NodeSelector: selector, Affinity: s.template.Affinity},
+	})
 	repels := func(taint *corev1.Taint) bool { return taint.Effect != corev1.TaintEffectPreferNoSchedule }
 	return func(node *corev1.Node) bool {
-		_, tainted := schedulinghelper.FindMatchingUntoleratedTaint(logr.Discard(), node.Spec.Taints, s.template.Tolerations, repels, false)
+		_, tainted := schedulinghelper.FindMatchingUntoleratedTaint(logr.Discard(), node.Spec.Taints,
+			s.template.Tolerations, repels, false)
 		matches, err := required.Match(node)
 		return !node.Spec.Unschedulable && !tainted && matches && err == nil
 	}
@@ -143,7 +154,8 @@ func (s *state) antiAffinity() (others, itself domains) {
 			if launcher.vmi() == s.vmi.UID {
 				into = itself
 			}
-			if i := slices.IndexFunc(s.nodes, func(node corev1.Node) bool { return node.Name == launcher.node }); i >= 0 {
+			i := slices.IndexFunc(s.nodes, func(node corev1.Node) bool { return node.Name == launcher.node })
+			if i >= 0 {
 				into[term.TopologyKey] = into[term.TopologyKey].Union(sets.New(s.nodes[i].Labels[term.TopologyKey]))
 			}
 		}

@@ -33,7 +33,8 @@ func (f *fixture) patchNode(index int, merge string) {
 	f.must(kubeVirt.Client.Patch(f.Context(), node, client.RawPatch(types.MergePatchType, []byte(merge))))
 }
 
-// liveCeilingIn waits until the most memory that the VM can have live is just below some GiB, which the overhead explains.
+// liveCeilingIn waits until the most memory that the VM can have live is just below some GiB, which the overhead
+// explains.
 func (f *fixture) liveCeilingIn(gibibytes int64) platform.Machine {
 	f.Helper()
 	return f.await(fmt.Sprint("capped just below ", gibibytes, "Gi"), func(m platform.Machine) bool {
@@ -52,7 +53,11 @@ func TestRoomOnAnotherNode(t *testing.T) {
 	neighbour := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: f.key.Namespace},
 		Spec: corev1.PodSpec{NodeName: f.node(1), Containers: []corev1.Container{
-			{Name: "app", Image: "app", Resources: corev1.ResourceRequirements{Requests: standin.Resources(size(0, 2))}},
+			{
+				Name: "app", Image: "app", Resources: corev1.ResourceRequirements{
+					Requests: standin.Resources(size(0, 2)),
+				},
+			},
 		}},
 	}
 	f.create(neighbour)
@@ -62,7 +67,9 @@ func TestRoomOnAnotherNode(t *testing.T) {
 	// The ceilings are sizes that the scheduler really takes.
 	machine := f.liveCeilingIn(6)
 	f.resize(machine, machine.Limits.Live.Ceiling)
-	machine = f.await("able to fill the large node", func(m platform.Machine) bool { return m.Limits.Restart.Ceiling.Memory > 15*gibibyte })
+	machine = f.await("able to fill the large node", func(m platform.Machine) bool {
+		return m.Limits.Restart.Ceiling.Memory > 15*gibibyte
+	})
 	f.refuses("NoRoom", shared.Restart, machine, size(8, 16))
 	f.restart(machine, machine.Limits.Restart.Ceiling)
 }
@@ -122,13 +129,16 @@ func TestQuota(t *testing.T) {
 	quota := func(name string, gibibytes int64, scopes ...corev1.ResourceQuotaScope) *corev1.ResourceQuota {
 		return &corev1.ResourceQuota{
 			ObjectMeta: metav1.ObjectMeta{Namespace: f.key.Namespace, Name: name},
-			Spec:       corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{"requests.memory": *quantity(gibibytes * gibibyte)}, Scopes: scopes},
+			Spec: corev1.ResourceQuotaSpec{
+				Hard: corev1.ResourceList{"requests.memory": *quantity(gibibytes * gibibyte)}, Scopes: scopes,
+			},
 		}
 	}
 	f.create(quota("jobs", 1, corev1.ResourceQuotaScopeTerminating), quota("team", 6))
 	// Of 6Gi, the present pod takes a little over 2Gi.
 	machine := f.await("capped by the quota", func(m platform.Machine) bool {
-		return hasObstacle(m, "Quota") && m.Limits.Live.Ceiling.Memory < 4*gibibyte && m.Limits.Restart.Ceiling.Memory > 5*gibibyte
+		return hasObstacle(m, "Quota") && m.Limits.Live.Ceiling.Memory < 4*gibibyte &&
+			m.Limits.Restart.Ceiling.Memory > 5*gibibyte
 	})
 	f.refuses("Quota", shared.Resize, machine, size(2, 4))
 	f.refuses("Quota", shared.Restart, machine, size(2, 6))
@@ -139,7 +149,9 @@ func TestQuota(t *testing.T) {
 		f.must(kubeVirt.Client.Get(t.Context(), types.NamespacedName{Namespace: f.key.Namespace, Name: "team"}, &team))
 		return mebibytes(new(team.Status.Used["requests.memory"])) < 5*gibibyte
 	})
-	f.restart(f.await("free to restart larger", func(m platform.Machine) bool { return m.Limits.Restart.Holds(size(2, 5)) }), size(2, 5))
+	f.restart(f.await("free to restart larger", func(m platform.Machine) bool {
+		return m.Limits.Restart.Holds(size(2, 5))
+	}), size(2, 5))
 }
 
 func TestLimitRange(t *testing.T) {

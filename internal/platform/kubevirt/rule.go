@@ -32,7 +32,9 @@ func cpuWithin(floor, ceiling int64) resources.Span {
 }
 
 func memoryWithin(floor, ceiling int64) resources.Span {
-	return resources.Span{Floor: resources.Size{Memory: floor}, Ceiling: resources.Size{CPU: unbounded, Memory: ceiling}}
+	return resources.Span{
+		Floor: resources.Size{Memory: floor}, Ceiling: resources.Size{CPU: unbounded, Memory: ceiling},
+	}
 }
 
 // rule confines the sizes that some ways can reach. Limits, obstacles and refusals all come from the
@@ -106,5 +108,7 @@ func onGrid(span resources.Span, step resources.Size) resources.Span {
 	down := func(size resources.Size) resources.Size {
 		return size.Minus(resources.Size{CPU: size.CPU % step.CPU, Memory: size.Memory % step.Memory})
 	}
-	return resources.Span{Floor: down(span.Floor.Plus(step).Minus(resources.Size{CPU: 1, Memory: 1})), Ceiling: down(span.Ceiling)}
+	return resources.Span{
+		Floor: down(span.Floor.Plus(step).Minus(resources.Size{CPU: 1, Memory: 1})), Ceiling: down(span.Ceiling),
+	}
 }

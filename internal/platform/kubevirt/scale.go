@@ -39,7 +39,9 @@ type entryVMs struct {
 }
 
 // Fleet implements platform.Scaler.
-func (p *Platform) Fleet(ctx context.Context, namespace string, vm v1alpha1.VM, added *platform.Added) (platform.Fleet, error) {
+func (p *Platform) Fleet(
+	ctx context.Context, namespace string, vm v1alpha1.VM, added *platform.Added,
+) (platform.Fleet, error) {
 	c, err := p.loadReplicas(ctx, namespace, vm, added)
 	if err != nil {
 		return platform.Fleet{}, explain(err)
@@ -50,7 +52,9 @@ func (p *Platform) Fleet(ctx context.Context, namespace string, vm v1alpha1.VM, 
 }
 
 // Scale implements platform.Scaler.
-func (p *Platform) Scale(ctx context.Context, namespace string, vm v1alpha1.VM, count int64, added *platform.Added) error {
+func (p *Platform) Scale(
+	ctx context.Context, namespace string, vm v1alpha1.VM, count int64, added *platform.Added,
+) error {
 	// KubeVirt writes the status of a pool or VM again and again while it changes.
 	backoff := retry.DefaultRetry
 	backoff.Steps = 20
@@ -98,7 +102,9 @@ func (c *entryVMs) fleet() platform.Fleet {
 // shared leaves out a pool's members, which only the pool declares.
 func (c *entryVMs) shared() (shared []gitops.Shared) {
 	if c.pool != nil {
-		return []gitops.Shared{gitops.Inspect(poolv1.SchemeGroupVersion.Group, poolv1.VirtualMachinePoolKind, c.pool, replicasField)}
+		return []gitops.Shared{
+			gitops.Inspect(poolv1.SchemeGroupVersion.Group, poolv1.VirtualMachinePoolKind, c.pool, replicasField),
+		}
 	}
 	for _, s := range c.vms[1:] {
 		field := strategyField
@@ -110,7 +116,9 @@ func (c *entryVMs) shared() (shared []gitops.Shared) {
 	return shared
 }
 
-func (p *Platform) loadReplicas(ctx context.Context, namespace string, vm v1alpha1.VM, added *platform.Added) (*entryVMs, error) {
+func (p *Platform) loadReplicas(
+	ctx context.Context, namespace string, vm v1alpha1.VM, added *platform.Added,
+) (*entryVMs, error) {
 	if vm.KubeVirt.Pool != "" {
 		return p.loadPool(ctx, namespace, vm, added)
 	}
@@ -135,7 +143,8 @@ func (s *state) replica() platform.Replica {
 	switchedTo := (strategy == virtv1.RunStrategyRerunOnFailure || strategy == virtv1.RunStrategyOnce) &&
 		s.vm.Status.RunStrategy == virtv1.RunStrategyHalted && s.vm.DeletionTimestamp == nil
 	replica := platform.Replica{Name: s.vm.Name, On: progress != platform.Stopped || switchedTo, Size: s.requested}
-	replica.Serving = progress == platform.Settled && s.vmiCondition(virtv1.VirtualMachineInstanceReady).Status == corev1.ConditionTrue
+	replica.Serving = progress == platform.Settled &&
+		s.vmiCondition(virtv1.VirtualMachineInstanceReady).Status == corev1.ConditionTrue
 	// A VM that its owner paused is left alone, and one that ran Once cannot be started again.
 	startable := strategy == virtv1.RunStrategyHalted || s.vmi == nil && strategy != virtv1.RunStrategyOnce
 	replica.Switchable = s.vm.DeletionTimestamp == nil && (replica.On || startable)
@@ -153,7 +162,8 @@ func (p *Platform) halt(ctx context.Context, s *state) error {
 // start restores the owner's run strategy. A standby that its owner left halted gets Always, as from virtctl start.
 func (p *Platform) start(ctx context.Context, s *state) error {
 	if s.runStrategy() == virtv1.RunStrategyHalted {
-		strategy := virtv1.VirtualMachineRunStrategy(cmp.Or(s.vm.Annotations[haltedAnnotation], string(virtv1.RunStrategyAlways)))
+		strategy := virtv1.VirtualMachineRunStrategy(cmp.Or(s.vm.Annotations[haltedAnnotation],
+			string(virtv1.RunStrategyAlways)))
 		vm := s.vm.DeepCopy()
 		setRunStrategy(vm, strategy)
 		if strategy != virtv1.RunStrategyManual {
@@ -162,7 +172,8 @@ func (p *Platform) start(ctx context.Context, s *state) error {
 		}
 		if s.vmi != nil {
 			// Under Manual, KubeVirt would neither finish the stop nor take a start.
-			return fault.New("StillStopping", "VirtualMachine %s is still shutting down; it is started once it has stopped", vm.Name)
+			return fault.New("StillStopping",
+				"VirtualMachine %s is still shutting down; it is started once it has stopped", vm.Name)
 		}
 		// The mark stays until the start is in, so that a crash in between leaves the VM CoTuner's to start.
 		if err := p.patch(ctx, s, vm); err != nil {
@@ -196,7 +207,9 @@ func setRunStrategy(vm *virtv1.VirtualMachine, strategy virtv1.VirtualMachineRun
 }
 
 // inspectListed describes an entry's own VM and its standbys.
-func (p *Platform) inspectListed(ctx context.Context, namespace string, vm v1alpha1.VM) (machines []platform.Machine, err error) {
+func (p *Platform) inspectListed(
+	ctx context.Context, namespace string, vm v1alpha1.VM,
+) (machines []platform.Machine, err error) {
 	for _, name := range slices.Sorted(slices.Values(platform.Listed(vm))) {
 		machine, err := p.machine(ctx, types.NamespacedName{Namespace: namespace, Name: name}, vm)
 		if err != nil {

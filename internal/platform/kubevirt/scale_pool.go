@@ -35,9 +35,12 @@ type memberPool struct {
 
 func (m *memberPool) replicas() int { return int(ptr.Deref(m.Spec.Replicas, 1)) }
 
-func (p *Platform) loadPool(ctx context.Context, namespace string, vm v1alpha1.VM, added *platform.Added) (*entryVMs, error) {
+func (p *Platform) loadPool(
+	ctx context.Context, namespace string, vm v1alpha1.VM, added *platform.Added,
+) (*entryVMs, error) {
 	pool := &memberPool{VirtualMachinePool: &poolv1.VirtualMachinePool{}, added: added, most: int64(vm.Replicas.Max)}
-	if err := p.api.Get(ctx, types.NamespacedName{Namespace: namespace, Name: vm.KubeVirt.Pool}, pool.VirtualMachinePool); apierrors.IsNotFound(err) {
+	err := p.api.Get(ctx, types.NamespacedName{Namespace: namespace, Name: vm.KubeVirt.Pool}, pool.VirtualMachinePool)
+	if apierrors.IsNotFound(err) {
 		return nil, poolNotFound(namespace, vm.KubeVirt.Pool)
 	} else if err != nil {
 		return nil, err
@@ -45,7 +48,6 @@ func (p *Platform) loadPool(ctx context.Context, namespace string, vm v1alpha1.V
 	if err := p.checkScalable(ctx, pool.VirtualMachinePool); err != nil {
 		return nil, err
 	}
-	var err error
 	if pool.newSize, err = p.cached.templateSize(ctx, pool.VirtualMachinePool); err != nil {
 		return nil, err
 	}
@@ -58,14 +60,16 @@ func (p *Platform) loadPool(ctx context.Context, namespace string, vm v1alpha1.V
 	// Members that are about to be deleted go from the top, if it was CoTuner that scaled the pool in.
 	if len(c.vms) > pool.replicas() {
 		if pool.Generation != added.Generation {
-			return nil, fault.New("PoolScalingIn", "VirtualMachinePool %s is deleting members; CoTuner scales it again once they are gone", pool.Name)
+			return nil, fault.New("PoolScalingIn",
+				"VirtualMachinePool %s is deleting members; CoTuner scales it again once they are gone", pool.Name)
 		}
 		c.vms = c.vms[:pool.replicas()]
 	}
 	for _, s := range c.vms {
 		replica := s.replica()
 		// A member that its owner halted stays halted.
-		replica.Switchable = replica.Switchable && (replica.On || metav1.HasAnnotation(s.vm.ObjectMeta, haltedAnnotation))
+		replica.Switchable = replica.Switchable &&
+			(replica.On || metav1.HasAnnotation(s.vm.ObjectMeta, haltedAnnotation))
 		c.lineup = append(c.lineup, replica)
 	}
 	for _, name := range c.freeNames(pool.replicas() - len(c.vms)) {
@@ -81,13 +85,16 @@ func (p *Platform) checkScalable(ctx context.Context, pool *poolv1.VirtualMachin
 		return err
 	}
 	for _, autoscaler := range autoscalers.Items {
-		if target := autoscaler.Spec.ScaleTargetRef; target.Kind == poolv1.VirtualMachinePoolKind && target.Name == pool.Name {
-			return fault.New("AutoscalerOwnsPool", "HorizontalPodAutoscaler %s scales VirtualMachinePool %s, so CoTuner leaves its replicas alone; delete the autoscaler, or remove replicas",
+		target := autoscaler.Spec.ScaleTargetRef
+		if target.Kind == poolv1.VirtualMachinePoolKind && target.Name == pool.Name {
+			return fault.New("AutoscalerOwnsPool", "HorizontalPodAutoscaler %s scales VirtualMachinePool %s, "+
+				"so CoTuner leaves its replicas alone; delete the autoscaler, or remove replicas",
 				autoscaler.Name, pool.Name)
 		}
 	}
 	if pool.Spec.Paused {
-		return fault.New("PoolPaused", "VirtualMachinePool %s is paused, so CoTuner leaves its replicas alone; unset spec.paused", pool.Name)
+		return fault.New("PoolPaused",
+			"VirtualMachinePool %s is paused, so CoTuner leaves its replicas alone; unset spec.paused", pool.Name)
 	}
 	return nil
 }
@@ -99,7 +106,8 @@ func (p *Platform) loadMembers(ctx context.Context, pool *memberPool, vm v1alpha
 		return nil, fault.New("BadSelector", "VirtualMachinePool %s: %v; correct its selector", pool.Name, err)
 	}
 	var listed virtv1.VirtualMachineList
-	if err := p.api.List(ctx, &listed, client.InNamespace(pool.Namespace), client.MatchingLabelsSelector{Selector: selector}); err != nil {
+	selected := client.MatchingLabelsSelector{Selector: selector}
+	if err := p.api.List(ctx, &listed, client.InNamespace(pool.Namespace), selected); err != nil {
 		return nil, err
 	}
 	var members []*state
@@ -160,7 +168,8 @@ func (p *Platform) resizePool(ctx context.Context, c *entryVMs, missing int64, s
 	expected := c.freeNames(int(missing))
 	replicas := pool.replicas() + len(expected)
 	if len(stop) > 0 && len(c.vms) < pool.replicas() {
-		return nil, fault.New("PoolScalingOut", "VirtualMachinePool %s has not created all its members; CoTuner scales it in once it has, so see its events if that lasts", pool.Name)
+		return nil, fault.New("PoolScalingOut", "VirtualMachinePool %s has not created all its members; "+
+			"CoTuner scales it in once it has, so see its events if that lasts", pool.Name)
 	}
 	if pool.deletesFromTop() && !slices.ContainsFunc(c.vms, func(s *state) bool { return pool.index(s.vm.Name) < 0 }) {
 		for slices.Contains(stop, replicas-1) && pool.added.Members[c.vms[replicas-1].vm.Name] != "" {
@@ -173,10 +182,13 @@ func (p *Platform) resizePool(ctx context.Context, c *entryVMs, missing int64, s
 
 	// The version makes sure that the policy and the count are still the ones that were checked.
 	scale := &autoscalingv1.Scale{
-		ObjectMeta: metav1.ObjectMeta{Namespace: pool.Namespace, Name: pool.Name, ResourceVersion: pool.ResourceVersion},
-		Spec:       autoscalingv1.ScaleSpec{Replicas: int32(replicas)},
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: pool.Namespace, Name: pool.Name, ResourceVersion: pool.ResourceVersion,
+		},
+		Spec: autoscalingv1.ScaleSpec{Replicas: int32(replicas)},
 	}
-	if err := p.api.SubResource("scale").Update(ctx, pool.VirtualMachinePool, client.WithSubResourceBody(scale)); err != nil {
+	err := p.api.SubResource("scale").Update(ctx, pool.VirtualMachinePool, client.WithSubResourceBody(scale))
+	if err != nil {
 		return nil, fmt.Errorf("scaling VirtualMachinePool %s: %w", pool.Name, err)
 	}
 	members := map[string]types.UID{}
@@ -190,19 +202,24 @@ func (p *Platform) resizePool(ctx context.Context, c *entryVMs, missing int64, s
 
 func (m *memberPool) deletesFromTop() bool {
 	strategy := m.Spec.ScaleInStrategy
-	return strategy != nil && strategy.Proactive != nil && strategy.Proactive.SelectionPolicy != nil &&
-		ptr.Deref(strategy.Proactive.SelectionPolicy.BasePolicy, "") == poolv1.VirtualMachinePoolBasePolicyDescendingOrder
+	if strategy == nil || strategy.Proactive == nil || strategy.Proactive.SelectionPolicy == nil {
+		return false
+	}
+	policy := ptr.Deref(strategy.Proactive.SelectionPolicy.BasePolicy, "")
+	return policy == poolv1.VirtualMachinePoolBasePolicyDescendingOrder
 }
 
 func poolNotFound(namespace, name string) *platform.Refusal {
-	return fault.New("PoolNotFound", "there is no VirtualMachinePool %s in namespace %s; create it or correct kubevirt.pool", name, namespace)
+	return fault.New("PoolNotFound",
+		"there is no VirtualMachinePool %s in namespace %s; create it or correct kubevirt.pool", name, namespace)
 }
 
 // templateSize is what a new member of a pool starts with.
 func (from source) templateSize(ctx context.Context, pool *poolv1.VirtualMachinePool) (resources.Size, error) {
 	template := pool.Spec.VirtualMachineTemplate
 	if template == nil || template.Spec.Template == nil {
-		return resources.Size{}, fault.New("NoTemplate", "VirtualMachinePool %s has no template; give it one", pool.Name)
+		return resources.Size{}, fault.New("NoTemplate", "VirtualMachinePool %s has no template; give it one",
+			pool.Name)
 	}
 	matcher := template.Spec.Instancetype
 	if matcher == nil {
@@ -210,7 +227,8 @@ func (from source) templateSize(ctx context.Context, pool *poolv1.VirtualMachine
 	}
 	spec, err := from.instancetype(ctx, pool.Namespace, matcher.Kind, matcher.Name)
 	if apierrors.IsNotFound(err) {
-		return resources.Size{}, fault.New("InstancetypeNotFound", "the template of pool %s names instancetype %q, which does not exist; create it", pool.Name, matcher.Name)
+		return resources.Size{}, fault.New("InstancetypeNotFound",
+			"the template of pool %s names instancetype %q, which does not exist; create it", pool.Name, matcher.Name)
 	}
 	return instancetypeSize(spec), err
 }

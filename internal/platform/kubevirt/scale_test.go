@@ -18,7 +18,8 @@ import (
 	"cotuner.io/cotuner/test/standin"
 )
 
-const descendingOrder = `{"spec":{"scaleInStrategy":{"proactive":{"selectionPolicy":{"basePolicy":"DescendingOrder"}}}}}`
+const descendingOrder = `{"spec":{"scaleInStrategy":` +
+	`{"proactive":{"selectionPolicy":{"basePolicy":"DescendingOrder"}}}}}`
 
 // scaling is an entry of up to three machines.
 type scaling struct {
@@ -32,13 +33,16 @@ func newScaling(t *testing.T, target v1alpha1.KubeVirtTarget, standby ...string)
 	t.Parallel()
 	f, vm := newFixture(t), entry(target)
 	vm.Replicas = &v1alpha1.Replicas{Min: 1, Max: 3, Standby: standby}
-	return &scaling{base: f, ScaleFixture: &platformtest.ScaleFixture{T: t, Platform: shared, Namespace: f.key.Namespace, VM: vm}}
+	return &scaling{
+		base: f, ScaleFixture: &platformtest.ScaleFixture{T: t, Platform: shared, Namespace: f.key.Namespace, VM: vm},
+	}
 }
 
 func newStandbys(t *testing.T, options ...standin.Option) *scaling {
 	t.Helper()
 	s := newScaling(t, v1alpha1.KubeVirtTarget{VirtualMachine: "web"}, "web-a", "web-b")
-	s.base.create(standin.NewVM(s.Namespace, "web", size(1, 1)), standin.NewVM(s.Namespace, "web-a", size(1, 1), options...),
+	s.base.create(standin.NewVM(s.Namespace, "web", size(1, 1)),
+		standin.NewVM(s.Namespace, "web-a", size(1, 1), options...),
 		standin.NewVM(s.Namespace, "web-b", size(2, 1), standin.WithRunStrategy(virtv1.RunStrategyHalted)))
 	return s
 }
@@ -129,7 +133,8 @@ func TestRunStrategyIsRestored(t *testing.T) {
 			s.Scale(2)
 			s.AwaitRunning("web", "web-a")
 			s.get(&after, "web-a")
-			if diff := cmp.Diff(before.Spec, after.Spec); diff != "" || metav1.HasAnnotation(after.ObjectMeta, haltedAnnotation) {
+			diff := cmp.Diff(before.Spec, after.Spec)
+			if diff != "" || metav1.HasAnnotation(after.ObjectMeta, haltedAnnotation) {
 				t.Errorf("the VM has annotations %v, and its spec changed by:\n%s", after.Annotations, diff)
 			}
 		})
@@ -192,7 +197,9 @@ func TestMachineThatDoesNotStartIsStoppedFirst(t *testing.T) {
 	})
 	s.AwaitRunning("web")
 	s.Scale(3)
-	s.base.eventually("only web-a is starting", func() bool { return slices.Equal(s.Fleet().Starting, []string{"web-a"}) })
+	s.base.eventually("only web-a is starting", func() bool {
+		return slices.Equal(s.Fleet().Starting, []string{"web-a"})
+	})
 	s.Scale(2)
 	s.AwaitRunning("web", "web-b")
 }
@@ -203,7 +210,9 @@ func TestPoolOfAnotherScalerIsLeftAlone(t *testing.T) {
 		return &autoscalingv1.HorizontalPodAutoscaler{
 			ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: name},
 			Spec: autoscalingv1.HorizontalPodAutoscalerSpec{
-				MaxReplicas: 5, ScaleTargetRef: autoscalingv1.CrossVersionObjectReference{APIVersion: "pool.kubevirt.io/v1alpha1", Kind: kind, Name: "web"},
+				MaxReplicas: 5, ScaleTargetRef: autoscalingv1.CrossVersionObjectReference{
+					APIVersion: "pool.kubevirt.io/v1alpha1", Kind: kind, Name: "web",
+				},
 			},
 		}
 	}
@@ -224,8 +233,10 @@ func TestPoolOfAnotherScalerIsLeftAlone(t *testing.T) {
 func TestFleetSaysWhoElseManagesTheCount(t *testing.T) {
 	s := newScaledPool(t, 1)
 	pool := &poolv1.VirtualMachinePool{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: "web"}}
-	s.base.must(kubeVirt.Client.Patch(t.Context(), pool, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"replicas":2}}`)), client.FieldOwner("kustomize-controller")))
-	if shared := s.Fleet().Shared; len(shared) != 1 || !slices.Equal(shared[0].Managers, []string{"kustomize-controller"}) {
+	s.base.must(kubeVirt.Client.Patch(t.Context(), pool, client.RawPatch(types.MergePatchType,
+		[]byte(`{"spec":{"replicas":2}}`)), client.FieldOwner("kustomize-controller")))
+	shared := s.Fleet().Shared
+	if len(shared) != 1 || !slices.Equal(shared[0].Managers, []string{"kustomize-controller"}) {
 		t.Errorf("got %+v, want the pool's replicas managed by kustomize-controller", shared)
 	}
 }

@@ -53,11 +53,14 @@ type state struct {
 	requested, accepted, size resources.Size
 }
 
-func (p *Platform) load(ctx context.Context, from source, key types.NamespacedName, target v1alpha1.VM) (*state, error) {
+func (p *Platform) load(
+	ctx context.Context, from source, key types.NamespacedName, target v1alpha1.VM,
+) (*state, error) {
 	s := &state{target: target, now: p.now(), vm: &virtv1.VirtualMachine{}, pods: p.pods}
 	// The VM is read first. KubeVirt reports there what it did to the VMI, which is then at least as new.
 	if err := from.tenants.Get(ctx, key, s.vm); apierrors.IsNotFound(err) {
-		return nil, fault.New(fault.VMNotFound, "there is no VirtualMachine %s in namespace %s; create it or correct kubevirt.virtualMachine", key.Name, key.Namespace)
+		return nil, fault.New(fault.VMNotFound, "there is no VirtualMachine %s in namespace %s; "+
+			"create it or correct kubevirt.virtualMachine", key.Name, key.Namespace)
 	} else if err != nil {
 		return nil, err
 	}
@@ -116,7 +119,8 @@ func (s *state) loadSurroundings(ctx context.Context, from source, nodeCache cli
 		return err
 	}
 	if len(installations.Items) == 0 {
-		return fault.New("KubeVirtNotInstalled", "the cluster has no KubeVirt resource; finish installing KubeVirt, and CoTuner will pick it up")
+		return fault.New("KubeVirtNotInstalled",
+			"the cluster has no KubeVirt resource; finish installing KubeVirt, and CoTuner will pick it up")
 	}
 	s.installation = &installations.Items[0]
 	s.quotas, s.limitRanges, s.nodes = quotas.Items, limitRanges.Items, nodes.Items
@@ -126,7 +130,8 @@ func (s *state) loadSurroundings(ctx context.Context, from source, nodeCache cli
 			s.vmi = &vmi
 		}
 	}
-	if i := slices.IndexFunc(migrations.Items, func(m virtv1.VirtualMachineInstanceMigration) bool { return !m.IsFinal() }); i >= 0 {
+	i := slices.IndexFunc(migrations.Items, func(m virtv1.VirtualMachineInstanceMigration) bool { return !m.IsFinal() })
+	if i >= 0 {
 		s.migration = &migrations.Items[i]
 	}
 	return nil

@@ -25,9 +25,11 @@ func exportUsage(w http.ResponseWriter, _ *http.Request) {
 	for namespace, load := range map[string]float64{"shop": 1, "other": 0} {
 		vm := fmt.Sprintf(`namespace=%q,name="web",node="a"`, namespace)
 		for id, busy := range []float64{0.2, 0.6} {
-			fmt.Fprintf(w, "kubevirt_vmi_vcpu_seconds_total{%s,id=\"%d\",state=\"running\"} %f %d\n", vm, id, load*busy*float64(now)/1000, now)
+			fmt.Fprintf(w, "kubevirt_vmi_vcpu_seconds_total{%s,id=\"%d\",state=\"running\"} %f %d\n", vm, id,
+				load*busy*float64(now)/1000, now)
 		}
-		fmt.Fprintf(w, "kubevirt_vmi_memory_available_bytes{%s} 4000\nkubevirt_vmi_memory_usable_bytes{%[1]s} %f\n", vm, 4000-3000*load)
+		fmt.Fprintf(w, "kubevirt_vmi_memory_available_bytes{%s} 4000\nkubevirt_vmi_memory_usable_bytes{%[1]s} %f\n",
+			vm, 4000-3000*load)
 		fmt.Fprintf(w, "kubevirt_vmi_memory_unused_bytes{%s} 200\n", vm)
 	}
 }
@@ -37,7 +39,8 @@ func TestUsageQueriesOnPrometheus(t *testing.T) {
 	f := &fixture{T: t}
 	exporter := httptest.NewServer(http.HandlerFunc(exportUsage))
 	defer exporter.Close()
-	prometheus, err := controlplane.StartPrometheus(t.Context(), controlplane.PrometheusOptions{Targets: []string{exporter.Listener.Addr().String()}})
+	prometheus, err := controlplane.StartPrometheus(t.Context(),
+		controlplane.PrometheusOptions{Targets: []string{exporter.Listener.Addr().String()}})
 	f.must(err)
 	defer func() { f.must(prometheus.Stop()) }()
 	connection, err := promapi.NewClient(promapi.Config{Address: prometheus.URL})
@@ -49,7 +52,9 @@ func TestUsageQueriesOnPrometheus(t *testing.T) {
 		return answer.(model.Vector)
 	}
 	queriesOf := func(version string) v1alpha1.UsageQueries {
-		return (&state{installation: &virtv1.KubeVirt{Status: virtv1.KubeVirtStatus{ObservedKubeVirtVersion: version}}}).usageQueries()
+		return (&state{
+			installation: &virtv1.KubeVirt{Status: virtv1.KubeVirtStatus{ObservedKubeVirtVersion: version}},
+		}).usageQueries()
 	}
 
 	current := queriesOf("v1.6.0")

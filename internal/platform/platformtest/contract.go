@@ -4,7 +4,6 @@ package platformtest
 import (
 	"errors"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -50,7 +49,10 @@ func Run(t *testing.T, setup func(*testing.T) Fixture) {
 }
 
 // Await polls the only machine behind an entry until it is as wanted, and checks the invariants of all that it sees.
-func Await(t *testing.T, p platform.Platform, namespace string, vm v1alpha1.VM, what string, wanted func(platform.Machine) bool) platform.Machine {
+func Await(
+	t *testing.T, p platform.Platform, namespace string, vm v1alpha1.VM,
+	what string, wanted func(platform.Machine) bool,
+) platform.Machine {
 	t.Helper()
 	for deadline := time.Now().Add(3 * time.Minute); ; time.Sleep(25 * time.Millisecond) {
 		machines, err := p.Inspect(t.Context(), namespace, vm)
@@ -106,7 +108,9 @@ func (s subject) seen() platform.Machine {
 
 func (s subject) settledAt(size resources.Size) platform.Machine {
 	s.Helper()
-	return s.await("settled at its new size", func(m platform.Machine) bool { return m.Progress == platform.Settled && m.Size == size })
+	return s.await("settled at its new size", func(m platform.Machine) bool {
+		return m.Progress == platform.Settled && m.Size == size
+	})
 }
 
 // growth is the least that the contract adds to a machine.
@@ -158,10 +162,11 @@ func (s subject) grow(before platform.Machine) platform.Machine {
 
 func (s subject) describes() {
 	machine := s.ready()
-	if machine.Name == "" || machine.Namespace != s.Namespace || machine.Target.Name != s.VM.Name || machine.Boot == "" || machine.Host == "" {
+	if machine.Name == "" || machine.Namespace != s.Namespace || machine.Target.Name != s.VM.Name ||
+		machine.Boot == "" || machine.Host == "" {
 		s.Errorf("the machine is not identified: %#v", machine)
 	}
-	if slices.Min([]int64{machine.Size.CPU, machine.Size.Memory, machine.Step.CPU, machine.Step.Memory, int64(machine.Deadline)}) <= 0 {
+	if min(machine.Size.CPU, machine.Size.Memory, machine.Step.CPU, machine.Step.Memory, int64(machine.Deadline)) <= 0 {
 		s.Errorf("size %v, step %v and deadline %v must be positive", machine.Size, machine.Step, machine.Deadline)
 	}
 	for _, query := range []v1alpha1.WindowedQuery{machine.Usage.CPU, machine.Usage.Memory} {
@@ -195,7 +200,8 @@ func (s subject) grows() {
 func (s subject) shrinks() {
 	before := s.ready()
 	machine := s.grow(before)
-	if fewerCPUs := (resources.Size{CPU: before.Size.CPU, Memory: machine.Size.Memory}); machine.Limits.Live.Holds(fewerCPUs) == machine.Limits.OneWayCPU {
+	fewerCPUs := resources.Size{CPU: before.Size.CPU, Memory: machine.Size.Memory}
+	if machine.Limits.Live.Holds(fewerCPUs) == machine.Limits.OneWayCPU {
 		s.Errorf("OneWayCPU disagrees with the live span: %#v", machine.Limits)
 	}
 	for _, less := range []resources.Size{{CPU: growth(before).CPU}, {Memory: growth(before).Memory}} {
@@ -265,7 +271,9 @@ func (s subject) withdraws() {
 		s.Fatalf("a stalled change counts as landed: %#v", stalled)
 	}
 	s.must(s.Platform.Withdraw(s.Context(), stalled))
-	s.await("asked for its old size", func(m platform.Machine) bool { return m.Requested == machine.Size && m.Size == machine.Size })
+	s.await("asked for its old size", func(m platform.Machine) bool {
+		return m.Requested == machine.Size && m.Size == machine.Size
+	})
 }
 
 func (s subject) resizesNextBoot() {

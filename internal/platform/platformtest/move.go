@@ -12,12 +12,15 @@ import (
 )
 
 // AwaitEnd follows a machine's move from its host until it is no longer under way.
-func AwaitEnd(t *testing.T, mover platform.Mover, machine platform.Machine, to string) (outcome platform.Outcome, detail string) {
+func AwaitEnd(
+	t *testing.T, mover platform.Mover, machine platform.Machine, to string,
+) (outcome platform.Outcome, detail string) {
 	t.Helper()
-	err := wait.PollUntilContextTimeout(t.Context(), 50*time.Millisecond, 3*time.Minute, true, func(ctx context.Context) (_ bool, err error) {
-		outcome, detail, err = mover.Follow(ctx, machine.NamespacedName, machine.Host, to)
-		return outcome != platform.UnderWay, err
-	})
+	err := wait.PollUntilContextTimeout(t.Context(), 50*time.Millisecond, 3*time.Minute, true,
+		func(ctx context.Context) (_ bool, err error) {
+			outcome, detail, err = mover.Follow(ctx, machine.NamespacedName, machine.Host, to)
+			return outcome != platform.UnderWay, err
+		})
 	if err != nil {
 		t.Fatalf("following the move of %s (%s): %v", machine.Name, detail, err)
 	}

@@ -95,13 +95,19 @@ func (f *ScaleFixture) AwaitRunning(names ...string) []platform.Machine {
 		for _, machine := range machines {
 			checkInvariants(f.T, machine)
 		}
-		machines = slices.DeleteFunc(machines, func(m platform.Machine) bool { return m.Progress == platform.Stopped && m.Boot == "" })
-		settled := slices.EqualFunc(machines, names, func(m platform.Machine, name string) bool { return m.Name == name && m.Progress == platform.Settled })
-		if settled && fleet.Wanted == int64(len(names)) && len(fleet.Starting) == 0 && fleet.Most >= int64(f.VM.Replicas.Max) {
+		machines = slices.DeleteFunc(machines, func(m platform.Machine) bool {
+			return m.Progress == platform.Stopped && m.Boot == ""
+		})
+		settled := slices.EqualFunc(machines, names, func(m platform.Machine, name string) bool {
+			return m.Name == name && m.Progress == platform.Settled
+		})
+		if settled && fleet.Wanted == int64(len(names)) && len(fleet.Starting) == 0 &&
+			fleet.Most >= int64(f.VM.Replicas.Max) {
 			return machines
 		}
 		if time.Now().After(deadline) {
-			f.Fatalf("%v never ran alone; last seen %#v and %+v, error %v", names, machines, fleet, errors.Join(inspectErr, fleetErr))
+			f.Fatalf("%v never ran alone; last seen %#v and %+v, error %v", names, machines, fleet,
+				errors.Join(inspectErr, fleetErr))
 		}
 	}
 }

@@ -5,7 +5,6 @@ import (
 
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/platform/xen/protocol"
-	"cotuner.io/cotuner/internal/resources"
 )
 
 var _ platform.Booker = (*Platform)(nil)
@@ -43,7 +42,8 @@ func (p *Platform) Book(
 	unbooked := spare
 	for _, other := range others {
 		if other.Host == host {
-			unbooked = unbooked.Minus(resources.Size{CPU: other.Amounts[bookedCPU], Memory: other.Amounts[bookedMemory]})
+			unbooked.CPU -= other.Amounts[bookedCPU]
+			unbooked.Memory -= other.Amounts[bookedMemory]
 		}
 	}
 	amounts := map[string]int64{bookedCPU: max(need.CPU, 0), bookedMemory: max(need.Memory, 0)}

@@ -27,10 +27,14 @@ func TestTwoDomainsDoNotBookTheSameRoom(t *testing.T) {
 		disruption platform.Disruption
 		contested  bool
 	}{
-		"a move into the booked room":      {move(1024), true},
-		"a move that would never fit":      {move(3072), false},
-		"growth into the booked room":      {platform.Disruption{Machine: machine, Restart: true, Size: move(2048).Size}, true},
-		"a restart that takes nothing new": {platform.Disruption{Machine: machine, Restart: true, Size: machine.Size}, false},
+		"a move into the booked room": {move(1024), true},
+		"a move that would never fit": {move(3072), false},
+		"growth into the booked room": {
+			platform.Disruption{Machine: machine, Restart: true, Size: move(2048).Size}, true,
+		},
+		"a restart that takes nothing new": {
+			platform.Disruption{Machine: machine, Restart: true, Size: machine.Size}, false,
+		},
 	} {
 		if _, got, err := f.platform.Book(t.Context(), test.disruption, crowded); err != nil || got != test.contested {
 			t.Errorf("%s is contested: %t, error %v", what, got, err)

@@ -43,9 +43,15 @@ func (p *Platform) Hosts(ctx context.Context) ([]platform.Host, error) {
 	var hosts []platform.Host
 	for _, name := range slices.Sorted(maps.Keys(up)) {
 		spec, status := up[name].Spec, up[name].Status
-		host := platform.Host{Name: name, Capacity: protocol.Size(status.Capacity), Free: protocol.Size(status.Spare), Guests: guests[name], Usage: usageOf(guests[name])}
+		host := platform.Host{
+			Name: name, Capacity: protocol.Size(status.Capacity), Free: protocol.Size(status.Spare),
+			Guests: guests[name], Usage: usageOf(guests[name]),
+		}
 		overcommit, dom0 := int64(spec.CPUOvercommit), spec.Reserve.CPU.MilliValue()
-		host.Room = resources.Size{CPU: (host.Capacity.CPU - dom0) * overcommit, Memory: host.Capacity.Memory - protocol.MiB(*spec.Reserve.Memory)}
+		host.Room = resources.Size{
+			CPU:    (host.Capacity.CPU - dom0) * overcommit,
+			Memory: host.Capacity.Memory - protocol.MiB(*spec.Reserve.Memory),
+		}
 		// Domains that are not granted have no metrics, so they are taken to use their share of the hardware.
 		unmetered := host.Room.CPU - host.Free.CPU
 		for _, size := range host.Guests {
@@ -64,7 +70,8 @@ func (p *Platform) hostsUp(ctx context.Context, reader client.Reader) (map[strin
 	}
 	up := map[string]*v1alpha1.XenHost{}
 	for i, host := range hosts.Items {
-		if protocol.Silence(&host, p.Clock.Now()) == "" && meta.IsStatusConditionTrue(host.Status.Conditions, protocol.Ready) {
+		if protocol.Silence(&host, p.Clock.Now()) == "" &&
+			meta.IsStatusConditionTrue(host.Status.Conditions, protocol.Ready) {
 			up[host.Name] = &hosts.Items[i]
 		}
 	}
@@ -85,7 +92,8 @@ func usageOf(guests map[types.NamespacedName]resources.Size) v1alpha1.WindowedQu
 	for _, namespace := range slices.Sorted(maps.Keys(names)) {
 		slices.Sort(names[namespace])
 		rates = append(rates, fmt.Sprintf(`rate(%s{%s=%q,%s=~%q}[$window])`,
-			protocol.MetricCPUUsed, protocol.LabelNamespace, namespace, protocol.LabelDomain, strings.Join(names[namespace], "|")))
+			protocol.MetricCPUUsed, protocol.LabelNamespace, namespace, protocol.LabelDomain,
+			strings.Join(names[namespace], "|")))
 	}
 	if len(rates) == 0 {
 		return ""
@@ -122,7 +130,8 @@ func (r *report) prospect(wish platform.Wish, up map[string]*v1alpha1.XenHost) p
 	ceiling := protocol.Span(status, evidence(wish.Machine.Target)).Ceiling
 	size := wish.Size.Min(ceiling).Max(promised(status))
 	prospect := platform.Prospect{
-		Size: size, Holds: size, Needs: size.Plus(resources.Size{Memory: ceiling.Memory/64 + ceiling.CPU/core + overhead}),
+		Size: size, Holds: size,
+		Needs:    size.Plus(resources.Size{Memory: ceiling.Memory/64 + ceiling.CPU/core + overhead}),
 		Deadline: 5*time.Minute + timePerGiB*time.Duration(size.Memory)/gibibyte,
 	}
 	if progress, detail := r.progress(); progress != platform.Settled && progress != platform.Refused {

@@ -28,7 +28,8 @@ const (
 )
 
 var usage = v1alpha1.UsageQueries{
-	CPU:    `clamp_max(sum(increase(` + protocol.MetricCPUUsed + selector + `)) / sum(increase(` + protocol.MetricCPUAllowed + selector + `)), 1)`,
+	CPU: `clamp_max(sum(increase(` + protocol.MetricCPUUsed + selector + `)) / sum(increase(` +
+		protocol.MetricCPUAllowed + selector + `)), 1)`,
 	Memory: `max(max_over_time(` + protocol.MetricMemory + selector + `))`,
 }
 
@@ -114,9 +115,11 @@ func (r *report) progress() (platform.Progress, string) {
 	case r.silence != "":
 		return platform.Unreachable, r.silence
 	case status.Operation != nil:
-		return platform.Pending, fmt.Sprintf("operation %s is in progress on host %s", status.Operation.Kind, status.Host)
+		return platform.Pending, fmt.Sprintf("operation %s is in progress on host %s", status.Operation.Kind,
+			status.Host)
 	case status.State == v1alpha1.XenDomainTransitioning:
-		return platform.Pending, "the domain is being built, rebooted, moved or shut down; if that lasts, see xl list on host " + status.Host
+		return platform.Pending, "the domain is being built, rebooted, moved or shut down; " +
+			"if that lasts, see xl list on host " + status.Host
 	case answer == nil:
 		return platform.Pending, fmt.Sprintf("the agent of host %s has not answered the request yet", status.Host)
 	case status.State != v1alpha1.XenDomainRunning:
@@ -124,14 +127,16 @@ func (r *report) progress() (platform.Progress, string) {
 	case r.standing():
 		return platform.Refused, answer.Message
 	case r.requested() != protocol.Size(status.Size):
-		return platform.Pending, fmt.Sprintf("the guest has not reached its memory target of %s; if that lasts, check its balloon driver", &status.Target.Memory)
+		return platform.Pending, fmt.Sprintf("the guest has not reached its memory target of %s; "+
+			"if that lasts, check its balloon driver", &status.Target.Memory)
 	}
 	return platform.Settled, ""
 }
 
 func (r *report) limit(machine *platform.Machine) {
 	obstruct := func(reason fault.Reason, format string, args ...any) {
-		machine.Obstacles = append(machine.Obstacles, platform.Refusal{Reason: reason, Message: fmt.Sprintf(format, args...)})
+		machine.Obstacles = append(machine.Obstacles,
+			platform.Refusal{Reason: reason, Message: fmt.Sprintf(format, args...)})
 	}
 	status, vm := r.domain.Status, machine.Target
 	live := protocol.Span(status, evidence(vm))
@@ -140,21 +145,25 @@ func (r *report) limit(machine *platform.Machine) {
 	}
 	ceiling := protocol.Quantities(live.Ceiling)
 	if vm.Memory != nil && vm.Memory.Max.Cmp(ceiling.Memory) > 0 {
-		obstruct("MaxMemory", "memory ends at %s; raise maxmem in the domain's config file and start it anew", &ceiling.Memory)
+		obstruct("MaxMemory", "memory ends at %s; raise maxmem in the domain's config file and start it anew",
+			&ceiling.Memory)
 	}
 	if vm.CPU != nil && vm.CPU.Max.Cmp(ceiling.CPU) > 0 && len(status.Obstacles) == 0 {
-		obstruct("MaxVCPUs", "CPU ends at %s; if the host has more, raise maxvcpus in the domain's config file and start it anew", &ceiling.CPU)
+		obstruct("MaxVCPUs", "CPU ends at %s; if the host has more, raise maxvcpus in the domain's config file and "+
+			"start it anew", &ceiling.CPU)
 	}
 
 	// What a host in debt gets back it keeps, so a shrink there could not be undone.
 	spare := protocol.Size(r.host.Status.Spare)
 	if spare.CPU < 0 {
 		live.Floor.CPU = machine.Size.CPU
-		obstruct("HostOvercommitted", "the guests of host %s have more CPU than its XenHost allows, so a shrink could not be undone; raise cpuOvercommit", status.Host)
+		obstruct("HostOvercommitted", "the guests of host %s have more CPU than its XenHost allows, "+
+			"so a shrink could not be undone; raise cpuOvercommit", status.Host)
 	}
 	if spare.Memory < 0 {
 		live.Floor.Memory = machine.Size.Memory
-		obstruct("HostIntoReserve", "host %s has less memory free than its reserve, so a shrink could not be undone; free some, or lower reserve.memory", status.Host)
+		obstruct("HostIntoReserve", "host %s has less memory free than its reserve, so a shrink could not be undone; "+
+			"free some, or lower reserve.memory", status.Host)
 	}
 	machine.Limits.Live = live
 }

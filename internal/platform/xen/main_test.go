@@ -78,10 +78,13 @@ func newFixture(t *testing.T, changes ...func(*xltest.Guest)) *fixture {
 	f.create(&v1alpha1.XenDomain{ObjectMeta: metav1.ObjectMeta{Namespace: f.name, Name: "web"}})
 	f.create(&v1alpha1.XenHost{
 		ObjectMeta: metav1.ObjectMeta{Name: f.name},
-		Spec:       v1alpha1.XenHostSpec{Domains: []v1alpha1.XenGrant{{Name: "web", Namespace: f.name, Address: "192.0.2.7"}}},
+		Spec: v1alpha1.XenHostSpec{
+			Domains: []v1alpha1.XenGrant{{Name: "web", Namespace: f.name, Address: "192.0.2.7"}},
+		},
 	})
 	f.stopAgent = f.background(func(ctx context.Context) error {
-		return agent.Run(ctx, admin, agent.Options{Host: f.name, Machine: f.host, Period: 50 * time.Millisecond, MetricsAddress: address})
+		return agent.Run(ctx, admin,
+			agent.Options{Host: f.name, Machine: f.host, Period: 50 * time.Millisecond, MetricsAddress: address})
 	})
 	return f
 }

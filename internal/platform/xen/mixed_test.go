@@ -53,12 +53,16 @@ func TestOneVMClusterMixesKubeVirtAndXen(t *testing.T) {
 	f.create(db)
 
 	// The KubeVirt guest is short of memory. The Xen guest uses all of its cap and a quarter of its memory.
-	full := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "db_usage 0.94") }))
+	full := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintln(w, "db_usage 0.94")
+	}))
 	t.Cleanup(full.Close)
 	f.background(func(ctx context.Context) error {
 		last := time.Now()
 		wait.UntilWithContext(ctx, func(context.Context) {
-			f.host.EditGuest("web", func(g *xltest.Guest) { g.CPUTime += time.Since(last).Seconds() * float64(g.Cap) / 100 })
+			f.host.EditGuest("web", func(g *xltest.Guest) {
+				g.CPUTime += time.Since(last).Seconds() * float64(g.Cap) / 100
+			})
 			last = time.Now()
 		}, 20*time.Millisecond)
 		return nil
@@ -69,11 +73,12 @@ func TestOneVMClusterMixesKubeVirtAndXen(t *testing.T) {
 	f.check(yaml.UnmarshalStrict([]byte(mixed), cluster))
 	cluster.Namespace = f.name
 	f.create(cluster)
-	err = wait.PollUntilContextTimeout(t.Context(), 100*time.Millisecond, 4*time.Minute, true, func(ctx context.Context) (bool, error) {
-		err := api.Get(ctx, client.ObjectKeyFromObject(cluster), cluster)
-		total := cluster.Status.Allocated
-		return total != nil && total.CPU.String() == "2" && total.Memory.String() == "3584Mi", err
-	})
+	err = wait.PollUntilContextTimeout(t.Context(), 100*time.Millisecond, 4*time.Minute, true,
+		func(ctx context.Context) (bool, error) {
+			err := api.Get(ctx, client.ObjectKeyFromObject(cluster), cluster)
+			total := cluster.Status.Allocated
+			return total != nil && total.CPU.String() == "2" && total.Memory.String() == "3584Mi", err
+		})
 	if err != nil {
 		t.Fatalf("%v; the status is %+v", err, cluster.Status)
 	}
@@ -98,6 +103,8 @@ func (f *fixture) startOperator(targets ...string) {
 	f.Helper()
 	sources := f.startPrometheus(targets...)
 	f.background(func(ctx context.Context) error {
-		return operator.Run(ctx, admin, operator.Options{Sources: sources, Namespaces: []string{f.name}, Shard: labels.Everything(), MetricsAddress: "0"})
+		return operator.Run(ctx, admin, operator.Options{
+			Sources: sources, Namespaces: []string{f.name}, Shard: labels.Everything(), MetricsAddress: "0",
+		})
 	})
 }

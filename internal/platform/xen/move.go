@@ -3,7 +3,6 @@ package xen
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -38,15 +37,16 @@ func (p *Platform) Move(ctx context.Context, machine platform.Machine, host stri
 		case prospect.Pinned != nil:
 			return nil, prospect.Pinned
 		case domain.Status.Boot != machine.Boot:
-			return nil, &platform.Refusal{Reason: fault.BootEnded, Message: "the guest has restarted or moved since it was measured"}
+			return nil, fault.New(fault.BootEnded, "the guest has restarted or moved since it was measured")
 		case !slices.Contains(prospect.Targets, host):
-			return nil, &platform.Refusal{Reason: "HostNotOpen", Message: fmt.Sprintf(
-				"host %s is not open to the domain; it must be Ready, grant the domain, and be in the peers of XenHost %s", host, domain.Status.Host)}
+			return nil, fault.New("HostNotOpen",
+				"host %s is not open to the domain; "+
+					"it must be Ready, grant the domain, and be in the peers of XenHost %s", host, domain.Status.Host)
 		}
 		if refusal := protocol.Room(host, prospect.Needs, protocol.Size(up[host].Status.Spare)); refusal != nil {
 			return nil, refusal
 		}
-		return &v1alpha1.XenDomainSpec{Host: host, Boot: machine.Boot, NotAfter: &metav1.MicroTime{Time: p.Clock.Now().Add(requestLife)}}, nil
+		return &v1alpha1.XenDomainSpec{Host: host, Boot: machine.Boot, NotAfter: p.notAfter()}, nil
 	})
 }
 
@@ -67,7 +67,9 @@ func migration(domain *v1alpha1.XenDomain) *v1alpha1.XenOperation {
 }
 
 // Follow implements platform.Mover.
-func (p *Platform) Follow(ctx context.Context, machine types.NamespacedName, from, to string) (platform.Outcome, string, error) {
+func (p *Platform) Follow(
+	ctx context.Context, machine types.NamespacedName, from, to string,
+) (platform.Outcome, string, error) {
 	found, err := p.read(ctx, p.Reader, machine)
 	if refusal, refused := errors.AsType[*platform.Refusal](err); refused {
 		return platform.Failed, refusal.Message, nil
@@ -94,8 +96,10 @@ func (p *Platform) Follow(ctx context.Context, machine types.NamespacedName, fro
 // Abort implements platform.Mover. It withdraws the request, but a transfer that has begun runs to its end:
 // xl has no safe way to stop one.
 func (p *Platform) Abort(ctx context.Context, machine types.NamespacedName) error {
-	err := p.request(ctx, platform.Machine{NamespacedName: machine}, func(found *report) (*v1alpha1.XenDomainSpec, error) {
-		if answer := protocol.Answer(found.domain); moveTarget(found.domain) == "" || answer != nil && answer.Status == metav1.ConditionTrue {
+	named := platform.Machine{NamespacedName: machine}
+	err := p.request(ctx, named, func(found *report) (*v1alpha1.XenDomainSpec, error) {
+		answer := protocol.Answer(found.domain)
+		if moveTarget(found.domain) == "" || answer != nil && answer.Status == metav1.ConditionTrue {
 			return nil, nil
 		}
 		return &v1alpha1.XenDomainSpec{}, nil

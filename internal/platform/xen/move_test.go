@@ -36,14 +36,18 @@ func (f *fixture) addPeer(peer *xltest.Host) (string, platform.Machine) {
 	})
 	machine := f.reporting()
 	// A process has room for the metrics of only one agent.Run.
-	second := &agent.Agent{Host: name, Client: api, Cache: api, Driver: xl.Driver{Machine: peer}, Clock: clock.RealClock{}}
+	second := &agent.Agent{
+		Host: name, Client: api, Cache: api, Driver: xl.Driver{Machine: peer}, Clock: clock.RealClock{},
+	}
 	f.background(func(ctx context.Context) error {
 		wait.UntilWithContext(ctx, func(ctx context.Context) { _, _ = second.Pass(ctx) }, 50*time.Millisecond)
 		return nil
 	})
 	f.wantRefusal(f.platform.Move(f.Context(), machine, name, machine.Size), "HostNotOpen")
-	peers := fmt.Appendf(nil, `{"spec":{"peers":[{"name":%q,"address":"192.0.2.2"},{"name":"absent","address":"192.0.2.3"}]}}`, name)
-	f.check(api.Patch(f.Context(), &v1alpha1.XenHost{ObjectMeta: metav1.ObjectMeta{Name: f.name}}, client.RawPatch(types.MergePatchType, peers)))
+	peers := fmt.Appendf(nil,
+		`{"spec":{"peers":[{"name":%q,"address":"192.0.2.2"},{"name":"absent","address":"192.0.2.3"}]}}`, name)
+	f.check(api.Patch(f.Context(), &v1alpha1.XenHost{ObjectMeta: metav1.ObjectMeta{Name: f.name}},
+		client.RawPatch(types.MergePatchType, peers)))
 	f.until("the peer is open", func() bool {
 		prospects, err := f.platform.Prospects(f.Context(), []platform.Wish{{Machine: machine}})
 		f.check(err)
@@ -54,7 +58,8 @@ func (f *fixture) addPeer(peer *xltest.Host) (string, platform.Machine) {
 
 func (f *fixture) until(what string, done func() bool) {
 	f.Helper()
-	if wait.PollUntilContextTimeout(f.Context(), 50*time.Millisecond, 3*time.Minute, true, func(context.Context) (bool, error) { return done(), nil }) != nil {
+	if wait.PollUntilContextTimeout(f.Context(), 50*time.Millisecond, 3*time.Minute, true,
+		func(context.Context) (bool, error) { return done(), nil }) != nil {
 		f.Fatal("timed out waiting until", what)
 	}
 }
@@ -63,7 +68,8 @@ func TestMoveToAPeer(t *testing.T) {
 	f, peer := newFixture(t), xltest.NewHost()
 	name, machine := f.addPeer(peer)
 	platformtest.Moves(t, f.platform, machine, name)
-	if after := f.awaitProgress(platform.Settled); after.Host != name || peer.Guest("web").ID == 0 || f.host.Guest("web").ID != 0 {
+	after := f.awaitProgress(platform.Settled)
+	if after.Host != name || peer.Guest("web").ID == 0 || f.host.Guest("web").ID != 0 {
 		t.Errorf("the machine is %+v", after)
 	}
 }
@@ -74,7 +80,8 @@ func TestMoveNeedsRoomForTheWantedSize(t *testing.T) {
 	name, machine := f.addPeer(peer)
 	f.wantRefusal(f.platform.Move(t.Context(), machine, name, resources.Size{CPU: 1000, Memory: 3072}), "NoRoom")
 	f.check(f.platform.Move(t.Context(), machine, name, resources.Size{CPU: 1000, Memory: 2048}))
-	if outcome, detail := platformtest.AwaitEnd(t, f.platform, machine, name); outcome != platform.Arrived || peer.Guest("web").Memory != 1024 {
+	outcome, detail := platformtest.AwaitEnd(t, f.platform, machine, name)
+	if outcome != platform.Arrived || peer.Guest("web").Memory != 1024 {
 		t.Errorf("the move ended as %s (%s), with %d MiB", outcome, detail, peer.Guest("web").Memory)
 	}
 }
@@ -84,7 +91,8 @@ func TestFailedMoveIsReportedAndCleared(t *testing.T) {
 	name, machine := f.addPeer(xltest.NewHost())
 	f.host.Edit(func() { clear(f.host.Peers) })
 	f.check(f.platform.Move(t.Context(), machine, name, machine.Size))
-	if outcome, detail := platformtest.AwaitEnd(t, f.platform, machine, name); outcome != platform.Failed || !strings.Contains(detail, "migrate") {
+	outcome, detail := platformtest.AwaitEnd(t, f.platform, machine, name)
+	if outcome != platform.Failed || !strings.Contains(detail, "migrate") {
 		t.Errorf("the move ended as %s: %s", outcome, detail)
 	}
 	f.check(f.platform.Abort(t.Context(), machine.NamespacedName))
@@ -141,8 +149,11 @@ func TestHostLoadIsMeasuredThroughPrometheus(t *testing.T) {
 	sources := f.startPrometheus(f.metrics)
 	last := time.Now()
 	f.until("the host's query shows half a core", func() bool {
-		f.host.EditGuest("web", func(g *xltest.Guest) { g.CPUTime, last = g.CPUTime+time.Since(last).Seconds()/2, time.Now() })
-		cores, err := sources["default"].Value(t.Context(), prometheus.Query{Text: string(host.Usage), Window: 5 * time.Second}, time.Now())
+		f.host.EditGuest("web", func(g *xltest.Guest) {
+			g.CPUTime, last = g.CPUTime+time.Since(last).Seconds()/2, time.Now()
+		})
+		cores, err := sources["default"].Value(t.Context(),
+			prometheus.Query{Text: string(host.Usage), Window: 5 * time.Second}, time.Now())
 		return err == nil && 0.4 < cores && cores < 0.6
 	})
 }

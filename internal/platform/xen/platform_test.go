@@ -41,7 +41,9 @@ func TestContract(t *testing.T) {
 func TestMachine(t *testing.T) {
 	f := newFixture(t, func(g *xltest.Guest) { g.Cap = 50 })
 	size := resources.Size{CPU: 500, Memory: 1024}
-	span := resources.Span{Floor: resources.Size{CPU: 10, Memory: 328}, Ceiling: resources.Size{CPU: 4000, Memory: 4096}}
+	span := resources.Span{
+		Floor: resources.Size{CPU: 10, Memory: 328}, Ceiling: resources.Size{CPU: 4000, Memory: 4096},
+	}
 	want := platform.Machine{
 		NamespacedName: types.NamespacedName{Namespace: f.name, Name: "web"},
 		Target:         f.vm, Host: f.name, Address: "192.0.2.7",
@@ -58,7 +60,8 @@ func TestMachine(t *testing.T) {
 
 func obstructed(reason string) func(platform.Machine) bool {
 	return func(m platform.Machine) bool {
-		return m.Progress == platform.Settled && slices.ContainsFunc(m.Obstacles, func(r platform.Refusal) bool { return string(r.Reason) == reason })
+		return m.Progress == platform.Settled &&
+			slices.ContainsFunc(m.Obstacles, func(r platform.Refusal) bool { return string(r.Reason) == reason })
 	}
 }
 
@@ -78,7 +81,9 @@ func TestMemoryShrinksOnlyOnAReportOrAQuery(t *testing.T) {
 
 func TestBoundsBeyondTheConfigFileAreObstacles(t *testing.T) {
 	f := newFixture(t)
-	f.vm.CPU, f.vm.Memory = &v1alpha1.Bounds{Max: resource.MustParse("8")}, &v1alpha1.Bounds{Max: resource.MustParse("8Gi")}
+	f.vm.CPU, f.vm.Memory = &v1alpha1.Bounds{
+		Max: resource.MustParse("8"),
+	}, &v1alpha1.Bounds{Max: resource.MustParse("8Gi")}
 	f.await("short of vCPUs", obstructed("MaxVCPUs"))
 	f.await("short of memory", obstructed("MaxMemory"))
 }
@@ -103,7 +108,8 @@ func TestASilentAgentMakesAMachineUnreachable(t *testing.T) {
 	for _, offset := range []time.Duration{time.Hour, -time.Hour} {
 		f.platform.Clock = clocktesting.NewFakePassiveClock(time.Now().Add(offset))
 		f.awaitProgress(platform.Unreachable)
-		f.wantRefusal(f.platform.Resize(t.Context(), machine, resources.Size{CPU: 500, Memory: 1024}), "AgentUnreachable")
+		f.wantRefusal(f.platform.Resize(t.Context(), machine, resources.Size{CPU: 500, Memory: 1024}),
+			"AgentUnreachable")
 		f.wantRefusal(f.platform.Restart(t.Context(), machine, machine.Size), "AgentUnreachable")
 	}
 }
@@ -130,7 +136,9 @@ func TestAGuestThatStartsAnewIsTakenAsItComes(t *testing.T) {
 
 	f.host.Destroy("web")
 	f.host.Start(xltest.NewGuest("web"))
-	after := f.await("booted anew", func(m platform.Machine) bool { return m.Progress == platform.Settled && m.Boot != before.Boot })
+	after := f.await("booted anew", func(m platform.Machine) bool {
+		return m.Progress == platform.Settled && m.Boot != before.Boot
+	})
 	if after.Size != before.Size {
 		t.Errorf("came back at %v", after.Size)
 	}

@@ -22,7 +22,9 @@ const bootDeadline = 15 * time.Minute
 var _ platform.Scaler = (*Platform)(nil)
 
 // Fleet implements platform.Scaler. A stopped domain is taken to start with the size that it last had.
-func (p *Platform) Fleet(ctx context.Context, namespace string, vm v1alpha1.VM, _ *platform.Added) (platform.Fleet, error) {
+func (p *Platform) Fleet(
+	ctx context.Context, namespace string, vm v1alpha1.VM, _ *platform.Added,
+) (platform.Fleet, error) {
 	domains, lineup, err := p.loadReplicas(ctx, namespace, vm)
 	fleet := lineup.Fleet(bootDeadline)
 	for _, found := range domains {
@@ -65,10 +67,13 @@ func (p *Platform) Scale(ctx context.Context, namespace string, vm v1alpha1.VM, 
 			first = cmp.Or(first, refusal)
 		}
 	}
-	return cmp.Or(first, fault.New("DomainsBusy", "too few domains can be stopped now, as their agents are silent or busy; see kubectl get xendomains"))
+	return cmp.Or(first, fault.New("DomainsBusy",
+		"too few domains can be stopped now, as their agents are silent or busy; see kubectl get xendomains"))
 }
 
-func (p *Platform) loadReplicas(ctx context.Context, namespace string, vm v1alpha1.VM) (domains []*report, lineup platform.Lineup, err error) {
+func (p *Platform) loadReplicas(
+	ctx context.Context, namespace string, vm v1alpha1.VM,
+) (domains []*report, lineup platform.Lineup, err error) {
 	for i, name := range platform.Listed(vm) {
 		found, err := p.read(ctx, p.Reader, types.NamespacedName{Namespace: namespace, Name: name})
 		if err != nil {
@@ -105,18 +110,20 @@ func (r *report) off() bool {
 // refusedSwitch is the agent's reason for not carrying out the last request, if that was a start or a stop.
 func (r *report) refusedSwitch() *platform.Refusal {
 	asked, answer := r.domain.Spec.RunState, protocol.Answer(r.domain)
-	if asked != v1alpha1.XenRunStateRunning && asked != v1alpha1.XenRunStateStopped || answer == nil || answer.Status != metav1.ConditionFalse {
+	if asked != v1alpha1.XenRunStateRunning && asked != v1alpha1.XenRunStateStopped || answer == nil ||
+		answer.Status != metav1.ConditionFalse {
 		return nil
 	}
 	return fault.New(fault.Reason(answer.Reason), "%s: %s", r.domain.Name, answer.Message)
 }
 
 func (p *Platform) switchPower(ctx context.Context, seen *report, on bool) error {
-	return p.request(ctx, platform.Machine{NamespacedName: client.ObjectKeyFromObject(seen.domain)}, func(found *report) (*v1alpha1.XenDomainSpec, error) {
+	machine := platform.Machine{NamespacedName: client.ObjectKeyFromObject(seen.domain)}
+	return p.request(ctx, machine, func(found *report) (*v1alpha1.XenDomainSpec, error) {
 		if found.off() != on {
 			return nil, nil
 		}
-		request := &v1alpha1.XenDomainSpec{RunState: v1alpha1.XenRunStateRunning, NotAfter: &metav1.MicroTime{Time: p.Clock.Now().Add(requestLife)}}
+		request := &v1alpha1.XenDomainSpec{RunState: v1alpha1.XenRunStateRunning, NotAfter: p.notAfter()}
 		if !on {
 			request.RunState, request.Boot = v1alpha1.XenRunStateStopped, found.domain.Status.Boot
 		}
@@ -125,7 +132,9 @@ func (p *Platform) switchPower(ctx context.Context, seen *report, on bool) error
 }
 
 // inspectListed describes an entry's own domain and its standbys.
-func (p *Platform) inspectListed(ctx context.Context, namespace string, vm v1alpha1.VM) (machines []platform.Machine, err error) {
+func (p *Platform) inspectListed(
+	ctx context.Context, namespace string, vm v1alpha1.VM,
+) (machines []platform.Machine, err error) {
 	for _, name := range slices.Sorted(slices.Values(platform.Listed(vm))) {
 		found, err := p.latest(ctx, types.NamespacedName{Namespace: namespace, Name: name})
 		if err != nil {

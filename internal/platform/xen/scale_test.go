@@ -27,7 +27,8 @@ func withStandbys(t *testing.T, memories [2]int64) (*fixture, *platformtest.Scal
 		f.check(retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 			var host v1alpha1.XenHost
 			f.check(api.Get(t.Context(), client.ObjectKey{Name: f.name}, &host))
-			host.Spec.Domains = append(host.Spec.Domains, v1alpha1.XenGrant{Name: name, Namespace: f.name, ConfigFile: file})
+			host.Spec.Domains = append(host.Spec.Domains,
+				v1alpha1.XenGrant{Name: name, Namespace: f.name, ConfigFile: file})
 			return api.Update(t.Context(), &host)
 		}))
 	}
@@ -43,7 +44,8 @@ func TestScalingStandbys(t *testing.T) {
 	s.Scale(2)
 	s.AwaitRunning("web", "web-a")
 	if f.host.Guest("web-a").ID == 0 || f.host.Guest("web-b").ID != 0 {
-		t.Errorf("the host runs web-a as %d and web-b as %d, want only the first", f.host.Guest("web-a").ID, f.host.Guest("web-b").ID)
+		t.Errorf("the host runs web-a as %d and web-b as %d, want only the first", f.host.Guest("web-a").ID,
+			f.host.Guest("web-b").ID)
 	}
 }
 
@@ -73,7 +75,8 @@ func TestStandbyOnASilentHostIsOffAndOutOfReach(t *testing.T) {
 	f.platform.Clock = lateClock{}
 	s.Refuses(2, "CountOutOfReach")
 	machines, err := f.platform.Inspect(t.Context(), f.name, f.vm)
-	if err != nil || len(machines) != 3 || machines[0].Progress != platform.Unreachable || machines[1].Progress != platform.Stopped {
+	if err != nil || len(machines) != 3 || machines[0].Progress != platform.Unreachable ||
+		machines[1].Progress != platform.Stopped {
 		t.Errorf("got %#v and %v, want the entry's own domain Unreachable and its standbys Stopped", machines, err)
 	}
 }

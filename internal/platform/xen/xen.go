@@ -4,7 +4,6 @@ package xen
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"time"
 
@@ -57,10 +56,11 @@ func (p *Platform) Resize(ctx context.Context, machine platform.Machine, size re
 		switch {
 		case present.Progress == platform.Unreachable:
 			return nil, &platform.Refusal{Reason: fault.AgentUnreachable, Message: present.Detail}
-		case present.Requested == size && (present.Progress == platform.Settled || present.Progress == platform.Pending):
+		case present.Requested == size &&
+			(present.Progress == platform.Settled || present.Progress == platform.Pending):
 			return nil, nil
 		case found.domain.Status.State == v1alpha1.XenDomainRunning && present.Boot != machine.Boot:
-			return nil, &platform.Refusal{Reason: fault.BootEnded, Message: "the guest has restarted since it was measured"}
+			return nil, fault.New(fault.BootEnded, "the guest has restarted since it was measured")
 		}
 		return p.sized(found, machine, size)
 	})
@@ -74,7 +74,8 @@ func (p *Platform) Restart(ctx context.Context, machine platform.Machine, size r
 	}
 	return p.request(ctx, machine, func(found *report) (*v1alpha1.XenDomainSpec, error) {
 		domain := found.domain
-		asked := domain.Spec.RunState == v1alpha1.XenRunStateRestarted && domain.Spec.Boot == machine.Boot && protocol.Answer(domain) == nil
+		asked := domain.Spec.RunState == v1alpha1.XenRunStateRestarted && domain.Spec.Boot == machine.Boot &&
+			protocol.Answer(domain) == nil
 		switch {
 		case asked || domain.Status.Boot != machine.Boot:
 			return nil, nil
@@ -102,9 +103,11 @@ func (p *Platform) Withdraw(ctx context.Context, machine platform.Machine) error
 
 // sized makes the request for a size. It names only what changes, so an uncapped guest whose memory
 // alone is tuned stays uncapped.
-func (p *Platform) sized(found *report, machine platform.Machine, size resources.Size) (*v1alpha1.XenDomainSpec, error) {
+func (p *Platform) sized(
+	found *report, machine platform.Machine, size resources.Size,
+) (*v1alpha1.XenDomainSpec, error) {
 	status := found.domain.Status
-	request := &v1alpha1.XenDomainSpec{Boot: status.Boot, NotAfter: &metav1.MicroTime{Time: p.Clock.Now().Add(requestLife)}}
+	request := &v1alpha1.XenDomainSpec{Boot: status.Boot, NotAfter: p.notAfter()}
 	present, asked, quantities := protocol.Size(status.Size), found.requested(), protocol.Quantities(size)
 	if size.CPU != present.CPU || size.CPU != asked.CPU {
 		request.CPU = &quantities.CPU
@@ -113,7 +116,8 @@ func (p *Platform) sized(found *report, machine platform.Machine, size resources
 		request.Memory, request.MemoryEvidence = &quantities.Memory, evidence(machine.Target)
 	}
 	if size.CPU%protocol.CapStep != 0 {
-		return nil, &platform.Refusal{Reason: "OffStep", Message: fmt.Sprintf("a Xen cap is a multiple of %dm, which %s is not", protocol.CapStep, &quantities.CPU)}
+		return nil, fault.New("OffStep", "a Xen cap is a multiple of %dm, which %s is not", protocol.CapStep,
+			&quantities.CPU)
 	}
 	if refusal := protocol.Admit(status, *request, protocol.Size(found.host.Status.Spare)); refusal != nil {
 		return nil, refusal
@@ -121,8 +125,14 @@ func (p *Platform) sized(found *report, machine platform.Machine, size resources
 	return request, nil
 }
 
+func (p *Platform) notAfter() *metav1.MicroTime {
+	return &metav1.MicroTime{Time: p.Clock.Now().Add(requestLife)}
+}
+
 // request replaces a XenDomain's spec with the one that decide makes from fresh state, if it makes one.
-func (p *Platform) request(ctx context.Context, machine platform.Machine, decide func(*report) (*v1alpha1.XenDomainSpec, error)) error {
+func (p *Platform) request(
+	ctx context.Context, machine platform.Machine, decide func(*report) (*v1alpha1.XenDomainSpec, error),
+) error {
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		found, err := p.read(ctx, p.Reader, machine.NamespacedName)
 		if err != nil {

@@ -67,7 +67,8 @@ func (a *Agent) Pass(ctx context.Context) (busy bool, err error) {
 	guests, err := p.read(ctx)
 	if err != nil {
 		a.publish(nil)
-		setCondition(&host.Status.Conditions, host.Generation, p.now, protocol.Ready, metav1.ConditionFalse, fault.XLFailed, err.Error())
+		setCondition(&host.Status.Conditions, host.Generation, p.now, protocol.Ready, metav1.ConditionFalse,
+			fault.XLFailed, err.Error())
 		return false, errors.Join(err, a.Client.Status().Update(ctx, host))
 	}
 	a.publish(guests)
@@ -92,7 +93,9 @@ func open(object *v1alpha1.XenDomain) bool {
 }
 
 // objects reads the XenDomains of the host's grants. Only those with work to do cost a call.
-func (a *Agent) objects(ctx context.Context, host *v1alpha1.XenHost) (map[types.NamespacedName]*v1alpha1.XenDomain, error) {
+func (a *Agent) objects(
+	ctx context.Context, host *v1alpha1.XenHost,
+) (map[types.NamespacedName]*v1alpha1.XenDomain, error) {
 	objects := map[types.NamespacedName]*v1alpha1.XenDomain{}
 	for _, grant := range host.Spec.Domains {
 		key, object := protocol.Key(grant), &v1alpha1.XenDomain{}

@@ -51,7 +51,7 @@ func (t *task) stoppedEverywhere(ctx context.Context) error {
 		if _, granted := protocol.Grant(other, protocol.Key(t.guest.grant)); !granted || other.Name == t.Host {
 			continue
 		}
-		if refusal := t.vouches(other); refusal != nil {
+		if refusal := t.checkReport(other); refusal != nil {
 			return refusal
 		}
 		if holds(other, t.guest.grant) {
@@ -61,8 +61,8 @@ func (t *task) stoppedEverywhere(ctx context.Context) error {
 	return nil
 }
 
-// vouches refuses a host whose report is stale or older than its grants.
-func (p *pass) vouches(host *v1alpha1.XenHost) *platform.Refusal {
+// checkReport refuses a host whose report is stale or older than its grants.
+func (p *pass) checkReport(host *v1alpha1.XenHost) *platform.Refusal {
 	silence := protocol.Silence(host, p.now)
 	if silence == "" && host.Status.ObservedGeneration != host.Generation {
 		silence = fmt.Sprintf("the agent of host %s has not seen its latest spec yet; ask again", host.Name)

@@ -21,11 +21,13 @@ func (t *task) describe() {
 	published := protocol.Size(status.Floor).Memory
 	status.Target, status.Floor, status.Ceiling, status.Obstacles = nil, nil, nil, nil
 	if guest.Configured {
-		status.Size, status.Target = protocol.Quantities(sizeOf(guest.Domain)), protocol.Quantities(targetOf(guest.Domain))
+		status.Size = protocol.Quantities(sizeOf(guest.Domain))
+		status.Target = protocol.Quantities(targetOf(guest.Domain))
 		t.describeLimits(published)
 	}
 
-	ready, reason, message := metav1.ConditionTrue, fault.Reason("Reporting"), fmt.Sprintf("the domain is %s on host %s", guest.state, t.Host)
+	ready, reason := metav1.ConditionTrue, fault.Reason("Reporting")
+	message := fmt.Sprintf("the domain is %s on host %s", guest.state, t.Host)
 	if guest.handsOff != nil {
 		ready, reason, message = metav1.ConditionFalse, guest.handsOff.Reason, guest.handsOff.Message
 	}
@@ -46,13 +48,15 @@ func (t *task) describeLimits(publishedFloor int64) {
 	} else {
 		// Without the reporter, nothing is known to bring an added vCPU online.
 		ceiling.CPU = guest.OnlineVCPUs * core
-		obstruct(fault.NoGuestReport, "the guest sends no fresh report, so its vCPU count stays, and its memory shrinks "+
-			"only on a usage.memory query; run cotuner-guest-reporter in it")
+		obstruct(fault.NoGuestReport,
+			"the guest sends no fresh report, so its vCPU count stays, and its memory shrinks "+
+				"only on a usage.memory query; run cotuner-guest-reporter in it")
 	}
 	if !guest.CanCap() {
 		floor.CPU = sizeOf(guest.Domain).CPU
 		ceiling.CPU = floor.CPU
-		obstruct("SchedulerHasNoCap", fmt.Sprintf("scheduler %q has no cap, so CPU stays; run the domain under credit2 or credit", guest.Scheduler))
+		obstruct("SchedulerHasNoCap", fmt.Sprintf(
+			"scheduler %q has no cap, so CPU stays; run the domain under credit2 or credit", guest.Scheduler))
 	}
 	status.Floor, status.Ceiling = protocol.Quantities(floor), protocol.Quantities(ceiling)
 }

@@ -115,7 +115,8 @@ func TestAPassMakesAFixedNumberOfCalls(t *testing.T) {
 	for _, count := range []int{1, 40} {
 		var guests []xltest.Guest
 		for i := range count {
-			guests = append(guests, with(xltest.NewGuest(fmt.Sprint("guest-", i)), func(g *xltest.Guest) { g.TargetMemory = 320 }))
+			guests = append(guests,
+				with(xltest.NewGuest(fmt.Sprint("guest-", i)), func(g *xltest.Guest) { g.TargetMemory = 320 }))
 		}
 		s := newSite(t, guests...)
 		s.xl.TakeCalls()
@@ -175,8 +176,10 @@ func TestTheAPIRefusesWhatCouldHarm(t *testing.T) {
 		"Duplicate": func(h *v1alpha1.XenHostSpec) {
 			h.Domains = append(h.Domains, v1alpha1.XenGrant{Name: "web", Namespace: "b"})
 		},
-		"give a unit":      func(h *v1alpha1.XenHostSpec) { h.Reserve.Memory = memory("512").Memory },
-		"peers[0].address": func(h *v1alpha1.XenHostSpec) { h.Peers = []v1alpha1.XenPeer{{Name: "b", Address: "-v b"}} },
+		"give a unit": func(h *v1alpha1.XenHostSpec) { h.Reserve.Memory = memory("512").Memory },
+		"peers[0].address": func(h *v1alpha1.XenHostSpec) {
+			h.Peers = []v1alpha1.XenPeer{{Name: "b", Address: "-v b"}}
+		},
 	} {
 		host := s.host()
 		change(&host.Spec)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/platform/xen/protocol"
 	"cotuner.io/cotuner/internal/platform/xen/xl"
@@ -33,12 +34,12 @@ type guest struct {
 }
 
 var (
-	xapi = &platform.Refusal{Reason: "ManagedByXapi",
-		Message: "xapi manages this host and would override any change made with xl, so the agent only reports"}
-	libvirt = &platform.Refusal{Reason: "ManagedByLibvirt",
-		Message: "libvirt manages this domain and would override any change made with xl, so the agent only reports"}
-	grantedTwice = &platform.Refusal{Reason: "GrantedTwice",
-		Message: "two grants of the XenHost lead to this domain; ask the host's administrator to remove one"}
+	xapi = fault.New("ManagedByXapi",
+		"xapi manages this host and would override any change made with xl, so the agent only reports")
+	libvirt = fault.New("ManagedByLibvirt",
+		"libvirt manages this domain and would override any change made with xl, so the agent only reports")
+	grantedTwice = fault.New("GrantedTwice",
+		"two grants of the XenHost lead to this domain; ask the host's administrator to remove one")
 )
 
 func xlName(grant v1alpha1.XenGrant) string { return cmp.Or(grant.XLName, grant.Name) }

@@ -100,7 +100,9 @@ func (s *site) newPeer(guest xltest.Guest) *site {
 }
 
 func (s *site) restartAgent() {
-	s.agent = &agent.Agent{Host: s.agent.Host, Client: api, Cache: api, Driver: xl.Driver{Machine: s.xl}, Clock: s.clock}
+	s.agent = &agent.Agent{
+		Host: s.agent.Host, Client: api, Cache: api, Driver: xl.Driver{Machine: s.xl}, Clock: s.clock,
+	}
 }
 
 func (s *site) grant(guest xltest.Guest) {
@@ -108,13 +110,15 @@ func (s *site) grant(guest xltest.Guest) {
 	file := "/etc/xen/" + guest.Name + ".cfg"
 	s.xl.Edit(func() { s.xl.ConfigFiles[file] = guest })
 	s.editHost(func(spec *v1alpha1.XenHostSpec) {
-		spec.Domains = append(spec.Domains, v1alpha1.XenGrant{Name: guest.Name, Namespace: s.namespace, ConfigFile: file})
+		spec.Domains = append(spec.Domains,
+			v1alpha1.XenGrant{Name: guest.Name, Namespace: s.namespace, ConfigFile: file})
 	})
 }
 
 func (s *site) createDomain(name string) {
 	s.Helper()
-	s.check(api.Create(s.Context(), &v1alpha1.XenDomain{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: name}}))
+	s.check(api.Create(s.Context(),
+		&v1alpha1.XenDomain{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: name}}))
 }
 
 func (s *site) check(err error) {

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -31,18 +30,19 @@ func footprint(config xl.Config) resources.Size {
 func (t *task) preview(ctx context.Context) (xl.Config, error) {
 	grant := t.guest.grant
 	if grant.ConfigFile == "" {
-		return xl.Config{}, &platform.Refusal{Reason: "NoConfigFile", Message: fmt.Sprintf(
-			"XenHost %s names no configFile for the domain, so it is neither started nor stopped there", t.Host)}
+		return xl.Config{}, fault.New("NoConfigFile",
+			"XenHost %s names no configFile for the domain, so it is neither started nor stopped there", t.Host)
 	}
 	config, err := t.Driver.Preview(ctx, grant.ConfigFile)
 	if err != nil {
 		return config, failed(err)
 	}
-	if grant.UUID == "" && config.Name == xlName(grant) || grant.UUID != "" && strings.EqualFold(config.UUID, grant.UUID) {
+	if grant.UUID == "" && config.Name == xlName(grant) ||
+		grant.UUID != "" && strings.EqualFold(config.UUID, grant.UUID) {
 		return config, nil
 	}
-	return config, &platform.Refusal{Reason: "WrongConfigFile", Message: fmt.Sprintf(
-		"the configFile in XenHost %s makes a domain with another name or UUID than the grant's", t.Host)}
+	return config, fault.New("WrongConfigFile",
+		"the configFile in XenHost %s makes a domain with another name or UUID than the grant's", t.Host)
 }
 
 func (t *task) start(ctx context.Context) error {
@@ -89,7 +89,8 @@ func (t *task) migrate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if refusal := protocol.Room(peer.Name, footprint(t.guest.Config), protocol.Size(peer.Status.Spare)); refusal != nil {
+	refusal := protocol.Room(peer.Name, footprint(t.guest.Config), protocol.Size(peer.Status.Spare))
+	if refusal != nil {
 		return refusal
 	}
 	if t.migrating() {
@@ -116,20 +117,20 @@ func (t *task) peer(ctx context.Context) (address string, host *v1alpha1.XenHost
 	name := t.object.Spec.Host
 	index := slices.IndexFunc(t.host.Spec.Peers, func(peer v1alpha1.XenPeer) bool { return peer.Name == name })
 	if index < 0 {
-		return "", nil, &platform.Refusal{Reason: "NotAPeer", Message: fmt.Sprintf("XenHost %s does not list %s in spec.peers", t.Host, name)}
+		return "", nil, fault.New("NotAPeer", "XenHost %s does not list %s in spec.peers", t.Host, name)
 	}
 	host = &v1alpha1.XenHost{}
 	if err := t.Client.Get(ctx, client.ObjectKey{Name: name}, host); err != nil && !apierrors.IsNotFound(err) {
 		return "", nil, err
 	}
 	if _, granted := protocol.Grant(host, protocol.Key(t.guest.grant)); !granted {
-		return "", nil, &platform.Refusal{Reason: fault.NotGranted, Message: fmt.Sprintf("no XenHost %s grants the domain to this namespace", name)}
+		return "", nil, fault.New(fault.NotGranted, "no XenHost %s grants the domain to this namespace", name)
 	}
-	if refusal := t.vouches(host); refusal != nil {
+	if refusal := t.checkReport(host); refusal != nil {
 		return "", nil, refusal
 	}
 	if !meta.IsStatusConditionTrue(host.Status.Conditions, protocol.Ready) {
-		return "", nil, &platform.Refusal{Reason: "PeerNotReady", Message: fmt.Sprintf("XenHost %s is not Ready", name)}
+		return "", nil, fault.New("PeerNotReady", "XenHost %s is not Ready", name)
 	}
 	return t.host.Spec.Peers[index].Address, host, nil
 }
@@ -165,10 +166,14 @@ func (t *task) awaitBoot(operation v1alpha1.XenOperation, created, late bool) er
 	case boots && t.guest.state == v1alpha1.XenDomainRunning && t.guest.boot != operation.Boot:
 		t.done(operation.Generation)
 	case (created || arriving) && t.guest.state == v1alpha1.XenDomainStopped:
-		return &platform.Refusal{Reason: "GuestStopped", Message: "the domain stopped as soon as it was built; see /var/log/xen on host " + t.Host}
+		return &platform.Refusal{
+			Reason:  "GuestStopped",
+			Message: "the domain stopped as soon as it was built; see /var/log/xen on host " + t.Host,
+		}
 	case late:
-		return &platform.Refusal{Reason: fault.TimedOut, Message: fmt.Sprintf(
-			"operation %s did not end within %s, and the domain is %s; the agent never forces a guest", operation.Kind, timeouts[operation.Kind], t.guest.state)}
+		return fault.New(fault.TimedOut,
+			"operation %s did not end within %s, and the domain is %s; the agent never forces a guest", operation.Kind,
+			timeouts[operation.Kind], t.guest.state)
 	}
 	return nil
 }

@@ -42,7 +42,8 @@ func (t *task) dispatch(ctx context.Context) error {
 	case t.guest.handsOff != nil:
 		return t.guest.handsOff
 	case spec.NotAfter != nil && t.now.After(spec.NotAfter.Time):
-		return &platform.Refusal{Reason: "Expired", Message: "the request was too old when the agent saw it; if this repeats, check the host's clock"}
+		return fault.New("Expired",
+			"the request was too old when the agent saw it; if this repeats, check the host's clock")
 	case t.guest.state == v1alpha1.XenDomainTransitioning:
 		// The next passes will show what became of the domain.
 		return nil
@@ -62,7 +63,7 @@ func (t *task) carryOut(ctx context.Context) error {
 		return t.start(ctx)
 	case stopped && spec.RunState == v1alpha1.XenRunStateStopped:
 	case t.guest.state != v1alpha1.XenDomainRunning:
-		return &platform.Refusal{Reason: fault.NotRunning, Message: fmt.Sprintf("the domain is %s, not Running", t.guest.state)}
+		return fault.New(fault.NotRunning, "the domain is %s, not Running", t.guest.state)
 	case spec.CPU != nil || spec.Memory != nil:
 		return t.resize(ctx)
 	case spec.RunState == v1alpha1.XenRunStateStopped:
@@ -76,8 +77,8 @@ func (t *task) carryOut(ctx context.Context) error {
 	return nil
 }
 
-var bootEnded = &platform.Refusal{Reason: fault.BootEnded,
-	Message: "the request was made for a boot of the guest that has ended, so it no longer holds"}
+var bootEnded = fault.New(fault.BootEnded,
+	"the request was made for a boot of the guest that has ended, so it no longer holds")
 
 // follow moves the operation in progress on.
 func (t *task) follow(ctx context.Context) error {
@@ -101,8 +102,8 @@ func (t *task) record(ctx context.Context, operation v1alpha1.XenOperation) erro
 	if err := t.save(ctx); err != nil {
 		return err
 	}
-	log.FromContext(ctx).Info("Beginning an operation", "domain", protocol.Key(t.guest.grant).String(), "id", t.guest.ID,
-		"operation", operation.Kind, "request", t.object.Spec)
+	log.FromContext(ctx).Info("Beginning an operation", "domain", protocol.Key(t.guest.grant).String(),
+		"id", t.guest.ID, "operation", operation.Kind, "request", t.object.Spec)
 	return nil
 }
 
@@ -111,7 +112,8 @@ func (t *task) answerRefusal(ctx context.Context, generation int64, err error) e
 	if !ok {
 		return err
 	}
-	log.FromContext(ctx).Info("Request not carried out", "domain", protocol.Key(t.guest.grant).String(), "reason", refusal.Reason, "cause", refusal.Message)
+	log.FromContext(ctx).Info("Request not carried out", "domain", protocol.Key(t.guest.grant).String(),
+		"reason", refusal.Reason, "cause", refusal.Message)
 	t.answer(generation, metav1.ConditionFalse, refusal.Reason, refusal.Message)
 	return nil
 }

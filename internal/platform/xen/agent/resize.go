@@ -2,10 +2,9 @@ package agent
 
 import (
 	"context"
-	"fmt"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/internal/platform"
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform/xen/protocol"
 	"cotuner.io/cotuner/internal/resources"
 )
@@ -17,7 +16,8 @@ func (t *task) resize(ctx context.Context) error {
 	}
 	size := sizeOf(domain)
 	want := protocol.Wanted(spec, size)
-	if err := t.record(ctx, v1alpha1.XenOperation{Kind: v1alpha1.XenResize, From: protocol.Quantities(size)}); err != nil {
+	err := t.record(ctx, v1alpha1.XenOperation{Kind: v1alpha1.XenResize, From: protocol.Quantities(size)})
+	if err != nil {
 		return err
 	}
 	t.spare = t.spare.Minus(want.Minus(size.Max(targetOf(domain))).Max(resources.Size{}))
@@ -66,7 +66,8 @@ func (t *task) followResize(ctx context.Context, operation v1alpha1.XenOperation
 		t.object.Status.Operation = nil
 		return nil
 	case protocol.Wanted(spec, target) != target:
-		return &platform.Refusal{Reason: "Overridden", Message: "the domain's settings are not as asked: they were changed on the host, or the agent was interrupted"}
+		return fault.New("Overridden",
+			"the domain's settings are not as asked: they were changed on the host, or the agent was interrupted")
 	case protocol.Wanted(spec, size) == size && spec.RunState == v1alpha1.XenRunStateRestarted:
 		return t.restart(ctx)
 	case protocol.Wanted(spec, size) == size:
@@ -78,9 +79,10 @@ func (t *task) followResize(ctx context.Context, operation v1alpha1.XenOperation
 	if err := t.takeBack(ctx, operation); err != nil {
 		return err
 	}
-	return &platform.Refusal{Reason: "GuestDidNotFollow", Message: fmt.Sprintf(
-		"the guest did not take the size within %s, so the request was taken back; check its balloon driver and that cotuner-guest-reporter runs",
-		protocol.ResizeTimeout)}
+	return fault.New("GuestDidNotFollow",
+		"the guest did not take the size within %s, so the request was taken back; "+
+			"check its balloon driver and that cotuner-guest-reporter runs",
+		protocol.ResizeTimeout)
 }
 
 // takeBack ends the part of a resize that the guest has not followed, so that it cannot land later.

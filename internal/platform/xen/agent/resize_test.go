@@ -29,13 +29,21 @@ func TestResize(t *testing.T) {
 		"a cap under credit2": {web, cpu("250m"), "Done", []string{"xl sched-credit2 -d 1 -c 25"}},
 		"a cap under credit": {with(web, func(g *xltest.Guest) { g.Scheduler = "credit" }), cpu("250m"), "Done",
 			[]string{"xl sched-credit -d 1 -c 25"}},
-		"a small cap rounds up":         {web, cpu("11m"), "Done", []string{"xl sched-credit2 -d 1 -c 2"}},
-		"vCPUs rise with the cap":       {web, cpu("2500m"), "Done", []string{"xl sched-credit2 -d 1 -c 250", "xl vcpu-set 1 3"}},
-		"vCPUs fall with the cap":       {wide, cpu("1"), "Done", []string{"xl sched-credit2 -d 1 -c 100", "xl vcpu-set 1 1"}},
-		"no reporter, so no vCPU goes":  {with(wide, silent), cpu("1"), "Done", []string{"xl sched-credit2 -d 1 -c 100"}},
+		"a small cap rounds up": {web, cpu("11m"), "Done", []string{"xl sched-credit2 -d 1 -c 2"}},
+		"vCPUs rise with the cap": {
+			web, cpu("2500m"), "Done", []string{"xl sched-credit2 -d 1 -c 250", "xl vcpu-set 1 3"},
+		},
+		"vCPUs fall with the cap": {
+			wide, cpu("1"), "Done", []string{"xl sched-credit2 -d 1 -c 100", "xl vcpu-set 1 1"},
+		},
+		"no reporter, so no vCPU goes": {
+			with(wide, silent), cpu("1"), "Done", []string{"xl sched-credit2 -d 1 -c 100"},
+		},
 		"no reporter, so no vCPU comes": {with(web, silent), cpu("2"), "OutOfRange", nil},
 		"beyond maxvcpus":               {web, cpu("5"), "OutOfRange", nil},
-		"a scheduler without caps":      {with(web, func(g *xltest.Guest) { g.Scheduler = "rtds" }), cpu("500m"), "OutOfRange", nil},
+		"a scheduler without caps": {
+			with(web, func(g *xltest.Guest) { g.Scheduler = "rtds" }), cpu("500m"), "OutOfRange", nil,
+		},
 
 		"memory grows":                 {with(web, silent), memory("2Gi"), "Done", []string{"xl mem-set 1 2048m"}},
 		"memory shrinks":               {web, memory("512Mi"), "Done", []string{"xl mem-set 1 512m"}},
@@ -45,7 +53,9 @@ func TestResize(t *testing.T) {
 		"on a query":                   {with(web, silent), byQuery("512Mi"), "Done", []string{"xl mem-set 1 512m"}},
 		"on a query, below minMemory":  {with(web, silent), byQuery("100Mi"), "OutOfRange", nil},
 		"on a query, against a report": {web, byQuery("300Mi"), "OutOfRange", nil},
-		"a paused guest":               {with(web, func(g *xltest.Guest) { g.State = "--p---" }), memory("2Gi"), "NotRunning", nil},
+		"a paused guest": {
+			with(web, func(g *xltest.Guest) { g.State = "--p---" }), memory("2Gi"), "NotRunning", nil,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t, test.guest)
@@ -194,8 +204,10 @@ func TestGrowthKeepsTheReserve(t *testing.T) {
 func TestPromisedMemoryIsNotGivenTwice(t *testing.T) {
 	other := with(xltest.NewGuest("other"), stalled)
 	for name, promise := range map[string]func(*site){
-		"in the same pass":   func(s *site) { s.ask("other", memory("2Gi")) },
-		"to a slow guest":    func(s *site) { s.xl.EditGuest("other", func(g *xltest.Guest) { g.TargetMemory = 2048 }) },
+		"in the same pass": func(s *site) { s.ask("other", memory("2Gi")) },
+		"to a slow guest": func(s *site) {
+			s.xl.EditGuest("other", func(g *xltest.Guest) { g.TargetMemory = 2048 })
+		},
 		"to one being built": func(s *site) { s.xl.Start(xltest.Guest{State: "--p---", Unreadable: true}) },
 		"to one that is rebooting": func(s *site) {
 			s.xl.EditGuest("other", func(g *xltest.Guest) { g.TargetMemory, g.Memory = 2048, 2048 })

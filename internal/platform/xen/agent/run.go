@@ -53,7 +53,8 @@ type Options struct {
 // Run runs an agent until ctx ends. Its end leaves every domain as it is.
 func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 	if options.Period <= 0 || options.Period > maxPeriod {
-		return fmt.Errorf("the period must be above 0 and at most %s, or guests' reports go stale between passes", maxPeriod)
+		return fmt.Errorf("the period must be above 0 and at most %s, or guests' reports go stale between passes",
+			maxPeriod)
 	}
 	mgr, err := newManager(cluster, options)
 	if err != nil {
@@ -65,8 +66,12 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	agent := &Agent{Host: options.Host, Driver: xl.Driver{Machine: options.Machine}, Clock: clock.RealClock{}, Client: live, Cache: mgr.GetCache()}
-	if err := errors.Join(metrics.Registry.Register(agent), mgr.AddHealthzCheck("ping", healthz.Ping), agent.schedule(mgr, options.Period)); err != nil {
+	agent := &Agent{
+		Host: options.Host, Driver: xl.Driver{Machine: options.Machine}, Clock: clock.RealClock{}, Client: live,
+		Cache: mgr.GetCache(),
+	}
+	if err := errors.Join(metrics.Registry.Register(agent), mgr.AddHealthzCheck("ping", healthz.Ping),
+		agent.schedule(mgr, options.Period)); err != nil {
 		return err
 	}
 	defer metrics.Registry.Unregister(agent)
@@ -86,7 +91,8 @@ func newManager(cluster *rest.Config, options Options) (manager.Manager, error) 
 		Controller:             config.Controller{SkipNameValidation: new(true)},
 	}
 	if options.SecureMetrics {
-		settings.Metrics.SecureServing, settings.Metrics.FilterProvider = true, filters.WithAuthenticationAndAuthorization
+		settings.Metrics.SecureServing = true
+		settings.Metrics.FilterProvider = filters.WithAuthenticationAndAuthorization
 	}
 	return manager.New(cluster, settings)
 }

@@ -117,7 +117,8 @@ func (u *usage) publish(guests []*guest) {
 			continue
 		}
 		add := func(desc *prometheus.Desc, kind prometheus.ValueType, value float64) {
-			metrics = append(metrics, prometheus.MustNewConstMetric(desc, kind, value, guest.grant.Namespace, guest.grant.Name))
+			metrics = append(metrics,
+				prometheus.MustNewConstMetric(desc, kind, value, guest.grant.Namespace, guest.grant.Name))
 		}
 		m := u.meters[protocol.Key(guest.grant)]
 		add(usedDesc, prometheus.CounterValue, m.used)

@@ -31,7 +31,10 @@ func (s *site) burn(seconds float64) [2]float64 {
 	s.xl.EditGuest("web", func(g *xltest.Guest) { g.CPUTime += seconds })
 	s.passes(1)
 	after := s.metrics()
-	return [2]float64{after[protocol.MetricCPUUsed] - before[protocol.MetricCPUUsed], after[protocol.MetricCPUAllowed] - before[protocol.MetricCPUAllowed]}
+	return [2]float64{
+		after[protocol.MetricCPUUsed] - before[protocol.MetricCPUUsed],
+		after[protocol.MetricCPUAllowed] - before[protocol.MetricCPUAllowed],
+	}
 }
 
 func TestCPUUseIsMeasuredAgainstTheCap(t *testing.T) {

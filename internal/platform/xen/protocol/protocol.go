@@ -50,9 +50,11 @@ func Silence(host *v1alpha1.XenHost, now time.Time) string {
 	case ready != nil && ready.Reason == string(fault.XLFailed):
 		return fmt.Sprintf("the agent cannot read host %s: %s", host.Name, ready.Message)
 	case reported == nil:
-		return fmt.Sprintf("no agent has reported on host %s; run cotuner xen-agent --host %[1]s in its dom0", host.Name)
+		return fmt.Sprintf("no agent has reported on host %s; run cotuner xen-agent --host %[1]s in its dom0",
+			host.Name)
 	}
-	return fmt.Sprintf("the last report on host %s is dated %s; check its agent, its way to the API server and its clock",
+	return fmt.Sprintf(
+		"the last report on host %s is dated %s; check its agent, its way to the API server and its clock",
 		host.Name, reported.UTC().Format(time.RFC3339))
 }
 
@@ -73,7 +75,8 @@ func Key(grant v1alpha1.XenGrant) types.NamespacedName {
 
 // NotGranted is the message for a XenDomain that has no grant.
 func NotGranted(key types.NamespacedName) string {
-	return fmt.Sprintf("no XenHost grants domain %s to namespace %s; ask the host's administrator to list it in spec.domains",
+	return fmt.Sprintf(
+		"no XenHost grants domain %s to namespace %s; ask the host's administrator to list it in spec.domains",
 		key.Name, key.Namespace)
 }
 

@@ -51,7 +51,9 @@ func Wanted(request v1alpha1.XenDomainSpec, present resources.Size) resources.Si
 func Span(status v1alpha1.XenDomainStatus, evidence v1alpha1.XenMemoryEvidence) resources.Span {
 	size := Size(status.Size)
 	span := resources.Span{Floor: Size(status.Floor).Min(size), Ceiling: Size(status.Ceiling).Max(size)}
-	unreported := slices.ContainsFunc(status.Obstacles, func(o v1alpha1.XenObstacle) bool { return o.Reason == string(fault.NoGuestReport) })
+	unreported := slices.ContainsFunc(status.Obstacles, func(o v1alpha1.XenObstacle) bool {
+		return o.Reason == string(fault.NoGuestReport)
+	})
 	if unreported && evidence != v1alpha1.XenEvidenceQuery {
 		span.Floor.Memory = size.Memory
 	}
@@ -61,12 +63,15 @@ func Span(status v1alpha1.XenDomainStatus, evidence v1alpha1.XenMemoryEvidence) 
 // Admit refuses a size that a domain cannot safely take now.
 func Admit(status v1alpha1.XenDomainStatus, request v1alpha1.XenDomainSpec, spare resources.Size) *platform.Refusal {
 	if status.State != v1alpha1.XenDomainRunning {
-		return &platform.Refusal{Reason: fault.NotRunning, Message: fmt.Sprintf("the domain is %s, not Running", status.State)}
+		return fault.New(fault.NotRunning, "the domain is %s, not Running", status.State)
 	}
 	size := Size(status.Size)
 	want := Wanted(request, size)
 	if span := Span(status, request.MemoryEvidence); !span.Holds(want) {
-		causes := []string{fmt.Sprintf("the domain can take from %s to %s now, not %s", describe(span.Floor), describe(span.Ceiling), describe(want))}
+		causes := []string{
+			fmt.Sprintf("the domain can take from %s to %s now, not %s", describe(span.Floor), describe(span.Ceiling),
+				describe(want)),
+		}
 		for _, obstacle := range status.Obstacles {
 			causes = append(causes, obstacle.Message)
 		}
@@ -82,9 +87,10 @@ func Room(host string, growth, spare resources.Size) *platform.Refusal {
 	if growth.CPU <= spare.CPU && growth.Memory <= spare.Memory {
 		return nil
 	}
-	return &platform.Refusal{Reason: fault.NoRoom, Message: fmt.Sprintf(
-		"this takes %s more, but host %s can spare %s; make room there, or change its XenHost's reserve or cpuOvercommit",
-		describe(growth), host, describe(spare))}
+	return fault.New(fault.NoRoom,
+		"this takes %s more, but host %s can spare %s; "+
+			"make room there, or change its XenHost's reserve or cpuOvercommit",
+		describe(growth), host, describe(spare))
 }
 
 func describe(size resources.Size) string {

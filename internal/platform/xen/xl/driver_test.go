@@ -17,9 +17,15 @@ func TestWritesGoByIDAndAreReadBack(t *testing.T) {
 		command, old, new string
 		write             func(Driver) error
 	}{
-		{"xl sched-credit2 -d 1 -c 1", `"cap": 0`, `"cap": 1`, func(d Driver) error { return d.SetCap(t.Context(), idle, 1) }},
-		{"xl sched-credit -d 1 -c 50", `"cap": 0`, `"cap": 50`, func(d Driver) error { return d.SetCap(t.Context(), credit, 50) }},
-		{"xl vcpu-set 1 2", `"avail_vcpus": [`, `"avail_vcpus": [1,`, func(d Driver) error { return d.SetVCPUs(t.Context(), idle, 2) }},
+		{"xl sched-credit2 -d 1 -c 1", `"cap": 0`, `"cap": 1`, func(d Driver) error {
+			return d.SetCap(t.Context(), idle, 1)
+		}},
+		{"xl sched-credit -d 1 -c 50", `"cap": 0`, `"cap": 50`, func(d Driver) error {
+			return d.SetCap(t.Context(), credit, 50)
+		}},
+		{"xl vcpu-set 1 2", `"avail_vcpus": [`, `"avail_vcpus": [1,`, func(d Driver) error {
+			return d.SetVCPUs(t.Context(), idle, 2)
+		}},
 		{"xl mem-set 1 200m", "163840", "204800", func(d Driver) error { return d.SetMemory(t.Context(), idle, 200) }},
 	} {
 		t.Run(test.command, func(t *testing.T) {
@@ -50,8 +56,10 @@ func TestHarmfulArgumentsNeverReachXL(t *testing.T) {
 	for want, errs := range map[string][]error{
 		"would mean no cap": {driver.SetCap(ctx, idle, 0), driver.SetCap(ctx, idle, -1)},
 		"has no cap":        {driver.SetCap(ctx, rtds, 50)},
-		"64 to 256 MiB":     {driver.SetMemory(ctx, idle, 0), driver.SetMemory(ctx, idle, 16), driver.SetMemory(ctx, idle, 300)},
-		"1 to 2 vCPUs":      {driver.SetVCPUs(ctx, idle, 0), driver.SetVCPUs(ctx, idle, 3)},
+		"64 to 256 MiB": {
+			driver.SetMemory(ctx, idle, 0), driver.SetMemory(ctx, idle, 16), driver.SetMemory(ctx, idle, 300),
+		},
+		"1 to 2 vCPUs": {driver.SetVCPUs(ctx, idle, 0), driver.SetVCPUs(ctx, idle, 3)},
 		"dom0": {
 			driver.SetCap(ctx, dom0, 50), driver.SetMemory(ctx, dom0, 200), driver.SetVCPUs(ctx, dom0, 1),
 			driver.Shutdown(ctx, dom0), driver.Reboot(ctx, dom0), driver.Migrate(ctx, dom0, "peer"),

@@ -8,7 +8,9 @@ import (
 
 // FuzzParsers checks that no output makes a parser panic, or yields a negative amount.
 func FuzzParsers(f *testing.F) {
-	for _, name := range []string{"xl-list-v", "xl-list-l-idle", "xl-list-l-dom0", "xl-info", "xl-create-dryrun", "xenstore-ls-data"} {
+	for _, name := range []string{
+		"xl-list-v", "xl-list-l-idle", "xl-list-l-dom0", "xl-info", "xl-create-dryrun", "xenstore-ls-data",
+	} {
 		f.Add(captured(f, name).Stdout)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -20,7 +22,8 @@ func FuzzParsers(f *testing.F) {
 		configs, _ := parseConfigs(text)
 		preview, _ := parsePreview(text)
 		for _, config := range configs {
-			amounts = append(amounts, config.TargetMemory, config.MaxMemory, config.VideoMemory, config.MaxVCPUs, config.Cap)
+			amounts = append(amounts, config.TargetMemory, config.MaxMemory, config.VideoMemory, config.MaxVCPUs,
+				config.Cap)
 		}
 		host, _ := parseInfo(text)
 		for id, report := range parseReports(text) {
@@ -41,7 +44,8 @@ func FuzzDomainName(f *testing.F) {
 	}
 	head := strings.Join(strings.SplitAfter(captured(f, "xl-list-v").Stdout, "\n")[:2], "")
 	f.Fuzz(func(t *testing.T, name string) {
-		domains, err := parseTable(head + fmt.Sprintf("%-40s %5d %5d %5d     -b----  %8.1f %s        -                -\n", name, 1, 160, 1, 43.9, idleUUID))
+		domains, err := parseTable(head + fmt.Sprintf(
+			"%-40s %5d %5d %5d     -b----  %8.1f %s        -                -\n", name, 1, 160, 1, 43.9, idleUUID))
 		if err != nil {
 			// A name that holds a whole row may be refused.
 			return

@@ -11,8 +11,9 @@ import (
 
 // tableRow is anchored on the right, as a name may be long or hold spaces and digits.
 // The bounds on its numbers keep them within what they are parsed into.
-var tableRow = regexp.MustCompile(`^(.*?) +(\d{1,5}) +(\d{1,12}) +(\d{1,5}) +([-r][-b][-p][-s]\S[-d]) +(\d{1,15}\.\d) ` +
-	`([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}) +\S+ +\S+$`)
+var tableRow = regexp.MustCompile(
+	`^(.*?) +(\d{1,5}) +(\d{1,12}) +(\d{1,5}) +([-r][-b][-p][-s]\S[-d]) +(\d{1,15}\.\d) ` +
+		`([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}) +\S+ +\S+$`)
 
 // parseTable reads xl list -v.
 func parseTable(text string) ([]Domain, error) {

@@ -75,7 +75,9 @@ const idleUUID = "91f32d50-0676-11f2-a715-525400123456"
 var idle = Domain{
 	ID: 1, Name: "idle", UUID: idleUUID, Configured: true,
 	Status: Status{Memory: 160, OnlineVCPUs: 1, CPUTime: 43.9},
-	Config: Config{Name: "idle", UUID: idleUUID, TargetMemory: 160, MaxMemory: 256, VCPUs: 1, MaxVCPUs: 2, Scheduler: "credit2"},
+	Config: Config{
+		Name: "idle", UUID: idleUUID, TargetMemory: 160, MaxMemory: 256, VCPUs: 1, MaxVCPUs: 2, Scheduler: "credit2",
+	},
 }
 
 func wantError(t *testing.T, err error, part string) {

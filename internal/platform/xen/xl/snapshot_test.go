@@ -25,7 +25,9 @@ func TestSnapshotJoinsWhatGuestsHaveAndWereGiven(t *testing.T) {
 
 func TestSnapshotKeepsADomainThatXLCannotRead(t *testing.T) {
 	machine := newReplay(t)
-	machine.answers["xl list -l"] = Output{Stdout: captured(t, "xl-list-l-idle").Stdout, Stderr: captured(t, "xl-list-dying").Stderr}
+	machine.answers["xl list -l"] = Output{
+		Stdout: captured(t, "xl-list-l-idle").Stdout, Stderr: captured(t, "xl-list-dying").Stderr,
+	}
 	got, err := Driver{machine}.Snapshot(t.Context())
 	check(t, err)
 	if len(got.Domains) != 2 || !got.Domains[0].Configured || got.Domains[1].Configured {
@@ -35,7 +37,9 @@ func TestSnapshotKeepsADomainThatXLCannotRead(t *testing.T) {
 
 func TestSnapshotDoesNotJoinTwoDomainsThatHadOneID(t *testing.T) {
 	machine := newReplay(t)
-	machine.answers["xl list -l"] = Output{Stdout: strings.Replace(captured(t, "xl-list-l").Stdout, "91f32d50", "00000001", 1)}
+	machine.answers["xl list -l"] = Output{
+		Stdout: strings.Replace(captured(t, "xl-list-l").Stdout, "91f32d50", "00000001", 1),
+	}
 	got, err := Driver{machine}.Snapshot(t.Context())
 	check(t, err)
 	if got.Domains[0].Configured {
@@ -92,7 +96,10 @@ func TestTableTakesAnyName(t *testing.T) {
 		}
 		names = append(names, domains[1].Name)
 	}
-	want := []string{"my vm 7 2", "1", "-x", "a-very-long-domain-name-that-is-longer-than-forty-characters-0123456789", "a\nb", "idle"}
+	want := []string{
+		"my vm 7 2", "1", "-x", "a-very-long-domain-name-that-is-longer-than-forty-characters-0123456789", "a\nb",
+		"idle",
+	}
 	if diff := cmp.Diff(want, names); diff != "" {
 		t.Error(diff)
 	}
@@ -127,7 +134,9 @@ func TestPreview(t *testing.T) {
 	machine.answers["xl create --dryrun --quiet -- /etc/xen/standby.cfg"] = captured(t, "xl-create-dryrun")
 	got, err := Driver{machine}.Preview(t.Context(), "/etc/xen/standby.cfg")
 	check(t, err)
-	if diff := cmp.Diff(Config{Name: "standby", UUID: got.UUID, TargetMemory: 160, MaxMemory: 160, VCPUs: 1, MaxVCPUs: 2}, got); diff != "" {
+	if diff := cmp.Diff(Config{
+		Name: "standby", UUID: got.UUID, TargetMemory: 160, MaxMemory: 160, VCPUs: 1, MaxVCPUs: 2,
+	}, got); diff != "" {
 		t.Error(diff)
 	}
 }

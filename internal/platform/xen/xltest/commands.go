@@ -32,7 +32,8 @@ func (h *Host) Run(ctx context.Context, command xl.Command) (xl.Output, error) {
 func (h *Host) answer(args []string) (string, error) {
 	switch strings.Join(args[:min(3, len(args))], " ") {
 	case "xl info":
-		return fmt.Sprintf("nr_cpus : %d\ntotal_memory : %d\nfree_memory : %d\nxen_version : 4.17.7\n", h.CPUs, h.Memory, h.free()), nil
+		return fmt.Sprintf("nr_cpus : %d\ntotal_memory : %d\nfree_memory : %d\nxen_version : 4.17.7\n", h.CPUs,
+			h.Memory, h.free()), nil
 	case "xl list -v":
 		return h.table(), nil
 	case "xl list -l":
@@ -87,10 +88,12 @@ func (h *Host) change(guest *Guest, verb, operand string) error {
 func (h *Host) table() string {
 	const row = "%-40s %5d %5d %5d     %s  %8.1f %s        -                -\n"
 	var text strings.Builder
-	text.WriteString("Name                                        ID   Mem VCPUs\tState\tTime(s)   UUID                            Reason-Code\tSecurity Label\n")
+	text.WriteString("Name                                        ID   Mem VCPUs\tState\tTime(s)   UUID              " +
+		"              Reason-Code\tSecurity Label\n")
 	fmt.Fprintf(&text, row, "Domain-0", 0, Dom0Memory, 1, "r-----", 1.0, "00000000-0000-0000-0000-000000000000")
 	for _, guest := range h.Guests {
-		fmt.Fprintf(&text, row, guest.Name, guest.ID, guest.Memory, guest.OnlineVCPUs, guest.State, float32(guest.CPUTime), guest.UUID)
+		fmt.Fprintf(&text, row, guest.Name, guest.ID, guest.Memory, guest.OnlineVCPUs, guest.State,
+			float32(guest.CPUTime), guest.UUID)
 	}
 	return text.String()
 }
@@ -110,16 +113,19 @@ func configJSON(c xl.Config) string {
 	for vcpu := range c.VCPUs {
 		vcpus = append(vcpus, strconv.FormatInt(vcpu, 10))
 	}
-	return fmt.Sprintf(`{"c_info": {"name": %q, "uuid": %q}, "b_info": {"max_vcpus": %d, "avail_vcpus": [%s], "max_memkb": %d,
+	return fmt.Sprintf(
+		`{"c_info": {"name": %q, "uuid": %q}, "b_info": {"max_vcpus": %d, "avail_vcpus": [%s], "max_memkb": %d,
 		"target_memkb": %d, "video_memkb": %d, "sched_params": {"sched": %q, "cap": %d}}}`,
-		c.Name, c.UUID, c.MaxVCPUs, strings.Join(vcpus, ","), c.MaxMemory<<10, c.TargetMemory<<10, c.VideoMemory<<10, c.Scheduler, c.Cap)
+		c.Name, c.UUID, c.MaxVCPUs, strings.Join(vcpus, ","), c.MaxMemory<<10, c.TargetMemory<<10, c.VideoMemory<<10,
+		c.Scheduler, c.Cap)
 }
 
 func (h *Host) store() string {
 	var text strings.Builder
 	for _, guest := range h.Guests {
 		if guest.heartbeat > 0 {
-			fmt.Fprintf(&text, "/local/domain/%[1]d/data/meminfo_free = \"%d\"\n/local/domain/%[1]d/data/cotuner_heartbeat = \"%[3]d\"\n",
+			fmt.Fprintf(&text, "/local/domain/%[1]d/data/meminfo_free = "+
+				"\"%d\"\n/local/domain/%[1]d/data/cotuner_heartbeat = \"%[3]d\"\n",
 				guest.ID, guest.available<<10, guest.heartbeat)
 		}
 	}
