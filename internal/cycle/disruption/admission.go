@@ -118,7 +118,7 @@ func (a *admission) takeRoom(ctx context.Context) (*fault.Fault, error) {
 func (a *admission) force(ctx context.Context) {
 	booking, _, err := a.book(ctx)
 	if err != nil {
-		log.FromContext(ctx).Error(err, "Booking no new room", "machine", a.request.Machine.NamespacedName.String())
+		log.FromContext(ctx).Error(err, "Booking no new room", "machine", a.request.Machine.String())
 	}
 	if len(booking.Amounts) == 0 {
 		// The platform cannot size up a machine that is down, which still needs the room that it had booked.

@@ -45,11 +45,11 @@ func TestNamespacesTakeTurns(t *testing.T) {
 	holder := saving(Migration, "other/1")
 	f.admits(holder)
 	waiting := map[string]bool{}
-	for _, key := range strings.Fields("big/1 big/2 big/3 small/1 small/2") {
+	for key := range strings.FieldsSeq("big/1 big/2 big/3 small/1 small/2") {
 		f.waits("disruption.migrations", saving(Migration, key))
 		waiting[key] = true
 	}
-	for _, next := range strings.Fields("big/1 small/1 big/2 small/2 big/3") {
+	for next := range strings.FieldsSeq("big/1 small/1 big/2 small/2 big/3") {
 		f.release(holder)
 		delete(waiting, next)
 		for key := range waiting {

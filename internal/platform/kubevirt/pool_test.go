@@ -33,10 +33,10 @@ func TestPoolIsItsMembers(t *testing.T) {
 		})
 		return machines
 	}
-	before := members("web-0 127.0.0.10 Settled {2000 2048} 2048", "web-1 127.0.0.11 Settled {2000 2048} 2048")
+	before := members("web-0 127.0.0.10 Settled 2 CPU, 2Gi 2048", "web-1 127.0.0.11 Settled 2 CPU, 2Gi 2048")
 	f.must(shared.Resize(t.Context(), before[0], size(3, 3)))
 	f.must(shared.Restart(t.Context(), before[1], size(1, 1)))
-	after := members("web-0 127.0.0.10 Settled {3000 3072} 2048", "web-1 127.0.0.11 Settled {1000 1024} 2048")
+	after := members("web-0 127.0.0.10 Settled 3 CPU, 3Gi 2048", "web-1 127.0.0.11 Settled 1 CPU, 1Gi 2048")
 	f.must(kubeVirt.Client.Get(t.Context(), client.ObjectKeyFromObject(pool), pool))
 	if pool.Generation != 1 || after[0].Boot != before[0].Boot {
 		t.Errorf("the pool is at generation %d, and its first member went from boot %s to %s", pool.Generation,
