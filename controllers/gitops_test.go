@@ -65,6 +65,7 @@ func TestHelmKeepsItsFieldsUntilTheUserConfirms(t *testing.T) {
 
 	s.patch(&s.cluster, `{"spec": {"interval": "1h"}}`)
 	s.awaitIntervals(0)
+	s.await("the last change to land", func() bool { return len(s.record().Operations) == 0 })
 	tuned := s.targets()
 	upgrade(s)
 	if now := s.targets(); now != tuned {

@@ -92,6 +92,7 @@ func TestARestartOfTheOperatorChangesNothingAndForgetsNothing(t *testing.T) {
 	// With a long interval nothing is due, so whatever changes is the restart's doing.
 	s.patch(&s.cluster, `{"spec": {"interval": "1h"}}`)
 	s.awaitIntervals(0)
+	s.await("the last change to land", func() bool { return len(s.record().Operations) == 0 })
 	s.stop()
 	targets, before := s.targets(), s.record()
 	s.must(api.Status().Patch(t.Context(), &s.cluster, client.RawPatch("application/merge-patch+json", []byte(`{"status": null}`))))

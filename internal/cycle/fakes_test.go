@@ -30,6 +30,8 @@ type guest struct {
 	boots int
 	// stuck keeps a requested change from landing.
 	stuck bool
+	// bootless plays a machine for which the platform has started nothing.
+	bootless bool
 
 	pool, bootPool int64
 	// status, if not zero, is the server's answer to everything; rejectAbove makes it refuse large pools.
@@ -48,7 +50,9 @@ func (w *world) Inspect(_ context.Context, _ string, vm v1alpha1.VM) ([]platform
 		}
 		m := g.Machine
 		m.Target = vm
-		m.Boot = strconv.Itoa(g.boots)
+		if !g.bootless {
+			m.Boot = strconv.Itoa(g.boots)
+		}
 		// As on KubeVirt, CPU shrinks only by a restart.
 		m.Limits.Restart = resources.Span{Floor: resources.Size{CPU: 1000, Memory: 512}, Ceiling: resources.Size{CPU: 16000, Memory: 16384}}
 		m.Limits.Live = m.Limits.Restart
@@ -73,6 +77,10 @@ func (w *world) Resize(_ context.Context, m platform.Machine, size resources.Siz
 
 func (w *world) Restart(_ context.Context, m platform.Machine, size resources.Size) error {
 	g := w.guest(m.Name)
+	if m.Boot == "" {
+		g.Requested = size
+		w.wrote("size %s %s", m.Name, size)
+	}
 	if m.Boot != strconv.Itoa(g.boots) {
 		return nil
 	}
@@ -141,13 +149,17 @@ func (w *world) hook(g *guest) http.HandlerFunc {
 	}
 }
 
-// Value answers each query by its text: a fault from w.faults, else a number from w.figures.
+// Value answers each query by its text: a fault from w.faults, else a number from w.figures,
+// where one for the machine comes first.
 func (w *world) Value(_ context.Context, query prometheus.Query, _ time.Time) (float64, error) {
 	if kind, found := w.faults[query.Text]; found {
 		return 0, &fault.Fault{Reason: kind, Message: strings.ToLower(string(kind))}
 	}
 	if query.Window != 0 && query.Window != interval*2/3 {
 		w.t.Errorf("query %s looks back over %s, into the time to settle", query.Text, query.Window)
+	}
+	if figure, found := w.figures[query.Text+" "+query.VM]; found {
+		return figure, nil
 	}
 	return w.figures[query.Text], nil
 }

@@ -208,7 +208,7 @@ func (w *world) overwrite(manager, text string) {
 }
 
 func (w *world) startingPool(g *guest) int64 {
-	if g.entry == "db" && w.parameter().ConfigMap.ReadAtStart {
+	if g.entry == "db" && len(w.app.Spec.Parameters) > 0 && w.parameter().ConfigMap.ReadAtStart {
 		return w.stored()
 	}
 	return g.bootPool
@@ -343,6 +343,14 @@ func (w *world) decideOnly(script func(*tuner.Config)) {
 func (w *world) finish() {
 	w.t.Helper()
 	w.until("the operations to end", func() bool { return w.report.Applying == nil && w.report.Due.After(w.clock.Now()) })
+}
+
+// pause runs the loop for some time.
+func (w *world) pause(length time.Duration) {
+	w.t.Helper()
+	end := w.clock.Now().Add(length)
+	w.until("time to pass", func() bool { return w.report.Due.After(end) })
+	w.clock.SetTime(end)
 }
 
 func (w *world) wantWrites(want ...string) {

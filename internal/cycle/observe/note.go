@@ -58,8 +58,8 @@ func (p *Parameter) adopt(memory int64) {
 
 func (p *Parameter) bootMemory() int64 { return int64(math.Ceil(p.Memory(p.State.BootValue))) }
 
-// hidesBootValue reports whether the parameter is tuned below what its server starts with.
-func (p *Parameter) hidesBootValue() bool {
+// HidesBootValue reports whether the parameter is tuned below what its server starts with.
+func (p *Parameter) HidesBootValue() bool {
 	return p.MemoryPerUnit > 0 && !p.ReadAtStart() && p.State.Tuned != nil && *p.State.Tuned < p.State.BootValue
 }
 
@@ -72,7 +72,7 @@ func (vm *VM) NoteFor(m platform.Machine) string {
 	wanted := maps.Clone(found)
 	for _, p := range vm.Parameters {
 		switch {
-		case p.hidesBootValue():
+		case p.HidesBootValue():
 			wanted[p.ServerSetting()] = max(wanted[p.ServerSetting()], p.bootMemory())
 		case p.startsFromFile():
 			delete(wanted, p.ServerSetting())

@@ -93,10 +93,10 @@ func (o onMachine) landed() progress {
 	return progress{}
 }
 
-// withdraw takes back a request that has not landed.
+// withdraw takes back a request that has not landed, unless it is for the way back.
 func (o onMachine) withdraw(ctx context.Context) error {
 	m := o.machine
-	if !o.op.Begun() || !o.runs() || m.Size == m.Requested && m.Progress != platform.Refused {
+	if !o.op.Begun() || o.op.Undo || !o.runs() || m.Size == m.Requested && m.Progress != platform.Refused {
 		return nil
 	}
 	return unlessRefused(o.vm.Platform.Withdraw(ctx, *m))

@@ -49,8 +49,8 @@ func (d setParameter) writable() progress {
 	switch {
 	case p.Unwritable() != nil:
 		return progress{failed, p.Unwritable()}
-	case d.noteFault != nil && p.MemoryPerUnit > 0 && !d.op.Undo:
-		return progress{moving, d.noteFault}
+	case d.noteFault != nil && p.HidesBootValue():
+		return progress{failed, d.noteFault}
 	case p.On.Restarting() && !d.op.Undo:
 		return waiting(blocked, "Restarting", "%s waits for %s to restart", p.Key(), p.VM)
 	case p.On.Fault != nil && !d.op.Undo:

@@ -80,10 +80,12 @@ func (d resize) follow(context.Context) progress {
 	if last := d.overridden(op.Asked); last.stage != done {
 		return last
 	}
+	// A refusal that was there before the request says nothing of it.
+	refused := m.Progress == platform.Refused && m.Requested == op.Asked && d.group.Now.After(op.Since)
 	switch {
 	case !observe.Resizable(*m):
 		return waiting(moving, "Resizing", "%s: %s", m.Name, m.Detail)
-	case m.Size != op.Asked && m.Progress == platform.Refused && d.group.Now.After(op.Since):
+	case m.Size != op.Asked && refused:
 		return waiting(failed, "ResizeRefused", "%s did not reach %s: %s", m.Name, op.Asked, m.Detail)
 	case m.Size != op.Asked:
 		return waiting(moving, "Resizing", "%s was asked for %s", m.Name, op.Asked)
