@@ -8,7 +8,7 @@ type AppTuningSpec struct {
 	// ClusterRef names the VMCluster that holds the application's VMs.
 	ClusterRef LocalRef `json:"clusterRef"`
 
-	// VMs are the entries of the cluster's spec.vms that the application runs on.
+	// VMs names those of the cluster's spec.vms that the application runs on.
 	// +listType=set
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=16

@@ -60,7 +60,7 @@ type Parameter struct {
 	// +optional
 	Preset string `json:"preset,omitempty"`
 
-	// VM is the entry of spec.vms that the server runs on.
+	// VM names the VM that the server runs on.
 	// +kubebuilder:validation:MaxLength=63
 	// +optional
 	VM string `json:"vm,omitempty"`
@@ -134,7 +134,7 @@ type Parameter struct {
 	Live *LiveRoute `json:"live,omitempty"`
 
 	// EffectiveValue is PromQL for the value in effect, for a parameter with no live route.
-	// It runs once for each replica, with $vm and $namespace filled in.
+	// It runs once for each machine, with $vm and $namespace filled in.
 	// +kubebuilder:validation:MaxLength=4096
 	// +optional
 	EffectiveValue string `json:"effectiveValue,omitempty"`

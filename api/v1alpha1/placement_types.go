@@ -30,7 +30,7 @@ type Placement struct {
 
 // Move is one migration.
 type Move struct {
-	// VM is the entry of spec.vms, and Machine the one of its VMs that moves.
+	// VM is a name in spec.vms, and Machine the one of its machines that moves.
 	VM      string `json:"vm"`
 	Machine string `json:"machine"`
 	From    string `json:"from"`

@@ -16,7 +16,7 @@ type VMClusterStatus struct {
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
-	// Allocated is the sum of the sizes of all running VMs.
+	// Allocated is the sum of the sizes of all running machines.
 	// +optional
 	Allocated *Size `json:"allocated,omitempty"`
 
@@ -63,11 +63,11 @@ type Savings struct {
 type VMStatus struct {
 	Name string `json:"name"`
 
-	// Replicas counts the running VMs behind the entry.
+	// Replicas counts the VM's running machines.
 	// +optional
 	Replicas int32 `json:"replicas,omitempty"`
 
-	// RecommendedReplicas is set for an entry with replicas.
+	// RecommendedReplicas is set for a VM with replicas.
 	// +optional
 	RecommendedReplicas int32 `json:"recommendedReplicas,omitempty"`
 

@@ -100,11 +100,11 @@ type VMClusterSpec struct {
 	// +optional
 	History History `json:"history,omitzero"`
 
-	// Budget caps the sum of the sizes of all VMs.
+	// Budget caps the sum of the sizes of all machines.
 	// +optional
 	Budget *Budget `json:"budget,omitempty"`
 
-	// RestartWindow is when VMs may be restarted, one at a time. Without it nothing is ever restarted.
+	// RestartWindow is when machines may be restarted. Without it nothing is ever restarted.
 	// +optional
 	RestartWindow *RestartWindow `json:"restartWindow,omitempty"`
 

@@ -215,7 +215,7 @@ spec:
                     effectiveValue:
                       description: |-
                         EffectiveValue is PromQL for the value in effect, for a parameter with no live route.
-                        It runs once for each replica, with $vm and $namespace filled in.
+                        It runs once for each machine, with $vm and $namespace filled in.
                       maxLength: 4096
                       type: string
                     live:
@@ -535,8 +535,7 @@ spec:
                       - h
                       type: string
                     vm:
-                      description: VM is the entry of spec.vms that the server runs
-                        on.
+                      description: VM names the VM that the server runs on.
                       maxLength: 63
                       type: string
                   type: object
@@ -588,8 +587,8 @@ spec:
                 - responseTime
                 type: object
               vms:
-                description: VMs are the entries of the cluster's spec.vms that the
-                  application runs on.
+                description: VMs names those of the cluster's spec.vms that the application
+                  runs on.
                 items:
                   maxLength: 63
                   type: string

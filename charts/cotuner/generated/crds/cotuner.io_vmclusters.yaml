@@ -69,7 +69,7 @@ spec:
               limits of the tuning.
             properties:
               budget:
-                description: Budget caps the sum of the sizes of all VMs.
+                description: Budget caps the sum of the sizes of all machines.
                 properties:
                   cpu:
                     allOf:
@@ -189,8 +189,8 @@ spec:
                 minLength: 1
                 type: string
               restartWindow:
-                description: RestartWindow is when VMs may be restarted, one at a
-                  time. Without it nothing is ever restarted.
+                description: RestartWindow is when machines may be restarted. Without
+                  it nothing is ever restarted.
                 properties:
                   duration:
                     description: Duration is how long the window stays open.
@@ -420,15 +420,15 @@ spec:
                           type: integer
                         min:
                           description: Min is the fewest machines that run. It is
-                            at least 1, because a stopped entry cannot be measured.
+                            at least 1, because a stopped VM cannot be measured.
                           format: int32
                           maximum: 256
                           minimum: 1
                           type: integer
                         standby:
                           description: |-
-                            Standby names further VirtualMachines or XenDomains that do the same job as the entry's own.
-                            They are started in this order and stopped in reverse. The entry's own machine is never stopped.
+                            Standby names further VirtualMachines or XenDomains that do the same job as the VM's own.
+                            They are started in this order and stopped in reverse. The VM's own machine is never stopped.
                           items:
                             maxLength: 253
                             pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
@@ -522,7 +522,7 @@ spec:
               and why it acted.
             properties:
               allocated:
-                description: Allocated is the sum of the sizes of all running VMs.
+                description: Allocated is the sum of the sizes of all running machines.
                 properties:
                   cpu:
                     anyOf:
@@ -656,8 +656,8 @@ spec:
                     to:
                       type: string
                     vm:
-                      description: VM is the entry of spec.vms, and Machine the one
-                        of its VMs that moves.
+                      description: VM is a name in spec.vms, and Machine the one of
+                        its machines that moves.
                       type: string
                   required:
                   - from
@@ -765,11 +765,11 @@ spec:
                       - memory
                       type: object
                     recommendedReplicas:
-                      description: RecommendedReplicas is set for an entry with replicas.
+                      description: RecommendedReplicas is set for a VM with replicas.
                       format: int32
                       type: integer
                     replicas:
-                      description: Replicas counts the running VMs behind the entry.
+                      description: Replicas counts the VM's running machines.
                       format: int32
                       type: integer
                   required:
