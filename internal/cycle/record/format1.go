@@ -30,6 +30,7 @@ type format1 struct {
 }
 
 type step1 struct {
+	Started  time.Time `json:"started"`
 	Deadline time.Time `json:"deadline"`
 	Trials   []string  `json:"trials,omitempty"`
 	// VMs and Replicas are keyed by VM, Parameters by application/parameter, and Requests by VM/machine.
@@ -61,21 +62,30 @@ type window1 struct {
 type relocation1 struct {
 	relocation.State
 
-	Moving *struct {
-		relocation.Move
+	Moving *move1 `json:"moving,omitempty"`
+}
 
-		Started  time.Time `json:"started"`
-		Deadline time.Time `json:"deadline"`
-		Aborted  bool      `json:"aborted,omitempty"`
-	} `json:"moving,omitempty"`
+type move1 struct {
+	relocation.Move
+
+	Started  time.Time `json:"started"`
+	Deadline time.Time `json:"deadline"`
+	Aborted  bool      `json:"aborted,omitempty"`
+}
+
+// learnt is the record without the changes under way.
+func (old *format1) learnt() *Record {
+	old.Record.Relocation = old.Relocation.State
+	return &old.Record
 }
 
 // migrate gives the record of all groups together. What the step had not begun is left to the next decision.
 func (old *format1) migrate(cluster *policy.Cluster) *Record {
-	record := &old.Record
-	record.Relocation = old.Relocation.State
+	record := old.learnt()
 	for _, vm := range record.VMs {
-		vm.ResizeTime, vm.Scale.Changed = old.ResizeTime, vm.Scale.Count != 0
+		vm.ResizeTime = old.ResizeTime
+		// An edit cleared the count, but not the time that the added replicas took.
+		vm.Scale.Changed = vm.Scale.Count != 0 || vm.Scale.BootTime != 0
 	}
 	old.migrateRevision(cluster)
 	if window := old.Window; window != nil {
@@ -84,16 +94,30 @@ func (old *format1) migrate(cluster *policy.Cluster) *Record {
 	if step := old.Step; step != nil {
 		old.migrateParameters(cluster)
 		old.migrateSizes()
-		old.openTrials(step.changed(cluster), Trial{AfterRestart: step.Restart != nil})
+		old.migrateReplicas()
+		old.openTrials(step.changed(cluster), Trial{AfterRestart: step.restarted()})
 	}
 	if moving := old.Relocation.Moving; moving != nil {
-		record.Operations = append(record.Operations, &Operation{
-			Kind: Move, Target: Target{VM: moving.VM, Machine: moving.Machine},
-			From: Value{Host: moving.From, Size: moving.Size}, To: Value{Host: moving.To, Size: moving.Size},
-			Phase: Running, Since: moving.Started, Deadline: moving.Deadline, Undo: moving.Aborted,
-		})
+		old.migrateMove(moving)
 	}
 	return record
+}
+
+// migrateMove makes one operation of a move and the resize that it serves, as both are one migration.
+func (old *format1) migrateMove(move *move1) {
+	target := Target{VM: move.VM, Machine: move.Machine}
+	for _, op := range old.Operations {
+		if op.Kind == Resize && op.Target == target && op.Asked == move.Size && !move.Aborted {
+			op.From.Host, op.To.Host = move.From, move.To
+			old.Record.Relocation.Begun(move.VM, move.Machine, move.Started)
+			return
+		}
+	}
+	old.Operations = append(old.Operations, &Operation{
+		Kind: Move, Target: target,
+		From: Value{Host: move.From, Size: move.Size}, To: Value{Host: move.To, Size: move.Size},
+		Phase: Running, Since: move.Started, Deadline: move.Deadline, Undo: move.Aborted,
+	})
 }
 
 // migrateRevision keeps an upgrade from looking like an edit, which would end the holds.
@@ -121,6 +145,10 @@ func (old *format1) openTrials(apps []string, trial Trial) {
 			state.Trial = new(trial)
 		}
 	}
+}
+
+func (s *step1) restarted() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(s.Requests)), func(r request1) bool { return r.Restarted })
 }
 
 // changed names the applications that the step was to put on trial.
@@ -151,7 +179,7 @@ func (old *format1) migrateParameters(cluster *policy.Cluster) {
 				old.Operations = append(old.Operations, &Operation{
 					Kind: SetParameter, Target: Target{VM: parameter.VM, App: app.Name, Parameter: parameter.Name},
 					From: Value{Parameter: change.From}, To: Value{Parameter: *state.Tuned},
-					Phase: Running, Deadline: old.Step.Deadline, Undo: change.Returns,
+					Phase: Running, Since: old.Step.Started, Deadline: old.Step.Deadline, Undo: change.Returns,
 				})
 			}
 		}
@@ -187,5 +215,23 @@ func (old *format1) migrateSizes() {
 			continue
 		}
 		old.Operations = append(old.Operations, op)
+	}
+}
+
+func (old *format1) migrateReplicas() {
+	step := old.Step
+	for _, name := range slices.Sorted(maps.Keys(step.Replicas)) {
+		counts, state := step.Replicas[name], old.VMs[name]
+		if state == nil {
+			continue
+		}
+		// Planning a change cleared the count of any earlier one.
+		state.Scale.Changed = true
+		if state.Scale.Count == counts.To {
+			old.Operations = append(old.Operations, &Operation{
+				Kind: Scale, Target: Target{VM: name}, From: Value{Replicas: counts.From}, To: Value{Replicas: counts.To},
+				Phase: Running, Since: step.Started, Deadline: step.Deadline,
+			})
+		}
 	}
 }

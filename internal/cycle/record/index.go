@@ -3,9 +3,11 @@ package record
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -21,8 +23,10 @@ type Index struct {
 	// Owner is the UID of the VMCluster that the index was last used for.
 	Owner types.UID    `json:"owner"`
 	Edits policy.Edits `json:"edits"`
-	// Groups has the members of each group that has a record, by its ID.
-	Groups map[string]policy.Members `json:"groups,omitempty"`
+	// Groups has the VMs of each group that has a record, by its ID.
+	Groups map[string][]string `json:"groups,omitempty"`
+	// Spent has the IDs of records that have been dealt out to other groups, until they are deleted.
+	Spent []string `json:"spent,omitempty"`
 	// Savings are those of the groups that are no more.
 	Savings Savings `json:"savings,omitzero"`
 }
@@ -86,9 +90,9 @@ func (s *Store) Has(id string) bool {
 	return listed
 }
 
-// Holds reports whether these are the groups that have records.
+// Holds reports whether these groups have records, and no others do.
 func (s *Store) Holds(groups []policy.Group) bool {
-	return len(groups) == len(s.Groups) && len(s.Obsolete(groups)) == 0
+	return len(groups) == len(s.Groups) && len(s.Obsolete(groups)) == 0 && len(s.Spent) == 0
 }
 
 // Obsolete returns the IDs of the records whose groups are not among these.
@@ -103,20 +107,19 @@ func (s *Store) Obsolete(groups []policy.Group) []string {
 // Regroup deals the obsolete records out to the groups that have none. None of those records may be in use.
 // The write of the index is what counts: until then the old records are whole, so it can be repeated after a crash.
 func (s *Store) Regroup(ctx context.Context, groups []policy.Group) error {
-	var files []*file
+	// A group that came back would take its spent record for a current one, and count its savings again.
+	if err := s.deleteSpent(ctx); err != nil {
+		return err
+	}
+	next := *s
+	next.Groups, next.Spent = maps.Clone(s.Groups), s.Obsolete(groups)
 	var records []*Record
-	obsolete := s.Obsolete(groups)
-	for _, id := range obsolete {
-		f, record, err := readGroup(ctx, s.client, client.ObjectKeyFromObject(s.cluster), id)
+	for _, id := range next.Spent {
+		_, record, err := readGroup(ctx, s.client, client.ObjectKeyFromObject(s.cluster), id)
 		if err != nil {
 			return err
 		}
-		files, records = append(files, f), append(records, record)
-	}
-
-	next := *s
-	next.Groups = maps.Clone(s.Groups)
-	for _, id := range obsolete {
+		records = append(records, record)
 		delete(next.Groups, id)
 	}
 	if err := next.deal(ctx, Join(records...), groups); err != nil {
@@ -126,11 +129,18 @@ func (s *Store) Regroup(ctx context.Context, groups []policy.Group) error {
 		return err
 	}
 	s.Index = next.Index
-	var errs []error
-	for _, f := range files {
-		errs = append(errs, client.IgnoreNotFound(s.client.Delete(ctx, f.ConfigMap)))
+	return s.deleteSpent(ctx)
+}
+
+func (s *Store) deleteSpent(ctx context.Context) error {
+	for _, id := range s.Spent {
+		name := metav1.ObjectMeta{Namespace: s.cluster.Namespace, Name: GroupName(s.cluster.Name, id)}
+		if err := s.client.Delete(ctx, &corev1.ConfigMap{ObjectMeta: name}); client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("deleting the learned state of a former group: %w", err)
+		}
 	}
-	return errors.Join(errs...)
+	s.Spent = nil
+	return s.save(ctx)
 }
 
 // deal gives each group that has no record its part of whole. A group that whole knows nothing of keeps whatever
@@ -150,7 +160,7 @@ func (s *Store) deal(ctx context.Context, whole *Record, groups []policy.Group) 
 				return err
 			}
 		}
-		tuner.Put(&s.Groups, members.ID(), members)
+		tuner.Put(&s.Groups, members.ID(), members.VMs)
 	}
 	s.Savings = s.Savings.Plus(whole.Savings)
 	return nil

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/equality"
+
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/policy"
 	"cotuner.io/cotuner/internal/tuner"
@@ -36,9 +38,15 @@ func Join(records ...*Record) *Record {
 	return whole
 }
 
-// Latest keeps the newest of some decisions, newest first.
+// Latest keeps the newest of some decisions, newest first. One that names no target may be in both, and is kept once.
 func Latest(a, b []v1alpha1.Decision) []v1alpha1.Decision {
-	all := slices.Concat(a, b)
+	all := slices.Clone(a)
+	for _, decision := range b {
+		same := func(other v1alpha1.Decision) bool { return equality.Semantic.DeepEqual(other, decision) }
+		if decision.Target != "" || !slices.ContainsFunc(a, same) {
+			all = append(all, decision)
+		}
+	}
 	slices.SortStableFunc(all, func(a, b v1alpha1.Decision) int { return b.Time.Compare(a.Time.Time) })
 	return all[:min(len(all), KeptDecisions)]
 }
@@ -57,11 +65,11 @@ func (r *Record) Part(members policy.Members) *Record {
 	}
 	for _, point := range r.History {
 		point.VMs, point.Apps = only(point.VMs, members.VMs), only(point.Apps, members.Apps)
-		part.History = append(part.History, point)
+		part.History = part.History.Add(point)
 	}
 	for _, decision := range r.Decisions {
 		name, _, _ := strings.Cut(decision.Target, "/")
-		if slices.Contains(members.VMs, name) || slices.Contains(members.Apps, name) {
+		if name == "" || slices.Contains(members.VMs, name) || slices.Contains(members.Apps, name) {
 			part.Decisions = append(part.Decisions, decision)
 		}
 	}

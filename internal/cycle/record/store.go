@@ -86,7 +86,7 @@ func Read(ctx context.Context, c client.Reader, cluster client.ObjectKey) (*Reco
 	case err != nil:
 		return nil, err
 	case found.format1 != nil:
-		return &found.format1.Record, nil
+		return found.format1.learnt(), nil
 	case found.index == nil:
 		return new(Record), nil
 	}

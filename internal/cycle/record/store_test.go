@@ -2,53 +2,35 @@ package record
 
 import (
 	"bytes"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
+	"context"
+	"maps"
+	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/fault"
 )
 
-func shop() *v1alpha1.VMCluster {
-	return &v1alpha1.VMCluster{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "shop", UID: "first"}}
-}
-
-func mustLoad(t *testing.T, c client.Client, cluster *v1alpha1.VMCluster) *Stored {
+func get(t *testing.T, c client.Reader, name string) *corev1.ConfigMap {
 	t.Helper()
-	stored, err := Load(t.Context(), c, cluster)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return stored
-}
-
-func packed(t testing.TB, plain []byte) []byte {
-	t.Helper()
-	data, err := compress(plain)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return data
+	found := new(corev1.ConfigMap)
+	check(t, c.Get(t.Context(), client.ObjectKey{Namespace: shop.Namespace, Name: name}, found))
+	return found
 }
 
 func TestOnlyAChangeIsWrittenAndOnlyOverWhatWasRead(t *testing.T) {
-	c := fake.NewClientBuilder().Build()
-	leader, deposed := mustLoad(t, c, shop()), mustLoad(t, c, shop())
+	c, cluster := newClient(), newCluster("web")
+	leader, deposed := load(t, c, cluster, "web"), load(t, c, cluster, "web")
 	leader.Intervals = 7
-	if err := leader.Save(t.Context()); err != nil {
-		t.Fatal(err)
-	}
+	check(t, leader.Save(t.Context()))
 	if err := deposed.Save(t.Context()); err != nil {
 		t.Errorf("an unchanged record was written: %v", err)
 	}
@@ -56,123 +38,189 @@ func TestOnlyAChangeIsWrittenAndOnlyOverWhatWasRead(t *testing.T) {
 	if err := deposed.Save(t.Context()); !apierrors.IsConflict(err) {
 		t.Errorf("a stale write gave %v", err)
 	}
-	if got := mustLoad(t, c, shop()).Intervals; got != 7 {
+	if got := load(t, crashing(c, 0), cluster, "web").Intervals; got != 7 {
 		t.Errorf("got %d intervals", got)
 	}
 }
 
-func TestARestoredClusterKeepsWhatWasLearnt(t *testing.T) {
-	c, cluster := fake.NewClientBuilder().Build(), shop()
-	stored := mustLoad(t, c, cluster)
-	stored.Intervals, stored.Revision = 7, "1"
-	if err := stored.Save(t.Context()); err != nil {
-		t.Fatal(err)
-	}
+func TestARestoredClusterKeepsWhatWasLearntAndCountsAsEdited(t *testing.T) {
+	c, cluster := newClient(), newCluster("web")
+	stored := load(t, c, cluster, "web")
+	stored.Intervals = 7
+	check(t, stored.Save(t.Context()))
+	before := cluster.Groups()[0].Revision()
+
 	cluster.UID = "second"
-	if stored = mustLoad(t, c, cluster); stored.Intervals != 7 || stored.Revision != "" || !metav1.IsControlledBy(stored.configMap, cluster) {
-		t.Errorf("got %+v owned by %v", stored.Record, stored.configMap.OwnerReferences)
+	if got := load(t, c, cluster, "web").Intervals; got != 7 {
+		t.Errorf("got %d intervals", got)
+	}
+	if index := get(t, c, Name(shop.Name)); !metav1.IsControlledBy(index, cluster) {
+		t.Errorf("the index is owned by %v", index.OwnerReferences)
+	}
+	if cluster.Groups()[0].Revision() == before {
+		t.Error("decisions from before the backup would go on")
 	}
 }
 
-func TestARecordOutlivesAForegroundDeletionThatRestores(t *testing.T) {
-	c, cluster := fake.NewClientBuilder().Build(), shop()
-	mustLoad(t, c, cluster)
+func TestTheStateOutlivesAForegroundDeletionThatRestores(t *testing.T) {
+	c, cluster := newClient(), newCluster("web")
+	mustServe(t, c, cluster)
 	cluster.Finalizers = []string{v1alpha1.RestoreFinalizer}
-	if owners := mustLoad(t, c, cluster).configMap.OwnerReferences; len(owners) > 0 {
+	mustServe(t, c, cluster)
+	if owners := get(t, c, Name(shop.Name)).OwnerReferences; len(owners) > 0 {
 		t.Errorf("the garbage collector would take it first: %v", owners)
 	}
-	if err := Own(t.Context(), c, cluster); err != nil {
-		t.Fatal(err)
-	}
-	if stored, err := read(t.Context(), c, client.ObjectKeyFromObject(cluster)); err != nil || !metav1.IsControlledBy(stored.configMap, cluster) {
-		t.Errorf("it would be left behind: %v, %v", stored.configMap.OwnerReferences, err)
+	check(t, Own(t.Context(), c, cluster.VMCluster))
+	if index := get(t, c, Name(shop.Name)); !metav1.IsControlledBy(index, cluster) {
+		t.Errorf("it would be left behind: %v", index.OwnerReferences)
 	}
 }
 
-func TestAnUnreadableRecordIsReportedAndKept(t *testing.T) {
-	whole := packed(t, []byte(`{"version":1,"record":{}}`))
-	for name, c := range map[string]struct {
-		label, reason string
-		data          []byte
+func TestRecordsOutliveTheirIndexAndAreOwnedByTheNext(t *testing.T) {
+	c, cluster := newClient(), newCluster("web")
+	stored := load(t, c, cluster, "web")
+	stored.Intervals, stored.Savings.CoreHours = 7, 3
+	check(t, stored.Save(t.Context()))
+	check(t, c.Delete(t.Context(), get(t, c, Name(shop.Name))))
+
+	c = withUID(c, "next")
+	if stored = load(t, c, cluster, "web"); stored.Intervals != 7 || readAll(t, c).Savings.CoreHours != 3 {
+		t.Errorf("got %+v", stored.Record)
+	}
+	if owners := get(t, c, stored.file.Name).OwnerReferences; len(owners) != 1 || owners[0].UID != "next" {
+		t.Errorf("the garbage collector would take it: %v", owners)
+	}
+}
+
+func withUID(c client.WithWatch, uid types.UID) client.WithWatch {
+	return interceptor.NewClient(c, interceptor.Funcs{
+		Create: func(ctx context.Context, c client.WithWatch, o client.Object, _ ...client.CreateOption) error {
+			o.SetUID(uid)
+			return c.Create(ctx, o)
+		},
+	})
+}
+
+func TestALostRecordCostsOnlyItsGroupsLearning(t *testing.T) {
+	cluster := newCluster("a b")
+	c := planted(t, cluster)
+	check(t, c.Delete(t.Context(), load(t, c, cluster, "a").file.ConfigMap))
+	if whole := readAll(t, c); whole.VMs["a"] != nil || whole.VMs["b"] == nil {
+		t.Errorf("read %v", whole.VMs)
+	}
+	if stored := load(t, c, cluster, "a"); len(stored.VMs) > 0 || !stored.file.exists() {
+		t.Errorf("got %v in version %q", stored.VMs, stored.file.ResourceVersion)
+	}
+	check(t, c.Delete(t.Context(), load(t, c, cluster, "a").file.ConfigMap))
+	if joined := load(t, c, newCluster("a b", "app: a b"), "a"); joined.VMs["b"] == nil {
+		t.Errorf("joined, it has %v", joined.VMs)
+	}
+}
+
+func TestARecordThatIsDeletedDuringAPassIsStoredAgain(t *testing.T) {
+	c, cluster := newClient(), newCluster("web")
+	stored := load(t, c, cluster, "web")
+	check(t, c.Delete(t.Context(), get(t, c, stored.file.Name)))
+	stored.Intervals = 7
+	check(t, stored.Save(t.Context()))
+	if got := readAll(t, c).Intervals; got != 7 {
+		t.Errorf("got %d intervals", got)
+	}
+}
+
+func TestWhatCannotBeReadIsReportedAndKept(t *testing.T) {
+	const corrupt = "StateCorrupt"
+	whole := gzipped(t, `{"version":2,"record":{}}`)
+	cases := map[string]struct {
+		reason fault.Reason
+		data   []byte
 	}{
-		"someone else's": {"", "StateNameTaken", whole},
-		"cut short":      {"true", "StateCorrupt", whole[:len(whole)-4]},
-		"not gzip":       {"true", "StateCorrupt", []byte("text")},
-		"no version":     {"true", "StateCorrupt", packed(t, []byte(`{}`))},
-		"too large":      {"true", "StateCorrupt", packed(t, make([]byte, maxExpanded+1))},
-		"newer":          {"true", "StateTooNew", packed(t, []byte(`{"version":99,"record":"anything"}`))},
-	} {
-		configMap := &corev1.ConfigMap{
-			ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: Name("shop"), Labels: map[string]string{v1alpha1.StateLabel: c.label}},
-			BinaryData: map[string][]byte{dataKey: c.data},
-		}
-		api := fake.NewClientBuilder().WithObjects(configMap).Build()
-		_, err := Load(t.Context(), api, shop())
-		if problem, known := errors.AsType[*fault.Fault](err); !known || string(problem.Reason) != c.reason {
-			t.Errorf("%s: got %#v, want %s", name, err, c.reason)
-		}
-		if err := api.Get(t.Context(), client.ObjectKeyFromObject(configMap), configMap); err != nil || !bytes.Equal(configMap.BinaryData[dataKey], c.data) {
-			t.Errorf("%s: the record was touched (%v)", name, err)
-		}
+		"someone else's": {"StateNameTaken", whole},
+		"newer":          {"StateTooNew", gzipped(t, `{"version":99,"record":"anything","index":7}`)},
+		"empty":          {corrupt, nil},
+		"cut short":      {corrupt, whole[:len(whole)-4]},
+		"not gzip":       {corrupt, []byte("text")},
+		"no version":     {corrupt, gzipped(t, `{"record":{}}`)},
+		"a null VM":      {corrupt, gzipped(t, `{"version":2,"record":{"vms":{"web":null}}}`)},
+		"a wrong type":   {corrupt, gzipped(t, `{"version":1,"record":{"step":7}}`)},
+		"too large":      {corrupt, gzipped(t, `{"version":2,"record":{}}`+strings.Repeat(" ", maxExpanded))},
 	}
-}
-
-// leaves flattens JSON into its values by path.
-func leaves(path string, document json.RawMessage, into map[string]string) map[string]string {
-	var fields map[string]json.RawMessage
-	var items []json.RawMessage
-	if json.Unmarshal(document, &fields) != nil && json.Unmarshal(document, &items) != nil {
-		into[path] = string(document)
-	}
-	for i, item := range items {
-		leaves(fmt.Sprint(path, "/", i), item, into)
-	}
-	for name, field := range fields {
-		leaves(path+"/"+name, field, into)
-	}
-	return into
-}
-
-// Each file in testdata was stored by a release. Never edit one: add a format version and a migration.
-func TestStoredRecordsOpenWhole(t *testing.T) {
-	files, _ := filepath.Glob("testdata/v*.json")
-	if len(files) == 0 {
-		t.Fatal("testdata has no records")
-	}
-	for _, file := range files {
-		stored, err := os.ReadFile(file)
-		if err != nil {
-			t.Fatal(err)
-		}
-		record, err := unmarshal(stored)
-		if err != nil {
-			t.Fatalf("%s: %v", file, err)
-		}
-		again, err := marshal(record)
-		if err != nil {
-			t.Fatal(err)
-		}
-		kept := leaves("", again, map[string]string{})
-		for path, value := range leaves("", stored, map[string]string{}) {
-			if diff := cmp.Diff(value, kept[path]); diff != "" {
-				t.Errorf("%s lost %s: %s", file, path, diff)
+	cluster := newCluster("web")
+	id := groupOf(cluster, "web").ID()
+	for name, want := range cases {
+		for _, file := range []string{Name(shop.Name), GroupName(shop.Name, id)} {
+			c, bad := newClient(), configMap(file, want.data)
+			if want.reason == "StateNameTaken" {
+				bad.Labels = nil
+			}
+			check(t, c.Create(t.Context(), bad))
+			store, err := serve(t.Context(), c, cluster)
+			if err == nil {
+				_, err = store.Load(t.Context(), id)
+			}
+			_, readErr := Read(t.Context(), c, shop)
+			if fault.ReasonOf(err) != want.reason || fault.ReasonOf(readErr) != want.reason {
+				t.Errorf("%s in %s: got %v and %v, want %s", name, file, err, readErr, want.reason)
+			}
+			if !bytes.Equal(get(t, c, file).BinaryData[dataKey], want.data) {
+				t.Errorf("%s in %s was touched", name, file)
 			}
 		}
 	}
 }
 
-func FuzzARecordThatOpensCanBeSaved(f *testing.F) {
-	f.Add([]byte(`{"version":1,"record":{"vms":{"a":{"hold":{"failures":1}}},"step":{}}}`))
-	f.Add([]byte(`{"version":1,"record":{"apps":{"a":null}}}`))
+func TestAnUnreadableRecordStopsNoOtherGroupAndIsNotDealtOut(t *testing.T) {
+	cluster := newCluster("a b c")
+	c := planted(t, cluster)
+	bad := get(t, c, load(t, c, cluster, "a").file.Name)
+	bad.BinaryData[dataKey] = gzipped(t, "{")
+	check(t, c.Update(t.Context(), bad))
+	before := contents(t, c)
+
+	store, err := serve(t.Context(), c, newCluster("a b c", "app: a b"))
+	if fault.ReasonOf(err) != "StateCorrupt" || !maps.Equal(contents(t, c), before) {
+		t.Fatalf("got %v", err)
+	}
+	id := groupOf(cluster, "c").ID()
+	if stored, err := store.Load(t.Context(), id); err != nil || !store.Has(id) || stored.VMs["c"] == nil {
+		t.Errorf("another group gave %v", err)
+	}
+}
+
+func TestTheLongestClusterNameGivesValidNames(t *testing.T) {
+	cluster := strings.Repeat("a", 200)
+	for _, name := range []string{Name(cluster), GroupName(cluster, groupOf(newCluster("web"), "web").ID())} {
+		if problems := validation.IsDNS1123Subdomain(name); len(problems) > 0 {
+			t.Error(problems)
+		}
+	}
+}
+
+func FuzzWhatOpensCanBeMigratedRegroupedAndOpenedAgain(f *testing.F) {
+	for name := range format1Policies {
+		f.Add(sample(f, name))
+	}
+	f.Add([]byte(`{"version":1,"record":{"vms":{"db":{}},"step":{"replicas":{"db":{}},"requests":{"db":{}}}}}`))
+	f.Add([]byte(`{"version":1,"record":{"apps":{"shop":null}}}`))
+	f.Add([]byte(`{"version":2,"record":{"operations":[{}],"history":[null],"past":{"vms":{"db":null}}}}`))
+	cluster := newCluster("orders shop-db shop-web db web", "orders: orders; bufferPool", "shop: shop-web shop-db")
 	f.Fuzz(func(t *testing.T, plain []byte) {
-		record, err := unmarshal(plain)
-		if err != nil {
+		found, err := unmarshal(plain)
+		if err != nil || found.index != nil {
 			return
 		}
-		if again, err := marshal(record); err != nil {
-			t.Error(err)
-		} else if _, err := unmarshal(again); err != nil {
-			t.Error(err)
+		if found.format1 != nil {
+			found.record = found.format1.migrate(cluster)
 		}
+		var parts []*Record
+		for _, group := range cluster.Groups() {
+			parts = append(parts, found.record.Part(group.Members()))
+		}
+		whole := Join(parts...)
+		whole.Past.Forget(day)
+		again, err := marshal(nil, whole)
+		check(t, err)
+		_, err = unmarshal(again)
+		check(t, err)
 	})
 }

@@ -32,8 +32,9 @@ func Edit(
 		return err
 	}
 	edit(whole)
-	for id, members := range store.Groups {
-		stored, err := store.Load(ctx, id)
+	for _, group := range cluster.Groups() {
+		members := group.Members()
+		stored, err := store.Load(ctx, members.ID())
 		if err != nil {
 			return err
 		}
