@@ -13,10 +13,10 @@ import (
 	"cotuner.io/cotuner/internal/sim/world"
 )
 
-// explain prints the default tuner's decisions in one story, and what came of them.
+// explain prints the default tuner's decisions in one scenario, and what came of them.
 func explain(ctx context.Context, out io.Writer, name string, seed uint64) error {
 	var names []string
-	for _, s := range stories {
+	for _, s := range weekScenarios {
 		if strings.EqualFold(s.name, name) {
 			return s.explain(ctx, out, seed)
 		}
@@ -25,7 +25,7 @@ func explain(ctx context.Context, out io.Writer, name string, seed uint64) error
 	return fmt.Errorf("no scenario %q; choose from %q", name, names)
 }
 
-func (s story) explain(ctx context.Context, out io.Writer, seed uint64) error {
+func (s weekScenario) explain(ctx context.Context, out io.Writer, seed uint64) error {
 	t, err := s.trial(ctx, seed)
 	if err != nil {
 		return err

@@ -13,8 +13,8 @@ import (
 	"cotuner.io/cotuner/internal/tuner"
 )
 
-// knob is one thing that a fixed configuration sets.
-type knob struct {
+// dimension is one thing that a fixed configuration sets.
+type dimension struct {
 	resources.Range
 
 	vm  string
@@ -30,29 +30,31 @@ func sizeGrid(vm v1alpha1.VM) (cpu, memory resources.Range) {
 	return cpu, resources.Range{Min: vm.Memory.Min.Value() >> 20, Max: vm.Memory.Max.Value() >> 20, Step: 128}
 }
 
-func (t trial) knobs() ([]knob, error) {
+func (t trial) dimensions() ([]dimension, error) {
 	cluster, problem := t.Resolve()
 	if problem != nil {
 		return nil, problem
 	}
-	var knobs []knob
+	var dimensions []dimension
 	for _, vm := range cluster.Spec.VMs {
 		cpu, memory := sizeGrid(vm)
-		knobs = append(knobs,
-			knob{cpu, vm.Name, func(g *world.Guest, value int64) { g.Size.CPU = value }},
-			knob{memory, vm.Name, func(g *world.Guest, value int64) { g.Size.Memory = value }})
+		dimensions = append(dimensions,
+			dimension{cpu, vm.Name, func(g *world.Guest, value int64) { g.Size.CPU = value }},
+			dimension{memory, vm.Name, func(g *world.Guest, value int64) { g.Size.Memory = value }})
 	}
 	for _, p := range cluster.Apps[0].Parameters {
-		knobs = append(knobs, knob{p.Range, p.VM, func(g *world.Guest, value int64) { g.Values[p.Name] = value }})
+		dimensions = append(dimensions, dimension{
+			p.Range, p.VM, func(g *world.Guest, value int64) { g.Values[p.Name] = value },
+		})
 	}
-	return knobs, nil
+	return dimensions, nil
 }
 
 // fixedSearch looks for the configuration that costs least if it is kept throughout.
 type fixedSearch struct {
-	trial trial
-	knobs []knob
-	// best has a value for each knob.
+	trial      trial
+	dimensions []dimension
+	// best has a value for each dimension.
 	best  []int64
 	least float64
 	tried map[string]bool
@@ -60,14 +62,14 @@ type fixedSearch struct {
 
 // bestFixed returns the trial with the best fixed configuration found in place from the start, and no past.
 func bestFixed(ctx context.Context, t trial) (trial, error) {
-	knobs, err := t.knobs()
+	dimensions, err := t.dimensions()
 	if err != nil {
 		return t, err
 	}
 	t.Past = 0
-	s := fixedSearch{trial: t.clone(), knobs: knobs}
-	for _, k := range knobs {
-		s.best = append(s.best, k.Top())
+	s := fixedSearch{trial: t.clone(), dimensions: dimensions}
+	for _, d := range dimensions {
+		s.best = append(s.best, d.Top())
 	}
 	// Loads and jobs turn on the half hour, so most of the way can be found with one look at each.
 	s.trial.Cluster.Spec.Interval.Duration = 30 * time.Minute
@@ -79,20 +81,20 @@ func bestFixed(ctx context.Context, t trial) (trial, error) {
 	return s.with(s.best), err
 }
 
-// move has the number of steps by which each knob changes.
+// move has the number of steps by which each dimension changes.
 type move []int64
 
-// moves changes one knob by each stride. Pairs also change a second one by a step, as a lower parameter saves
+// moves changes one dimension by each stride. Pairs also change a second one by a step, as a lower parameter saves
 // nothing until its memory is given up too.
 func (s *fixedSearch) moves(pairs bool, strides ...int64) (moves []move) {
 	var paired []move
 	for _, stride := range strides {
-		for i := range s.knobs {
+		for i := range s.dimensions {
 			for _, by := range []int64{-stride, stride} {
-				single := make(move, len(s.knobs))
+				single := make(move, len(s.dimensions))
 				single[i] = by
 				moves = append(moves, single)
-				for j := 0; pairs && j < len(s.knobs); j++ {
+				for j := 0; pairs && j < len(s.dimensions); j++ {
 					for _, other := range []int64{-1, 1} {
 						pair := slices.Clone(single)
 						pair[j] += other
@@ -113,8 +115,8 @@ func (s *fixedSearch) descend(ctx context.Context, moves []move) error {
 	}
 	for next := 0; next < len(moves); next++ {
 		values := slices.Clone(s.best)
-		for i, k := range s.knobs {
-			values[i] = k.Floor(values[i] + moves[next][i]*k.Step)
+		for i, d := range s.dimensions {
+			values[i] = d.Floor(values[i] + moves[next][i]*d.Step)
 		}
 		better, err := s.try(ctx, values)
 		if err != nil {
@@ -149,10 +151,10 @@ func (s *fixedSearch) try(ctx context.Context, values []int64) (better bool, err
 
 func (s *fixedSearch) with(values []int64) trial {
 	t := s.trial.clone()
-	for i, k := range s.knobs {
-		guest := t.Guests[k.vm]
-		k.set(&guest, values[i])
-		t.Guests[k.vm] = guest
+	for i, d := range s.dimensions {
+		guest := t.Guests[d.vm]
+		d.set(&guest, values[i])
+		t.Guests[d.vm] = guest
 	}
 	return t
 }

@@ -17,37 +17,41 @@ func compareOptimum(instances int) (*table, error) {
 			var gaps []float64
 			found := 0
 			for seed := range instances {
-				p := smallEstate(goal, shape.vms, shape.hosts, seed)
+				p := smallProblem(goal, shape.vms, shape.hosts, seed)
 				scorer := placement.NewScorer(p)
 				best := optimum(scorer)
 				gap := scorer.Cost(placementAfter(p, placement.Solve(p).Moves))/best - 1
 				if gap < -1e-9 {
-					return t, fmt.Errorf("%s, %d VMs, seed %d: the plan beats the optimum, so it breaks a constraint", goal, shape.vms, seed)
-				} else if gap < 1e-9 {
+					return t, fmt.Errorf("%s, %d VMs, seed %d: the plan beats the optimum, so it breaks a constraint",
+						goal, shape.vms, seed)
+				}
+				if gap < 1e-9 {
 					found++
 				}
 				gaps = append(gaps, max(gap, 0))
 			}
 			exactly := func(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) }
-			t.add(string(goal), fmt.Sprint(shape.vms), fmt.Sprint(shape.hosts), fmt.Sprint(instances), fmt.Sprint(found),
-				exactly(mean(gaps)), exactly(slices.Max(gaps)))
-			if slices.Max(gaps) > 0.01 {
-				missed = fmt.Errorf("%s, %d VMs: a plan is %s above the optimum", goal, shape.vms, exactly(slices.Max(gaps)))
+			worst := slices.Max(gaps)
+			t.add(string(goal), fmt.Sprint(shape.vms), fmt.Sprint(shape.hosts), fmt.Sprint(instances),
+				fmt.Sprint(found), exactly(mean(gaps)), exactly(worst))
+			if worst > 0.01 {
+				missed = fmt.Errorf("%s, %d VMs: a plan is %s above the optimum", goal, shape.vms, exactly(worst))
 			}
 		}
 	}
 	return t, missed
 }
 
-// smallEstate shrinks an estate's hosts until they are about half full, and adds unequal sizes, other tenants,
+// smallProblem shrinks a random problem's hosts until they are about half full, and adds unequal sizes, other tenants,
 // closed hosts, an immovable VM and an anti-affinity.
-func smallEstate(goal placement.Goal, vms, hosts, seed int) placement.Problem {
-	p := estate(goal, vms, hosts, seed)
+func smallProblem(goal placement.Goal, vms, hosts, seed int) placement.Problem {
+	p := randomProblem(goal, vms, hosts, seed)
 	random := rand.New(rand.NewPCG(uint64(seed), 0))
+	closed := func(int) bool { return random.IntN(10) == 0 }
 	var total resources.Size
 	for i := range p.VMs {
 		total = total.Plus(p.VMs[i].Load)
-		p.VMs[i].Targets = slices.DeleteFunc(slices.Clone(p.VMs[i].Targets), func(int) bool { return random.IntN(10) == 0 })
+		p.VMs[i].Targets = slices.DeleteFunc(slices.Clone(p.VMs[i].Targets), closed)
 	}
 	reserved, _ := hostTotals(p, presentPlacement(p))
 	for i := range p.Hosts {
@@ -55,8 +59,12 @@ func smallEstate(goal placement.Goal, vms, hosts, seed int) placement.Problem {
 			return resources.Size{CPU: of.CPU * percent / 100, Memory: of.Memory * percent / 100}
 		}
 		capacity := share((170+random.Int64N(130))/int64(hosts), total).Max(share(125, reserved[i]))
-		others := resources.Size{CPU: capacity.CPU * random.Int64N(20) / 100, Memory: capacity.Memory * random.Int64N(20) / 100}
-		p.Hosts[i] = placement.Host{Capacity: capacity, Load: others, Room: capacity.Minus(others), Limit: resources.Size{CPU: capacity.CPU * 8 / 10, Memory: capacity.Memory}}
+		others := resources.Size{
+			CPU: capacity.CPU * random.Int64N(20) / 100, Memory: capacity.Memory * random.Int64N(20) / 100,
+		}
+		p.Hosts[i] = placement.Host{
+			Capacity: capacity, Load: others, Room: capacity.Minus(others), Limit: loadLimit(capacity),
+		}
 	}
 	p.VMs[0].Targets, p.Bonds = nil, []placement.Bond{{A: 1, B: 2}}
 	return p
@@ -69,7 +77,8 @@ func optimum(s *placement.Scorer) float64 {
 	var try func(vm int)
 	try = func(vm int) {
 		if vm == len(wanted) {
-			if cost := s.Cost(wanted); cost < best && reachable(s.Problem, presentPlacement(s.Problem), wanted, 0, map[uint]bool{}) {
+			cost := s.Cost(wanted)
+			if cost < best && reachable(s.Problem, presentPlacement(s.Problem), wanted, 0, map[uint]bool{}) {
 				best = cost
 			}
 			return
@@ -94,12 +103,16 @@ func reachable(p placement.Problem, now, wanted placement.Chromosome, moved uint
 	reserved, load := hostTotals(p, now)
 	for i, to := range wanted {
 		vm, host := p.VMs[i], p.Hosts[to]
-		repelled := slices.ContainsFunc(p.Bonds, func(b placement.Bond) bool { return b.A == i && now[b.B] == to || b.B == i && now[b.A] == to })
-		if now[i] == to || repelled || !fitsIn(reserved[to].Plus(vm.Needs), host.Room) || !fitsIn(load[to].Plus(vm.Load), host.Limit) {
+		repelled := slices.ContainsFunc(p.Bonds, func(b placement.Bond) bool {
+			return b.A == i && now[b.B] == to || b.B == i && now[b.A] == to
+		})
+		fits := fitsIn(reserved[to].Plus(vm.Needs), host.Room) && fitsIn(load[to].Plus(vm.Load), host.Limit)
+		if now[i] == to || repelled || !fits {
 			continue
 		}
 		next := slices.Clone(now)
-		if next[i] = to; reachable(p, next, wanted, moved|1<<i, tried) {
+		next[i] = to
+		if reachable(p, next, wanted, moved|1<<i, tried) {
 			return true
 		}
 	}

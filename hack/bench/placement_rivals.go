@@ -43,8 +43,8 @@ func imbalance(p placement.Problem, hosts placement.Chromosome) float64 {
 }
 
 // deschedule restates the descheduler's profile KubeVirtRelieveAndMigrate. In each round it evicts VMs, whatever their
-// size, from the hosts that are ten points above the mean in CPU or memory: two from each and five in all. The scheduler
-// sends each to the least reserved host, preferring those below the mean. A VM moves once, as its cooldown has it.
+// size, from the hosts that are ten points above the mean in CPU or memory: two from each and five in all. The
+// scheduler sends each to the least reserved host, preferring those below the mean. Its cooldown lets a VM move once.
 func deschedule(p placement.Problem) []placement.Move {
 	const margin, perRound, perHost = 0.1, 5, 2
 	hosts := presentPlacement(p)
@@ -67,11 +67,14 @@ func deschedule(p placement.Problem) []placement.Move {
 		for _, source := range sources {
 			evicted := 0
 			for i, vm := range p.VMs {
-				if vm.Host != source || hosts[i] != source || excess(source) <= margin || evicted == perHost || len(moves) == before+perRound {
+				exhausted := evicted == perHost || len(moves) == before+perRound
+				if vm.Host != source || hosts[i] != source || excess(source) <= margin || exhausted {
 					continue
 				}
 				if to, found := schedule(p, hosts, i, tainted); found {
-					hosts[i], moves, evicted = to, append(moves, placement.Move{VM: i, To: to}), evicted+1
+					hosts[i] = to
+					moves = append(moves, placement.Move{VM: i, To: to})
+					evicted++
 					cpu, memory = hostUtilisation(p, hosts)
 				}
 			}
@@ -112,9 +115,8 @@ func firstFitDecreasing(p placement.Problem) placement.Chromosome {
 		for i := range order {
 			order[i] = i
 		}
-		slices.SortStableFunc(order, func(a, b int) int {
-			return cmp.Compare(measure(sharesOf(p.VMs[b].Load, host.Limit)), measure(sharesOf(p.VMs[a].Load, host.Limit)))
-		})
+		bulk := func(vm int) float64 { return measure(sharesOf(p.VMs[vm].Load, host.Limit)) }
+		slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(bulk(b), bulk(a)) })
 		packed := make(placement.Chromosome, len(p.VMs))
 		reserved, load := make([]resources.Size, len(p.VMs)), make([]resources.Size, len(p.VMs))
 		for _, i := range order {
@@ -122,9 +124,13 @@ func firstFitDecreasing(p placement.Problem) placement.Chromosome {
 			for !fitsIn(reserved[to].Plus(vm.Needs), host.Room) || !fitsIn(load[to].Plus(vm.Load), host.Limit) {
 				to++
 			}
-			packed[i], reserved[to], load[to] = to, reserved[to].Plus(vm.Needs), load[to].Plus(vm.Load)
+			packed[i] = to
+			reserved[to] = reserved[to].Plus(vm.Needs)
+			load[to] = load[to].Plus(vm.Load)
 		}
 		packings = append(packings, packed)
 	}
-	return slices.MinFunc(packings, func(a, b placement.Chromosome) int { return cmp.Compare(hostsUsed(a), hostsUsed(b)) })
+	return slices.MinFunc(packings, func(a, b placement.Chromosome) int {
+		return cmp.Compare(hostsUsed(a), hostsUsed(b))
+	})
 }

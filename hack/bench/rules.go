@@ -39,7 +39,8 @@ func newPercentileRule() rule { return new(percentileRule) }
 func (r *percentileRule) observe(at time.Duration, used sim.Demand) {
 	old, _ := slices.BinarySearch(r.times, at-2*sim.Week)
 	r.times = append(r.times[old:], at)
-	r.cpu, r.memory = append(r.cpu[old:], used.CPU), append(r.memory[old:], used.Memory)
+	r.cpu = append(r.cpu[old:], used.CPU)
+	r.memory = append(r.memory[old:], used.Memory)
 }
 
 func (r *percentileRule) ranOut(at time.Duration, memory float64) {

@@ -12,46 +12,46 @@ import (
 	"cotuner.io/cotuner/api/v1alpha1"
 )
 
-// entrant is a way to size a shop over weeks. It is given the trial, and the same with the best fixed configuration.
-type entrant struct {
+// sizer is a way to size a shop over weeks. It is given the trial, and the same with the best fixed configuration.
+type sizer struct {
 	name string
 	play func(ctx context.Context, t, best trial) (outcome, error)
 }
 
 var (
-	byDefault = entrant{"CoTuner", func(ctx context.Context, t, _ trial) (outcome, error) {
+	byDefault = sizer{"CoTuner", func(ctx context.Context, t, _ trial) (outcome, error) {
 		return t.play(ctx, operate)
 	}}
-	byUtilization = entrant{"Goal Utilization", func(ctx context.Context, t, _ trial) (outcome, error) {
+	byUtilization = sizer{"Goal Utilization", func(ctx context.Context, t, _ trial) (outcome, error) {
 		t = t.clone()
 		t.Cluster.Spec.Goal = v1alpha1.GoalUtilization
 		return t.play(ctx, operateUnwatched)
 	}}
-	byPublished = entrant{"Strategy Published", func(ctx context.Context, t, _ trial) (outcome, error) {
+	byPublished = sizer{"Strategy Published", func(ctx context.Context, t, _ trial) (outcome, error) {
 		t = t.clone()
 		t.Cluster.Spec.Strategy = v1alpha1.StrategyPublished
 		return t.play(ctx, operate)
 	}}
-	rules       = []entrant{byRule("KRR's rule", newPercentileRule), byRule("VPA's rule", newDecayingRule)}
-	helpedRules = []entrant{rules[0].helped(), rules[1].helped()}
+	rules       = []sizer{byRule("KRR's rule", newPercentileRule), byRule("VPA's rule", newDecayingRule)}
+	helpedRules = []sizer{rules[0].helped(), rules[1].helped()}
 
-	untouched = entrant{"First sizes", func(ctx context.Context, t, _ trial) (outcome, error) {
+	untouched = sizer{"First sizes", func(ctx context.Context, t, _ trial) (outcome, error) {
 		return t.play(ctx, leaveAlone)
 	}}
-	hindsight = entrant{"Best fixed", func(ctx context.Context, _, best trial) (outcome, error) {
+	hindsight = sizer{"Best fixed", func(ctx context.Context, _, best trial) (outcome, error) {
 		return best.play(ctx, leaveAlone)
 	}}
 )
 
-func byRule(name string, newRule func() rule) entrant {
-	return entrant{name, func(ctx context.Context, t, _ trial) (outcome, error) {
+func byRule(name string, newRule func() rule) sizer {
+	return sizer{name, func(ctx context.Context, t, _ trial) (outcome, error) {
 		return t.play(ctx, following(newRule, t.Past))
 	}}
 }
 
 // helped has always had the best fixed configuration's parameters, which no user knows.
-func (e entrant) helped() entrant {
-	return entrant{e.name + ", best parameters", func(ctx context.Context, t, best trial) (outcome, error) {
+func (e sizer) helped() sizer {
+	return sizer{e.name + ", best parameters", func(ctx context.Context, t, best trial) (outcome, error) {
 		t = t.clone()
 		for vm, guest := range t.Guests {
 			guest.Values = best.Guests[vm].Values
@@ -61,10 +61,10 @@ func (e entrant) helped() entrant {
 	}}
 }
 
-// heat is the outcome of each entrant, by name, in one story on one seed.
-type heat map[string]outcome
+// comparison is the outcome of each sizer, by name, in one scenario on one seed.
+type comparison map[string]outcome
 
-func (s story) heat(ctx context.Context, seed uint64, entrants []entrant) (heat, error) {
+func (s weekScenario) comparison(ctx context.Context, seed uint64, sizers []sizer) (comparison, error) {
 	t, err := s.trial(ctx, seed)
 	if err != nil {
 		return nil, err
@@ -73,84 +73,86 @@ func (s story) heat(ctx context.Context, seed uint64, entrants []entrant) (heat,
 	if err != nil {
 		return nil, err
 	}
-	h := heat{}
-	for _, e := range entrants {
-		if h[e.name], err = e.play(ctx, t, best); err != nil {
+	c := comparison{}
+	for _, e := range sizers {
+		if c[e.name], err = e.play(ctx, t, best); err != nil {
 			return nil, fmt.Errorf("%s, seed %d, %s: %w", s.name, seed, e.name, err)
 		}
 	}
-	return h, nil
+	return c, nil
 }
 
-type heats []heat
+type comparisons []comparison
 
-// mean is that of a figure of one entrant, which may be set against the best fixed configuration.
-func (hs heats) mean(e entrant, figure func(own, best outcome) float64) float64 {
-	return mean(each(hs, func(h heat) float64 { return figure(h[e.name], h[hindsight.name]) }))
+// mean is that of a figure of one sizer, which may be set against the best fixed configuration.
+func (cs comparisons) mean(e sizer, figure func(own, best outcome) float64) float64 {
+	return mean(each(cs, func(c comparison) float64 { return figure(c[e.name], c[hindsight.name]) }))
 }
 
 var figures = []string{"Bill", "Missed", "Kills", "Restarts", "Migrations", "Excess"}
 
-func (hs heats) row(name string, e entrant) []string {
+func (cs comparisons) row(name string, e sizer) []string {
 	count := func(of func(outcome) float64) string {
-		return fmt.Sprintf("%.1f", hs.mean(e, func(own, _ outcome) float64 { return of(own) }))
+		return fmt.Sprintf("%.1f", cs.mean(e, func(own, _ outcome) float64 { return of(own) }))
 	}
 	return []string{
-		name, decimal(hs.mean(e, func(own, best outcome) float64 { return own.Bill / best.Bill })),
-		finePercent(hs.mean(e, func(own, _ outcome) float64 { return own.Missed })),
-		count(outcome.kills), count(outcome.restarts), count(outcome.migrations), decimal(hs.mean(e, outcome.excess)),
+		name, decimal(cs.mean(e, func(own, best outcome) float64 { return own.Bill / best.Bill })),
+		finePercent(cs.mean(e, func(own, _ outcome) float64 { return own.Missed })),
+		count(outcome.kills), count(outcome.restarts), count(outcome.migrations), decimal(cs.mean(e, outcome.excess)),
 	}
 }
 
-// judgeWeeks plays every story. A short run has only the entrants that decide whether it fails.
+// judgeWeeks plays every scenario. A short run has only the sizers that decide whether it fails.
 func judgeWeeks(ctx context.Context, seeds int, short bool) ([]*table, error) {
-	own, rivals := []entrant{byDefault, byUtilization, byPublished}, slices.Concat(rules, helpedRules)
+	own, rivals := []sizer{byDefault, byUtilization, byPublished}, slices.Concat(rules, helpedRules)
 	if short {
 		own, rivals = own[:1], rules
 	}
-	entrants := slices.Concat(own, rivals, []entrant{untouched, hindsight})
-	all := make(heats, len(stories)*seeds)
+	sizers := slices.Concat(own, rivals, []sizer{untouched, hindsight})
+	all := make(comparisons, len(weekScenarios)*seeds)
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i := range all {
 		group.Go(func() (err error) {
-			all[i], err = stories[i/seeds].heat(ctx, uint64(i%seeds+1), entrants)
+			all[i], err = weekScenarios[i/seeds].comparison(ctx, uint64(i%seeds+1), sizers)
 			return err
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	return all.tables(entrants, rivals), all.check()
+	return all.tables(sizers, rivals), all.check()
 }
 
-// of returns the heats of one story, by seed.
-func (hs heats) of(story int) heats {
-	seeds := len(hs) / len(stories)
-	return hs[story*seeds : (story+1)*seeds]
+// of returns the comparisons of one scenario, by seed.
+func (cs comparisons) of(index int) comparisons {
+	seeds := len(cs) / len(weekScenarios)
+	return cs[index*seeds : (index+1)*seeds]
 }
 
-// check fails if the default is unsafe in any run, or loses to a rule: on average, or in most stories, as one
+// check fails if the default is unsafe in any run, or loses to a rule: on average, or in most scenarios, as one
 // that no rule can cure would decide the average.
-func (hs heats) check() error {
+func (cs comparisons) check() error {
 	var failures []error
-	for i, s := range stories {
-		for seed, h := range hs.of(i) {
-			if harm := unsafe(h[byDefault.name]); harm != "" {
+	for i, s := range weekScenarios {
+		for seed, c := range cs.of(i) {
+			if harm := unsafe(c[byDefault.name]); harm != "" {
 				failures = append(failures,
 					fmt.Errorf("the default %s; see -seeds %d -explain %q", harm, seed+1, s.name))
 			}
 		}
 	}
 	for _, rival := range rules {
-		beaten := func(in heats) bool { return in.mean(rival, outcome.excess) < in.mean(byDefault, outcome.excess) }
+		beaten := func(in comparisons) bool {
+			return in.mean(rival, outcome.excess) < in.mean(byDefault, outcome.excess)
+		}
 		var lost []string
-		for i, s := range stories {
-			if beaten(hs.of(i)) {
+		for i, s := range weekScenarios {
+			if beaten(cs.of(i)) {
 				lost = append(lost, s.name)
 			}
 		}
-		if beaten(hs) || 2*len(lost) > len(stories) {
+		if beaten(cs) || 2*len(lost) > len(weekScenarios) {
 			failures = append(failures,
 				fmt.Errorf("the default loses to %s, which has less excess in %q", rival.name, lost))
 		}
@@ -174,19 +176,19 @@ func unsafe(o outcome) string {
 	return ""
 }
 
-func (hs heats) tables(entrants, rivals []entrant) []*table {
+func (cs comparisons) tables(sizers, rivals []sizer) []*table {
 	overall := newTable("weeks", append([]string{"Sized by"}, figures...)...)
-	for _, e := range entrants {
-		overall.add(hs.row(e.name, e)...)
+	for _, e := range sizers {
+		overall.add(cs.row(e.name, e)...)
 	}
 	detail := newTable("weeks-scenarios", append([]string{"Scenario"}, figures...)...)
 	for _, rival := range rivals {
 		detail.header = append(detail.header, rival.name)
 	}
-	for i, s := range stories {
-		row := hs.of(i).row(s.name, byDefault)
+	for i, s := range weekScenarios {
+		row := cs.of(i).row(s.name, byDefault)
 		for _, rival := range rivals {
-			row = append(row, decimal(hs.of(i).mean(rival, outcome.excess)))
+			row = append(row, decimal(cs.of(i).mean(rival, outcome.excess)))
 		}
 		detail.add(row...)
 	}

@@ -21,13 +21,13 @@ const (
 	bufferPool = "innodb_buffer_pool_size"
 )
 
-// story is a named way in which weeks depart from those of an oversized shop on KubeVirt.
-type story struct {
+// weekScenario is a named way in which weeks depart from those of an oversized shop on KubeVirt.
+type weekScenario struct {
 	name string
 	set  func(t *trial, web, db *world.Guest)
 }
 
-var stories = []story{
+var weekScenarios = []weekScenario{
 	{"Oversized", func(*trial, *world.Guest, *world.Guest) {}},
 	{"Too few threads", func(_ *trial, web, _ *world.Guest) { web.Values[maxThreads] = 100 }},
 	{"Jobs", func(_ *trial, web, db *world.Guest) {
@@ -56,8 +56,8 @@ var stories = []story{
 	}},
 }
 
-// trial builds the story for one seed, which varies the load and the applications as well as the noise.
-func (s story) trial(ctx context.Context, seed uint64) (trial, error) {
+// trial builds the scenario for one seed, which varies the load and the applications as well as the noise.
+func (s weekScenario) trial(ctx context.Context, seed uint64) (trial, error) {
 	policy, err := worldtest.Policy(ctx, shopPolicy)
 	if err != nil {
 		return trial{}, err

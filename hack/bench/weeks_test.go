@@ -29,7 +29,7 @@ func TestHarmIsPricedInTheApplicationsOwnBill(t *testing.T) {
 }
 
 func TestNoWholeCoresBeatTheBestFixedConfiguration(t *testing.T) {
-	tr, err := stories[0].trial(t.Context(), 1)
+	tr, err := weekScenarios[0].trial(t.Context(), 1)
 	must(t, err)
 	tr.scored = sim.Day
 	best, err := bestFixed(t.Context(), tr)
@@ -83,7 +83,7 @@ func TestRulesAdviseTheirPercentilesWithAMargin(t *testing.T) {
 }
 
 func TestAnOwnerSavesOnlyInTheWindowAndOnceInAWeek(t *testing.T) {
-	tr, err := stories[0].trial(t.Context(), 1)
+	tr, err := weekScenarios[0].trial(t.Context(), 1)
 	must(t, err)
 	tr.scored = 3 * sim.Day
 	for past, want := range map[time.Duration]float64{2 * sim.Week: 1, 0: 0} {

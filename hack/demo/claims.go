@@ -33,7 +33,8 @@ func (s snapshot) advisesSaving() bool {
 }
 
 func isSaving(db *v1alpha1.Size) bool {
-	return db != nil && (db.CPU.MilliValue() < sampleSizes[dbVM].CPU || resources.Mebibytes(db.Memory) < sampleSizes[dbVM].Memory)
+	first := sampleSizes[dbVM]
+	return db != nil && (db.CPU.MilliValue() < first.CPU || resources.Mebibytes(db.Memory) < first.Memory)
 }
 
 // keepsMemory fails if the shop has ever run out of memory, or if the database has, or is advised, less than need.

@@ -29,7 +29,7 @@ func (batch) Evaluate(sim.Input) sim.Result {
 }
 
 // hotNode starts a shop on the same node as a busy neighbour, and then adds an empty node.
-func (s *site) hotNode(ctx context.Context) error {
+func (s *tenant) hotNode(ctx context.Context) error {
 	rack, node := map[string]string{"rack": s.namespace}, resources.Size{CPU: nodeCPU, Memory: 32 << 10}
 	inRack := func(vm *virtv1.VirtualMachineSpec) { vm.Template.Spec.NodeSelector = rack }
 	if err := s.lab.KubeVirt.AddNode(ctx, hotNode, node, rack); err != nil {
@@ -38,7 +38,8 @@ func (s *site) hotNode(ctx context.Context) error {
 	s.shop.SetLoad(crowdedLoad)
 	s.serve(ctx, workload.App{Name: "batch", Model: batch{}, VMs: []string{"batch"}})
 	for name, cpu := range map[string]int64{"web-0": 2000, "db": 2000, "batch": nodeCPU} {
-		if err := s.create(ctx, standin.NewVM(s.namespace, name, resources.Size{CPU: cpu, Memory: 2048}, inRack)); err != nil {
+		vm := standin.NewVM(s.namespace, name, resources.Size{CPU: cpu, Memory: 2048}, inRack)
+		if err := s.create(ctx, vm); err != nil {
 			return err
 		}
 		if err := s.lab.KubeVirt.WaitReady(ctx, s.key(name)); err != nil {
@@ -48,27 +49,30 @@ func (s *site) hotNode(ctx context.Context) error {
 	if err := s.lab.KubeVirt.AddNode(ctx, coolNode, node, rack); err != nil {
 		return err
 	}
-	err := s.hand(ctx, "placement: {goal: Balance}", "vms:",
+	err := s.applyPolicy(ctx, "placement: {goal: Balance}", "vms:",
 		"- {name: web, kubevirt: {virtualMachine: web-0}}",
 		"- {name: db, kubevirt: {virtualMachine: db}}")
 	if err != nil {
 		return err
 	}
-	s.progress.say("Meanwhile, in namespace %s: a shop shares node %s with a batch job, and %s is empty", s.namespace, hotNode, coolNode)
+	s.progress.say("Meanwhile, in namespace %s: a shop shares node %s with a batch job, and %s is empty",
+		s.namespace, hotNode, coolNode)
 
 	err = s.until(ctx, "a move off the hot node", func(seen snapshot) bool {
-		return s.shopCPUOn(coolNode) > 0 && meta.IsStatusConditionTrue(seen.cluster.Status.Conditions, v1alpha1.ConditionPlaced)
+		placed := meta.IsStatusConditionTrue(seen.cluster.Status.Conditions, v1alpha1.ConditionPlaced)
+		return s.shopCPUOn(coolNode) > 0 && placed
 	})
 	if err != nil {
 		return err
 	}
 	stayed, moved := s.shopCPUOn(hotNode), s.shopCPUOn(coolNode)
-	s.progress.say("Node %s went from %.0f%% to %.0f%% of its CPU", hotNode, 100*(batchCPU+stayed+moved)/nodeCPU, 100*(batchCPU+stayed)/nodeCPU)
+	before, after := 100*(batchCPU+stayed+moved)/nodeCPU, 100*(batchCPU+stayed)/nodeCPU
+	s.progress.say("Node %s went from %.0f%% to %.0f%% of its CPU", hotNode, before, after)
 	return nil
 }
 
 // shopCPUOn returns the millicores that the shop really uses on a node.
-func (s *site) shopCPUOn(node string) (cpu float64) {
+func (s *tenant) shopCPUOn(node string) (cpu float64) {
 	tiers := s.shop.State().Tiers
 	for i, name := range []string{"web-0", "db"} {
 		if guest, _ := s.lab.KubeVirt.Guest(s.key(name)); guest.Node == node {

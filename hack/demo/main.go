@@ -50,7 +50,7 @@ func main() {
 }
 
 func (o options) validate() error {
-	if _, known := paces[o.strategy]; !known {
+	if _, known := phaseLengths[o.strategy]; !known {
 		return fmt.Errorf("unknown strategy %q: use Hybrid or Published", o.strategy)
 	}
 	if o.seed < 0 {
@@ -71,7 +71,7 @@ func run(o options) error {
 	exporter := httptest.NewServer(promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true}))
 	defer exporter.Close()
 
-	d := &demo{options: o, site: site{
+	d := &demo{options: o, tenant: tenant{
 		registry: registry, namespace: namespace, app: appName, progress: progress{out: os.Stdout, start: time.Now()},
 	}}
 	shop := workload.App{
@@ -90,7 +90,7 @@ func run(o options) error {
 		ScrapeManager: true,
 	})
 	if err != nil {
-		return explain(ctx, err)
+		return orInterrupted(ctx, err)
 	}
 	d.shop = d.serve(ctx, shop)
 
@@ -98,24 +98,24 @@ func run(o options) error {
 	if err == nil {
 		err = d.show(ctx)
 	}
-	err = explain(ctx, err)
+	err = orInterrupted(ctx, err)
 	if o.keep && ctx.Err() == nil {
-		d.linger(ctx, err)
+		d.keepRunning(ctx, err)
 	}
 	err = errors.Join(err, d.lab.Stop())
 	d.progress.say("Stopped everything and removed its files")
 	return err
 }
 
-// explain replaces the many ways in which a step reports Ctrl-C.
-func explain(ctx context.Context, err error) error {
+// orInterrupted replaces the many ways in which a step reports Ctrl-C.
+func orInterrupted(ctx context.Context, err error) error {
 	if err != nil && ctx.Err() != nil {
 		return errors.New("interrupted")
 	}
 	return err
 }
 
-func (d *demo) linger(ctx context.Context, outcome error) {
+func (d *demo) keepRunning(ctx context.Context, outcome error) {
 	if outcome != nil {
 		fmt.Println("The demo failed:", outcome)
 	}

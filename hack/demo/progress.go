@@ -13,7 +13,7 @@ import (
 
 const unknown = "?"
 
-// progress tells the story.
+// progress prints what happens in the demo.
 type progress struct {
 	out   io.Writer
 	start time.Time
@@ -30,7 +30,8 @@ func (p progress) interval(previous, s snapshot) {
 	switch {
 	case p.terse:
 	case s.judged():
-		p.say("  SLO %-6s  p95 %-7s %5s served a second, %s failed", s.verdict().Reason, s.responseTime(), s.throughput(), s.errorRatio())
+		p.say("  SLO %-6s  p95 %-7s %5s served a second, %s failed",
+			s.verdict().Reason, s.responseTime(), s.throughput(), s.errorRatio())
 	default:
 		p.say("  no sample   %s", s.verdict().Message)
 	}
@@ -38,7 +39,8 @@ func (p progress) interval(previous, s snapshot) {
 		if decision.Action == v1alpha1.ActionHold {
 			continue
 		}
-		fmt.Fprintf(p.out, "%11s%s %s: %s -> %s: %s\n", "", decision.Action, decision.Target, decision.From, decision.To, decision.Reason)
+		fmt.Fprintf(p.out, "%11s%s %s: %s -> %s: %s\n",
+			"", decision.Action, decision.Target, decision.From, decision.To, decision.Reason)
 	}
 }
 

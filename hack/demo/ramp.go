@@ -9,9 +9,10 @@ import (
 )
 
 // ramp raises the load past the 290 requests a second that saturate one member of a pool.
-func (s *site) ramp(ctx context.Context) error {
+func (s *tenant) ramp(ctx context.Context) error {
 	const low, high, rise = 100, 340, 24
-	s.progress.say("Meanwhile, in namespace %s: the load on a pool of one VM climbs from %d to %d requests a second", s.namespace, low, high)
+	s.progress.say("Meanwhile, in namespace %s: the load on a pool of one VM climbs from %d to %d requests a second",
+		s.namespace, low, high)
 	s.shop.SetLoad(low)
 	err := s.create(ctx,
 		standin.NewPool(s.namespace, "web", 1, resources.Size{CPU: 1000, Memory: 2048}),
@@ -19,7 +20,7 @@ func (s *site) ramp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = s.hand(ctx, "vms:",
+	err = s.applyPolicy(ctx, "vms:",
 		"- {name: web, kubevirt: {pool: web}, replicas: {min: 1, max: 3}}",
 		"- {name: db, kubevirt: {virtualMachine: db}}")
 	if err != nil {
@@ -38,7 +39,8 @@ func (s *site) ramp(ctx context.Context) error {
 			missed++
 		}
 	}
-	s.progress.say("The pool has %d VMs. The SLO was missed in %d of the ramp's %d intervals", s.last.truth.Serving, missed, steps)
+	s.progress.say("The pool has %d VMs. The SLO was missed in %d of the ramp's %d intervals",
+		s.last.truth.Serving, missed, steps)
 	if s.last.truth.Serving == 1 {
 		return errors.New("the ramp added no VM")
 	}

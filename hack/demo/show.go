@@ -27,7 +27,8 @@ func (d *demo) show(ctx context.Context) error {
 	}
 	d.progress.say("kubectl cotuner explain --namespace %s %s", namespace, clusterName)
 	fmt.Fprintf(d.progress.out, "\n%s\n", explanation)
-	if _, err := d.lab.CoTuner(ctx, "report", "--namespace", namespace, clusterName, "--output-file", reportPath); err != nil {
+	_, err = d.lab.CoTuner(ctx, "report", "--namespace", namespace, clusterName, "--output-file", reportPath)
+	if err != nil {
 		return err
 	}
 	d.progress.say("Wrote the report %s; open it in a browser", reportPath)

@@ -16,33 +16,34 @@ import (
 	"cotuner.io/cotuner/test/workload"
 )
 
-// sideStories run beside the main one, each in the namespace of its name, and are told after it.
-var sideStories = []struct {
+// sideScenarios run beside the main one, each in the namespace of its name, and are printed after it.
+var sideScenarios = []struct {
 	name string
-	play func(*site, context.Context) error
+	play func(*tenant, context.Context) error
 }{
-	{"ramp", (*site).ramp},
-	{"crowded", (*site).hotNode},
+	{"ramp", (*tenant).ramp},
+	{"crowded", (*tenant).hotNode},
 }
 
 func (d *demo) playAll(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var sides errgroup.Group
-	told := make([]strings.Builder, len(sideStories))
-	for i, story := range sideStories {
-		s := &site{
-			lab: d.lab, registry: d.registry, namespace: story.name, app: story.name,
-			progress: progress{out: &told[i], start: d.progress.start, terse: true},
+	printed := make([]strings.Builder, len(sideScenarios))
+	for i, scenario := range sideScenarios {
+		s := &tenant{
+			lab: d.lab, registry: d.registry, namespace: scenario.name, app: scenario.name,
+			progress: progress{out: &printed[i], start: d.progress.start, terse: true},
 		}
 		sides.Go(func() error {
 			if err := s.create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.namespace}}); err != nil {
 				return err
 			}
 			s.shop = s.serve(ctx, workload.App{
-				Name: s.app, Model: sim.NewShop(), VMs: []string{"web-0", "db"}, Replicas: []string{"web-1", "web-2"}, Seed: uint64(d.seed),
+				Name: s.app, Model: sim.NewShop(), VMs: []string{"web-0", "db"}, Replicas: []string{"web-1", "web-2"},
+				Seed: uint64(d.seed),
 			})
-			return story.play(s, ctx)
+			return scenario.play(s, ctx)
 		})
 	}
 	if err := d.play(ctx); err != nil {
@@ -51,14 +52,14 @@ func (d *demo) playAll(ctx context.Context) error {
 		return err
 	}
 	err := sides.Wait()
-	for i := range told {
-		_, printErr := io.WriteString(d.progress.out, told[i].String()+"\n")
+	for i := range printed {
+		_, printErr := io.WriteString(d.progress.out, printed[i].String()+"\n")
 		err = errors.Join(err, printErr)
 	}
 	return err
 }
 
-func (s *site) create(ctx context.Context, objects ...client.Object) error {
+func (s *tenant) create(ctx context.Context, objects ...client.Object) error {
 	for _, object := range objects {
 		if err := s.lab.Client.Create(ctx, object); err != nil {
 			return err
@@ -75,9 +76,12 @@ spec:
   vms: [web, db]
   slo: {responseTime: 200ms}
   metrics:
-    responseTime: histogram_quantile(0.95, sum by (le) (rate(http_request_duration_seconds_bucket{app="NAME"}[$window])))
+    responseTime: >-
+      histogram_quantile(0.95, sum by (le) (rate(http_request_duration_seconds_bucket{app="NAME"}[$window])))
     throughput: sum(rate(http_requests_total{app="NAME", code="200"}[$window]))
-    errorRatio: sum(rate(http_requests_total{app="NAME", code="503"}[$window])) / sum(rate(http_requests_total{app="NAME"}[$window]))
+    errorRatio: >-
+      sum(rate(http_requests_total{app="NAME", code="503"}[$window]))
+      / sum(rate(http_requests_total{app="NAME"}[$window]))
 ---
 apiVersion: cotuner.io/v1alpha1
 kind: VMCluster
@@ -89,8 +93,8 @@ spec:
   %s
 `
 
-// hand gives the site's VMs to the operator once they run. spec holds the rest of the VMCluster's fields.
-func (s *site) hand(ctx context.Context, spec ...string) error {
+// applyPolicy gives the tenant's VMs to the operator once they run. spec holds the rest of the VMCluster's fields.
+func (s *tenant) applyPolicy(ctx context.Context, spec ...string) error {
 	if err := s.awaitBoot(ctx); err != nil {
 		return err
 	}

@@ -26,7 +26,8 @@ type snapshot struct {
 
 // follows reports whether s is of a later interval. The AppTuning's status is written second, so it may lag.
 func (s snapshot) follows(previous snapshot) bool {
-	lagging := s.judged() && (s.app.Status.Measured == nil || equality.Semantic.DeepEqual(s.app.Status.Measured, previous.app.Status.Measured))
+	measured := s.app.Status.Measured
+	lagging := s.judged() && (measured == nil || equality.Semantic.DeepEqual(measured, previous.app.Status.Measured))
 	return s.cluster.Status.Intervals > previous.cluster.Status.Intervals && !lagging
 }
 
@@ -45,7 +46,8 @@ func (s snapshot) met() bool {
 	slo := s.app.Spec.SLO
 	maxErrorPercent, err := strconv.ParseFloat(strings.TrimSuffix(slo.MaxErrorRatio, "%"), 64)
 	return err == nil && s.verdict().Status == metav1.ConditionTrue &&
-		s.truth.ResponseTimeQuantile(sloQuantile) <= slo.ResponseTime.Seconds() && 100*s.truth.ErrorRatio <= maxErrorPercent
+		s.truth.ResponseTimeQuantile(sloQuantile) <= slo.ResponseTime.Seconds() &&
+		100*s.truth.ErrorRatio <= maxErrorPercent
 }
 
 // status is empty for a VM that has none yet.

@@ -46,11 +46,15 @@ func BenchmarkCommands(b *testing.B) {
 	}
 	must(b, seeding.Wait())
 
-	for _, line := range []string{"status -A", "status -A -o json", "explain c7", "explain -A", "export c7", "report c7", "init -n kube-public"} {
+	lines := []string{
+		"status -A", "status -A -o json", "explain c7", "explain -A", "export c7", "report c7", "init -n kube-public",
+	}
+	for _, line := range lines {
 		b.Run(line, func(b *testing.B) {
 			own, serverBefore := time.Duration(0), serverCPU(b, c.config)
 			for b.Loop() {
-				command := exec.CommandContext(b.Context(), "../../bin/cotuner", append(strings.Fields(line), "--kubeconfig", kubeconfig)...)
+				command := exec.CommandContext(b.Context(), "../../bin/cotuner",
+					append(strings.Fields(line), "--kubeconfig", kubeconfig)...)
 				if out, err := command.CombinedOutput(); err != nil {
 					b.Fatalf("%v: %s", err, out)
 				}
@@ -64,7 +68,8 @@ func BenchmarkCommands(b *testing.B) {
 }
 
 func serverCPU(b *testing.B, config *rest.Config) (seconds float64) {
-	exposed, err := discovery.NewDiscoveryClientForConfigOrDie(config).RESTClient().Get().AbsPath("/metrics").DoRaw(b.Context())
+	server := discovery.NewDiscoveryClientForConfigOrDie(config).RESTClient()
+	exposed, err := server.Get().AbsPath("/metrics").DoRaw(b.Context())
 	must(b, err)
 	_, value, _ := strings.Cut(string(exposed), "\nprocess_cpu_seconds_total ")
 	_, err = fmt.Sscan(value, &seconds)
@@ -78,19 +83,32 @@ func seedCluster(b *testing.B, api client.Client, name string) error {
 	meta := metav1.ObjectMeta{Namespace: "default", Name: name}
 	cluster := &v1alpha1.VMCluster{ObjectMeta: meta}
 	app := &v1alpha1.AppTuning{ObjectMeta: meta, Spec: v1alpha1.AppTuningSpec{
-		ClusterRef: v1alpha1.LocalRef{Name: name}, SLO: v1alpha1.SLO{ResponseTime: metav1.Duration{Duration: time.Second}},
-		Metrics: v1alpha1.Metrics{ResponseTime: "a[$window]", Throughput: "b[$window]"},
+		ClusterRef: v1alpha1.LocalRef{Name: name},
+		SLO:        v1alpha1.SLO{ResponseTime: metav1.Duration{Duration: time.Second}},
+		Metrics:    v1alpha1.Metrics{ResponseTime: "a[$window]", Throughput: "b[$window]"},
 	}}
 	status := v1alpha1.VMClusterStatus{
 		ObservedGeneration: 1, Intervals: 120,
-		Decisions: slices.Repeat([]v1alpha1.Decision{{Time: now, Action: v1alpha1.ActionChange, Target: "vm0", From: "2 CPU, 2Gi", To: "4 CPU, 4Gi", Reason: reason}}, 20),
+		Decisions: slices.Repeat([]v1alpha1.Decision{
+			{
+				Time: now, Action: v1alpha1.ActionChange, Target: "vm0", From: "2 CPU, 2Gi", To: "4 CPU, 4Gi",
+				Reason: reason,
+			},
+		}, 20),
 	}
-	for _, kind := range []string{v1alpha1.ConditionReady, v1alpha1.ConditionSLOMet, v1alpha1.ConditionMetricsAvailable, v1alpha1.ConditionTunable, v1alpha1.ConditionSettled} {
+	for _, kind := range []string{
+		v1alpha1.ConditionReady, v1alpha1.ConditionSLOMet, v1alpha1.ConditionMetricsAvailable,
+		v1alpha1.ConditionTunable, v1alpha1.ConditionSettled,
+	} {
 		status.Conditions = append(status.Conditions, metav1.Condition{
-			Type: kind, Status: metav1.ConditionTrue, Reason: kind, Message: reason, LastTransitionTime: now, ObservedGeneration: 1,
+			Type: kind, Status: metav1.ConditionTrue, Reason: kind, Message: reason, LastTransitionTime: now,
+			ObservedGeneration: 1,
 		})
 	}
-	point, states := record.Point{VMs: map[string]record.VMPoint{}, Apps: map[string]record.AppPoint{name: {ResponseTime: 0.5, Objective: 1}}}, map[string]*record.VM{}
+	point := record.Point{
+		VMs: map[string]record.VMPoint{}, Apps: map[string]record.AppPoint{name: {ResponseTime: 0.5, Objective: 1}},
+	}
+	states := map[string]*record.VM{}
 	quantities := size.Quantities()
 	for i := range 4 {
 		entry := fmt.Sprint("vm", i)
@@ -105,10 +123,13 @@ func seedCluster(b *testing.B, api client.Client, name string) error {
 			}
 		}
 		cluster.Spec.VMs = append(cluster.Spec.VMs, v1alpha1.VM{
-			Name: entry, KubeVirt: &v1alpha1.KubeVirtTarget{VirtualMachine: name + entry}, CPU: &v1alpha1.Bounds{Min: quantities.CPU, Max: quantities.CPU},
+			Name: entry, KubeVirt: &v1alpha1.KubeVirtTarget{VirtualMachine: name + entry},
+			CPU: &v1alpha1.Bounds{Min: quantities.CPU, Max: quantities.CPU},
 		})
 		app.Spec.VMs = append(app.Spec.VMs, entry)
-		status.VMs = append(status.VMs, v1alpha1.VMStatus{Name: entry, Replicas: 1, Current: &quantities, Original: &quantities, Recommended: &quantities})
+		status.VMs = append(status.VMs, v1alpha1.VMStatus{
+			Name: entry, Replicas: 1, Current: &quantities, Original: &quantities, Recommended: &quantities,
+		})
 		point.VMs[entry], states[entry] = record.VMPoint{Size: size, Replicas: 1}, &record.VM{Recommended: &size}
 	}
 	for _, object := range []client.Object{cluster, app} {

@@ -31,7 +31,8 @@ func checkCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "check [NAME... | -f FILE]",
 		Short: "Try a policy's queries, files, servers and VMs, and fail on a fault",
-		Long: `Run each query, read each parameter from its file and its servers, show the edit that a change would make,
+		Long: "Run each query, read each parameter from its file and its servers, " +
+			`show the edit that a change would make,
 and list what stands in the way of a resize. Nothing is written, and a refused login is not tried twice.
 
 Servers are dialled from where this runs. If only the cluster reaches them, give --ignore ServerUnreachable.`,
@@ -45,7 +46,8 @@ Servers are dialled from where this runs. If only the cluster reaches them, give
 	f.output.bind(command)
 	command.MarkFlagsMutuallyExclusive("filename", "all-namespaces")
 	flags := command.Flags()
-	flags.BoolVar(&f.connector.AllowLocal, "allow-local-targets", false, "let live routes reach loopback and link-local addresses")
+	flags.BoolVar(&f.connector.AllowLocal, "allow-local-targets", false,
+		"let live routes reach loopback and link-local addresses")
 	flags.StringSliceVar(&f.ignore, "ignore", nil, "reasons that are only to warn, such as ServerUnreachable")
 	flags.BoolVar(&f.strict, "strict", false, "fail on a warning too")
 	return command

@@ -27,7 +27,8 @@ func TestCheckPassesTheSampleAndWritesNothing(t *testing.T) {
 	t.Parallel()
 	edited := sample(t, "mode: Recommend", "mode: Auto", "min: 50", "min: 75")
 	eventually(t, func() outcome { return inShop(t, edited, "check", "-n", "shop", "-f", "-") },
-		"shop-db has 8 CPU, 8Gi", "query usage.cpu of shop-web gave", "query metrics.responseTime gave", "shop-web runs with 50",
+		"shop-db has 8 CPU, 8Gi", "query usage.cpu of shop-web gave", "query metrics.responseTime gave",
+		"shop-web runs with 50",
 		"-maxThreads=50\n", "+maxThreads=", "Faults: 0")
 	eventually(t, func() outcome { return inShop(t, "", "check", "-n", "shop", "apptuning/storefront") }, "Faults: 0")
 
@@ -35,12 +36,15 @@ func TestCheckPassesTheSampleAndWritesNothing(t *testing.T) {
 	var settings corev1.ConfigMap
 	must(t, shop(t).Client.Get(t.Context(), client.ObjectKey{Namespace: "shop", Name: "shop"}, &cluster))
 	must(t, shop(t).Client.Get(t.Context(), client.ObjectKey{Namespace: "shop", Name: "shop-settings"}, &settings))
-	if cluster.Spec.Mode != v1alpha1.ModeRecommend || !strings.Contains(settings.Data["tuned.properties"], "maxThreads=50\n") {
+	untouched := strings.Contains(settings.Data["tuned.properties"], "maxThreads=50\n")
+	if cluster.Spec.Mode != v1alpha1.ModeRecommend || !untouched {
 		t.Errorf("check changed the cluster: mode %s, file %q", cluster.Spec.Mode, settings.Data)
 	}
 
-	rival := sample(t, "name: shop\n", "name: rival\n", "{name: shop}", "{name: rival}", "name: storefront", "name: rival")
-	inShop(t, rival, "check", "-n", "shop", "-f", "-").fails(t, "the older VMCluster shop also lists it", "the older AppTuning storefront also sets")
+	rival := sample(t, "name: shop\n", "name: rival\n", "{name: shop}", "{name: rival}", "name: storefront",
+		"name: rival")
+	inShop(t, rival, "check", "-n", "shop", "-f", "-").
+		fails(t, "the older VMCluster shop also lists it", "the older AppTuning storefront also sets")
 }
 
 func TestCheckServesAUserWhoMayOnlyRead(t *testing.T) {
@@ -68,7 +72,9 @@ func TestTheConnectionCannotWrite(t *testing.T) {
 	t.Parallel()
 	c, err := (&kubeFlags{kubeconfig: shop(t).Kubeconfig}).connect()
 	must(t, err)
-	err = c.api.Create(t.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "stray"}})
+	err = c.api.Create(t.Context(), &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "stray"},
+	})
 	if err == nil || !strings.Contains(err.Error(), "may only read") {
 		t.Errorf("error = %v", err)
 	}
@@ -83,7 +89,10 @@ spec:
   clusterRef: {name: routes}
   vms: [web]
   slo: {responseTime: 1s}
-  metrics: {responseTime: "vector(0.1) # $window", throughput: "vector(5) # $window", errorRatio: "vector(%[3]s) # $window"}
+  metrics:
+    responseTime: "vector(0.1) # $window"
+    throughput: "vector(5) # $window"
+    errorRatio: "vector(%[3]s) # $window"
   parameters:
   - {name: a, min: 1, max: 9, live: {http: {port: %[2]d, path: /%[1]s/a, secretRef: {name: login}}}}
   - {name: b, min: 1, max: 9, live: {http: {port: %[2]d, path: /%[1]s/b, secretRef: {name: login}}}}
@@ -115,20 +124,26 @@ func TestCheckOnlyReadsServersAndLogsInOnce(t *testing.T) {
 		fmt.Fprint(reply, 4)
 	}))
 	defer server.Close()
-	populate(t, "routes", standin.NewVM("routes", "web", resources.Size{CPU: 1000, Memory: 1024}, standin.WithHostDisk()), &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: "routes", Name: "login", Labels: map[string]string{v1alpha1.CredentialsLabel: "true"}},
+	vm := standin.NewVM("routes", "web", resources.Size{CPU: 1000, Memory: 1024}, standin.WithHostDisk())
+	shared := map[string]string{v1alpha1.CredentialsLabel: "true"}
+	populate(t, "routes", vm, &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "routes", Name: "login", Labels: shared},
 		StringData: map[string]string{"username": "tuner", "password": "hunter2"},
 	})
 	must(t, shop(t).KubeVirt.WaitReady(t.Context(), client.ObjectKey{Namespace: "routes", Name: "web"}))
 	port := server.Listener.Addr().(*net.TCPAddr).Port
 	run := func(errorRatio string, flags ...string) outcome {
-		policy := routedCluster + fmt.Sprintf(routedApp, "one", port, errorRatio) + fmt.Sprintf(routedApp, "two", port, "0")
-		return inShop(t, policy, append([]string{"check", "-n", "routes", "-f", "-", "--allow-local-targets"}, flags...)...)
+		policy := routedCluster + fmt.Sprintf(routedApp, "one", port, errorRatio)
+		policy += fmt.Sprintf(routedApp, "two", port, "0")
+		arguments := []string{"check", "-n", "routes", "-f", "-", "--allow-local-targets"}
+		return inShop(t, policy, append(arguments, flags...)...)
 	}
 
-	run("0").succeeds(t, "web runs with 4", "+5", "warning  VM web: web: a live resize is a migration", "give it shared disks")
+	run("0").succeeds(t, "web runs with 4", "+5", "warning  VM web: web: a live resize is a migration",
+		"give it shared disks")
 	run("0", "--strict").fails(t, "Faults: 0, warnings: 1")
-	inShop(t, routedCluster+"  mode: Auto\n  goal: Utilization\n", "check", "-n", "routes", "-f", "-").fails(t, "fault    VM web: web: a live resize")
+	inShop(t, routedCluster+"  mode: Auto\n  goal: Utilization\n", "check", "-n", "routes", "-f", "-").
+		fails(t, "fault    VM web: web: a live resize")
 	run("5").fails(t, "query metrics.errorRatio gave 5", "divide a percentage by 100")
 
 	refusing.Store(true)
@@ -136,7 +151,9 @@ func TestCheckOnlyReadsServersAndLogsInOnce(t *testing.T) {
 	refused := run("0", "-o", "json", "--ignore", "unauthorized").succeeds(t)
 	var findings check.Findings
 	must(t, json.Unmarshal([]byte(refused.out), &findings))
-	warned := slices.ContainsFunc(findings, func(f check.Finding) bool { return f.Level == check.Warning && f.Reason == "Unauthorized" })
+	warned := slices.ContainsFunc(findings, func(f check.Finding) bool {
+		return f.Level == check.Warning && f.Reason == "Unauthorized"
+	})
 	if !warned || requests.Load() != 1 || strings.Contains(refused.String(), "hunter2") {
 		t.Errorf("%d logins were tried for four parameters:\n%s", requests.Load(), refused)
 	}
@@ -150,7 +167,8 @@ func TestCheckAsksARefusingPrometheusOnce(t *testing.T) {
 		reply.WriteHeader(http.StatusUnauthorized)
 	}))
 	defer server.Close()
-	inShop(t, "", "check", "-n", "shop", "--prometheus", server.URL).fails(t, "HTTP 401", "--prometheus-sources", "Faults: 1,")
+	inShop(t, "", "check", "-n", "shop", "--prometheus", server.URL).
+		fails(t, "HTTP 401", "--prometheus-sources", "Faults: 1,")
 	if requests.Load() != 1 {
 		t.Errorf("Prometheus was asked %d times", requests.Load())
 	}
@@ -172,10 +190,12 @@ func TestAServiceIsReachedThroughTheAPIServer(t *testing.T) {
 		if _, proxied := throughProxy(address, config); !proxied {
 			t.Fatalf("%s is not taken for a Service", address)
 		}
-		source, err := (&prometheusFlags{address: address}).source(t.Context(), &connection{config: config, unguarded: config}, "default")
+		flags := &prometheusFlags{address: address}
+		source, err := flags.source(t.Context(), &connection{config: config, unguarded: config}, "default")
 		must(t, err)
 		value, err := source.Value(t.Context(), prometheus.Query{Text: "1"}, metav1.Now().Time)
-		if want = "/prefix/api/v1/namespaces/" + want + "/api/v1/query"; err != nil || value != 7 || path != want || token != "Bearer mine" {
+		want = "/prefix/api/v1/namespaces/" + want + "/api/v1/query"
+		if err != nil || value != 7 || path != want || token != "Bearer mine" {
 			t.Errorf("%s gave %v, %v from %s with %q; want %s", address, value, err, path, token, want)
 		}
 	}

@@ -51,7 +51,9 @@ func (k *kubeFlags) bind(command *cobra.Command) {
 // bindNames lets a command's arguments be policies, and completes their names.
 func (k *kubeFlags) bindNames(command *cobra.Command) {
 	k.bind(command)
-	command.ValidArgsFunction = func(command *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+	command.ValidArgsFunction = func(command *cobra.Command, _ []string, _ string) (
+		names []string, _ cobra.ShellCompDirective,
+	) {
 		_, policies, _ := k.policies(command, nil)
 		for _, p := range policies {
 			names = append(names, p.Key.Name)
@@ -65,9 +67,10 @@ func (k *kubeFlags) bindAllNamespaces(command *cobra.Command) {
 }
 
 func complete(command *cobra.Command, flag string, values func(*cobra.Command) []string) {
-	cobra.CheckErr(command.RegisterFlagCompletionFunc(flag, func(command *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
+	suggest := func(command *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
 		return values(command), cobra.ShellCompDirectiveNoFileComp
-	}))
+	}
+	cobra.CheckErr(command.RegisterFlagCompletionFunc(flag, suggest))
 }
 
 func (k *kubeFlags) namespaceNames(command *cobra.Command) (names []string) {
@@ -130,7 +133,9 @@ func (r readOnly) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 // objects lists the VMClusters and AppTunings that the flags cover.
-func (k *kubeFlags) objects(command *cobra.Command, options ...client.ListOption) (*connection, manifest.Objects, error) {
+func (k *kubeFlags) objects(
+	command *cobra.Command, options ...client.ListOption,
+) (*connection, manifest.Objects, error) {
 	c, err := k.connect()
 	if err != nil {
 		return nil, manifest.Objects{}, err
@@ -177,7 +182,8 @@ func (k *kubeFlags) pick(c *connection, objects manifest.Objects, names []string
 	case len(all) == 0 && k.allNamespaces:
 		return nil, errors.New("there is no VMCluster in any namespace; write one with init")
 	case len(all) == 0:
-		return nil, fmt.Errorf("there is no VMCluster in namespace %s; give another with --namespace, or write one with init", c.namespace)
+		return nil, fmt.Errorf("there is no VMCluster in namespace %s; "+
+			"give another with --namespace, or write one with init", c.namespace)
 	}
 	return manifest.Select(all, names...)
 }

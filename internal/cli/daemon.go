@@ -20,7 +20,8 @@ type daemonFlags struct {
 }
 
 func (d *daemonFlags) bind(flags *pflag.FlagSet) {
-	flags.StringVar(&d.kubeconfig, "kubeconfig", "", "kubeconfig file; by default $KUBECONFIG, ~/.kube/config or the pod's service account")
+	flags.StringVar(&d.kubeconfig, "kubeconfig", "",
+		"kubeconfig file; by default $KUBECONFIG, ~/.kube/config or the pod's service account")
 	flags.StringVar(&d.logLevel, "log-level", "info", "debug, info or error")
 }
 

@@ -17,9 +17,10 @@ func exportCommand() *cobra.Command {
 		values = choice{value: string(export.Recommended)}
 	)
 	command := &cobra.Command{
-		Use:     "export [NAME]",
-		Short:   "Write the tuned values as kustomize patches, for Git",
-		Long:    "Write a kustomize component that patches the VMs and ConfigMaps. List its folder under components in your kustomization.",
+		Use:   "export [NAME]",
+		Short: "Write the tuned values as kustomize patches, for Git",
+		Long: "Write a kustomize component that patches the VMs and ConfigMaps. " +
+			"List its folder under components in your kustomization.",
 		Example: "  kubectl cotuner export -n shop shop > tuned/kustomization.yaml",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, names []string) error {

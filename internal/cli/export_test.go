@@ -20,7 +20,8 @@ func kustomize(t *testing.T, namespace, manifests, component string) func(name, 
 	dir := t.TempDir()
 	write(t, filepath.Join(dir, "base.yaml"), manifests)
 	write(t, filepath.Join(dir, "tuned", "kustomization.yaml"), component)
-	write(t, filepath.Join(dir, "kustomization.yaml"), "namespace: "+namespace+"\nresources: [base.yaml]\ncomponents: [tuned]\n")
+	write(t, filepath.Join(dir, "kustomization.yaml"),
+		"namespace: "+namespace+"\nresources: [base.yaml]\ncomponents: [tuned]\n")
 	built, err := shop(t).Kubectl(t.Context(), "kustomize", dir)
 	must(t, err)
 	objects := map[string]unstructured.Unstructured{}
@@ -38,7 +39,8 @@ func kustomize(t *testing.T, namespace, manifests, component string) func(name, 
 func explained(t *testing.T, namespace string) explain.Explanation {
 	t.Helper()
 	var explanations []explain.Explanation
-	must(t, json.Unmarshal([]byte(inShop(t, "", "explain", "-n", namespace, "-o", "json").succeeds(t).out), &explanations))
+	explained := inShop(t, "", "explain", "-n", namespace, "-o", "json").succeeds(t)
+	must(t, json.Unmarshal([]byte(explained.out), &explanations))
 	return explanations[0]
 }
 
@@ -57,26 +59,32 @@ func TestExportIsAppliedByKustomize(t *testing.T) {
 		db, threads := advice.VMs[1].Recommended, advice.Applications[0].Parameters[0].Recommended
 		field := kustomize(t, "shop", base, exported.out)
 		if db != nil && threads != "50" &&
-			field("shop-db", domain+"cpu/sockets") == db.CPU.String() && field("shop-db", domain+"memory/guest") == db.Memory.String() &&
+			field("shop-db", domain+"cpu/sockets") == db.CPU.String() &&
+			field("shop-db", domain+"memory/guest") == db.Memory.String() &&
 			field("shop-db", "spec/runStrategy") == "Always" &&
-			field("shop-settings", "data/tuned.properties") == "# Read by the application server.\nmaxThreads="+threads+"\n" {
+			field("shop-settings", "data/tuned.properties") ==
+				"# Read by the application server.\nmaxThreads="+threads+"\n" {
 			exported.messages = "they agree"
 		}
 		return exported
 	}, "they agree")
 
-	field := kustomize(t, "shop", strings.ReplaceAll(base, "sockets: 8", "sockets: 3"), inShop(t, "", "export", "-n", "shop", "--values", "current").succeeds(t).out)
+	current := inShop(t, "", "export", "-n", "shop", "--values", "current").succeeds(t)
+	field := kustomize(t, "shop", strings.ReplaceAll(base, "sockets: 8", "sockets: 3"), current.out)
 	if sockets := field("shop-db", domain+"cpu/sockets"); sockets != "8" {
 		t.Errorf("the current size has %s sockets", sockets)
 	}
 }
 
 func testExportOfPoolsAndInstancetypes(t *testing.T) {
-	base, err := shop(t).Kubectl(t.Context(), "get", "virtualmachinepool/a-b", "virtualmachine/typed", "virtualmachine/a.b", "-n", "mixed", "-o", "yaml")
+	base, err := shop(t).Kubectl(t.Context(), "get", "virtualmachinepool/a-b", "virtualmachine/typed",
+		"virtualmachine/a.b", "-n", "mixed", "-o", "yaml")
 	must(t, err)
-	exported := eventually(t, func() outcome { return inShop(t, "", "export", "-n", "mixed") }, "name: small", "replicas: 2", "restart all its members")
+	exported := eventually(t, func() outcome { return inShop(t, "", "export", "-n", "mixed") }, "name: small",
+		"replicas: 2", "restart all its members")
 	field := kustomize(t, "mixed", base, exported.out)
-	if name, kind := field("typed", "spec/instancetype/name"), field("typed", "spec/instancetype/kind"); name != "small" || kind != "VirtualMachineInstancetype" {
+	name, kind := field("typed", "spec/instancetype/name"), field("typed", "spec/instancetype/kind")
+	if name != "small" || kind != "VirtualMachineInstancetype" {
 		t.Errorf("the instancetype is %s %s", kind, name)
 	}
 	pool, vm := field("a-b", "spec/virtualMachineTemplate/"+domain+"cpu/sockets"), field("a.b", domain+"cpu/sockets")
@@ -96,10 +104,15 @@ func TestExportGeneratesCoTunersOwnConfigMap(t *testing.T) {
 	t.Parallel()
 	populate(t, "own")
 	base := strings.ReplaceAll(readFile(t, filepath.Join(samples, "shop.yaml")), "name: shop\n", "name: own\n")
-	policy := sample(t, append([]string{"      configMap: {name: shop-settings", "      # {", `namespace="$namespace"`, `namespace="shop"`}, quickly...)...)
+	edits := []string{
+		"      configMap: {name: shop-settings", "      # {", `namespace="$namespace"`, `namespace="shop"`,
+	}
+	policy := sample(t, append(edits, quickly...)...)
 	must(t, shop(t).Apply(t.Context(), base+"---\n"+policy, "--namespace", "own"))
-	exported := eventually(t, func() outcome { return inShop(t, "", "export", "-n", "own", "--values", "current") }, "configMapGenerator")
-	if got := kustomize(t, "own", base, exported.out)("storefront-tuned", "data/tuned.properties"); got != "maxThreads=50\n" {
+	exported := eventually(t, func() outcome { return inShop(t, "", "export", "-n", "own", "--values", "current") },
+		"configMapGenerator")
+	field := kustomize(t, "own", base, exported.out)
+	if got := field("storefront-tuned", "data/tuned.properties"); got != "maxThreads=50\n" {
 		t.Errorf("the generated file is %q", got)
 	}
 }

@@ -18,7 +18,8 @@ var manifestExtensions = []string{"yaml", "yml", "json"}
 type fileFlags struct{ paths []string }
 
 func (f *fileFlags) bind(command *cobra.Command, purpose string) {
-	command.Flags().StringArrayVarP(&f.paths, "filename", "f", nil, "file or folder of the policy "+purpose+", or - for standard input; may be repeated")
+	command.Flags().StringArrayVarP(&f.paths, "filename", "f", nil,
+		"file or folder of the policy "+purpose+", or - for standard input; may be repeated")
 	cobra.CheckErr(command.MarkFlagFilename("filename", manifestExtensions...))
 }
 
@@ -35,7 +36,8 @@ func (f *fileFlags) read(command *cobra.Command, namespace string) ([]manifest.D
 		}
 	}
 	if len(documents) == 0 {
-		return nil, fmt.Errorf("there is no VMCluster or AppTuning in %s; write them with init", strings.Join(f.paths, ", "))
+		return nil, fmt.Errorf("there is no VMCluster or AppTuning in %s; write them with init",
+			strings.Join(f.paths, ", "))
 	}
 	return documents, nil
 }

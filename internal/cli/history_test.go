@@ -220,7 +220,9 @@ func TestThePastInPrometheus(t *testing.T) {
 		},
 	)
 	for _, namespace := range []string{"plain", "served"} {
-		t.Run("advice keeps room for a nightly job in "+namespace, func(t *testing.T) { l.testNightlyJob(t, namespace) })
+		t.Run("advice keeps room for a nightly job in "+namespace, func(t *testing.T) {
+			l.testNightlyJob(t, namespace)
+		})
 	}
 	t.Run("sizes, gaps and peaks", l.testSizesGapsAndPeaks)
 	t.Run("savings wait", l.testSavingsWait)

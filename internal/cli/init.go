@@ -36,7 +36,8 @@ func initCommand() *cobra.Command {
 
 If Prometheus has a histogram of response times for the namespace, an AppTuning measures it.
 Otherwise the VMCluster tunes by utilisation, and the AppTuning is left as a comment to fill in.`,
-		Example:           "  kubectl cotuner init -n shop > shop.yaml\n  kubectl cotuner init -n shop shop-web shop-db --slo 200ms | kubectl apply -f -",
+		Example: "  kubectl cotuner init -n shop > shop.yaml\n" +
+			"  kubectl cotuner init -n shop shop-web shop-db --slo 200ms | kubectl apply -f -",
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              f.run,
 	}
@@ -48,7 +49,8 @@ Otherwise the VMCluster tunes by utilisation, and the AppTuning is left as a com
 	flags.StringVarP(&f.selector, "selector", "l", "", "take only the VMs with these labels")
 	flags.DurationVar(&f.options.SLO, "slo", 0, "response time to keep; by default at least 1.5 times the present one")
 	flags.StringVar(&f.series.Histogram, "histogram", "", "histogram of response times; by default a well-known one")
-	flags.StringVar(&f.series.Matchers, "matchers", "", `labels of the application's series, as in app="shop"; by default its namespace`)
+	flags.StringVar(&f.series.Matchers, "matchers", "",
+		`labels of the application's series, as in app="shop"; by default its namespace`)
 	return command
 }
 

@@ -22,10 +22,13 @@ func borrowUsage(t *testing.T, namespace string) {
 		if vm.KubeVirt.Pool != "" {
 			cluster.Spec.VMs[i].Replicas = &v1alpha1.Replicas{Min: 2, Max: 3}
 		}
-		cluster.Spec.VMs[i].Usage = &v1alpha1.UsageQueries{CPU: "vector(0.05) # $window", Memory: "vector(0.1) # $window"}
+		cluster.Spec.VMs[i].Usage = &v1alpha1.UsageQueries{
+			CPU: "vector(0.05) # $window", Memory: "vector(0.1) # $window",
+		}
 	}
 	must(t, shop(t).Client.Patch(t.Context(), &cluster, client.MergeFrom(before)))
-	_, err := shop(t).Kubectl(t.Context(), "patch", "vmcluster", namespace, "-n", namespace, "--type=merge", `--patch={"spec": {`+quick+`}}`)
+	_, err := shop(t).Kubectl(t.Context(), "patch", "vmcluster", namespace, "-n", namespace, "--type=merge",
+		`--patch={"spec": {`+quick+`}}`)
 	must(t, err)
 }
 
@@ -33,25 +36,31 @@ func TestInitWithNoMetricsTunesByUtilisation(t *testing.T) {
 	t.Parallel()
 	size := resources.Size{CPU: 4000, Memory: 4096}
 	populate(t, "mixed",
-		standin.NewInstancetype("mixed", "small", resources.Size{CPU: 2000, Memory: 2048}), standin.NewInstancetype("mixed", "medium", size),
+		standin.NewInstancetype("mixed", "small", resources.Size{CPU: 2000, Memory: 2048}),
+		standin.NewInstancetype("mixed", "medium", size),
 		standin.NewInstancetype("mixed", "huge", size.Times(8)),
 		standin.NewInstancetype("mixed", "tiny", resources.Size{CPU: 1000, Memory: 1024}),
-		standin.NewVM("mixed", "no", size), standin.NewVM("mixed", "a.b", size), standin.NewPool("mixed", "a-b", 2, size),
+		standin.NewVM("mixed", "no", size), standin.NewVM("mixed", "a.b", size),
+		standin.NewPool("mixed", "a-b", 2, size),
 		standin.NewVM("mixed", "typed", size, standin.WithInstancetype("medium")),
 		standin.NewVM("mixed", "off", size, standin.WithRunStrategy(virtv1.RunStrategyHalted)))
 	draft := eventually(t, func() outcome { return inShop(t, "", "init", "-n", "mixed") },
-		"goal: Utilization", "# Left out off: it is not running", `{virtualMachine: "no"}`, "{pool: a-b}", "name: a-b-2",
-		"{virtualMachine: typed, instancetypes: [medium, small]}", `cpu: {min: "1", max: "8"}`, "memory: {min: 1Gi, max: 8Gi}", "give --histogram")
+		"goal: Utilization", "# Left out off: it is not running", `{virtualMachine: "no"}`, "{pool: a-b}",
+		"name: a-b-2",
+		"{virtualMachine: typed, instancetypes: [medium, small]}", `cpu: {min: "1", max: "8"}`,
+		"memory: {min: 1Gi, max: 8Gi}", "give --histogram")
 	inShop(t, "", "init", "-n", "mixed", "nope").fails(t, `no VM or pool "nope"; it has a-b, a.b`)
 	inShop(t, "", "init", "-n", "mixed", "--histogram", "absent_seconds").fails(t, "no histogram")
-	must(t, shop(t).Apply(t.Context(), inShop(t, "", "init", "-n", "mixed", "-o", "json").succeeds(t).out, "--dry-run=server"))
+	asJSON := inShop(t, "", "init", "-n", "mixed", "-o", "json").succeeds(t)
+	must(t, shop(t).Apply(t.Context(), asJSON.out, "--dry-run=server"))
 	_, commented, _ := strings.Cut(draft.out, "# ---\n")
 	must(t, shop(t).Apply(t.Context(), strings.ReplaceAll("\n"+commented, "\n# ", "\n"), "--dry-run=server"))
 
 	must(t, shop(t).Apply(t.Context(), draft.out))
 	inShop(t, "", "init", "-n", "mixed").fails(t, "no VM is left to tune", "VMCluster mixed lists it")
 	borrowUsage(t, "mixed")
-	eventually(t, func() outcome { return inShop(t, "", "status", "-n", "mixed", "-o", "wide") }, "20 CPU, 20Gi", "waiting for you")
+	eventually(t, func() outcome { return inShop(t, "", "status", "-n", "mixed", "-o", "wide") }, "20 CPU, 20Gi",
+		"waiting for you")
 	inShop(t, "", "check", "-n", "mixed").succeeds(t, "2 replicas run or are starting, and up to 3 can")
 	t.Run("export", testExportOfPoolsAndInstancetypes)
 }
@@ -60,10 +69,14 @@ func TestInitMeasuresTheApplication(t *testing.T) {
 	t.Parallel()
 	size := resources.Size{CPU: 2000, Memory: 2048}
 	populate(t, "fresh", standin.NewVM("fresh", "web", size))
-	draft := eventually(t, func() outcome { return inShop(t, "", "init", "-n", "fresh", "--matchers", `app="storefront"`) },
-		"goal: Efficiency", "kind: AppTuning", "the last 5 minutes gave", `http_requests_total{app="storefront", code=~"5.."}`)
+	scaffold := func() outcome { return inShop(t, "", "init", "-n", "fresh", "--matchers", `app="storefront"`) }
+	draft := eventually(t, scaffold,
+		"goal: Efficiency", "kind: AppTuning", "the last 5 minutes gave",
+		`http_requests_total{app="storefront", code=~"5.."}`)
 	must(t, shop(t).Apply(t.Context(), draft.out))
 	borrowUsage(t, "fresh")
-	eventually(t, func() outcome { return inShop(t, "", "check", "-n", "fresh") }, "query metrics.errorRatio gave", "Faults: 0")
-	eventually(t, func() outcome { return inShop(t, "", "explain", "-n", "fresh", "-o", "yaml") }, "responseTime: ", "recommended:", "measured:")
+	eventually(t, func() outcome { return inShop(t, "", "check", "-n", "fresh") }, "query metrics.errorRatio gave",
+		"Faults: 0")
+	eventually(t, func() outcome { return inShop(t, "", "explain", "-n", "fresh", "-o", "yaml") }, "responseTime: ",
+		"recommended:", "measured:")
 }

@@ -62,8 +62,10 @@ func startShop() (err error) {
 	app.SetLoad(300)
 	exporter := httptest.NewServer(app.Handler())
 	shared.lab, err = lab.Start(ctx, lab.Options{
-		Prometheus: controlplane.PrometheusOptions{Targets: []string{exporter.Listener.Addr().String()}, ScrapeInterval: 400 * time.Millisecond},
-		KubeVirt:   &standin.Options{}, ScrapeManager: true, Set: []string{"allowLocalTargets=true"},
+		Prometheus: controlplane.PrometheusOptions{
+			Targets: []string{exporter.Listener.Addr().String()}, ScrapeInterval: 400 * time.Millisecond,
+		},
+		KubeVirt: &standin.Options{}, ScrapeManager: true, Set: []string{"allowLocalTargets=true"},
 	})
 	if err != nil {
 		stop()
@@ -177,7 +179,8 @@ func readFile(t *testing.T, path string) string {
 // sample is the shop's policy, after pairs of replacements.
 func sample(t *testing.T, replacements ...string) string {
 	t.Helper()
-	text := readFile(t, filepath.Join(samples, "vmcluster.yaml")) + "---\n" + readFile(t, filepath.Join(samples, "apptuning.yaml"))
+	text := readFile(t, filepath.Join(samples, "vmcluster.yaml")) + "---\n" +
+		readFile(t, filepath.Join(samples, "apptuning.yaml"))
 	for i := 0; i < len(replacements); i += 2 {
 		if !strings.Contains(text, replacements[i]) {
 			t.Fatalf("the samples lack %q", replacements[i])

@@ -30,7 +30,8 @@ func (c *choice) String() string { return c.value }
 func (*choice) Type() string { return "string" }
 
 func (c *choice) Set(value string) error {
-	if c.value = strings.ToLower(value); !slices.Contains(c.allowed, c.value) {
+	c.value = strings.ToLower(value)
+	if !slices.Contains(c.allowed, c.value) {
 		return fmt.Errorf("use one of %s", strings.Join(c.allowed, ", "))
 	}
 	return nil

@@ -25,9 +25,12 @@ type prometheusFlags struct {
 
 func (p *prometheusFlags) bind(command *cobra.Command) {
 	flags := command.Flags()
-	flags.StringVar(&p.address, "prometheus", "", "URL of Prometheus; by default the operator's. A *.svc host is reached through the API server")
-	flags.StringVar(&p.sourcesFile, "prometheus-sources", "", "file of Prometheus sources as the manager takes it, for one that needs a login")
-	flags.StringVar(&p.operatorNamespace, "operator-namespace", "cotuner-system", "where the operator's sources are looked up")
+	flags.StringVar(&p.address, "prometheus", "",
+		"URL of Prometheus; by default the operator's. A *.svc host is reached through the API server")
+	flags.StringVar(&p.sourcesFile, "prometheus-sources", "",
+		"file of Prometheus sources as the manager takes it, for one that needs a login")
+	flags.StringVar(&p.operatorNamespace, "operator-namespace", "cotuner-system",
+		"where the operator's sources are looked up")
 	command.MarkFlagsMutuallyExclusive("prometheus", "prometheus-sources")
 }
 
@@ -60,13 +63,15 @@ func (p *prometheusFlags) source(ctx context.Context, c *connection, name string
 // operatorAddress takes only the URL of a source, as its credentials are files in the operator's pod.
 func (p *prometheusFlags) operatorAddress(ctx context.Context, api client.Reader, name string) (string, error) {
 	var configMaps corev1.ConfigMapList
-	err := api.List(ctx, &configMaps, client.InNamespace(p.operatorNamespace), client.MatchingLabels{"app.kubernetes.io/name": "cotuner"})
+	ours := client.MatchingLabels{"app.kubernetes.io/name": "cotuner"}
+	err := api.List(ctx, &configMaps, client.InNamespace(p.operatorNamespace), ours)
 	for _, configMap := range configMaps.Items {
 		if text, found := configMap.Data["sources.yaml"]; found {
 			return prometheus.AddressOf([]byte(text), name)
 		}
 	}
-	return "", fmt.Errorf("the operator's Prometheus cannot be looked up in namespace %s (%w); give --prometheus or --operator-namespace",
+	return "", fmt.Errorf("the operator's Prometheus cannot be looked up in namespace %s (%w); "+
+		"give --prometheus or --operator-namespace",
 		p.operatorNamespace, cmp.Or(err, errors.New("it has no ConfigMap of sources")))
 }
 
@@ -86,7 +91,8 @@ func throughProxy(address string, config *rest.Config) (string, bool) {
 	port := cmp.Or(service.Port(), map[string]string{"http": "80", "https": "443"}[service.Scheme])
 	// Rooting the path first keeps its dots from leading out of the proxy, with the user's credentials.
 	inside := (&url.URL{Path: "/"}).JoinPath(service.EscapedPath()).EscapedPath()
-	proxied := server.JoinPath("api/v1/namespaces", host[2], "services", service.Scheme+":"+host[1]+":"+port, "proxy", inside)
+	name, namespace := service.Scheme+":"+host[1]+":"+port, host[2]
+	proxied := server.JoinPath("api/v1/namespaces", namespace, "services", name, "proxy", inside)
 	proxied.RawQuery = service.RawQuery
 	return proxied.String(), true
 }

@@ -22,11 +22,12 @@ type reportFlags struct {
 func reportCommand() *cobra.Command {
 	var f reportFlags
 	command := &cobra.Command{
-		Use:     "report [NAME | -f FILE]",
-		Short:   "Draw a live VMCluster, or a simulation of a file, as one HTML page",
-		Example: "  kubectl cotuner report -n shop shop > shop.html\n  kubectl cotuner report -f shop.yaml --load spike > simulated.html",
-		Args:    cobra.MaximumNArgs(1),
-		RunE:    f.run,
+		Use:   "report [NAME | -f FILE]",
+		Short: "Draw a live VMCluster, or a simulation of a file, as one HTML page",
+		Example: "  kubectl cotuner report -n shop shop > shop.html\n" +
+			"  kubectl cotuner report -f shop.yaml --load spike > simulated.html",
+		Args: cobra.MaximumNArgs(1),
+		RunE: f.run,
 	}
 	f.kube.bindNames(command)
 	f.simulation.bind(command)
@@ -76,7 +77,10 @@ func (f *reportFlags) live(command *cobra.Command, names []string) (*report.Run,
 		return nil, err
 	}
 	if len(stored.History) == 0 {
-		return nil, fmt.Errorf("VMCluster %s has not been measured yet; wait for an interval, or see why with explain", cluster.Name)
+		return nil, fmt.Errorf("VMCluster %s has not been measured yet; wait for an interval, or see why with explain",
+			cluster.Name)
 	}
-	return &report.Run{Cluster: cluster, History: stored.History, Decisions: stored.Decisions, Savings: stored.Savings}, nil
+	return &report.Run{
+		Cluster: cluster, History: stored.History, Decisions: stored.Decisions, Savings: stored.Savings,
+	}, nil
 }

@@ -88,14 +88,14 @@ func writeSummary(out io.Writer, s report.Summary) {
 	fmt.Fprintf(out, "Saved: %.2f core-hours and %.2f GiB-hours against the first sizes\n", s.Saved.CoreHours,
 		s.Saved.GiBHours)
 	fmt.Fprintf(out, "Restarts: %d, migrations: %d, kills for lack of memory: %d\n", s.Restarts, s.Migrations, s.Kills)
-	var outcomes, knobs [][]string
+	var outcomes, targets [][]string
 	for _, app := range s.Applications {
 		outcomes = append(outcomes, []string{app.Name, fmt.Sprint(app.Met), fmt.Sprint(app.Missed)})
 	}
-	for _, knob := range s.Knobs {
-		knobs = append(knobs, []string{knob.Name, knob.First, knob.Last})
+	for _, target := range s.Targets {
+		targets = append(targets, []string{target.Name, target.First, target.Last})
 	}
 	explain.Table(out, "\nAPPLICATION\tSLO MET\tMISSED", outcomes)
-	explain.Table(out, "\nVM OR PARAMETER\tFIRST\tLAST", knobs)
+	explain.Table(out, "\nVM OR PARAMETER\tFIRST\tLAST", targets)
 	fmt.Fprintf(out, "\n%s\n", strings.Join(s.Notes, "\n"))
 }

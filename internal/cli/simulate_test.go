@@ -55,7 +55,7 @@ func TestSimulateScalesAPool(t *testing.T) {
 	policy := sample(t, "{virtualMachine: shop-web}", "{pool: shop-web}\n      replicas: {min: 1, max: 6}",
 		`{min: "1", max: "4"}`, `{min: "1", max: "1"}`)
 	summary := simulated(t, policy, "--load", "steady", "--peak", "700", "--intervals", "60")
-	web, app := summary.Knobs[0], summary.Applications[0]
+	web, app := summary.Targets[0], summary.Applications[0]
 	if strings.Contains(web.First, " x ") || !strings.Contains(web.Last, " x ") || app.Met <= app.Missed {
 		t.Errorf("a pool of one core under 700 requests a second ended as %+v", summary)
 	}
@@ -85,7 +85,7 @@ func TestSimulateTunesADatabaseUnderARecordedLoad(t *testing.T) {
 	load := write(t, filepath.Join(t.TempDir(), "load.csv"),
 		"\ufeffZeit;Anfragen\r\n"+strings.Repeat("12:00;200,5\r\n", 60))
 	summary := simulated(t, databasePolicy, "--load", load)
-	pool, app := summary.Knobs[1], summary.Applications[0]
+	pool, app := summary.Targets[1], summary.Applications[0]
 	if pool.First != "128Mi" || pool.Last == "128Mi" || app.Met < 40 || summary.Intervals > 60 {
 		t.Errorf("a starved database ended as %+v", summary)
 	}

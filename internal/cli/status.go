@@ -51,9 +51,10 @@ func explainCommand() *cobra.Command {
 		format output
 	)
 	command := &cobra.Command{
-		Use:     "explain [NAME...]",
-		Short:   "Say why CoTuner last acted or is waiting, for each VM and parameter",
-		Long:    "Say why CoTuner last acted or is waiting. NAME is a VMCluster or an AppTuning. Format wide shows every kept decision.",
+		Use:   "explain [NAME...]",
+		Short: "Say why CoTuner last acted or is waiting, for each VM and parameter",
+		Long: "Say why CoTuner last acted or is waiting. NAME is a VMCluster or an AppTuning. " +
+			"Format wide shows every kept decision.",
 		Example: "  kubectl cotuner explain -n shop shop",
 		RunE: func(command *cobra.Command, names []string) error {
 			_, policies, err := kube.policies(command, names)

@@ -12,8 +12,10 @@ import (
 
 func TestStatusExplainAndReportOfTheShop(t *testing.T) {
 	t.Parallel()
-	eventually(t, func() outcome { return inShop(t, "", "status", "-A", "shop", "-o", "wide") }, "NAMESPACE", "Missed", "9 CPU, 9Gi", "set mode: Auto")
-	eventually(t, func() outcome { return inShop(t, "", "explain", "-n", "shop", "storefront") }, "200ms", "storefront/maxThreads  50", "DECISION", "Saved:")
+	eventually(t, func() outcome { return inShop(t, "", "status", "-A", "shop", "-o", "wide") }, "NAMESPACE", "Missed",
+		"9 CPU, 9Gi", "set mode: Auto")
+	eventually(t, func() outcome { return inShop(t, "", "explain", "-n", "shop", "storefront") }, "200ms",
+		"storefront/maxThreads  50", "DECISION", "Saved:")
 	inShop(t, "", "status", "-n", "shop", "-o", "name").succeeds(t, "vmcluster.cotuner.io/shop\n")
 	inShop(t, "", "report", "-n", "shop").succeeds(t, "<h1>shop</h1>", "<svg", "storefront/maxThreads")
 
@@ -49,7 +51,8 @@ func TestKubectlRunsAndCompletesThePlugin(t *testing.T) {
 		"__complete cotuner status -n sh":      "shop\n",
 	} {
 		kubectl := exec.CommandContext(t.Context(), program, strings.Fields(line)...)
-		kubectl.Env = []string{"PATH=" + dir + string(os.PathListSeparator) + os.Getenv("PATH"), "HOME=" + dir, "KUBECONFIG=" + l.Kubeconfig}
+		path := dir + string(os.PathListSeparator) + os.Getenv("PATH")
+		kubectl.Env = []string{"PATH=" + path, "HOME=" + dir, "KUBECONFIG=" + l.Kubeconfig}
 		if out, err := kubectl.CombinedOutput(); err != nil || !strings.Contains(string(out), want) {
 			t.Errorf("kubectl %s: %v, want %q in:\n%s", line, err, want, out)
 		}

@@ -40,7 +40,8 @@ func xenAgentCommand() *cobra.Command {
 	flags := command.Flags()
 	daemon.bind(flags)
 	flags.StringVar(&options.Host, "host", "", "name of this host's XenHost; by default the host name, in lower case")
-	flags.BoolVar(&dom0.FromContainer, "from-container", false, "run xl in the host's namespaces; needs a privileged container with hostPID")
+	flags.BoolVar(&dom0.FromContainer, "from-container", false,
+		"run xl in the host's namespaces; needs a privileged container with hostPID")
 	flags.DurationVar(&options.Period, "period", 5*time.Second, "time between readings of the host, at most 15s")
 	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", ":8443", "address of /metrics, or 0 for none")
 	flags.BoolVar(&options.SecureMetrics, "metrics-secure", true, "serve /metrics over TLS, to authorised callers only")

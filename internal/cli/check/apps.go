@@ -14,14 +14,18 @@ import (
 	"cotuner.io/cotuner/internal/policy/parameter"
 )
 
-func (r *run) checkApp(ctx context.Context, about sheet, app policy.App) {
+func (r *run) checkApp(ctx context.Context, about recorder, app policy.App) {
 	about.add(Fault, app.Fault)
 	queries := app.Spec.Metrics
 	throughput, known := r.try(ctx, about, query{name: "metrics.throughput", text: queries.Throughput, unit: rate})
 	idle := known && throughput == 0
-	responseTime, known := r.try(ctx, about, query{name: "metrics.responseTime", text: queries.ResponseTime, unit: seconds, idle: idle})
+	responseTime, known := r.try(ctx, about, query{
+		name: "metrics.responseTime", text: queries.ResponseTime, unit: seconds, idle: idle,
+	})
 	if objective := app.Spec.SLO.ResponseTime.Seconds(); known && responseTime > 30*objective {
-		about.add(Warning, fault.New("UnitSuspect", "that is %.0f times the SLO; if the query gives milliseconds, divide it by 1000", responseTime/objective))
+		about.add(Warning,
+			fault.New("UnitSuspect", "that is %.0f times the SLO; if the query gives milliseconds, divide it by 1000",
+				responseTime/objective))
 	}
 	r.try(ctx, about, query{name: "metrics.errorRatio", text: queries.ErrorRatio, unit: ratio, idle: idle})
 	r.try(ctx, about, query{name: "metrics.offeredLoad", text: queries.OfferedLoad, unit: rate})
@@ -30,7 +34,7 @@ func (r *run) checkApp(ctx context.Context, about sheet, app policy.App) {
 	}
 }
 
-func (r *run) checkParameter(ctx context.Context, about sheet, app policy.App, p parameter.Parameter) {
+func (r *run) checkParameter(ctx context.Context, about recorder, app policy.App, p parameter.Parameter) {
 	stored := r.session.ReadFile(ctx, p)
 	about.add(Fault, stored.Fault)
 	present := stored.Value
@@ -68,8 +72,9 @@ func (r *run) nextValue(app policy.App, p parameter.Parameter, present *int64) i
 		return p.Range.Min
 	}
 	if known := r.remembered.Apps[app.Name]; known != nil {
-		if state := known.Parameters[p.Name]; state != nil && state.Identity == p.Identity() && state.Recommended != nil &&
-			*state.Recommended != *present && p.Range.Holds(*state.Recommended) {
+		state := known.Parameters[p.Name]
+		advised := state != nil && state.Identity == p.Identity() && state.Recommended != nil
+		if advised && *state.Recommended != *present && p.Range.Holds(*state.Recommended) {
 			return *state.Recommended
 		}
 	}

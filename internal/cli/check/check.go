@@ -37,8 +37,9 @@ type Checker struct {
 // Rejected reports the objects that the API server does not accept.
 func Rejected(rejections []*manifest.Rejection) (findings Findings) {
 	for _, rejection := range rejections {
+		about := recorder{findings: &findings, object: rejection.Document.String()}
 		for _, cause := range rejection.Causes {
-			sheet{findings: &findings, object: rejection.Document.String()}.add(Fault, fault.New(fault.InvalidSpec, "%s", cause))
+			about.add(Fault, fault.New(fault.InvalidSpec, "%s", cause))
 		}
 	}
 	return findings
@@ -54,7 +55,7 @@ type run struct {
 	session  *application.Session
 	// blocking is the level of what forbids a change, which does no harm while the policy only recommends.
 	blocking Level
-	// machines holds the running machines of each entry.
+	// machines holds the running machines of each VM.
 	machines map[string][]platform.Machine
 	// remembered is the operator's record, or an empty one.
 	remembered *record.Record
@@ -63,7 +64,7 @@ type run struct {
 // Check tries one policy. The others are those that could claim the same VMs and settings.
 func (c *Checker) Check(ctx context.Context, subject manifest.Policy, others manifest.Objects) (Findings, error) {
 	r := &run{Checker: c, machines: map[string][]platform.Machine{}, remembered: new(record.Record)}
-	top := r.sheet("VMCluster " + subject.Key.Name)
+	top := r.recorder("VMCluster " + subject.Key.Name)
 	cluster, invalid := subject.Resolve()
 	if invalid != nil {
 		top.add(Fault, invalid)
@@ -84,7 +85,8 @@ func (c *Checker) Check(ctx context.Context, subject manifest.Policy, others man
 	source, err := c.Prometheus(ctx, cluster.Spec.Prometheus)
 	r.metrics = &querier{source: source, down: err}
 	r.session = &application.Session{
-		Client: &preview.Client{Base: c.API}, Connector: c.Connector, Metrics: r.metrics, Namespace: cluster.Namespace, Lockouts: r.refusedLogins(),
+		Client: &preview.Client{Base: c.API}, Connector: c.Connector, Metrics: r.metrics, Namespace: cluster.Namespace,
+		Lockouts: r.refusedLogins(),
 	}
 
 	for _, vm := range cluster.Spec.VMs {
@@ -93,9 +95,9 @@ func (c *Checker) Check(ctx context.Context, subject manifest.Policy, others man
 		}
 	}
 	for _, app := range cluster.Apps {
-		r.checkApp(ctx, r.sheet("AppTuning "+app.Name), app)
+		r.checkApp(ctx, r.recorder("AppTuning "+app.Name), app)
 	}
-	if err := r.askTheLoop(ctx, top); err != nil {
+	if err := r.addLoopFaults(ctx, top); err != nil {
 		return nil, err
 	}
 	if r.metrics.down != nil {
@@ -109,9 +111,11 @@ func (c *Checker) Check(ctx context.Context, subject manifest.Policy, others man
 	return r.findings, nil
 }
 
-func (r *run) sheet(object string) sheet { return sheet{findings: &r.findings, object: object} }
+func (r *run) recorder(object string) recorder {
+	return recorder{findings: &r.findings, object: object}
+}
 
-// refusedLogins adds those that the operator has met, as each further try brings the account nearer to being locked.
+// refusedLogins returns those that the operator or this check has met, as each further try helps to lock the account.
 func (r *run) refusedLogins() map[string]string {
 	if r.lockouts == nil {
 		r.lockouts = map[string]map[string]string{}
@@ -132,7 +136,8 @@ func (r *run) settleClaims(others manifest.Objects) {
 			continue
 		}
 		for _, vm := range r.cluster.Spec.VMs {
-			if slices.ContainsFunc(other.Spec.VMs, func(theirs v1alpha1.VM) bool { return policy.Overlap(vm, theirs) }) {
+			overlaps := func(theirs v1alpha1.VM) bool { return policy.Overlap(vm, theirs) }
+			if slices.ContainsFunc(other.Spec.VMs, overlaps) {
 				r.cluster.Lose(vm.Name, other.Name)
 			}
 		}
@@ -174,8 +179,8 @@ func (r *run) describe(ctx context.Context) (cycle.Report, error) {
 	return cycle.Join(r.cluster, reports...), nil
 }
 
-// askTheLoop adds what only the loop knows.
-func (r *run) askTheLoop(ctx context.Context, top sheet) error {
+// addLoopFaults adds the holds and faults that the operator's own observation of each group finds.
+func (r *run) addLoopFaults(ctx context.Context, top recorder) error {
 	report, err := r.describe(ctx)
 	if err != nil {
 		return err
@@ -192,7 +197,7 @@ func (r *run) askTheLoop(ctx context.Context, top sheet) error {
 	}
 	for _, app := range report.Apps {
 		for _, p := range app.Parameters {
-			about := r.sheet("AppTuning "+app.Name).about("parameter %s", p.Name)
+			about := r.recorder("AppTuning "+app.Name).about("parameter %s", p.Name)
 			about.add(Fault, p.Broken)
 			if p.Held != nil && p.Held.Reason == fault.ManagedByGitOps {
 				about.add(r.blocking, p.Held)

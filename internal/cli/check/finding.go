@@ -47,7 +47,8 @@ func (f Findings) Count(level Level) (count int) {
 // Excuse turns the faults with the given reasons into warnings.
 func (f Findings) Excuse(reasons []string) {
 	for i := range f {
-		if f[i].Level == Fault && slices.ContainsFunc(reasons, func(reason string) bool { return strings.EqualFold(reason, string(f[i].Reason)) }) {
+		matches := func(reason string) bool { return strings.EqualFold(reason, string(f[i].Reason)) }
+		if f[i].Level == Fault && slices.ContainsFunc(reasons, matches) {
 			f[i].Level = Warning
 		}
 	}
@@ -74,27 +75,29 @@ func (f Findings) Write(out io.Writer) {
 	}
 }
 
-// sheet adds findings about one subject.
-type sheet struct {
+// recorder adds findings about one subject.
+type recorder struct {
 	findings        *Findings
 	object, subject string
 }
 
-func (s sheet) about(format string, args ...any) sheet {
+func (s recorder) about(format string, args ...any) recorder {
 	s.subject = fmt.Sprintf(format, args...)
 	return s
 }
 
-func (s sheet) ok(format string, args ...any) {
+func (s recorder) ok(format string, args ...any) {
 	s.add(OK, &fault.Fault{Message: fmt.Sprintf(format, args...)})
 }
 
-// add passes over no problem, and one that the object already has.
-func (s sheet) add(level Level, problem *fault.Fault) {
+// add records a problem, unless it is nil or the subject already has it.
+func (s recorder) add(level Level, problem *fault.Fault) {
 	if problem == nil || level != OK && slices.ContainsFunc(*s.findings, func(f Finding) bool {
 		return f.Object == s.object && f.Subject == s.subject && f.Message == problem.Message
 	}) {
 		return
 	}
-	*s.findings = append(*s.findings, Finding{Level: level, Object: s.object, Subject: s.subject, Reason: problem.Reason, Message: problem.Message})
+	*s.findings = append(*s.findings, Finding{
+		Level: level, Object: s.object, Subject: s.subject, Reason: problem.Reason, Message: problem.Message,
+	})
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // checkHistory says how much of a VM's past is known, and when savings can begin.
-func (r *run) checkHistory(ctx context.Context, about sheet, vm v1alpha1.VM) {
+func (r *run) checkHistory(ctx context.Context, about recorder, vm v1alpha1.VM) {
 	reader := backfill.Reader{Metrics: r.metrics, Namespace: r.cluster.Namespace, Now: time.Now()}
 	past := r.remembered.Past.VM(vm.Name)
 	err := reader.Sketch(ctx, backfill.VM{Spec: &vm, Machines: r.machines[vm.Name], History: past})

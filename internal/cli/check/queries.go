@@ -75,7 +75,7 @@ type query struct {
 }
 
 // try runs a query over the latest window, and reports whether it gave a usable number.
-func (r *run) try(ctx context.Context, about sheet, q query) (float64, bool) {
+func (r *run) try(ctx context.Context, about recorder, q query) (float64, bool) {
 	if q.text == "" {
 		return 0, false
 	}
@@ -86,11 +86,13 @@ func (r *run) try(ctx context.Context, about sheet, q query) (float64, bool) {
 	case kind == fault.Unreachable:
 	case q.optional && (kind == fault.Empty || kind == fault.Stale || kind == fault.NotANumber):
 	case q.idle && kind == fault.NotANumber:
-		about.add(Warning, fault.New(kind, "query %s has no value, as there was no request; check again under traffic", q.name))
+		about.add(Warning,
+			fault.New(kind, "query %s has no value, as there was no request; check again under traffic", q.name))
 	case err != nil:
 		about.add(Fault, fault.From(err, kind).About("query "+q.name))
 	case math.IsNaN(prometheus.Within(value, q.unit.most)):
-		about.add(Fault, fault.New("OutOfRange", "query %s gave %.4g; times are in seconds and ratios run from 0 to 1, so divide a percentage by 100", q.name, value))
+		about.add(Fault, fault.New("OutOfRange", "query %s gave %.4g; "+
+			"times are in seconds and ratios run from 0 to 1, so divide a percentage by 100", q.name, value))
 	default:
 		about.ok("query %s gave %s", q.name, q.unit.show(value))
 		return value, true

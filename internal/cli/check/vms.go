@@ -15,7 +15,7 @@ import (
 	"cotuner.io/cotuner/internal/resources"
 )
 
-func (r *run) checkVM(ctx context.Context, about sheet, vm v1alpha1.VM) error {
+func (r *run) checkVM(ctx context.Context, about recorder, vm v1alpha1.VM) error {
 	if lost := r.cluster.Lost[vm.Name]; lost != nil {
 		about.add(Fault, lost)
 		return nil
@@ -25,11 +25,13 @@ func (r *run) checkVM(ctx context.Context, about sheet, vm v1alpha1.VM) error {
 	if refusal, refused := errors.AsType[*platform.Refusal](err); refused {
 		if refusal.Reason == fault.Forbidden {
 			cause, _, _ := strings.Cut(refusal.Message, "; grant")
-			refusal = fault.New(refusal.Reason, "%s; check reads what the operator does, so run it as a user who may", cause)
+			refusal = fault.New(refusal.Reason, "%s; check reads what the operator does, so run it as a user who may",
+				cause)
 		}
 		about.add(Fault, refusal)
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Errorf("inspecting VM %s: %w", vm.Name, err)
 	}
 	for _, m := range machines {
@@ -39,7 +41,8 @@ func (r *run) checkVM(ctx context.Context, about sheet, vm v1alpha1.VM) error {
 		}
 	}
 	if len(r.machines[vm.Name]) == 0 {
-		about.add(Warning, fault.New(fault.VMStopped, "it is not running, so neither it nor its servers were tried; start it"))
+		about.add(Warning,
+			fault.New(fault.VMStopped, "it is not running, so neither it nor its servers were tried; start it"))
 	} else {
 		r.checkHistory(ctx, about, vm)
 	}
@@ -49,7 +52,7 @@ func (r *run) checkVM(ctx context.Context, about sheet, vm v1alpha1.VM) error {
 	return nil
 }
 
-func (r *run) checkFleet(ctx context.Context, about sheet, scaler platform.Scaler, vm v1alpha1.VM) {
+func (r *run) checkFleet(ctx context.Context, about recorder, scaler platform.Scaler, vm v1alpha1.VM) {
 	fleet, err := scaler.Fleet(ctx, r.cluster.Namespace, vm, new(platform.Added))
 	if err != nil {
 		about.add(Fault, fault.From(err, "ScalingFailed"))
@@ -63,7 +66,7 @@ func (r *run) checkFleet(ctx context.Context, about sheet, scaler platform.Scale
 	}
 }
 
-func (r *run) checkMachine(ctx context.Context, about sheet, m platform.Machine) {
+func (r *run) checkMachine(ctx context.Context, about recorder, m platform.Machine) {
 	about.ok("%s has %s; %s", m.Name, m.Size.String(), r.reach(m))
 	// Tuning goes on inside what the obstacles leave of the bounds, if they leave anything.
 	level, reachable := Warning, m.Limits.Live
@@ -96,7 +99,9 @@ func within(span resources.Span, m platform.Machine) resources.Span {
 	if memory := m.Target.Memory; memory != nil {
 		bounds.Floor.Memory, bounds.Ceiling.Memory = memory.Min.Value()>>20, memory.Max.Value()>>20
 	}
-	return resources.Span{Floor: span.Floor.Max(bounds.Floor).Min(m.Size), Ceiling: span.Ceiling.Min(bounds.Ceiling).Max(m.Size)}
+	return resources.Span{
+		Floor: span.Floor.Max(bounds.Floor).Min(m.Size), Ceiling: span.Ceiling.Min(bounds.Ceiling).Max(m.Size),
+	}
 }
 
 // reach says which sizes a machine can take.

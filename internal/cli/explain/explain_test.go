@@ -24,7 +24,8 @@ status:
   - {type: Ready, status: "True", reason: Tuning}
   - {type: Settled, status: "True", reason: Settled, message: at rest, lastTransitionTime: "2030-01-01T10:00:00Z"}
   vms:
-  - {name: web, replicas: 2, recommendedReplicas: 3, current: {cpu: 4, memory: 4Gi}, recommended: {cpu: 1, memory: 2Gi}, message: it needs a restart}
+  - {name: web, replicas: 2, recommendedReplicas: 3, message: it needs a restart,
+     current: {cpu: 4, memory: 4Gi}, recommended: {cpu: 1, memory: 2Gi}}
 `
 
 var noon = time.Date(2030, time.January, 1, 12, 0, 0, 0, time.UTC)
@@ -49,7 +50,8 @@ func TestWhatIsSaidOfEachState(t *testing.T) {
 			c.Status = v1alpha1.VMClusterStatus{ObservedGeneration: -1}
 		}, []string{"check that the manager runs"}},
 		"just created": {func(c *v1alpha1.VMCluster, _ *v1alpha1.AppTuning) {
-			c.Status, c.ManagedFields = v1alpha1.VMClusterStatus{ObservedGeneration: -1}, []metav1.ManagedFieldsEntry{{Time: &metav1.Time{Time: noon}}}
+			c.Status = v1alpha1.VMClusterStatus{ObservedGeneration: -1}
+			c.ManagedFields = []metav1.ManagedFieldsEntry{{Time: &metav1.Time{Time: noon}}}
 		}, []string{"Now: the operator has not seen it yet"}},
 		"no longer measured": {func(_ *v1alpha1.VMCluster, a *v1alpha1.AppTuning) {
 			a.Status.Measured.Time.Time = noon.Add(-time.Hour)
@@ -59,7 +61,11 @@ func TestWhatIsSaidOfEachState(t *testing.T) {
 		if err := yaml.UnmarshalStrict([]byte(clusterYAML), cluster); err != nil {
 			t.Fatal(err)
 		}
-		app := v1alpha1.AppTuning{Status: v1alpha1.AppTuningStatus{Measured: &v1alpha1.Measurement{Time: metav1.NewTime(noon.Add(-time.Minute))}}}
+		app := v1alpha1.AppTuning{
+			Status: v1alpha1.AppTuningStatus{
+				Measured: &v1alpha1.Measurement{Time: metav1.NewTime(noon.Add(-time.Minute))},
+			},
+		}
 		test.edit(cluster, &app)
 		var out strings.Builder
 		Explain(manifest.Policy{Cluster: cluster, Apps: []v1alpha1.AppTuning{app}}, noon).Write(&out, 5)

@@ -31,7 +31,8 @@ func problems(p manifest.Policy, now time.Time) []Problem {
 	}
 	add(cluster, condition(p.Cluster.Status.Conditions, v1alpha1.ConditionReady))
 	appsReady := true
-	for _, kind := range []string{v1alpha1.ConditionReady, v1alpha1.ConditionMetricsAvailable, v1alpha1.ConditionTunable} {
+	kinds := []string{v1alpha1.ConditionReady, v1alpha1.ConditionMetricsAvailable, v1alpha1.ConditionTunable}
+	for _, kind := range kinds {
 		for _, app := range p.Apps {
 			c := condition(app.Status.Conditions, kind)
 			add("AppTuning "+app.Name, c)
@@ -59,20 +60,23 @@ func silence(p manifest.Policy, now time.Time) []Problem {
 	if !silent && !overdue(p, now) {
 		return nil
 	}
-	return []Problem{{"VMCluster " + cluster.Name, fault.OperatorSilent, "the operator does not report on it, so what is shown may be old; " +
-		"check that the manager runs, and that its namespaces and label selector cover this VMCluster"}}
+	const message = "the operator does not report on it, so what is shown may be old; " +
+		"check that the manager runs, and that its namespaces and label selector cover this VMCluster"
+	return []Problem{{"VMCluster " + cluster.Name, fault.OperatorSilent, message}}
 }
 
 // overdue reports whether measuring has stopped though no change is being applied.
 func overdue(p manifest.Policy, now time.Time) bool {
 	settled := condition(p.Cluster.Status.Conditions, v1alpha1.ConditionSettled)
 	patience := 3*p.Cluster.Spec.Interval.Duration + time.Minute
-	if settled.Status != metav1.ConditionTrue && fault.Reason(settled.Reason) != fault.Searching || now.Sub(settled.LastTransitionTime.Time) < patience {
+	operating := settled.Status != metav1.ConditionTrue && fault.Reason(settled.Reason) != fault.Searching
+	if operating || now.Sub(settled.LastTransitionTime.Time) < patience {
 		return false
 	}
 	decisions := p.Cluster.Status.Decisions
-	// A step may have ended just now, after the longest migration.
-	if len(decisions) > 0 && decisions[0].Action == v1alpha1.ActionChange && now.Sub(decisions[0].Time.Time) < patience+time.Hour {
+	// An operation may have ended just now, after the longest migration.
+	lastChanged := len(decisions) > 0 && decisions[0].Action == v1alpha1.ActionChange
+	if lastChanged && now.Sub(decisions[0].Time.Time) < patience+time.Hour {
 		return false
 	}
 	return slices.ContainsFunc(p.Apps, func(app v1alpha1.AppTuning) bool {

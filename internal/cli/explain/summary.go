@@ -47,7 +47,8 @@ func Summarize(p manifest.Policy, now time.Time) Summary {
 	summary := Summary{Namespace: p.Key.Namespace, Name: p.Key.Name}
 	if p.Cluster == nil {
 		_, missing := p.Resolve()
-		summary.Why, summary.Problems = missing.Message, []Problem{{"AppTuning " + p.Apps[0].Name, missing.Reason, missing.Message}}
+		summary.Why = missing.Message
+		summary.Problems = []Problem{{"AppTuning " + p.Apps[0].Name, missing.Reason, missing.Message}}
 		return summary
 	}
 	status := p.Cluster.Status
@@ -60,7 +61,8 @@ func Summarize(p manifest.Policy, now time.Time) Summary {
 		summary.Ready = summary.Ready && meta.IsStatusConditionTrue(app.Status.Conditions, v1alpha1.ConditionReady)
 	}
 	summary.Problems = problems(p, now)
-	if summary.Why = doing(p); len(summary.Problems) > 0 {
+	summary.Why = doing(p)
+	if len(summary.Problems) > 0 {
 		summary.Why = summary.Problems[0].Message
 	}
 	return summary
@@ -70,7 +72,7 @@ func condition(conditions []metav1.Condition, kind string) metav1.Condition {
 	return *cmp.Or(meta.FindStatusCondition(conditions, kind), &metav1.Condition{})
 }
 
-// totals counts a VM with no recommendation as it is.
+// totals sums the machines and the recommended sizes. A VM with no recommendation counts at its present size.
 func totals(vms []v1alpha1.VMStatus) (machines int32, recommended *v1alpha1.Size) {
 	var sum v1alpha1.Size
 	for _, vm := range vms {
@@ -119,7 +121,9 @@ func advises(p manifest.Policy) bool {
 			}
 		}
 	}
-	return len(p.Cluster.Status.Moves) > 0 || slices.ContainsFunc(p.Cluster.Status.VMs, func(vm v1alpha1.VMStatus) bool {
-		return vm.Recommended != nil && size(vm.Recommended) != size(vm.Current) || cmp.Or(vm.RecommendedReplicas, vm.Replicas) != vm.Replicas
+	status := p.Cluster.Status
+	return len(status.Moves) > 0 || slices.ContainsFunc(status.VMs, func(vm v1alpha1.VMStatus) bool {
+		resized := vm.Recommended != nil && size(vm.Recommended) != size(vm.Current)
+		return resized || cmp.Or(vm.RecommendedReplicas, vm.Replicas) != vm.Replicas
 	})
 }

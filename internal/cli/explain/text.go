@@ -104,7 +104,8 @@ func Explain(p manifest.Policy, now time.Time) Explanation {
 		e.Doing = doing(p)
 	}
 	status := p.Cluster.Status
-	e.Goal, e.Intervals, e.VMs, e.Moves, e.Decisions = p.Cluster.Spec.Goal, status.Intervals, status.VMs, status.Moves, status.Decisions
+	e.Goal, e.Intervals = p.Cluster.Spec.Goal, status.Intervals
+	e.VMs, e.Moves, e.Decisions = status.VMs, status.Moves, status.Decisions
 	for _, app := range p.Apps {
 		slo := condition(app.Status.Conditions, v1alpha1.ConditionSLOMet)
 		e.Applications = append(e.Applications, Application{
@@ -129,7 +130,8 @@ func (e Explanation) Write(out io.Writer, decisions int) {
 		fmt.Fprintf(out, "Problem:   %s: %s (%s)\n", problem.Object, problem.Message, problem.Reason)
 	}
 	if e.Current != nil {
-		fmt.Fprintf(out, "Allocated: %s; recommended: %s\n", size(e.Current), cmp.Or(size(e.Recommended), "nothing yet"))
+		recommended := cmp.Or(size(e.Recommended), "nothing yet")
+		fmt.Fprintf(out, "Allocated: %s; recommended: %s\n", size(e.Current), recommended)
 	}
 	if e.Saved != nil {
 		fmt.Fprintf(out, "Saved:     %s core-hours and %s GiB-hours so far\n", e.Saved.CoreHours, e.Saved.GiBHours)
@@ -142,14 +144,16 @@ func (e Explanation) Write(out io.Writer, decisions int) {
 	Table(out, "\nMOVE\tFROM\tTO\tSTATE\tWHY", e.moveRows())
 	var rows [][]string
 	for _, d := range e.Decisions[:min(len(e.Decisions), decisions)] {
-		rows = append(rows, []string{duration.HumanDuration(e.now.Sub(d.Time.Time)), string(d.Action), d.Target, d.From, d.To, d.Reason})
+		age := duration.HumanDuration(e.now.Sub(d.Time.Time))
+		rows = append(rows, []string{age, string(d.Action), d.Target, d.From, d.To, d.Reason})
 	}
 	Table(out, "\nAGE\tDECISION\tTARGET\tFROM\tTO\tWHY", rows)
 }
 
 func (e Explanation) applicationRows() (applications, parameters [][]string) {
 	for _, app := range e.Applications {
-		measured, response, forecast := cmp.Or(app.Measured, &v1alpha1.Measurement{}), "", ""
+		measured := cmp.Or(app.Measured, &v1alpha1.Measurement{})
+		var response, forecast string
 		if measured.ResponseTime != nil {
 			response = measured.ResponseTime.Duration.String()
 		}
@@ -160,10 +164,12 @@ func (e Explanation) applicationRows() (applications, parameters [][]string) {
 			}
 		}
 		applications = append(applications, []string{
-			app.Name, app.Verdict, response, app.SLO.ResponseTime.Duration.String(), measured.ErrorRatio, measured.Throughput, forecast, app.Doing,
+			app.Name, app.Verdict, response, app.SLO.ResponseTime.Duration.String(), measured.ErrorRatio,
+			measured.Throughput, forecast, app.Doing,
 		})
 		for _, p := range app.Parameters {
-			parameters = append(parameters, []string{app.Name + "/" + p.Name, p.Current, p.Stored, p.Recommended, p.Message})
+			name := app.Name + "/" + p.Name
+			parameters = append(parameters, []string{name, p.Current, p.Stored, p.Recommended, p.Message})
 		}
 	}
 	return applications, parameters

@@ -80,9 +80,10 @@ func New(ctx context.Context, api client.Reader, cluster *policy.Cluster, values
 			return nil, app.Fault.About("AppTuning " + app.Name)
 		}
 	}
-	if ready := meta.FindStatusCondition(cluster.Status.Conditions, v1alpha1.ConditionReady); cluster.Status.Intervals == 0 ||
-		ready == nil || ready.ObservedGeneration != cluster.Generation {
-		return nil, fmt.Errorf("VMCluster %s has not been measured as it is now; wait for an interval, or see why with explain", cluster.Name)
+	ready := meta.FindStatusCondition(cluster.Status.Conditions, v1alpha1.ConditionReady)
+	if cluster.Status.Intervals == 0 || ready == nil || ready.ObservedGeneration != cluster.Generation {
+		return nil, fmt.Errorf("VMCluster %s has not been measured as it is now; "+
+			"wait for an interval, or see why with explain", cluster.Name)
 	}
 	stored, err := record.Read(ctx, api, client.ObjectKeyFromObject(cluster))
 	if err != nil {
@@ -112,7 +113,8 @@ func (e *exporter) addFiles(ctx context.Context) error {
 				return fmt.Errorf("parameter %s/%s: %w", app.Name, p.Name, err)
 			}
 			if p.SetLive() && !p.File.ReadAtStart {
-				e.note("The server may not read %s: set %s to %s there before its VM shrinks", p.File, p.Name, p.Scale.Display(*value))
+				e.note("The server may not read %s: set %s to %s there before its VM shrinks",
+					p.File, p.Name, p.Scale.Display(*value))
 			}
 			if !slices.ContainsFunc(files, func(f parameter.File) bool { return f.String() == p.File.String() }) {
 				files = append(files, p.File)
@@ -121,12 +123,15 @@ func (e *exporter) addFiles(ctx context.Context) error {
 	}
 	for _, file := range files {
 		text, err := draft.Text(ctx, client.ObjectKey{Namespace: e.cluster.Namespace, Name: file.ConfigMap}, file.Key)
-		if err == nil && !file.Own {
-			err = e.patch("ConfigMap", file.ConfigMap, body{APIVersion: "v1", Data: map[string]string{file.Key: text}})
-		} else if err == nil {
-			e.generate(file, text)
-		}
 		if err != nil {
+			return err
+		}
+		if file.Own {
+			e.generate(file, text)
+			continue
+		}
+		change := body{APIVersion: "v1", Data: map[string]string{file.Key: text}}
+		if err := e.patch("ConfigMap", file.ConfigMap, change); err != nil {
 			return err
 		}
 	}
@@ -150,10 +155,13 @@ func (e *exporter) value(app string, p parameter.Parameter) *int64 {
 func (e *exporter) generate(file parameter.File, text string) {
 	i := slices.IndexFunc(e.ConfigMapGenerator, func(g Generated) bool { return g.Name == file.ConfigMap })
 	if i < 0 {
-		i, e.ConfigMapGenerator = len(e.ConfigMapGenerator), append(e.ConfigMapGenerator, Generated{Name: file.ConfigMap, Namespace: e.cluster.Namespace})
+		i = len(e.ConfigMapGenerator)
+		added := Generated{Name: file.ConfigMap, Namespace: e.cluster.Namespace}
+		e.ConfigMapGenerator = append(e.ConfigMapGenerator, added)
 	}
 	generated := &e.ConfigMapGenerator[i]
-	generated.Literals, generated.Options.DisableNameSuffixHash = append(generated.Literals, file.Key+"="+text), true
+	generated.Literals = append(generated.Literals, file.Key+"="+text)
+	generated.Options.DisableNameSuffixHash = true
 }
 
 type body struct {

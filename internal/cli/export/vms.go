@@ -40,7 +40,7 @@ func (e *exporter) addVMs(ctx context.Context) error {
 	return nil
 }
 
-// tuned has no replicas for an entry whose number is left alone.
+// tuned returns the size to export. Its replicas are zero for a VM whose number of machines is left alone.
 func (e *exporter) tuned(vm v1alpha1.VM) (tuned record.VMPoint, known bool) {
 	i := slices.IndexFunc(e.cluster.Status.VMs, func(status v1alpha1.VMStatus) bool { return status.Name == vm.Name })
 	if i < 0 {
@@ -54,20 +54,26 @@ func (e *exporter) tuned(vm v1alpha1.VM) (tuned record.VMPoint, known bool) {
 		if state == nil || state.Recommended == nil {
 			return tuned, false
 		}
-		size, replicas = new(state.Recommended.Quantities()), cmp.Or(int32(state.Scale.Recommended), replicas)
+		size = new(state.Recommended.Quantities())
+		replicas = cmp.Or(int32(state.Scale.Recommended), replicas)
 	}
 	if size == nil {
 		return tuned, false
 	}
-	if tuned.Size = (resources.Size{CPU: size.CPU.MilliValue(), Memory: size.Memory.Value() >> 20}); vm.Replicas != nil {
+	tuned.Size = resources.Size{CPU: size.CPU.MilliValue(), Memory: size.Memory.Value() >> 20}
+	if vm.Replicas != nil {
 		tuned.Replicas = int(replicas)
 	}
 	return tuned, true
 }
 
 // sizePatch is nil for a machine that has no manifest of its own.
-func (e *exporter) sizePatch(vm v1alpha1.VM, pool, machine string, size resources.Size, catalog []kubevirt.Declared) (json.RawMessage, error) {
-	i := slices.IndexFunc(catalog, func(d kubevirt.Declared) bool { return d.Target.Pool == pool && d.Target.VirtualMachine == machine })
+func (e *exporter) sizePatch(
+	vm v1alpha1.VM, pool, machine string, size resources.Size, catalog []kubevirt.Declared,
+) (json.RawMessage, error) {
+	i := slices.IndexFunc(catalog, func(d kubevirt.Declared) bool {
+		return d.Target.Pool == pool && d.Target.VirtualMachine == machine
+	})
 	if i < 0 {
 		e.note("%s is left out: it has no manifest of its own", cmp.Or(pool, machine))
 		return nil, nil
@@ -83,10 +89,12 @@ func (e *exporter) addPool(vm v1alpha1.VM, tuned record.VMPoint, catalog []kubev
 		} `json:"virtualMachineTemplate,omitzero"`
 	}
 	if vm.CPU != nil || vm.Memory != nil {
-		if spec.Template.Spec, err = e.sizePatch(vm, vm.KubeVirt.Pool, "", tuned.Size, catalog); spec.Template.Spec == nil {
+		spec.Template.Spec, err = e.sizePatch(vm, vm.KubeVirt.Pool, "", tuned.Size, catalog)
+		if spec.Template.Spec == nil {
 			return err
 		}
-		e.note("A change to the template of pool %s can make KubeVirt restart all its members at once", vm.KubeVirt.Pool)
+		e.note("A change to the template of pool %s can make KubeVirt restart all its members at once",
+			vm.KubeVirt.Pool)
 	}
 	spec.Replicas = tuned.Replicas
 	encoded, err := json.Marshal(spec)
@@ -96,7 +104,7 @@ func (e *exporter) addPool(vm v1alpha1.VM, tuned record.VMPoint, catalog []kubev
 	return e.patch("VirtualMachinePool", vm.KubeVirt.Pool, body{APIVersion: "pool.kubevirt.io/v1alpha1", Spec: encoded})
 }
 
-// addMachines sizes an entry's own machine and its standbys.
+// addMachines sizes a VM's own machine and its standbys.
 func (e *exporter) addMachines(vm v1alpha1.VM, tuned record.VMPoint, catalog []kubevirt.Declared) error {
 	names := platform.Listed(vm)
 	if tuned.Replicas > 0 {
@@ -107,7 +115,8 @@ func (e *exporter) addMachines(vm v1alpha1.VM, tuned record.VMPoint, catalog []k
 	}
 	for _, name := range names {
 		if vm.Xen != nil {
-			e.note("Xen domain %s has no manifest to patch: give it %s in its xl config file", name, tuned.Size.String())
+			e.note("Xen domain %s has no manifest to patch: give it %s in its xl config file",
+				name, tuned.Size.String())
 			continue
 		}
 		spec, err := e.sizePatch(vm, "", name, tuned.Size, catalog)

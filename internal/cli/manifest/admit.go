@@ -81,14 +81,17 @@ func Offline(ctx context.Context, document Document) error {
 	object := document.Object
 	delete(object, "status")
 	var causes []string
-	for _, path := range pruning.PruneWithOptions(object, rules.structure, true, schema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}) {
-		causes = append(causes, fmt.Sprintf("%s: there is no such field; check its spelling and indentation with kubectl explain %s --recursive",
+	tracking := schema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}
+	for _, path := range pruning.PruneWithOptions(object, rules.structure, true, tracking) {
+		causes = append(causes, fmt.Sprintf("%s: there is no such field; "+
+			"check its spelling and indentation with kubectl explain %s --recursive",
 			path, strings.ToLower(document.GetKind())))
 	}
 	defaulting.PruneNonNullableNullsWithoutDefaults(object, rules.structure)
 	defaulting.Default(object, rules.structure)
+	metadata := field.NewPath("metadata")
 	problems := slices.Concat(
-		apivalidation.ValidateObjectMetaAccessor(document, true, apivalidation.NameIsDNSSubdomain, field.NewPath("metadata")),
+		apivalidation.ValidateObjectMetaAccessor(document, true, apivalidation.NameIsDNSSubdomain, metadata),
 		validation.ValidateCustomResource(nil, object, rules.values),
 		listtype.ValidateListSetsAndMaps(nil, rules.structure, object),
 	)
@@ -112,16 +115,26 @@ var rewordings = []struct {
 	plain    string
 }{
 	{regexp.MustCompile(`Invalid value(: "object")?: (\pL)`), "$2"},
-	{regexp.MustCompile(`\S+ in body should match '.*KMGTP.*`), "give a quantity, such as 2 or 500m for CPU and 512Mi or 2Gi for memory"},
-	{regexp.MustCompile(`Invalid value: "number": \S+ in body must be of type integer.*`), "give a whole number, or put a quantity in quotes, as in \"0.5\""},
-	{regexp.MustCompile(`Invalid value: "(integer|number)": \S+ in body must be of type string.*`), "give it a unit, as in 200ms, 90s or 1%, or put it in quotes"},
+	{
+		regexp.MustCompile(`\S+ in body should match '.*KMGTP.*`),
+		"give a quantity, such as 2 or 500m for CPU and 512Mi or 2Gi for memory",
+	},
+	{
+		regexp.MustCompile(`Invalid value: "number": \S+ in body must be of type integer.*`),
+		"give a whole number, or put a quantity in quotes, as in \"0.5\"",
+	},
+	{
+		regexp.MustCompile(`Invalid value: "(integer|number)": \S+ in body must be of type string.*`),
+		"give it a unit, as in 200ms, 90s or 1%, or put it in quotes",
+	},
 	{regexp.MustCompile(`min must not be above max$`), "$0; lower min or raise max"},
 }
 
 // reject leaves out the causes that only follow from another.
 func reject(document Document, causes []string) *Rejection {
 	direct := slices.DeleteFunc(slices.Clone(causes), func(cause string) bool {
-		return strings.Contains(cause, "some validation rules were not checked") || strings.Contains(cause, "evaluating rule")
+		return strings.Contains(cause, "some validation rules were not checked") ||
+			strings.Contains(cause, "evaluating rule")
 	})
 	if len(direct) == 0 {
 		direct = causes
@@ -153,7 +166,8 @@ func compile(text []byte) (compiled rules, err error) {
 		return rules{}, err
 	}
 	var properties apiextensions.JSONSchemaProps
-	err = apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(definition.Spec.Versions[0].Schema.OpenAPIV3Schema, &properties, nil)
+	stated := definition.Spec.Versions[0].Schema.OpenAPIV3Schema
+	err = apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(stated, &properties, nil)
 	if err != nil {
 		return rules{}, err
 	}

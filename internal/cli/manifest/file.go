@@ -71,7 +71,8 @@ func appendPolicies(documents []Document, raw []byte, namespace string) ([]Docum
 		// VictoriaMetrics has a VMCluster too.
 		case isPolicy && !strings.Contains(version, "victoriametrics"),
 			strings.HasPrefix(version, v1alpha1.GroupVersion.Group) && kind != "XenHost" && kind != "XenDomain":
-			return fmt.Errorf("there is no kind %s in %q; write apiVersion: %s and kind: %s or %s", kind, version, v1alpha1.GroupVersion, kindCluster, kindApp)
+			return fmt.Errorf("there is no kind %s in %q; write apiVersion: %s and kind: %s or %s",
+				kind, version, v1alpha1.GroupVersion, kindCluster, kindApp)
 		}
 		return nil
 	}
@@ -99,7 +100,9 @@ func (r *Rejection) Error() string {
 }
 
 // Admit returns the documents that are valid as objects, and why the others are not.
-func Admit(ctx context.Context, documents []Document, admit Admitter) (objects Objects, rejections []*Rejection, err error) {
+func Admit(
+	ctx context.Context, documents []Document, admit Admitter,
+) (objects Objects, rejections []*Rejection, err error) {
 	seen := map[string]bool{}
 	for _, document := range documents {
 		identity := document.GetNamespace() + "/" + document.String()

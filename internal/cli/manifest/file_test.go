@@ -11,8 +11,10 @@ import (
 )
 
 const (
-	cluster = "apiVersion: cotuner.io/v1alpha1\nkind: VMCluster\nmetadata: {name: shop}\nspec:\n  vms: [{name: web, xen: {domain: web}}]\n"
-	asJSON  = `{"apiVersion": "cotuner.io/v1alpha1", "kind": "VMCluster", "metadata": {"name": "shop"}, "spec": {"vms": [{"name": "web", "xen": {"domain": "web"}}]}}`
+	cluster = "apiVersion: cotuner.io/v1alpha1\nkind: VMCluster\nmetadata: {name: shop}\nspec:\n" +
+		"  vms: [{name: web, xen: {domain: web}}]\n"
+	asJSON = `{"apiVersion": "cotuner.io/v1alpha1", "kind": "VMCluster", "metadata": {"name": "shop"}, ` +
+		`"spec": {"vms": [{"name": "web", "xen": {"domain": "web"}}]}}`
 )
 
 func admit(t *testing.T, file string) (Objects, error) {
@@ -34,21 +36,24 @@ func TestFilesAsTheyAreSavedGetTheDefaults(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, file := range map[string]string{
-		"plain":        cluster,
-		"Windows":      "\ufeff" + strings.ReplaceAll("---\n"+cluster+"---\n# the end\n", "\n", "\r\n"),
-		"PowerShell":   powerShell,
-		"among others": "apiVersion: operator.victoriametrics.com/v1beta1\nkind: VMCluster\nmetadata: {name: a}\n---\n" + cluster,
-		"old Mac":      strings.ReplaceAll("kind: Namespace\n---\n"+cluster, "\n", "\r"),
-		"JSON":         "\ufeff" + asJSON,
-		"a list":       `{"apiVersion": "v1", "kind": "List", "items": [` + asJSON + `]}`,
-		"with status":  cluster + "  budget:\nstatus: {intervals: 3}\n",
+		"plain":      cluster,
+		"Windows":    "\ufeff" + strings.ReplaceAll("---\n"+cluster+"---\n# the end\n", "\n", "\r\n"),
+		"PowerShell": powerShell,
+		"among others": "apiVersion: operator.victoriametrics.com/v1beta1\n" +
+			"kind: VMCluster\nmetadata: {name: a}\n---\n" + cluster,
+		"old Mac":     strings.ReplaceAll("kind: Namespace\n---\n"+cluster, "\n", "\r"),
+		"JSON":        "\ufeff" + asJSON,
+		"a list":      `{"apiVersion": "v1", "kind": "List", "items": [` + asJSON + `]}`,
+		"with status": cluster + "  budget:\nstatus: {intervals: 3}\n",
 	} {
 		objects, err := admit(t, file)
 		if err != nil || len(objects.Clusters) != 1 {
 			t.Errorf("%s: %+v, %v", name, objects, err)
 			continue
 		}
-		if got := objects.Clusters[0]; got.Namespace != "here" || got.Spec.Mode != v1alpha1.ModeRecommend || got.Spec.Interval.Duration != 90*time.Second {
+		got := objects.Clusters[0]
+		defaulted := got.Spec.Mode == v1alpha1.ModeRecommend && got.Spec.Interval.Duration == 90*time.Second
+		if got.Namespace != "here" || !defaulted {
 			t.Errorf("%s: %+v", name, got)
 		}
 	}

@@ -1,4 +1,4 @@
-// Package manifest gets VMClusters and their AppTunings from files or from a cluster, validated and with their defaults.
+// Package manifest gets VMClusters and their AppTunings from files or from a cluster, validated and defaulted.
 package manifest
 
 import (
@@ -28,7 +28,8 @@ type Policy struct {
 // Resolve checks the policy as the operator does.
 func (p Policy) Resolve() (*policy.Cluster, *fault.Fault) {
 	if p.Cluster == nil {
-		return nil, fault.New("ClusterNotFound", "VMCluster %s does not exist in namespace %s; create it, or correct spec.clusterRef of AppTuning %s",
+		return nil, fault.New("ClusterNotFound",
+			"VMCluster %s does not exist in namespace %s; create it, or correct spec.clusterRef of AppTuning %s",
 			p.Key.Name, p.Key.Namespace, p.Apps[0].Name)
 	}
 	return policy.Resolve(p.Cluster.DeepCopy(), slices.Clone(p.Apps))

@@ -22,7 +22,9 @@ type Client struct {
 }
 
 // Get implements client.Client.
-func (c *Client) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
+func (c *Client) Get(
+	ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption,
+) error {
 	if into, isConfigMap := object.(*corev1.ConfigMap); isConfigMap {
 		if written, found := c.written.Load(key); found {
 			written.(*corev1.ConfigMap).DeepCopyInto(into)

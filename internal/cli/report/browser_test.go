@@ -19,15 +19,19 @@ import (
 
 // harness shows the report on a desktop and on a phone, and writes down what the browser made of it.
 const harness = `<!DOCTYPE html><link rel="icon" href="data:,">
-<iframe src="/report" width="1280" height="900"></iframe><iframe src="/report" width="375" height="700"></iframe><pre></pre>
+<iframe src="/report" width="1280" height="900"></iframe>
+<iframe src="/report" width="375" height="700"></iframe><pre></pre>
 <script>
-onload = () => document.querySelector("pre").textContent = JSON.stringify([...document.querySelectorAll("iframe")].map(frame => {
+const show = text => document.querySelector("pre").textContent = text;
+onload = () => show(JSON.stringify([...document.querySelectorAll("iframe")].map(frame => {
   const page = frame.contentDocument, all = selector => [...page.querySelectorAll(selector)];
   const drawn = figure => [...figure.querySelectorAll("path")].filter(path => {
-    const [red, green, blue] = (frame.contentWindow.getComputedStyle(path).stroke.match(/\d+/g) || [0, 0, 0]).map(Number);
+    const stroke = frame.contentWindow.getComputedStyle(path).stroke;
+    const [red, green, blue] = (stroke.match(/\d+/g) || [0, 0, 0]).map(Number);
     const coloured = Math.max(red, green, blue) - Math.min(red, green, blue) > 80;
     const line = path.getBoundingClientRect(), box = figure.getBoundingClientRect();
-    return coloured && line.width > box.width / 3 && line.top >= box.top && line.bottom <= box.bottom && line.right <= box.right;
+    const inside = line.top >= box.top && line.bottom <= box.bottom && line.right <= box.right;
+    return coloured && line.width > box.width / 3 && inside;
   }).length;
   return {
     Lines: Object.fromEntries(all("figure").map(figure => [figure.querySelector("b").textContent, drawn(figure)])),
@@ -36,9 +40,10 @@ onload = () => document.querySelector("pre").textContent = JSON.stringify([...do
     Injected: all("#injected").length,
     Decision: all("#decisions td")[4].textContent,
     Label: all("figure")[3].querySelector("svg").textContent.includes(all("#decisions td")[4].textContent),
-    Outside: all("script, [src], [href]:not([href^='data:'])").length + frame.contentWindow.performance.getEntriesByType("resource").length,
+    Outside: all("script, [src], [href]:not([href^='data:'])").length +
+      frame.contentWindow.performance.getEntriesByType("resource").length,
   };
-}));
+})));
 </script>`
 
 type rendering struct {
@@ -65,8 +70,9 @@ func TestInChromium(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 	defer cancel()
 	// The sandbox does not start as root. No name resolves, so the browser reaches only the test's server.
-	dom, err := exec.CommandContext(ctx, chromium, "--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking",
-		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--user-data-dir="+t.TempDir(), "--dump-dom", server.URL).Output()
+	dom, err := exec.CommandContext(ctx, chromium, "--headless", "--no-sandbox", "--disable-gpu",
+		"--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+		"--user-data-dir="+t.TempDir(), "--dump-dom", server.URL).Output()
 	found := regexp.MustCompile(`<pre>(.+)</pre>`).FindSubmatch(dom)
 	if err != nil || found == nil {
 		t.Fatalf("%v:\n%s", err, dom)
@@ -75,8 +81,13 @@ func TestInChromium(t *testing.T) {
 	if err := json.Unmarshal([]byte(html.UnescapeString(string(found[1]))), &got); err != nil {
 		t.Fatal(err)
 	}
-	lines := map[string]int{"Response time": 2, "Load": 2, "SLO missed": 1, "flush": 1, "CPU": 1, "Memory": 1, "Replicas": 1}
-	want := []rendering{{Lines: lines, Columns: 2, Decision: markup, Label: true}, {Lines: lines, Columns: 1, Decision: markup, Label: true}}
+	lines := map[string]int{
+		"Response time": 2, "Load": 2, "SLO missed": 1, "flush": 1, "CPU": 1, "Memory": 1, "Replicas": 1,
+	}
+	want := []rendering{
+		{Lines: lines, Columns: 2, Decision: markup, Label: true},
+		{Lines: lines, Columns: 1, Decision: markup, Label: true},
+	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}

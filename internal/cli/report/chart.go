@@ -53,7 +53,9 @@ func (r *Run) draw(c chart) (template.HTML, error) {
 	}
 	option := charts.NewLineChartOptionWithData(values)
 	option.Theme = charts.GetTheme(charts.ThemeLight).WithSeriesColors(palette)
-	option.Padding, option.Symbol.Shape, option.LineStrokeWidth = charts.NewBox(4, 10, 8, 2), charts.SymbolNone, 1.8
+	option.Padding = charts.NewBox(4, 10, 8, 2)
+	option.Symbol.Shape = charts.SymbolNone
+	option.LineStrokeWidth = 1.8
 	font := charts.FontStyle{FontSize: 9}
 	option.XAxis = charts.XAxisOption{LabelCount: 5, BoundaryGap: new(false), LabelFontStyle: font}
 	layout := "Mon 15:04"
@@ -63,13 +65,17 @@ func (r *Run) draw(c chart) (template.HTML, error) {
 	for column := range columns {
 		option.XAxis.Labels = append(option.XAxis.Labels, start.Add(time.Duration(column)*slice).UTC().Format(layout))
 	}
-	axis := charts.YAxisOption{Min: new(0.0), Max: new(roundAbove(highest)), LabelCount: 5, ValueFormatter: guard.Figure, LabelFontStyle: font}
+	axis := charts.YAxisOption{
+		Min: new(0.0), Max: new(roundAbove(highest)), LabelCount: 5, ValueFormatter: guard.Figure, LabelFontStyle: font,
+	}
 	if len(c.labels) > 0 {
 		axis.Max, axis.LabelCount, axis.Labels = new(float64(len(c.labels)-1)), len(c.labels), c.labels
 	}
 	option.YAxis = []charts.YAxisOption{axis}
 
-	painter := charts.NewPainter(charts.PainterOptions{OutputFormat: charts.ChartOutputSVG, Width: width, Height: height})
+	painter := charts.NewPainter(charts.PainterOptions{
+		OutputFormat: charts.ChartOutputSVG, Width: width, Height: height,
+	})
 	if err := painter.LineChart(option); err != nil {
 		return "", err
 	}
@@ -115,7 +121,8 @@ func (r *Run) sample(l line) []float64 {
 		if end.Sub(from) > r.Cluster.Interval+time.Hour {
 			from = end.Add(-r.Cluster.Interval)
 		}
-		for column := max(int(from.Sub(start)/slice), 0); column <= min(int(end.Sub(start)/slice), columns-1); column++ {
+		first, last := max(int(from.Sub(start)/slice), 0), min(int(end.Sub(start)/slice), columns-1)
+		for column := first; column <= last; column++ {
 			if values[column] == charts.GetNullValue() || value > values[column] {
 				values[column] = value
 			}

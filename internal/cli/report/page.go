@@ -83,6 +83,11 @@ func appCharts(app policy.App) []chart {
 	// One outage would otherwise flatten all that is near the SLO.
 	const cut = 4
 	responseTime := func(p record.AppPoint) float32 { return min(p.ResponseTime, cut*p.Objective) }
+	forecast := func(p record.AppPoint) float32 { return p.Forecast }
+	missed := line{Name: "missed", value: func(point record.Point) (float64, bool) {
+		verdict := slices.Index(judged, point.Apps[app.Name].Verdict)
+		return float64(verdict), verdict >= 0
+	}}
 	charts := []chart{
 		{Title: "Response time", Unit: "ms, cut off at four times the SLO", Lines: []line{
 			{Name: "measured", value: of(responseTime, 1000)},
@@ -90,14 +95,12 @@ func appCharts(app policy.App) []chart {
 		}},
 		{Title: "Load", Unit: "requests a second", Lines: []line{
 			{Name: "measured", value: of(func(p record.AppPoint) float32 { return p.Load }, 1)},
-			{Name: "forecast an interval before", value: of(func(p record.AppPoint) float32 { return p.Forecast }, 1), delay: 1},
+			{Name: "forecast an interval before", value: of(forecast, 1), delay: 1},
 		}},
-		{Title: "SLO missed", Unit: "by response time or by failed requests", labels: []string{"no", "yes"}, Lines: []line{
-			{Name: "missed", value: func(point record.Point) (float64, bool) {
-				verdict := slices.Index(judged, point.Apps[app.Name].Verdict)
-				return float64(verdict), verdict >= 0
-			}},
-		}},
+		{
+			Title: "SLO missed", Unit: "by response time or by failed requests",
+			labels: []string{"no", "yes"}, Lines: []line{missed},
+		},
 	}
 	for _, p := range app.Parameters {
 		charts = append(charts, parameterChart(app.Name, p))
@@ -125,7 +128,7 @@ func parameterChart(app string, p parameter.Parameter) chart {
 	return c
 }
 
-// vmCharts draws each entry while there are colours for all, and otherwise their sum.
+// vmCharts draws each VM while there are colours for all, and otherwise their sum.
 func (r *Run) vmCharts() []chart {
 	vms := r.Cluster.Spec.VMs
 	draw := func(title, unit string, value func(record.VMPoint) float64) chart {
@@ -148,8 +151,12 @@ func (r *Run) vmCharts() []chart {
 		return c
 	}
 	charts := []chart{
-		draw("CPU", "cores of all replicas", func(vm record.VMPoint) float64 { return float64(vm.CPU) * float64(vm.Replicas) / 1000 }),
-		draw("Memory", "GiB of all replicas", func(vm record.VMPoint) float64 { return float64(vm.Memory) * float64(vm.Replicas) / 1024 }),
+		draw("CPU", "cores of all replicas", func(vm record.VMPoint) float64 {
+			return float64(vm.CPU) * float64(vm.Replicas) / 1000
+		}),
+		draw("Memory", "GiB of all replicas", func(vm record.VMPoint) float64 {
+			return float64(vm.Memory) * float64(vm.Replicas) / 1024
+		}),
 	}
 	if slices.ContainsFunc(vms, func(vm v1alpha1.VM) bool { return vm.Replicas != nil }) {
 		charts = append(charts, draw("Replicas", "", func(vm record.VMPoint) float64 { return float64(vm.Replicas) }))

@@ -46,7 +46,7 @@ type Summary struct {
 	First        v1alpha1.Size `json:"first"`
 	Last         v1alpha1.Size `json:"last"`
 	Applications []Outcome     `json:"applications,omitempty"`
-	Knobs        []Knob        `json:"knobs"`
+	Targets      []Target      `json:"knobs"`
 	Notes        []string      `json:"notes,omitempty"`
 }
 
@@ -57,8 +57,8 @@ type Outcome struct {
 	Missed int    `json:"missed"`
 }
 
-// Knob is a VM or a parameter in the first and the last interval that knew it.
-type Knob struct {
+// Target is a VM or a parameter in the first and the last interval that knew it.
+type Target struct {
 	Name  string `json:"name"`
 	First string `json:"first"`
 	Last  string `json:"last"`
@@ -78,8 +78,8 @@ func (r *Run) Summarize() Summary {
 		}
 	}
 	for _, vm := range r.Cluster.Spec.VMs {
-		summary.Knobs = append(summary.Knobs,
-			r.knob(vm.Name, func(point record.Point) string { return describe(point.VMs[vm.Name]) }))
+		summary.Targets = append(summary.Targets,
+			r.target(vm.Name, func(point record.Point) string { return describe(point.VMs[vm.Name]) }))
 	}
 	for _, app := range r.Cluster.Apps {
 		verdicts := map[tuner.Verdict]int{}
@@ -89,7 +89,7 @@ func (r *Run) Summarize() Summary {
 		summary.Applications = append(summary.Applications,
 			Outcome{app.Name, verdicts[tuner.Met], verdicts[tuner.Missed]})
 		for _, p := range app.Parameters {
-			summary.Knobs = append(summary.Knobs, r.knob(app.Name+"/"+p.Name, func(point record.Point) string {
+			summary.Targets = append(summary.Targets, r.target(app.Name+"/"+p.Name, func(point record.Point) string {
 				if value, known := point.Apps[app.Name].Parameters[p.Name]; known {
 					return p.Scale.Display(value)
 				}
@@ -100,15 +100,15 @@ func (r *Run) Summarize() Summary {
 	return summary
 }
 
-func (r *Run) knob(name string, value func(record.Point) string) Knob {
-	knob := Knob{Name: name}
-	for i := 0; i < len(r.History) && knob.First == ""; i++ {
-		knob.First = value(r.History[i])
+func (r *Run) target(name string, value func(record.Point) string) Target {
+	target := Target{Name: name}
+	for i := 0; i < len(r.History) && target.First == ""; i++ {
+		target.First = value(r.History[i])
 	}
-	for i := len(r.History) - 1; i >= 0 && knob.Last == ""; i-- {
-		knob.Last = value(r.History[i])
+	for i := len(r.History) - 1; i >= 0 && target.Last == ""; i-- {
+		target.Last = value(r.History[i])
 	}
-	return knob
+	return target
 }
 
 func total(point record.Point) (sum resources.Size) {

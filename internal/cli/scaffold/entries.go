@@ -28,7 +28,9 @@ type Entry struct {
 const notRunning = "it is not running"
 
 func discover(ctx context.Context, api client.Reader, options Options) ([]Entry, error) {
-	where := []client.ListOption{client.InNamespace(options.Namespace), client.MatchingLabelsSelector{Selector: options.Selector}}
+	where := []client.ListOption{
+		client.InNamespace(options.Namespace), client.MatchingLabelsSelector{Selector: options.Selector},
+	}
 	declared, err := kubevirt.Catalog(ctx, api, where...)
 	if err != nil {
 		return nil, err
@@ -89,9 +91,12 @@ const memoryStep = 128
 // around bounds a VM from a quarter of its size to twice that.
 func around(size, step resources.Size, leastMemory int64) resources.Span {
 	quarter := func(amount, step int64) int64 { return (amount + 4*step - 1) / (4 * step) * step }
-	floor := resources.Size{CPU: quarter(size.CPU, step.CPU), Memory: max(quarter(size.Memory, step.Memory), leastMemory)}
+	floor := resources.Size{
+		CPU: quarter(size.CPU, step.CPU), Memory: max(quarter(size.Memory, step.Memory), leastMemory),
+	}
 	const mostCPU = 1024_000
-	return resources.Span{Floor: floor.Min(size), Ceiling: resources.Size{CPU: min(2*size.CPU, mostCPU), Memory: 2 * size.Memory}}
+	ceiling := resources.Size{CPU: min(2*size.CPU, mostCPU), Memory: 2 * size.Memory}
+	return resources.Span{Floor: floor.Min(size), Ceiling: ceiling}
 }
 
 func newEntry(machine string, size resources.Size, span resources.Span) Entry {

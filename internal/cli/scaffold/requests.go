@@ -39,19 +39,24 @@ var usualSeries = []struct{ histogram, matcher string }{
 
 var statusLabels = []string{"code", "status", "response_code", "status_code", "http_response_status_code"}
 
-// Measure looks in Prometheus for the application's requests: in the given series, or else in the usual ones.
-func (d *Draft) Measure(ctx context.Context, source application.Querier, given Series) error {
-	candidates := []Series{{strings.TrimSuffix(given.Histogram, "_bucket"), cmp.Or(given.Matchers, fmt.Sprintf("namespace=%q", d.Namespace))}}
-	if given.Histogram == "" {
-		candidates = nil
-		for _, usual := range usualSeries {
-			candidates = append(candidates, Series{usual.histogram, cmp.Or(given.Matchers, fmt.Sprintf("%s=%q", usual.matcher, d.Namespace))})
-		}
+// candidates are the given series, or else the usual ones.
+func (d *Draft) candidates(given Series) (all []Series) {
+	matchers := func(label string) string { return cmp.Or(given.Matchers, fmt.Sprintf("%s=%q", label, d.Namespace)) }
+	if given.Histogram != "" {
+		return []Series{{strings.TrimSuffix(given.Histogram, "_bucket"), matchers("namespace")}}
 	}
+	for _, usual := range usualSeries {
+		all = append(all, Series{usual.histogram, matchers(usual.matcher)})
+	}
+	return all
+}
+
+// Measure looks in Prometheus for the application's requests.
+func (d *Draft) Measure(ctx context.Context, source application.Querier, given Series) error {
 	ask := func(query string) (float64, error) {
 		return source.Value(ctx, prometheus.Query{Text: query, Window: 5 * time.Minute}, time.Now())
 	}
-	for _, series := range candidates {
+	for _, series := range d.candidates(given) {
 		series.Matchers = strings.TrimSuffix(strings.TrimPrefix(series.Matchers, "{"), "}")
 		_, err := ask(fmt.Sprintf("count(%s_bucket{%s})", series.Histogram, series.Matchers))
 		if fault.ReasonOf(err) == fault.Empty {
@@ -69,7 +74,8 @@ func (d *Draft) Measure(ctx context.Context, source application.Querier, given S
 		d.SLO = cmp.Or(d.SLO, objectiveFor(d.Requests.Measured))
 		return nil
 	}
-	return fmt.Errorf("there is no histogram of response times in Prometheus for namespace %s under the names tried; give --histogram and --matchers", d.Namespace)
+	return fmt.Errorf("there is no histogram of response times in Prometheus for namespace %s under the names tried; "+
+		"give --histogram and --matchers", d.Namespace)
 }
 
 func queries(series Series, exists func(selector string) bool) *Requests {
@@ -78,8 +84,9 @@ func queries(series Series, exists func(selector string) bool) *Requests {
 		return fmt.Sprintf("sum(rate(%s{%s}[$window]))", counter, matchers)
 	}
 	requests := &Requests{
-		ResponseTime: fmt.Sprintf("histogram_quantile(0.95, sum by (le) (rate(%s_bucket{%s}[$window])))", series.Histogram, series.Matchers),
-		Throughput:   rate(count, series.Matchers),
+		ResponseTime: fmt.Sprintf("histogram_quantile(0.95, sum by (le) (rate(%s_bucket{%s}[$window])))",
+			series.Histogram, series.Matchers),
+		Throughput: rate(count, series.Matchers),
 	}
 	if strings.HasSuffix(series.Histogram, "_milliseconds") {
 		requests.ResponseTime += " / 1000"

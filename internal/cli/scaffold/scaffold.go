@@ -79,12 +79,14 @@ func New(ctx context.Context, api client.Reader, options Options) (*Draft, error
 		// Applying the draft must not replace a policy that someone has tuned.
 		if slices.ContainsFunc(existing.Clusters, func(c v1alpha1.VMCluster) bool { return c.Name == name }) ||
 			slices.ContainsFunc(existing.Apps, func(a v1alpha1.AppTuning) bool { return a.Name == name }) {
-			return nil, fmt.Errorf("namespace %s already has a policy named %s; give another --name", options.Namespace, name)
+			return nil, fmt.Errorf("namespace %s already has a policy named %s; give another --name",
+				options.Namespace, name)
 		}
 		draft.Clusters = append(draft.Clusters, Cluster{Name: name, Entries: chunk})
 	}
 	if len(entries) > maxAppVMs {
-		draft.Unmeasured = fmt.Sprintf("an AppTuning takes at most %d VMs; run init for each application, with the names of its VMs or --selector", maxAppVMs)
+		draft.Unmeasured = fmt.Sprintf("an AppTuning takes at most %d VMs; "+
+			"run init for each application, with the names of its VMs or --selector", maxAppVMs)
 	}
 	return draft, nil
 }
@@ -95,11 +97,13 @@ func (d *Draft) choose(found []Entry, existing []v1alpha1.VMCluster) ([]Entry, e
 		names = append(names, entry.Machine)
 	}
 	if len(found) == 0 {
-		return nil, fmt.Errorf("no VirtualMachine, VirtualMachinePool or XenDomain in namespace %s matches; check --namespace and --selector", d.Namespace)
+		return nil, fmt.Errorf("no VirtualMachine, VirtualMachinePool or XenDomain in namespace %s matches; "+
+			"check --namespace and --selector", d.Namespace)
 	}
 	for _, name := range d.VMs {
 		if !slices.Contains(names, name) {
-			return nil, fmt.Errorf("namespace %s has no VM or pool %q; it has %s", d.Namespace, name, manifest.Some(names))
+			return nil, fmt.Errorf("namespace %s has no VM or pool %q; it has %s",
+				d.Namespace, name, manifest.Some(names))
 		}
 	}
 	owners := map[string]string{}

@@ -30,7 +30,10 @@ func TestManyXenDomainsGiveValidClustersAroundTheirSizes(t *testing.T) {
 		sizes[name] = size
 		builder.WithObjects(&v1alpha1.XenDomain{
 			ObjectMeta: metav1.ObjectMeta{Namespace: "1", Name: name},
-			Status:     v1alpha1.XenDomainStatus{State: v1alpha1.XenDomainRunning, Size: protocol.Quantities(size), Ceiling: protocol.Quantities(size.Plus(resources.Size{CPU: 500}))},
+			Status: v1alpha1.XenDomainStatus{
+				State: v1alpha1.XenDomainRunning, Size: protocol.Quantities(size),
+				Ceiling: protocol.Quantities(size.Plus(resources.Size{CPU: 500})),
+			},
 		})
 	}
 	draft, err := New(t.Context(), builder.Build(), Options{Namespace: "1", Name: "1", Selector: labels.Everything()})
@@ -49,7 +52,10 @@ func TestManyXenDomainsGiveValidClustersAroundTheirSizes(t *testing.T) {
 	for _, cluster := range objects.Clusters {
 		for _, vm := range cluster.Spec.VMs {
 			size := sizes[vm.Xen.Domain]
-			span := resources.Span{Floor: protocol.Size(&v1alpha1.Size{CPU: vm.CPU.Min, Memory: vm.Memory.Min}), Ceiling: protocol.Size(&v1alpha1.Size{CPU: vm.CPU.Max, Memory: vm.Memory.Max})}
+			span := resources.Span{
+				Floor:   protocol.Size(&v1alpha1.Size{CPU: vm.CPU.Min, Memory: vm.Memory.Min}),
+				Ceiling: protocol.Size(&v1alpha1.Size{CPU: vm.CPU.Max, Memory: vm.Memory.Max}),
+			}
 			if !span.Holds(size) || span.Ceiling.Memory != size.Memory || span.Floor.CPU*4 < size.CPU {
 				t.Errorf("a domain of %v is bounded by %v", size, span)
 			}

@@ -49,7 +49,8 @@ func Run(ctx context.Context, cluster *policy.Cluster, options Options) (*report
 	var last cycle.Report
 	operator := w.Operator()
 	operator.Watch = func(pass cycle.Report) {
-		last, run.Decisions = pass, append(run.Decisions, pass.Decided...)
+		last = pass
+		run.Decisions = append(run.Decisions, pass.Decided...)
 		// Groups that are out of step would add a point each.
 		if pass.Measured && pass.Intervals > int64(len(run.History)) {
 			run.History = append(run.History, operator.Latest())

@@ -18,8 +18,10 @@ type notation struct {
 }
 
 func newNotation(decimal, thousands string) notation {
+	whole := `(\d+|[1-9]\d{0,2}([` + thousands + ` '\x{a0}\x{202f}]\d{3})+)`
+	mark := `[` + decimal + `]`
 	return notation{
-		shape: regexp.MustCompile(`^[-+]?((\d+|[1-9]\d{0,2}([` + thousands + ` '\x{a0}\x{202f}]\d{3})+)([` + decimal + `]\d*)?|[` + decimal + `]\d+)([eE][-+]?\d+)?$`),
+		shape: regexp.MustCompile(`^[-+]?(` + whole + `(` + mark + `\d*)?|` + mark + `\d+)([eE][-+]?\d+)?$`),
 		plain: strings.NewReplacer(decimal, ".", thousands, "", " ", "", "'", "", "\u00a0", "", "\u202f", ""),
 	}
 }
@@ -43,7 +45,8 @@ func parseColumn(rows []row, column int, separator rune) ([]float64, error) {
 	for i, r := range rows {
 		// Only programs that write a decimal comma need semicolons.
 		if cell := r.cell(column); byPoint[i] != byComma[i] && (separator == ';' || strings.Contains(cell, ",")) {
-			return nil, fmt.Errorf("line %d: %q may be %g or %g; save the numbers with no thousands separator and with other than three decimals",
+			return nil, fmt.Errorf("line %d: %q may be %g or %g; "+
+				"save the numbers with no thousands separator and with other than three decimals",
 				r.line, cell, byPoint[i], byComma[i])
 		}
 	}
@@ -57,7 +60,8 @@ func (n notation) parse(rows []row, column int) ([]float64, error) {
 		cell := r.cell(column)
 		load, err := strconv.ParseFloat(n.plain.Replace(cell), 64)
 		if err != nil || !n.shape.MatchString(cell) || load < 0 || load > MaxLoad {
-			return loads, fmt.Errorf("line %d: %.40q is not a load; write a number from 0 to %.0f, or remove the row", r.line, cell, MaxLoad)
+			return loads, fmt.Errorf("line %d: %.40q is not a load; write a number from 0 to %.0f, or remove the row",
+				r.line, cell, MaxLoad)
 		}
 		loads = append(loads, load)
 	}

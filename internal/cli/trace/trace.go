@@ -64,7 +64,8 @@ func Read(file io.Reader, column string) ([]float64, error) {
 func separatorOf(text string) rune {
 	lines, filled := map[rune]int{}, 0
 	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			filled++
 		}
 		for _, separator := range "\t;|" {
@@ -84,7 +85,10 @@ func separatorOf(text string) rune {
 // split leaves out comments, empty rows, and the sums that spreadsheets end with.
 func split(text string, separator rune) ([]row, error) {
 	reader := csv.NewReader(strings.NewReader(text))
-	reader.Comma, reader.Comment, reader.FieldsPerRecord, reader.TrimLeadingSpace = separator, '#', -1, separator != '\t'
+	reader.Comma = separator
+	reader.Comment = '#'
+	reader.FieldsPerRecord = -1
+	reader.TrimLeadingSpace = separator != '\t'
 	var rows []row
 	for {
 		cells, err := reader.Read()
@@ -107,7 +111,9 @@ func split(text string, separator rune) ([]row, error) {
 
 // findHeading takes the data to start at the first row with a number, and the row above for its heading.
 func findHeading(rows []row) (heading row, data []row) {
-	start := slices.IndexFunc(rows, func(r row) bool { return slices.ContainsFunc(r.cells, isNumber) || isoDate.MatchString(r.cells[0]) })
+	start := slices.IndexFunc(rows, func(r row) bool {
+		return slices.ContainsFunc(r.cells, isNumber) || isoDate.MatchString(r.cells[0])
+	})
 	if start < 0 {
 		return row{}, nil
 	}
@@ -121,17 +127,20 @@ func findColumn(heading row, rows []row, name string) (int, error) {
 	width := len(rows[0].cells)
 	for _, r := range rows {
 		if len(r.cells) > width && strings.Join(r.cells[width:], "") != "" {
-			return 0, fmt.Errorf("line %d has more cells than the first row; put quotes around a number with a comma", r.line)
+			return 0, fmt.Errorf("line %d has more cells than the first row; put quotes around a number with a comma",
+				r.line)
 		}
 	}
 	if name != "" {
-		if index := slices.IndexFunc(heading.cells, func(cell string) bool { return strings.EqualFold(cell, name) }); index >= 0 {
+		named := func(cell string) bool { return strings.EqualFold(cell, name) }
+		if index := slices.IndexFunc(heading.cells, named); index >= 0 {
 			return index, nil
 		}
 		if number, err := strconv.Atoi(name); err == nil && 1 <= number && number <= width {
 			return number - 1, nil
 		}
-		return 0, fmt.Errorf("there is no column %q; give a number from 1 to %d, or one of the headings %q", name, width, heading.cells)
+		return 0, fmt.Errorf("there is no column %q; give a number from 1 to %d, or one of the headings %q",
+			name, width, heading.cells)
 	}
 	var numeric, loads []int
 	for index := range width {
@@ -148,13 +157,15 @@ func findColumn(heading row, rows []row, name string) (int, error) {
 	case len(numeric) == 1 && width == 1:
 		return 0, nil
 	case len(loads) == 0:
-		return 0, fmt.Errorf("line %d holds no load; write plain numbers with no unit, or name their column", rows[0].line)
+		return 0, fmt.Errorf("line %d holds no load; write plain numbers with no unit, or name their column",
+			rows[0].line)
 	}
-	return 0, fmt.Errorf("%d columns hold numbers; name the column of the load, by its heading or its number", len(loads))
+	return 0, fmt.Errorf("%d columns hold numbers; name the column of the load, by its heading or its number",
+		len(loads))
 }
 
 func newestFirst(rows []row) bool {
 	index := slices.IndexFunc(rows[0].cells, isoDate.MatchString)
-	return index >= 0 && slices.IsSortedFunc(rows, func(a, b row) int { return strings.Compare(b.cell(index), a.cell(index)) }) &&
-		rows[0].cell(index) != rows[len(rows)-1].cell(index)
+	descending := func(a, b row) int { return strings.Compare(b.cell(index), a.cell(index)) }
+	return index >= 0 && slices.IsSortedFunc(rows, descending) && rows[0].cell(index) != rows[len(rows)-1].cell(index)
 }

@@ -39,7 +39,8 @@ func TestAColumnIsChosenByHeadingOrNumber(t *testing.T) {
 			t.Errorf("column %s: %v, %v", column, got, err)
 		}
 	}
-	if _, err := Read(strings.NewReader("db,web\n1,2\n"), "cache"); err == nil || !strings.Contains(err.Error(), `["db" "web"]`) {
+	_, err := Read(strings.NewReader("db,web\n1,2\n"), "cache")
+	if err == nil || !strings.Contains(err.Error(), `["db" "web"]`) {
 		t.Errorf("error = %v", err)
 	}
 }

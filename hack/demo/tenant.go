@@ -11,8 +11,8 @@ import (
 	"cotuner.io/cotuner/test/workload"
 )
 
-// site is a namespace with a VMCluster of the same name, and one application.
-type site struct {
+// tenant is a namespace with a VMCluster of the same name, and one application.
+type tenant struct {
 	lab            *lab.Lab
 	registry       *prometheus.Registry
 	namespace, app string
@@ -25,7 +25,7 @@ type site struct {
 }
 
 // serve plays an application in the namespace until ctx ends.
-func (s *site) serve(ctx context.Context, app workload.App) *workload.Workload {
+func (s *tenant) serve(ctx context.Context, app workload.App) *workload.Workload {
 	app.Namespace = s.namespace
 	running := workload.New(app)
 	s.registry.MustRegister(running)
@@ -33,16 +33,18 @@ func (s *site) serve(ctx context.Context, app workload.App) *workload.Workload {
 	return running
 }
 
-func (s *site) key(name string) client.ObjectKey {
+func (s *tenant) key(name string) client.ObjectKey {
 	return client.ObjectKey{Namespace: s.namespace, Name: name}
 }
 
-func (s *site) awaitBoot(ctx context.Context) error {
-	return s.lab.Wait(ctx, "the VMs to boot", stallTimeout, func(context.Context) (bool, error) { return s.shop.State().Up, nil })
+func (s *tenant) awaitBoot(ctx context.Context) error {
+	return s.lab.Wait(ctx, "the VMs to boot", stallTimeout, func(context.Context) (bool, error) {
+		return s.shop.State().Up, nil
+	})
 }
 
 // nextInterval waits for the operator to finish an interval, and reports it.
-func (s *site) nextInterval(ctx context.Context) error {
+func (s *tenant) nextInterval(ctx context.Context) error {
 	var seen snapshot
 	err := s.lab.Wait(ctx, "the operator to measure", stallTimeout, func(ctx context.Context) (bool, error) {
 		seen = snapshot{truth: s.shop.State()}
@@ -64,17 +66,18 @@ func (s *site) nextInterval(ctx context.Context) error {
 }
 
 // until follows the operator to the first interval of which done is true.
-func (s *site) until(ctx context.Context, what string, done func(snapshot) bool) error {
+func (s *tenant) until(ctx context.Context, what string, done func(snapshot) bool) error {
 	const intervals = 40
 	return s.within(ctx, intervals, what, done)
 }
 
 // within is until with a limit of its own.
-func (s *site) within(ctx context.Context, intervals int, what string, done func(snapshot) bool) error {
+func (s *tenant) within(ctx context.Context, intervals int, what string, done func(snapshot) bool) error {
 	for range intervals {
 		if err := s.nextInterval(ctx); err != nil || done(s.last) {
 			return err
 		}
 	}
-	return fmt.Errorf("namespace %s: %d intervals passed without %s:\n%s", s.namespace, intervals, what, s.last.conditions())
+	return fmt.Errorf("namespace %s: %d intervals passed without %s:\n%s",
+		s.namespace, intervals, what, s.last.conditions())
 }

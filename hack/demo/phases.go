@@ -24,27 +24,27 @@ const (
 	// stallTimeout is how long the operator may go without measuring, even on a very busy machine.
 	stallTimeout = 2 * time.Minute
 
-	// adviceIntervals is what "at once" allows.
+	// adviceIntervals is how long the first advice that saves may take.
 	adviceIntervals = 3
 	jobIntervals    = 4
 )
 
-// pace says when a phase of the demo is over. It counts intervals, not time, so a slow machine does not fail.
-type pace struct {
+// phaseLength says when a phase of the demo is over. It counts intervals, not time, so a slow machine does not fail.
+type phaseLength struct {
 	// usual ends a phase in which the SLO holds, if the tuner has not come to rest before.
 	usual int
 	// most is how many the tuner gets to reach the SLO.
 	most int
 }
 
-var paces = map[v1alpha1.Strategy]pace{
+var phaseLengths = map[v1alpha1.Strategy]phaseLength{
 	v1alpha1.StrategyHybrid:    {usual: 12, most: 40},
 	v1alpha1.StrategyPublished: {usual: 20, most: 100},
 }
 
 type demo struct {
 	options
-	site
+	tenant
 	// columns hold the end of each phase.
 	columns []column
 }
@@ -103,7 +103,7 @@ func (d *demo) resize(ctx context.Context) error {
 		return err
 	}
 	shrunk := func(s snapshot) bool { return isSaving(s.status("db").Current) }
-	if err := d.within(ctx, paces[d.strategy].most, "a smaller database", shrunk); err != nil {
+	if err := d.within(ctx, phaseLengths[d.strategy].most, "a smaller database", shrunk); err != nil {
 		return err
 	}
 	if err := d.tune(ctx); err != nil {
@@ -132,18 +132,19 @@ func (d *demo) doubleLoad(ctx context.Context) error {
 }
 
 func (d *demo) patch(ctx context.Context, spec string) error {
-	_, err := d.lab.Kubectl(ctx, "patch", "vmcluster", clusterName, "--namespace", namespace, "--type=merge", `--patch={"spec": `+spec+`}`)
+	_, err := d.lab.Kubectl(ctx, "patch", "vmcluster", clusterName, "--namespace", namespace, "--type=merge",
+		`--patch={"spec": `+spec+`}`)
 	return err
 }
 
 // tune watches the operator until it has brought the shop inside its SLO.
 func (d *demo) tune(ctx context.Context) error {
-	pace := paces[d.strategy]
+	length := phaseLengths[d.strategy]
 	var run streak
 	passed := 0
-	return d.within(ctx, pace.most, "three in a row inside the SLO", func(s snapshot) bool {
+	return d.within(ctx, length.most, "three in a row inside the SLO", func(s snapshot) bool {
 		run.add(s)
 		passed++
-		return run.atRest() || run.holding() && passed >= pace.usual
+		return run.atRest() || run.holding() && passed >= length.usual
 	})
 }
