@@ -82,3 +82,11 @@ func (v *VM) Hours(now time.Time) []VMHour {
 	}
 	return hours
 }
+
+// Until returns a copy that knows only the hours which had ended by then, and lacks nothing up to then.
+func (v *VM) Until(then time.Time) *VM {
+	earlier := &VM{table{Hour: v.Hour, Open: v.Open, Closed: v.Closed, Complete: then}}
+	earlier.store(vmColumns, earlier.moveTo(vmColumns, hourOf(then.Add(time.Second))))
+	earlier.Open = make([]cell, len(vmColumns))
+	return earlier
+}
