@@ -57,6 +57,8 @@ func (r *AppTuningReconciler) Reconcile(ctx context.Context, req ctrl.Request) (
 	if err := setFinalizer(ctx, r.Client, app, false); err != nil || gone(app) {
 		return ctrl.Result{}, err
 	}
-	missing := fault.New("ClusterNotFound", "VMCluster %s does not exist in namespace %s; create it, or correct spec.clusterRef", cluster.Name, cluster.Namespace)
+	missing := fault.New("ClusterNotFound",
+		"VMCluster %s does not exist in namespace %s; create it, or correct spec.clusterRef", cluster.Name,
+		cluster.Namespace)
 	return ctrl.Result{}, writeAppStatus(ctx, r.Client, r.Events, app, stopApp(standstill{missing, false}))
 }

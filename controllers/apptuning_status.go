@@ -57,7 +57,11 @@ func queryFault(app cycle.AppReport) *fault.Fault {
 
 func sloCondition(app cycle.AppReport) metav1.Condition {
 	report := app.Last.Report
-	condition := metav1.Condition{Status: metav1.ConditionUnknown, Reason: string(report.Verdict), Message: report.Summary}
+	condition := metav1.Condition{
+		Status:  metav1.ConditionUnknown,
+		Reason:  string(report.Verdict),
+		Message: report.Summary,
+	}
 	switch {
 	case app.Blocked != nil:
 		condition.Reason, condition.Message = string(tuner.Unknown), app.Blocked.Message
@@ -69,7 +73,8 @@ func sloCondition(app cycle.AppReport) metav1.Condition {
 		condition.Status, condition.Reason = metav1.ConditionFalse, "CauseElsewhere"
 	case report.Verdict == tuner.Missed && report.ShortOf != "":
 		condition.Status, condition.Reason = metav1.ConditionFalse, "OutOfCapacity"
-		condition.Message = fmt.Sprintf("%s cannot meet every SLO, so weights decide: %s", report.ShortOf, report.Summary)
+		condition.Message = fmt.Sprintf("%s cannot meet every SLO, so weights decide: %s", report.ShortOf,
+			report.Summary)
 	case report.Verdict == tuner.Missed:
 		condition.Status = metav1.ConditionFalse
 	}
@@ -84,7 +89,10 @@ func parameterStatus(parameter cycle.ParameterReport) v1alpha1.ParameterStatus {
 		return parameter.Scale.Display(*value)
 	}
 	status := v1alpha1.ParameterStatus{
-		Name: parameter.Name, Current: show(parameter.Current), Stored: show(parameter.Stored), Recommended: show(parameter.Recommended),
+		Name:        parameter.Name,
+		Current:     show(parameter.Current),
+		Stored:      show(parameter.Stored),
+		Recommended: show(parameter.Recommended),
 	}
 	if parameter.Held != nil {
 		status.Message = clip(parameter.Held.Message)
@@ -97,7 +105,10 @@ func measurement(app cycle.AppReport) *v1alpha1.Measurement {
 	if sample == nil {
 		return nil
 	}
-	measured := &v1alpha1.Measurement{Time: metav1.NewTime(app.Last.Measured.Truncate(time.Second)), Throughput: guard.Figure(sample.Throughput)}
+	measured := &v1alpha1.Measurement{
+		Time:       metav1.NewTime(app.Last.Measured.Truncate(time.Second)),
+		Throughput: guard.Figure(sample.Throughput),
+	}
 	if !sample.Silent {
 		measured.ResponseTime = new(duration(sample.ResponseTime))
 	}

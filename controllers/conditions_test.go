@@ -29,7 +29,8 @@ func TestEachMistakeIsNamedAndItsFixIsNoticed(t *testing.T) {
 	s.patch(&s.cluster, `{"spec": {"prometheus": null, "restartWindow": {"schedule": "3 am", "duration": "1h"}}}`)
 	s.awaitCondition(cluster, v1alpha1.ConditionStalled, "InvalidSpec", "five cron fields")
 
-	s.patch(&s.cluster, `{"spec": {"restartWindow": null, "vms": [{"name": "web", "kubevirt": {"virtualMachine": "wbe"}}]}}`)
+	s.patch(&s.cluster,
+		`{"spec": {"restartWindow": null, "vms": [{"name": "web", "kubevirt": {"virtualMachine": "wbe"}}]}}`)
 	s.awaitCondition(cluster, v1alpha1.ConditionReady, "VMNotFound", "wbe")
 	s.awaitCondition(app, v1alpha1.ConditionStalled, "InvalidSpec", `no VM "db"`)
 	s.wantHealth(&s.cluster, progressing)
@@ -43,7 +44,8 @@ func TestEachMistakeIsNamedAndItsFixIsNoticed(t *testing.T) {
 	s.awaitCondition(cluster, v1alpha1.ConditionSLOMet, "Unknown", "metrics.responseTime")
 	s.wantHealth(&s.cluster, healthy)
 
-	s.patch(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: "settings"}}, `{"immutable": true}`)
+	s.patch(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: "settings"}},
+		`{"immutable": true}`)
 	s.awaitCondition(app, v1alpha1.ConditionReady, "ConfigMapImmutable", "settings")
 }
 
@@ -69,7 +71,8 @@ func TestTheOlderClaimWins(t *testing.T) {
 	olderCluster.Name, olderApp.Name, olderApp.Spec.ClusterRef.Name = "a", "a", "a"
 	s.create(olderCluster, olderApp, &s.cluster, &s.app)
 	s.awaitCondition(&s.cluster.Status.Conditions, v1alpha1.ConditionReady, "Conflict", "VMCluster a ")
-	s.awaitCondition(&s.app.Status.Conditions, v1alpha1.ConditionReady, "Conflict", "AppTuning a also sets maxThreads in ConfigMap settings")
+	s.awaitCondition(&s.app.Status.Conditions, v1alpha1.ConditionReady, "Conflict",
+		"AppTuning a also sets maxThreads in ConfigMap settings")
 
 	s.must(api.Delete(t.Context(), olderCluster))
 	s.must(api.Delete(t.Context(), olderApp))
@@ -78,7 +81,14 @@ func TestTheOlderClaimWins(t *testing.T) {
 
 func TestCorruptStateStopsTheLoop(t *testing.T) {
 	s := newShop(t)
-	s.create(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: record.Name("shop"), Labels: map[string]string{v1alpha1.StateLabel: "true"}}})
+	s.create(
+		&corev1.ConfigMap{
+			ObjectMeta: metav1.ObjectMeta{
+				Name:   record.Name("shop"),
+				Labels: map[string]string{v1alpha1.StateLabel: "true"},
+			},
+		},
+	)
 	s.create(&s.cluster, &s.app)
 	s.awaitCondition(&s.cluster.Status.Conditions, v1alpha1.ConditionReady, "StateCorrupt", "delete it")
 }

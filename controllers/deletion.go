@@ -19,12 +19,16 @@ import (
 
 // keepFinalizers puts the finalizer on the objects of a cluster that restores, and on no others. With done set, it lets
 // the deleted ones go. It returns the applications that the loop still has to serve.
-func (r *VMClusterReconciler) keepFinalizers(ctx context.Context, cluster *v1alpha1.VMCluster, apps []v1alpha1.AppTuning, done bool) ([]v1alpha1.AppTuning, error) {
+func (r *VMClusterReconciler) keepFinalizers(
+	ctx context.Context, cluster *v1alpha1.VMCluster, apps []v1alpha1.AppTuning, done bool,
+) ([]v1alpha1.AppTuning, error) {
 	c, now, spec := r.Client, r.Groups.Runner.Clock.Now(), cluster.Spec
-	restores := r.AllowRestore && spec.OnDelete == v1alpha1.OnDeleteRestore && spec.Mode == v1alpha1.ModeAuto && !spec.Suspend
+	restores := r.AllowRestore && spec.OnDelete == v1alpha1.OnDeleteRestore && spec.Mode == v1alpha1.ModeAuto &&
+		!spec.Suspend
 	wanted := func(object client.Object) bool {
 		if deleted := object.GetDeletionTimestamp(); deleted != nil {
-			return restores && !done && now.Sub(deleted.Time) < decide.RestoreLimit && controllerutil.ContainsFinalizer(object, v1alpha1.RestoreFinalizer)
+			return restores && !done && now.Sub(deleted.Time) < decide.RestoreLimit &&
+				controllerutil.ContainsFinalizer(object, v1alpha1.RestoreFinalizer)
 		}
 		return restores
 	}
@@ -39,7 +43,8 @@ func (r *VMClusterReconciler) keepFinalizers(ctx context.Context, cluster *v1alp
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(apps, func(app v1alpha1.AppTuning) bool { return gone(&app) }), setFinalizer(ctx, c, cluster, wanted(cluster))
+	apps = slices.DeleteFunc(apps, func(app v1alpha1.AppTuning) bool { return gone(&app) })
+	return apps, setFinalizer(ctx, c, cluster, wanted(cluster))
 }
 
 // RemoveFinalizers lets go of every policy in a namespace.
@@ -48,7 +53,8 @@ func RemoveFinalizers(ctx context.Context, c client.Client, namespace string) er
 		if err := c.List(ctx, list, client.InNamespace(namespace)); err != nil {
 			return err
 		}
-		if err := meta.EachListItem(list, func(item runtime.Object) error { return setFinalizer(ctx, c, item.(client.Object), false) }); err != nil {
+		release := func(item runtime.Object) error { return setFinalizer(ctx, c, item.(client.Object), false) }
+		if err := meta.EachListItem(list, release); err != nil {
 			return err
 		}
 	}

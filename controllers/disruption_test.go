@@ -65,7 +65,8 @@ func TestSixReplicasInSixClustersRestartOneAtATime(t *testing.T) {
 	for _, name := range []string{"by default", "under a PodDisruptionBudget"} {
 		t.Run(name, func(t *testing.T) {
 			s, web := newNamespace(t), map[string]string{"app": "web"}
-			count := s.growByRestart(6, "3Gi", func(vm *virtv1.VirtualMachineSpec) { vm.Template.ObjectMeta.Labels = web })
+			count := s.growByRestart(6, "3Gi",
+				func(vm *virtv1.VirtualMachineSpec) { vm.Template.ObjectMeta.Labels = web })
 			if name == "by default" {
 				startOperator(t, s.namespace, labels.Everything())
 			} else {

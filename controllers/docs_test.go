@@ -37,7 +37,10 @@ var surroundings = []struct{ base, place string }{
 	{strings.Replace(baseApp, "VMS", "web", 1), `{"spec": {"parameters": %s}}`},
 	{strings.Replace(baseApp, "VMS", "web, db", 1), `{"spec": {"parameters": %s}}`},
 	{`{apiVersion: kubevirt.io/v1, kind: KubeVirt, metadata: {name: doc}, spec: {}}`, `%s`},
-	{`{apiVersion: kubevirt.io/v1, kind: VirtualMachine, metadata: {name: doc}, spec: {template: {spec: {domain: {devices: {}}}}}}`, `%s`},
+	{
+		`{apiVersion: kubevirt.io/v1, kind: VirtualMachine, metadata: {name: doc}, spec: {template: {spec: {domain: {devices: {}}}}}}`,
+		`%s`,
+	},
 	{`{apiVersion: pool.kubevirt.io/v1alpha1, kind: VirtualMachinePool, metadata: {name: doc},
 spec: {selector: {}, virtualMachineTemplate: {spec: {template: {}}}}}`, `%s`},
 }
@@ -124,7 +127,9 @@ func (s *shop) dryRun(manifest []byte) error {
 		// Other tests have objects of the docs' names.
 		object.SetName("doc")
 	}
-	if err := api.Create(s.t.Context(), &object, client.DryRunAll, client.FieldValidation(metav1.FieldValidationStrict)); err != nil || object.GetKind() != "AppTuning" {
+	if err := api.Create(s.t.Context(), &object, client.DryRunAll,
+		client.FieldValidation(metav1.FieldValidationStrict)); err != nil ||
+		object.GetKind() != "AppTuning" {
 		return err
 	}
 	var app v1alpha1.AppTuning

@@ -17,7 +17,9 @@ import (
 
 // +kubebuilder:rbac:groups="";events.k8s.io,resources=events,verbs=create;patch
 
-func announceDecisions(ctx context.Context, recorder events.EventRecorder, cluster *v1alpha1.VMCluster, decisions []v1alpha1.Decision) {
+func announceDecisions(
+	ctx context.Context, recorder events.EventRecorder, cluster *v1alpha1.VMCluster, decisions []v1alpha1.Decision,
+) {
 	for i, decision := range decisions {
 		log.FromContext(ctx).Info("Decided", "action", decision.Action, "target", decision.Target,
 			"from", decision.From, "to", decision.To, "reason", decision.Reason)
@@ -26,7 +28,8 @@ func announceDecisions(ctx context.Context, recorder events.EventRecorder, clust
 			kind = corev1.EventTypeWarning
 		}
 		// Events that differ only in their note are merged, so each needs an action of its own.
-		recorder.Eventf(cluster, nil, kind, string(decision.Action), fmt.Sprint("Decision", i+1), "%s", clip(sentence(decision)))
+		recorder.Eventf(cluster, nil, kind, string(decision.Action), fmt.Sprint("Decision", i+1), "%s",
+			clip(sentence(decision)))
 	}
 }
 
@@ -44,9 +47,11 @@ func sentence(decision v1alpha1.Decision) string {
 // announceConditions warns once of each new trouble. A missed SLO comes with a decision of its own.
 func announceConditions(recorder events.EventRecorder, object runtime.Object, before, after []metav1.Condition) {
 	announced := map[string]bool{}
-	for _, kind := range []string{v1alpha1.ConditionReady, v1alpha1.ConditionMetricsAvailable, v1alpha1.ConditionTunable} {
+	kinds := []string{v1alpha1.ConditionReady, v1alpha1.ConditionMetricsAvailable, v1alpha1.ConditionTunable}
+	for _, kind := range kinds {
 		old, now := meta.FindStatusCondition(before, kind), meta.FindStatusCondition(after, kind)
-		if now == nil || now.Status != metav1.ConditionFalse || old != nil && old.Reason == now.Reason || announced[now.Reason] {
+		if now == nil || now.Status != metav1.ConditionFalse || old != nil && old.Reason == now.Reason ||
+			announced[now.Reason] {
 			continue
 		}
 		announced[now.Reason] = true

@@ -21,7 +21,11 @@ func (s *shop) run(stdin, tool string, args ...string) string {
 	home := s.t.TempDir()
 	s.must(os.WriteFile(filepath.Join(home, "kubeconfig"), kubeconfig, 0o600))
 	command := exec.CommandContext(s.t.Context(), program, append(args, "--namespace", s.namespace)...)
-	command.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "KUBECONFIG=" + filepath.Join(home, "kubeconfig")}
+	command.Env = []string{
+		"PATH=" + os.Getenv("PATH"),
+		"HOME=" + home,
+		"KUBECONFIG=" + filepath.Join(home, "kubeconfig"),
+	}
 	command.Stdin = strings.NewReader(stdin)
 	output, err := command.CombinedOutput()
 	if err != nil {
@@ -48,7 +52,8 @@ func TestHelmKeepsItsFieldsUntilTheUserConfirms(t *testing.T) {
 	}
 	s := declaredShop(t, func(s *shop) { upgrade(s) })
 	declared := s.targets()
-	s.awaitCondition(&s.cluster.Status.Conditions, v1alpha1.ConditionTunable, "ManagedByGitOps", "/spec/template/spec/domain/cpu/sockets")
+	s.awaitCondition(&s.cluster.Status.Conditions, v1alpha1.ConditionTunable, "ManagedByGitOps",
+		"/spec/template/spec/domain/cpu/sockets")
 	s.awaitCondition(&s.app.Status.Conditions, v1alpha1.ConditionTunable, "ManagedByGitOps", "/data/tuned.properties")
 	s.await("advice", func() bool {
 		web := s.cluster.Status.VMs[0]
@@ -80,7 +85,8 @@ func TestHelmKeepsItsFieldsUntilTheUserConfirms(t *testing.T) {
 func TestAnApplyLoopIsNotFought(t *testing.T) {
 	var manifests string
 	apply := func(s *shop) {
-		s.run(manifests, "kubectl", "apply", "--server-side", "--force-conflicts", "--field-manager=deploy-loop", "--filename=-")
+		s.run(manifests, "kubectl", "apply", "--server-side", "--force-conflicts", "--field-manager=deploy-loop",
+			"--filename=-")
 	}
 	s := declaredShop(t, func(s *shop) {
 		manifests = s.run("", "helm", "template", "../examples/helm")
@@ -93,7 +99,8 @@ func TestAnApplyLoopIsNotFought(t *testing.T) {
 	s.await("the loop to be named", func() bool {
 		apply(s)
 		parameters := s.app.Status.Parameters
-		return len(parameters) > 0 && strings.Contains(parameters[0].Message, `"deploy-loop" changed ConfigMap settings`)
+		return len(parameters) > 0 &&
+			strings.Contains(parameters[0].Message, `"deploy-loop" changed ConfigMap settings`)
 	})
 
 	// Each target may be tried once, and lost once.

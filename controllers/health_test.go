@@ -69,12 +69,22 @@ func (s *shop) argoHealth(object client.Object) string {
 	conditions := vm.NewTable()
 	for _, c := range seen.Status.Conditions {
 		conditions.Append(table(map[string]lua.LValue{
-			"type": lua.LString(c.Type), "status": lua.LString(c.Status), "reason": lua.LString(c.Reason), "message": lua.LString(c.Message),
+			"type": lua.LString(
+				c.Type,
+			),
+			"status":  lua.LString(c.Status),
+			"reason":  lua.LString(c.Reason),
+			"message": lua.LString(c.Message),
 		}))
 	}
 	vm.SetGlobal("obj", table(map[string]lua.LValue{
 		"metadata": table(map[string]lua.LValue{"generation": lua.LNumber(object.GetGeneration())}),
-		"status":   table(map[string]lua.LValue{"observedGeneration": lua.LNumber(seen.Status.ObservedGeneration), "conditions": conditions}),
+		"status": table(
+			map[string]lua.LValue{
+				"observedGeneration": lua.LNumber(seen.Status.ObservedGeneration),
+				"conditions":         conditions,
+			},
+		),
 	}))
 	s.must(vm.DoString(checks.Data["resource.customizations.health."+kind.Group+"_"+kind.Kind]))
 	return vm.GetField(vm.Get(-1), "status").String()

@@ -28,7 +28,10 @@ import (
 func (s *shop) hookTo(handler http.HandlerFunc) *v1alpha1.HTTPServer {
 	server := httptest.NewServer(handler)
 	s.t.Cleanup(server.Close)
-	hook := &v1alpha1.HTTPServer{Path: "/threads", Server: v1alpha1.Server{Port: int32(server.Listener.Addr().(*net.TCPAddr).Port)}}
+	hook := &v1alpha1.HTTPServer{
+		Path:   "/threads",
+		Server: v1alpha1.Server{Port: int32(server.Listener.Addr().(*net.TCPAddr).Port)},
+	}
 	s.app.Spec.Parameters[0].Live, s.app.Spec.Parameters[0].EffectiveValue = &v1alpha1.LiveRoute{HTTP: hook}, ""
 	return hook
 }
@@ -74,7 +77,8 @@ func TestSecretsAndBodiesStayOutOfStatusAndEvents(t *testing.T) {
 		StringData: map[string]string{"username": "tuner", "password": password},
 	}, &s.cluster, &s.app)
 	s.await("loopback to be refused", func() bool {
-		return len(s.app.Status.Parameters) > 0 && strings.Contains(strings.ToLower(s.app.Status.Parameters[0].Message), "local")
+		return len(s.app.Status.Parameters) > 0 &&
+			strings.Contains(strings.ToLower(s.app.Status.Parameters[0].Message), "local")
 	})
 	if calls.Load() > 0 {
 		t.Error("a loopback target was called without the administrator's leave")

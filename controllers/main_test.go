@@ -49,7 +49,8 @@ func run(m *testing.M) (err error) {
 	defer cancel()
 	exporter := httptest.NewServer(promhttp.HandlerFor(scraped, promhttp.HandlerOpts{}))
 	defer exporter.Close()
-	server, err := controlplane.StartPrometheus(ctx, controlplane.PrometheusOptions{Targets: []string{exporter.Listener.Addr().String()}})
+	server, err := controlplane.StartPrometheus(ctx,
+		controlplane.PrometheusOptions{Targets: []string{exporter.Listener.Addr().String()}})
 	if err != nil {
 		return err
 	}
@@ -96,7 +97,9 @@ func sourcesFor(url string) (prometheus.Sources, error) {
 }
 
 // startOperator runs the operator for one namespace, and returns what stops it.
-func startOperator(t *testing.T, namespace string, shard labels.Selector, edits ...func(*operator.Options)) (stop func()) {
+func startOperator(
+	t *testing.T, namespace string, shard labels.Selector, edits ...func(*operator.Options),
+) (stop func()) {
 	t.Helper()
 	ctx, cancel := context.WithCancel(t.Context())
 	options := operator.Options{

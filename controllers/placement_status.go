@@ -22,7 +22,8 @@ func describeMoves(status *v1alpha1.VMClusterStatus, c conditions, cluster *poli
 		return
 	}
 	for _, move := range report.Moving {
-		status.Moves = append(status.Moves, shownMove(move.Move, new(metav1.NewTime(move.Started.Truncate(time.Second)))))
+		status.Moves = append(status.Moves,
+			shownMove(move.Move, new(metav1.NewTime(move.Started.Truncate(time.Second)))))
 	}
 	for _, move := range report.Placement.Plan {
 		status.Moves = append(status.Moves, shownMove(move, nil))
@@ -42,5 +43,12 @@ func describeMoves(status *v1alpha1.VMClusterStatus, c conditions, cluster *poli
 }
 
 func shownMove(move relocation.Move, started *metav1.Time) v1alpha1.Move {
-	return v1alpha1.Move{VM: move.VM, Machine: move.Machine, From: move.From, To: move.To, Reason: clip(move.Reason), Started: started}
+	return v1alpha1.Move{
+		VM:      move.VM,
+		Machine: move.Machine,
+		From:    move.From,
+		To:      move.To,
+		Reason:  clip(move.Reason),
+		Started: started,
+	}
 }

@@ -35,11 +35,17 @@ func TestHotNodeIsRelieved(t *testing.T) {
 	own := map[string]string{"test": s.namespace}
 	// Each node has eight cores. VMs start on the one with the most memory free.
 	addNode := func(name string, gibibytes int64) string {
-		s.must(kubeVirt.AddNode(t.Context(), s.namespace+"-"+name, resources.Size{CPU: 8000, Memory: gibibytes << 10}, own))
+		s.must(
+			kubeVirt.AddNode(t.Context(), s.namespace+"-"+name, resources.Size{CPU: 8000, Memory: gibibytes << 10},
+				own),
+		)
 		return s.namespace + "-" + name
 	}
 	start := func(name string, size resources.Size) {
-		s.create(standin.NewVM(s.namespace, name, size, func(vm *virtv1.VirtualMachineSpec) { vm.Template.Spec.NodeSelector = own }))
+		s.create(
+			standin.NewVM(s.namespace, name, size,
+				func(vm *virtv1.VirtualMachineSpec) { vm.Template.Spec.NodeSelector = own }),
+		)
 		s.await(name+" to boot", func() bool { _, runs := kubeVirt.Guest(s.key(name)); return runs })
 	}
 	neighbour := func(name, node string, cores float64) {
@@ -68,13 +74,15 @@ func TestHotNodeIsRelieved(t *testing.T) {
 		t.Helper()
 		var migrations virtv1.VirtualMachineInstanceMigrationList
 		if s.must(api.List(t.Context(), &migrations, client.InNamespace(s.namespace))); len(migrations.Items) != want {
-			t.Fatalf("there were %d migrations, want %d; the decisions are %+v", len(migrations.Items), want, s.cluster.Status.Decisions)
+			t.Fatalf("there were %d migrations, want %d; the decisions are %+v", len(migrations.Items), want,
+				s.cluster.Status.Decisions)
 		}
 	}
 
 	s.await("a plan that sends both VMs to the cool node", func() bool {
 		moves := s.cluster.Status.Moves
-		return len(moves) == 2 && moves[0].To == cool && moves[1].To == cool && strings.HasPrefix(moves[0].Reason, hot+" is at ")
+		return len(moves) == 2 && moves[0].To == cool && moves[1].To == cool &&
+			strings.HasPrefix(moves[0].Reason, hot+" is at ")
 	})
 	s.awaitIntervals(2)
 	wantMigrations(0)

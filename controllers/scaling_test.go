@@ -29,7 +29,12 @@ func TestARampAddsAVMBeforeTheSLOIsMissed(t *testing.T) {
 	// One member is saturated by 290 requests per second.
 	const low, high, rise = 100, 340, 24
 	s.workload = workload.New(workload.App{
-		Namespace: s.namespace, Name: "store", Model: sim.NewShop(), VMs: []string{"web-0", "db"}, Replicas: []string{"web-1", "web-2"}, ConfigMap: "none",
+		Namespace: s.namespace,
+		Name:      "store",
+		Model:     sim.NewShop(),
+		VMs:       []string{"web-0", "db"},
+		Replicas:  []string{"web-1", "web-2"},
+		ConfigMap: "none",
 	})
 	s.workload.SetLoad(low)
 	scraped.MustRegister(untilDone{s.workload, t.Context()})
@@ -41,7 +46,8 @@ func TestARampAddsAVMBeforeTheSLOIsMissed(t *testing.T) {
 	measured := func() {
 		s.awaitIntervals(1)
 		s.await("a sample", func() bool {
-			return meta.IsStatusConditionTrue(s.app.Status.Conditions, v1alpha1.ConditionSLOMet) && s.cluster.Status.VMs[0].CPUPercent != nil ||
+			return meta.IsStatusConditionTrue(s.app.Status.Conditions, v1alpha1.ConditionSLOMet) &&
+				s.cluster.Status.VMs[0].CPUPercent != nil ||
 				meta.IsStatusConditionFalse(s.app.Status.Conditions, v1alpha1.ConditionSLOMet)
 		})
 	}
@@ -49,14 +55,18 @@ func TestARampAddsAVMBeforeTheSLOIsMissed(t *testing.T) {
 	for load := float64(low); load <= high; load += rise {
 		s.workload.SetLoad(load)
 		measured()
-		if truth := s.workload.State(); !truth.Meets(tuner.SLO{ResponseTime: 0.06, MaxErrorRatio: tuner.DefaultMaxErrorRatio}, load) {
+		if truth := s.workload.State(); !truth.Meets(
+			tuner.SLO{ResponseTime: 0.06, MaxErrorRatio: tuner.DefaultMaxErrorRatio}, load,
+		) {
 			t.Fatalf("at %.0f requests/s the SLO is missed: %+v\n%+v", load, truth, s.cluster.Status.Decisions)
 		}
 	}
 	ahead := func(d v1alpha1.Decision) bool {
-		return d.Action == v1alpha1.ActionChange && d.From == "replicas 1" && strings.Contains(d.Reason, "cores of work")
+		return d.Action == v1alpha1.ActionChange && d.From == "replicas 1" &&
+			strings.Contains(d.Reason, "cores of work")
 	}
-	if status := s.cluster.Status; status.VMs[0].Replicas < 2 || status.VMs[0].Current.CPU.Value() != 1 || !slices.ContainsFunc(status.Decisions, ahead) {
+	if status := s.cluster.Status; status.VMs[0].Replicas < 2 || status.VMs[0].Current.CPU.Value() != 1 ||
+		!slices.ContainsFunc(status.Decisions, ahead) {
 		t.Fatalf("want more members of one core, with a reason; got %+v and %+v", status.VMs[0], status.Decisions)
 	}
 
@@ -65,6 +75,7 @@ func TestARampAddsAVMBeforeTheSLOIsMissed(t *testing.T) {
 	var after poolv1.VirtualMachinePool
 	s.must(api.Get(t.Context(), s.key("web"), &after))
 	if _, running := kubeVirt.Guest(s.key("web-0")); !running || *after.Spec.Replicas < 2 {
-		t.Errorf("a pool that deletes at random has %d members, and the owner's runs: %v", *after.Spec.Replicas, running)
+		t.Errorf("a pool that deletes at random has %d members, and the owner's runs: %v", *after.Spec.Replicas,
+			running)
 	}
 }

@@ -93,9 +93,21 @@ func newShop(t *testing.T) *shop {
 
 // serve runs the simulated application and the operator.
 func (s *shop) serve(vms ...string) {
-	settings := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: "settings"}, Data: map[string]string{"tuned.properties": starvedSettings}}
+	settings := &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: "settings"},
+		Data:       map[string]string{"tuned.properties": starvedSettings},
+	}
 	s.must(client.IgnoreAlreadyExists(api.Create(s.t.Context(), settings)))
-	s.workload = workload.New(workload.App{Namespace: s.namespace, Name: "store", Model: sim.NewShop(), VMs: vms, ConfigMap: "settings", Key: "tuned.properties"})
+	s.workload = workload.New(
+		workload.App{
+			Namespace: s.namespace,
+			Name:      "store",
+			Model:     sim.NewShop(),
+			VMs:       vms,
+			ConfigMap: "settings",
+			Key:       "tuned.properties",
+		},
+	)
 	s.workload.SetLoad(350)
 	scraped.MustRegister(untilDone{s.workload, s.t.Context()})
 	go s.workload.Run(s.t.Context(), kubeVirt, api)
@@ -134,14 +146,20 @@ func (s *shop) key(name string) client.ObjectKey {
 // await rereads the policy until done.
 func (s *shop) await(what string, done func() bool) {
 	s.t.Helper()
-	err := wait.PollUntilContextTimeout(s.t.Context(), 100*time.Millisecond, 2*time.Minute, true, func(ctx context.Context) (bool, error) {
-		for _, object := range []client.Object{&s.cluster, &s.app} {
-			if err := client.IgnoreNotFound(api.Get(ctx, s.key(object.GetName()), object)); err != nil {
-				return false, err
+	err := wait.PollUntilContextTimeout(
+		s.t.Context(),
+		100*time.Millisecond,
+		2*time.Minute,
+		true,
+		func(ctx context.Context) (bool, error) {
+			for _, object := range []client.Object{&s.cluster, &s.app} {
+				if err := client.IgnoreNotFound(api.Get(ctx, s.key(object.GetName()), object)); err != nil {
+					return false, err
+				}
 			}
-		}
-		return done(), nil
-	})
+			return done(), nil
+		},
+	)
 	if err != nil {
 		cluster, _ := yaml.Marshal(s.cluster.Status)
 		app, _ := yaml.Marshal(s.app.Status)

@@ -10,7 +10,10 @@ import (
 	"cotuner.io/cotuner/api/v1alpha1"
 )
 
-func writeClusterStatus(ctx context.Context, c client.Client, recorder events.EventRecorder, before *v1alpha1.VMCluster, edit func(*v1alpha1.VMClusterStatus, conditions)) error {
+func writeClusterStatus(
+	ctx context.Context, c client.Client, recorder events.EventRecorder, before *v1alpha1.VMCluster,
+	edit func(*v1alpha1.VMClusterStatus, conditions),
+) error {
 	after := before.DeepCopy()
 	after.Status.ObservedGeneration = after.Generation
 	edit(&after.Status, conditions{&after.Status.Conditions, after.Generation})
@@ -19,7 +22,10 @@ func writeClusterStatus(ctx context.Context, c client.Client, recorder events.Ev
 	})
 }
 
-func writeAppStatus(ctx context.Context, c client.Client, recorder events.EventRecorder, before *v1alpha1.AppTuning, edit func(*v1alpha1.AppTuningStatus, conditions)) error {
+func writeAppStatus(
+	ctx context.Context, c client.Client, recorder events.EventRecorder, before *v1alpha1.AppTuning,
+	edit func(*v1alpha1.AppTuningStatus, conditions),
+) error {
 	after := before.DeepCopy()
 	after.Status.ObservedGeneration = after.Generation
 	edit(&after.Status, conditions{&after.Status.Conditions, after.Generation})

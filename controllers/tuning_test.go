@@ -27,13 +27,19 @@ func TestAutoBringsAStarvedShopInsideItsSLO(t *testing.T) {
 	s.wantHealth(&s.cluster, healthy)
 	s.wantHealth(&s.app, healthy)
 
-	if settings := s.settings(); settings == starvedSettings || !regexp.MustCompile(`^# Threads\r\nmaxThreads=\d+\r\n$`).MatchString(settings) {
+	if settings := s.settings(); settings == starvedSettings ||
+		!regexp.MustCompile(`^# Threads\r\nmaxThreads=\d+\r\n$`).MatchString(settings) {
 		t.Errorf("the settings are %q", settings)
 	}
 	for _, name := range []string{"web", "db"} {
-		if conditions := s.vm(name).Status.Conditions; slices.ContainsFunc(conditions, func(c virtv1.VirtualMachineCondition) bool {
-			return c.Type == virtv1.VirtualMachineRestartRequired
-		}) {
+		if conditions := s.vm(
+			name,
+		).Status.Conditions; slices.ContainsFunc(
+			conditions,
+			func(c virtv1.VirtualMachineCondition) bool {
+				return c.Type == virtv1.VirtualMachineRestartRequired
+			},
+		) {
 			t.Errorf("%s needs a restart: %v", name, conditions)
 		}
 	}
@@ -48,7 +54,8 @@ func TestAutoBringsAStarvedShopInsideItsSLO(t *testing.T) {
 	s.await("an event for the threads", func() bool {
 		var events eventsv1.EventList
 		s.must(api.List(t.Context(), &events, client.InNamespace(s.namespace)))
-		return slices.ContainsFunc(events.Items, func(e eventsv1.Event) bool { return strings.HasPrefix(e.Note, "store/maxThreads from 50 to ") })
+		return slices.ContainsFunc(events.Items,
+			func(e eventsv1.Event) bool { return strings.HasPrefix(e.Note, "store/maxThreads from 50 to ") })
 	})
 }
 
@@ -58,8 +65,10 @@ func TestRecommendAndSuspendWriteNothing(t *testing.T) {
 	s.create(&s.cluster, &s.app)
 	s.await("advice", func() bool {
 		parameters := s.app.Status.Parameters
-		return len(parameters) == 1 && parameters[0].Current == "50" && parameters[0].Recommended != "" && parameters[0].Recommended != "50" &&
-			slices.ContainsFunc(s.cluster.Status.Decisions, func(d v1alpha1.Decision) bool { return d.Action == v1alpha1.ActionRecommend })
+		return len(parameters) == 1 && parameters[0].Current == "50" && parameters[0].Recommended != "" &&
+			parameters[0].Recommended != "50" &&
+			slices.ContainsFunc(s.cluster.Status.Decisions,
+				func(d v1alpha1.Decision) bool { return d.Action == v1alpha1.ActionRecommend })
 	})
 	s.awaitIntervals(2)
 
@@ -76,7 +85,8 @@ func TestRecommendAndSuspendWriteNothing(t *testing.T) {
 	s.awaitIntervals(3)
 	s.must(api.Get(t.Context(), s.key("shop"), first))
 	if after := s.targets(); after != before || first.Status.Intervals != suspendedAt {
-		t.Errorf("the targets went from %q to %q, and the intervals from %d to %d", before, after, suspendedAt, first.Status.Intervals)
+		t.Errorf("the targets went from %q to %q, and the intervals from %d to %d", before, after, suspendedAt,
+			first.Status.Intervals)
 	}
 }
 
@@ -95,10 +105,14 @@ func TestARestartOfTheOperatorChangesNothingAndForgetsNothing(t *testing.T) {
 	s.await("the last change to land", func() bool { return len(s.record().Operations) == 0 })
 	s.stop()
 	targets, before := s.targets(), s.record()
-	s.must(api.Status().Patch(t.Context(), &s.cluster, client.RawPatch("application/merge-patch+json", []byte(`{"status": null}`))))
+	s.must(
+		api.Status().
+			Patch(t.Context(), &s.cluster, client.RawPatch("application/merge-patch+json", []byte(`{"status": null}`))),
+	)
 	startOperator(t, s.namespace, labels.Everything())
 	s.awaitIntervals(0)
-	if diff := cmp.Diff(before, s.record(), cmp.Exporter(func(reflect.Type) bool { return true })); diff != "" || s.targets() != targets {
+	if diff := cmp.Diff(before, s.record(), cmp.Exporter(func(reflect.Type) bool { return true })); diff != "" ||
+		s.targets() != targets {
 		t.Errorf("the targets went from %q to %q; the record changed:\n%s", targets, s.targets(), diff)
 	}
 	if before.Intervals == 0 || s.cluster.Status.Intervals != before.Intervals || len(s.cluster.Status.Decisions) == 0 {
@@ -125,7 +139,8 @@ func TestDeletingRestoresOnlyIfAsked(t *testing.T) {
 			s.must(api.Delete(t.Context(), &s.app))
 			s.must(api.Delete(t.Context(), &s.cluster))
 			s.await("both to go", func() bool {
-				return apierrors.IsNotFound(api.Get(t.Context(), s.key("shop"), &s.cluster)) && apierrors.IsNotFound(api.Get(t.Context(), s.key("store"), &s.app))
+				return apierrors.IsNotFound(api.Get(t.Context(), s.key("shop"), &s.cluster)) &&
+					apierrors.IsNotFound(api.Get(t.Context(), s.key("store"), &s.app))
 			})
 			if restored := s.settings() == starvedSettings; restored != (onDelete == v1alpha1.OnDeleteRestore) {
 				t.Errorf("the settings are %q", s.settings())

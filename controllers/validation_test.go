@@ -19,8 +19,10 @@ func TestDefaultsAreSafe(t *testing.T) {
 	s.create(&s.cluster, &s.app)
 	spec := s.cluster.Spec
 	if spec.Mode != v1alpha1.ModeRecommend || spec.Strategy != v1alpha1.StrategyHybrid || spec.Goal != v1alpha1.GoalEfficiency ||
-		spec.OnDelete != v1alpha1.OnDeleteKeep || spec.Interval.Seconds() != 90 || spec.RestartWindow != nil ||
-		spec.Placement != nil || spec.History.Required != "7d" {
+		spec.OnDelete != v1alpha1.OnDeleteKeep || spec.Interval.Seconds() != 90 ||
+		spec.RestartWindow != nil ||
+		spec.Placement != nil ||
+		spec.History.Required != "7d" {
 		t.Errorf("got %+v", spec)
 	}
 	if slo := s.app.Spec.SLO; slo.MaxErrorRatio != "1%" || slo.Weight != 1 {
@@ -88,9 +90,14 @@ func TestTheAPIServerRefusesMistakes(t *testing.T) {
 	} {
 		var object unstructured.Unstructured
 		kind := map[string]string{clusterYAML: "VMCluster", appYAML: "AppTuning"}[c.base]
-		s.must(yaml.Unmarshal([]byte("apiVersion: cotuner.io/v1alpha1\nkind: "+kind+strings.Replace(c.base, c.old, c.mistake, 1)), &object))
+		s.must(
+			yaml.Unmarshal(
+				[]byte("apiVersion: cotuner.io/v1alpha1\nkind: "+kind+strings.Replace(c.base, c.old, c.mistake, 1)),
+				&object),
+		)
 		object.SetNamespace(s.namespace)
-		if err := api.Create(t.Context(), &object, client.DryRunAll); err == nil || !strings.Contains(err.Error(), c.want) {
+		if err := api.Create(t.Context(), &object, client.DryRunAll); err == nil ||
+			!strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", c.mistake, err, c.want)
 		}
 	}

@@ -37,7 +37,10 @@ func fillCluster(status *v1alpha1.VMClusterStatus, c conditions, cluster *policy
 		unmeasured = append(unmeasured, queryFault(app).About("AppTuning "+app.Name))
 	}
 	status.Allocated = new(allocated.Quantities())
-	status.Saved = &v1alpha1.Savings{CoreHours: fmt.Sprintf("%.2f", report.Savings.CoreHours), GiBHours: fmt.Sprintf("%.2f", report.Savings.GiBHours)}
+	status.Saved = &v1alpha1.Savings{
+		CoreHours: fmt.Sprintf("%.2f", report.Savings.CoreHours),
+		GiBHours:  fmt.Sprintf("%.2f", report.Savings.GiBHours),
+	}
 
 	c.remove(v1alpha1.ConditionStalled)
 	reason, message := operating(cluster)
@@ -46,14 +49,16 @@ func fillCluster(status *v1alpha1.VMClusterStatus, c conditions, cluster *policy
 	setMetricsAvailable(c, report.Intervals > 0, unmeasured...)
 	setClusterSLO(c, report.Apps)
 	describeMoves(status, c, cluster, report)
-	c.setUnless(v1alpha1.ConditionSettled, "Settled", "no change is under way or being sought", unsettled(cluster, report))
+	c.setUnless(v1alpha1.ConditionSettled, "Settled", "no change is under way or being sought",
+		unsettled(cluster, report))
 }
 
 func operating(cluster *policy.Cluster) (reason, message string) {
 	if cluster.Auto() {
 		return "Tuning", fmt.Sprintf("tuning every %s", cluster.Interval)
 	}
-	return "Recommending", fmt.Sprintf("recommending every %s; the VMCluster's mode Auto would apply the advice", cluster.Interval)
+	return "Recommending", fmt.Sprintf("recommending every %s; the VMCluster's mode Auto would apply the advice",
+		cluster.Interval)
 }
 
 func vmStatus(vm cycle.VMReport) v1alpha1.VMStatus {
@@ -85,7 +90,8 @@ const reasonNotMeasured = "NotYetMeasured"
 
 func setMetricsAvailable(c conditions, measured bool, faults ...*fault.Fault) {
 	if !measured {
-		c.set(v1alpha1.ConditionMetricsAvailable, metav1.ConditionUnknown, reasonNotMeasured, "the first interval has not ended")
+		c.set(v1alpha1.ConditionMetricsAvailable, metav1.ConditionUnknown, reasonNotMeasured,
+			"the first interval has not ended")
 		return
 	}
 	c.setUnless(v1alpha1.ConditionMetricsAvailable, "Available", "no query failed in the last interval", faults...)

@@ -38,9 +38,15 @@ const xenRecheck = protocol.StaleAfter / 6
 
 // SetupXen adds the controllers of XenHost and XenDomain to a manager that is confined to namespaces.
 func SetupXen(mgr manager.Manager, namespaces []string) error {
-	r := &XenReconciler{Client: client.WithFieldOwner(mgr.GetClient(), v1alpha1.FieldManager), Clock: clock.RealClock{}, Namespaces: namespaces}
+	r := &XenReconciler{
+		Client:     client.WithFieldOwner(mgr.GetClient(), v1alpha1.FieldManager),
+		Clock:      clock.RealClock{},
+		Namespaces: namespaces,
+	}
 	onSpec := builder.WithPredicates(predicate.GenerationChangedPredicate{})
-	if err := builder.ControllerManagedBy(mgr).For(&v1alpha1.XenHost{}, onSpec).Complete(reconcile.Func(r.ReconcileHost)); err != nil {
+	if err := builder.ControllerManagedBy(mgr).
+		For(&v1alpha1.XenHost{}, onSpec).
+		Complete(reconcile.Func(r.ReconcileHost)); err != nil {
 		return err
 	}
 	return builder.ControllerManagedBy(mgr).For(&v1alpha1.XenDomain{}, onSpec).
@@ -95,23 +101,31 @@ func (r *XenReconciler) ReconcileDomain(ctx context.Context, request reconcile.R
 		return reconcile.Result{}, client.IgnoreAlreadyExists(err)
 	case host == nil || host.Name != status.Host:
 		// Nothing is known of a domain once its host has withdrawn the grant.
-		*status = v1alpha1.XenDomainStatus{ObservedGeneration: domain.Generation, Conditions: status.Conditions, Operation: status.Operation}
+		*status = v1alpha1.XenDomainStatus{
+			ObservedGeneration: domain.Generation,
+			Conditions:         status.Conditions,
+			Operation:          status.Operation,
+		}
 	}
 
 	if host == nil {
-		return r.mark(ctx, domain, &status.Conditions, metav1.ConditionFalse, fault.NotGranted, protocol.NotGranted(key))
+		return r.mark(ctx, domain, &status.Conditions, metav1.ConditionFalse, fault.NotGranted,
+			protocol.NotGranted(key))
 	}
 	if silence := protocol.Silence(host, r.Clock.Now()); silence != "" {
 		return r.mark(ctx, domain, &status.Conditions, metav1.ConditionUnknown, fault.AgentUnreachable, silence)
 	}
 	if status.Host == "" {
-		return r.mark(ctx, domain, &status.Conditions, metav1.ConditionUnknown, "AwaitingAgent", "the domain is granted, and no agent has reported on it yet")
+		return r.mark(ctx, domain, &status.Conditions, metav1.ConditionUnknown, "AwaitingAgent",
+			"the domain is granted, and no agent has reported on it yet")
 	}
 	return reconcile.Result{RequeueAfter: xenRecheck}, nil
 }
 
 // grantor finds a host that grants a domain, the named one first. It gives nil if there is none.
-func (r *XenReconciler) grantor(ctx context.Context, key client.ObjectKey, preferred string) (*v1alpha1.XenHost, error) {
+func (r *XenReconciler) grantor(
+	ctx context.Context, key client.ObjectKey, preferred string,
+) (*v1alpha1.XenHost, error) {
 	hosts := &v1alpha1.XenHostList{}
 	// The hosts are only read, so the cache need not copy them all for each domain.
 	if err := r.Client.List(ctx, hosts, client.UnsafeDisableDeepCopy); err != nil {
@@ -137,7 +151,13 @@ func (r *XenReconciler) grantor(ctx context.Context, key client.ObjectKey, prefe
 func (r *XenReconciler) mark(ctx context.Context, object client.Object, conditions *[]metav1.Condition,
 	status metav1.ConditionStatus, reason fault.Reason, message string,
 ) (reconcile.Result, error) {
-	ready := metav1.Condition{Type: protocol.Ready, Status: status, Reason: string(reason), Message: message, ObservedGeneration: object.GetGeneration()}
+	ready := metav1.Condition{
+		Type:               protocol.Ready,
+		Status:             status,
+		Reason:             string(reason),
+		Message:            message,
+		ObservedGeneration: object.GetGeneration(),
+	}
 	if meta.SetStatusCondition(conditions, ready) {
 		switch err := r.Client.Status().Update(ctx, object); {
 		case apierrors.IsConflict(err):

@@ -47,15 +47,19 @@ func TestXenStatusShowsWhatNoAgentCan(t *testing.T) {
 		reconcileBoth()
 		*domain = v1alpha1.XenDomain{}
 		succeed(api.Get(ctx, hostKey, host), api.Get(ctx, domainKey, domain))
-		ofHost, ofDomain := meta.FindStatusCondition(host.Status.Conditions, protocol.Ready), meta.FindStatusCondition(domain.Status.Conditions, protocol.Ready)
-		if ofHost.Reason != hostReason || ofDomain.Reason != domainReason || !strings.Contains(ofDomain.Message, message) {
-			t.Fatalf("host %+v, domain %+v; want %s, and %s with %q", ofHost, ofDomain, hostReason, domainReason, message)
+		ofHost, ofDomain := meta.FindStatusCondition(host.Status.Conditions, protocol.Ready), meta.FindStatusCondition(
+			domain.Status.Conditions, protocol.Ready)
+		if ofHost.Reason != hostReason || ofDomain.Reason != domainReason ||
+			!strings.Contains(ofDomain.Message, message) {
+			t.Fatalf("host %+v, domain %+v; want %s, and %s with %q", ofHost, ofDomain, hostReason, domainReason,
+				message)
 		}
 	}
 	// report plays the agent.
 	report := func(conditions *[]metav1.Condition, object client.Object, status metav1.ConditionStatus, reason string) {
 		t.Helper()
-		meta.SetStatusCondition(conditions, metav1.Condition{Type: protocol.Ready, Status: status, Reason: reason, Message: "from the agent"})
+		meta.SetStatusCondition(conditions,
+			metav1.Condition{Type: protocol.Ready, Status: status, Reason: reason, Message: "from the agent"})
 		succeed(api.Status().Update(ctx, object))
 	}
 

@@ -46,8 +46,12 @@ func run(tenants, clutter, intervals int) (err error) {
 	server := httptest.NewServer(world)
 	defer server.Close()
 	l, err := lab.Start(ctx, lab.Options{
-		Prometheus: controlplane.PrometheusOptions{Targets: []string{server.Listener.Addr().String()}, ScrapeInterval: 10 * time.Second},
-		KubeVirt:   &standin.Options{Nodes: 50}, ScrapeManager: true,
+		Prometheus: controlplane.PrometheusOptions{
+			Targets:        []string{server.Listener.Addr().String()},
+			ScrapeInterval: 10 * time.Second,
+		},
+		KubeVirt:      &standin.Options{Nodes: 50},
+		ScrapeManager: true,
 	})
 	if err != nil {
 		return err
@@ -73,7 +77,8 @@ func run(tenants, clutter, intervals int) (err error) {
 			return err
 		}
 		results = append(results, f)
-		fmt.Printf("%s: peak %.0f MiB, mean %.0f MiB, %.3f cores, %.1f%% of %.0f steps within 1 s, %d targets written\n",
+		fmt.Printf(
+			"%s: peak %.0f MiB, mean %.0f MiB, %.3f cores, %.1f%% of %.0f steps within 1 s, %d targets written\n",
 			stage.name, f.peakMiB, f.meanMiB, f.cores, 100*f.onTime/f.steps, f.steps, f.writes)
 	}
 	return judge(results[0], results[1], results[2])

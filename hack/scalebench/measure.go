@@ -79,5 +79,6 @@ func targetVersions(ctx context.Context, c client.Client) (map[client.ObjectKey]
 // pause lets time pass, unless the manager dies.
 func pause(ctx context.Context, l *lab.Lab, span time.Duration) error {
 	end := time.Now().Add(span)
-	return l.Wait(ctx, "time to pass", 2*span, func(context.Context) (bool, error) { return time.Now().After(end), nil })
+	return l.Wait(ctx, "time to pass", 2*span,
+		func(context.Context) (bool, error) { return time.Now().After(end), nil })
 }

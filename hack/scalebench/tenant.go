@@ -85,12 +85,18 @@ func (b *blueprint) create(ctx context.Context, c client.Client, tenant int) err
 	}
 	settings := &corev1.ConfigMap{ObjectMeta: named("settings"), Data: map[string]string{}}
 	cluster := &v1alpha1.VMCluster{ObjectMeta: named(clusterName)}
-	objects := []client.Object{&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace(tenant)}}, settings, cluster}
+	objects := []client.Object{
+		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace(tenant)}},
+		settings,
+		cluster,
+	}
 
 	spec := fmt.Appendf(nil, "mode: Auto\nsuspend: true\ninterval: %s\nhistory: {required: 0s}\nvms:\n", interval)
 	for _, vm := range b.scenario.Problem.VMs {
 		objects = append(objects, standin.NewVM(namespace(tenant), vm.Name, b.config.VMs[vm.Name]))
-		spec = fmt.Appendf(spec, "- {name: %s, kubevirt: {virtualMachine: %[1]s}, cpu: {min: 1, max: 8}, memory: {min: 1Gi, max: 8Gi}}\n", vm.Name)
+		spec = fmt.Appendf(spec,
+			"- {name: %s, kubevirt: {virtualMachine: %[1]s}, cpu: {min: 1, max: 8}, memory: {min: 1Gi, max: 8Gi}}\n",
+			vm.Name)
 	}
 	if err := yaml.UnmarshalStrict(spec, &cluster.Spec); err != nil {
 		return err
@@ -98,11 +104,14 @@ func (b *blueprint) create(ctx context.Context, c client.Client, tenant int) err
 	for _, app := range b.scenario.Problem.Apps {
 		spec, file := []byte(appYAML), []byte(nil)
 		for _, p := range app.Parameters {
-			spec = fmt.Appendf(spec, parameterYAML, p.Name, p.VM, p.Range.Min, p.Range.Max, p.Range.Step, 1024*p.MemoryPerUnit)
+			spec = fmt.Appendf(spec, parameterYAML, p.Name, p.VM, p.Range.Min, p.Range.Max, p.Range.Step,
+				1024*p.MemoryPerUnit)
 			file = fmt.Appendf(file, "%s=%d\n", p.Name, b.config.Parameters[app.Name][p.Name])
 		}
 		tuning := &v1alpha1.AppTuning{ObjectMeta: named(app.Name), Spec: v1alpha1.AppTuningSpec{VMs: app.VMs}}
-		if err := yaml.UnmarshalStrict(bytes.ReplaceAll(spec, []byte("APP"), []byte(app.Name)), &tuning.Spec); err != nil {
+		if err := yaml.UnmarshalStrict(
+			bytes.ReplaceAll(spec, []byte("APP"), []byte(app.Name)), &tuning.Spec,
+		); err != nil {
 			return err
 		}
 		objects, settings.Data[app.Name+".properties"] = append(objects, tuning), string(file)

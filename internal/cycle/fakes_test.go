@@ -54,7 +54,10 @@ func (w *world) Inspect(_ context.Context, _ string, vm v1alpha1.VM) ([]platform
 			m.Boot = strconv.Itoa(g.boots)
 		}
 		// As on KubeVirt, CPU shrinks only by a restart.
-		m.Limits.Restart = resources.Span{Floor: resources.Size{CPU: 1000, Memory: 512}, Ceiling: resources.Size{CPU: 16000, Memory: 16384}}
+		m.Limits.Restart = resources.Span{
+			Floor:   resources.Size{CPU: 1000, Memory: 512},
+			Ceiling: resources.Size{CPU: 16000, Memory: 16384},
+		}
 		m.Limits.Live = m.Limits.Restart
 		m.Limits.Live.Floor.CPU, m.Limits.OneWayCPU = m.Size.CPU, true
 		machines = append(machines, m)
@@ -88,7 +91,8 @@ func (w *world) Restart(_ context.Context, m platform.Machine, size resources.Si
 		w.t.Errorf("%s was restarted while another server was down", m.Name)
 	}
 	g.boots++
-	g.Requested, g.Size, g.Progress, g.status, g.pool = size, size, platform.Pending, http.StatusServiceUnavailable, w.startingPool(g)
+	g.Requested, g.Size, g.Progress = size, size, platform.Pending
+	g.status, g.pool = http.StatusServiceUnavailable, w.startingPool(g)
 	w.wrote("restart %s %s", m.Name, size.String())
 	return nil
 }
@@ -118,7 +122,9 @@ func (w *world) addGuest(entry, name string, size resources.Size, pool int64) *g
 		Usage:    v1alpha1.UsageQueries{CPU: "cpu", Memory: "memory", Cache: "cache"},
 		PastSize: platform.SizeQueries{CPU: "cores", Memory: "bytes"}, Migrates: true,
 	}}
-	listener, err := new(net.ListenConfig).Listen(w.t.Context(), "tcp", net.JoinHostPort(g.Address, strconv.Itoa(w.port)))
+	listener, err := new(
+		net.ListenConfig,
+	).Listen(w.t.Context(), "tcp", net.JoinHostPort(g.Address, strconv.Itoa(w.port)))
 	if err != nil {
 		w.t.Fatal(err)
 	}
@@ -184,7 +190,11 @@ func (w *world) lineup(entry string) (lineup platform.Lineup) {
 	for _, g := range w.guests {
 		if g.entry == entry {
 			lineup = append(lineup, platform.Replica{
-				Name: g.Name, On: g.Progress != platform.Stopped, Serving: observe.Steady(g.Machine), Switchable: len(lineup) > 0, Size: g.Requested,
+				Name:       g.Name,
+				On:         g.Progress != platform.Stopped,
+				Serving:    observe.Steady(g.Machine),
+				Switchable: len(lineup) > 0,
+				Size:       g.Requested,
 			})
 		}
 	}

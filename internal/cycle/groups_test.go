@@ -31,7 +31,9 @@ func apart(t *testing.T) *world {
 
 // resizing has the tuner ask for a size whenever it is asked about that VM.
 func (w *world) resizing(vm string, size resources.Size) {
-	w.runner.Tuner = func(s engine.Strategy, p tuner.Problem, state *engine.State, seen tuner.Observation) tuner.Decision {
+	w.runner.Tuner = func(
+		s engine.Strategy, p tuner.Problem, state *engine.State, seen tuner.Observation,
+	) tuner.Decision {
 		decision := w.decide(s, p, state, seen)
 		if _, asked := seen.Config.VMs[vm]; asked {
 			decision.Config.VMs[vm] = size
@@ -79,7 +81,9 @@ func TestHarmIsUndoneWhileAMigrationSticks(t *testing.T) {
 	harmful := func(next *tuner.Config) { next.VMs["web"], next.Parameters["store"]["pool"] = large, 384*resources.MiB }
 	// The real guard sees every interval, and the change as if a strategy had proposed it.
 	var propose func(*tuner.Config)
-	w.runner.Tuner = func(_ engine.Strategy, p tuner.Problem, state *engine.State, seen tuner.Observation) tuner.Decision {
+	w.runner.Tuner = func(
+		_ engine.Strategy, p tuner.Problem, state *engine.State, seen tuner.Observation,
+	) tuner.Decision {
 		rules := guard.Review(p, &state.Learning.Guard, &state.Past, seen)
 		proposal := rules.Hold()
 		if propose != nil {
@@ -106,7 +110,9 @@ func TestAnUndoCallsOffTheShrinkThatHoldsItsMemory(t *testing.T) {
 	w.until("the shrink to be asked for", func() bool { return len(w.writes) == 3 })
 
 	w.figures["latency"], w.figures["memory"], w.script, w.writes = 2, 0.2, db(large, 3072), nil
-	w.runner.Tuner = func(s engine.Strategy, p tuner.Problem, state *engine.State, seen tuner.Observation) tuner.Decision {
+	w.runner.Tuner = func(
+		s engine.Strategy, p tuner.Problem, state *engine.State, seen tuner.Observation,
+	) tuner.Decision {
 		decision := w.decide(s, p, state, seen)
 		decision.Apps = map[string]tuner.AppReport{"store": {Verdict: tuner.Missed, Undoing: true}}
 		return decision
@@ -152,13 +158,16 @@ func TestAnEditGivesOnlyItsMemberACleanSlate(t *testing.T) {
 			w := apart(t)
 			w.guest("db-0").rejectAbove = 600
 			w.pass()
-			w.runner.Tuner = func(s engine.Strategy, p tuner.Problem, state *engine.State, seen tuner.Observation) tuner.Decision {
+			w.runner.Tuner = func(
+				s engine.Strategy, p tuner.Problem, state *engine.State, seen tuner.Observation,
+			) tuner.Decision {
 				if _, asked := seen.Config.VMs["db"]; asked {
 					w.script = db(small, 768)
 				}
 				return w.decide(s, p, state, seen)
 			}
-			w.until("a value to be rejected", func() bool { return w.record.Apps["store"].Parameters["pool"].TooHigh != nil })
+			w.until("a value to be rejected",
+				func() bool { return w.record.Apps["store"].Parameters["pool"].TooHigh != nil })
 			w.finish()
 			w.resizing("db", large)
 			w.guest("db-0").stuck = true

@@ -86,7 +86,8 @@ func TestReplicasThatWereRestartedBeforeTheHarmGoBackToo(t *testing.T) {
 	w.until("the way back", func() bool { return len(w.writes) == 3 })
 	w.figures["errors"] = 0
 	w.pause(5 * interval)
-	w.wantWrites("restart db-0 1 CPU, 1Gi", "restart db-1 1 CPU, 1Gi", "restart db-1 2 CPU, 1Gi", "resize db-0 2 CPU, 1Gi")
+	w.wantWrites("restart db-0 1 CPU, 1Gi", "restart db-1 1 CPU, 1Gi", "restart db-1 2 CPU, 1Gi",
+		"resize db-0 2 CPU, 1Gi")
 }
 
 func TestAColdStartIsWaitedFor(t *testing.T) {

@@ -19,7 +19,8 @@ func TestABadAnswerIsUnknownAndNamesItsQuery(t *testing.T) {
 			w.interval(nil)
 			last := w.report.Apps[0].Last
 			w.wantReason(field, last.SampleFault, kind)
-			if w.sampled() || last.Report.Verdict != tuner.Unknown || !strings.Contains(last.SampleFault.Message, "metrics."+field) {
+			if w.sampled() || last.Report.Verdict != tuner.Unknown ||
+				!strings.Contains(last.SampleFault.Message, "metrics."+field) {
 				t.Errorf("%s %s: the tuner saw %v; status has %+v", field, kind, w.seen.Apps, last)
 			}
 		}
@@ -175,7 +176,8 @@ func TestHistoryAndSavingsFollowTheIntervals(t *testing.T) {
 		t.Errorf("got %+v", saved)
 	}
 	history := w.record.History
-	if last := history[len(history)-1]; len(history) != 120 || last.VMs["db"].Size != large || last.Apps["store"].Load != 100 {
+	if last := history[len(history)-1]; len(history) != 120 || last.VMs["db"].Size != large ||
+		last.Apps["store"].Load != 100 {
 		t.Errorf("got %d points, ending with %+v", len(history), last)
 	}
 }

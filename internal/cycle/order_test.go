@@ -59,7 +59,8 @@ func TestRecommendWritesNothing(t *testing.T) {
 	w.cluster.Spec.Mode = v1alpha1.ModeRecommend
 	w.interval(db(large, 3072))
 	w.wantWrites()
-	if vm := w.report.VMs[1]; *vm.Recommended != large || vm.Size != small || *w.poolReport().Recommended != 3072*resources.MiB {
+	if vm := w.report.VMs[1]; *vm.Recommended != large || vm.Size != small ||
+		*w.poolReport().Recommended != 3072*resources.MiB {
 		t.Errorf("the advice is missing: %+v, %+v", vm, w.poolReport())
 	}
 	if !w.seen.Passive {

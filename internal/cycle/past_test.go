@@ -188,7 +188,8 @@ func TestAdviceComesWithTheFirstDecision(t *testing.T) {
 		w.figures["cpu"], w.figures["memory"] = 0.125, 0.0625
 		w.decideNext(nil)
 		got := w.report.VMs[0]
-		if best := *got.Recommended; best.CPU >= 8000 || best.Memory >= 8192 || !strings.Contains(got.Evidence, "days") {
+		if best := *got.Recommended; best.CPU >= 8000 || best.Memory >= 8192 ||
+			!strings.Contains(got.Evidence, "days") {
 			t.Errorf("%s: the advice is %v, as %q; %s", goal, best, got.Evidence, got.Message())
 		}
 	}

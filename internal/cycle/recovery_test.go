@@ -38,7 +38,8 @@ func TestMemoryCoversWhatAServerStartsWithWhateverIsForgotten(t *testing.T) {
 			w.pass()
 			w.interval(func(next *tuner.Config) { next.VMs["db"] = small })
 			w.wantWrites()
-			if need := w.problem.MemoryNeeds(w.seen.Config)["db"]; need < 3072+tuner.DefaultMemoryOverhead || need > large.Memory {
+			if need := w.problem.MemoryNeeds(w.seen.Config)["db"]; need < 3072+tuner.DefaultMemoryOverhead ||
+				need > large.Memory {
 				t.Errorf("the tuner is told that db needs %d MiB", need)
 			}
 		})

@@ -67,7 +67,8 @@ func Passes(schedules []Schedule, interval time.Duration, now time.Time) (passes
 		}
 	}
 
-	slices.SortStableFunc(deciding, func(a, b int) int { return schedules[a].WindowEnd.Compare(schedules[b].WindowEnd) })
+	slices.SortStableFunc(deciding,
+		func(a, b int) int { return schedules[a].WindowEnd.Compare(schedules[b].WindowEnd) })
 	for len(deciding) > 0 {
 		var together []int
 		together, deciding = inStep(schedules, deciding, interval)

@@ -21,7 +21,8 @@ func TestWhatGitOpsManagesIsOnlyRecommendedUntilConfirmed(t *testing.T) {
 	w.wantWrites()
 	w.wantReason("the VM", w.report.VMs[1].Held, fault.ManagedByGitOps)
 	w.wantReason("the parameter", w.poolReport().Held, fault.ManagedByGitOps)
-	if rule := w.poolReport().Held.Message; !strings.Contains(rule, "paths: [/data/db.properties]") || *w.report.VMs[1].Recommended != large {
+	if rule := w.poolReport().Held.Message; !strings.Contains(rule, "paths: [/data/db.properties]") ||
+		*w.report.VMs[1].Recommended != large {
 		t.Errorf("the rule or the advice is missing: %s", rule)
 	}
 
@@ -38,7 +39,8 @@ func TestARevertedFileIsNotFoughtOver(t *testing.T) {
 		w.interval(db(small, 768))
 		w.wantWrites()
 	}
-	if held := w.poolReport().Held; held.Reason != fault.ChangedByOthers || !strings.Contains(held.Message, "cron-job") {
+	if held := w.poolReport().Held; held.Reason != fault.ChangedByOthers ||
+		!strings.Contains(held.Message, "cron-job") {
 		t.Errorf("got %#v", held)
 	}
 
@@ -57,7 +59,8 @@ func TestARevertedVMHasItsParametersLoweredAtOnce(t *testing.T) {
 	w.pass()
 	w.finish()
 	w.wantWrites("set db-0 640", "store 640")
-	if held := w.report.VMs[1].Held; held.Reason != fault.ChangedByOthers || !strings.Contains(held.Message, "kubectl") {
+	if held := w.report.VMs[1].Held; held.Reason != fault.ChangedByOthers ||
+		!strings.Contains(held.Message, "kubectl") {
 		t.Errorf("got %#v", held)
 	}
 

@@ -118,8 +118,15 @@ type world struct {
 func newWorld(t *testing.T) *world {
 	t.Helper()
 	w := &world{
-		t: t, clock: clocktesting.NewFakePassiveClock(time.Date(2030, time.March, 4, 12, 0, 0, 0, time.UTC)),
-		figures: map[string]float64{"latency": 0.1, "rate": 100, "cpu": 0.5, "memory": 0.5}, faults: map[string]fault.Reason{},
+		t:     t,
+		clock: clocktesting.NewFakePassiveClock(time.Date(2030, time.March, 4, 12, 0, 0, 0, time.UTC)),
+		figures: map[string]float64{
+			"latency": 0.1,
+			"rate":    100,
+			"cpu":     0.5,
+			"memory":  0.5,
+		},
+		faults: map[string]fault.Reason{},
 	}
 	w.addGuest("web", "web", small, 0)
 	w.addGuest("db", "db-0", small, 512)
@@ -138,8 +145,12 @@ func newWorld(t *testing.T) *world {
 		},
 	})
 	w.runner = NewRunner(observe.Observer{
-		Platforms: platform.Set{v1alpha1.PlatformKubeVirt: w}, Client: client.WithFieldOwner(watched, v1alpha1.FieldManager),
-		Connector: live.Connector{AllowLocal: true}, Clock: w.clock,
+		Platforms: platform.Set{
+			v1alpha1.PlatformKubeVirt: w,
+		},
+		Client:    client.WithFieldOwner(watched, v1alpha1.FieldManager),
+		Connector: live.Connector{AllowLocal: true},
+		Clock:     w.clock,
 	}, disruption.Unlimited{})
 	w.runner.Tuner, w.record = w.decide, new(record.Record)
 	return w
@@ -342,7 +353,8 @@ func (w *world) decideOnly(script func(*tuner.Config)) {
 
 func (w *world) finish() {
 	w.t.Helper()
-	w.until("the operations to end", func() bool { return w.report.Applying == nil && w.report.Due.After(w.clock.Now()) })
+	w.until("the operations to end",
+		func() bool { return w.report.Applying == nil && w.report.Due.After(w.clock.Now()) })
 }
 
 // pause runs the loop for some time.
@@ -377,7 +389,11 @@ func (w *world) poolReport() ParameterReport { return w.report.Apps[0].Parameter
 func (w *world) posedPool() tuner.Parameter { return w.problem.Apps[0].Parameters[0] }
 
 func (w *world) allowRestarts() {
-	w.cluster.Spec.RestartWindow = &v1alpha1.RestartWindow{Schedule: "0 12 * * *", Duration: metav1.Duration{Duration: time.Hour}, TimeZone: "UTC"}
+	w.cluster.Spec.RestartWindow = &v1alpha1.RestartWindow{
+		Schedule: "0 12 * * *",
+		Duration: metav1.Duration{Duration: time.Hour},
+		TimeZone: "UTC",
+	}
 }
 
 func db(size resources.Size, pool int64) func(*tuner.Config) {

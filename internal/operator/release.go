@@ -26,7 +26,9 @@ func Release(ctx context.Context, cluster *rest.Config, namespaces []string) err
 		namespaces = []string{metav1.NamespaceAll}
 	}
 	for _, namespace := range namespaces {
-		if err := retry.RetryOnConflict(retry.DefaultBackoff, func() error { return controllers.RemoveFinalizers(ctx, api, namespace) }); err != nil {
+		if err := retry.RetryOnConflict(
+			retry.DefaultBackoff, func() error { return controllers.RemoveFinalizers(ctx, api, namespace) },
+		); err != nil {
 			return err
 		}
 	}

@@ -20,7 +20,8 @@ func TestAPanicReachesTheCallerWithItsOwnStackOnceAllHaveEnded(t *testing.T) {
 		})
 	})
 	caught, panicked := errors.AsType[*Panic](err)
-	if !panicked || caught.Cause != "no such figure" || !strings.Contains(caught.Stack, "explode") || ended.Load() != 7 {
+	if !panicked || caught.Cause != "no such figure" || !strings.Contains(caught.Stack, "explode") ||
+		ended.Load() != 7 {
 		t.Errorf("got %+v, after %d others", caught, ended.Load())
 	}
 }

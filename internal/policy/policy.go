@@ -62,11 +62,13 @@ func Resolve(object *v1alpha1.VMCluster, apps []v1alpha1.AppTuning) (*Cluster, *
 	}
 	for i, vm := range object.Spec.VMs {
 		if claims, _ := VMClaims(vm); vm.Replicas != nil && slices.Contains(claims[1:], claims[0]) {
-			return nil, fault.New(fault.InvalidSpec, "spec.vms: the standby list of %s has the entry's own machine; take it out", vm.Name)
+			return nil, fault.New(fault.InvalidSpec,
+				"spec.vms: the standby list of %s has the entry's own machine; take it out", vm.Name)
 		}
 		for _, earlier := range object.Spec.VMs[:i] {
 			if Overlap(vm, earlier) {
-				return nil, fault.New(fault.InvalidSpec, "spec.vms: %s and %s name the same VM; keep one", earlier.Name, vm.Name)
+				return nil, fault.New(fault.InvalidSpec, "spec.vms: %s and %s name the same VM; keep one", earlier.Name,
+					vm.Name)
 			}
 		}
 	}
@@ -127,7 +129,8 @@ func (a *App) resolve(cluster *v1alpha1.VMCluster) (err error) {
 	}
 	for _, name := range a.Spec.VMs {
 		if !slices.Contains(names, name) {
-			return fmt.Errorf("spec.vms: VMCluster %s has no VM %q; it has %s", cluster.Name, name, strings.Join(names, ", "))
+			return fmt.Errorf("spec.vms: VMCluster %s has no VM %q; it has %s", cluster.Name, name,
+				strings.Join(names, ", "))
 		}
 	}
 
@@ -147,11 +150,15 @@ func (a *App) resolve(cluster *v1alpha1.VMCluster) (err error) {
 	owners := map[string]string{}
 	for _, p := range a.Parameters {
 		if pools[p.VM] && !p.ReachesEachReplica() {
-			return fmt.Errorf("parameter %s: %s has replicas, and each must be asked: leave out the live route's host, or use $vm in effectiveValue", p.Name, p.VM)
+			return fmt.Errorf(
+				"parameter %s: %s has replicas, and each must be asked: "+
+					"leave out the live route's host, or use $vm in effectiveValue",
+				p.Name, p.VM)
 		}
 		for _, claim := range settingClaims(cluster.Name, p) {
 			if owner, taken := owners[claim]; taken {
-				return fmt.Errorf("parameters %s and %s both set %s; keep one, or give each a place of its own", owner, p.Name, claim)
+				return fmt.Errorf("parameters %s and %s both set %s; keep one, or give each a place of its own", owner,
+					p.Name, claim)
 			}
 			owners[claim] = p.Name
 		}

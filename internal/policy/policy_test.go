@@ -43,12 +43,14 @@ func TestAnInvalidApplicationIsRejectedAlone(t *testing.T) {
 		"{" + connections + ", effectiveValue: up}":             "each must be asked",
 		"{" + connections + "}, {name: twin, min: 1, max: 9, configMap: {name: app-tuned, key: tuned.cnf, path: Max-Connections}}": "both set",
 	} {
-		app := decode[v1alpha1.AppTuning](t, "{metadata: {name: app}, spec: {vms: [db], slo: {maxErrorRatio: 1%}, parameters: ["+parameters+"]}}")
+		app := decode[v1alpha1.AppTuning](t,
+			"{metadata: {name: app}, spec: {vms: [db], slo: {maxErrorRatio: 1%}, parameters: ["+parameters+"]}}")
 		resolved, invalid := Resolve(&cluster, []v1alpha1.AppTuning{app})
 		if invalid != nil {
 			t.Fatal(invalid)
 		}
-		if why := resolved.Apps[0].Fault; (why == nil) != (want == "") || why != nil && !strings.Contains(why.Message, want) {
+		if why := resolved.Apps[0].Fault; (why == nil) != (want == "") ||
+			why != nil && !strings.Contains(why.Message, want) {
 			t.Errorf("%s: got %v, want %q", parameters, why, want)
 		}
 	}

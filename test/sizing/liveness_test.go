@@ -18,7 +18,8 @@ func TestAnyShortageThatTheBoundsCanCureEndsWithinAFewIntervals(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		pick := func(variants ...variant) variant { return variants[random.IntN(len(variants))] }
 		between := func(low, high float64) float64 { return low + (high-low)*random.Float64() }
-		v := pick(onKubeVirt, onXen, withReplicas).and(pick(byDefault, utilization, published)).and(pick(byDefault, noPast))
+		v := pick(onKubeVirt, onXen, withReplicas).and(pick(byDefault, utilization, published)).
+			and(pick(byDefault, noPast))
 		start := time.Duration(between(0.2, 5) * float64(hour))
 		lasting := sim.Once(start, day)
 

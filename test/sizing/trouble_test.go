@@ -144,16 +144,20 @@ func TestTroubleAtFirstSightOrAllDayLongBuysNothing(t *testing.T) {
 
 func TestADependencyThatIsSlowEachNightBarsNoSaving(t *testing.T) {
 	loaded := func(name string, load sim.Curve) variant { return variant{name, func(s *setup) { s.Load = load }} }
-	inEach(t, []variant{loaded("flat", sim.Flat(300)), loaded("wave", sim.Wave(150, 600))}, func(t *testing.T, v variant) {
-		s := oversized(t)
-		s.Troubles = []world.Trouble{{When: sim.Every(day, 2*hour, hour), Delay: 300 * time.Millisecond}}
+	inEach(
+		t,
+		[]variant{loaded("flat", sim.Flat(300)), loaded("wave", sim.Wave(150, 600))},
+		func(t *testing.T, v variant) {
+			s := oversized(t)
+			s.Troubles = []world.Trouble{{When: sim.Every(day, 2*hour, hour), Delay: 300 * time.Millisecond}}
 
-		for _, status := range s.play(t, v.and(advising), 6*hour).statuses {
-			if best := *status.vm().Recommended; best.CPU > 4000 {
-				t.Fatalf("at %v it is advised %v: %s", status.at, best, status.vm().Message())
+			for _, status := range s.play(t, v.and(advising), 6*hour).statuses {
+				if best := *status.vm().Recommended; best.CPU > 4000 {
+					t.Fatalf("at %v it is advised %v: %s", status.at, best, status.vm().Message())
+				}
 			}
-		}
-	})
+		},
+	)
 }
 
 func TestTooFewThreadsAreFoundInAVMThatANightlyJobFills(t *testing.T) {

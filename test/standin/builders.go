@@ -34,7 +34,9 @@ func NewVM(namespace, name string, size resources.Size, options ...Option) *virt
 }
 
 // NewPool returns a pool of VMs like those of NewVM.
-func NewPool(namespace, name string, replicas int32, size resources.Size, options ...Option) *poolv1.VirtualMachinePool {
+func NewPool(
+	namespace, name string, replicas int32, size resources.Size, options ...Option,
+) *poolv1.VirtualMachinePool {
 	labels := map[string]string{"kubevirt.io/vmpool": name}
 	return &poolv1.VirtualMachinePool{
 		ObjectMeta: objectMeta(namespace, name),
@@ -84,7 +86,8 @@ func WithRunStrategy(strategy virtv1.VirtualMachineRunStrategy) Option {
 func WithHostDisk() Option {
 	return func(vm *virtv1.VirtualMachineSpec) {
 		disk := &virtv1.HostDisk{Path: "/data/disk.img", Type: virtv1.HostDiskExists}
-		vm.Template.Spec.Volumes = append(vm.Template.Spec.Volumes, virtv1.Volume{Name: "local", VolumeSource: virtv1.VolumeSource{HostDisk: disk}})
+		vm.Template.Spec.Volumes = append(vm.Template.Spec.Volumes,
+			virtv1.Volume{Name: "local", VolumeSource: virtv1.VolumeSource{HostDisk: disk}})
 	}
 }
 

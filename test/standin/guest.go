@@ -74,7 +74,8 @@ func (k *KubeVirt) fault(vm types.NamespacedName) Fault {
 // Crash ends a guest as a kernel panic would. Its run strategy decides whether it boots again.
 func (k *KubeVirt) Crash(ctx context.Context, vm types.NamespacedName) error {
 	vmi := &virtv1.VirtualMachineInstance{ObjectMeta: objectMeta(vm.Namespace, vm.Name)}
-	return k.self.Patch(ctx, vmi, client.RawPatch(types.MergePatchType, []byte(`{"status":{"phase":"Failed","conditions":null}}`)))
+	return k.self.Patch(ctx, vmi,
+		client.RawPatch(types.MergePatchType, []byte(`{"status":{"phase":"Failed","conditions":null}}`)))
 }
 
 // Guest returns a VM's guest, if one runs. It makes no API call.
@@ -95,10 +96,16 @@ func (k *KubeVirt) Guests() []Guest {
 // WaitReady waits until a VM reports that it is ready.
 func (k *KubeVirt) WaitReady(ctx context.Context, key types.NamespacedName) error {
 	var vm virtv1.VirtualMachine
-	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, 5*time.Minute, true, func(ctx context.Context) (bool, error) {
-		err := k.Client.Get(ctx, key, &vm)
-		return vm.Status.Ready, client.IgnoreNotFound(err)
-	})
+	err := wait.PollUntilContextTimeout(
+		ctx,
+		50*time.Millisecond,
+		5*time.Minute,
+		true,
+		func(ctx context.Context) (bool, error) {
+			err := k.Client.Get(ctx, key, &vm)
+			return vm.Status.Ready, client.IgnoreNotFound(err)
+		},
+	)
 	if err != nil {
 		return fmt.Errorf("waiting for VM %s, which is %q: %w", key, vm.Status.PrintableStatus, err)
 	}

@@ -72,7 +72,10 @@ func TestMigrationToAChosenNode(t *testing.T) {
 	migration := func(name string) *virtv1.VirtualMachineInstanceMigration {
 		return &virtv1.VirtualMachineInstanceMigration{
 			ObjectMeta: objectMeta(l.Namespace, name),
-			Spec:       virtv1.VirtualMachineInstanceMigrationSpec{VMIName: "web", AddedNodeSelector: map[string]string{corev1.LabelHostname: l.Namespace}},
+			Spec: virtv1.VirtualMachineInstanceMigrationSpec{
+				VMIName:           "web",
+				AddedNodeSelector: map[string]string{corev1.LabelHostname: l.Namespace},
+			},
 		}
 	}
 	kubeVirt.SetFault(l.NamespacedName, StuckMigration)

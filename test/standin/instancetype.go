@@ -16,7 +16,9 @@ import (
 
 // expand returns a VM's template with its instancetype applied. Like KubeVirt with its revisions, it keeps
 // to the known copy of the instancetype until the VM names another; known is keyed by that name.
-func (k *KubeVirt) expand(ctx context.Context, vm *virtv1.VirtualMachine, known revisions) (*virtv1.VirtualMachineInstanceSpec, error) {
+func (k *KubeVirt) expand(
+	ctx context.Context, vm *virtv1.VirtualMachine, known revisions,
+) (*virtv1.VirtualMachineInstanceSpec, error) {
 	if vm.Spec.Template == nil {
 		return nil, errors.New("the VM has no template")
 	}
@@ -56,7 +58,11 @@ func (k *KubeVirt) expand(ctx context.Context, vm *virtv1.VirtualMachine, known 
 	default:
 		domain.CPU.Sockets = shape.CPU.Guest
 	}
-	domain.Memory = &virtv1.Memory{Guest: &shape.Memory.Guest, MaxGuest: shape.Memory.MaxGuest, Hugepages: shape.Memory.Hugepages}
+	domain.Memory = &virtv1.Memory{
+		Guest:     &shape.Memory.Guest,
+		MaxGuest:  shape.Memory.MaxGuest,
+		Hugepages: shape.Memory.Hugepages,
+	}
 	if percent := int64(shape.Memory.OvercommitPercent); percent > 0 {
 		request := resource.NewQuantity(shape.Memory.Guest.Value()*(100-percent)/100, resource.BinarySI)
 		domain.Resources.Requests = corev1.ResourceList{corev1.ResourceMemory: *request}
@@ -66,7 +72,9 @@ func (k *KubeVirt) expand(ctx context.Context, vm *virtv1.VirtualMachine, known 
 
 type revisions map[string]instancetypev1.VirtualMachineInstancetypeSpec
 
-func (k *KubeVirt) instancetype(ctx context.Context, vm *virtv1.VirtualMachine) (instancetypev1.VirtualMachineInstancetypeSpec, error) {
+func (k *KubeVirt) instancetype(
+	ctx context.Context, vm *virtv1.VirtualMachine,
+) (instancetypev1.VirtualMachineInstancetypeSpec, error) {
 	matcher := vm.Spec.Instancetype
 	if strings.EqualFold(matcher.Kind, instancetype.SingularResourceName) {
 		var found instancetypev1.VirtualMachineInstancetype
@@ -78,7 +86,9 @@ func (k *KubeVirt) instancetype(ctx context.Context, vm *virtv1.VirtualMachine) 
 	return found.Spec, err
 }
 
-func (k *KubeVirt) preferredTopology(ctx context.Context, vm *virtv1.VirtualMachine) (instancetypev1.PreferredCPUTopology, error) {
+func (k *KubeVirt) preferredTopology(
+	ctx context.Context, vm *virtv1.VirtualMachine,
+) (instancetypev1.PreferredCPUTopology, error) {
 	var preferences *instancetypev1.CPUPreferences
 	var err error
 	switch matcher := vm.Spec.Preference; {

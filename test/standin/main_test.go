@@ -43,7 +43,9 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	hooks := Hooks{Boot: observed("boot"), Resize: observed("resize"), Stop: observed("stop")}
-	if kubeVirt, err = Start(context.Background(), admin, Options{Hooks: hooks, Delays: Delays{Retry: 100 * time.Millisecond}}); err == nil {
+	if kubeVirt, err = Start(
+		context.Background(), admin, Options{Hooks: hooks, Delays: Delays{Retry: 100 * time.Millisecond}},
+	); err == nil {
 		m.Run()
 		err = kubeVirt.Stop()
 	}
@@ -110,10 +112,16 @@ func (l lab) guest() Guest {
 func (l lab) await(want string, look func() string) {
 	l.Helper()
 	var got string
-	if err := wait.PollUntilContextTimeout(l.Context(), 50*time.Millisecond, 3*time.Minute, true, func(context.Context) (bool, error) {
-		got = look()
-		return got == want, nil
-	}); err != nil {
+	if err := wait.PollUntilContextTimeout(
+		l.Context(),
+		50*time.Millisecond,
+		3*time.Minute,
+		true,
+		func(context.Context) (bool, error) {
+			got = look()
+			return got == want, nil
+		},
+	); err != nil {
 		l.Fatalf("got %q, want %q: %v", got, want, err)
 	}
 }

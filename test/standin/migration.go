@@ -41,7 +41,8 @@ func (p *pass) migrate(ctx context.Context) error {
 		return p.self.Delete(ctx, &oldest)
 	}
 
-	hotplug := isTrue(p.vmi, virtv1.VirtualMachineInstanceVCPUChange) || isTrue(p.vmi, virtv1.VirtualMachineInstanceMemoryChange)
+	hotplug := isTrue(p.vmi, virtv1.VirtualMachineInstanceVCPUChange) ||
+		isTrue(p.vmi, virtv1.VirtualMachineInstanceMemoryChange)
 	if !hotplug {
 		return nil
 	}
@@ -101,7 +102,9 @@ func (p *pass) advanceMigration(ctx context.Context, migration *virtv1.VirtualMa
 	return client.IgnoreNotFound(p.self.Status().Update(ctx, migration))
 }
 
-func (p *pass) nextPhase(ctx context.Context, migration *virtv1.VirtualMachineInstanceMigration) (virtv1.VirtualMachineInstanceMigrationPhase, error) {
+func (p *pass) nextPhase(
+	ctx context.Context, migration *virtv1.VirtualMachineInstanceMigration,
+) (virtv1.VirtualMachineInstanceMigrationPhase, error) {
 	switch phase := migration.Status.Phase; phase {
 	case virtv1.MigrationPhaseUnset:
 		delete(p.deadlines, "unschedulable")
@@ -132,7 +135,9 @@ func (p *pass) nextPhase(ctx context.Context, migration *virtv1.VirtualMachineIn
 	}
 }
 
-func (p *pass) scheduleTarget(ctx context.Context, migration *virtv1.VirtualMachineInstanceMigration) (virtv1.VirtualMachineInstanceMigrationPhase, error) {
+func (p *pass) scheduleTarget(
+	ctx context.Context, migration *virtv1.VirtualMachineInstanceMigration,
+) (virtv1.VirtualMachineInstanceMigrationPhase, error) {
 	phase := migration.Status.Phase
 	if !p.takeSource() {
 		return phase, nil
@@ -235,7 +240,8 @@ func (p *pass) takeSource() bool {
 			outbound++
 		}
 	}
-	if running >= ptr.Deref(limits.ParallelMigrationsPerCluster, 5) || outbound >= ptr.Deref(limits.ParallelOutboundMigrationsPerNode, 2) {
+	if running >= ptr.Deref(limits.ParallelMigrationsPerCluster, 5) ||
+		outbound >= ptr.Deref(limits.ParallelOutboundMigrationsPerNode, 2) {
 		return false
 	}
 	p.sources[p.key] = p.vmi.Status.NodeName

@@ -27,7 +27,9 @@ func (k *KubeVirt) reconcilePool(ctx context.Context, key types.NamespacedName) 
 		return 0, err
 	}
 	var vms virtv1.VirtualMachineList
-	if err := k.self.List(ctx, &vms, client.InNamespace(key.Namespace), client.HasLabels{virtv1.VirtualMachinePoolRevisionName}); err != nil {
+	if err := k.self.List(
+		ctx, &vms, client.InNamespace(key.Namespace), client.HasLabels{virtv1.VirtualMachinePoolRevisionName},
+	); err != nil {
 		return 0, err
 	}
 	var members []virtv1.VirtualMachine
@@ -56,7 +58,10 @@ func (k *KubeVirt) reconcilePool(ctx context.Context, key types.NamespacedName) 
 	case len(members) > replicas:
 		return 0, k.self.Delete(ctx, &members[victim(&pool, len(members))])
 	}
-	status := poolv1.VirtualMachinePoolStatus{Replicas: int32(len(members)), LabelSelector: metav1.FormatLabelSelector(pool.Spec.Selector)}
+	status := poolv1.VirtualMachinePoolStatus{
+		Replicas:      int32(len(members)),
+		LabelSelector: metav1.FormatLabelSelector(pool.Spec.Selector),
+	}
 	for _, member := range members {
 		if member.Labels[virtv1.VirtualMachinePoolRevisionName] != next.Labels[virtv1.VirtualMachinePoolRevisionName] {
 			return 0, k.overwrite(ctx, &member, next)
@@ -80,10 +85,16 @@ func nextMember(pool *poolv1.VirtualMachinePool, sorted []virtv1.VirtualMachine)
 	for index < len(sorted) && memberIndex(&sorted[index]) == index {
 		index++
 	}
-	vm := &virtv1.VirtualMachine{ObjectMeta: objectMeta(pool.Namespace, fmt.Sprintf("%s-%d", pool.Name, index)), Spec: template.Spec}
-	vm.Labels = labels.Merge(template.ObjectMeta.Labels, labels.Set{virtv1.VirtualMachinePoolRevisionName: fmt.Sprintf("%08x", crc32.ChecksumIEEE(text))})
+	vm := &virtv1.VirtualMachine{
+		ObjectMeta: objectMeta(pool.Namespace, fmt.Sprintf("%s-%d", pool.Name, index)),
+		Spec:       template.Spec,
+	}
+	vm.Labels = labels.Merge(template.ObjectMeta.Labels,
+		labels.Set{virtv1.VirtualMachinePoolRevisionName: fmt.Sprintf("%08x", crc32.ChecksumIEEE(text))})
 	vm.Annotations = template.ObjectMeta.Annotations
-	vm.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(pool, poolv1.SchemeGroupVersion.WithKind(poolv1.VirtualMachinePoolKind))}
+	vm.OwnerReferences = []metav1.OwnerReference{
+		*metav1.NewControllerRef(pool, poolv1.SchemeGroupVersion.WithKind(poolv1.VirtualMachinePoolKind)),
+	}
 	return vm, nil
 }
 
@@ -93,13 +104,17 @@ func (k *KubeVirt) overwrite(ctx context.Context, member, template *virtv1.Virtu
 	if err := k.self.Update(ctx, member); err != nil {
 		return err
 	}
-	return client.IgnoreNotFound(k.self.Delete(ctx, &virtv1.VirtualMachineInstance{ObjectMeta: objectMeta(member.Namespace, member.Name)}))
+	return client.IgnoreNotFound(
+		k.self.Delete(ctx, &virtv1.VirtualMachineInstance{ObjectMeta: objectMeta(member.Namespace, member.Name)}),
+	)
 }
 
 // victim picks the member that a scale-in deletes.
 func victim(pool *poolv1.VirtualMachinePool, members int) int {
-	if strategy := pool.Spec.ScaleInStrategy; strategy != nil && strategy.Proactive != nil && strategy.Proactive.SelectionPolicy != nil &&
-		ptr.Deref(strategy.Proactive.SelectionPolicy.BasePolicy, "") == poolv1.VirtualMachinePoolBasePolicyDescendingOrder {
+	if strategy := pool.Spec.ScaleInStrategy; strategy != nil && strategy.Proactive != nil &&
+		strategy.Proactive.SelectionPolicy != nil &&
+		ptr.Deref(strategy.Proactive.SelectionPolicy.BasePolicy, "") ==
+			poolv1.VirtualMachinePoolBasePolicyDescendingOrder {
 		return members - 1
 	}
 	return rand.IntN(members)

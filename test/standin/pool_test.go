@@ -25,9 +25,14 @@ func TestPool(t *testing.T) {
 		return strings.Join(guests, " ")
 	}
 	scale := func(replicas int32) {
-		body := &autoscalingv1.Scale{ObjectMeta: objectMeta(l.Namespace, "web"), Spec: autoscalingv1.ScaleSpec{Replicas: replicas}}
+		body := &autoscalingv1.Scale{
+			ObjectMeta: objectMeta(l.Namespace, "web"),
+			Spec:       autoscalingv1.ScaleSpec{Replicas: replicas},
+		}
 		l.must(kubeVirt.Client.SubResource("scale").Patch(t.Context(), pool,
-			client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, replicas)), client.WithSubResourceBody(body)))
+			client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, replicas)),
+			client.WithSubResourceBody(body)),
+		)
 	}
 	l.await("web-0=2000 web-1=2000", members)
 
@@ -36,13 +41,20 @@ func TestPool(t *testing.T) {
 	l.must(first.patchDomain(`{"cpu":{"sockets":3}}`))
 	scale(3)
 	l.await("web-0=3000 web-1=2000 web-2=2000", members)
-	l.must(l.patch(&poolv1.VirtualMachinePool{}, `{"spec":{"scaleInStrategy":{"proactive":{"selectionPolicy":{"basePolicy":"DescendingOrder"}}}}}`))
+	l.must(
+		l.patch(&poolv1.VirtualMachinePool{},
+			`{"spec":{"scaleInStrategy":{"proactive":{"selectionPolicy":{"basePolicy":"DescendingOrder"}}}}}`),
+	)
 	scale(2)
 	l.await("web-0=3000 web-1=2000", members)
 
 	boot := first.guest().Boot
-	l.must(l.patch(&poolv1.VirtualMachinePool{}, `{"spec":{"virtualMachineTemplate":{"spec":{"template":{"spec":{"domain":{"cpu":{"sockets":4}}}}}}}}`))
-	l.await("web-0=4000 web-1=4000 rebooted=true", func() string { return fmt.Sprint(members(), " rebooted=", first.guest().Boot != boot) })
+	l.must(
+		l.patch(&poolv1.VirtualMachinePool{},
+			`{"spec":{"virtualMachineTemplate":{"spec":{"template":{"spec":{"domain":{"cpu":{"sockets":4}}}}}}}}`),
+	)
+	l.await("web-0=4000 web-1=4000 rebooted=true",
+		func() string { return fmt.Sprint(members(), " rebooted=", first.guest().Boot != boot) })
 	l.must(kubeVirt.Client.Delete(t.Context(), pool))
 	l.await("", members)
 }

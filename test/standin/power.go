@@ -56,7 +56,8 @@ func (p *pass) shouldStart(strategy virtv1.VirtualMachineRunStrategy) bool {
 		p.vm.Status.StateChangeRequests = nil
 		return false
 	}
-	reruns := strategy == virtv1.RunStrategyAlways || strategy == virtv1.RunStrategyRerunOnFailure && p.vmi.Status.Phase == virtv1.Failed
+	reruns := strategy == virtv1.RunStrategyAlways ||
+		strategy == virtv1.RunStrategyRerunOnFailure && p.vmi.Status.Phase == virtv1.Failed
 	return requested || reruns && p.waited("rerun", p.options.Delays.Retry)
 }
 
@@ -107,8 +108,11 @@ func (p *pass) release(ctx context.Context) error {
 	}
 	p.leaveSource()
 	return errors.Join(
-		p.self.DeleteAllOf(ctx, &virtv1.VirtualMachineInstanceMigration{}, client.InNamespace(p.key.Namespace), p.ownMigrations()),
-		p.deletePod(ctx, &p.target), p.deletePod(ctx, &p.launcher))
+		p.self.DeleteAllOf(ctx, &virtv1.VirtualMachineInstanceMigration{}, client.InNamespace(p.key.Namespace),
+			p.ownMigrations()),
+		p.deletePod(ctx, &p.target),
+		p.deletePod(ctx, &p.launcher),
+	)
 }
 
 // boot takes a new VMI one step towards readiness.
@@ -154,7 +158,10 @@ func (p *pass) guest() Guest {
 		Boot:           p.vmi.UID,
 		Node:           status.NodeName,
 		Address:        p.address(),
-		Size:           resources.Size{CPU: 1000 * int64(cpu.Sockets*cpu.Cores*cpu.Threads), Memory: status.Memory.GuestCurrent.Value() / resources.MiB},
+		Size: resources.Size{
+			CPU:    1000 * int64(cpu.Sockets*cpu.Cores*cpu.Threads),
+			Memory: status.Memory.GuestCurrent.Value() / resources.MiB,
+		},
 	}
 	if owner := metav1.GetControllerOf(p.vm); owner != nil {
 		guest.Pool = owner.Name

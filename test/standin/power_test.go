@@ -35,7 +35,11 @@ func TestSubresources(t *testing.T) {
 
 			stranger := rest.CopyConfig(admin)
 			stranger.Impersonate.UserName = "stranger"
-			if err := virtclient.NewForConfigOrDie(stranger).VirtualMachines(l.Namespace).Start(t.Context(), "web", &virtv1.StartOptions{}); !apierrors.IsForbidden(err) {
+			if err := virtclient.NewForConfigOrDie(stranger).
+				VirtualMachines(l.Namespace).
+				Start(t.Context(), "web", &virtv1.StartOptions{}); !apierrors.IsForbidden(
+				err,
+			) {
 				t.Errorf("a user without a role got %v", err)
 			}
 		})
@@ -74,7 +78,9 @@ func TestHooksFollowTheGuest(t *testing.T) {
 	l.must(kubeVirt.Crash(t.Context(), l.NamespacedName))
 	result <- nil
 	l.must(kubeVirt.Client.Delete(t.Context(), NewVM(l.Namespace, "web", twoByTwo)))
-	l.await("boot {2000 2048}, boot {2000 2048}, resize {3000 2048}, resize {3000 3072}, stop {3000 3072}, boot {3000 3072}, stop {3000 3072}", history)
+	l.await(
+		"boot {2000 2048}, boot {2000 2048}, resize {3000 2048}, resize {3000 3072}, stop {3000 3072}, boot {3000 3072}, stop {3000 3072}",
+		history)
 }
 
 func TestOnceDoesNotRerun(t *testing.T) {

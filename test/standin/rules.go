@@ -24,7 +24,9 @@ const (
 )
 
 // Boot returns the VMI that a spec boots as, with KubeVirt's defaults and hotplug ceilings.
-func Boot(spec *virtv1.VirtualMachineInstanceSpec, config *virtv1.KubeVirtConfiguration) *virtv1.VirtualMachineInstance {
+func Boot(
+	spec *virtv1.VirtualMachineInstanceSpec, config *virtv1.KubeVirtConfiguration,
+) *virtv1.VirtualMachineInstance {
 	vmi := &virtv1.VirtualMachineInstance{Spec: *spec.DeepCopy()}
 	vmi.Spec.Architecture = cmp.Or(vmi.Spec.Architecture, "amd64")
 	domain := &vmi.Spec.Domain
@@ -35,24 +37,33 @@ func Boot(spec *virtv1.VirtualMachineInstanceSpec, config *virtv1.KubeVirtConfig
 	}
 	cpu.Sockets, cpu.Cores, cpu.Threads = max(cpu.Sockets, 1), max(cpu.Cores, 1), max(cpu.Threads, 1)
 	if memory.Guest == nil {
-		memory.Guest = resource.NewQuantity(cmp.Or(domain.Resources.Requests.Memory().Value(), domain.Resources.Limits.Memory().Value()), resource.BinarySI)
+		memory.Guest = resource.NewQuantity(
+			cmp.Or(domain.Resources.Requests.Memory().Value(), domain.Resources.Limits.Memory().Value()),
+			resource.BinarySI)
 	}
 	if updatesLive(config) {
 		setCeilings(&vmi.Spec, ptr.Deref(config.LiveUpdateConfiguration, virtv1.LiveUpdateConfiguration{}))
 	}
 
 	vmi.Status.CurrentCPUTopology = &virtv1.CPUTopology{Sockets: cpu.Sockets, Cores: cpu.Cores, Threads: cpu.Threads}
-	vmi.Status.Memory = &virtv1.MemoryStatus{GuestAtBoot: memory.Guest, GuestCurrent: memory.Guest, GuestRequested: memory.Guest}
+	vmi.Status.Memory = &virtv1.MemoryStatus{
+		GuestAtBoot:    memory.Guest,
+		GuestCurrent:   memory.Guest,
+		GuestRequested: memory.Guest,
+	}
 	unshared := func(volume virtv1.Volume) bool {
 		return volume.HostDisk != nil && !ptr.Deref(volume.HostDisk.Shared, false)
 	}
 	switch {
 	case slices.ContainsFunc(spec.Volumes, unshared):
-		setCondition(vmi, virtv1.VirtualMachineInstanceIsMigratable, corev1.ConditionFalse, virtv1.VirtualMachineInstanceReasonDisksNotMigratable)
+		setCondition(vmi, virtv1.VirtualMachineInstanceIsMigratable, corev1.ConditionFalse,
+			virtv1.VirtualMachineInstanceReasonDisksNotMigratable)
 	case len(domain.Devices.GPUs)+len(domain.Devices.HostDevices) > 0:
-		setCondition(vmi, virtv1.VirtualMachineInstanceIsMigratable, corev1.ConditionFalse, virtv1.VirtualMachineInstanceReasonHostDeviceNotMigratable)
+		setCondition(vmi, virtv1.VirtualMachineInstanceIsMigratable, corev1.ConditionFalse,
+			virtv1.VirtualMachineInstanceReasonHostDeviceNotMigratable)
 	case domain.LaunchSecurity != nil:
-		setCondition(vmi, virtv1.VirtualMachineInstanceIsMigratable, corev1.ConditionFalse, virtv1.VirtualMachineInstanceReasonSEVNotMigratable)
+		setCondition(vmi, virtv1.VirtualMachineInstanceIsMigratable, corev1.ConditionFalse,
+			virtv1.VirtualMachineInstanceReasonSEVNotMigratable)
 	default:
 		setCondition(vmi, virtv1.VirtualMachineInstanceIsMigratable, corev1.ConditionTrue, "")
 	}
@@ -67,10 +78,12 @@ func setCeilings(spec *virtv1.VirtualMachineInstanceSpec, config virtv1.LiveUpda
 	cpu, memory := spec.Domain.CPU, spec.Domain.Memory
 	ratio := cmp.Or(config.MaxHotplugRatio, 4)
 	if spec.Architecture != "arm64" {
-		cpu.MaxSockets = cmp.Or(cpu.MaxSockets, ptr.Deref(config.MaxCpuSockets, 0), min(cpu.Sockets*ratio, maxVCPUs/(cpu.Cores*cpu.Threads)))
+		cpu.MaxSockets = cmp.Or(cpu.MaxSockets, ptr.Deref(config.MaxCpuSockets, 0),
+			min(cpu.Sockets*ratio, maxVCPUs/(cpu.Cores*cpu.Threads)))
 	}
 	if suitsMemoryHotplug(spec) && pluggable(memory) == nil {
-		memory.MaxGuest = cmp.Or(memory.MaxGuest, config.MaxGuest, resource.NewQuantity(memory.Guest.Value()*int64(ratio), resource.BinarySI))
+		memory.MaxGuest = cmp.Or(memory.MaxGuest, config.MaxGuest,
+			resource.NewQuantity(memory.Guest.Value()*int64(ratio), resource.BinarySI))
 	}
 }
 
@@ -109,16 +122,23 @@ type Outcome struct {
 }
 
 // Update copies into a running VMI what can change live between the spec that it booted from and the wanted one.
-func Update(vmi *virtv1.VirtualMachineInstance, booted, wanted *virtv1.VirtualMachineInstanceSpec, config *virtv1.KubeVirtConfiguration) Outcome {
+func Update(
+	vmi *virtv1.VirtualMachineInstance, booted, wanted *virtv1.VirtualMachineInstanceSpec,
+	config *virtv1.KubeVirtConfiguration,
+) Outcome {
 	live := updatesLive(config)
 	if live && !equality.Semantic.DeepEqual(withoutLiveFields(booted), withoutLiveFields(wanted)) ||
 		!live && !equality.Semantic.DeepEqual(booted, wanted) {
 		return Outcome{RestartRequired: "a field of the template that cannot change live was changed"}
 	}
-	vmi.Spec.NodeSelector, vmi.Spec.Affinity, vmi.Spec.Tolerations = wanted.NodeSelector, wanted.Affinity, wanted.Tolerations
+	vmi.Spec.NodeSelector, vmi.Spec.Affinity = wanted.NodeSelector, wanted.Affinity
+	vmi.Spec.Tolerations = wanted.Tolerations
 	// The halves are judged apart, so a legal one is applied even if the other is not.
 	cpu, memory := updateCPU(vmi, wanted.Domain.CPU), updateMemory(vmi, wanted.Domain.Memory)
-	return Outcome{RestartRequired: cmp.Or(cpu.RestartRequired, memory.RestartRequired), Failure: cmp.Or(cpu.Failure, memory.Failure)}
+	return Outcome{
+		RestartRequired: cmp.Or(cpu.RestartRequired, memory.RestartRequired),
+		Failure:         cmp.Or(cpu.Failure, memory.Failure),
+	}
 }
 
 func withoutLiveFields(spec *virtv1.VirtualMachineInstanceSpec) *virtv1.VirtualMachineInstanceSpec {
@@ -145,7 +165,8 @@ func updateCPU(vmi *virtv1.VirtualMachineInstance, wanted *virtv1.CPU) Outcome {
 	case wanted.Sockets > cpu.MaxSockets:
 		return Outcome{RestartRequired: "sockets are above the ceiling fixed at boot"}
 	}
-	added := resource.NewMilliQuantity(int64((wanted.Sockets-cpu.Sockets)*cpu.Cores*cpu.Threads)*milliPerVCPU, resource.DecimalSI)
+	added := resource.NewMilliQuantity(int64((wanted.Sockets-cpu.Sockets)*cpu.Cores*cpu.Threads)*milliPerVCPU,
+		resource.DecimalSI)
 	addIfSet(vmi.Spec.Domain.Resources.Requests, corev1.ResourceCPU, *added)
 	addIfSet(vmi.Spec.Domain.Resources.Limits, corev1.ResourceCPU, *added)
 	cpu.Sockets = wanted.Sockets
@@ -166,7 +187,9 @@ func updateMemory(vmi *virtv1.VirtualMachineInstance, wanted *virtv1.Memory) Out
 	case wanted.Guest.Cmp(*vmi.Status.Memory.GuestAtBoot) < 0:
 		return Outcome{RestartRequired: "memory is below what the guest booted with"}
 	}
-	if err := pluggable(&virtv1.Memory{Guest: wanted.Guest, MaxGuest: memory.MaxGuest, Hugepages: memory.Hugepages}); err != nil {
+	if err := pluggable(
+		&virtv1.Memory{Guest: wanted.Guest, MaxGuest: memory.MaxGuest, Hugepages: memory.Hugepages},
+	); err != nil {
 		return Outcome{RestartRequired: err.Error()}
 	}
 
@@ -198,7 +221,9 @@ func inTransit(vmi *virtv1.VirtualMachineInstance) bool {
 	return vmi.Status.MigrationState != nil && vmi.Status.MigrationState.EndTimestamp == nil
 }
 
-func condition(vmi *virtv1.VirtualMachineInstance, kind virtv1.VirtualMachineInstanceConditionType) virtv1.VirtualMachineInstanceCondition {
+func condition(
+	vmi *virtv1.VirtualMachineInstance, kind virtv1.VirtualMachineInstanceConditionType,
+) virtv1.VirtualMachineInstanceCondition {
 	for _, found := range vmi.Status.Conditions {
 		if found.Type == kind {
 			return found
@@ -212,11 +237,15 @@ func isTrue(vmi *virtv1.VirtualMachineInstance, kind virtv1.VirtualMachineInstan
 }
 
 // setCondition removes the condition if status is empty.
-func setCondition(vmi *virtv1.VirtualMachineInstance, kind virtv1.VirtualMachineInstanceConditionType, status corev1.ConditionStatus, reason string) {
+func setCondition(
+	vmi *virtv1.VirtualMachineInstance, kind virtv1.VirtualMachineInstanceConditionType, status corev1.ConditionStatus,
+	reason string,
+) {
 	if old := condition(vmi, kind); old.Status == status && old.Reason == reason {
 		return
 	}
-	vmi.Status.Conditions = slices.DeleteFunc(vmi.Status.Conditions, func(old virtv1.VirtualMachineInstanceCondition) bool { return old.Type == kind })
+	vmi.Status.Conditions = slices.DeleteFunc(vmi.Status.Conditions,
+		func(old virtv1.VirtualMachineInstanceCondition) bool { return old.Type == kind })
 	if status != "" {
 		vmi.Status.Conditions = append(vmi.Status.Conditions, virtv1.VirtualMachineInstanceCondition{
 			Type: kind, Status: status, Reason: reason, LastTransitionTime: metav1.Now(),

@@ -53,7 +53,9 @@ func (k *KubeVirt) AddNode(ctx context.Context, name string, size resources.Size
 }
 
 // launch creates a VMI's pod on the emptiest node that can take it, other than the one to avoid.
-func (k *KubeVirt) launch(ctx context.Context, vmi *virtv1.VirtualMachineInstance, addedSelector map[string]string, avoid string) (*corev1.Pod, error) {
+func (k *KubeVirt) launch(
+	ctx context.Context, vmi *virtv1.VirtualMachineInstance, addedSelector map[string]string, avoid string,
+) (*corev1.Pod, error) {
 	pod := launcherPod(vmi)
 	// The VM's own selector silently wins over the migration's.
 	pod.Spec.NodeSelector = labels.Merge(addedSelector, pod.Spec.NodeSelector)
@@ -63,7 +65,9 @@ func (k *KubeVirt) launch(ctx context.Context, vmi *virtv1.VirtualMachineInstanc
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(k.self.List(ctx, &nodes), k.self.List(ctx, &others, client.MatchingLabelsSelector{Selector: notLauncher})); err != nil {
+	if err := errors.Join(
+		k.self.List(ctx, &nodes), k.self.List(ctx, &others, client.MatchingLabelsSelector{Selector: notLauncher}),
+	); err != nil {
 		return nil, err
 	}
 
@@ -80,7 +84,8 @@ func (k *KubeVirt) launch(ctx context.Context, vmi *virtv1.VirtualMachineInstanc
 	var mostFree int64
 	for _, node := range nodes.Items {
 		free := quota.Subtract(node.Status.Allocatable, quota.Add(used[node.Name], requests(pod)))
-		if node.Name != avoid && admits(&node, pod) && len(quota.IsNegative(free)) == 0 && free.Memory().Value() >= mostFree {
+		if node.Name != avoid && admits(&node, pod) && len(quota.IsNegative(free)) == 0 &&
+			free.Memory().Value() >= mostFree {
 			pod.Spec.NodeName, mostFree = node.Name, free.Memory().Value()+1
 		}
 	}
@@ -121,12 +126,16 @@ func launcherPod(vmi *virtv1.VirtualMachineInstance) *corev1.Pod {
 	vCPUs := int64(domain.CPU.Sockets * domain.CPU.Cores * domain.CPU.Threads)
 	guest := domain.Memory.Guest.Value()
 	overhead := (256+8*vCPUs)*resources.MiB + guest/512
-	cpu := cmp.Or(domain.Resources.Requests.Cpu().MilliValue(), domain.Resources.Limits.Cpu().MilliValue(), vCPUs*milliPerVCPU)
+	cpu := cmp.Or(domain.Resources.Requests.Cpu().MilliValue(), domain.Resources.Limits.Cpu().MilliValue(),
+		vCPUs*milliPerVCPU)
 	if domain.CPU.DedicatedCPUPlacement {
 		cpu = vCPUs * 1000
 	}
 	memory := cmp.Or(domain.Resources.Requests.Memory().Value(), guest)
-	asked := corev1.ResourceRequirements{Requests: Resources(resources.Size{CPU: cpu}), Limits: quota.Add(nil, domain.Resources.Limits)}
+	asked := corev1.ResourceRequirements{
+		Requests: Resources(resources.Size{CPU: cpu}),
+		Limits:   quota.Add(nil, domain.Resources.Limits),
+	}
 	if domain.CPU.DedicatedCPUPlacement {
 		asked.Limits[corev1.ResourceCPU] = asked.Requests[corev1.ResourceCPU]
 	}
@@ -139,10 +148,13 @@ func launcherPod(vmi *virtv1.VirtualMachineInstance) *corev1.Pod {
 
 	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace:       vmi.Namespace,
-			GenerateName:    launcherLabel + "-" + vmi.Name + "-",
-			Labels:          labels.Merge(vmi.Labels, labels.Set{virtv1.AppLabel: launcherLabel, virtv1.CreatedByLabel: string(vmi.UID)}),
-			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(vmi, virtv1.VirtualMachineInstanceGroupVersionKind)},
+			Namespace:    vmi.Namespace,
+			GenerateName: launcherLabel + "-" + vmi.Name + "-",
+			Labels: labels.Merge(vmi.Labels,
+				labels.Set{virtv1.AppLabel: launcherLabel, virtv1.CreatedByLabel: string(vmi.UID)}),
+			OwnerReferences: []metav1.OwnerReference{
+				*metav1.NewControllerRef(vmi, virtv1.VirtualMachineInstanceGroupVersionKind),
+			},
 		},
 		Spec: corev1.PodSpec{
 			Containers:   []corev1.Container{{Name: "compute", Image: launcherLabel, Resources: asked}},

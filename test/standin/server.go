@@ -39,9 +39,13 @@ func (k *KubeVirt) serve() *httptest.Server {
 	mux.Handle("POST /admit", &admission.Webhook{Handler: admission.HandlerFunc(k.admit)})
 	mux.HandleFunc("PUT /apis/"+subresourceAPI+"/namespaces/{namespace}/virtualmachines/{name}/{action}", k.serveAction)
 	mux.HandleFunc("GET /apis/"+subresourceAPI, func(w http.ResponseWriter, _ *http.Request) {
-		list := &metav1.APIResourceList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "APIResourceList"}, GroupVersion: subresourceAPI}
+		list := &metav1.APIResourceList{
+			TypeMeta:     metav1.TypeMeta{APIVersion: "v1", Kind: "APIResourceList"},
+			GroupVersion: subresourceAPI,
+		}
 		for _, action := range []string{"start", "stop", "restart"} {
-			list.APIResources = append(list.APIResources, metav1.APIResource{Name: "virtualmachines/" + action, Namespaced: true})
+			list.APIResources = append(list.APIResources,
+				metav1.APIResource{Name: "virtualmachines/" + action, Namespaced: true})
 		}
 		reply(w, http.StatusOK, list)
 	})
@@ -70,31 +74,52 @@ func (k *KubeVirt) registrations() []client.Object {
 		"kind":       "APIService",
 		"metadata":   map[string]any{"name": "v1." + virtv1.SubresourceGroupName},
 		"spec": map[string]any{
-			"group": virtv1.SubresourceGroupName, "version": "v1", "groupPriorityMinimum": int64(1000), "versionPriority": int64(15),
-			"service":               map[string]any{"namespace": service.Namespace, "name": service.Name, "port": int64(address.Port)},
+			"group":                virtv1.SubresourceGroupName,
+			"version":              "v1",
+			"groupPriorityMinimum": int64(1000),
+			"versionPriority":      int64(15),
+			"service": map[string]any{
+				"namespace": service.Namespace,
+				"name":      service.Name,
+				"port":      int64(address.Port),
+			},
 			"insecureSkipTLSVerify": true,
 		},
 	}}
 	webhook := &admissionregistrationv1.MutatingWebhookConfiguration{
 		ObjectMeta: objectMeta("", serviceName),
-		Webhooks: []admissionregistrationv1.MutatingWebhook{{
-			Name: "standin.kubevirt.io",
-			ClientConfig: admissionregistrationv1.WebhookClientConfig{
-				URL:      new(k.server.URL + "/admit"),
-				CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: k.server.Certificate().Raw}),
-			},
-			Rules: []admissionregistrationv1.RuleWithOperations{{
-				Operations: []admissionregistrationv1.OperationType{admissionregistrationv1.Create, admissionregistrationv1.Update},
-				Rule: admissionregistrationv1.Rule{
-					APIGroups: []string{virtv1.GroupVersion.Group}, APIVersions: []string{virtv1.GroupVersion.Version},
-					Resources: []string{"virtualmachines", "virtualmachineinstances", "virtualmachineinstancemigrations"},
+		Webhooks: []admissionregistrationv1.MutatingWebhook{
+			{
+				Name: "standin.kubevirt.io",
+				ClientConfig: admissionregistrationv1.WebhookClientConfig{
+					URL:      new(k.server.URL + "/admit"),
+					CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: k.server.Certificate().Raw}),
 				},
-			}},
-			MatchConditions:         []admissionregistrationv1.MatchCondition{{Name: "others", Expression: fmt.Sprintf("request.userInfo.username != %q", controllerUser)}},
-			SideEffects:             new(admissionregistrationv1.SideEffectClassNone),
-			TimeoutSeconds:          new(int32(30)),
-			AdmissionReviewVersions: []string{"v1"},
-		}},
+				Rules: []admissionregistrationv1.RuleWithOperations{
+					{
+						Operations: []admissionregistrationv1.OperationType{
+							admissionregistrationv1.Create,
+							admissionregistrationv1.Update,
+						},
+						Rule: admissionregistrationv1.Rule{
+							APIGroups:   []string{virtv1.GroupVersion.Group},
+							APIVersions: []string{virtv1.GroupVersion.Version},
+							Resources: []string{
+								"virtualmachines",
+								"virtualmachineinstances",
+								"virtualmachineinstancemigrations",
+							},
+						},
+					},
+				},
+				MatchConditions: []admissionregistrationv1.MatchCondition{
+					{Name: "others", Expression: fmt.Sprintf("request.userInfo.username != %q", controllerUser)},
+				},
+				SideEffects:             new(admissionregistrationv1.SideEffectClassNone),
+				TimeoutSeconds:          new(int32(30)),
+				AdmissionReviewVersions: []string{"v1"},
+			},
+		},
 	}
 	return []client.Object{service, apiService, webhook}
 }
@@ -113,15 +138,21 @@ func (k *KubeVirt) register(ctx context.Context, config *rest.Config) error {
 	invalid := NewVM(Installation.Namespace, "probe", resources.Size{CPU: 2000, Memory: 1024})
 	invalid.Spec.Template.Spec.Domain.CPU.MaxSockets = 1
 	var last error
-	err = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 3*time.Minute, true, func(ctx context.Context) (bool, error) {
-		// Helm, for one, gives up while any group is listed but not yet discovered.
-		_, _, allErr := apis.ServerGroupsAndResources()
-		_, ownErr := apis.ServerResourcesForGroupVersion(subresourceAPI)
-		if last = errors.Join(allErr, ownErr); last == nil {
-			last = k.Client.Create(ctx, invalid.DeepCopy(), client.DryRunAll)
-		}
-		return apierrors.IsInvalid(last), nil
-	})
+	err = wait.PollUntilContextTimeout(
+		ctx,
+		100*time.Millisecond,
+		3*time.Minute,
+		true,
+		func(ctx context.Context) (bool, error) {
+			// Helm, for one, gives up while any group is listed but not yet discovered.
+			_, _, allErr := apis.ServerGroupsAndResources()
+			_, ownErr := apis.ServerResourcesForGroupVersion(subresourceAPI)
+			if last = errors.Join(allErr, ownErr); last == nil {
+				last = k.Client.Create(ctx, invalid.DeepCopy(), client.DryRunAll)
+			}
+			return apierrors.IsInvalid(last), nil
+		},
+	)
 	if err != nil {
 		return errors.Join(err, last)
 	}

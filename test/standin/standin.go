@@ -224,7 +224,9 @@ func migratedVM(_ context.Context, migration client.Object) []reconcile.Request 
 func (k *KubeVirt) install(ctx context.Context, config *rest.Config) error {
 	installation := &virtv1.KubeVirt{ObjectMeta: objectMeta(Installation.Namespace, Installation.Name)}
 	installation.Spec.Configuration.VMRolloutStrategy = new(virtv1.VMRolloutStrategyLiveUpdate)
-	installation.Spec.WorkloadUpdateStrategy.WorkloadUpdateMethods = []virtv1.WorkloadUpdateMethod{virtv1.WorkloadUpdateMethodLiveMigrate}
+	installation.Spec.WorkloadUpdateStrategy.WorkloadUpdateMethods = []virtv1.WorkloadUpdateMethod{
+		virtv1.WorkloadUpdateMethodLiveMigrate,
+	}
 	objects := []client.Object{&corev1.Namespace{ObjectMeta: objectMeta("", Installation.Namespace)}, installation}
 	for _, object := range objects {
 		if err := k.self.Create(ctx, object); err != nil {

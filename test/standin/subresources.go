@@ -59,7 +59,9 @@ func (k *KubeVirt) serveAction(w http.ResponseWriter, r *http.Request) {
 }
 
 // read returns a VM and its VMI, which is nil if there is none.
-func (k *KubeVirt) read(ctx context.Context, key types.NamespacedName) (*virtv1.VirtualMachine, *virtv1.VirtualMachineInstance, error) {
+func (k *KubeVirt) read(
+	ctx context.Context, key types.NamespacedName,
+) (*virtv1.VirtualMachine, *virtv1.VirtualMachineInstance, error) {
 	vm, vmi := &virtv1.VirtualMachine{}, &virtv1.VirtualMachineInstance{}
 	if err := k.self.Get(ctx, key, vm); err != nil {
 		return nil, nil, err
@@ -90,11 +92,16 @@ func request(action string, vm *virtv1.VirtualMachine, vmi *virtv1.VirtualMachin
 	case action == "start" && strategy == virtv1.RunStrategyHalted:
 		setRunning(vm, virtv1.RunStrategyAlways)
 	case action == "stop" && byRequest:
-		vm.Status.StateChangeRequests = []virtv1.VirtualMachineStateChangeRequest{{Action: virtv1.StopRequest, UID: &vmi.UID}}
+		vm.Status.StateChangeRequests = []virtv1.VirtualMachineStateChangeRequest{
+			{Action: virtv1.StopRequest, UID: &vmi.UID},
+		}
 	case action == "stop" && strategy != virtv1.RunStrategyHalted:
 		setRunning(vm, virtv1.RunStrategyHalted)
 	case action == "restart" && (byRequest || strategy == virtv1.RunStrategyAlways):
-		vm.Status.StateChangeRequests = []virtv1.VirtualMachineStateChangeRequest{{Action: virtv1.StopRequest, UID: &vmi.UID}, start}
+		vm.Status.StateChangeRequests = []virtv1.VirtualMachineStateChangeRequest{
+			{Action: virtv1.StopRequest, UID: &vmi.UID},
+			start,
+		}
 	default:
 		return fmt.Errorf("run strategy %s does not support %s requests", strategy, action)
 	}

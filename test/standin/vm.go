@@ -47,19 +47,28 @@ func (k *KubeVirt) reconcileVM(ctx context.Context, key types.NamespacedName) (t
 	if k.runs[key] == nil {
 		k.runs[key] = &run{revisions: revisions{}, deadlines: map[string]time.Time{}}
 	}
-	p := &pass{KubeVirt: k, run: k.runs[key], key: key, vm: &virtv1.VirtualMachine{}, vmi: &virtv1.VirtualMachineInstance{}}
+	p := &pass{
+		KubeVirt: k,
+		run:      k.runs[key],
+		key:      key,
+		vm:       &virtv1.VirtualMachine{},
+		vmi:      &virtv1.VirtualMachineInstance{},
+	}
 	k.mutex.Unlock()
 
 	vmErr := k.self.Get(ctx, key, p.vm)
 	vmiErr := k.self.Get(ctx, key, p.vmi)
-	if err := errors.Join(client.IgnoreNotFound(vmErr), client.IgnoreNotFound(vmiErr), k.self.Get(ctx, Installation, &p.installation)); err != nil {
+	if err := errors.Join(
+		client.IgnoreNotFound(vmErr), client.IgnoreNotFound(vmiErr), k.self.Get(ctx, Installation, &p.installation),
+	); err != nil {
 		return 0, err
 	}
 	if apierrors.IsNotFound(vmiErr) {
 		p.vmi = nil
 	}
 	p.savedVMI = p.vmi.DeepCopy()
-	if apierrors.IsNotFound(vmErr) || p.vm.DeletionTimestamp != nil || p.vmi != nil && !metav1.IsControlledBy(p.vmi, p.vm) {
+	if apierrors.IsNotFound(vmErr) || p.vm.DeletionTimestamp != nil ||
+		p.vmi != nil && !metav1.IsControlledBy(p.vmi, p.vm) {
 		clear(p.revisions)
 		return 0, p.deleteVMI(ctx)
 	}
@@ -109,7 +118,8 @@ func (p *pass) update(ctx context.Context) error {
 	if domain.CPU.Sockets != status.CurrentCPUTopology.Sockets {
 		setCondition(p.vmi, virtv1.VirtualMachineInstanceVCPUChange, corev1.ConditionTrue, "")
 	}
-	if !domain.Memory.Guest.Equal(*status.Memory.GuestRequested) && condition(p.vmi, virtv1.VirtualMachineInstanceMemoryChange).Status == "" {
+	if !domain.Memory.Guest.Equal(*status.Memory.GuestRequested) &&
+		condition(p.vmi, virtv1.VirtualMachineInstanceMemoryChange).Status == "" {
 		setCondition(p.vmi, virtv1.VirtualMachineInstanceMemoryChange, corev1.ConditionTrue, "")
 	}
 	return p.saveVMI(ctx)
@@ -155,7 +165,8 @@ func (p *pass) report() {
 	status.Ready = p.vmi != nil && isTrue(p.vmi, virtv1.VirtualMachineInstanceReady)
 	status.Conditions = nil
 	add := func(kind virtv1.VirtualMachineConditionType, state corev1.ConditionStatus, reason, message string) {
-		status.Conditions = append(status.Conditions, virtv1.VirtualMachineCondition{Type: kind, Status: state, Reason: reason, Message: message})
+		status.Conditions = append(status.Conditions,
+			virtv1.VirtualMachineCondition{Type: kind, Status: state, Reason: reason, Message: message})
 	}
 	if p.outcome.RestartRequired != "" {
 		add(virtv1.VirtualMachineRestartRequired, corev1.ConditionTrue, "", p.outcome.RestartRequired)
@@ -183,7 +194,9 @@ func (p *pass) report() {
 }
 
 func vmCondition(vm *virtv1.VirtualMachine, kind virtv1.VirtualMachineConditionType) virtv1.VirtualMachineCondition {
-	if i := slices.IndexFunc(vm.Status.Conditions, func(found virtv1.VirtualMachineCondition) bool { return found.Type == kind }); i >= 0 {
+	if i := slices.IndexFunc(
+		vm.Status.Conditions, func(found virtv1.VirtualMachineCondition) bool { return found.Type == kind },
+	); i >= 0 {
 		return vm.Status.Conditions[i]
 	}
 	return virtv1.VirtualMachineCondition{}

@@ -30,7 +30,10 @@ func (k *KubeVirt) admit(ctx context.Context, request admission.Request) admissi
 }
 
 // review lets admit change or reject an object. The old one is nil on creation.
-func review[T any](ctx context.Context, request admission.Request, rejection int32, admit func(ctx context.Context, old, object *T) error) admission.Response {
+func review[T any](
+	ctx context.Context, request admission.Request, rejection int32,
+	admit func(ctx context.Context, old, object *T) error,
+) admission.Response {
 	var old, object *T
 	err := json.Unmarshal(request.Object.Raw, &object)
 	if request.Operation == admissionv1.Update {
@@ -56,7 +59,8 @@ func (k *KubeVirt) admitVM(ctx context.Context, old, vm *virtv1.VirtualMachine) 
 		return err
 	}
 	if old != nil && old.Spec.Instancetype != nil && vm.Spec.Instancetype != nil {
-		if was, is := old.Spec.Instancetype, vm.Spec.Instancetype; was.Name != is.Name && was.RevisionName != "" && was.RevisionName == is.RevisionName {
+		if was, is := old.Spec.Instancetype, vm.Spec.Instancetype; was.Name != is.Name && was.RevisionName != "" &&
+			was.RevisionName == is.RevisionName {
 			return errors.New("the instancetype's name changed, but not its revisionName")
 		}
 	}
@@ -110,7 +114,8 @@ func (k *KubeVirt) admitMigration(ctx context.Context, old, migration *virtv1.Vi
 	var others virtv1.VirtualMachineInstanceMigrationList
 	if err := errors.Join(
 		k.self.Get(ctx, client.ObjectKey{Namespace: migration.Namespace, Name: migration.Spec.VMIName}, &vmi),
-		k.self.List(ctx, &others, client.InNamespace(migration.Namespace), client.MatchingLabels{virtv1.MigrationSelectorLabel: migration.Spec.VMIName}),
+		k.self.List(ctx, &others, client.InNamespace(migration.Namespace),
+			client.MatchingLabels{virtv1.MigrationSelectorLabel: migration.Spec.VMIName}),
 	); err != nil {
 		return err
 	}

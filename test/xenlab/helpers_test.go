@@ -80,6 +80,7 @@ func reason(conditions []metav1.Condition, kind string) string {
 }
 
 func (c cluster) logObjects() {
-	objects, err := c.Kubectl(context.WithoutCancel(c.ctx), "get", "xenhosts,xendomains,vmclusters", "--all-namespaces", "--output", "yaml")
+	objects, err := c.Kubectl(context.WithoutCancel(c.ctx), "get", "xenhosts,xendomains,vmclusters", "--all-namespaces",
+		"--output", "yaml")
 	c.Logf("CoTuner's objects (%v):\n%s", err, objects)
 }

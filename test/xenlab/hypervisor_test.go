@@ -47,7 +47,8 @@ func boot(t *testing.T, apiServer string) *hypervisor {
 	h.put(t, filepath.Join(root, "bin", "cotuner"), "cotuner")
 
 	// A guestfwd to a socket carries one connection only; one to a command carries any number.
-	network := fmt.Sprintf("user,id=net,restrict=on,hostfwd=tcp:%s-:2200,hostfwd=tcp:%s-:8443,guestfwd=tcp:%s-cmd:pkg/bin/busybox nc %s",
+	network := fmt.Sprintf(
+		"user,id=net,restrict=on,hostfwd=tcp:%s-:2200,hostfwd=tcp:%s-:8443,guestfwd=tcp:%s-cmd:pkg/bin/busybox nc %s",
 		h.shell, h.metrics, apiServerInDom0, strings.Replace(apiServer, ":", " ", 1))
 	// -kernel is Xen, and -initrd lists dom0's kernel and root. Nested paging is for the PVH guest.
 	h.qemu = must(controlplane.StartProcess(h.console, "env", "--chdir", images, "qemu-system-x86_64",

@@ -32,8 +32,11 @@ func newRig(t *testing.T) *rig {
 	r.xen = boot(t, r.relay.listener.Addr().String())
 	mirror := newMirror(t)
 	ctx, l := lab.ForTest(t, lab.Options{
-		Prometheus: controlplane.PrometheusOptions{Targets: []string{mirror.Listener.Addr().String()}, ScrapeInterval: time.Second},
-		Set:        []string{"xenAgent.enabled=true"},
+		Prometheus: controlplane.PrometheusOptions{
+			Targets:        []string{mirror.Listener.Addr().String()},
+			ScrapeInterval: time.Second,
+		},
+		Set: []string{"xenAgent.enabled=true"},
 	})
 	r.cluster = cluster{T: t, Lab: l, ctx: ctx}
 	t.Cleanup(func() {
@@ -50,7 +53,8 @@ func newRig(t *testing.T) *rig {
 	r.xen.put(t, must(l.WriteKubeconfig(ctx, lab.Namespace, agentAccount, "https://"+apiServerInDom0))(t), "kubeconfig")
 	must(l.Kubectl(ctx, "create", "namespace", namespace))(t)
 	r.kubectl("create", "serviceaccount", "prometheus")
-	r.kubectl("create", "clusterrolebinding", "prometheus", "--clusterrole", lab.Release+"-metrics-reader", "--serviceaccount", namespace+":prometheus")
+	r.kubectl("create", "clusterrolebinding", "prometheus", "--clusterrole", lab.Release+"-metrics-reader",
+		"--serviceaccount", namespace+":prometheus")
 	go mirror.follow(ctx, r.xen.metrics, must(l.Token(ctx, namespace, "prometheus"))(t))
 	return r
 }
@@ -85,7 +89,12 @@ func (r *rig) show(name string) (domain shown) {
 		$1 == name && NF == 6 { id = $2; memory = $3; vcpus = $4 }
 		$1 == name && NF == 4 { cap = $4 }
 		END { print "shown", id+0, memory+0, vcpus+0, cap+0 }'`, name)
-	must(fmt.Sscanf(text[strings.LastIndex(text, "shown"):], "shown %d %d %d %d", &domain.ID, &domain.Memory, &domain.VCPUs, &domain.Cap))(r.T)
+	must(
+		fmt.Sscanf(text[strings.LastIndex(text, "shown"):], "shown %d %d %d %d", &domain.ID, &domain.Memory,
+			&domain.VCPUs, &domain.Cap),
+	)(
+		r.T,
+	)
 	return domain
 }
 
@@ -98,7 +107,8 @@ func (r *rig) burn(on int) {
 // ask sends a request as the operator would, and does not wait.
 func (r *rig) ask(name, spec string) {
 	r.Helper()
-	r.kubectl("patch", "xendomain", name, "--type", "json", "--patch", `[{"op": "add", "path": "/spec", "value": `+spec+`}]`)
+	r.kubectl("patch", "xendomain", name, "--type", "json", "--patch",
+		`[{"op": "add", "path": "/spec", "value": `+spec+`}]`)
 }
 
 func (r *rig) awaitAnswer(name string) {

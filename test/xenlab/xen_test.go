@@ -102,7 +102,8 @@ func (r *rig) grantsAreKept() {
 
 	// The agent cannot grant itself anything, nor ask for it.
 	for _, resource := range []string{"xenhosts", "xendomains"} {
-		answer, _ := r.Kubectl(r.ctx, "auth", "can-i", "update", resource, "--as", "system:serviceaccount:"+lab.Namespace+":"+agentAccount)
+		answer, _ := r.Kubectl(r.ctx, "auth", "can-i", "update", resource, "--as",
+			"system:serviceaccount:"+lab.Namespace+":"+agentAccount)
 		if answer != "no\n" {
 			r.Errorf("may the agent update %s? %q", resource, answer)
 		}
@@ -128,7 +129,8 @@ func (r *rig) tunes() {
 	r.wantAnswer("idle", "Done")
 	busy, idle := r.show("busy"), r.show("idle")
 	r.Logf("cap %d%% -> %d%%, memory %d MiB -> %d MiB", busyBefore.Cap, busy.Cap, idleBefore.Memory, idle.Memory)
-	if busy.Cap <= busyBefore.Cap || busy.Memory != busyBefore.Memory || idle.Memory >= idleBefore.Memory || idle.Cap != 0 {
+	if busy.Cap <= busyBefore.Cap || busy.Memory != busyBefore.Memory || idle.Memory >= idleBefore.Memory ||
+		idle.Cap != 0 {
 		r.Fatalf("busy went from %+v to %+v, and idle from %+v to %+v", busyBefore, busy, idleBefore, idle)
 	}
 }
@@ -196,7 +198,8 @@ func (r *rig) survivesRestart() {
 
 	daemonSet := &appsv1.DaemonSet{}
 	r.get(lab.Namespace, agentAccount, daemonSet)
-	args := strings.ReplaceAll(strings.Join(daemonSet.Spec.Template.Spec.Containers[0].Args, " "), "$(NODE_NAME)", "xenlab")
+	args := strings.ReplaceAll(strings.Join(daemonSet.Spec.Template.Spec.Containers[0].Args, " "), "$(NODE_NAME)",
+		"xenlab")
 	r.startAgent("agent", "inpod", args)
 	r.wantAnswer("busy", "Done")
 	r.awaitReport("idle")
@@ -219,7 +222,9 @@ func (r *rig) changesVCPUs() {
 func (r *rig) capsBite() {
 	r.wantCapToBite("credit2", 30)
 	// One CPU becomes a pool of its own, under the other scheduler.
-	r.sh(`xl cpupool-cpu-remove Pool-0 1 && xl cpupool-create 'name="other"' 'sched="credit"' 'cpus=["1"]' && xl cpupool-migrate busy other`)
+	r.sh(
+		`xl cpupool-cpu-remove Pool-0 1 && xl cpupool-create 'name="other"' 'sched="credit"' 'cpus=["1"]' && xl cpupool-migrate busy other`,
+	)
 	r.wantCapToBite("credit", 40)
 	r.sh("xl cpupool-migrate busy Pool-0 && xl cpupool-destroy other && xl cpupool-cpu-add Pool-0 1")
 }
@@ -293,7 +298,8 @@ func (r *rig) migrates() {
 // Both agents see every domain, so on a starved machine either may have taken it over from a silent twin.
 func (r *rig) migrate(name string) v1alpha1.XenDomainStatus {
 	r.Helper()
-	r.wait("both agents", func() bool { return r.hostReason("xenlab") == "Reporting" && r.hostReason("twin") == "Reporting" })
+	r.wait("both agents",
+		func() bool { return r.hostReason("xenlab") == "Reporting" && r.hostReason("twin") == "Reporting" })
 	from := r.domain(name).Status
 	r.ask(name, `{"host": "`+map[string]string{"xenlab": "twin", "twin": "xenlab"}[from.Host]+`"}`)
 	r.awaitAnswer(name)

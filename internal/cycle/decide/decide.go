@@ -65,7 +65,8 @@ func prepare(g *observe.Group) {
 	for _, vm := range g.VMs {
 		for _, p := range vm.Parameters {
 			// The VM has shrunk under a value that its server or file lost.
-			if p.Lagging() && len(p.Running) > 0 && vm.Unsteady() == nil && !vm.HasNewcomer() && !p.Fits(*p.State.Tuned) {
+			if p.Lagging() && len(p.Running) > 0 && vm.Unsteady() == nil && !vm.HasNewcomer() &&
+				!p.Fits(*p.State.Tuned) {
 				lowest, _ := p.Spread()
 				p.State.Tuned = &lowest
 			}

@@ -102,7 +102,8 @@ func (e *estate) add(namespace, name string, vms []string, apps ...v1alpha1.AppT
 	}}
 	object.Namespace, object.Name, object.Generation = namespace, name, 1
 	for _, vm := range vms {
-		object.Spec.VMs = append(object.Spec.VMs, v1alpha1.VM{Name: vm, KubeVirt: &v1alpha1.KubeVirtTarget{VirtualMachine: vm}})
+		object.Spec.VMs = append(object.Spec.VMs,
+			v1alpha1.VM{Name: vm, KubeVirt: &v1alpha1.KubeVirtTarget{VirtualMachine: vm}})
 	}
 	cluster, invalid := policy.Resolve(object, apps)
 	if invalid != nil {
@@ -214,7 +215,8 @@ func TestAGroupWhoseRecordCannotBeSavedSaysSo(t *testing.T) {
 		e.run(time.Minute)
 		e.unsavable.Store(true)
 		e.run(3 * time.Minute)
-		if why := e.statuses["shop"].Report.VMs[0].Missing; why == nil || !strings.Contains(why.Message, "etcd is full") {
+		if why := e.statuses["shop"].Report.VMs[0].Missing; why == nil ||
+			!strings.Contains(why.Message, "etcd is full") {
 			t.Errorf("status shows %v", why)
 		}
 		e.unsavable.Store(false)
@@ -243,7 +245,9 @@ func TestARefusedLoginIsNotRepeatedWhileTheRecordCannotBeSaved(t *testing.T) {
 	}))
 	defer server.Close()
 	var app v1alpha1.AppTuning
-	if err := yaml.UnmarshalStrict(fmt.Appendf(nil, appYAML, server.Listener.Addr().(*net.TCPAddr).Port), &app); err != nil {
+	if err := yaml.UnmarshalStrict(
+		fmt.Appendf(nil, appYAML, server.Listener.Addr().(*net.TCPAddr).Port), &app,
+	); err != nil {
 		t.Fatal(err)
 	}
 	e, now := newEstate(t), clocktesting.NewFakePassiveClock(time.Now())

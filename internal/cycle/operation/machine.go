@@ -62,7 +62,8 @@ func (o onMachine) withRoomFor(ctx context.Context, size resources.Size, grow fu
 }
 
 func (o onMachine) waitingForParameters() progress {
-	return waiting(blocked, "WaitingForParameters", "the parameters of %s have not given up their memory", o.machine.Name)
+	return waiting(blocked, "WaitingForParameters", "the parameters of %s have not given up their memory",
+		o.machine.Name)
 }
 
 // asked notes a request in the snapshot, so that the other operations of this pass reckon with it.

@@ -92,7 +92,8 @@ func (e Executor) Run(ctx context.Context, g *observe.Group) Outcome {
 
 	for _, op := range saved {
 		last, stuck := r.stuck[op]
-		if stuck && !r.Again && !r.Moving && !r.Queued && !g.Has(verifying) && slices.Contains(g.Record.Operations, op) {
+		if stuck && !r.Again && !r.Moving && !r.Queued && !g.Has(verifying) &&
+			slices.Contains(g.Record.Operations, op) {
 			last.stage = dropped
 			r.end(ctx, op, r.driverOf(op, nil), last)
 		}

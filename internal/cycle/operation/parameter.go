@@ -56,7 +56,8 @@ func (d setParameter) writable() progress {
 	case p.On.Fault != nil && !d.op.Undo:
 		return progress{dropped, p.On.Fault}
 	case !fits:
-		return waiting(blocked, "WaitingForMemory", "VM %s has no memory for %s at %s", p.VM, p.Name, p.Scale.Display(value))
+		return waiting(blocked, "WaitingForMemory", "VM %s has no memory for %s at %s", p.VM, p.Name,
+			p.Scale.Display(value))
 	}
 	return progress{}
 }

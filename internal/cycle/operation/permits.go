@@ -67,7 +67,8 @@ func (r *run) keepPermits(ctx context.Context) {
 	}
 	for _, vm := range g.VMs {
 		for _, name := range slices.Sorted(maps.Keys(vm.State.Permits)) {
-			if !needed[record.Target{VM: vm.Name, Machine: name}] && r.succeeded(ctx, r.Gate.Release(ctx, named(vm, name))) {
+			if !needed[record.Target{VM: vm.Name, Machine: name}] &&
+				r.succeeded(ctx, r.Gate.Release(ctx, named(vm, name))) {
 				delete(vm.State.Permits, name)
 			}
 		}

@@ -50,7 +50,8 @@ func begun(op *record.Operation, m platform.Machine) bool {
 func Outdate(g *observe.Group) {
 	for _, op := range g.Record.Operations {
 		m := g.VM(op.Target.VM).Machine(op.Target.Machine)
-		if op.Kind == record.Restart && op.Phase == record.Running && m != nil && m.Boot == op.Boot && observe.Steady(*m) {
+		if op.Kind == record.Restart && op.Phase == record.Running && m != nil && m.Boot == op.Boot &&
+			observe.Steady(*m) {
 			op.Phase = record.Admitted
 		}
 		if p := g.Parameter(op.Target); p != nil && op.UnderWay() && !op.Undo && !confirmed(p, op.To.Parameter) {

@@ -41,7 +41,11 @@ func TestDocsAndChartAgreeWithTheMetrics(t *testing.T) {
 			continue
 		}
 		known = append(known, parts[1])
-		if row := fmt.Sprintf("| `%s` | %s | %s |", parts[1], strings.ReplaceAll(parts[3], ",", ", "), parts[2]); !strings.Contains(page, row) {
+		if row := fmt.Sprintf("| `%s` | %s | %s |", parts[1], strings.ReplaceAll(parts[3], ",", ", "),
+			parts[2]); !strings.Contains(
+			page,
+			row,
+		) {
 			t.Errorf("docs/metrics.md lacks the row\n%s", row)
 		}
 	}

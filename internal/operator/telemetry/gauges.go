@@ -18,15 +18,20 @@ func gauge(name, help string, labels ...string) *prometheus.Desc {
 }
 
 var (
-	vmCPU           = gauge("vm_cpu_cores", "CPU of one replica, current and recommended.", "vm", "kind")
-	vmMemory        = gauge("vm_memory_bytes", "Memory of one replica, current and recommended.", "vm", "kind")
-	vmReplicas      = gauge("vm_replicas", "Running replicas.", "vm")
-	parameterValue  = gauge("parameter_value", "A parameter in base units, or its place among its choices; current and recommended.", "app", "parameter", "kind")
-	responseTime    = gauge("app_response_time_seconds", "Response time: measured, objective and forecast.", "app", "kind")
-	load            = gauge("app_load_requests_per_second", "Load: measured and forecast.", "app", "kind")
-	sloMet          = gauge("app_slo_met", "1 if the last interval met the SLO and 0 if it missed. Absent if unknown or idle.", "app")
-	measured        = gauge("app_measured", "1 if the last interval gave a sample.", "app")
-	forecastError   = gauge("app_forecast_error_ratio", "Recent relative error in load, of the SVR and of the naive forecast.", "app", "forecaster")
+	vmCPU          = gauge("vm_cpu_cores", "CPU of one replica, current and recommended.", "vm", "kind")
+	vmMemory       = gauge("vm_memory_bytes", "Memory of one replica, current and recommended.", "vm", "kind")
+	vmReplicas     = gauge("vm_replicas", "Running replicas.", "vm")
+	parameterValue = gauge("parameter_value",
+		"A parameter in base units, or its place among its choices; current and recommended.", "app", "parameter",
+		"kind")
+	responseTime = gauge("app_response_time_seconds", "Response time: measured, objective and forecast.", "app", "kind")
+	load         = gauge("app_load_requests_per_second", "Load: measured and forecast.", "app", "kind")
+	sloMet       = gauge("app_slo_met",
+		"1 if the last interval met the SLO and 0 if it missed. Absent if unknown or idle.",
+		"app")
+	measured      = gauge("app_measured", "1 if the last interval gave a sample.", "app")
+	forecastError = gauge("app_forecast_error_ratio",
+		"Recent relative error in load, of the SVR and of the naive forecast.", "app", "forecaster")
 	forecastTrusted = gauge("app_forecast_trusted", "1 while the forecast beats the naive one and is acted on.", "app")
 )
 
@@ -97,7 +102,8 @@ func (s *sheet) addApp(app cycle.AppReport) {
 			s.add(parameterValue, parameter.Scale.InBaseUnits(*parameter.Current), app.Name, parameter.Name, "current")
 		}
 		if parameter.Recommended != nil {
-			s.add(parameterValue, parameter.Scale.InBaseUnits(*parameter.Recommended), app.Name, parameter.Name, "recommended")
+			s.add(parameterValue, parameter.Scale.InBaseUnits(*parameter.Recommended), app.Name, parameter.Name,
+				"recommended")
 		}
 	}
 }

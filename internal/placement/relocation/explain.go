@@ -21,7 +21,8 @@ func (s *platformView) explain(problem placement.Problem, plan placement.Plan) [
 		return percent(float64(loads[host].CPU) / float64(problem.Hosts[host].Capacity.CPU))
 	}
 	both := func(host int) string {
-		return fmt.Sprintf("%s CPU and %s memory", cpu(host), percent(float64(loads[host].Memory)/float64(problem.Hosts[host].Capacity.Memory)))
+		return fmt.Sprintf("%s CPU and %s memory", cpu(host),
+			percent(float64(loads[host].Memory)/float64(problem.Hosts[host].Capacity.Memory)))
 	}
 
 	var moves []Move
@@ -32,14 +33,16 @@ func (s *platformView) explain(problem placement.Problem, plan placement.Plan) [
 			Size: prospect.Size, WithResize: vm.Leaving, Patience: prospect.Deadline,
 		}
 		hot, before := loads[vm.Host].CPU > problem.Hosts[vm.Host].Limit.CPU, cpu(vm.Host)
-		move.Reason = fmt.Sprintf("it evens out the load: %s is at %s, %s at %s", move.From, both(vm.Host), move.To, both(step.To))
+		move.Reason = fmt.Sprintf("it evens out the load: %s is at %s, %s at %s", move.From, both(vm.Host), move.To,
+			both(step.To))
 		loads[vm.Host], loads[step.To] = loads[vm.Host].Minus(vm.Load), loads[step.To].Plus(vm.Load)
 
 		switch awaited := s.awaited(vm.Host, plan.Moves[i+1:]); {
 		case vm.Leaving:
 			move.Reason = "its resize is a migration, and " + move.To + " is the best host for the new size"
 		case hot:
-			move.Reason = fmt.Sprintf("%s is at %s CPU; this leaves it at %s, and %s at %s", move.From, before, cpu(vm.Host), move.To, cpu(step.To))
+			move.Reason = fmt.Sprintf("%s is at %s CPU; this leaves it at %s, and %s at %s", move.From, before,
+				cpu(vm.Host), move.To, cpu(step.To))
 		case s.grows(step.VM):
 			move.Reason = "it has room to grow on " + move.To
 		case awaited != "":

@@ -116,7 +116,9 @@ func TestDeclaredAntiAffinityHolds(t *testing.T) {
 	db := shop.add("shop", "db", "b", 0, 1)
 	shop.pinned["db"] = true
 	shop.plans("web>c")
-	shop.bonds = map[string][]platform.Bond{"web": {{Other: db.NamespacedName, Topology: "zone", Domains: map[string]string{"b": "east", "c": "east"}}}}
+	shop.bonds = map[string][]platform.Bond{
+		"web": {{Other: db.NamespacedName, Topology: "zone", Domains: map[string]string{"b": "east", "c": "east"}}},
+	}
 	shop.plans()
 }
 

@@ -129,7 +129,8 @@ func (s *platformView) consider(ctx context.Context) (err error) {
 	return err
 }
 
-// buildProblem states the problem. It narrows hosts to those in it: the machines' own, and the measured ones that are open to any.
+// buildProblem states the problem. It narrows hosts to those in it: the machines' own,
+// and the measured ones that are open to any.
 func (s *platformView) buildProblem(ctx context.Context) (placement.Problem, error) {
 	problem := placement.Problem{Goal: s.Goal}
 	migrations, err := s.mover.Migrations(ctx)
@@ -178,7 +179,10 @@ func (s *platformView) buildProblem(ctx context.Context) (placement.Problem, err
 func (s *platformView) recall(migrations []platform.Migration) {
 	for _, m := range s.machines {
 		for _, migration := range migrations {
-			if key := keyOf(m.Machine); migration.Machine == m.NamespacedName && migration.Ended.After(s.State.Machines[key].Since) {
+			if key := keyOf(
+				m.Machine,
+			); migration.Machine == m.NamespacedName &&
+				migration.Ended.After(s.State.Machines[key].Since) {
 				tuner.Put(&s.State.Machines, key, Rest{Since: migration.Ended})
 			}
 		}
@@ -224,7 +228,8 @@ func (s *platformView) declaredBonds() []placement.Bond {
 				numbers[bond.Topology] = s.number(bond.Domains)
 			}
 			if key := (ends{min(i, index[bond.Other]), max(i, index[bond.Other]), bond.Topology}); !seen[key] {
-				bonds, seen[key] = append(bonds, placement.Bond{A: key.a, B: key.b, Domains: numbers[bond.Topology]}), true
+				bonds, seen[key] = append(bonds,
+					placement.Bond{A: key.a, B: key.b, Domains: numbers[bond.Topology]}), true
 			}
 		}
 	}

@@ -107,8 +107,13 @@ func (w *world) Prospects(_ context.Context, wishes []platform.Wish) ([]platform
 	for _, wish := range wishes {
 		m := wish.Machine
 		prospect := platform.Prospect{
-			Size: wish.Size, Holds: reserves(m.Size), Needs: reserves(wish.Size), GrowsByMoving: !w.inPlace, Deadline: 10 * time.Minute,
-			Targets: slices.DeleteFunc([]string{"a", "b", "c"}, func(host string) bool { return host == m.Host }), Bonds: w.bonds[m.Name],
+			Size:          wish.Size,
+			Holds:         reserves(m.Size),
+			Needs:         reserves(wish.Size),
+			GrowsByMoving: !w.inPlace,
+			Deadline:      10 * time.Minute,
+			Targets:       slices.DeleteFunc([]string{"a", "b", "c"}, func(host string) bool { return host == m.Host }),
+			Bonds:         w.bonds[m.Name],
 		}
 		if w.inPlace {
 			prospect.Holds = prospect.Needs

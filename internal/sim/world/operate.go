@@ -26,7 +26,8 @@ type Operator struct {
 // Operator returns a loop that has yet to see the policy.
 func (w *World) Operator() *Operator {
 	platforms := platform.Set{v1alpha1.PlatformKubeVirt: w, v1alpha1.PlatformXen: w}
-	runner := cycle.NewRunner(observe.Observer{Platforms: platforms, Client: &w.files, Clock: w}, disruption.Unlimited{})
+	runner := cycle.NewRunner(observe.Observer{Platforms: platforms, Client: &w.files, Clock: w},
+		disruption.Unlimited{})
 	return &Operator{world: w, Local: cycle.NewLocal(runner, w.cluster, w)}
 }
 

@@ -40,7 +40,9 @@ func generate(in io.Reader, folder string) error {
 			return err
 		}
 		header := "# Generated from kubevirt.io/api (Apache-2.0, the KubeVirt authors) by make generate-standin. DO NOT EDIT.\n"
-		if err := os.WriteFile(filepath.Join(folder, crd.Name+".yaml"), append([]byte(header), text...), 0o644); err != nil {
+		if err := os.WriteFile(
+			filepath.Join(folder, crd.Name+".yaml"), append([]byte(header), text...), 0o644,
+		); err != nil {
 			return err
 		}
 	}
@@ -48,7 +50,9 @@ func generate(in io.Reader, folder string) error {
 
 // complete adds what the Go types do not say, and reports whether the kind is used.
 func complete(crd *apiextensionsv1.CustomResourceDefinitionSpec) bool {
-	subresources := &apiextensionsv1.CustomResourceSubresources{Status: &apiextensionsv1.CustomResourceSubresourceStatus{}}
+	subresources := &apiextensionsv1.CustomResourceSubresources{
+		Status: &apiextensionsv1.CustomResourceSubresourceStatus{},
+	}
 	switch crd.Names.Kind {
 	case "VirtualMachinePool":
 		subresources.Scale = &apiextensionsv1.CustomResourceSubresourceScale{
