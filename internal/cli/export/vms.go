@@ -116,7 +116,7 @@ func (e *exporter) addMachines(vm v1alpha1.VM, tuned record.VMPoint, catalog []k
 	for _, name := range names {
 		if vm.Xen != nil {
 			e.note("Xen domain %s has no manifest to patch: give it %s in its xl config file",
-				name, tuned.Size.String())
+				name, tuned.Size)
 			continue
 		}
 		spec, err := e.sizePatch(vm, "", name, tuned.Size, catalog)

@@ -68,9 +68,9 @@ func describe(vm record.VMPoint) string {
 	case 0:
 		return ""
 	case 1:
-		return vm.Size.String()
+		return vm.String()
 	}
-	return fmt.Sprintf("%d x %s", vm.Replicas, vm.Size.String())
+	return fmt.Sprintf("%d x %s", vm.Replicas, vm.Size)
 }
 
 func appCharts(app policy.App) []chart {
