@@ -1,134 +1,149 @@
 package soak
 
 import (
-	"strconv"
+	"slices"
 	"strings"
+	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	virtv1 "kubevirt.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"cotuner.io/cotuner/internal/cycle/record"
-	"cotuner.io/cotuner/internal/fault"
+	"cotuner.io/cotuner/internal/cycle/disruption"
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 )
 
+// Two restarts in a namespace leave it to the PodDisruptionBudget to keep its databases apart.
+var limits = disruption.Limits{RestartsPerNamespace: 2, Restarts: 3, Migrations: 2, Moves: 1}
+
 const (
-	countIntervals  = "intervals"
-	countKilled     = "operator killed during a step"
-	countResizes    = "writes to VMs"
-	countRestarts   = "restart requests"
-	countParameters = "live writes"
+	// KubeVirt retries a migration for ever. One that has had its time is no longer the operator's to count.
+	migrationPatience = int(5 * time.Minute / tick)
+	// longestDown is how long a restart may leave a VM without a node.
+	longestDown = int(5 * time.Minute / tick)
+	// longestUnmeasured leaves time for each member of a pool to restart, and for one to go back.
+	longestUnmeasured = 10 * ticksPerInterval
 )
 
-// look reads the sizes and values that the API server has.
-func (t *tenant) look() {
-	var vms virtv1.VirtualMachineList
-	var settings corev1.ConfigMap
-	must(t.t, t.admin.List(t.t.Context(), &vms, client.InNamespace(t.key("").Namespace)))
-	must(t.t, client.IgnoreNotFound(t.admin.Get(t.t.Context(), t.key("settings"), &settings)))
-	t.Lock()
-	defer t.Unlock()
-	t.sizes = map[string]resources.Size{}
-	for _, vm := range vms.Items {
-		domain := vm.Spec.Template.Spec.Domain
-		t.sizes[vm.Name] = resources.Size{CPU: 1000 * int64(domain.CPU.Sockets), Memory: domain.Memory.Guest.Value() >> 20}
-	}
-	for name, text := range settings.Data {
-		t.stored[name], _ = strconv.ParseInt(text, 10, 64)
-	}
-}
-
-// check holds one reconcile to the rules.
-func (t *tenant) check(f *fuse) {
-	for _, target := range f.targetWrites {
-		switch {
-		case strings.HasSuffix(target, "/restart"):
-			t.count(countRestarts)
-			// A VM that an earlier restart left down is brought back whenever its deadline comes.
-			step := t.record.Step
-			reviving := step != nil && step.Restart != nil && t.clock.Now().After(step.Deadline) && strings.Contains(target, step.Restart.Machine)
-			if now := t.clock.Now(); now.Minute() >= windowMinutes && !reviving {
-				t.t.Errorf("%s at %s, outside the window", target, now)
+// checkLimits counts what is under way in the whole cluster.
+func (r *rig) checkLimits() {
+	var restarting, migrating []string
+	for _, t := range r.tenants {
+		t.Lock()
+		elsewhere := len(restarting)
+		for name, m := range t.machines {
+			moves := m.migrating && r.ticks-m.asked < migrationPatience
+			if m.restarting || moves && m.forRestart {
+				restarting = append(restarting, t.key(name).String())
 			}
-		case strings.Contains(target, "/virtualmachines/"):
-			t.count(countResizes)
+			if m.restarting && r.ticks-m.asked > longestDown {
+				t.errorf("%s stays down after its restart", name)
+			}
+			if moves && !m.forRestart {
+				migrating = append(migrating, t.key(name).String())
+			}
 		}
+		if own := restarting[elsewhere:]; len(own) > limits.RestartsPerNamespace {
+			t.errorf("%v restart at once in one namespace", own)
+		}
+		t.Unlock()
 	}
-	if len(f.targetWrites) > 0 {
-		t.checkTargets()
+	if len(restarting) > limits.Restarts {
+		r.t.Errorf("%s: %v restart at once", r.clock.Now(), restarting)
 	}
-	if f.blown && t.record.Step != nil {
-		t.count(countKilled)
-	}
-
-	before := t.record
-	after, err := record.Read(t.t.Context(), t.admin, t.key("soak"))
-	if err != nil {
-		return
-	}
-	if t.record = after; after.Intervals < before.Intervals {
-		t.t.Errorf("the record went back from interval %d to %d", before.Intervals, after.Intervals)
-	}
-	if after.Intervals > before.Intervals {
-		t.count(countIntervals)
-		t.checkDecision()
+	if len(migrating) > limits.Migrations {
+		r.t.Errorf("%s: %v migrate at once", r.clock.Now(), migrating)
 	}
 }
 
-func (t *tenant) checkTargets() {
-	totalOf := func() (total resources.Size) {
-		for _, size := range t.sizes {
-			total = total.Plus(size)
-		}
-		return total
+// checkRestart is called, with the mutex held, as the operator takes a running guest down.
+func (t *tenant) checkRestart(m *machine) {
+	if t.clock.Now().Minute()%windowEvery >= windowMinutes {
+		t.errorf("%s restarts outside the window", m.name)
 	}
-	before := totalOf()
-	t.look()
-	if total, most := totalOf(), budget.Max(before); total.Max(most) != most {
-		t.t.Errorf("the VMs grew to %+v, over the budget", total)
+	if culprit := m.app.culprit; culprit != nil && culprit != m {
+		t.errorf("%s restarts, though every request has failed since %s did", m.name, culprit.name)
 	}
-	for name, size := range t.sizes {
-		if !bounds.Holds(size) {
-			t.t.Errorf("%s was given %+v", name, size)
+	for _, other := range t.machines {
+		if other.restarting && t.underDisruptionBudget(m) && t.underDisruptionBudget(other) {
+			t.errorf("%s restarts while %s is down, against their PodDisruptionBudget", m.name, other.name)
 		}
 	}
+}
 
+// checkWrites follows a reconcile.
+func (t *tenant) checkWrites(paths []string) {
+	if len(paths) == 0 {
+		return
+	}
+	t.writes += len(paths)
+	before := t.total()
+	t.look()
+	for _, path := range paths {
+		t.tracef("wrote %s", path)
+		if _, rest, found := strings.Cut(path, "/virtualmachines/"); found {
+			m := t.machines[strings.TrimSuffix(rest, "/restart")]
+			restart := slices.ContainsFunc(paths, func(p string) bool { return strings.HasSuffix(p, m.name+"/restart") })
+			t.locked(func() { m.asked, m.forRestart, m.stirred = t.ticks, restart, true })
+		}
+	}
+	if total, most := t.total(), budget.Max(before); t.hasBudget() && total.Max(most) != most {
+		t.errorf("the VMs grew to %s, over the budget", total)
+	}
+	for _, m := range t.machines {
+		if m.requested.Memory > 0 && !bounds.Holds(m.requested) {
+			t.errorf("%s was given %s", m.name, m.requested)
+		}
+	}
+	for _, app := range t.apps {
+		if app.stored < leastValue || app.stored > mostValue {
+			t.errorf("the parameter of %s is stored as %d", app.name, app.stored)
+		}
+	}
+	t.checkMemory()
+}
+
+func (t *tenant) total() (total resources.Size) {
+	for _, m := range t.machines {
+		total = total.Plus(m.requested)
+	}
+	return total
+}
+
+func (t *tenant) checkMemory() {
 	t.Lock()
 	defer t.Unlock()
 	for _, app := range t.apps {
-		stored, size := t.stored[app.parameter], t.sizes[app.vms[0]]
-		if stored < leastValue || stored > mostValue {
-			t.t.Errorf("%s is stored as %d", app.parameter, stored)
-		}
-		if size.Memory > 0 && max(stored, app.bootValue)+tuner.DefaultMemoryOverhead > size.Memory {
-			t.t.Errorf("%s is stored as %d for a VM of %d MiB", app.parameter, stored, size.Memory)
-		}
-		// A server that is about to be restarted does not need its present value to fit.
-		restarting := t.record.Step != nil && t.record.Step.Restart != nil
-		if _, up := t.follow(app); up && !restarting && app.value+tuner.DefaultMemoryOverhead > size.Memory {
-			t.t.Errorf("%s runs at %d in a VM of %d MiB", app.parameter, app.value, size.Memory)
+		for _, server := range app.servers() {
+			t.checkServer(server)
 		}
 	}
 }
 
-// checkDecision makes sure that nothing shrinks on unknown data. Silence from a healthy Prometheus is not unknown:
-// right after a change it is harm, and the change is undone.
-func (t *tenant) checkDecision() {
-	step := t.record.Step
-	if step == nil || t.broken == "" || t.brokenQuery != " time" && t.broken != fault.Unreachable {
-		return
+// checkServer makes sure that a server fits as it runs, after a crash of its own, and after a boot of its VM.
+func (t *tenant) checkServer(m *machine) {
+	const overhead = tuner.DefaultMemoryOverhead
+	atStart := m.app.startsWith()
+	if next := m.requested.Memory; next > 0 && atStart+overhead > next {
+		t.errorf("%s would boot with %d MiB, and its server with a value of %d", m.name, next, atStart)
 	}
-	for name, resize := range step.VMs {
-		if resize.To.Max(resize.From) != resize.To {
-			t.t.Errorf("%s shrinks from %+v to %+v while queries give %s", name, resize.From, resize.To, t.broken)
-		}
+	if has := m.guest.Size.Memory; m.runs() && max(m.value, atStart)+overhead > has {
+		t.errorf("%s has %d MiB for a server that runs at %d and starts at %d", m.name, has, m.value, atStart)
 	}
+}
+
+// checkServed makes sure that no group starves.
+func (t *tenant) checkServed() {
 	for _, app := range t.apps {
-		change, changing := step.Parameters[app.name+"/"+app.parameter]
-		if changing && *t.record.Apps[app.name].Parameters[app.parameter].Tuned < change.From {
-			t.t.Errorf("%s shrinks from %d while queries give %s", app.parameter, change.From, t.broken)
+		if t.ticks-app.measured > longestUnmeasured {
+			t.errorf("%s has not been measured for %d intervals", app.name, longestUnmeasured/ticksPerInterval)
 		}
+	}
+}
+
+// excuse lets time pass in which some applications cannot be measured.
+func (t *tenant) excuse(ticks int, apps ...*application) {
+	for range ticks {
+		for _, app := range apps {
+			app.measured++
+		}
+		t.pause(1)
 	}
 }

@@ -1,6 +1,6 @@
 // Package soak runs the VMCluster reconciler for many intervals against a real API server and the KubeVirt
-// stand-in, with seeded faults, and checks the safety rules after every reconcile.
+// stand-in, with seeded faults. It checks the safety rules by what reaches VMs, files and servers.
 //
-// Time is simulated, so that a 90 s interval costs no more than its API calls. The applications and the answers
-// of Prometheus come from internal/sim; their live routes are real HTTP.
+// The tenants share the nodes, the disruption limits and one simulated clock, and each has a shard of the operator to
+// itself. The applications and the answers of Prometheus come from internal/sim; their live routes are real HTTP.
 package soak

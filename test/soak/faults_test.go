@@ -1,202 +1,219 @@
 package soak
 
 import (
-	"bytes"
-	"compress/gzip"
-	"context"
-	"errors"
-	"maps"
-	"slices"
-	"sync"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/wait"
-	virtv1 "kubevirt.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"cotuner.io/cotuner/internal/cycle/record"
 	"cotuner.io/cotuner/internal/fault"
-	"cotuner.io/cotuner/internal/sim"
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/test/standin"
 )
 
-var (
-	faults = map[string]func(*tenant){
-		"crash loop of the operator": (*tenant).crashOperator,
-		"restart of the operator":    (*tenant).restartOperator,
-		"two leaders at once":        (*tenant).overlapLeaders,
-		"API outage":                 (*tenant).cutAPI,
-		"Prometheus outage":          func(t *tenant) { t.breakQueries("", fault.Unreachable) },
-		"bad metrics":                (*tenant).spoilMetrics,
-		"stuck migration":            func(t *tenant) { t.breakMigrations(standin.StuckMigration) },
-		"failed migration":           func(t *tenant) { t.breakMigrations(standin.FailedMigration) },
-		"recreated VM":               (*tenant).recreateVM,
-		"recreated ConfigMap":        (*tenant).recreateSettings,
-		"crashing application":       (*tenant).crashApplication,
-		"idle application":           (*tenant).idle,
-		"corrupt state":              func(t *tenant) { t.replaceRecord([]byte("{")) },
-		"state of a newer version":   func(t *tenant) { t.replaceRecord([]byte(`{"version": 1000}`)) },
-	}
-	faultNames = slices.Sorted(maps.Keys(faults))
-)
+const faultRush = "rush of restarts and migrations"
 
-func (t *tenant) locked(change func()) {
-	t.Lock()
-	defer t.Unlock()
-	change()
+var faults = map[string]func(*tenant){
+	"crash loop of the operator": (*tenant).crashOperator,
+	"restart of the operator":    (*tenant).restartOperator,
+	"two leaders at once":        (*tenant).overlapLeaders,
+	"API outage":                 (*tenant).cutAPI,
+	"clock jump":                 (*tenant).jumpClock,
+	"Prometheus outage":          func(t *tenant) { t.withhold(outage{reason: fault.Unreachable}) },
+	"bad metrics":                (*tenant).spoilMetrics,
+	"stuck migration":            func(t *tenant) { t.breakMigrations(standin.StuckMigration) },
+	"failed migration":           func(t *tenant) { t.breakMigrations(standin.FailedMigration) },
+	"recreated VM":               (*tenant).recreateVM,
+	"recreated ConfigMap":        (*tenant).recreateSettings,
+	"crashing application":       (*tenant).crashApplication,
+	"idle application":           (*tenant).idle,
+	"harmful restart":            (*tenant).poisonRestart,
+
+	faultRush:           (*tenant).rush,
+	"edited policy":     (*tenant).editPolicy,
+	"joined groups":     (*tenant).joinGroups,
+	"renamed AppTuning": (*tenant).renameTuning,
+
+	"corrupt record":            func(t *tenant) { t.spoilState(`{`) },
+	"record of a newer version": func(t *tenant) { t.spoilState(`{"version": 1000}`) },
+	"lost records":              func(t *tenant) { t.loseState(isRecord) },
+	"lost index":                func(t *tenant) { t.loseState(isIndex) },
+	"stale records":             (*tenant).rewindRecords,
+	"stale index":               (*tenant).rewindIndex,
+}
+
+// meet is the script of a fault.
+func (t *tenant) meet(name string) func(*script) {
+	return func(s *script) {
+		t.script = s
+		t.count(countFault + name)
+		t.tracef("meets: %s", name)
+		faults[name](t)
+		t.tracef("has met: %s", name)
+	}
 }
 
 func (t *tenant) anyApp() *application { return t.apps[t.random.IntN(len(t.apps))] }
 
-// surge gives the tuner cause to act, and returns what ends it.
-func (t *tenant) surge() func() {
-	app := t.anyApp()
-	usual := app.load
-	t.locked(func() { app.load = func(interval int) float64 { return 1.8 * usual(interval) } })
-	return func() { t.locked(func() { app.load = usual }) }
-}
-
 func (t *tenant) crashOperator() {
-	defer t.surge()()
 	t.crashy = true
-	t.advance(8)
+	defer t.midChange()()
+	t.advance(5)
 	t.crashy = false
 }
 
-// toRest runs until a window has just opened, and puts the clock at its start.
-func (t *tenant) toRest() {
-	for t.record.Window == nil {
-		t.reconcile(new(fuse))
-	}
-	t.clock.SetTime(t.record.Window.Start)
+// rest waits until the operator has nothing under way, and reports whether it came to that.
+func (t *tenant) rest() bool {
+	return t.until(20, func() bool {
+		found, err := record.Read(t.t.Context(), t.admin, t.key(clusterName))
+		t.must(err)
+		return len(found.Operations) == 0 && !t.changing()
+	})
 }
 
+// restartOperator makes sure that a restart alone changes nothing.
 func (t *tenant) restartOperator() {
-	t.toRest()
-	before, f := t.record, new(fuse)
-	t.reconcile(f)
-	if len(f.targetWrites) > 0 || t.record.Intervals != before.Intervals || !cmp.Equal(before.Decisions, t.record.Decisions) {
-		t.t.Errorf("a restart alone wrote %v and decided %+v", f.targetWrites, t.record.Decisions)
+	if !t.rest() {
+		return
+	}
+	t.until(2, func() bool { return t.due > t.ticks })
+	writes, due, now := t.writes, t.due, t.clock.Now()
+	t.replaceOperator()
+	t.pause(1)
+	jumped := t.clock.Now().Sub(now) != tick
+	if due >= t.ticks && !jumped && t.writes != writes {
+		t.errorf("a restart of the operator led to %d writes", t.writes-writes)
 	}
 }
 
-// overlapLeaders has a deposed leader finish its passes beside the new one's.
+// overlapLeaders has a deposed leader go on beside the new one.
 func (t *tenant) overlapLeaders() {
-	defer t.surge()()
-	for range 12 {
-		f := new(fuse)
-		t.locked(func() { t.fuse = f })
-		var leaders sync.WaitGroup
-		var waits [2]time.Duration
-		for i := range waits {
-			leaders.Go(func() {
-				result, _ := t.reconciler.Reconcile(f.attach(t.t.Context()), reconcile.Request{NamespacedName: t.key("soak")})
-				waits[i] = result.RequeueAfter
-			})
-		}
-		leaders.Wait()
-		t.check(f)
-		t.clock.SetTime(t.clock.Now().Add(max(waits[0], waits[1])))
-	}
+	t.leaders = append(t.leaders, t.newLeader())
+	defer t.midChange()()
+	t.advance(2)
+	t.leaders, t.due = t.leaders[1:], t.ticks
 }
 
 func (t *tenant) cutAPI() {
-	for range 5 {
-		t.reconcile(&fuse{blown: true})
-		t.clock.SetTime(t.clock.Now().Add(time.Duration(t.random.IntN(10)) * time.Minute))
+	defer t.midChange()()
+	t.cutOff = true
+	t.excuse(1+t.random.IntN(int(25*time.Minute/tick)), t.apps...)
+	t.cutOff = false
+}
+
+// jumpClock strikes all tenants.
+func (t *tenant) jumpClock() {
+	const day = 24 * time.Hour
+	for _, jump := range []time.Duration{day, -day} {
+		calmDown := t.midChange()
+		t.tracef("the clock jumps by %s", jump)
+		t.moveClock(jump)
+		t.advance(1 + t.random.IntN(4))
+		calmDown()
 	}
 }
 
-func (t *tenant) breakQueries(containing string, kind fault.Reason) {
-	t.locked(func() { t.broken, t.brokenQuery = kind, containing })
+// withhold makes sure that nothing shrinks on unknown data.
+func (t *tenant) withhold(broken outage) {
+	t.outage = broken
+	defer func() { t.outage = outage{} }()
+	// What was decided before may still be carried out.
+	t.advance(1)
+	if !t.rest() {
+		t.errorf("changes go on while queries give %s", broken.reason)
+	}
+	sizes, values := map[*machine]resources.Size{}, map[*application]int64{}
+	for _, m := range t.machines {
+		sizes[m], values[m.app] = m.requested, m.app.stored
+	}
 	t.advance(3)
-	t.locked(func() { t.broken = "" })
+	for m, before := range sizes {
+		if m.requested.Max(before) != m.requested || m.app.stored < values[m.app] {
+			t.errorf("%s went from %s with %d to %s with %d while queries gave %s",
+				m.name, before, values[m.app], m.requested, m.app.stored, broken.reason)
+		}
+	}
 }
 
 func (t *tenant) spoilMetrics() {
-	kinds := []fault.Reason{fault.Empty, fault.NotANumber, fault.Stale, fault.Partial, fault.ManySeries}
-	t.breakQueries([]string{" time", " rate", "memory", ""}[t.random.IntN(4)], kinds[t.random.IntN(len(kinds))])
+	reasons := []fault.Reason{fault.Empty, fault.NotANumber, fault.Stale, fault.Partial, fault.ManySeries}
+	reason := reasons[t.random.IntN(len(reasons))]
+	t.withhold(outage{" time", reason})
+	// Silence from a healthy Prometheus is not unknown: right after a change it is harm, and the change is undone.
+	t.outage = outage{[]string{" rate", "memory", ""}[t.random.IntN(3)], reason}
+	t.advance(3)
+	t.outage = outage{}
 }
 
 func (t *tenant) breakMigrations(how standin.Fault) {
-	defer t.surge()()
-	for name := range t.sizes {
-		t.kubeVirt.SetFault(t.key(name), how)
-		defer t.kubeVirt.SetFault(t.key(name), standin.NoFault)
+	m := t.shop.machines[t.random.IntN(len(t.shop.machines))]
+	set := func(to standin.Fault) {
+		t.kubeVirt.SetFault(t.key(m.name), to)
+		t.locked(func() { m.fault, m.stirred = to, true })
 	}
-	t.advance(3)
+	set(how)
+	defer t.forceSize(m)()
+	t.advance(2 + t.random.IntN(10))
+	set(standin.NoFault)
 }
 
 func (t *tenant) recreateVM() {
-	ctx, name := t.t.Context(), t.anyApp().vms[0]
-	t.look()
-	vm := standin.NewVM(t.key(name).Namespace, name, t.sizes[name])
-	must(t.t, t.admin.Delete(ctx, vm.DeepCopy()))
-	must(t.t, wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, 2*time.Minute, true, func(ctx context.Context) (bool, error) {
-		return apierrors.IsNotFound(t.admin.Get(ctx, t.key(name), new(virtv1.VirtualMachine))) &&
-			apierrors.IsNotFound(t.admin.Get(ctx, t.key(name), new(virtv1.VirtualMachineInstance))), nil
-	}))
+	t.rest()
+	m := t.shop.machines[t.random.IntN(len(t.shop.machines))]
+	vm := standin.NewVM(t.namespace, m.name, m.requested, t.options(m)...)
+	t.locked(func() { m.absent, m.stirred = true, true })
+	t.must(t.admin.Delete(t.t.Context(), vm.DeepCopy()))
+	t.excuse(ticksPerInterval, t.shop)
+	t.must(t.admin.Create(t.t.Context(), vm))
+	t.locked(func() { m.stirred = true })
 	t.advance(1)
-	must(t.t, t.admin.Create(ctx, vm))
-	must(t.t, t.kubeVirt.WaitReady(ctx, t.key(name)))
-	t.look()
 }
 
 func (t *tenant) recreateSettings() {
+	defer t.midChange()()
 	var settings corev1.ConfigMap
-	must(t.t, t.admin.Get(t.t.Context(), t.key("settings"), &settings))
-	must(t.t, t.admin.Delete(t.t.Context(), &settings))
+	t.must(t.admin.Get(t.t.Context(), t.key(settingsName), &settings))
+	t.must(t.admin.Delete(t.t.Context(), &settings))
 	t.advance(2)
-	must(t.t, t.admin.Create(t.t.Context(), &corev1.ConfigMap{ObjectMeta: t.named("settings"), Data: settings.Data}))
+	t.must(t.admin.Create(t.t.Context(), &corev1.ConfigMap{ObjectMeta: t.named(settingsName), Data: settings.Data}))
 }
 
 func (t *tenant) crashApplication() {
+	defer t.midChange()()
 	app := t.anyApp()
 	t.locked(func() { app.down = true })
-	t.advance(1 + t.random.Int64N(2))
-	t.locked(func() { app.down = false; t.start(app) })
+	t.advance(1 + t.random.IntN(2))
+	t.locked(func() {
+		app.down = false
+		for _, server := range app.servers() {
+			server.value = app.startsWith()
+		}
+	})
 }
 
 // idle takes all load away. Only a change made just before may be undone.
 func (t *tenant) idle() {
 	for _, app := range t.apps {
-		usual := app.load
-		t.locked(func() { app.load = sim.Steady(0) })
-		defer t.locked(func() { app.load = usual })
+		defer t.scaleLoad(app, 0)()
 	}
 	t.advance(2)
-	t.toRest()
-	t.look()
-	before := t.sizes
+	t.rest()
+	before := t.total()
 	t.advance(2)
-	if t.look(); !maps.Equal(before, t.sizes) {
-		t.t.Errorf("with no traffic the VMs went from %v to %v", before, t.sizes)
+	if after := t.total(); after != before {
+		t.errorf("with no traffic the VMs went from %s to %s", before, after)
 	}
 }
 
-// replaceRecord stores something unreadable for a while, and then the backup.
-func (t *tenant) replaceRecord(content []byte) {
-	var stored corev1.ConfigMap
-	must(t.t, t.admin.Get(t.t.Context(), t.key(record.Name("soak")), &stored))
-	backup := maps.Clone(stored.BinaryData)
-	var packed bytes.Buffer
-	writer := gzip.NewWriter(&packed)
-	_, err := writer.Write(content)
-	must(t.t, errors.Join(err, writer.Close()))
-	for key := range stored.BinaryData {
-		stored.BinaryData[key] = packed.Bytes()
+// poisonRestart has every request fail after the first of a pool's restarts.
+func (t *tenant) poisonRestart() {
+	app := t.catalog
+	t.rest()
+	t.locked(func() { app.doomed = true })
+	defer t.forceValue(app)()
+	if !t.until(longestWait, func() bool { return !app.doomed }) {
+		t.errorf("no member of %s has restarted for its new value", app.name)
 	}
-	must(t.t, t.admin.Update(t.t.Context(), &stored))
-	for range 3 {
-		f := new(fuse)
-		if t.reconcile(f); len(f.targetWrites) > 0 {
-			t.t.Errorf("without its record it wrote %v", f.targetWrites)
-		}
-	}
-	// This fails if the operator has written over what it could not read.
-	stored.BinaryData = backup
-	must(t.t, t.admin.Update(t.t.Context(), &stored))
+	t.until(6, func() bool { return app.culprit == nil })
+	t.locked(func() { app.culprit = nil })
 }

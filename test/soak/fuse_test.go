@@ -8,8 +8,8 @@ import (
 	"sync"
 )
 
-// fuse stands between one reconcile and the world. Once it has blown, nothing more gets out, which to the world
-// is the same as the process dying: the reconciler keeps nothing in memory.
+// fuse stands between the world and one reconcile with its passes. Once it has blown, nothing more gets out, which to
+// the world is the same as the process dying.
 type fuse struct {
 	mutex sync.Mutex
 	// writesLeft counts down to the write at which it blows. It never does if that starts at zero.
@@ -32,11 +32,18 @@ func (f *fuse) admit(write bool, target string) (out, back bool) {
 	if write && out {
 		f.writesLeft--
 		f.blown = f.writesLeft == 0
-		if out = !f.blown || f.lands; out && target != "" {
+		out = !f.blown || f.lands
+		if out && target != "" {
 			f.targetWrites = append(f.targetWrites, target)
 		}
 	}
 	return out, !f.blown
+}
+
+func (f *fuse) isBlown() bool {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	return f.blown
 }
 
 type fuseKey struct{}

@@ -1,117 +1,66 @@
 package soak
 
 import (
-	"context"
-	"errors"
 	"flag"
-	"fmt"
 	"maps"
+	"math/rand/v2"
 	"slices"
-	"sync"
 	"testing"
-
-	"github.com/go-logr/logr"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
-
-	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/controllers"
-	"cotuner.io/cotuner/internal/platform/kubevirt"
-	"cotuner.io/cotuner/test/controlplane"
-	"cotuner.io/cotuner/test/standin"
+	"time"
 )
 
 var (
 	seed      = flag.Uint64("seed", 1, "seeds the faults and the load")
-	tenants   = flag.Int("tenants", 4, "VMClusters that run side by side")
-	intervals = flag.Int64("intervals", 30, "intervals for each")
-	calm      = flag.Int64("calm", 4, "the most intervals between two faults")
+	tenants   = flag.Int("tenants", 4, "VMClusters that run side by side, each with three groups")
+	intervals = flag.Int("intervals", 0, "the least number of intervals; one is one decision of one group")
+	calm      = flag.Int("calm", 3, "the most times that a group is decided between two storms of faults")
+	trace     = flag.Bool("trace", false, "log every fault, write and decision")
 )
 
-// rig is what all tenants share.
-type rig struct {
-	admin    client.Client
-	kubeVirt *standin.KubeVirt
-	// The operator's clients, whose requests pass through the tenants' fuses.
-	cached, fresh client.Client
-	platform      *kubevirt.Platform
-
-	mutex  sync.Mutex
-	counts map[string]int
-}
-
-func (r *rig) count(what string) {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	r.counts[what]++
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func newRig(t *testing.T) *rig {
-	t.Helper()
-	ctrllog.SetLogger(logr.Discard())
-	ctx, r := t.Context(), &rig{counts: map[string]int{}}
-	env, err := controlplane.New("config/crd/bases", standin.CRDs)
-	must(t, err)
-	admin, err := env.Start()
-	must(t, err)
-	t.Cleanup(func() { must(t, env.Stop()) })
-	r.kubeVirt, err = standin.Start(context.WithoutCancel(ctx), admin, standin.Options{})
-	must(t, err)
-	t.Cleanup(func() { must(t, r.kubeVirt.Stop()) })
-
-	scheme := runtime.NewScheme()
-	must(t, errors.Join(standin.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)))
-	r.admin, err = client.New(admin, client.Options{Scheme: scheme})
-	must(t, err)
-
-	fused := rest.CopyConfig(admin)
-	fused.Wrap(throughFuses)
-	informers, err := cache.New(fused, cache.Options{Scheme: scheme})
-	must(t, err)
-	must(t, controllers.AddIndexes(ctx, informers))
-	go func() {
-		if err := informers.Start(ctx); err != nil {
-			t.Error(err)
-		}
-	}()
-	informers.WaitForCacheSync(ctx)
-	r.fresh, err = client.New(fused, client.Options{Scheme: scheme})
-	must(t, err)
-	r.cached, err = client.New(fused, client.Options{
-		Scheme: scheme, FieldOwner: v1alpha1.FieldManager,
-		Cache: &client.CacheOptions{Reader: informers, DisableFor: []client.Object{&corev1.ConfigMap{}, &corev1.Secret{}}},
-	})
-	must(t, err)
-	r.platform, err = kubevirt.New(ctx, fused, nil)
-	must(t, err)
-	return r
-}
+// stormSize is how many tenants meet a fault at once.
+const stormSize = 4
 
 func TestSoak(t *testing.T) {
-	r := newRig(t)
-	var running sync.WaitGroup
-	for i := range *tenants {
-		running.Go(func() { t.Run(fmt.Sprint("tenant ", i), func(t *testing.T) { newTenant(t, r, i).run() }) })
+	r, began := newRig(t), time.Now()
+	defer r.logCounts()
+	random := rand.New(rand.NewPCG(*seed, 0))
+	// A run ends only after a whole round, so that it meets every fault however short it is.
+	for round := 0; round == 0 || r.counted(countIntervals) < *intervals; round++ {
+		for _, storm := range storms(random) {
+			r.play(func(s *script) { s.advance(1 + random.IntN(*calm)) })
+			var scripts []func(*script)
+			for i, index := range random.Perm(*tenants)[:len(storm)] {
+				scripts = append(scripts, r.tenants[index].meet(storm[i]))
+			}
+			r.play(scripts...)
+		}
+		t.Logf("%d intervals after %s", r.counted(countIntervals), time.Since(began).Round(time.Second))
 	}
-	running.Wait()
+	r.play(r.recover)
 
-	for _, what := range slices.Sorted(maps.Keys(r.counts)) {
-		t.Logf("%6d %s", r.counts[what], what)
-	}
-	for _, what := range slices.Concat(slices.Collect(maps.Keys(faults)), []string{countKilled, countResizes, countParameters}) {
-		if r.counts[what] == 0 {
+	for _, what := range mustHappen {
+		if r.counted(what) == 0 {
 			t.Errorf("the run had no %s", what)
+		}
+	}
+}
+
+// storms deals out every fault. In the first storm several tenants compete for the permits.
+func storms(random *rand.Rand) [][]string {
+	size, names := min(stormSize, *tenants), slices.Sorted(maps.Keys(faults))
+	random.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
+	return slices.AppendSeq([][]string{slices.Repeat([]string{faultRush}, size)}, slices.Chunk(names, size))
+}
+
+// recover waits for every application to find its way back inside its SLO.
+func (r *rig) recover(s *script) {
+	const patience = 100
+	since := r.ticks
+	for _, t := range r.tenants {
+		for _, app := range t.apps {
+			if !s.until(patience, func() bool { return app.met > since }) {
+				t.errorf("%s did not get back inside its SLO", app.name)
+			}
 		}
 	}
 }
