@@ -20,7 +20,7 @@ func (t *tenant) editCluster(edit func(*v1alpha1.VMClusterSpec)) {
 	t.must(t.admin.Get(t.t.Context(), t.key(clusterName), &cluster))
 	edit(&cluster.Spec)
 	t.must(t.admin.Update(t.t.Context(), &cluster))
-	t.due = t.ticks
+	t.awaitPolicy()
 }
 
 func (t *tenant) editTuning(app *application, edit func(*v1alpha1.AppTuningSpec)) {

@@ -142,12 +142,14 @@ func (t *tenant) awaitMachines() {
 	t.look()
 }
 
-// awaitPolicy has the operator reconcile once its cache holds the AppTunings, as its watch would.
+// awaitPolicy has the operator reconcile once its cache holds the policy, as its watch would.
 func (t *tenant) awaitPolicy() {
 	generations := func(reader client.Reader) string {
 		var list v1alpha1.AppTuningList
 		t.must(reader.List(t.t.Context(), &list, client.InNamespace(t.namespace)))
-		found := map[string]int64{}
+		var cluster v1alpha1.VMCluster
+		t.must(client.IgnoreNotFound(reader.Get(t.t.Context(), t.key(clusterName), &cluster)))
+		found := map[string]int64{clusterName: cluster.Generation}
 		for _, tuning := range list.Items {
 			found[tuning.Name] = tuning.Generation
 		}

@@ -139,37 +139,49 @@ func (r *rig) awaitKubeVirt() {
 
 // rests reports whether a machine is as its spec says, or waits for something. It notes what it finds.
 func (t *tenant) rests(m *machine) bool {
-	ctx, key := t.t.Context(), t.key(m.name)
 	var vm virtv1.VirtualMachine
-	var vmi virtv1.VirtualMachineInstance
-	vmErr := t.admin.Get(ctx, key, &vm)
-	t.must(client.IgnoreNotFound(vmErr))
-	t.must(client.IgnoreNotFound(t.admin.Get(ctx, key, &vmi)))
-	hotplug := slices.ContainsFunc(vmi.Status.Conditions, func(c virtv1.VirtualMachineInstanceCondition) bool {
-		return c.Type == virtv1.VirtualMachineInstanceVCPUChange || c.Type == virtv1.VirtualMachineInstanceMemoryChange
-	})
-	staged := slices.ContainsFunc(vm.Status.Conditions, func(c virtv1.VirtualMachineCondition) bool {
-		return c.Type == virtv1.VirtualMachineRestartRequired
-	})
-	phase := t.migrationPhase(m)
-	homeless := vmi.Status.Phase == virtv1.Scheduling || phase == virtv1.MigrationScheduling && t.pods(&vmi) < 2
+	err := t.admin.Get(t.t.Context(), t.key(m.name), &vm)
+	t.must(client.IgnoreNotFound(err))
+	has := func(kind virtv1.VirtualMachineConditionType) bool {
+		return slices.ContainsFunc(vm.Status.Conditions, func(c virtv1.VirtualMachineCondition) bool {
+			return c.Type == kind
+		})
+	}
+	hotplug := has(virtv1.VirtualMachineConditionType(virtv1.VirtualMachineInstanceVCPUChange)) ||
+		has(virtv1.VirtualMachineConditionType(virtv1.VirtualMachineInstanceMemoryChange))
 
 	t.Lock()
 	defer t.Unlock()
-	m.migrating = hotplug || phase != ""
-	// Room can come at any time, with no word to the test.
-	m.stirred = homeless
+	m.migrating, m.stirred = hotplug, false
 	switch {
-	case m.held != nil || homeless:
+	case m.held != nil:
 		return true
-	case apierrors.IsNotFound(vmErr):
-		return vmi.UID == ""
-	case !vm.Status.Ready || len(vm.Status.StateChangeRequests) > 0 || m.guest.Boot != vmi.UID:
+	case apierrors.IsNotFound(err):
+		return !m.runs()
+	case vm.Status.PrintableStatus == virtv1.VirtualMachineStatusUnschedulable:
+		// Room can come at any time, with no word to the test.
+		m.stirred = true
+		return true
+	case !vm.Status.Ready || len(vm.Status.StateChangeRequests) > 0 || !m.runs():
 		return false
-	case m.migrating:
-		return m.fault != standin.NoFault
+	case hotplug && m.fault != standin.NoFault:
+		return true
+	case hotplug:
+		m.stirred = vm.Status.PrintableStatus == virtv1.VirtualMachineStatusRunning && t.lacksTarget(m)
+		return m.stirred
 	}
-	return staged || m.guest.Size == sizeOf(&vm)
+	return (has(virtv1.VirtualMachineRestartRequired) || m.guest.Size == sizeOf(&vm)) && t.migrationPhase(m) == ""
+}
+
+// lacksTarget reports whether a machine's migration has found no node.
+func (t *tenant) lacksTarget(m *machine) bool {
+	if t.migrationPhase(m) != virtv1.MigrationScheduling {
+		return false
+	}
+	var pods corev1.PodList
+	own := client.MatchingLabels{virtv1.CreatedByLabel: string(m.guest.Boot)}
+	t.must(t.admin.List(t.t.Context(), &pods, client.InNamespace(t.namespace), own))
+	return len(pods.Items) < 2
 }
 
 // migrationPhase is that of a machine's unfinished migration, or empty.
@@ -183,13 +195,6 @@ func (t *tenant) migrationPhase(m *machine) virtv1.VirtualMachineInstanceMigrati
 		}
 	}
 	return ""
-}
-
-func (t *tenant) pods(vmi *virtv1.VirtualMachineInstance) int {
-	var pods corev1.PodList
-	own := client.MatchingLabels{virtv1.CreatedByLabel: string(vmi.UID)}
-	t.must(t.admin.List(t.t.Context(), &pods, client.InNamespace(t.namespace), own))
-	return len(pods.Items)
 }
 
 func sizeOf(vm *virtv1.VirtualMachine) resources.Size {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"cotuner.io/cotuner/controllers"
@@ -34,7 +35,8 @@ type shard struct {
 	// crashy has the operator killed in most passes, and cutOff keeps it from the API server.
 	crashy, cutOff bool
 	// writes counts those that reached VMs, settings and servers.
-	writes int
+	writes     int
+	reconciles int
 }
 
 func (t *tenant) newLeader() *controllers.VMClusterReconciler {
@@ -44,7 +46,7 @@ func (t *tenant) newLeader() *controllers.VMClusterReconciler {
 	}, countingGate{gate, &t.tally})
 	runner.Tuner = t.decide
 	return &controllers.VMClusterReconciler{
-		Client: t.cached, Fresh: t.fresh, Events: new(events.FakeRecorder), Shard: labels.Everything(),
+		Events: new(events.FakeRecorder), Shard: labels.Everything(),
 		Prometheus: func(string) (access.Querier, error) { return t, nil },
 		Groups:     &dispatch.Dispatcher{Runner: runner},
 	}
@@ -85,11 +87,13 @@ func (t *tenant) serve() {
 func (t *tenant) reconcile(f *fuse) (again bool) {
 	t.locked(func() { t.fuse = f })
 	ctx := logr.NewContext(f.attach(t.t.Context()), t.failureLog(f))
+	writer, reader := t.clients()
 	waits, passed := make([]int, len(t.leaders)), make([]bool, len(t.leaders))
 	var leaders sync.WaitGroup
 	for i, leader := range t.leaders {
 		leaders.Go(func() {
 			leader.Groups.Ended = func(types.NamespacedName, bool) { t.locked(func() { passed[i] = true }) }
+			leader.Client, leader.Fresh = writer, reader
 			result, err := leader.Reconcile(ctx, reconcile.Request{NamespacedName: t.key(clusterName)})
 			leader.Groups.Wait()
 			if err != nil && !f.isBlown() {
@@ -101,6 +105,27 @@ func (t *tenant) reconcile(f *fuse) (again bool) {
 	leaders.Wait()
 	t.due = t.ticks + slices.Min(waits)
 	return slices.Contains(passed, true)
+}
+
+// clients are those of the next reconcile. Status costs the API server more than all else, and nothing acts on it.
+// So most reconciles write none, and can then take their VMCluster from the cache.
+func (t *tenant) clients() (client.Client, client.Reader) {
+	const reportEvery = 25
+	t.reconciles++
+	if t.reconciles%reportEvery == 0 {
+		return t.cached, t.fresh
+	}
+	return withoutStatus{t.cached}, t.cached
+}
+
+type withoutStatus struct{ client.Client }
+
+func (withoutStatus) Status() client.SubResourceWriter { return discardedPatches{} }
+
+type discardedPatches struct{ client.SubResourceWriter }
+
+func (discardedPatches) Patch(context.Context, client.Object, client.Patch, ...client.SubResourcePatchOption) error {
+	return nil
 }
 
 // failureLog fails the test for each error that the operator logs without cause.

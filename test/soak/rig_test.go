@@ -3,6 +3,8 @@ package soak
 import (
 	"context"
 	"errors"
+	"runtime/debug"
+	"strconv"
 	"testing"
 	"time"
 
@@ -56,11 +58,8 @@ func newRig(t *testing.T) *rig {
 	for i := range *tenants {
 		r.tenants = append(r.tenants, newTenant(r, i))
 	}
-	env, err := controlplane.New("config/crd/bases", standin.CRDs)
-	r.must(err)
-	admin, err := env.Start()
-	r.must(err)
-	t.Cleanup(func() { r.must(env.Stop()) })
+	admin := r.startControlPlane()
+	var err error
 	r.kubeVirt, err = standin.Start(context.WithoutCancel(t.Context()), admin, standin.Options{
 		Nodes: max(*tenants, 2), NodeSize: nodeSize, Hooks: r.hooks(),
 		Delays: standin.Delays{Retry: 100 * time.Millisecond},
@@ -77,6 +76,22 @@ func newRig(t *testing.T) *rig {
 		tenant.awaitPolicy()
 	}
 	return r
+}
+
+// startControlPlane trades memory, and features that the operator cannot see, for speed.
+func (r *rig) startControlPlane() *rest.Config {
+	const garbagePercent = 400
+	r.t.Setenv("GOGC", strconv.Itoa(garbagePercent))
+	debug.SetGCPercent(garbagePercent)
+	env, err := controlplane.New("config/crd/bases", standin.CRDs)
+	r.must(err)
+	env.ControlPlane.APIServer.Configure().
+		Set("enable-priority-and-fairness", "false").
+		Set("watch-cache-sizes", "configmaps#0,leases.coordination.k8s.io#0")
+	admin, err := env.Start()
+	r.must(err)
+	r.t.Cleanup(func() { r.must(env.Stop()) })
+	return admin
 }
 
 func (r *rig) connect(admin *rest.Config) {
@@ -121,7 +136,7 @@ func (r *rig) must(err error) {
 // await waits in real time, while the simulated clock stands still.
 func (r *rig) await(what string, holds func() bool) {
 	r.t.Helper()
-	const poll, limit = 15 * time.Millisecond, 2 * time.Minute
+	const poll, limit = 25 * time.Millisecond, 2 * time.Minute
 	if wait.PollUntilContextTimeout(r.t.Context(), poll, limit, true, func(context.Context) (bool, error) {
 		return holds(), nil
 	}) != nil {
