@@ -117,6 +117,11 @@ func (p *Parameter) Spread() (lowest, highest int64) {
 // Runs reports whether every machine is known to have value in effect.
 func (p *Parameter) Runs(value int64) bool { return p.ServerFault == nil && !p.strays(value) }
 
+// RunsSomewhere reports whether some machine is known to have value in effect.
+func (p *Parameter) RunsSomewhere(value int64) bool {
+	return slices.Contains(slices.Collect(maps.Values(p.Running)), application.Running{Value: value})
+}
+
 // strays reports whether some machine is known not to have value in effect.
 func (p *Parameter) strays(value int64) bool {
 	for _, running := range p.Running {

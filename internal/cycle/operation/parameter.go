@@ -168,6 +168,9 @@ func (d setParameter) verify() progress {
 		return waiting(blocked, "Restarting", "%s waits for %s to restart", p.Key(), p.VM)
 	case !p.NeedsRestart || d.op.Undo || p.ServerFault != nil || p.Runs(d.op.To.Parameter):
 		return progress{}
+	case p.RunsSomewhere(d.op.To.Parameter):
+		// The other machines follow when they may. Going back would restart the same ones again and again.
+		return progress{}
 	}
 	return waiting(dropped, "RestartCalledOff", "it needs a restart, which was called off")
 }
