@@ -3,5 +3,12 @@ bench-scale: build tools ## Measure the manager with 100 and 1,000 VMs. Takes ab
 	go run ./hack/scalebench
 
 .PHONY: soak
-soak: tools ## Run 10,000 intervals with injected faults; make test runs over a hundred. Takes SEED=n.
-	go test -count 1 -timeout 60m -v ./test/soak -seed $(SEED) -tenants 20 -intervals 500 -calm 50
+soak: tools ## Run 100,000 intervals with injected faults; make test runs about a thousand. Takes SEED=n.
+	go test -count 1 -timeout 90m -v ./test/soak -seed $(SEED) -tenants 16 -intervals 100000 -calm 100
+
+CONCURRENT := ./internal/cycle/... ./internal/parallel ./internal/application/... ./internal/prometheus \
+	./controllers ./test/soak
+
+.PHONY: test-race
+test-race: build tools ## Run the concurrent packages and the short soak under the race detector. Needs gcc.
+	CGO_ENABLED=1 go test -race -timeout 20m -parallel 12 $(CONCURRENT)

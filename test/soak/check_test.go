@@ -61,6 +61,9 @@ func (t *tenant) checkRestart(m *machine) {
 	if culprit := m.app.culprit; culprit != nil && culprit != m {
 		t.errorf("%s restarts, though every request has failed since %s did", m.name, culprit.name)
 	}
+	if t.budgetSpent && t.underDisruptionBudget(m) {
+		t.errorf("%s restarts, though its PodDisruptionBudget is spent", m.name)
+	}
 	for _, other := range t.machines {
 		if other.restarting && t.underDisruptionBudget(m) && t.underDisruptionBudget(other) {
 			t.errorf("%s restarts while %s is down, against their PodDisruptionBudget", m.name, other.name)
@@ -81,7 +84,7 @@ func (t *tenant) checkWrites(paths []string) {
 		if _, rest, found := strings.Cut(path, "/virtualmachines/"); found {
 			m := t.machines[strings.TrimSuffix(rest, "/restart")]
 			restart := slices.ContainsFunc(paths, func(p string) bool { return strings.HasSuffix(p, m.name+"/restart") })
-			t.locked(func() { m.asked, m.forRestart, m.stirred = t.ticks, restart, true })
+			t.locked(func() { m.noteWrite(t.ticks, restart) })
 		}
 	}
 	if total, most := t.total(), budget.Max(before); t.hasBudget() && total.Max(most) != most {

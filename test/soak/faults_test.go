@@ -27,6 +27,7 @@ var faults = map[string]func(*tenant){
 	"recreated ConfigMap":        (*tenant).recreateSettings,
 	"crashing application":       (*tenant).crashApplication,
 	"idle application":           (*tenant).idle,
+	"spent disruption budget":    (*tenant).spendDisruptionBudget,
 	"harmful restart":            (*tenant).poisonRestart,
 
 	faultRush:           (*tenant).rush,
@@ -58,7 +59,8 @@ func (t *tenant) anyApp() *application { return t.apps[t.random.IntN(len(t.apps)
 func (t *tenant) crashOperator() {
 	t.crashy = true
 	defer t.midChange()()
-	t.advance(5)
+	t.advance(3)
+	t.until(longestWait, func() bool { return t.counted(countKilled) > 0 })
 	t.crashy = false
 }
 
@@ -216,4 +218,22 @@ func (t *tenant) poisonRestart() {
 	}
 	t.until(6, func() bool { return app.culprit == nil })
 	t.locked(func() { app.culprit = nil })
+}
+
+// spendDisruptionBudget adds a member that is never ready to the PodDisruptionBudget, and asks for restarts.
+func (t *tenant) spendDisruptionBudget() {
+	if !t.rest() {
+		return
+	}
+	pod := &corev1.Pod{
+		ObjectMeta: t.named("unready"), Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "db", Image: "db"}}},
+	}
+	pod.Labels = databaseLabels
+	t.must(t.admin.Create(t.t.Context(), pod))
+	t.locked(func() { t.budgetSpent = true })
+	defer t.forceValue(t.catalog)()
+	t.advance(3)
+	t.until(longestWait, func() bool { return t.counted(countRefusals+"DisruptionBudget") > 0 })
+	t.locked(func() { t.budgetSpent = false })
+	t.must(t.admin.Delete(t.t.Context(), pod))
 }

@@ -35,9 +35,9 @@ type machine struct {
 	absent bool
 	// migrating is set while KubeVirt has a migration to make.
 	migrating bool
-	// asked is the tick of the operator's last write to the VM.
+	// asked is the tick of the operator's last request for a change.
 	asked int
-	// forRestart marks that write as part of a restart. If the operator dies before it can ask for the restart
+	// forRestart marks that request as part of a restart. If the operator dies before it can ask for the restart
 	// itself, KubeVirt makes what it can of the new size by a migration, under the restart's permit.
 	forRestart bool
 
@@ -49,6 +49,14 @@ type machine struct {
 }
 
 func (m *machine) runs() bool { return m.guest.Boot != "" }
+
+// noteWrite does not take the withdrawal of a resize for a new request.
+func (m *machine) noteWrite(now int, forRestart bool) {
+	m.stirred = true
+	if forRestart || !m.migrating {
+		m.asked, m.forRestart = now, forRestart
+	}
+}
 
 func (r *rig) hooks() standin.Hooks {
 	on := func(hook func(*tenant, context.Context, standin.Guest)) func(context.Context, standin.Guest) error {

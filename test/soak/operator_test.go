@@ -69,7 +69,7 @@ func (t *tenant) serve() {
 		t.checkWrites(f.targetWrites)
 		if f.blown && !t.cutOff {
 			t.tracef("the operator dies")
-			if t.changing() {
+			if t.changing() || len(f.targetWrites) > 0 {
 				t.count(countKilled)
 			}
 			t.replaceOperator()

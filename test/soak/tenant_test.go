@@ -35,6 +35,8 @@ type tenant struct {
 	outage outage
 	// unreadable is set while a record is, which the operator may then complain of.
 	unreadable bool
+	// budgetSpent is set while the PodDisruptionBudget has a member down that is no VM.
+	budgetSpent bool
 }
 
 func newTenant(r *rig, index int) *tenant {
