@@ -47,7 +47,7 @@ func (r *VMClusterReconciler) wake(
 	ctx context.Context, namespace string, machine v1alpha1.VM,
 ) (requests []reconcile.Request) {
 	_, claims := policy.VMClaims(machine)
-	for _, claim := range claims {
+	for _, claim := range append(claims, policy.SelectorClaim(machine.Target().Platform)) {
 		var clusters v1alpha1.VMClusterList
 		if err := listClaimants(ctx, r.Client, &clusters, namespace, claim); err != nil {
 			log.FromContext(ctx).Error(err, "Cannot list the VMClusters of a VM")

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/cycle/record"
 )
 
 // +kubebuilder:rbac:groups="";events.k8s.io,resources=events,verbs=create;patch
@@ -23,6 +24,10 @@ func announceDecisions(
 	for i, decision := range decisions {
 		log.FromContext(ctx).Info("Decided", "action", decision.Action, "target", decision.Target,
 			"from", decision.From, "to", decision.To, "reason", decision.Reason)
+		// The first advice for a whole namespace would be thousands of events.
+		if i >= record.KeptDecisions && decision.Action == v1alpha1.ActionRecommend {
+			continue
+		}
 		kind := corev1.EventTypeNormal
 		if decision.Action == v1alpha1.ActionAbandon {
 			kind = corev1.EventTypeWarning

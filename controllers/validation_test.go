@@ -72,7 +72,7 @@ func TestTheAPIServerRefusesMistakes(t *testing.T) {
 		{clusterYAML, `min: "1"`, `min: 6`, "min must not be above max"},
 		{clusterYAML, `max: "4"`, `max: 4000`, "1024 cores"},
 		{clusterYAML, `name: db`, `name: web`, "Duplicate"},
-		{clusterYAML, `{virtualMachine: web}`, `{virtualMachine: web, pool: web}`, "exactly one of virtualMachine and pool"},
+		{clusterYAML, `{virtualMachine: web}`, `{virtualMachine: web, pool: web}`, "exactly one of virtualMachine, pool and selector"},
 		{clusterYAML, `kubevirt: {virtualMachine: web}, `, ``, "exactly one of kubevirt and xen"},
 		{clusterYAML, `{virtualMachine: web}`, `{virtualMachine: web}, replicas: {min: 1, max: 2}`, "a pool or a standby list"},
 		{clusterYAML, `{virtualMachine: web}`, `{pool: web}, replicas: {min: 1, max: 2, standby: [b]}`, "a pool or a standby list"},

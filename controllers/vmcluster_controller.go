@@ -140,7 +140,13 @@ func (r *VMClusterReconciler) reconcile(ctx context.Context, key client.ObjectKe
 		return 0, nil
 	}
 
-	cluster, prometheus, why := r.accept(object, apps)
+	selected, err := r.fillSelectors(ctx, object)
+	if refusal, refused := errors.AsType[*fault.Fault](err); refused {
+		return retryLater, r.standStill(ctx, object, apps, standstill{refusal, refusal.Reason == fault.InvalidSpec})
+	} else if err != nil {
+		return 0, err
+	}
+	cluster, prometheus, why := r.accept(selected, apps)
 	if why.Fault != nil {
 		return 0, r.standStill(ctx, object, apps, why)
 	}
@@ -166,7 +172,7 @@ func (r *VMClusterReconciler) accept(
 	for i := range apps {
 		apps[i].DeepCopyInto(&copies[i])
 	}
-	cluster, invalid := policy.Resolve(object.DeepCopy(), copies)
+	cluster, invalid := policy.Resolve(object, copies)
 	if invalid != nil {
 		return nil, nil, standstill{invalid, true}
 	}

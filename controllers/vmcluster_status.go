@@ -14,6 +14,7 @@ import (
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/policy"
 	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/internal/tuner"
 )
 
 func describeCluster(cluster *policy.Cluster, report cycle.Report) func(*v1alpha1.VMClusterStatus, conditions) {
@@ -26,12 +27,15 @@ func fillCluster(status *v1alpha1.VMClusterStatus, c conditions, cluster *policy
 	var missing, held, unmeasured []*fault.Fault
 	for _, vm := range report.VMs {
 		allocated = allocated.Plus(vm.Total)
-		status.VMs = append(status.VMs, vmStatus(vm))
 		if vm.Missing != nil && vm.Missing.Reason != fault.VMStopped {
 			missing = append(missing, vm.Missing.About("VM "+vm.Name))
 		}
 		held = append(held, vm.Held.About("VM "+vm.Name))
 		unmeasured = append(unmeasured, vm.UsageFault)
+	}
+	status.VMCount = int32(len(report.VMs))
+	for _, vm := range notable(report.VMs) {
+		status.VMs = append(status.VMs, vmStatus(vm))
 	}
 	for _, app := range report.Apps {
 		unmeasured = append(unmeasured, queryFault(app).About("AppTuning "+app.Name))
@@ -53,7 +57,33 @@ func fillCluster(status *v1alpha1.VMClusterStatus, c conditions, cluster *policy
 		unsettled(cluster, report))
 }
 
+// notable is as many VMs as status may hold: those in trouble, and then those furthest from their advice.
+func notable(vms []cycle.VMReport) []cycle.VMReport {
+	const shown = 128
+	if len(vms) <= shown {
+		return vms
+	}
+	prices := tuner.NewProblem(0)
+	notice := func(vm cycle.VMReport) float64 {
+		switch {
+		case vm.Missing != nil && vm.Missing.Reason != fault.VMStopped:
+			return math.Inf(1)
+		case vm.Recommended == nil:
+			return 0
+		}
+		return math.Abs(prices.Price(vm.Size) - prices.Price(*vm.Recommended))
+	}
+	vms = slices.SortedStableFunc(slices.Values(vms), func(a, b cycle.VMReport) int {
+		return cmp.Compare(notice(b), notice(a))
+	})[:shown]
+	slices.SortFunc(vms, func(a, b cycle.VMReport) int { return cmp.Compare(a.Name, b.Name) })
+	return vms
+}
+
 func operating(cluster *policy.Cluster) (reason, message string) {
+	if len(cluster.Spec.VMs) == 0 {
+		return "NoVMs", "no VM matches, or each that does belongs to another entry"
+	}
 	if cluster.Auto() {
 		return "Tuning", fmt.Sprintf("tuning every %s", cluster.Interval)
 	}

@@ -1,8 +1,16 @@
 package v1alpha1
 
-import "k8s.io/apimachinery/pkg/api/resource"
+import (
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
-// VM is one virtual machine, or a pool of them that all get the same size.
+// OptOutKey is a label or annotation of a machine. With the value "restarts" CoTuner never restarts it,
+// and with "tuning" it only gives advice.
+const OptOutKey = "cotuner.io/opt-out"
+
+// VM is one virtual machine, a pool of them that all get the same size, or all that a selector matches.
+// +kubebuilder:validation:XValidation:rule="!has(self.replicas) || !has(self.kubevirt) || !has(self.kubevirt.selector)",message="an entry with a selector cannot have replicas"
 // +kubebuilder:validation:XValidation:rule="has(self.kubevirt) != has(self.xen)",message="set exactly one of kubevirt and xen"
 // +kubebuilder:validation:XValidation:rule="!has(self.replicas) || has(self.replicas.standby) != (has(self.kubevirt) && has(self.kubevirt.pool))",message="replicas needs either a pool or a standby list, not both"
 type VM struct {
@@ -26,6 +34,11 @@ type VM struct {
 	// +kubebuilder:validation:XValidation:rule="!quantity(string(self.min)).isLessThan(quantity('64Mi')) && !quantity(string(self.max)).isGreaterThan(quantity('64Ti'))",message="must be from 64Mi to 64Ti; give a unit, such as 2Gi"
 	// +optional
 	Memory *Bounds `json:"memory,omitempty"`
+
+	// Relative bounds follow from each VM's size at first sight. CPU and memory above narrow them.
+	// A selector without any bounds has 0% to 400% of both.
+	// +optional
+	Relative *RelativeBounds `json:"relative,omitempty"`
 
 	// Replicas lets CoTuner start and stop machines. Without it their number is left alone.
 	// +optional
@@ -51,7 +64,7 @@ type VM struct {
 }
 
 // KubeVirtTarget names a KubeVirt object in the same namespace.
-// +kubebuilder:validation:XValidation:rule="has(self.virtualMachine) != has(self.pool)",message="set exactly one of virtualMachine and pool"
+// +kubebuilder:validation:XValidation:rule="[has(self.virtualMachine), has(self.pool), has(self.selector)].exists_one(set, set)",message="set exactly one of virtualMachine, pool and selector"
 type KubeVirtTarget struct {
 	// VirtualMachine names one VM.
 	// +kubebuilder:validation:MaxLength=253
@@ -64,6 +77,11 @@ type KubeVirtTarget struct {
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
 	// +optional
 	Pool string `json:"pool,omitempty"`
+
+	// Selector covers every VirtualMachine with these labels, each sized by itself and known by its own name.
+	// An empty one covers the namespace. Members of pools, and VMs that any entry names, are left out.
+	// +optional
+	Selector *metav1.LabelSelector `json:"selector,omitempty"`
 
 	// Instancetypes are the ones that a VM with an instancetype may move among.
 	// They are of the same kind as the one that it has.
@@ -94,6 +112,26 @@ type Bounds struct {
 	// +kubebuilder:validation:MaxLength=32
 	Max resource.Quantity `json:"max"`
 }
+
+// RelativeBounds never go below 1 CPU and 1Gi, unless the VM was smaller at first sight.
+type RelativeBounds struct {
+	// +optional
+	CPU *PercentBounds `json:"cpu,omitempty"`
+	// +optional
+	Memory *PercentBounds `json:"memory,omitempty"`
+}
+
+// PercentBounds is an inclusive range of shares of a size.
+// +kubebuilder:validation:XValidation:rule="!self.min.matches('^[0-9]{1,4}%$') || !self.max.matches('^[0-9]{1,4}%$') || int(self.min.find('[0-9]+')) <= int(self.max.find('[0-9]+'))",message="min must not be above max"
+type PercentBounds struct {
+	Min Percent `json:"min"`
+	Max Percent `json:"max"`
+}
+
+// Percent is a whole number with a percent sign, such as 50%.
+// +kubebuilder:validation:MaxLength=5
+// +kubebuilder:validation:Pattern=`^[0-9]{1,4}%$`
+type Percent string
 
 // UsageQueries give one VM's utilisation, from 0 to 1. $vm and $namespace stand for its name and namespace.
 type UsageQueries struct {

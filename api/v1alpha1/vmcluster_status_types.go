@@ -20,6 +20,11 @@ type VMClusterStatus struct {
 	// +optional
 	Allocated *Size `json:"allocated,omitempty"`
 
+	// VMCount is how many VMs the entries cover.
+	// +optional
+	VMCount int32 `json:"vmCount,omitempty"`
+
+	// VMs has each VM. Of more than 128 it has those in trouble, and then those furthest from their advice.
 	// +listType=map
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=128

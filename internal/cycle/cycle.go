@@ -56,6 +56,8 @@ type Turn struct {
 	// Report is set unless Err is. After an error, which may be a *parallel.Panic, the record must not be saved.
 	Report Report
 	Err    error
+	// Eventful means that the pass has dealt with an operation, or logged something.
+	Eventful bool
 	// Took is how long the group's servers and metrics took to read.
 	Took time.Duration
 
@@ -112,6 +114,7 @@ func (r *Runner) observe(ctx context.Context, t *Turn, metrics application.Queri
 	if err != nil {
 		return err
 	}
+	t.Eventful = operation.HasWork(g)
 	saved := slices.Clone(t.Record.Operations)
 	decide.Notice(g)
 	t.unsaved = g.Has(func(op *record.Operation) bool { return !slices.Contains(saved, op) })
@@ -166,7 +169,7 @@ func (r *Runner) operate(ctx context.Context, t *Turn, alone bool) {
 	report.Measured, report.Late = t.Report.Measured, t.Report.Late
 	report.Applying = cmp.Or(outcome.Waiting, report.Applying)
 	report.Schedule = schedule(g, outcome, nextRead, r.Clock.Now())
-	t.Report = report
+	t.Report, t.Eventful = report, t.Eventful || operation.HasWork(g) || len(g.Decided) > 0
 }
 
 // keepWindow opens a window if there is none, if it was measured, or if it is spoilt. If another pass follows at once,
@@ -179,9 +182,14 @@ func (r *Runner) keepWindow(t *Turn, again bool) {
 	}
 	// Clusters that start together, after one apply or an outage, would be due together for ever.
 	// So each is put off by a share of an interval that is its own.
-	if (first || t.Report.Late > g.Cluster.Interval/10) && len(t.Record.Operations) == 0 {
-		share := float64(crc32.ChecksumIEEE([]byte(g.Cluster.UID))) / math.MaxUint32
-		start = start.Add(time.Duration(share * float64(g.Cluster.Interval)))
+	interval := g.Cluster.Interval
+	offset := time.Duration(float64(crc32.ChecksumIEEE([]byte(g.Cluster.UID))) / math.MaxUint32 * float64(interval))
+	switch {
+	case g.Policy.Plain():
+		// These all keep one beat, so that they share their queries.
+		start = start.Add(interval - offset - g.Cluster.Settle/2).Truncate(interval).Add(offset)
+	case (first || t.Report.Late > interval/10) && len(t.Record.Operations) == 0:
+		start = start.Add(offset)
 	}
 	g.OpenWindow(start)
 }

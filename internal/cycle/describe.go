@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/cycle/observe"
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/placement/relocation"
@@ -55,7 +56,10 @@ func describeVM(vm *observe.VM) VMReport {
 	report.Evidence, report.Deferred, report.Waiting = state.Evidence, state.Wait, waitsFor(vm)
 
 	_, _, emptyBounds := vm.Ranges()
-	report.Held = cmp.Or(report.Held, state.Hold.Active(vm.Group.Now), vm.Managed(), emptyBounds, vm.ScaleHeld())
+	report.Held = cmp.Or(report.Held, state.Hold.Active(vm.Group.Now), vm.Managed(), emptyBounds)
+	if vm.OptedOut() == nil {
+		report.Held = cmp.Or(report.Held, vm.ScaleHeld())
+	}
 	for _, m := range vm.Machines {
 		if m.Progress == platform.Unreachable || m.Progress == platform.Refused {
 			report.Held = cmp.Or(report.Held, observe.Trouble(m))
@@ -81,11 +85,15 @@ func waitsFor(vm *observe.VM) string {
 	switch {
 	case !cluster.Auto():
 		return "mode is Recommend"
+	case vm.OptedOut() != nil:
+		return vm.OptedOut().Message
 	case vm.State.Wait != "" && (live || cluster.Restarts.Open(now)):
 		// Only the tuner's own wait stands in the way.
 		return ""
 	case live:
 		return "on its way"
+	case vm.OptOut() == platform.NoRestarts:
+		return "it needs a restart, which it has ruled out with " + v1alpha1.OptOutKey
 	case cluster.Restarts.Open(now):
 		return "it needs a restart, and the restart window is open"
 	case cluster.Restarts.Exists():

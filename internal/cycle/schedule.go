@@ -83,7 +83,7 @@ func Passes(schedules []Schedule, interval time.Duration, now time.Time) (passes
 func inStep(schedules []Schedule, sorted []int, interval time.Duration) (together, rest []int) {
 	together, rest = []int{sorted[0]}, sorted[1:]
 	latest := schedules[sorted[0]].WindowEnd.Add(interval / 2)
-	for i := 0; i < len(together); i++ {
+	for i := 0; i < len(together) && len(schedules[together[i]].Shares) > 0; i++ {
 		shares := schedules[together[i]].Shares
 		rest = slices.DeleteFunc(rest, func(other int) bool {
 			joins := !schedules[other].WindowEnd.After(latest) && slices.ContainsFunc(shares, func(name string) bool {

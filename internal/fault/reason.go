@@ -28,6 +28,8 @@ const (
 	ManagedByGitOps Reason = "ManagedByGitOps"
 	ChangedByOthers Reason = "ChangedByOthers"
 	TimedOut        Reason = "TimedOut"
+	// OptedOut means that the machine's owner has ruled the change out.
+	OptedOut Reason = "OptedOut"
 	// Unhealthy means that a machine or its application did not recover from a restart.
 	Unhealthy Reason = "Unhealthy"
 	// Searching means that the tuner has not come to rest.

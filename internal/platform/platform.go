@@ -91,6 +91,8 @@ type Machine struct {
 	// Note is what NoteKeeper last stored.
 	Note string
 
+	OptOut OptOut
+
 	// Shared says who else manages the fields that hold the machine's size.
 	Shared gitops.Shared
 

@@ -26,10 +26,13 @@ func Older(a, b metav1.Object) bool {
 var memberName = regexp.MustCompile(`^(.+)-[0-9]+$`)
 
 // VMClaims returns what an entry tunes, and the claims of others that would overlap with it. The first claim is
-// the entry's own machine or pool.
+// the entry's own machine or pool. A selector overlaps with nothing, as it gives way.
 func VMClaims(vm v1alpha1.VM) (claims, rivals []string) {
 	target := vm.Target()
-	machine := func(name string) string { return target.Platform + "/machine/" + name }
+	if target.Selector != nil {
+		return []string{SelectorClaim(target.Platform)}, nil
+	}
+	machine := func(name string) string { return machineClaim(target.Platform, name) }
 	pool := func(name string) string { return target.Platform + "/pool/" + name }
 	memberOf := func(name string) string { return target.Platform + "/member/" + name }
 	if target.Pool != "" {
@@ -49,6 +52,11 @@ func VMClaims(vm v1alpha1.VM) (claims, rivals []string) {
 	}
 	return claims, rivals
 }
+
+func machineClaim(platform, name string) string { return platform + "/machine/" + name }
+
+// SelectorClaim is the claim of every entry with a selector on a platform.
+func SelectorClaim(platform string) string { return platform + "/selector" }
 
 // Overlap reports whether two entries can mean the same machine.
 func Overlap(a, b v1alpha1.VM) bool {

@@ -82,6 +82,13 @@ func (c *Cluster) Groups() []Group {
 	return slices.DeleteFunc(groups, func(g Group) bool { return g.Cluster == nil })
 }
 
+// Plain reports whether the group is one of many VMs without an application. Those of a cluster are measured at
+// the same moment, and their records are saved only now and then while they rest.
+func (g Group) Plain() bool {
+	const many = 32
+	return len(g.Apps) == 0 && len(g.Cluster.Spec.VMs) >= many
+}
+
 // Leaving reports whether the cluster or one of the applications waits, deleted, for its originals.
 func (g Group) Leaving() bool {
 	return g.Cluster.Leaving() || slices.ContainsFunc(g.Apps, func(app App) bool { return app.Leaving() })

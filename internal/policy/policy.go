@@ -42,7 +42,7 @@ type App struct {
 	Parameters []parameter.Parameter
 }
 
-// Resolve checks objects that have passed the API server's validation and defaulting.
+// Resolve checks objects that have passed the API server's validation and defaulting, and then Select.
 func Resolve(object *v1alpha1.VMCluster, apps []v1alpha1.AppTuning) (*Cluster, *fault.Fault) {
 	restarts, err := schedule.Parse(object.Spec.RestartWindow)
 	if err != nil {
@@ -60,17 +60,8 @@ func Resolve(object *v1alpha1.VMCluster, apps []v1alpha1.AppTuning) (*Cluster, *
 	if object.Spec.Settle != nil {
 		cluster.Settle = object.Spec.Settle.Duration
 	}
-	for i, vm := range object.Spec.VMs {
-		if claims, _ := VMClaims(vm); vm.Replicas != nil && slices.Contains(claims[1:], claims[0]) {
-			return nil, fault.New(fault.InvalidSpec,
-				"spec.vms: the standby list of %s has the entry's own machine; take it out", vm.Name)
-		}
-		for _, earlier := range object.Spec.VMs[:i] {
-			if Overlap(vm, earlier) {
-				return nil, fault.New(fault.InvalidSpec, "spec.vms: %s and %s name the same VM; keep one", earlier.Name,
-					vm.Name)
-			}
-		}
+	if invalid := checkClaims(object.Spec.VMs); invalid != nil {
+		return nil, invalid
 	}
 
 	slices.SortFunc(apps, func(a, b v1alpha1.AppTuning) int { return strings.Compare(a.Name, b.Name) })
@@ -83,6 +74,30 @@ func Resolve(object *v1alpha1.VMCluster, apps []v1alpha1.AppTuning) (*Cluster, *
 	}
 	cluster.rejectExcess()
 	return cluster, nil
+}
+
+// checkClaims refuses entries that name one machine twice.
+func checkClaims(vms []v1alpha1.VM) *fault.Fault {
+	owners := make(map[string]string, len(vms))
+	for _, vm := range vms {
+		if vm.Target().Selector != nil {
+			return fault.New(fault.InvalidSpec, "spec.vms: the selector of %s has not been filled in", vm.Name)
+		}
+		claims, rivals := VMClaims(vm)
+		if vm.Replicas != nil && slices.Contains(claims[1:], claims[0]) {
+			return fault.New(fault.InvalidSpec,
+				"spec.vms: the standby list of %s has the entry's own machine; take it out", vm.Name)
+		}
+		for _, rival := range rivals {
+			if owner, taken := owners[rival]; taken {
+				return fault.New(fault.InvalidSpec, "spec.vms: %s and %s name the same VM; keep one", owner, vm.Name)
+			}
+		}
+		for _, claim := range claims {
+			owners[claim] = vm.Name
+		}
+	}
+	return nil
 }
 
 // requiredHistory has a default of its own, as a CRD that was not upgraded supplies none.
@@ -130,7 +145,7 @@ func (a *App) resolve(cluster *v1alpha1.VMCluster) (err error) {
 	for _, name := range a.Spec.VMs {
 		if !slices.Contains(names, name) {
 			return fmt.Errorf("spec.vms: VMCluster %s has no VM %q; it has %s", cluster.Name, name,
-				strings.Join(names, ", "))
+				strings.Join(names[:min(len(names), 20)], ", "))
 		}
 	}
 

@@ -285,8 +285,8 @@ spec:
               vms:
                 description: VMs are the VMs to tune.
                 items:
-                  description: VM is one virtual machine, or a pool of them that all
-                    get the same size.
+                  description: VM is one virtual machine, a pool of them that all
+                    get the same size, or all that a selector matches.
                   properties:
                     cpu:
                       description: CPU bounds the number of cores. Without it CPU
@@ -346,6 +346,54 @@ spec:
                           maxLength: 253
                           pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                           type: string
+                        selector:
+                          description: |-
+                            Selector covers every VirtualMachine with these labels, each sized by itself and known by its own name.
+                            An empty one covers the namespace. Members of pools, and VMs that any entry names, are left out.
+                          properties:
+                            matchExpressions:
+                              description: matchExpressions is a list of label selector
+                                requirements. The requirements are ANDed.
+                              items:
+                                description: |-
+                                  A label selector requirement is a selector that contains values, a key, and an operator that
+                                  relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector
+                                      applies to.
+                                    type: string
+                                  operator:
+                                    description: |-
+                                      operator represents a key's relationship to a set of values.
+                                      Valid operators are In, NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: |-
+                                      values is an array of string values. If the operator is In or NotIn,
+                                      the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                      the values array must be empty. This array is replaced during a strategic
+                                      merge patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: |-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                operator is "In", and the values array contains only "value". The requirements are ANDed.
+                              type: object
+                          type: object
+                          x-kubernetes-map-type: atomic
                         virtualMachine:
                           description: VirtualMachine names one VM.
                           maxLength: 253
@@ -353,8 +401,9 @@ spec:
                           type: string
                       type: object
                       x-kubernetes-validations:
-                      - message: set exactly one of virtualMachine and pool
-                        rule: has(self.virtualMachine) != has(self.pool)
+                      - message: set exactly one of virtualMachine, pool and selector
+                        rule: '[has(self.virtualMachine), has(self.pool), has(self.selector)].exists_one(set,
+                          set)'
                     memory:
                       description: Memory bounds the guest's memory. Without it memory
                         is left alone.
@@ -408,6 +457,60 @@ spec:
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
+                    relative:
+                      description: |-
+                        Relative bounds follow from each VM's size at first sight. CPU and memory above narrow them.
+                        A selector without any bounds has 0% to 400% of both.
+                      properties:
+                        cpu:
+                          description: PercentBounds is an inclusive range of shares
+                            of a size.
+                          properties:
+                            max:
+                              description: Percent is a whole number with a percent
+                                sign, such as 50%.
+                              maxLength: 5
+                              pattern: ^[0-9]{1,4}%$
+                              type: string
+                            min:
+                              description: Percent is a whole number with a percent
+                                sign, such as 50%.
+                              maxLength: 5
+                              pattern: ^[0-9]{1,4}%$
+                              type: string
+                          required:
+                          - max
+                          - min
+                          type: object
+                          x-kubernetes-validations:
+                          - message: min must not be above max
+                            rule: '!self.min.matches(''^[0-9]{1,4}%$'') || !self.max.matches(''^[0-9]{1,4}%$'')
+                              || int(self.min.find(''[0-9]+'')) <= int(self.max.find(''[0-9]+''))'
+                        memory:
+                          description: PercentBounds is an inclusive range of shares
+                            of a size.
+                          properties:
+                            max:
+                              description: Percent is a whole number with a percent
+                                sign, such as 50%.
+                              maxLength: 5
+                              pattern: ^[0-9]{1,4}%$
+                              type: string
+                            min:
+                              description: Percent is a whole number with a percent
+                                sign, such as 50%.
+                              maxLength: 5
+                              pattern: ^[0-9]{1,4}%$
+                              type: string
+                          required:
+                          - max
+                          - min
+                          type: object
+                          x-kubernetes-validations:
+                          - message: min must not be above max
+                            rule: '!self.min.matches(''^[0-9]{1,4}%$'') || !self.max.matches(''^[0-9]{1,4}%$'')
+                              || int(self.min.find(''[0-9]+'')) <= int(self.max.find(''[0-9]+''))'
+                      type: object
                     replicas:
                       description: Replicas lets CoTuner start and stop machines.
                         Without it their number is left alone.
@@ -496,6 +599,8 @@ spec:
                   - name
                   type: object
                   x-kubernetes-validations:
+                  - message: an entry with a selector cannot have replicas
+                    rule: '!has(self.replicas) || !has(self.kubevirt) || !has(self.kubevirt.selector)'
                   - message: set exactly one of kubevirt and xen
                     rule: has(self.kubevirt) != has(self.xen)
                   - message: replicas needs either a pool or a standby list, not both
@@ -684,7 +789,13 @@ spec:
                 - coreHours
                 - gibHours
                 type: object
+              vmCount:
+                description: VMCount is how many VMs the entries cover.
+                format: int32
+                type: integer
               vms:
+                description: VMs has each VM. Of more than 128 it has those in trouble,
+                  and then those furthest from their advice.
                 items:
                   description: VMStatus reports one entry of spec.vms.
                   properties:

@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"maps"
 	"time"
 
 	"cotuner.io/cotuner/internal/cycle/observe"
@@ -29,6 +30,11 @@ func appendHistory(g *observe.Group) {
 		if app.Fault == nil {
 			tuner.Put(&point.Apps, app.Name, appPoint(app))
 		}
+	}
+	// For a plain group, the first and the last interval at one size say all that those between would.
+	if past := g.Record.History; g.Policy.Plain() && len(past) > 1 &&
+		maps.Equal(past[len(past)-1].VMs, point.VMs) && maps.Equal(past[len(past)-2].VMs, point.VMs) {
+		g.Record.History = past[:len(past)-1]
 	}
 	g.Record.History = g.Record.History.Add(point)
 }

@@ -16,6 +16,9 @@ import (
 func Movable(groups []*observe.Group, budgetLeft resources.Size) (machines []relocation.Machine) {
 	for _, g := range groups {
 		for _, vm := range g.VMs {
+			if vm.OptedOut() != nil {
+				continue
+			}
 			for _, m := range vm.Machines {
 				machines = append(machines, relocation.Machine{
 					Machine: m, CPU: vm.State.Usage.CPU, Growth: growth(vm), Wanted: desiredSize(vm, budgetLeft),

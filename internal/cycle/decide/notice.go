@@ -8,6 +8,7 @@ import (
 	"cotuner.io/cotuner/internal/cycle/observe"
 	"cotuner.io/cotuner/internal/cycle/operation"
 	"cotuner.io/cotuner/internal/cycle/record"
+	"cotuner.io/cotuner/internal/platform"
 )
 
 // Notice takes in what cannot wait for the window to end: edits, jumps in time, other writers, memory that was
@@ -18,12 +19,22 @@ func Notice(g *observe.Group) {
 	edited := noticeEdits(g)
 	noticeOtherWriters(g, edited)
 	for _, vm := range g.VMs {
+		if vm.OptOut() != platform.NoOptOut {
+			dropRuledOut(vm)
+		}
 		relieveShortfall(vm)
 		initReplicas(vm)
 	}
 	if g.Policy.Leaving() && g.Record.Restored != g.Policy.Revision() && len(g.Record.Operations) == 0 {
 		planRestore(g)
 	}
+}
+
+// dropRuledOut drops what a VM has opted out of since it was planned. The way back from a failure still goes on.
+func dropRuledOut(vm *observe.VM) {
+	operation.Drop(vm.Group, func(op *record.Operation) bool {
+		return op.Target.VM == vm.Name && !op.Undo && (op.Kind == record.Restart || vm.OptedOut() != nil)
+	})
 }
 
 // noticeTime carries on after the operator was away, or its clock has jumped.

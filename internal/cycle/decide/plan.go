@@ -81,12 +81,12 @@ func planVM(vm *observe.VM, seen tuner.Observation, decision tuner.Decision) {
 	to, free := decision.Config.VMs[vm.Name], !seen.Passive && !seen.Frozen[knob]
 	switch {
 	case free && to != from:
-		planSize(vm, to, decision.Reasons[knob], mayRestart(vm.Group))
+		planSize(vm, to, decision.Reasons[knob], mayRestartVM(vm))
 		return
 	case free:
-		evenOut(vm, mayRestart(vm.Group))
+		evenOut(vm, mayRestartVM(vm))
 	case !seen.Passive && !changing(vm):
-		planMachines(vm, nil, "", mayRestart(vm.Group))
+		planMachines(vm, nil, "", mayRestartVM(vm))
 	}
 	if fresh {
 		vm.Group.Log(v1alpha1.Decision{

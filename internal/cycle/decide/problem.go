@@ -7,6 +7,7 @@ import (
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/cycle/observe"
 	"cotuner.io/cotuner/internal/cycle/record"
+	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/policy"
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
@@ -57,6 +58,10 @@ func mayRestart(g *observe.Group) bool {
 		(g.Cluster.MayRestart(g.Now) || slices.ContainsFunc(g.Apps, hurt))
 }
 
+func mayRestartVM(vm *observe.VM) bool {
+	return mayRestart(vm.Group) && vm.OptOut() == platform.NoOptOut
+}
+
 func bands(cluster *policy.Cluster) tuner.Bands {
 	bands := tuner.NewProblem(0).Bands
 	if given := cluster.Spec.Utilization; given != nil {
@@ -83,8 +88,8 @@ func addVM(seen *tuner.Observation, vm *observe.VM) tuner.VM {
 	if vm.Group.Cluster.Auto() && vm.Unread() {
 		limits.Live.Floor, limits.Restart.Floor = size, size
 	}
-	// The leave to restart may be another group's.
-	if seen.MayRestart && !mayRestart(vm.Group) && vm.Group.Cluster.Auto() {
+	// The leave to restart may be another group's, and a VM may have opted out.
+	if seen.MayRestart && !mayRestartVM(vm) && vm.Group.Cluster.Auto() {
 		limits.Restart = limits.Live
 	}
 	seen.Config.VMs[vm.Name], seen.Limits[vm.Name], seen.Usage[vm.Name] = size, limits, vm.State.Usage

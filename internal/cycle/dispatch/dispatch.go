@@ -39,6 +39,8 @@ type clusterState struct {
 	// woken names the machines whose specs have changed since the last call to Sync.
 	woken []v1alpha1.VM
 	news  News
+	// running counts the passes that wait or run.
+	running int
 }
 
 // News is what has happened in a cluster since the last call to Sync.

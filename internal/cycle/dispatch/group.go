@@ -45,6 +45,8 @@ type groupState struct {
 	// err is that of the last pass, and failures counts such passes in a row.
 	err      error
 	failures int
+	// kept is set between the passes of a plain group.
+	kept kept
 	// logins outlasts a pass that was not saved, as repeating a refused login locks the account.
 	logins map[string]record.Logins
 }
@@ -54,6 +56,7 @@ func (g *groupState) update(group policy.Group, woken bool, now time.Time) {
 	if revision := group.Revision(); revision != g.revision {
 		// A pass under the old policy must not go on writing.
 		g.stop()
+		g.kept = kept{}
 		g.revision, g.current, g.err, g.failures, g.owed, woken = revision, false, nil, 0, now, true
 	}
 	if woken && g.err == nil {

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
-	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -22,6 +20,9 @@ import (
 const (
 	// storeLimit is how long loading the records of a pass may take, and then saving them.
 	storeLimit = 30 * time.Second
+	// saveAtRest is how often the record of a plain group is saved while nothing happens to it. What a crash
+	// loses of that time is read from Prometheus again.
+	saveAtRest = 30 * time.Minute
 	// parallelism bounds the records of one pass that are loaded or saved at once.
 	parallelism = 8
 )
@@ -43,7 +44,13 @@ type job struct {
 
 	id, revision string
 	logins       map[string]record.Logins
-	stored       *record.Stored
+	kept
+}
+
+// kept is a record in memory, and when it was last saved.
+type kept struct {
+	stored *record.Stored
+	saved  time.Time
 }
 
 // start is called with the mutex held.
@@ -55,9 +62,13 @@ func (p *pass) start(ctx context.Context) {
 		if g.owed.IsZero() {
 			g.owed = p.Runner.Clock.Now()
 		}
-		jobs = append(jobs, &job{Turn: cycle.Turn{Group: g.group}, id: g.id, revision: g.revision, logins: g.logins})
+		jobs = append(jobs, &job{
+			Turn: cycle.Turn{Group: g.group}, id: g.id, revision: g.revision, logins: g.logins, kept: g.kept,
+		})
+		g.kept = kept{}
 	}
 	slow := p.groups[0].slow
+	p.cluster.running++
 	p.passes.Go(func() {
 		defer cancel()
 		var err error
@@ -85,11 +96,14 @@ func (p *pass) run(ctx context.Context, jobs []*job) {
 	// What was done is saved even if the pass has been cancelled since.
 	saving, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeLimit)
 	defer cancel()
-	parallel.Each(jobs, parallelism, func(j *job) { j.save(saving) })
+	parallel.Each(jobs, parallelism, func(j *job) { j.save(saving, p.Runner.Clock.Now()) })
 }
 
 func (j *job) load(ctx context.Context, store *record.Store) {
-	j.stored, j.Err = store.Load(ctx, j.id)
+	if j.stored == nil || !store.Owns(j.stored) {
+		j.saved = time.Time{}
+		j.stored, j.Err = store.Load(ctx, j.id)
+	}
 	if j.Err != nil {
 		return
 	}
@@ -102,9 +116,9 @@ func (j *job) load(ctx context.Context, store *record.Store) {
 	}
 }
 
-func (j *job) save(ctx context.Context) {
-	if j.Err == nil {
-		j.Err = j.stored.Save(ctx)
+func (j *job) save(ctx context.Context, now time.Time) {
+	if j.Err == nil && (!j.Group.Plain() || j.Eventful || now.Sub(j.saved).Abs() >= saveAtRest) {
+		j.Err, j.saved = j.stored.Save(ctx), now
 	}
 	if j.Err != nil && j.Record != nil {
 		j.logins = nil
@@ -133,14 +147,16 @@ func (p *pass) end(ctx context.Context, jobs []*job, err error) {
 			logFailure(ctx, j, failure)
 		default:
 			g.succeed(&j.Turn)
+			if j.Group.Plain() {
+				g.kept = j.kept
+			}
 			if g.woken {
 				g.schedule = cycle.Schedule{}
 			}
 		}
 	}
-	busy := slices.ContainsFunc(slices.Collect(maps.Values(p.cluster.groups)), func(g *groupState) bool {
-		return g.cancel != nil && !g.slow
-	})
+	p.cluster.running--
+	busy := p.cluster.running > 0
 	p.mutex.Unlock()
 	if p.Ended != nil {
 		p.Ended(p.key, busy)

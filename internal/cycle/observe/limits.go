@@ -6,6 +6,7 @@ import (
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/fault"
+	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 )
@@ -25,12 +26,28 @@ func (vm *VM) Frozen() *fault.Fault {
 	if hold := vm.State.Hold.Active(vm.Group.Now); hold != nil && !vm.State.Hold.MayGrow {
 		return hold
 	}
-	return cmp.Or(vm.Managed(), vm.unlessAll(Resizable))
+	return cmp.Or(vm.OptedOut(), vm.Managed(), vm.unlessAll(Resizable))
+}
+
+// OptOut is the most that the owner of any of the VM's machines has ruled out.
+func (vm *VM) OptOut() (most platform.OptOut) {
+	for _, m := range vm.Machines {
+		most = max(most, m.OptOut)
+	}
+	return most
+}
+
+// OptedOut says that the VM's owner has ruled out every change, or is nil.
+func (vm *VM) OptedOut() *fault.Fault {
+	if vm.OptOut() != platform.NoTuning {
+		return nil
+	}
+	return fault.New(fault.OptedOut, "it has %s, so it only gets advice", v1alpha1.OptOutKey)
 }
 
 // ScaleHeld says why a VM's replicas are left as they are, or is nil.
 func (vm *VM) ScaleHeld() *fault.Fault {
-	return cmp.Or(vm.State.Scale.Hold.Active(vm.Group.Now), vm.State.Scale.Fault)
+	return cmp.Or(vm.OptedOut(), vm.State.Scale.Hold.Active(vm.Group.Now), vm.State.Scale.Fault)
 }
 
 // Limits is what all machines of a VM can safely reach.

@@ -84,7 +84,7 @@ func (vm *VM) inspect(ctx context.Context) error {
 	if vm.Fault = cluster.Lost[vm.Name]; vm.Fault != nil {
 		return nil
 	}
-	machines, err := vm.Platform.Inspect(ctx, cluster.Namespace, vm.VM)
+	machines, err := vm.inspectWithinBounds(ctx)
 	if refusal, refused := errors.AsType[*platform.Refusal](err); refused {
 		vm.Fault = refusal
 		return nil
@@ -97,6 +97,25 @@ func (vm *VM) inspect(ctx context.Context) error {
 		vm.Fault = fault.New(fault.VMStopped, "it is not running; tuning goes on when it starts")
 	}
 	return nil
+}
+
+// inspectWithinBounds works out the VM's relative bounds, which the platform needs too, and reads its machines.
+func (vm *VM) inspectWithinBounds(ctx context.Context) ([]platform.Machine, error) {
+	namespace, state := vm.Group.Cluster.Namespace, vm.State
+	if vm.Relative != nil && state.First == nil {
+		machines, err := vm.Platform.Inspect(ctx, namespace, vm.VM)
+		if err != nil || len(machines) == 0 || machines[0].Requested.Memory == 0 {
+			return machines, err
+		}
+		state.First = new(machines[0].Requested)
+		if state.Original != nil {
+			state.First = new(state.Original.Size)
+		}
+	}
+	if vm.Relative != nil {
+		vm.VM = policy.WithBounds(vm.VM, *state.First)
+	}
+	return vm.Platform.Inspect(ctx, namespace, vm.VM)
 }
 
 // sortMachines tells the machines that serve from those that are still on their way to it.

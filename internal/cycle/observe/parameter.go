@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/utils/ptr"
 
+	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/application"
 	"cotuner.io/cotuner/internal/cycle/record"
 	"cotuner.io/cotuner/internal/fault"
@@ -175,7 +176,10 @@ func (p *Parameter) Unwritable() *fault.Fault {
 
 // Held says why the parameter is not changed, or is nil.
 func (p *Parameter) Held() *fault.Fault {
-	why := cmp.Or(p.On.Fault, p.Unwritable(), p.State.Hold.Active(p.App.Group.Now))
+	why := cmp.Or(p.On.Fault, p.Unwritable(), p.On.OptedOut(), p.State.Hold.Active(p.App.Group.Now))
+	if why == nil && p.NeedsRestart && p.On.OptOut() == platform.NoRestarts {
+		return fault.New(fault.OptedOut, "it needs a restart, which %s has ruled out with %s", p.VM, v1alpha1.OptOutKey)
+	}
 	if why != nil || p.File.IgnoredByGitOps {
 		return why
 	}

@@ -57,7 +57,7 @@ func PlanValue(p *observe.Parameter, to int64, reason string) *record.Operation 
 // PlanLagging sets the tuned values again that a VM's servers or files lack.
 func PlanLagging(vm *observe.VM) {
 	for _, p := range vm.Parameters {
-		if vm.Fault == nil && p.Lagging() && p.Unwritable() == nil {
+		if vm.Fault == nil && vm.OptedOut() == nil && p.Lagging() && p.Unwritable() == nil {
 			planReturn(p, *p.State.Tuned, "a server or the file lacks this value, so it is set again")
 		}
 	}

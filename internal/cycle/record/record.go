@@ -60,6 +60,8 @@ type VM struct {
 	Serving []string `json:"serving,omitempty"`
 	Scale   Scaling  `json:"scale,omitzero"`
 
+	// First is the size at first sight, which relative bounds are of.
+	First *resources.Size `json:"first,omitempty"`
 	// Original is what there was before CoTuner's first change.
 	Original *VMPoint `json:"original,omitempty"`
 	// Coupled is the MiB that parameters last held, which outlives their AppTuning.

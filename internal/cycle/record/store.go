@@ -37,6 +37,9 @@ func (s *Store) Load(ctx context.Context, id string) (*Stored, error) {
 	return stored, stored.Save(ctx)
 }
 
+// Owns reports whether a record was loaded under this index, and not under one that has been deleted since.
+func (s *Store) Owns(stored *Stored) bool { return stored.file.OwnerReferences[0].UID == s.file.UID }
+
 func (s *Store) stored(f *file, record *Record) *Stored {
 	f.own([]metav1.OwnerReference{{APIVersion: "v1", Kind: "ConfigMap", Name: s.file.Name, UID: s.file.UID}})
 	return &Stored{Record: record, client: s.client, file: f}

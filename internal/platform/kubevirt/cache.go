@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/platform/gitops"
 )
@@ -183,7 +184,9 @@ func trim(object any) (any, error) {
 			object.SetManagedFields(nil)
 		}
 		object.SetAnnotations(ownAnnotations(object.GetAnnotations()))
-		if _, isNode := object.(*corev1.Node); !isNode {
+		switch object.(type) {
+		case *corev1.Node, *virtv1.VirtualMachine:
+		default:
 			object.SetLabels(nil)
 		}
 	}
@@ -219,7 +222,7 @@ func trim(object any) (any, error) {
 // ownAnnotations returns those that are read from the cache, in a new map, as a map never gives back its room.
 func ownAnnotations(all map[string]string) map[string]string {
 	var own map[string]string
-	for _, key := range []string{lastBootAnnotation, platform.NoteAnnotation} {
+	for _, key := range []string{lastBootAnnotation, platform.NoteAnnotation, v1alpha1.OptOutKey} {
 		if value, found := all[key]; found {
 			own = labels.Merge(own, labels.Set{key: value})
 		}

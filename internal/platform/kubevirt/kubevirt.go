@@ -178,6 +178,7 @@ func (p *Platform) machine(
 		RestartCost:     restartCost,
 		Deadline:        s.deadline(),
 		ReadsConfigMaps: true,
+		OptOut:          platform.OptOutOf(s.vm),
 		Note:            s.vm.Annotations[platform.NoteAnnotation],
 		Shared:          s.shared(),
 		Usage:           s.usageQueries(),
