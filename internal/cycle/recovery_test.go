@@ -95,6 +95,19 @@ func TestADecisionFromBeforeAWeekAwayIsDropped(t *testing.T) {
 	}
 }
 
+func TestADecisionFromBeforeAWeekAwayIsDroppedFromARegroupedRecord(t *testing.T) {
+	w := newWorld(t)
+	w.allowRestarts()
+	w.decideOnly(shrinkBoth)
+	w.next()
+	for _, turn := range w.turns {
+		turn.Record = turn.Record.Part(turn.Group.Members())
+	}
+	w.clock.SetTime(w.clock.Now().Add(7 * day))
+	w.pause(3 * interval)
+	w.wantWrites()
+}
+
 func TestTheLoopCarriesOnWhenTheClockJumpsAheadAndBack(t *testing.T) {
 	w := newWorld(t)
 	w.interval(nil)

@@ -43,6 +43,10 @@ func noticeTime(g *observe.Group) {
 	window, interval := g.Record.Window, g.Cluster.Interval
 	switch {
 	case window == nil:
+		// An upgrade or a regrouping has left no window, so only the deadlines tell how long ago that was.
+		if g.Has(func(op *record.Operation) bool { return g.Now.Sub(op.Deadline) > longestPass }) {
+			operation.Outdate(g)
+		}
 	case g.Now.Sub(g.WindowEnd()) > max(interval, longestPass):
 		operation.Outdate(g)
 	case window.Start.Sub(g.Now) > interval+time.Minute:
