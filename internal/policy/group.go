@@ -8,10 +8,12 @@ import (
 	"cotuner.io/cotuner/internal/fault"
 )
 
-// What is learnt about a group of this many applications and parameters still fits in one ConfigMap.
+// What is learnt about a group within these limits still fits in one ConfigMap.
 const (
 	MostGroupApps       = 128
 	MostGroupParameters = 256
+	// MostGroupUses counts each VM once for each application that lists it.
+	MostGroupUses = 512
 )
 
 // Group is the applications that share VMs, with those VMs. A VM with no application is a group of its own.
@@ -100,16 +102,18 @@ func (c *Cluster) rejectExcess() {
 		slices.SortFunc(group.Apps, func(a, b App) int {
 			return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 		})
-		var apps, parameters int
+		var apps, parameters, uses int
 		for _, app := range group.Apps {
 			switch {
 			case app.Fault != nil:
-			case apps == MostGroupApps || parameters+len(app.Parameters) > MostGroupParameters:
+			case apps == MostGroupApps || parameters+len(app.Parameters) > MostGroupParameters ||
+				uses+len(app.Spec.VMs) > MostGroupUses:
 				c.app(app.Name).Reject(fault.New(fault.InvalidSpec,
-					"applications that share VMs may number %d, with %d parameters in all, and this one is beyond that; "+
-						"merge AppTunings, or tune fewer parameters", MostGroupApps, MostGroupParameters))
+					"applications that share VMs may number %d, with %d parameters and %d entries of spec.vms in all, "+
+						"and this one is beyond that; merge AppTunings, or list fewer VMs or parameters",
+					MostGroupApps, MostGroupParameters, MostGroupUses))
 			default:
-				apps, parameters = apps+1, parameters+len(app.Parameters)
+				apps, parameters, uses = apps+1, parameters+len(app.Parameters), uses+len(app.Spec.VMs)
 			}
 		}
 	}

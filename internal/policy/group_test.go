@@ -77,14 +77,20 @@ func TestAGroupsIDDependsOnlyOnItsMembers(t *testing.T) {
 }
 
 func TestOnlyTheNewestApplicationsBeyondAGroupsLimitsAreRefused(t *testing.T) {
-	for name, c := range map[string]struct{ apps, vms, parameters, accepted int }{
-		"512 spread over 128 VMs": {512, 128, 2, 512},
-		"512 on one VM":           {512, 1, 0, MostGroupApps},
-		"many parameters":         {20, 1, 32, MostGroupParameters / 32},
+	own := func(app int) string { return fmt.Sprint(app % 128) }
+	shared := func(vms string) func(int) string { return func(int) string { return vms } }
+	for name, c := range map[string]struct {
+		vms                        func(app int) string
+		apps, parameters, accepted int
+	}{
+		"512 spread over 128 VMs": {own, 512, 2, 512},
+		"512 on one VM":           {shared("0"), 512, 0, MostGroupApps},
+		"many parameters":         {shared("0"), 20, 32, MostGroupParameters / 32},
+		"many VMs":                {shared("0 1 2 3 4 5 6 7"), 100, 0, MostGroupUses / 8},
 	} {
 		var apps []v1alpha1.AppTuning
 		for i := range c.apps {
-			app := appOn(t, fmt.Sprintf("app%03d", i), fmt.Sprint(i%c.vms), c.parameters)
+			app := appOn(t, fmt.Sprintf("app%03d", i), c.vms(i), c.parameters)
 			app.CreationTimestamp = metav1.NewTime(time.Unix(int64(c.apps-i), 0))
 			apps = append(apps, app)
 		}

@@ -8,8 +8,10 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"reflect"
 	"slices"
 	"sync"
+	"unicode/utf8"
 )
 
 // Version is the format that this build writes. Raise it, with a migration and a file in testdata,
@@ -19,9 +21,10 @@ const Version = 2
 const (
 	// maxStored leaves room for metadata inside a ConfigMap's 1 MiB.
 	maxStored = 1000 << 10
-	// These bound the memory that reading a record takes. The largest group's has a fraction of each.
-	maxExpanded = 16 << 20
-	maxObjects  = 200_000
+	// These bound both the text of a ConfigMap and the memory that it is decoded into. The largest group needs
+	// about half of the first. The second is what format 1 allowed, whose record is where the index is now.
+	maxGroup = 8 << 20
+	maxIndex = 32 << 20
 )
 
 var (
@@ -30,45 +33,64 @@ var (
 )
 
 // document is what one ConfigMap holds: an index or a record. Format 1 had only a record, of a whole VMCluster.
-type document[R Record | format1 | json.RawMessage] struct {
+type document[R Record | format1] struct {
 	Version int    `json:"version"`
 	Index   *Index `json:"index,omitempty"`
 	Record  *R     `json:"record,omitempty"`
+	// PastApart means that the record's Past is in a ConfigMap of its own.
+	PastApart bool `json:"pastApart,omitempty"`
 }
 
-// content has exactly one field set.
+// content has exactly one of index, record and format1 set.
 type content struct {
-	index   *Index
-	record  *Record
-	format1 *format1
+	index     *Index
+	record    *Record
+	format1   *format1
+	pastApart bool
 }
 
-func marshal(index *Index, record *Record) ([]byte, error) {
-	return json.Marshal(document[Record]{Version: Version, Index: index, Record: record})
+func marshal(c content) ([]byte, error) {
+	return json.Marshal(document[Record]{Version: Version, Index: c.index, Record: c.record, PastApart: c.pastApart})
 }
 
-func unmarshal(plain []byte) (found content, err error) {
-	if bytes.Count(plain, []byte("{")) > maxObjects {
-		return found, fmt.Errorf("it has more than %d objects", maxObjects)
+func unmarshal(plain []byte, limit int) (content, error) {
+	var head struct {
+		Version int `json:"version"`
 	}
-	var outer document[json.RawMessage]
-	err = json.Unmarshal(plain, &outer)
+	if err := json.Unmarshal(plain, &head); err != nil {
+		return content{}, err
+	}
 	switch {
-	case outer.Version > Version:
-		return found, fmt.Errorf("%w (format %d; this build reads up to %d)", errNewer, outer.Version, Version)
-	case err != nil:
-		return found, err
-	case outer.Version == Version && outer.Index != nil:
-		found.index = outer.Index
-	case outer.Version == Version && outer.Record != nil:
-		found.record = new(Record)
-		err = errors.Join(json.Unmarshal(*outer.Record, found.record), found.record.check())
-	case outer.Version == 1 && outer.Record != nil:
-		found.format1 = new(format1)
-		err = errors.Join(json.Unmarshal(*outer.Record, found.format1), found.format1.check())
-	default:
-		err = errors.New("it has no format version or no content")
+	case head.Version > Version:
+		return content{}, fmt.Errorf("%w (format %d; this build reads up to %d)", errNewer, head.Version, Version)
+	case head.Version == 1:
+		old, err := decode[format1](plain, limit)
+		if err != nil {
+			return content{}, err
+		}
+		if old.Record != nil {
+			return content{format1: old.Record}, old.Record.check()
+		}
+	case head.Version == Version:
+		found, err := decode[Record](plain, limit)
+		if err != nil || found.Index != nil {
+			return content{index: found.Index}, err
+		}
+		if found.Record != nil {
+			return content{record: found.Record, pastApart: found.PastApart}, found.Record.check()
+		}
 	}
+	return content{}, errors.New("it has no format version or no content")
+}
+
+func decode[R Record | format1](plain []byte, limit int) (found document[R], err error) {
+	if !utf8.Valid(plain) {
+		return found, errors.New("it is not UTF-8")
+	}
+	if weigh(plain, reflect.TypeOf(found)) > limit {
+		return found, fmt.Errorf("it would take more than %d MiB of memory", limit>>20)
+	}
+	err = json.Unmarshal(plain, &found)
 	return found, err
 }
 
@@ -90,7 +112,11 @@ func (r *Record) check() error {
 // writers are reused, as each takes about a MiB to make.
 var writers = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
 
+// compress refuses what could not be read again.
 func compress(plain []byte) ([]byte, error) {
+	if len(plain) > maxGroup || weigh(plain, reflect.TypeFor[document[Record]]()) > maxGroup {
+		return nil, errTooLarge
+	}
 	var packed bytes.Buffer
 	writer := writers.Get().(*gzip.Writer)
 	defer writers.Put(writer)
@@ -99,20 +125,20 @@ func compress(plain []byte) ([]byte, error) {
 	if err = errors.Join(err, writer.Close()); err != nil {
 		return nil, err
 	}
-	if packed.Len() > maxStored || len(plain) > maxExpanded {
+	if packed.Len() > maxStored {
 		return nil, errTooLarge
 	}
 	return packed.Bytes(), nil
 }
 
-func expand(packed []byte) ([]byte, error) {
+func expand(packed []byte, limit int) ([]byte, error) {
 	reader, err := gzip.NewReader(bytes.NewReader(packed))
 	if err != nil {
 		return nil, err
 	}
-	plain, err := io.ReadAll(io.LimitReader(reader, maxExpanded+1))
-	if len(plain) > maxExpanded {
-		return nil, fmt.Errorf("it expands to more than %d MiB", maxExpanded>>20)
+	plain, err := io.ReadAll(io.LimitReader(reader, int64(limit)+1))
+	if len(plain) > limit {
+		return nil, fmt.Errorf("it expands to more than %d MiB", limit>>20)
 	}
 	return plain, err
 }

@@ -3,7 +3,6 @@ package record
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 
@@ -25,14 +24,10 @@ const dataKey = "record.json.gz"
 func Name(cluster string) string { return "cotuner-state-" + cluster }
 
 // GroupName is the ConfigMap that holds the record of one of a VMCluster's groups.
-func GroupName(cluster, id string) string {
-	// A name has at most 253 characters, so that of a very long VMCluster gives way to its checksum.
-	const longest = 200
-	if len(cluster) > longest {
-		cluster = fmt.Sprintf("%.8x", sha256.Sum256([]byte(cluster)))
-	}
-	return Name(cluster) + "." + id
-}
+func GroupName(cluster, id string) string { return Name(cluster) + "." + id }
+
+// pastName is the ConfigMap that holds the five weeks of a group whose record has no room for them.
+func pastName(record string) string { return record + "-past" }
 
 // file is one ConfigMap, which need not exist yet, and what it held when it was last read or written.
 type file struct {
@@ -42,7 +37,7 @@ type file struct {
 }
 
 // read gives no content for a ConfigMap that does not exist, and a *fault.Fault for one that cannot be understood.
-func read(ctx context.Context, c client.Reader, namespace, name string) (*file, content, error) {
+func read(ctx context.Context, c client.Reader, namespace, name string, limit int) (*file, content, error) {
 	f := &file{ConfigMap: new(corev1.ConfigMap)}
 	err := c.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, f.ConfigMap)
 	switch {
@@ -58,8 +53,8 @@ func read(ctx context.Context, c client.Reader, namespace, name string) (*file, 
 			name, v1alpha1.StateLabel)
 	}
 	var found content
-	if f.plain, err = expand(f.BinaryData[dataKey]); err == nil {
-		found, err = unmarshal(f.plain)
+	if f.plain, err = expand(f.BinaryData[dataKey], limit); err == nil {
+		found, err = unmarshal(f.plain, limit)
 	}
 	if err != nil {
 		return f, content{}, unreadable(name, err)
@@ -86,9 +81,10 @@ func (f *file) own(owners []metav1.OwnerReference) {
 }
 
 // write stores what differs from the last version, and fails if anyone else has written since.
-func (f *file) write(ctx context.Context, c client.Writer, plain []byte) error {
-	if bytes.Equal(plain, f.plain) {
-		return nil
+func (f *file) write(ctx context.Context, c client.Writer, what content) error {
+	plain, err := marshal(what)
+	if err != nil || bytes.Equal(plain, f.plain) {
+		return err
 	}
 	packed, err := compress(plain)
 	if err != nil {

@@ -37,7 +37,7 @@ func holding(t *testing.T, plain []byte) client.WithWatch {
 // policyOf gives the objects the UIDs that the sample was stored for.
 func policyOf(t *testing.T, name string) *policy.Cluster {
 	t.Helper()
-	found, err := unmarshal(sample(t, name))
+	found, err := unmarshal(sample(t, name), maxIndex)
 	check(t, err)
 	cluster := newCluster(format1Policies[name][0], format1Policies[name][1:]...)
 	cluster.UID = found.format1.Owner

@@ -163,7 +163,7 @@ func leaves(path string, document json.RawMessage) map[string]string {
 
 func leavesOf(t *testing.T, r *Record) map[string]string {
 	t.Helper()
-	plain, err := marshal(nil, r)
+	plain, err := marshal(content{record: r})
 	check(t, err)
 	return leaves("", plain)
 }

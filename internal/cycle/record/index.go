@@ -44,7 +44,7 @@ type Store struct {
 // It migrates format 1. The client must not read ConfigMaps from a cache.
 // An index that cannot be read gives a *fault.Fault, and is left as it is.
 func Open(ctx context.Context, c client.Client, cluster *policy.Cluster) (*Store, error) {
-	f, found, err := read(ctx, c, cluster.Namespace, Name(cluster.Name))
+	f, found, err := read(ctx, c, cluster.Namespace, Name(cluster.Name), maxIndex)
 	if err != nil {
 		return nil, err
 	}
@@ -77,11 +77,7 @@ func Open(ctx context.Context, c client.Client, cluster *policy.Cluster) (*Store
 }
 
 func (s *Store) save(ctx context.Context) error {
-	plain, err := marshal(&s.Index, nil)
-	if err != nil {
-		return err
-	}
-	return s.file.write(ctx, s.client, plain)
+	return s.file.write(ctx, s.client, content{index: &s.Index})
 }
 
 // Has reports whether a group has its record, so that it may run.
@@ -115,11 +111,11 @@ func (s *Store) Regroup(ctx context.Context, groups []policy.Group) error {
 	next.Groups, next.Spent = maps.Clone(s.Groups), s.Obsolete(groups)
 	var records []*Record
 	for _, id := range next.Spent {
-		_, record, err := readGroup(ctx, s.client, client.ObjectKeyFromObject(s.cluster), id)
+		stored, err := readGroup(ctx, s.client, client.ObjectKeyFromObject(s.cluster), id)
 		if err != nil {
 			return err
 		}
-		records = append(records, record)
+		records = append(records, stored.Record)
 		delete(next.Groups, id)
 	}
 	if err := next.deal(ctx, Join(records...), groups); err != nil {
@@ -134,9 +130,12 @@ func (s *Store) Regroup(ctx context.Context, groups []policy.Group) error {
 
 func (s *Store) deleteSpent(ctx context.Context) error {
 	for _, id := range s.Spent {
-		name := metav1.ObjectMeta{Namespace: s.cluster.Namespace, Name: GroupName(s.cluster.Name, id)}
-		if err := s.client.Delete(ctx, &corev1.ConfigMap{ObjectMeta: name}); client.IgnoreNotFound(err) != nil {
-			return fmt.Errorf("deleting the learned state of a former group: %w", err)
+		record := GroupName(s.cluster.Name, id)
+		for _, name := range []string{pastName(record), record} {
+			spent := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: s.cluster.Namespace, Name: name}}
+			if err := s.client.Delete(ctx, spent); client.IgnoreNotFound(err) != nil {
+				return fmt.Errorf("deleting the learned state of a former group: %w", err)
+			}
 		}
 	}
 	s.Spent = nil
@@ -152,11 +151,11 @@ func (s *Store) deal(ctx context.Context, whole *Record, groups []policy.Group) 
 			continue
 		}
 		if part := whole.Part(members); len(part.VMs)+len(part.Apps) > 0 {
-			f, _, err := read(ctx, s.client, s.cluster.Namespace, GroupName(s.cluster.Name, members.ID()))
+			f, _, err := read(ctx, s.client, s.cluster.Namespace, GroupName(s.cluster.Name, members.ID()), maxGroup)
 			if f == nil {
 				return err
 			}
-			if err := s.stored(f, part).Save(ctx); err != nil {
+			if err := s.adopt(&Stored{Record: part, file: f}).Save(ctx); err != nil {
 				return err
 			}
 		}
@@ -168,7 +167,7 @@ func (s *Store) deal(ctx context.Context, whole *Record, groups []policy.Group) 
 
 // Own makes a VMCluster's records go when it does.
 func Own(ctx context.Context, c client.Client, cluster *v1alpha1.VMCluster) error {
-	f, _, err := read(ctx, c, cluster.Namespace, Name(cluster.Name))
+	f, _, err := read(ctx, c, cluster.Namespace, Name(cluster.Name), maxIndex)
 	if _, foreign := errors.AsType[*fault.Fault](err); f == nil && !foreign {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
+	"cotuner.io/cotuner/internal/tuner/history"
 )
 
 // problemOf gives the tuner wide bounds, and lets it change anything at once.
@@ -72,5 +73,31 @@ func learn(r *Record, group policy.Group, strategy engine.Strategy, intervals in
 			tuner.Put(&r.Apps, name, &App{Measured: at, Reading: &sample, Sample: &sample, Report: decision.Apps[name]})
 		}
 		config, r.History = decision.Config, r.History.Add(point)
+	}
+}
+
+// addNoisyWeeks gives each member five weeks in which every figure strays at random, by about the share spread.
+func addNoisyWeeks(past *history.State, members policy.Members, spread float64) {
+	random := rand.New(rand.NewPCG(1, 1))
+	about := func(usual float64) float64 { return usual * math.Exp(spread*random.NormFloat64()) }
+	var times []time.Time
+	for at := now.Add(-history.Kept); at.Before(now); at = at.Add(30 * time.Minute) {
+		times = append(times, at)
+	}
+	for _, name := range members.VMs {
+		var uses []history.Use
+		for _, at := range times {
+			usage := tuner.Usage{CPU: new(about(0.3)), Memory: new(about(0.4)), Cache: new(about(0.2))}
+			uses = append(uses, history.Use{Time: at, Size: resources.Size{CPU: 8000, Memory: 32768}, Usage: usage})
+		}
+		past.VM(name).Fill(uses, now)
+	}
+	for _, name := range members.Apps {
+		var services []history.Service
+		for _, at := range times {
+			sample := tuner.Sample{Throughput: about(300), ResponseTime: about(0.1), ErrorRatio: about(0.002)}
+			services = append(services, history.Service{Time: at, Sample: sample})
+		}
+		past.App(name).Fill(services, now)
 	}
 }

@@ -143,7 +143,7 @@ func TestWhatCannotBeReadIsReportedAndKept(t *testing.T) {
 		"no version":     {corrupt, gzipped(t, `{"record":{}}`)},
 		"a null VM":      {corrupt, gzipped(t, `{"version":2,"record":{"vms":{"web":null}}}`)},
 		"a wrong type":   {corrupt, gzipped(t, `{"version":1,"record":{"step":7}}`)},
-		"too large":      {corrupt, gzipped(t, `{"version":2,"record":{}}`+strings.Repeat(" ", maxExpanded))},
+		"too large":      {corrupt, gzipped(t, `{"version":2,"record":{}}`+strings.Repeat(" ", maxIndex))},
 	}
 	cluster := newCluster("web")
 	id := groupOf(cluster, "web").ID()
@@ -189,10 +189,9 @@ func TestAnUnreadableRecordStopsNoOtherGroupAndIsNotDealtOut(t *testing.T) {
 
 func TestTheLongestClusterNameGivesValidNames(t *testing.T) {
 	cluster := strings.Repeat("a", 200)
-	for _, name := range []string{Name(cluster), GroupName(cluster, groupOf(newCluster("web"), "web").ID())} {
-		if problems := validation.IsDNS1123Subdomain(name); len(problems) > 0 {
-			t.Error(problems)
-		}
+	name := pastName(GroupName(cluster, groupOf(newCluster("web"), "web").ID()))
+	if problems := validation.IsDNS1123Subdomain(name); len(problems) > 0 {
+		t.Error(problems)
 	}
 }
 
@@ -205,7 +204,7 @@ func FuzzWhatOpensCanBeMigratedRegroupedAndOpenedAgain(f *testing.F) {
 	f.Add([]byte(`{"version":2,"record":{"operations":[{}],"history":[null],"past":{"vms":{"db":null}}}}`))
 	cluster := newCluster("orders shop-db shop-web db web", "orders: orders; bufferPool", "shop: shop-web shop-db")
 	f.Fuzz(func(t *testing.T, plain []byte) {
-		found, err := unmarshal(plain)
+		found, err := unmarshal(plain, maxGroup)
 		if err != nil || found.index != nil {
 			return
 		}
@@ -218,9 +217,9 @@ func FuzzWhatOpensCanBeMigratedRegroupedAndOpenedAgain(f *testing.F) {
 		}
 		whole := Join(parts...)
 		whole.Past.Forget(day)
-		again, err := marshal(nil, whole)
+		again, err := marshal(content{record: whole})
 		check(t, err)
-		_, err = unmarshal(again)
+		_, err = unmarshal(again, maxIndex)
 		check(t, err)
 	})
 }
