@@ -22,6 +22,7 @@ import (
 	"cotuner.io/cotuner/internal/cycle/record"
 	"cotuner.io/cotuner/internal/parallel"
 	"cotuner.io/cotuner/internal/policy"
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner/engine"
 )
 
@@ -91,10 +92,9 @@ func (r *Runner) Pass(ctx context.Context, metrics application.Querier, turns ..
 		return t.Err != nil || !t.measured || !decide.Needed(t.snapshot)
 	})
 	if len(deciding) > 0 {
-		joint := new(Turn)
-		joint.try(func() error { return r.decide(ctx, deciding) })
+		err := parallel.Catch(func() { r.decide(ctx, deciding) })
 		for _, t := range deciding {
-			t.Err = joint.Err
+			t.Err = err
 		}
 	}
 
@@ -127,7 +127,7 @@ func (r *Runner) observe(ctx context.Context, t *Turn, metrics application.Queri
 	return ctx.Err()
 }
 
-func (r *Runner) decide(ctx context.Context, turns []*Turn) error {
+func (r *Runner) decide(ctx context.Context, turns []*Turn) {
 	var groups []*observe.Group
 	var due time.Time
 	for _, t := range turns {
@@ -137,16 +137,16 @@ func (r *Runner) decide(ctx context.Context, turns []*Turn) error {
 		}
 	}
 	cluster := groups[0].Cluster
-	holdings, err := r.Holdings(ctx, cluster, groups...)
-	if err != nil {
-		return err
+	// While another group's VMs cannot be read, the budget counts as spent.
+	var left resources.Size
+	if holdings, err := r.Holdings(ctx, cluster, groups...); err == nil {
+		left = holdings.Left(cluster)
 	}
-	decide.Decide(r.Tuner, groups, holdings.Left(cluster))
-	r.place(ctx, groups, holdings.Left(cluster))
+	decide.Decide(r.Tuner, groups, left)
+	r.place(ctx, groups, left)
 	for _, t := range turns {
 		t.unsaved, t.Report.Measured, t.Report.Late = true, true, r.Clock.Now().Sub(due)
 	}
-	return nil
 }
 
 // operate advances the group's operations, keeps its window open and reports. A pass that has planned something,

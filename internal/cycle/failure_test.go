@@ -1,8 +1,10 @@
 package cycle
 
 import (
+	"context"
 	"net/http"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -10,6 +12,7 @@ import (
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/fault"
+	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 )
@@ -186,5 +189,52 @@ func TestCorrectingAUnitForgetsWhatWasReadInTheWrongOne(t *testing.T) {
 	w.interval(nil)
 	if got := w.posedPool().BootValue; got != 512*resources.MiB {
 		t.Errorf("memory must cover %d MiB", got/resources.MiB)
+	}
+}
+
+// lagging shows a withdrawal one pass late, as Xen's cached Inspect may.
+type lagging struct {
+	*world
+	stale []platform.Machine
+}
+
+func (p *lagging) Withdraw(ctx context.Context, m platform.Machine) error {
+	p.stale, _ = p.world.Inspect(ctx, namespace, m.Target)
+	return p.world.Withdraw(ctx, m)
+}
+
+func (p *lagging) Inspect(ctx context.Context, ns string, vm v1alpha1.VM) ([]platform.Machine, error) {
+	if stale := p.stale; stale != nil && vm.Name == "db" {
+		p.stale = nil
+		return stale, nil
+	}
+	return p.world.Inspect(ctx, ns, vm)
+}
+
+func TestAWithdrawalThatShowsLateIsNotTakenForAnotherWriter(t *testing.T) {
+	w := newWorld(t)
+	w.runner.Platforms[v1alpha1.PlatformKubeVirt] = &lagging{world: w}
+	g := w.guest("db-0")
+	g.Size, g.Requested, g.stuck = large, large, true
+	w.decideOnly(db(small, 512))
+	w.until("resize", func() bool { return len(w.writes) > 0 })
+	g.Progress = platform.Refused
+	w.pause(3 * interval)
+	if h := w.record.VMs["db"].Hold; h.Lasting() {
+		t.Errorf("held until an edit: %v", h.Fault)
+	}
+}
+
+func TestAValueThatDoesNotStayIsSetEverMoreRarely(t *testing.T) {
+	w := newWorld(t)
+	w.interval(db(small, 640))
+	before, n := w.record.Intervals, 0
+	for end := w.clock.Now().Add(2 * time.Hour); w.clock.Now().Before(end); {
+		w.guest("db-0").pool = 512 // accepts the write, but does not keep it
+		w.next()
+		n += len(w.report.Decided)
+	}
+	if intervals := w.record.Intervals - before; n > 20 || intervals < 60 {
+		t.Errorf("in two hours it logged %d decisions, and had %d of 80 intervals", n, intervals)
 	}
 }

@@ -8,10 +8,12 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/parallel"
+	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/prometheus"
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
@@ -263,5 +265,79 @@ func TestPassesBringGroupsThatShareSomethingIntoStep(t *testing.T) {
 		if diff := cmp.Diff(c.passes, passes); diff != "" || next.Sub(now) != c.next {
 			t.Errorf("%s: the next is in %s; the passes (-want +got):\n%s", name, next.Sub(now), diff)
 		}
+	}
+}
+
+func TestAGroupIsNotTunedAgainWhileOthersAreRestored(t *testing.T) {
+	w := apart(t)
+	w.resizing("web", large)
+	w.pass()
+	w.pause(3 * interval)
+	w.resizing("db", large)
+	w.figures["memory"] = 0.1
+	w.pause(3 * interval)
+	w.writes = nil
+	w.guest("web").stuck = true
+	w.cluster.DeletionTimestamp, w.cluster.Generation = new(metav1.NewTime(w.clock.Now())), 2
+	w.pause(2*interval + 30*time.Second)
+	w.guest("web").stuck = false
+	w.until("restored", func() bool { return w.report.Restored })
+	if w.guest("db-0").Size != small {
+		t.Errorf("Restored, with db at %v", w.guest("db-0").Size)
+	}
+}
+
+func TestAHarmfulShrinkIsUndoneWhileAnotherMemberSticks(t *testing.T) {
+	w := newWorld(t)
+	w.app.Spec.VMs, w.app.Spec.Parameters, w.cluster.Spec.VMs = []string{"db"}, nil, w.cluster.Spec.VMs[1:]
+	w.cluster.Spec.VMs[0].KubeVirt.Pool, w.cluster.Spec.VMs[0].KubeVirt.VirtualMachine = "", "db-0"
+	big := resources.Size{CPU: 1000, Memory: 8192}
+	w.guest("db-0").Size, w.guest("db-0").Requested = big, big
+	slow := w.addGuest("db", "db-1", big, 512)
+	slow.stuck, slow.Deadline = true, 25*time.Minute
+	w.past = map[string]func(time.Time) float64{}
+	for q, f := range map[string]float64{"cores": 1, "bytes": 8 << 30, "cpu": 0.3, "memory": 0.2, "rate": 100, "latency": 0.02, "errors": 0} {
+		w.past[q] = func(time.Time) float64 { return f }
+	}
+	w.figures["cpu"], w.figures["memory"], w.figures["latency"] = 0.3, 0.2, 0.02
+	w.runner.Tuner = engine.Step
+	w.pass()
+	w.until("shrink", func() bool { return len(w.writes) > 0 })
+	began := w.clock.Now()
+	w.figures["errors"], w.figures["memory db-0"] = 0.5, 1
+	w.next()
+	w.until("undo",
+		func() bool { return w.guest("db-0").Requested.Memory >= 8192 || w.clock.Now().Sub(began) > time.Hour })
+	if took := w.clock.Now().Sub(began); took > 3*interval {
+		t.Errorf("db-0 got its memory back after %s", took)
+	}
+}
+
+// The note cannot be written, or Holdings fails, while a way back is due.
+type brokenOther struct {
+	*world
+	broken bool
+}
+
+func (p *brokenOther) Inspect(ctx context.Context, ns string, vm v1alpha1.VM) ([]platform.Machine, error) {
+	if p.broken && vm.Name == "db" {
+		return nil, errors.New("timeout")
+	}
+	return p.world.Inspect(ctx, ns, vm)
+}
+
+func TestAGroupGoesOnWhileAnotherOfItsBudgetCannotBeRead(t *testing.T) {
+	w := apart(t)
+	w.cluster.Spec.Budget = &v1alpha1.Budget{Memory: new(resource.MustParse("64Gi"))}
+	p := &brokenOther{world: w}
+	w.runner.Platforms[v1alpha1.PlatformKubeVirt] = p
+	w.pass()
+	p.broken = true
+	w.clock.SetTime(w.clock.Now().Add(2 * interval))
+	last := w.turnOf("web")
+	turn := &Turn{Group: last.Group, Record: last.Record}
+	w.runner.Pass(t.Context(), w, turn)
+	if turn.Err != nil {
+		t.Errorf("web's group fails for db's: %v", turn.Err)
 	}
 }

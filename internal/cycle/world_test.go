@@ -348,6 +348,7 @@ func (w *world) decideOnly(script func(*tuner.Config)) {
 		w.pass()
 	}
 	w.script, w.writes = script, nil
+	w.until("the window to end", func() bool { return !w.report.Due.Before(w.turnOf("db").Report.WindowEnd) })
 	w.next()
 }
 

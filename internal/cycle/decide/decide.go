@@ -18,10 +18,10 @@ import (
 type Tuner func(engine.Strategy, tuner.Problem, *engine.State, tuner.Observation) tuner.Decision
 
 // Needed reports whether a measured window is worth a decision. While changes are under way that takes
-// something new: a sample, or a VM that is short of something.
+// something new: a sample, or a VM that is short of something. Nothing is decided while originals are put back.
 func Needed(g *observe.Group) bool {
 	if g.Policy.Leaving() {
-		return len(g.Record.Operations) == 0
+		return false
 	}
 	sampled := func(app *observe.App) bool { return app.State.Sample != nil }
 	pressed := func(vm *observe.VM) bool {

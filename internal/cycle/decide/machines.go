@@ -48,7 +48,9 @@ func planMachines(vm *observe.VM, size *resources.Size, reason string, mayRestar
 			kind = record.Restart
 		}
 		forValues, fit := needsRestart(vm, m)
-		forValues = forValues && mayRestart
+		forValues = forValues && mayRestart && !vm.Has(func(op *record.Operation) bool {
+			return op.ForParameters && op.Target.Machine == m.Name && op.Phase != record.Verifying
+		})
 		// One restart does for both, unless the values can only be stored once the machine has grown.
 		if to != from && (!forValues || !fit && to.Memory > from.Memory) {
 			operation.PlanSize(vm, m, kind, from, to, reason)
@@ -100,7 +102,7 @@ func needsRestart(vm *observe.VM, m platform.Machine) (needs, fit bool) {
 		running, known := p.Running[m.Name]
 		lowest, highest := p.Spread()
 		planned := op != nil && op.From != op.To && !op.Begun()
-		uneven := op == nil && known && lowest != highest && p.Stored.Has(tuned)
+		uneven := op == nil && known && lowest != highest && p.Stored.Has(tuned) && !p.State.Hold.Lasting()
 		if (planned || uneven) && (!known || running.Value != tuned) {
 			needs, fit = true, fit && p.Fits(tuned)
 		}

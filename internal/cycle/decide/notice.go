@@ -65,7 +65,7 @@ func setBack(g *observe.Group, by time.Duration) {
 		}
 	}
 	for _, vm := range g.VMs {
-		shift(&vm.State.Hold.Until, &vm.State.Scale.Hold.Until, &vm.State.Scale.Asked)
+		shift(&vm.State.Hold.Until, &vm.State.Hold.GrowAt, &vm.State.Scale.Hold.Until, &vm.State.Scale.Asked)
 		for _, p := range vm.Parameters {
 			shift(&p.State.Hold.Until)
 		}

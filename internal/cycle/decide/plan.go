@@ -2,14 +2,12 @@ package decide
 
 import (
 	"cmp"
-	"slices"
 
 	"k8s.io/utils/ptr"
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/cycle/observe"
 	"cotuner.io/cotuner/internal/cycle/operation"
-	"cotuner.io/cotuner/internal/cycle/record"
 	"cotuner.io/cotuner/internal/tuner"
 )
 
@@ -20,7 +18,7 @@ const WaitUnread = "savings wait until its history has been read from Prometheus
 func planGroup(g *observe.Group, seen tuner.Observation, decision tuner.Decision) {
 	for _, app := range g.Apps {
 		if app.State.Report.Undoing {
-			callOffSavings(app)
+			callOffSavings(g, app.Spec.VMs...)
 		}
 		for _, p := range app.Parameters {
 			planParameter(p, seen, decision)
@@ -28,25 +26,11 @@ func planGroup(g *observe.Group, seen tuner.Observation, decision tuner.Decision
 	}
 	for _, vm := range g.VMs {
 		planVM(vm, seen, decision)
+		stopHarmfulShrink(vm)
 		if count, scalable := decision.Replicas[vm.Name]; scalable {
 			planReplicas(vm, count)
 		}
 		operation.PlanLagging(vm)
-	}
-}
-
-// callOffSavings stops the shrinks of an application that is being undone. They would hold the memory
-// that its former values need.
-func callOffSavings(app *observe.App) {
-	saving := func(op *record.Operation) bool {
-		return op.Sizes() && !op.Undo && op.From.Size.Min(op.To.Size) != op.From.Size &&
-			slices.Contains(app.Spec.VMs, op.Target.VM)
-	}
-	operation.Drop(app.Group, saving)
-	for _, op := range app.Group.Record.Operations {
-		if saving(op) && op.Kind == record.Resize {
-			op.Phase = record.Cancelled
-		}
 	}
 }
 

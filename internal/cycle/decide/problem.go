@@ -82,6 +82,11 @@ func changing(vm *observe.VM) bool {
 	return vm.Has(func(op *record.Operation) bool { return op.Sizes() && op.Phase != record.Verifying })
 }
 
+// resizing leaves out the restarts that change no size and wait their turn.
+func resizing(vm *observe.VM) bool {
+	return vm.Has(func(op *record.Operation) bool { return op.Sizes() && op.Phase != record.Verifying && !op.KeepsSize() })
+}
+
 func addVM(seen *tuner.Observation, vm *observe.VM) tuner.VM {
 	knob, size, limits := tuner.Knob{Name: vm.Name}, vm.Size(), vm.Limits()
 	// Nothing shrinks on a past that is partly unread.
@@ -93,8 +98,8 @@ func addVM(seen *tuner.Observation, vm *observe.VM) tuner.VM {
 		limits.Restart = limits.Live
 	}
 	seen.Config.VMs[vm.Name], seen.Limits[vm.Name], seen.Usage[vm.Name] = size, limits, vm.State.Usage
-	seen.Pending[knob], seen.Unmade[knob] = changing(vm), vm.State.Unmade
-	seen.Frozen[knob] = vm.Frozen() != nil || changing(vm)
+	seen.Pending[knob], seen.Unmade[knob] = resizing(vm), vm.State.Unmade
+	seen.Frozen[knob] = vm.Frozen() != nil || resizing(vm)
 	vm.State.Unmade = false
 
 	first := vm.Machines[0]

@@ -43,6 +43,8 @@ func resizedByOthers(vm *observe.VM) (changed *fault.Fault) {
 	for _, m := range vm.Machines {
 		switch left, found := state.Sized[m.Name]; {
 		case !found || !observe.Steady(m) && left.Boot != m.Boot:
+		case left == record.Sized{} && m.Progress != platform.Settled:
+			// What a failure has left is not known until the platform shows it.
 		case left.Size == m.Requested || left == record.Sized{}:
 			state.Sized[m.Name] = record.Sized{Boot: m.Boot, Size: m.Requested}
 		default:

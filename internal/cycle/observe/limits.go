@@ -23,7 +23,7 @@ func (vm *VM) Untuned() *fault.Fault {
 
 // Frozen says why a VM is not resized now, or is nil.
 func (vm *VM) Frozen() *fault.Fault {
-	if hold := vm.State.Hold.Active(vm.Group.Now); hold != nil && !vm.State.Hold.MayGrow {
+	if hold := vm.State.Hold.BarsGrowth(vm.Group.Now); hold != nil {
 		return hold
 	}
 	return cmp.Or(vm.OptedOut(), vm.Managed(), vm.unlessAll(Resizable))
@@ -71,7 +71,7 @@ func (vm *VM) Limits() tuner.Limits {
 // GrowsOnly holds under an application that cannot be watched, in a guest that is not ready, and soon after a failure.
 func (vm *VM) GrowsOnly() bool {
 	return slices.ContainsFunc(vm.Apps, func(app *App) bool { return app.Blocked() != nil }) ||
-		vm.Unsteady() != nil || vm.State.Hold.Active(vm.Group.Now) != nil && vm.State.Hold.MayGrow
+		vm.Unsteady() != nil || vm.State.Hold.Active(vm.Group.Now) != nil && vm.Frozen() == nil
 }
 
 func overlap(a, b resources.Span) resources.Span {

@@ -127,9 +127,17 @@ func (vm *VM) MayShrink(m platform.Machine, memory int64) bool {
 	return memory >= m.Size.Memory || !vm.memoryUnknown() && vm.Need((*Parameter).AtWorst) <= memory
 }
 
-// MayBoot reports whether a machine can start with that much memory.
+// MayBoot reports whether a machine can start with that much memory: it is enough, or no less for what it has to hold
+// than the machine has now.
 func (vm *VM) MayBoot(m platform.Machine, memory int64) bool {
-	return memory >= max(m.Size.Memory, m.Requested.Memory) || vm.Need((*Parameter).AtStart) <= memory
+	need, has := vm.Need((*Parameter).AtStart), max(m.Size.Memory, m.Requested.Memory)
+	now := vm.Need(func(p *Parameter) int64 {
+		if p.startsFromFile() {
+			return ptr.Deref(p.State.Running, p.AtStart())
+		}
+		return p.AtWorst()
+	})
+	return need <= memory || memory >= has && memory-has >= need-now
 }
 
 // memoryUnknown reports whether something that consumes memory could not be read.

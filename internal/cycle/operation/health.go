@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"cotuner.io/cotuner/internal/cycle/observe"
+	"cotuner.io/cotuner/internal/cycle/record"
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/policy"
 	"cotuner.io/cotuner/internal/tuner/guard"
@@ -18,8 +19,8 @@ const (
 	warmUpIntervals = 4
 	// worse is the factor by which an application that already missed its SLO must decline to be harmed.
 	worse = 1.3
-	// holdAfterHarm keeps a saving that broke an application from being tried again in every window.
-	holdAfterHarm = week.Length
+	// HoldAfterHarm keeps a saving that broke an application from being tried again in every window.
+	HoldAfterHarm = week.Length
 )
 
 // verifyPatience leaves room for the last interval of warming up to end.
@@ -29,8 +30,16 @@ func verifyPatience(cluster *policy.Cluster) time.Duration {
 
 func (d restart) verify() progress {
 	g, name := d.group, d.op.Target.Machine
-	if !d.runs() || !observe.Steady(*d.machine) {
-		if g.Now.After(d.op.Deadline) {
+	switch {
+	case d.op.Overtaken && d.undoes():
+		return waiting(failed, fault.Unhealthy, "the restart of %s hurt, and is being undone", name)
+	case d.op.Overtaken && d.vm.Has(func(next *record.Operation) bool {
+		return next != d.op && next.Kind == record.Restart && next.Target == d.op.Target
+	}):
+		// That one takes over the permit, and is verified in turn.
+		return progress{}
+	case !d.runs() || !observe.Steady(*d.machine):
+		if g.Now.After(d.op.Deadline) && !d.op.Overtaken {
 			return waiting(failed, fault.Unhealthy, "%s did not stay up after its restart", name)
 		}
 		return waiting(moving, "Verifying", "%s is not ready after its restart", name)
@@ -63,11 +72,13 @@ func (d restart) health(app *observe.App) progress {
 	if strain := app.SLO.Strain(before); strain > 1 && (!before.Silent || before.Offered > 0) {
 		bearable = worse * strain
 	}
-	if app.SLO.Strain(*reading) <= bearable {
+	// Growth for an application that was overloaded already is not the cause of slower answers.
+	merelySlow := app.SLO.FailureStrain(*reading) <= bearable
+	if app.SLO.Strain(*reading) <= bearable || merelySlow && d.op.Grows() && !d.op.ForParameters && d.missedBefore() {
 		return progress{}
 	}
 	stage := watching
-	if app.SLO.FailureStrain(*reading) > bearable || since >= warmUpIntervals*d.group.Cluster.Interval {
+	if !merelySlow || since >= warmUpIntervals*d.group.Cluster.Interval {
 		stage = failed
 	}
 	return waiting(stage, fault.Unhealthy,

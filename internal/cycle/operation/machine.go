@@ -108,8 +108,8 @@ func (o onMachine) withdraw(ctx context.Context) error {
 func (o onMachine) giveUpSize(last progress, leastHold time.Duration) {
 	g, state, op := o.group, o.vm.State, o.op
 	Drop(g, func(other *record.Operation) bool {
-		shrinks := other.Sizes() || other.To.Replicas < other.From.Replicas
-		return other != op && !other.Undo && other.Target.VM == op.Target.VM && shrinks
+		countsOnIt := other.Sizes() && last.stage == failed || other.To.Replicas < other.From.Replicas
+		return other != op && !other.Undo && other.Target.VM == op.Target.VM && countsOnIt
 	})
 	if state.Tuned != nil && state.Former != nil && (op.Begun() || last.stage == failed) {
 		state.Tuned, state.Former = new(state.Tuned.Max(*state.Former)), nil
@@ -120,10 +120,10 @@ func (o onMachine) giveUpSize(last progress, leastHold time.Duration) {
 	switch {
 	case last.why.Reason == fault.ChangedByOthers:
 		state.Hold, state.Tuned = record.Hold{Fault: last.why}, nil
-	case last.stage == failed && !state.Hold.Lasting():
+	case last.stage == failed:
 		state.Unmade = false
-		state.Hold.MayGrow = !op.Grows() || op.Undo
-		state.Hold.BackOff(last.why, g.Now, g.Cluster.Interval, leastHold)
+		grew := op.Grows() && !op.Undo && last.why.Reason != fault.Unhealthy
+		state.Hold.BackOffResize(last.why, g.Now, g.Cluster.Interval, leastHold, grew)
 	}
 }
 

@@ -105,6 +105,8 @@ func (e Executor) Run(ctx context.Context, g *observe.Group) Outcome {
 	return r.Outcome
 }
 
+func stored(op *record.Operation) bool { return op.Kind == record.SetParameter && op.Begun() }
+
 func verifying(op *record.Operation) bool {
 	return op.Kind == record.Restart && op.Phase == record.Verifying
 }
@@ -167,6 +169,10 @@ func (r *run) step(ctx context.Context, op *record.Operation, d driver) progress
 		if last := d.ready(ctx); last.stage != done {
 			return last
 		}
+		if op.Kind == record.Restart && op.Undo {
+			// The way back is part of the restart that was admitted, and keepPermits keeps its permit.
+			return progress{}
+		}
 		return r.admit(ctx, d.permit())
 	case record.Admitted:
 		return d.start(ctx)
@@ -179,10 +185,13 @@ func (r *run) step(ctx context.Context, op *record.Operation, d driver) progress
 	}
 }
 
-// first reports whether no earlier operation on the same machine has to end first.
+// first reports whether no earlier operation on the same machine has to end first. A restart that is only being
+// verified does not count, nor does one that waits its turn and changes no size.
 func (r *run) first(op *record.Operation) bool {
 	operations := r.group.Record.Operations
-	first := slices.IndexFunc(operations, func(other *record.Operation) bool { return other.Target == op.Target })
+	first := slices.IndexFunc(operations, func(other *record.Operation) bool {
+		return other == op || other.Target == op.Target && !other.Overtaken && !other.KeepsSize()
+	})
 	return op.Target.Machine == "" || operations[first] == op
 }
 
@@ -201,6 +210,8 @@ func (r *run) wait(ctx context.Context, op *record.Operation, d driver, last pro
 		if op.Deadline.Sub(now) < patience/2 {
 			op.Deadline = now.Add(patience)
 		}
+	case last.stage == queued && overdue && op.ForParameters && r.group.VM(op.Target.VM).Has(stored):
+		// Its value is stored, and other machines may have it. It waits for as long as the window is open.
 	case last.stage == queued && overdue:
 		last.stage = dropped
 	case overdue && last.stage < dropped:

@@ -67,11 +67,21 @@ func (r *run) keepPermits(ctx context.Context) {
 	}
 	for _, vm := range g.VMs {
 		for _, name := range slices.Sorted(maps.Keys(vm.State.Permits)) {
-			if !needed[record.Target{VM: vm.Name, Machine: name}] &&
-				r.succeeded(ctx, r.Gate.Release(ctx, named(vm, name))) {
-				delete(vm.State.Permits, name)
+			if !needed[record.Target{VM: vm.Name, Machine: name}] {
+				r.release(ctx, vm, name)
 			}
 		}
+	}
+}
+
+// release returns a permit, unless its machine is still down or migrating. Then it lapses in its own time.
+func (r *run) release(ctx context.Context, vm *observe.VM, name string) {
+	m, left := vm.Machine(name), vm.State.Permits[name].Sub(r.group.Now)
+	switch {
+	case m != nil && m.Progress == platform.Pending && 0 < left && left <= permitLife:
+		r.Queued = true
+	case r.succeeded(ctx, r.Gate.Release(ctx, named(vm, name))):
+		delete(vm.State.Permits, name)
 	}
 }
 

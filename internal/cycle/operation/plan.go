@@ -27,14 +27,14 @@ func Remove(g *observe.Group, op *record.Operation) {
 	})
 }
 
-// PlanSize gives a machine a size, by a Resize or a Restart. A restart that is only being verified gives way.
+// PlanSize gives a machine a size, by a Resize or a Restart. It need not wait for a restart to be verified.
 func PlanSize(
 	vm *observe.VM, m platform.Machine, kind record.Kind, from, to resources.Size, reason string,
 ) *record.Operation {
 	target := record.Target{VM: vm.Name, Machine: m.Name}
-	vm.Group.Record.Operations = slices.DeleteFunc(vm.Group.Record.Operations, func(op *record.Operation) bool {
-		return op.Target == target && op.Phase == record.Verifying
-	})
+	for _, op := range vm.Group.Record.Operations {
+		op.Overtaken = op.Overtaken || op.Target == target && verifying(op)
+	}
 	keepOriginal(vm)
 	return plan(vm.Group, &record.Operation{
 		Kind: kind, Target: target, From: record.Value{Size: from}, To: record.Value{Size: to}, Reason: reason,
@@ -57,7 +57,9 @@ func PlanValue(p *observe.Parameter, to int64, reason string) *record.Operation 
 // PlanLagging sets the tuned values again that a VM's servers or files lack.
 func PlanLagging(vm *observe.VM) {
 	for _, p := range vm.Parameters {
-		if vm.Fault == nil && vm.OptedOut() == nil && p.Lagging() && p.Unwritable() == nil {
+		// One failure may be the server's being down. After more, the value does not stay.
+		resting := p.State.Hold.Failures > 1 && p.State.Hold.Active(vm.Group.Now) != nil
+		if vm.Fault == nil && vm.OptedOut() == nil && p.Lagging() && p.Unwritable() == nil && !resting {
 			planReturn(p, *p.State.Tuned, "a server or the file lacks this value, so it is set again")
 		}
 	}

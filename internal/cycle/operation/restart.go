@@ -21,6 +21,12 @@ func (d restart) ready(ctx context.Context) progress {
 		return last
 	}
 	m, op := d.machine, d.op
+	if op.KeepsSize() {
+		op.From.Size, op.To.Size = m.Size, m.Size
+	}
+	if op.ForParameters && !slices.ContainsFunc(d.vm.Parameters, d.lacks) {
+		return waiting(dropped, "RestartCalledOff", "the value that %s was to restart for is no longer due", m.Name)
+	}
 	for _, p := range d.vm.Parameters {
 		change := p.Operation()
 		if change == nil || !p.NeedsRestart || p.Stored.Has(change.To.Parameter) {
@@ -43,16 +49,32 @@ func (d restart) ready(ctx context.Context) progress {
 	return progress{}
 }
 
+// lacks reports whether the machine has yet to start with a parameter's tuned value, which is stored or about to be.
+func (d restart) lacks(p *observe.Parameter) bool {
+	tuned := p.State.Tuned
+	running, known := p.Running[d.machine.Name]
+	if !p.NeedsRestart || tuned == nil || known && running.Value == *tuned {
+		return false
+	}
+	change := p.Operation()
+	return change != nil && change.From != change.To || known && p.Stored.Has(*tuned)
+}
+
+// allowed reports whether the machine may go down now. One that is down already needs no window to go back.
+func (d restart) allowed() bool {
+	return d.group.Cluster.Restarts.Open(d.group.Now) || d.op.Undo && !observe.Steady(*d.machine)
+}
+
 // turn is done if the window is open, and every other machine of the group is up and proven.
 func (d restart) turn() progress {
 	g, op := d.group, d.op
 	switch {
-	case op.Undo && d.machine != nil:
-		return progress{}
-	case !d.runs():
+	case d.machine == nil || !d.runs() && !op.Undo:
 		return d.gone()
-	case !g.Cluster.Restarts.Open(g.Now) || !g.Cluster.MayRestart(g.Now) && !d.permit().Rescue && !d.undoes():
+	case !d.allowed() || !g.Cluster.MayRestart(g.Now) && !d.permit().Rescue && !d.undoes():
 		return windowClosed()
+	case op.Undo:
+		return progress{}
 	}
 	for _, other := range g.Record.Operations {
 		if other != op && other.Kind == record.Restart && (other.Phase != record.Planned || other.Undo) {
@@ -84,7 +106,7 @@ func (d restart) fits(ctx context.Context) progress {
 		if !d.op.Undo {
 			return d.waitingForParameters()
 		}
-		size.Memory = max(m.Size.Memory, m.Requested.Memory)
+		size.Memory = max(size.Memory, m.Size.Memory, m.Requested.Memory)
 	}
 	room := d.withRoomFor(ctx, *size, nil)
 	if room.stage != done && d.op.Undo {
@@ -100,7 +122,7 @@ func (d restart) start(ctx context.Context) progress {
 	switch {
 	case d.machine == nil || !d.runs() && !d.op.Undo:
 		return d.gone()
-	case !d.op.Undo && !d.group.Cluster.Restarts.Open(d.group.Now):
+	case !d.allowed():
 		return windowClosed()
 	}
 	if last := d.fits(ctx); last.stage != done {
@@ -118,16 +140,32 @@ func (d restart) start(ctx context.Context) progress {
 }
 
 func (d restart) follow(ctx context.Context) progress {
+	const lastCall = 30 * time.Second
+	g, op, last := d.group, d.op, d.await(ctx)
+	// Going back needs the window unless the machine is down at a new size, so it is not left until that has closed.
+	closing := g.Cluster.Restarts.Open(g.Now) && !g.Cluster.Restarts.Open(g.Now.Add(lastCall))
+	if last.stage == moving && closing && !op.Undo && d.runs() && (observe.Steady(*d.machine) || op.From == op.To) &&
+		g.Now.Sub(op.Since) >= g.Cluster.Patience() {
+		return waiting(failed, fault.TimedOut, "it did not finish before the restart window closes: %s", last.why)
+	}
+	return last
+}
+
+// await is done once the machine is back at its size, and its servers answer.
+func (d restart) await(ctx context.Context) progress {
 	m, op := d.machine, d.op
 	down := waiting(moving, "Restarting", "%s is restarting", op.Target.Machine)
 	switch {
-	case !d.runs() || !observe.Steady(*m):
+	case m == nil:
 		return down
-	case m.Boot == op.Boot:
+	case m.Boot == op.Boot && observe.Steady(*m),
+		op.Undo && !observe.Steady(*m) && m.Requested != op.To.Size && d.group.Now.Sub(op.Since) > cacheLag:
 		// The request has yet to show, or was lost.
 		if last := d.start(ctx); last.stage != done {
 			return last
 		}
+		return down
+	case !observe.Steady(*m):
 		return down
 	}
 	if last := d.overridden(op.To.Size); last.stage != done {
@@ -147,88 +185,4 @@ func (d restart) follow(ctx context.Context) progress {
 	}
 	PlanLagging(d.vm)
 	return d.landed()
-}
-
-func (d restart) abandon(ctx context.Context, last progress) error {
-	g, op := d.group, d.op
-	harmed := op.Begun() && last.stage == failed && d.harmed(last)
-	back := harmed && d.mayGoBack()
-	if !back && last.why.Reason != fault.ChangedByOthers {
-		if err := d.withdraw(ctx); err != nil {
-			return err
-		}
-	}
-	hold := g.Cluster.Restarts.Length
-	if harmed && !op.Grows() {
-		hold = holdAfterHarm
-	}
-	if last.stage == failed {
-		d.stopOthers(ctx, last, hold, harmed)
-	}
-	d.giveUpSize(last, hold)
-	if back {
-		d.planWayBack(last)
-	}
-	return nil
-}
-
-// stopOthers keeps any further machine from going down for this decision, and takes back the values that this one
-// was restarted for.
-func (d restart) stopOthers(ctx context.Context, last progress, hold time.Duration, harmed bool) {
-	g := d.group
-	Drop(g, func(other *record.Operation) bool {
-		return other != d.op && other.Kind == record.Restart && !other.Undo
-	})
-	for _, p := range d.vm.Parameters {
-		if change := p.Operation(); change != nil && change.Begun() && p.NeedsRestart && d.op.ForParameters {
-			p.State.Hold.BackOff(last.why, g.Now, g.Cluster.Interval, hold)
-			// A return that fails to boot is taken back like any other value.
-			change.Undo = false
-			d.end(ctx, change, d.driverOf(change, nil), progress{dropped, last.why})
-		}
-	}
-	if closes := g.Cluster.Restarts.Closes(g.Now); harmed && !closes.IsZero() {
-		why := "the restart of " + d.op.Target.Machine + " failed"
-		d.succeeded(ctx, d.Gate.Pause(ctx, g.Cluster.Namespace, closes, why))
-	}
-}
-
-// harmed reports whether the restart has left the machine, its servers or its applications down.
-func (d restart) harmed(last progress) bool {
-	m := d.machine
-	switch {
-	case d.op.Phase == record.Verifying:
-		return last.why.Reason == fault.Unhealthy
-	case m == nil || m.Boot == d.op.Boot && observe.Steady(*m):
-		return false
-	}
-	return !observe.Steady(*m) || slices.ContainsFunc(d.vm.Parameters, func(p *observe.Parameter) bool {
-		_, known := p.Running[m.Name]
-		return !known && p.ServerFault.Reason == fault.ServerUnreachable
-	})
-}
-
-// mayGoBack reports whether another restart may bring the machine back. One that is down needs no window for it.
-func (d restart) mayGoBack() bool {
-	m, op := d.machine, d.op
-	if op.Undo || m == nil || m.Boot == op.Boot || m.Progress == platform.Unreachable {
-		return false
-	}
-	open := d.group.Cluster.Restarts.Open(d.group.Now)
-	if !observe.Steady(*m) {
-		return open || op.From != op.To
-	}
-	return open && (op.From != op.To || op.ForParameters)
-}
-
-// planWayBack keeps growth that an application was in need of, unless that may be why no host has taken the machine.
-func (d restart) planWayBack(last progress) {
-	size := d.op.From.Size
-	if d.runs() && observe.Resizable(*d.machine) && d.missedBefore() {
-		size = size.Max(d.machine.Size)
-	}
-	plan(d.group, &record.Operation{
-		Kind: record.Restart, Target: d.op.Target, From: d.op.To, To: record.Value{Size: size}, Undo: true,
-		Reason: "undo: " + last.why.Message,
-	})
 }

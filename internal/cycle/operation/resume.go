@@ -27,9 +27,15 @@ func Resume(g *observe.Group) {
 		return p == nil || !ptr.Equal(p.State.Tuned, &op.To.Parameter)
 	})
 	for _, op := range g.Record.Operations {
-		if m := g.VM(op.Target.VM).Machine(op.Target.Machine); m != nil && !op.Begun() && begun(op, *m) {
+		m := g.VM(op.Target.VM).Machine(op.Target.Machine)
+		switch {
+		case m == nil || op.Begun():
+		case begun(op, *m):
 			op.Phase, op.Since, op.Deadline, op.Asked = record.Running, g.Now, g.Now.Add(m.Deadline), op.To.Size
 			announce(g, op)
+		case op.Kind == record.Restart && m.Boot != op.Boot:
+			// It has started anew by itself, so what was checked for the last boot is checked again.
+			op.Phase = record.Planned
 		}
 	}
 }
@@ -39,27 +45,31 @@ func begun(op *record.Operation, m platform.Machine) bool {
 	case record.Resize:
 		return m.Requested == op.To.Size && op.From.Size != op.To.Size
 	case record.Restart:
-		return op.Phase == record.Admitted && (m.Boot != op.Boot || !op.Undo && !observe.Resizable(m))
+		// The size is written first, so it shows even a restart that was only half asked for.
+		sized := op.From != op.To
+		down := m.Boot != op.Boot || !op.Undo && !observe.Resizable(m)
+		return op.Phase == record.Admitted && m.Requested == op.To.Size && (sized || down)
 	default:
 		return false
 	}
 }
 
 // Outdate follows a long absence of the operator, or a jump of the clock. What was decided before is not begun,
-// and what is on its way gets its time anew.
+// but for the way back of a machine that is down. What is on its way gets its time anew.
 func Outdate(g *observe.Group) {
 	for _, op := range g.Record.Operations {
 		m := g.VM(op.Target.VM).Machine(op.Target.Machine)
-		if op.Kind == record.Restart && op.Phase == record.Running && m != nil && m.Boot == op.Boot &&
-			observe.Steady(*m) {
-			op.Phase = record.Admitted
+		if op.Kind == record.Restart && op.UnderWay() && m != nil && m.Boot == op.Boot && observe.Steady(*m) {
+			op.Phase = record.Cancelled
 		}
 		if p := g.Parameter(op.Target); p != nil && op.UnderWay() && !op.Undo && !confirmed(p, op.To.Parameter) {
 			op.Phase = record.Cancelled
 		}
 		op.Since, op.Deadline = g.Now, g.Now.Add(verifyPatience(g.Cluster))
 	}
-	if Drop(g, func(op *record.Operation) bool { return op.Kind != record.Restart || !op.Undo }) {
+	if Drop(g, func(op *record.Operation) bool {
+		return op.Kind != record.Restart || !op.Undo || g.VM(op.Target.VM).Unsteady() == nil
+	}) {
 		g.Log(v1alpha1.Decision{
 			Action: v1alpha1.ActionAbandon,
 			Reason: "the operator was away for so long that the measurements behind the change are out of date",

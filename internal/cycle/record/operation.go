@@ -22,7 +22,8 @@ type Operation struct {
 	// Reason is logged when the operation begins, unless it is empty.
 	Reason string `json:"reason,omitempty"`
 	Logged bool   `json:"logged,omitempty"`
-	// Undo marks a return to what is known to work. It is never undone in turn.
+	// Undo marks a return to what is known to work. It stands even if it cannot be confirmed.
+	// On a Move it means that the move has been called off.
 	Undo bool `json:"undo,omitempty"`
 
 	// Asked is the size that a Resize has asked for, which may be only the part of To that needs no room.
@@ -30,6 +31,9 @@ type Operation struct {
 	// Boot is the one that a Restart ends. ForParameters means that it waits for new values to be stored.
 	Boot          string `json:"boot,omitempty"`
 	ForParameters bool   `json:"forParameters,omitempty"`
+	// Overtaken marks a Restart whose machine got another size while it was being verified. It can still stop
+	// other restarts, but has no way back of its own.
+	Overtaken bool `json:"overtaken,omitempty"`
 	// Before has each application's last reading before a Restart.
 	Before map[string]tuner.Sample `json:"before,omitempty"`
 }
@@ -79,7 +83,7 @@ const (
 	Cancelled Phase = "Cancelled"
 )
 
-// Begun reports whether anything has been asked of a platform or a server.
+// Begun reports whether the change is known to have been asked for. operation.Resume finds those that are not.
 func (o *Operation) Begun() bool { return o.Phase != Planned && o.Phase != Admitted }
 
 // UnderWay reports whether the target is between From and To.
@@ -87,6 +91,10 @@ func (o *Operation) UnderWay() bool { return o.Phase == Running || o.Phase == Ca
 
 // Sizes reports whether the operation gives a machine a size.
 func (o *Operation) Sizes() bool { return o.Kind == Resize || o.Kind == Restart }
+
+// KeepsSize reports whether the operation is a restart for parameters alone that has yet to be admitted.
+// The machine can be resized meanwhile.
+func (o *Operation) KeepsSize() bool { return o.ForParameters && o.Phase == Planned && o.From == o.To }
 
 // Grows reports whether the operation gives a machine more of something.
 func (o *Operation) Grows() bool { return o.From.Size.Max(o.To.Size) != o.From.Size }

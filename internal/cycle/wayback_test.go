@@ -1,0 +1,188 @@
+package cycle
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"testing"
+	"time"
+
+	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/cycle/disruption"
+	"cotuner.io/cotuner/internal/cycle/record"
+	"cotuner.io/cotuner/internal/fault"
+	"cotuner.io/cotuner/internal/platform"
+	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/tuner/engine"
+)
+
+func TestARefusedGrowthDoesNotTurnTheHoldOnSavingsIntoAFreeze(t *testing.T) {
+	w := newWorld(t)
+	w.allowRestarts()
+	w.decideOnly(db(oneCore, 512))
+	w.until("restart", func() bool { return len(w.writes) > 0 })
+	w.figures["errors"] = 1
+	w.until("back", func() bool { return len(w.writes) > 1 })
+	w.figures["errors"] = 0
+	w.finish()
+	w.refusal = fault.New(fault.NoRoom, "no other node has room")
+	w.interval(db(large, 512))
+	w.refusal, w.writes = nil, nil
+	w.clock.SetTime(w.clock.Now().Add(3 * day))
+	w.runner.Tuner, w.figures["memory db-0"] = engine.Step, 1
+	w.pause(10 * interval)
+	if w.guest("db-0").Size.Memory == 1024 {
+		t.Errorf("three days later memory is full and db does not grow: %+v", w.record.VMs["db"].Hold)
+	}
+}
+
+func TestAHealthyMachineDoesNotGoBackOutsideTheWindow(t *testing.T) {
+	w := newWorld(t)
+	w.allowRestarts()
+	w.realGate()
+	w.decideOnly(db(oneCore, 512))
+	w.until("restart", func() bool { return len(w.writes) > 0 })
+	w.figures["latency"] = 1
+	w.until("way back planned", func() bool { return len(w.record.Operations) > 0 && w.record.Operations[0].Undo })
+	w.figures["latency"], w.writes = 0.1, nil
+	w.clock.SetTime(w.clock.Now().Add(7*day + 6*time.Hour))
+	w.pause(interval)
+	w.wantWrites()
+}
+
+func TestAReplicaThatNeverTakesAValueIsNotRestartedForEver(t *testing.T) {
+	w := newWorld(t)
+	odd := w.addGuest("db", "db-1", small, 512)
+	w.parameter().NeedsRestart = new(true)
+	w.allowRestarts()
+	w.realGate()
+	w.decideOnly(db(small, 640))
+	// db-1 ignores the file: it has a local override.
+	for end := w.clock.Now().Add(2*day + time.Hour); w.clock.Now().Before(end); {
+		odd.pool = 384
+		w.next()
+	}
+	if odd.boots > 3 {
+		t.Error("restart loop")
+	}
+}
+
+type noHotplug struct{ *world }
+
+func (p noHotplug) Inspect(ctx context.Context, ns string, vm v1alpha1.VM) ([]platform.Machine, error) {
+	ms, err := p.world.Inspect(ctx, ns, vm)
+	for i := range ms {
+		ms[i].Limits.Live = resources.Span{Floor: ms[i].Size, Ceiling: ms[i].Size}
+	}
+	return ms, err
+}
+
+func TestGrowthUnderRisingLoadIsNotTakenForHarm(t *testing.T) {
+	w := newWorld(t)
+	w.allowRestarts()
+	w.runner.Platforms[v1alpha1.PlatformKubeVirt] = noHotplug{w}
+	w.figures["latency"] = 0.3
+	w.decideOnly(db(large, 512))
+	w.until("restart", func() bool { return len(w.writes) > 0 })
+	w.figures["latency"], w.figures["rate"] = 0.5, 300
+	w.pause(7 * interval)
+	w.wantWrites("restart db-0 2 CPU, 4Gi")
+}
+
+type failingGate struct {
+	disruption.Unlimited
+	fail bool
+}
+
+func (g *failingGate) Admit(context.Context, disruption.Request) (*fault.Fault, error) {
+	if g.fail {
+		return nil, errors.New("lease unreachable")
+	}
+	return nil, nil
+}
+
+func TestTheWayBackDoesNotDependOnTheAdmissionPoint(t *testing.T) {
+	w, gate := newWorld(t), new(failingGate)
+	w.runner.Gate = gate
+	w.allowRestarts()
+	w.guest("web").stuck = true
+	w.decideOnly(func(next *tuner.Config) { next.VMs["web"] = oneCore })
+	w.until("restart", func() bool { return len(w.writes) > 0 })
+	gate.fail = true
+	w.pause(9 * time.Minute)
+	gate.fail, w.runner.Tuner = false, engine.Step
+	w.pause(40 * time.Minute)
+	w.wantWrites("restart web 1 CPU, 1Gi", "restart web 2 CPU, 1Gi")
+}
+
+func TestTheWayBackOutlastsACrashLoop(t *testing.T) {
+	w := newWorld(t)
+	w.allowRestarts()
+	web := w.guest("web")
+	web.stuck = true
+	w.decideOnly(func(next *tuner.Config) { next.VMs["web"] = oneCore })
+	w.until("way back admitted", func() bool {
+		return len(w.record.Operations) > 0 && w.record.Operations[0].Undo &&
+			w.record.Operations[0].Phase == record.Admitted
+	})
+	web.boots++ // KubeVirt replaces the failed VMI
+	w.runner.Tuner = engine.Step
+	w.pause(40 * time.Minute)
+	w.wantWrites("restart web 1 CPU, 1Gi", "restart web 2 CPU, 1Gi")
+}
+
+func TestAServerThatIsDownGoesBackBeforeTheWindowCloses(t *testing.T) {
+	w := newWorld(t)
+	w.parameter().NeedsRestart = new(true)
+	w.allowRestarts()
+	g := w.guest("db-0")
+	g.Deadline = 25 * time.Minute // KubeVirt, 8 GiB
+	w.clock.SetTime(w.clock.Now().Add(38 * time.Minute))
+	w.decideOnly(db(small, 640))
+	w.until("restart", func() bool { return restarts(w) > 0 })
+	g.Progress, g.status = platform.Settled, http.StatusServiceUnavailable
+	w.runner.Tuner = engine.Step
+	w.faults["rate"] = fault.Empty
+	w.pause(26 * time.Hour)
+	if restarts(w) < 2 {
+		t.Error("never revived, not even in the next window")
+	}
+}
+
+// halfRestart is KubeVirt's Restart when the patch lands and the restart subresource then fails.
+type halfRestart struct {
+	*world
+	failures int
+}
+
+func (p *halfRestart) Restart(ctx context.Context, m platform.Machine, size resources.Size) error {
+	if p.failures == 0 {
+		return p.world.Restart(ctx, m, size)
+	}
+	p.failures--
+	g := p.guest(m.Name)
+	g.Requested, g.Progress = size, platform.Refused
+	return errors.New("restarting VirtualMachine: 503")
+}
+
+func TestARestartThatWasHalfAskedForIsFinishedOrWithdrawn(t *testing.T) {
+	for name, c := range map[string]struct {
+		sized    bool
+		failures int
+	}{"sized before, one failure": {true, 1}, "never sized, virt-api down": {false, 1000}} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.allowRestarts()
+			w.runner.Platforms[v1alpha1.PlatformKubeVirt] = &halfRestart{w, c.failures}
+			if c.sized {
+				w.interval(db(large, 512))
+			}
+			w.decideOnly(db(oneCore, 512))
+			w.pause(10 * interval)
+			if g := w.guest("db-0"); g.Requested != g.Size {
+				t.Errorf("%v stays staged on a VM of %v; hold %+v", g.Requested, g.Size, w.record.VMs["db"].Hold)
+			}
+		})
+	}
+}
