@@ -21,8 +21,8 @@ plugin: build ## Put the plugin's archive and its Krew manifest in dist/.
 		.krew.yaml > dist/cotuner.yaml
 
 .PHONY: test-browser
-test-browser: ## Test the HTML report in a browser (Debian: chromium).
-	go test -tags browser -run Chromium ./internal/cli/report/
+test-browser: ## Test the HTML pages in a browser (Debian: chromium).
+	go test -tags browser -run Chromium ./internal/cli/report/ ./internal/cli/assess/
 
 .PHONY: bench-cli
 bench-cli: build tools ## Time the commands against an API server with 1,000 VMs.

@@ -18,7 +18,7 @@ func New(version string) *cobra.Command {
 		SilenceUsage: true,
 	}
 	addGroup(root, "Commands that change nothing in the cluster:",
-		initCommand(), checkCommand(), statusCommand(), explainCommand(),
+		assessCommand(), initCommand(), checkCommand(), statusCommand(), explainCommand(),
 		exportCommand(), simulateCommand(), reportCommand())
 
 	switch strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe") {

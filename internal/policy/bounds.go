@@ -14,6 +14,11 @@ import (
 // widest is what a selector without bounds allows. KubeVirt's own ceilings are four times the size at boot.
 var widest = v1alpha1.PercentBounds{Min: "0%", Max: "400%"}
 
+// WidestBounds are those of a selector that states none.
+func WidestBounds() *v1alpha1.RelativeBounds {
+	return &v1alpha1.RelativeBounds{CPU: &widest, Memory: &widest}
+}
+
 // smallest is the least that relative bounds allow a VM which is not smaller already.
 var smallest = resources.Size{CPU: 1000, Memory: 1024}
 

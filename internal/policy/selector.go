@@ -115,7 +115,7 @@ func entryFor(entry v1alpha1.VM, name string, taken sets.Set[string]) v1alpha1.V
 	}
 	vm.KubeVirt = &v1alpha1.KubeVirtTarget{VirtualMachine: name, Instancetypes: entry.KubeVirt.Instancetypes}
 	if vm.CPU == nil && vm.Memory == nil && vm.Relative == nil {
-		vm.Relative = &v1alpha1.RelativeBounds{CPU: &widest, Memory: &widest}
+		vm.Relative = WidestBounds()
 	}
 	return vm
 }
