@@ -1,4 +1,4 @@
-// Demo tunes a simulated shop with the real operator, on a throwaway control plane.
+// Demo assesses some VMs, and then tunes a simulated shop with the real operator, on a throwaway control plane.
 package main
 
 import (
@@ -16,6 +16,7 @@ import (
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/sim"
 	"cotuner.io/cotuner/test/controlplane"
+	"cotuner.io/cotuner/test/estate"
 	"cotuner.io/cotuner/test/lab"
 	"cotuner.io/cotuner/test/standin"
 	"cotuner.io/cotuner/test/workload"
@@ -25,7 +26,8 @@ const introduction = `CoTuner demo: strategy %s, seed %d
 
   Real       etcd, kube-apiserver, Prometheus, helm, kubectl, and bin/cotuner under the chart's RBAC
   Simulated  KubeVirt (a stand-in that boots no guest) and the shop (a queueing model that exports metrics)
-  Made up    the shop's last %d days, which the same model writes into Prometheus; its noon is put at this hour
+  Made up    the shop's last %d days, which the same model writes into Prometheus; its noon is put at this hour.
+             Also %d VMs with no policy, and their last 15 days
   Sped up    an interval is %s instead of 90s, VMs migrate and boot at once, the restart window is always open
 
 `
@@ -65,7 +67,8 @@ func run(o options) error {
 	}
 	ctx, stop := lab.Interruptible(context.Background())
 	defer stop()
-	fmt.Printf(introduction, o.strategy, o.seed, pastDays, interval)
+	office := estate.Office(time.Now())
+	fmt.Printf(introduction, o.strategy, o.seed, pastDays, len(office), interval)
 
 	registry := prometheus.NewRegistry()
 	exporter := httptest.NewServer(promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true}))
@@ -78,13 +81,13 @@ func run(o options) error {
 		Namespace: namespace, Name: appName, Model: sim.NewShop(), VMs: []string{webVM, dbVM},
 		ConfigMap: "shop-settings", Key: "tuned.properties", Seed: uint64(o.seed),
 	}
-	d.progress.say("Filling Prometheus with %d days of the shop, whose database runs a job each night", pastDays)
+	d.progress.say("Filling Prometheus with the past of those VMs and of the shop, whose database runs a job each night")
 	d.progress.say("Starting it, etcd and the API server, installing the chart with helm, and starting the manager")
 	var err error
 	d.lab, err = lab.Start(ctx, lab.Options{
 		Prometheus: controlplane.PrometheusOptions{
 			Targets:  []string{exporter.Listener.Addr().String()},
-			Backfill: []controlplane.Scrapes{past(shop, d.progress.start).Scrapes()},
+			Backfill: append(estate.Past(office, d.progress.start), past(shop, d.progress.start).Scrapes()),
 		},
 		KubeVirt:      &standin.Options{},
 		ScrapeManager: true,
@@ -94,7 +97,10 @@ func run(o options) error {
 	}
 	d.shop = d.serve(ctx, shop)
 
-	err = d.playAll(ctx)
+	err = d.assess(ctx, office)
+	if err == nil {
+		err = d.playAll(ctx)
+	}
 	if err == nil {
 		err = d.show(ctx)
 	}
