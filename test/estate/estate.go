@@ -66,9 +66,8 @@ func Office(now time.Time) []VM {
 	}
 	nightly := func(at time.Time) bool { return at.Hour() == 2 }
 	// The month is closed once, in an hour that the advice of a week ago knew nothing of.
-	closing := func(at time.Time) bool {
-		return at.Truncate(time.Hour).Equal(now.Add(-3 * sim.Day).Truncate(time.Hour))
-	}
+	closed := now.Add(-84 * time.Hour).Truncate(time.Hour)
+	closing := func(at time.Time) bool { return at.Truncate(time.Hour).Equal(closed) }
 	reserved := func(vm *virtv1.VirtualMachineSpec) {
 		vm.Template.Spec.Domain.Resources.Requests = standin.Resources(resources.Size{CPU: 4000})
 	}
