@@ -24,9 +24,7 @@ const (
 	// stallTimeout is how long the operator may go without measuring, even on a very busy machine.
 	stallTimeout = 2 * time.Minute
 
-	// adviceIntervals is how long the first advice that saves may take.
-	adviceIntervals = 3
-	jobIntervals    = 4
+	jobIntervals = 4
 )
 
 // phaseLength says when a phase of the demo is over. It counts intervals, not time, so a slow machine does not fail.
@@ -89,7 +87,8 @@ func (d *demo) advise(ctx context.Context) error {
 	}
 	need := d.last.truth.Tiers[dbTier].Memory + job.Memory
 	d.always = func(s snapshot) error { return s.keepsMemory(need) }
-	if err := d.within(ctx, adviceIntervals, "advice that saves", snapshot.advisesSaving); err != nil {
+	// The past is read in what is left of each interval, which is little on a busy machine.
+	if err := d.until(ctx, "advice that saves", snapshot.advisesSaving); err != nil {
 		return err
 	}
 	d.progress.advice(d.last)
