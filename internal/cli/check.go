@@ -13,7 +13,6 @@ import (
 	"cotuner.io/cotuner/internal/application/live"
 	"cotuner.io/cotuner/internal/cli/check"
 	"cotuner.io/cotuner/internal/cli/manifest"
-	"cotuner.io/cotuner/internal/platform/registry"
 )
 
 type checkFlags struct {
@@ -149,9 +148,7 @@ func (f *checkFlags) try(ctx context.Context, job *checkJob) error {
 	if f.kube.allNamespaces {
 		watched = nil
 	}
-	platforms, err := registry.New(ctx, registry.Access{
-		Config: job.config, Namespaces: watched, Client: job.api, Fresh: job.api,
-	})
+	platforms, err := job.platformsOf(ctx, watched...)
 	if err != nil {
 		return err
 	}

@@ -1,13 +1,11 @@
 package cli
 
 import (
-	"fmt"
+	"context"
 
 	"github.com/spf13/cobra"
 
 	"cotuner.io/cotuner/internal/cli/export"
-	"cotuner.io/cotuner/internal/cli/manifest"
-	"cotuner.io/cotuner/internal/policy"
 )
 
 func exportCommand() *cobra.Command {
@@ -28,11 +26,17 @@ func exportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			cluster, err := resolveOne(policies)
+			cluster, err := c.resolveOne(command.Context(), policies)
 			if err != nil {
 				return err
 			}
-			component, err := export.New(command.Context(), c.api, cluster, export.Values(values.value))
+			ctx, stopCaches := context.WithCancel(command.Context())
+			defer stopCaches()
+			platforms, err := c.platformsOf(ctx, cluster.Namespace)
+			if err != nil {
+				return err
+			}
+			component, err := export.New(ctx, c.api, platforms, cluster, export.Values(values.value))
 			if err != nil {
 				return err
 			}
@@ -46,16 +50,4 @@ func exportCommand() *cobra.Command {
 	format.bind(command)
 	values.bind(command, "values", "", "which to export", string(export.Recommended), string(export.Current))
 	return command
-}
-
-// resolveOne returns the only policy, for a command that takes one.
-func resolveOne(policies []manifest.Policy) (*policy.Cluster, error) {
-	if len(policies) > 1 {
-		return nil, fmt.Errorf("there are %d VMClusters; name one of %s", len(policies), manifest.Names(policies))
-	}
-	cluster, invalid := policies[0].Resolve()
-	if invalid != nil {
-		return nil, invalid
-	}
-	return cluster, nil
 }

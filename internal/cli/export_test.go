@@ -52,7 +52,7 @@ func TestExportIsAppliedByKustomize(t *testing.T) {
 	// The advice may move between two commands, so they are repeated until they agree.
 	eventually(t, func() outcome {
 		exported := inShop(t, "", "export", "-n", "shop")
-		if exported.err != nil || exported.messages != "" {
+		if exported.err != nil || strings.Contains(strings.ToLower(exported.messages), "left out") {
 			return outcome{messages: exported.String()}
 		}
 		advice := explained(t, "shop")

@@ -7,10 +7,9 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"cotuner.io/cotuner/internal/cli/manifest"
 	"cotuner.io/cotuner/internal/cli/report"
-	"cotuner.io/cotuner/internal/cycle/record"
 )
 
 type reportFlags struct {
@@ -68,11 +67,11 @@ func (f *reportFlags) live(command *cobra.Command, names []string) (*report.Run,
 	if err != nil {
 		return nil, err
 	}
-	cluster, err := resolveOne(policies)
+	cluster, err := c.resolveOne(command.Context(), policies)
 	if err != nil {
 		return nil, err
 	}
-	stored, err := record.Read(command.Context(), c.api, client.ObjectKeyFromObject(cluster))
+	stored, err := manifest.Record(command.Context(), c.api, cluster.VMCluster)
 	if err != nil {
 		return nil, err
 	}

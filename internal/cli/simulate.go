@@ -50,7 +50,11 @@ func (f *simulationFlags) run(command *cobra.Command, names []string) (*report.R
 	if err != nil {
 		return nil, err
 	}
-	cluster, err := resolveOne(policies)
+	only, err := onlyPolicy(policies)
+	if err != nil {
+		return nil, err
+	}
+	cluster, notes, err := simulate.Resolve(command.Context(), only)
 	if err != nil {
 		return nil, err
 	}
@@ -58,6 +62,7 @@ func (f *simulationFlags) run(command *cobra.Command, names []string) (*report.R
 	if err != nil {
 		return nil, err
 	}
+	options.Notes = append(options.Notes, notes...)
 	errOut := command.ErrOrStderr()
 	bar := progressbar.NewOptions(options.Intervals,
 		progressbar.OptionSetWriter(errOut), progressbar.OptionSetVisibility(isTerminal(errOut)),

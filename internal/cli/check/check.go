@@ -3,9 +3,11 @@ package check
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -57,6 +59,8 @@ type run struct {
 	blocking Level
 	// machines holds the running machines of each VM.
 	machines map[string][]platform.Machine
+	// untried names the selected VMs whose queries are not run.
+	untried sets.Set[string]
 	// remembered is the operator's record, or an empty one.
 	remembered *record.Record
 }
@@ -65,7 +69,14 @@ type run struct {
 func (c *Checker) Check(ctx context.Context, subject manifest.Policy, others manifest.Objects) (Findings, error) {
 	r := &run{Checker: c, machines: map[string][]platform.Machine{}, remembered: new(record.Record)}
 	top := r.recorder("VMCluster " + subject.Key.Name)
-	cluster, invalid := subject.Resolve()
+	filled, err := subject.FillSelectors(ctx, others.Clusters, c.Platforms)
+	if refusal, refused := errors.AsType[*fault.Fault](err); refused {
+		top.add(Fault, asUser(refusal))
+		return r.findings, nil
+	} else if err != nil {
+		return nil, err
+	}
+	cluster, invalid := filled.Resolve()
 	if invalid != nil {
 		top.add(Fault, invalid)
 		return r.findings, nil
@@ -75,8 +86,9 @@ func (c *Checker) Check(ctx context.Context, subject manifest.Policy, others man
 		r.blocking = Fault
 	}
 	r.settleClaims(others)
+	r.checkSelectors(top, subject.Cluster)
 
-	stored, err := record.Read(ctx, c.API, subject.Key)
+	stored, err := manifest.Record(ctx, c.API, cluster.VMCluster)
 	if err == nil {
 		r.remembered = stored
 	} else {
@@ -103,6 +115,7 @@ func (c *Checker) Check(ctx context.Context, subject manifest.Policy, others man
 	if r.metrics.down != nil {
 		top.about("queries").add(Fault, fault.New("PrometheusUnreachable", "%v", r.metrics.down))
 	}
+	r.foldUntried()
 	order := map[string]int{top.object: 0}
 	for i, app := range cluster.Apps {
 		order["AppTuning "+app.Name] = 1 + i
@@ -135,9 +148,13 @@ func (r *run) settleClaims(others manifest.Objects) {
 		if other.Namespace != r.cluster.Namespace || !policy.Older(other, r.cluster) {
 			continue
 		}
+		taken := sets.New[string]()
+		for _, theirs := range other.Spec.VMs {
+			_, rivals := policy.VMClaims(theirs)
+			taken.Insert(rivals...)
+		}
 		for _, vm := range r.cluster.Spec.VMs {
-			overlaps := func(theirs v1alpha1.VM) bool { return policy.Overlap(vm, theirs) }
-			if slices.ContainsFunc(other.Spec.VMs, overlaps) {
+			if claims, _ := policy.VMClaims(vm); taken.HasAny(claims...) {
 				r.cluster.Lose(vm.Name, other.Name)
 			}
 		}
@@ -165,7 +182,12 @@ func (r *run) describe(ctx context.Context) (cycle.Report, error) {
 	}
 	var reports []cycle.Report
 	for _, group := range r.cluster.Groups() {
-		blank := &record.Record{Apps: map[string]*record.App{}}
+		blank := &record.Record{Apps: map[string]*record.App{}, VMs: map[string]*record.VM{}}
+		for _, vm := range group.VMs {
+			if known := r.remembered.VMs[vm.Name]; known != nil {
+				blank.VMs[vm.Name] = &record.VM{First: known.First}
+			}
+		}
 		for _, app := range group.Apps {
 			refused := record.Logins{Lockouts: maps.Clone(r.session.Lockouts), LockedAt: r.cluster.AppRevision(app)}
 			blank.Apps[app.Name] = &record.App{Logins: refused}

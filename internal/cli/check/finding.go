@@ -29,6 +29,8 @@ type Finding struct {
 	Reason  fault.Reason `json:"reason,omitempty"`
 	Message string       `json:"message"`
 	Diff    string       `json:"diff,omitempty"`
+	// Alike names the other selected VMs that have a problem of this level and reason.
+	Alike []string `json:"alike,omitempty"`
 }
 
 // Findings are in the order in which they were found.

@@ -20,15 +20,11 @@ func (r *run) checkVM(ctx context.Context, about recorder, vm v1alpha1.VM) error
 		about.add(Fault, lost)
 		return nil
 	}
+	vm = r.withBounds(ctx, vm)
 	source := r.Platforms.Of(vm)
 	machines, err := source.Inspect(ctx, r.cluster.Namespace, vm)
 	if refusal, refused := errors.AsType[*platform.Refusal](err); refused {
-		if refusal.Reason == fault.Forbidden {
-			cause, _, _ := strings.Cut(refusal.Message, "; grant")
-			refusal = fault.New(refusal.Reason, "%s; check reads what the operator does, so run it as a user who may",
-				cause)
-		}
-		about.add(Fault, refusal)
+		about.add(Fault, asUser(refusal))
 		return nil
 	}
 	if err != nil {
@@ -43,13 +39,22 @@ func (r *run) checkVM(ctx context.Context, about recorder, vm v1alpha1.VM) error
 	if len(r.machines[vm.Name]) == 0 {
 		about.add(Warning,
 			fault.New(fault.VMStopped, "it is not running, so neither it nor its servers were tried; start it"))
-	} else {
+	} else if !r.untried.Has(vm.Name) {
 		r.checkHistory(ctx, about, vm)
 	}
 	if scaler, scales := source.(platform.Scaler); scales && vm.Replicas != nil {
 		r.checkFleet(ctx, about, scaler, vm)
 	}
 	return nil
+}
+
+// asUser rewords a refusal whose fix is meant for the operator's service account.
+func asUser(refusal *fault.Fault) *fault.Fault {
+	if refusal.Reason != fault.Forbidden {
+		return refusal
+	}
+	cause, _, _ := strings.Cut(refusal.Message, "; grant")
+	return fault.New(refusal.Reason, "%s; check reads what the operator does, so run it as a user who may", cause)
 }
 
 func (r *run) checkFleet(ctx context.Context, about recorder, scaler platform.Scaler, vm v1alpha1.VM) {
@@ -73,7 +78,7 @@ func (r *run) checkMachine(ctx context.Context, about recorder, m platform.Machi
 	if r.cluster.Restarts.Exists() {
 		reachable = m.Limits.Restart
 	}
-	if inBounds := within(reachable, m); inBounds.Floor == inBounds.Ceiling {
+	if inBounds := within(reachable, m); inBounds.Floor == inBounds.Ceiling && m.OptOut == platform.NoOptOut {
 		level = r.blocking
 	}
 	for _, obstacle := range m.Obstacles {
@@ -81,6 +86,9 @@ func (r *run) checkMachine(ctx context.Context, about recorder, m platform.Machi
 	}
 	if m.Progress == platform.Pending {
 		about.add(Warning, fault.New("VMPending", "%s: %s", m.Name, m.Detail))
+	}
+	if r.untried.Has(m.Target.Name) {
+		return
 	}
 	usage := m.UsageQueries(m.Target.Usage)
 	r.try(ctx, about, query{name: "usage.cpu of " + m.Name, text: usage.CPU, unit: utilization, vm: m.Name})
@@ -115,6 +123,10 @@ func (r *run) reach(m platform.Machine) string {
 		return between(low.CPU, high.CPU) + " CPU and " + between(low.Memory, high.Memory)
 	}
 	switch live, restart := describe(m.Limits.Live), describe(m.Limits.Restart); {
+	case m.OptOut == platform.NoTuning:
+		return "it only gets advice, as it has " + v1alpha1.OptOutKey
+	case m.OptOut == platform.NoRestarts:
+		return "it can take " + live + " live, and has ruled out restarts with " + v1alpha1.OptOutKey
 	case live == restart:
 		return "it can take " + live + " live"
 	case r.cluster.Restarts.Exists():

@@ -5,17 +5,22 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/application"
+	"cotuner.io/cotuner/internal/cli/manifest"
 	"cotuner.io/cotuner/internal/cli/preview"
 	"cotuner.io/cotuner/internal/cycle/record"
+	"cotuner.io/cotuner/internal/platform"
+	"cotuner.io/cotuner/internal/platform/kubevirt"
 	"cotuner.io/cotuner/internal/policy"
 	"cotuner.io/cotuner/internal/policy/parameter"
 )
@@ -70,10 +75,21 @@ type exporter struct {
 	cluster *policy.Cluster
 	record  *record.Record
 	values  Values
+
+	platforms platform.Set
+	// uninspectable is set once a platform has failed to describe a machine.
+	uninspectable bool
+	// statuses are by entry, and manifests by pool and machine.
+	statuses  map[string]v1alpha1.VMStatus
+	manifests map[[2]string]kubevirt.Declared
+	// concerned holds the names for each note that may be about many.
+	concerned map[string][]string
 }
 
 // New returns the component for one cluster.
-func New(ctx context.Context, api client.Reader, cluster *policy.Cluster, values Values) (*Component, error) {
+func New(
+	ctx context.Context, api client.Reader, platforms platform.Set, cluster *policy.Cluster, values Values,
+) (*Component, error) {
 	// A VM's memory and the parameters that fill it are safe only together.
 	for _, app := range cluster.Apps {
 		if app.Fault != nil {
@@ -85,16 +101,29 @@ func New(ctx context.Context, api client.Reader, cluster *policy.Cluster, values
 		return nil, fmt.Errorf("VMCluster %s has not been measured as it is now; "+
 			"wait for an interval, or see why with explain", cluster.Name)
 	}
-	stored, err := record.Read(ctx, api, client.ObjectKeyFromObject(cluster))
+	stored, err := manifest.Record(ctx, api, cluster.VMCluster)
 	if err != nil {
 		return nil, err
 	}
-	e := &exporter{api: api, cluster: cluster, record: stored, values: values}
+	e := &exporter{
+		api: api, platforms: platforms, cluster: cluster, record: stored, values: values,
+		statuses: map[string]v1alpha1.VMStatus{}, manifests: map[[2]string]kubevirt.Declared{},
+		concerned: map[string][]string{},
+	}
+	for _, status := range manifest.AllVMs(cluster.Status, stored) {
+		e.statuses[status.Name] = status
+	}
 	e.APIVersion, e.Kind = "kustomize.config.k8s.io/v1alpha1", "Component"
 	if err := e.addVMs(ctx); err != nil {
 		return nil, err
 	}
-	return &e.Component, e.addFiles(ctx)
+	if err := e.addFiles(ctx); err != nil {
+		return nil, err
+	}
+	for _, format := range slices.Sorted(maps.Keys(e.concerned)) {
+		e.note(format, manifest.Some(e.concerned[format]))
+	}
+	return &e.Component, nil
 }
 
 // addFiles makes the edits that the operator would, and exports each key that they touch.
@@ -112,9 +141,12 @@ func (e *exporter) addFiles(ctx context.Context) error {
 			if err := session.WriteFile(ctx, p, *value); err != nil {
 				return fmt.Errorf("parameter %s/%s: %w", app.Name, p.Name, err)
 			}
+			running := e.record.Apps[app.Name].Parameters[p.Name].Running
 			if p.SetLive() && !p.File.ReadAtStart {
 				e.note("The server may not read %s: set %s to %s there before its VM shrinks",
 					p.File, p.Name, p.Scale.Display(*value))
+			} else if (p.SetLive() || p.NeedsRestart) && !ptr.Equal(value, running) {
+				e.noteFor(app.Name+"/"+p.Name, "A new value of %s takes effect only when its server restarts")
 			}
 			if !slices.ContainsFunc(files, func(f parameter.File) bool { return f.String() == p.File.String() }) {
 				files = append(files, p.File)
@@ -172,6 +204,8 @@ type body struct {
 	} `json:"metadata"`
 	Spec json.RawMessage   `json:"spec,omitempty"`
 	Data map[string]string `json:"data,omitempty"`
+
+	comment string
 }
 
 func (e *exporter) patch(kind, name string, change body) error {
@@ -179,8 +213,13 @@ func (e *exporter) patch(kind, name string, change body) error {
 	text, err := yaml.Marshal(change)
 	// To kustomize, a manifest that leaves its namespace to the kustomization is in default.
 	target := Target{Kind: kind, Name: regexp.QuoteMeta(name), Namespace: e.cluster.Namespace + "|default"}
-	e.Patches = append(e.Patches, Patch{Target: target, Patch: string(text)})
+	e.Patches = append(e.Patches, Patch{Target: target, Patch: change.comment + string(text)})
 	return err
+}
+
+// noteFor adds a name to the one note that lists all to which it applies.
+func (e *exporter) noteFor(name, format string) {
+	e.concerned[format] = append(e.concerned[format], name)
 }
 
 func (e *exporter) note(format string, args ...any) {

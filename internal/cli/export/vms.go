@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -14,6 +13,7 @@ import (
 	"cotuner.io/cotuner/internal/cycle/record"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/platform/kubevirt"
+	"cotuner.io/cotuner/internal/policy"
 	"cotuner.io/cotuner/internal/resources"
 )
 
@@ -22,16 +22,22 @@ func (e *exporter) addVMs(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	for _, declared := range catalog {
+		e.manifests[[2]string{declared.Target.Pool, declared.Target.VirtualMachine}] = declared
+	}
 	for _, vm := range e.cluster.Spec.VMs {
+		if state := e.record.VMs[vm.Name]; state != nil && state.First != nil {
+			vm = policy.WithBounds(vm, *state.First)
+		}
 		tuned, known := e.tuned(vm)
 		switch {
-		case vm.CPU == nil && vm.Memory == nil && vm.Replicas == nil:
+		case vm.CPU == nil && vm.Memory == nil && vm.Replicas == nil && vm.Relative == nil:
 		case !known:
-			e.note("VM %s is left out: it has no %s size; explain says why", vm.Name, e.values)
+			e.noteFor(vm.Name, "Left out for lack of a "+string(e.values)+" size: %s; explain says why")
 		case vm.KubeVirt != nil && vm.KubeVirt.Pool != "":
-			err = e.addPool(vm, tuned, catalog)
+			err = e.addPool(ctx, vm, tuned)
 		default:
-			err = e.addMachines(vm, tuned, catalog)
+			err = e.addMachines(ctx, vm, tuned)
 		}
 		if err != nil {
 			return fmt.Errorf("VM %s: %w", vm.Name, err)
@@ -42,11 +48,10 @@ func (e *exporter) addVMs(ctx context.Context) error {
 
 // tuned returns the size to export. Its replicas are zero for a VM whose number of machines is left alone.
 func (e *exporter) tuned(vm v1alpha1.VM) (tuned record.VMPoint, known bool) {
-	i := slices.IndexFunc(e.cluster.Status.VMs, func(status v1alpha1.VMStatus) bool { return status.Name == vm.Name })
-	if i < 0 {
+	status, found := e.statuses[vm.Name]
+	if !found {
 		return tuned, false
 	}
-	status := e.cluster.Status.VMs[i]
 	size, replicas := status.Current, status.Replicas
 	if e.values == Recommended {
 		// The record is of the same decision as the parameters, which status need not be.
@@ -60,52 +65,56 @@ func (e *exporter) tuned(vm v1alpha1.VM) (tuned record.VMPoint, known bool) {
 	if size == nil {
 		return tuned, false
 	}
-	tuned.Size = resources.Size{CPU: size.CPU.MilliValue(), Memory: size.Memory.Value() >> 20}
+	tuned.Size = sizeOf(size)
 	if vm.Replicas != nil {
 		tuned.Replicas = int(replicas)
 	}
 	return tuned, true
 }
 
-// sizePatch is nil for a machine that has no manifest of its own.
-func (e *exporter) sizePatch(
-	vm v1alpha1.VM, pool, machine string, size resources.Size, catalog []kubevirt.Declared,
-) (json.RawMessage, error) {
-	i := slices.IndexFunc(catalog, func(d kubevirt.Declared) bool {
-		return d.Target.Pool == pool && d.Target.VirtualMachine == machine
-	})
-	if i < 0 {
-		e.note("%s is left out: it has no manifest of its own", cmp.Or(pool, machine))
-		return nil, nil
-	}
-	return catalog[i].SizePatch(vm, size)
+func sizeOf(size *v1alpha1.Size) resources.Size {
+	return resources.Size{CPU: size.CPU.MilliValue(), Memory: size.Memory.Value() >> 20}
 }
 
-func (e *exporter) addPool(vm v1alpha1.VM, tuned record.VMPoint, catalog []kubevirt.Declared) (err error) {
+// sizePatch is nil for a machine that is left out.
+func (e *exporter) sizePatch(vm v1alpha1.VM, pool, machine string, size resources.Size) (json.RawMessage, error) {
+	switch declared, found := e.manifests[[2]string{pool, machine}]; {
+	case !found:
+		e.noteFor(cmp.Or(pool, machine), "Left out for lack of a manifest of its own: %s")
+	case declared.OptOut == platform.NoTuning && e.values == Recommended:
+		e.noteFor(cmp.Or(pool, machine), "Left out by "+v1alpha1.OptOutKey+": %s")
+	default:
+		return declared.SizePatch(vm, size)
+	}
+	return nil, nil
+}
+
+func (e *exporter) addPool(ctx context.Context, vm v1alpha1.VM, tuned record.VMPoint) (err error) {
 	var spec struct {
 		Replicas int `json:"replicas,omitempty"`
 		Template struct {
 			Spec json.RawMessage `json:"spec"`
 		} `json:"virtualMachineTemplate,omitzero"`
 	}
+	change := body{APIVersion: "pool.kubevirt.io/v1alpha1"}
 	if vm.CPU != nil || vm.Memory != nil {
-		spec.Template.Spec, err = e.sizePatch(vm, vm.KubeVirt.Pool, "", tuned.Size, catalog)
+		spec.Template.Spec, err = e.sizePatch(vm, vm.KubeVirt.Pool, "", tuned.Size)
 		if spec.Template.Spec == nil {
 			return err
 		}
 		e.note("A change to the template of pool %s can make KubeVirt restart all its members at once",
 			vm.KubeVirt.Pool)
+		change.comment = e.noteEffect(ctx, vm, "the members of "+vm.KubeVirt.Pool, tuned.Size)
 	}
 	spec.Replicas = tuned.Replicas
-	encoded, err := json.Marshal(spec)
-	if err != nil {
+	if change.Spec, err = json.Marshal(spec); err != nil {
 		return err
 	}
-	return e.patch("VirtualMachinePool", vm.KubeVirt.Pool, body{APIVersion: "pool.kubevirt.io/v1alpha1", Spec: encoded})
+	return e.patch("VirtualMachinePool", vm.KubeVirt.Pool, change)
 }
 
 // addMachines sizes a VM's own machine and its standbys.
-func (e *exporter) addMachines(vm v1alpha1.VM, tuned record.VMPoint, catalog []kubevirt.Declared) error {
+func (e *exporter) addMachines(ctx context.Context, vm v1alpha1.VM, tuned record.VMPoint) error {
 	names := platform.Listed(vm)
 	if tuned.Replicas > 0 {
 		e.note("No machine is started or stopped: run %d of %s", tuned.Replicas, strings.Join(names, ", "))
@@ -119,9 +128,10 @@ func (e *exporter) addMachines(vm v1alpha1.VM, tuned record.VMPoint, catalog []k
 				name, tuned.Size)
 			continue
 		}
-		spec, err := e.sizePatch(vm, "", name, tuned.Size, catalog)
+		spec, err := e.sizePatch(vm, "", name, tuned.Size)
 		if spec != nil {
-			err = e.patch("VirtualMachine", name, body{APIVersion: "kubevirt.io/v1", Spec: spec})
+			comment := e.noteEffect(ctx, vm, name, tuned.Size)
+			err = e.patch("VirtualMachine", name, body{APIVersion: "kubevirt.io/v1", Spec: spec, comment: comment})
 		}
 		if err != nil {
 			return err

@@ -13,6 +13,7 @@ import (
 	"cotuner.io/cotuner/internal/cli/report"
 	"cotuner.io/cotuner/internal/cycle"
 	"cotuner.io/cotuner/internal/policy"
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/sim"
 	"cotuner.io/cotuner/internal/sim/world"
 )
@@ -31,6 +32,8 @@ type Options struct {
 	// Job is what each VM spends every night from 02:00 to 03:00, and Leak the MiB that it leaks in an hour.
 	Job  sim.Demand
 	Leak float64
+	// Notes say how the inputs were understood.
+	Notes []string
 	// Progress is told how many intervals have passed.
 	Progress func(intervals int)
 }
@@ -40,9 +43,10 @@ func Run(ctx context.Context, cluster *policy.Cluster, options Options) (*report
 	if err := checkApps(cluster); err != nil {
 		return nil, err
 	}
-	run := &report.Run{Cluster: cluster, Simulated: true, Notes: options.notes(cluster)}
+	first, notes := fixBounds(cluster)
+	run := &report.Run{Cluster: cluster, Simulated: true, Notes: slices.Concat(options.notes(cluster), notes)}
 	cluster.Spec.Mode, cluster.Spec.Suspend, cluster.Spec.Placement = v1alpha1.ModeAuto, false, nil
-	w, err := world.New(ctx, cluster, options.world(cluster))
+	w, err := world.New(ctx, cluster, options.world(cluster, first))
 	if err != nil {
 		return nil, err
 	}
@@ -87,10 +91,11 @@ func checkApps(cluster *policy.Cluster) error {
 	return nil
 }
 
-func (o Options) world(cluster *policy.Cluster) world.Options {
+func (o Options) world(cluster *policy.Cluster, first map[string]resources.Size) world.Options {
 	guests := map[string]world.Guest{}
 	for _, vm := range cluster.Spec.VMs {
 		guests[vm.Name] = world.Guest{
+			Size: first[vm.Name],
 			Jobs: []world.Job{{Demand: o.Job, When: sim.Every(sim.Day, 2*time.Hour, time.Hour)}},
 			Leak: world.Leak{MiBPerHour: o.Leak},
 		}
@@ -116,7 +121,7 @@ func (o Options) notes(cluster *policy.Cluster) []string {
 	if cluster.Spec.Placement != nil {
 		notes = append(notes, "Hosts are not simulated, so spec.placement was left out.")
 	}
-	return notes
+	return append(notes, o.Notes...)
 }
 
 // leftOver says what kept the run from its recommendation.

@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/resources"
 )
 
@@ -27,6 +28,7 @@ import (
 type Declared struct {
 	Target  v1alpha1.KubeVirtTarget
 	Running bool
+	OptOut  platform.OptOut
 	// Size lacks a resource that the manifest leaves open.
 	Size, Step resources.Size
 	// Series holds the sizes of its instancetype and of those that differ from it in nothing else.
@@ -84,7 +86,7 @@ func Catalog(ctx context.Context, api client.Reader, options ...client.ListOptio
 		s := state{template: spec.Template.Spec}
 		declared := Declared{
 			Target: target, Running: running, Size: sizeOf(&s.template.Domain), Step: s.step(),
-			vm: vm, installation: installation,
+			OptOut: platform.OptOutOf(vm), vm: vm, installation: installation,
 		}
 		if matcher := spec.Instancetype; matcher != nil {
 			declared.Series = seriesOf(matcher.Name, known[isKind(matcher.Kind, instancetype.SingularResourceName)])
@@ -94,7 +96,7 @@ func Catalog(ctx context.Context, api client.Reader, options ...client.ListOptio
 	}
 	for _, pool := range pools.Items {
 		if template := pool.Spec.VirtualMachineTemplate; template != nil {
-			member := &virtv1.VirtualMachine{Spec: template.Spec}
+			member := &virtv1.VirtualMachine{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 			add(v1alpha1.KubeVirtTarget{Pool: pool.Name}, member, pool.Status.Replicas > 0)
 		}
 	}
