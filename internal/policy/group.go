@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/fault"
 )
 
-// What is learnt about a group within these limits still fits in one ConfigMap.
+// What is learnt about a group within these limits still fits in its ConfigMaps.
 const (
 	MostGroupApps       = 128
+	MostGroupVMs        = 128
 	MostGroupParameters = 256
 	// MostGroupUses counts each VM once for each application that lists it.
 	MostGroupUses = 512
@@ -103,17 +106,20 @@ func (c *Cluster) rejectExcess() {
 			return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 		})
 		var apps, parameters, uses int
+		vms := sets.New[string]()
 		for _, app := range group.Apps {
+			added := sets.New(app.Spec.VMs...).Difference(vms)
 			switch {
 			case app.Fault != nil:
-			case apps == MostGroupApps || parameters+len(app.Parameters) > MostGroupParameters ||
-				uses+len(app.Spec.VMs) > MostGroupUses:
+			case apps == MostGroupApps || len(vms)+len(added) > MostGroupVMs ||
+				parameters+len(app.Parameters) > MostGroupParameters || uses+len(app.Spec.VMs) > MostGroupUses:
 				c.app(app.Name).Reject(fault.New(fault.InvalidSpec,
-					"applications that share VMs may number %d, with %d parameters and %d entries of spec.vms in all, "+
-						"and this one is beyond that; merge AppTunings, or list fewer VMs or parameters",
-					MostGroupApps, MostGroupParameters, MostGroupUses))
+					"applications that share VMs may number %d, with %d VMs, %d parameters and %d entries of spec.vms "+
+						"in all, and this one is beyond that; merge AppTunings, or list fewer VMs or parameters",
+					MostGroupApps, MostGroupVMs, MostGroupParameters, MostGroupUses))
 			default:
 				apps, parameters, uses = apps+1, parameters+len(app.Parameters), uses+len(app.Spec.VMs)
+				vms.Insert(app.Spec.VMs...)
 			}
 		}
 	}

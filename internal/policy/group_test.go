@@ -78,6 +78,7 @@ func TestAGroupsIDDependsOnlyOnItsMembers(t *testing.T) {
 
 func TestOnlyTheNewestApplicationsBeyondAGroupsLimitsAreRefused(t *testing.T) {
 	own := func(app int) string { return fmt.Sprint(app % 128) }
+	chained := func(app int) string { return fmt.Sprint(2*app, 2*app+1, 2*app+2) }
 	shared := func(vms string) func(int) string { return func(int) string { return vms } }
 	for name, c := range map[string]struct {
 		vms                        func(app int) string
@@ -86,6 +87,7 @@ func TestOnlyTheNewestApplicationsBeyondAGroupsLimitsAreRefused(t *testing.T) {
 		"512 spread over 128 VMs": {own, 512, 2, 512},
 		"512 on one VM":           {shared("0"), 512, 0, MostGroupApps},
 		"many parameters":         {shared("0"), 20, 32, MostGroupParameters / 32},
+		"a chain of VMs":          {chained, 100, 0, (MostGroupVMs - 1) / 2},
 		"many VMs":                {shared("0 1 2 3 4 5 6 7"), 100, 0, MostGroupUses / 8},
 	} {
 		var apps []v1alpha1.AppTuning
@@ -94,7 +96,7 @@ func TestOnlyTheNewestApplicationsBeyondAGroupsLimitsAreRefused(t *testing.T) {
 			app.CreationTimestamp = metav1.NewTime(time.Unix(int64(c.apps-i), 0))
 			apps = append(apps, app)
 		}
-		for i, app := range resolve(t, clusterOf(t, 128), apps...).Apps {
+		for i, app := range resolve(t, clusterOf(t, 256), apps...).Apps {
 			var want fault.Reason
 			if i < c.apps-c.accepted {
 				want = fault.InvalidSpec
