@@ -59,8 +59,9 @@ func (t *tenant) anyApp() *application { return t.apps[t.random.IntN(len(t.apps)
 func (t *tenant) crashOperator() {
 	t.crashy = true
 	defer t.midChange()()
-	t.advance(3)
-	t.until(longestWait, func() bool { return t.counted(countKilled) > 0 })
+	const deaths = 4
+	before := t.counted(countKilled)
+	t.until(20, func() bool { return t.counted(countKilled) >= before+deaths })
 	t.crashy = false
 }
 

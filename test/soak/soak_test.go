@@ -24,17 +24,21 @@ func TestSoak(t *testing.T) {
 	r, began := newRig(t), time.Now()
 	defer r.logCounts()
 	random := rand.New(rand.NewPCG(*seed, 0))
-	// A run ends only after a whole round, so that it meets every fault however short it is.
-	for round := 0; round == 0 || r.counted(countIntervals) < *intervals; round++ {
+	// The first round is played whole, so that a run meets every fault however short it is.
+	enough := func(round int) bool { return round > 0 && r.counted(countIntervals) >= *intervals }
+	for round := 0; !enough(round); round++ {
 		for _, storm := range storms(random) {
+			if enough(round) {
+				break
+			}
 			r.play(func(s *script) { s.advance(1 + random.IntN(*calm)) })
 			var scripts []func(*script)
 			for i, index := range random.Perm(*tenants)[:len(storm)] {
 				scripts = append(scripts, r.tenants[index].meet(storm[i]))
 			}
 			r.play(scripts...)
+			t.Logf("%d %s after %s", r.counted(countIntervals), countIntervals, time.Since(began).Round(time.Second))
 		}
-		t.Logf("%d intervals after %s", r.counted(countIntervals), time.Since(began).Round(time.Second))
 	}
 	r.play(r.recover)
 
