@@ -10,18 +10,23 @@ import (
 
 const (
 	maxAnswerBytes = 1 << 20
+	// maxBulkBytes bounds an answer about many VMs.
+	maxBulkBytes = 8 << 20
 	// smallAnswerBytes is far more than one number takes.
 	smallAnswerBytes   = 32 << 10
 	largeAnswersAtOnce = 4
 )
 
-// largeAnswers are read and decoded a few at a time in the whole process, as each can take some 10 MiB.
+// largeAnswers are read and decoded a few at a time in the whole process, as each can take ten times its size.
 // Small answers never wait for them.
 var largeAnswers = semaphore.NewWeighted(largeAnswersAtOnce)
 
 // sizeLimit bounds the answers that the client reads into memory. A request's context must end once its answer has
 // been used.
-type sizeLimit struct{ next http.RoundTripper }
+type sizeLimit struct {
+	next http.RoundTripper
+	most int64
+}
 
 func (l sizeLimit) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := l.next.RoundTrip(request)
@@ -31,7 +36,7 @@ func (l sizeLimit) RoundTrip(request *http.Request) (*http.Response, error) {
 	// An error page is cut short, as its status says more than its size.
 	body := io.LimitReader(response.Body, smallAnswerBytes)
 	if response.StatusCode == http.StatusOK {
-		body = &answerReader{ctx: request.Context(), body: http.MaxBytesReader(nil, response.Body, maxAnswerBytes)}
+		body = &answerReader{ctx: request.Context(), body: http.MaxBytesReader(nil, response.Body, l.most)}
 	}
 	response.Body = struct {
 		io.Reader

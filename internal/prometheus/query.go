@@ -16,6 +16,12 @@ type Query struct {
 	Window time.Duration
 	// Namespace and VM fill $namespace and $vm, which stand inside quotes.
 	Namespace, VM string
+	// By, if set, lets the query be run for many VMs at once. It is the label that names the VM in its result,
+	// and $vm must stand after =~.
+	By string
+
+	// vms is a regular expression that fills $vm in place of VM.
+	vms string
 }
 
 var (
@@ -42,12 +48,9 @@ func (q Query) expand() (string, error) {
 			continue
 		}
 		for _, use := range variable.FindAllStringIndex(word, -1) {
-			value, err := q.valueOf(strings.Trim(word[use[0]:use[1]], "${}"), isString(word))
+			value, err := q.valueOf(strings.Trim(word[use[0]:use[1]], "${}"), isString(word), previous)
 			if err != nil {
 				return "", err
-			}
-			if previous == "=~" || previous == "!~" {
-				value = strings.ReplaceAll(value, ".", "[.]")
 			}
 			out.WriteString(q.Text[done:span[0]+use[0]] + value)
 			done = span[0] + use[1]
@@ -57,7 +60,10 @@ func (q Query) expand() (string, error) {
 	return out.String() + q.Text[done:], nil
 }
 
-func (q Query) valueOf(name string, quoted bool) (string, error) {
+func (q Query) valueOf(name string, quoted bool, operator string) (string, error) {
+	if name == "vm" && q.vms != "" {
+		return q.vms, nil
+	}
 	if name == "window" {
 		if q.Window < time.Millisecond {
 			return "", fault.New(fault.BadQuery,
@@ -77,9 +83,14 @@ func (q Query) valueOf(name string, quoted bool) (string, error) {
 	case !plainName.MatchString(value):
 		return "", fault.New(fault.BadQuery,
 			"$%s can stand only for letters, digits and _.:-; write the name itself", name)
+	case operator == "=~" || operator == "!~":
+		return literal(value), nil
 	}
 	return value, nil
 }
+
+// literal is a regular expression that matches just the given plain name.
+func literal(name string) string { return strings.ReplaceAll(name, ".", "[.]") }
 
 // duration uses whole milliseconds, because PromQL has no fractions such as 1.5s.
 func duration(d time.Duration) string {

@@ -35,10 +35,18 @@ func (s *Source) Range(ctx context.Context, q Query, steps Steps) ([]float64, er
 	if err != nil || steps.Count == 0 {
 		return nil, err
 	}
+	matrix, err := s.askRange(ctx, s.api, text, steps)
+	if err != nil {
+		return nil, err
+	}
+	return splice(matrix, steps)
+}
+
+func (s *Source) askRange(ctx context.Context, api promv1.API, text string, steps Steps) (model.Matrix, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
 	span := promv1.Range{Start: steps.First, End: steps.At(steps.Count - 1), Step: steps.Every}
-	answer, warnings, _, err := s.api.QueryRange(ctx, text, span, promv1.WithTimeout(s.timeout))
+	answer, warnings, _, err := api.QueryRange(ctx, text, span, promv1.WithTimeout(s.timeout))
 	if err != nil {
 		return nil, s.explainRange(err)
 	}
@@ -49,7 +57,7 @@ func (s *Source) Range(ctx context.Context, q Query, steps Steps) ([]float64, er
 	if !ok {
 		return nil, s.explain(&promv1.Error{Type: promv1.ErrBadResponse})
 	}
-	return splice(matrix, steps)
+	return matrix, nil
 }
 
 // splice joins series that follow one another, as those of a VM do when it migrates. Where they overlap,
@@ -83,8 +91,9 @@ func splice(matrix model.Matrix, steps Steps) ([]float64, error) {
 }
 
 var (
-	// overLimit matches how Prometheus, Thanos, Mimir and VictoriaMetrics refuse a query for its size.
-	overLimit = regexp.MustCompile(`(?i)too many|exceed|limit`)
+	// overLimit matches how Prometheus, Thanos, Mimir and VictoriaMetrics refuse a query for its size, and how
+	// a proxy refuses one for its length.
+	overLimit = regexp.MustCompile(`(?i)too many|exceed|limit|^client error: 4(?:13|14|31)$`)
 	// gatewayTimeout matches the status codes of a query that was given up. The client drops their bodies.
 	gatewayTimeout = regexp.MustCompile(`^server error: 50[34]$`)
 )

@@ -31,9 +31,11 @@ type Sources map[string]*Source
 
 // Source is one server with the Prometheus query API. It is safe for concurrent use.
 type Source struct {
-	name    string
-	api     promv1.API
-	timeout time.Duration
+	name string
+	// bulk allows larger answers than api.
+	api, bulk promv1.API
+	timeout   time.Duration
+	shared    sharedAnswers
 }
 
 type sourcesFile struct {
@@ -147,12 +149,17 @@ func NewSource(name, address string, transport http.RoundTripper) (*Source, erro
 }
 
 func sourceOver(name, address string, httpClient *http.Client, timeout time.Duration) (*Source, error) {
-	httpClient.Transport = sizeLimit{httpClient.Transport}
-	client, err := api.NewClient(api.Config{Address: address, Client: httpClient})
-	if err != nil {
-		return nil, err
+	source := &Source{name: name, timeout: timeout}
+	for into, most := range map[*promv1.API]int64{&source.api: maxAnswerBytes, &source.bulk: maxBulkBytes} {
+		limited := *httpClient
+		limited.Transport = sizeLimit{httpClient.Transport, most}
+		client, err := api.NewClient(api.Config{Address: address, Client: &limited})
+		if err != nil {
+			return nil, err
+		}
+		*into = promv1.NewAPI(client)
 	}
-	return &Source{name: name, api: promv1.NewAPI(client), timeout: timeout}, nil
+	return source, nil
 }
 
 func baseAddress(text string) (string, error) {

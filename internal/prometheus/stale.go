@@ -25,14 +25,18 @@ const (
 func (q Query) stalenessProbe() (string, error) {
 	long := q.Window * 3 / 4
 	short := max(q.Window/4, min(hiccup, long))
+	count := "count"
+	if q.By != "" {
+		count = "count by (" + q.By + ") "
+	}
 	var checks []string
 	for _, s := range windowedSelectors(q.Text) {
 		unmarked := s.series + s.offset
 		if !s.inSubquery {
 			unmarked += " and " + s.sampledWithin(long)
 		}
-		checks = append(checks, fmt.Sprintf("count(%s unless %s unless (%s)) / count(%[1]s) >= %[4]g",
-			s.sampledWithin(q.Window), s.sampledWithin(short), unmarked, toleratedLoss))
+		checks = append(checks, fmt.Sprintf("%s(%s unless %s unless (%s)) / %[1]s(%[2]s) >= %[5]g",
+			count, s.sampledWithin(q.Window), s.sampledWithin(short), unmarked, toleratedLoss))
 	}
 	q.Text = strings.Join(checks, " or ")
 	return q.expand()

@@ -13,12 +13,17 @@ import (
 )
 
 // Value returns the one finite number that the query gives at the given time. Every error is a *fault.Fault.
+//
+// Calls that differ only in their VM share one answer for the whole namespace, if the query has a By.
 func (s *Source) Value(ctx context.Context, q Query, at time.Time) (float64, error) {
 	text, err := q.expand()
 	if err != nil {
 		return 0, err
 	}
-	answer, err := s.ask(ctx, text, at)
+	if all := s.share(ctx, q, at); all != nil {
+		return all.of(q.VM)
+	}
+	answer, err := s.ask(ctx, s.api, text, at)
 	if err != nil {
 		return 0, err
 	}
@@ -27,9 +32,16 @@ func (s *Source) Value(ctx context.Context, q Query, at time.Time) (float64, err
 		return 0, err
 	}
 	// Before NaN, which callers may take for an idle application.
-	if err := s.checkFresh(ctx, q, at); err != nil {
+	switch ended, err := s.ended(ctx, s.api, q, at); {
+	case err != nil:
 		return 0, err
+	case len(ended) > 0:
+		return 0, errStale
 	}
+	return finite(value)
+}
+
+func finite(value float64) (float64, error) {
 	switch {
 	case math.IsNaN(value):
 		return 0, fault.New(fault.NotANumber, "the query gave NaN, "+
@@ -40,10 +52,10 @@ func (s *Source) Value(ctx context.Context, q Query, at time.Time) (float64, err
 	return value, nil
 }
 
-func (s *Source) ask(ctx context.Context, text string, at time.Time) (model.Value, error) {
+func (s *Source) ask(ctx context.Context, api promv1.API, text string, at time.Time) (model.Value, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
-	answer, warnings, _, err := s.api.Query(ctx, text, at, promv1.WithTimeout(s.timeout))
+	answer, warnings, _, err := api.Query(ctx, text, at, promv1.WithTimeout(s.timeout))
 	if err != nil {
 		return nil, s.explain(err)
 	}
@@ -64,6 +76,9 @@ func (s *Source) checkWhole(answer model.Value, warnings promv1.Warnings) error 
 	return nil
 }
 
+var errEmpty = fault.New(fault.Empty, "the query gave no data; check its metric and label names, "+
+	"that the target is up, and that the window spans at least two scrapes")
+
 var errHistogram = fault.New(fault.BadQuery,
 	"the query gave a histogram; take a number from it, as with histogram_quantile or histogram_count")
 
@@ -78,8 +93,7 @@ func single(answer model.Value) (float64, error) {
 	case model.Vector:
 		switch {
 		case len(answer) == 0 || answer[0] == nil:
-			return 0, fault.New(fault.Empty, "the query gave no data; check its metric and label names, "+
-				"that the target is up, and that the window spans at least two scrapes")
+			return 0, errEmpty
 		case len(answer) > 1:
 			return 0, manySeries(len(answer))
 		case answer[0].Histogram != nil:
@@ -91,18 +105,22 @@ func single(answer model.Value) (float64, error) {
 		"the query gave a range of samples; reduce it to a number, as with rate or avg_over_time")
 }
 
-func (s *Source) checkFresh(ctx context.Context, q Query, at time.Time) error {
+var errStale = fault.New(fault.Stale, "series that the query reads stopped before the end of the window; unless a VM "+
+	"has just moved or restarted, check that their targets are up and that samples arrive without delay")
+
+// ended has a sample for each VM, or just one if the query has no By, whose series ended inside the window.
+func (s *Source) ended(ctx context.Context, api promv1.API, q Query, at time.Time) (model.Vector, error) {
 	probe, err := q.stalenessProbe()
 	if err != nil || probe == "" {
-		return err
+		return nil, err
 	}
-	answer, err := s.ask(ctx, probe, at)
+	answer, err := s.ask(ctx, api, probe, at)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if ended, ok := answer.(model.Vector); !ok || len(ended) > 0 {
-		return fault.New(fault.Stale, "series that the query reads stopped before the end of the window; unless a VM "+
-			"has just moved or restarted, check that their targets are up and that samples arrive without delay")
+	ended, ok := answer.(model.Vector)
+	if !ok {
+		return nil, errStale
 	}
-	return nil
+	return ended, nil
 }
