@@ -1,6 +1,8 @@
 package main
 
 import (
+	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -18,7 +20,8 @@ type past struct {
 }
 
 // fill gives the tuner what the operator's range queries would: a reading for each history.Step, with the
-// mean of rates and the peak of memory. No query shows the parameters, so their past values are unknown.
+// mean of rates and the peak of memory, which for a VM is reduced to hours. No query shows the parameters, so their
+// past values are unknown.
 func (p past) fill(into *history.State, problem tuner.Problem, start time.Time) {
 	each := max(int(history.Step(problem.Interval)/problem.Interval), 1)
 	windows := func(count int, read func(at time.Time, from, to int)) {
@@ -27,14 +30,26 @@ func (p past) fill(into *history.State, problem tuner.Problem, start time.Time) 
 		}
 	}
 	for name, series := range p.VMs {
-		var uses []history.Use
+		size := p.Config.VMs[name]
+		cpu, memory := map[time.Time][]float64{}, map[time.Time][]float64{}
 		windows(len(series.CPU), func(at time.Time, from, to int) {
-			usage := tuner.Usage{
-				CPU: new(stat.Mean(series.CPU[from:to], nil)), Memory: new(slices.Max(series.Memory[from:to])),
-			}
-			uses = append(uses, history.Use{Time: at, Size: p.Config.VMs[name], Count: 1, Usage: usage})
+			hour := at.Add(-time.Second).Truncate(time.Hour)
+			cpu[hour] = append(cpu[hour], min(stat.Mean(series.CPU[from:to], nil), 1)*float64(size.CPU))
+			memory[hour] = append(memory[hour], min(slices.Max(series.Memory[from:to]), 1)*float64(size.Memory))
 		})
-		into.VM(name).Fill(uses, start)
+		began := slices.SortedFunc(maps.Keys(cpu), time.Time.Compare)
+		var hours []history.VMHour
+		for _, hour := range began {
+			hours = append(hours, history.VMHour{
+				CPU: stat.Mean(cpu[hour], nil), PeakCPU: slices.Max(cpu[hour]), Memory: slices.Max(memory[hour]),
+				Cache: math.NaN(), HadCPU: float64(size.CPU), HadMemory: float64(size.Memory), Count: 1,
+			})
+		}
+		first := start
+		if len(began) > 0 {
+			first = began[0]
+		}
+		into.VM(name).FillHours(first, hours, start, problem.Interval)
 	}
 	for name, series := range p.Apps {
 		var services []history.Service

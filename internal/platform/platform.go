@@ -110,6 +110,18 @@ type Machine struct {
 	Usage v1alpha1.UsageQueries
 	// PastSize gives the size that the machine's utilisation was a share of.
 	PastSize SizeQueries
+	// Bulk is zero if machines can only be asked about one by one.
+	Bulk BulkQueries
+}
+
+// BulkQueries read many machines at once. They match $vm with =~, and give a series for each machine.
+type BulkQueries struct {
+	// By is the label that names the machine in their results, and in those of Machine.Usage, which match likewise.
+	By string
+	// UsedCores is the mean use during $window, and UsedBytes the peak. A resize or a move must not raise them.
+	UsedCores, UsedBytes v1alpha1.WindowedQuery
+	// CachedBytes, which may be empty, is the mean during $window. Cores and Bytes are the largest size.
+	CachedBytes, Cores, Bytes v1alpha1.WindowedQuery
 }
 
 // SizeQueries give the largest size that a machine had during $window, in cores and bytes. They give nothing for

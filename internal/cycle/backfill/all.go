@@ -2,32 +2,114 @@ package backfill
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"cotuner.io/cotuner/internal/fault"
+	"cotuner.io/cotuner/internal/parallel"
+	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/tuner/history"
 )
 
 // ReadAll fills the History of each VM of the reader's namespace, from back before r.Now until r.Now. It reads no
 // further back than history.Kept. Each History must be empty, and each VM must have a machine.
+// It takes few queries if r.Metrics is a BulkQuerier, as a *prometheus.Source is.
 //
 // The result has an entry for each VM. That is nil if all that Prometheus holds of it was read, which may be little
 // or nothing: History.Age and History.Hours tell. Otherwise it says why not and what to do, and the history has gaps.
 //
 // progress, which may be nil, is told what share of the work is done, from 0 to 1, by one goroutine at a time.
 func ReadAll(ctx context.Context, r Reader, back time.Duration, vms []VM, progress func(done float64)) []*fault.Fault {
+	// A Prometheus that is down or overloaded would fail each part in turn, so its first such fault ends them all.
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	var mutex sync.Mutex
+	// done is counted in thousandths of a VM, so that it adds up to exactly all.
+	var done int
 	faults := make([]*fault.Fault, len(vms))
-	for i, vm := range vms {
-		backlog := &Backlog{From: r.Now.Add(-min(back, history.Kept)), Until: r.Now}
-		vm.handOver(r.Now)
-		r.Read(ctx, []Task{{Subject: vm, Backlog: backlog}}, time.Hour)
-		faults[i] = backlog.Fault
-		if backlog.Pending() && backlog.Fault == nil {
-			faults[i] = fault.New(fault.HistoryUnreadable, "the read was cancelled")
+	parallel.Each(r.divide(vms), mostBatches, func(p *part) {
+		var reported int
+		report := func(share float64) {
+			mutex.Lock()
+			defer mutex.Unlock()
+			reached := int(share*1000) * len(p.places)
+			done += reached - reported
+			reported = reached
+			if progress != nil {
+				progress(float64(done) / float64(len(vms)*1000))
+			}
 		}
-		if progress != nil {
-			progress(float64(i+1) / float64(len(vms)))
+		err := r.readBack(ctx, p, min(back, history.Kept), report)
+		if reason := fault.ReasonOf(err); reason == fault.Unreachable || reason == fault.TooSlow {
+			giveUp(err)
+			err = context.Cause(ctx)
+		}
+		for _, i := range p.places {
+			vms[i].handOver(r.Now)
+			faults[i] = unreadable(err)
+		}
+		report(1)
+	})
+	return faults
+}
+
+// part is a batch or a VM, with its places in the caller's list.
+type part struct {
+	filler
+
+	places []int
+}
+
+func (r Reader) divide(vms []VM) []*part {
+	var parts []*part
+	type begun struct {
+		part  *part
+		batch *batch
+	}
+	latest := map[platform.BulkQueries]begun{}
+	for i, vm := range vms {
+		last, found := latest[vm.Machines[0].Bulk]
+		switch {
+		case !r.InBulk(vm):
+			parts = append(parts, &part{vm, []int{i}})
+		case found && !last.batch.full():
+			last.batch.add(vm)
+			last.part.places = append(last.part.places, i)
+		default:
+			b := newBatch(vm)
+			parts = append(parts, &part{b, []int{i}})
+			latest[b.bulk] = begun{parts[len(parts)-1], b}
 		}
 	}
-	return faults
+	return parts
+}
+
+// readBack never waits to try again. It asks for less if that may help, and otherwise gives up.
+func (r Reader) readBack(ctx context.Context, into filler, back time.Duration, report func(share float64)) error {
+	for b := (Backlog{From: r.Now.Add(-back), Until: r.Now}); b.Pending(); {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		from, to := b.next(r.Now)
+		switch err := r.readNext(ctx, into, &b); fault.ReasonOf(err) {
+		case fault.TooLarge, fault.TooSlow:
+			if !b.narrow(to.Sub(from)) {
+				return err
+			}
+		default:
+			if err != nil {
+				return err
+			}
+			report(1 - float64(r.Now.Sub(to))/float64(max(back, 1)))
+		}
+	}
+	return nil
+}
+
+// unreadable is nil for no error.
+func unreadable(err error) *fault.Fault {
+	if err == nil {
+		return nil
+	}
+	return fault.New(fault.HistoryUnreadable, "%v", err)
 }

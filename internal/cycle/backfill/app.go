@@ -40,8 +40,8 @@ func (a App) missing(now time.Time, interval time.Duration) (time.Time, bool) {
 	return a.History.Missing(now, interval)
 }
 
-func (a App) fill(ctx context.Context, q queries, steps prometheus.Steps) error {
-	m := a.Spec.Metrics
+func (a App) fill(ctx context.Context, q queries, from, to time.Time) error {
+	m, steps := a.Spec.Metrics, stepsIn(from, to, q.window)
 	var served, seconds, failed, offered []float64
 	err := q.read(ctx, "", steps,
 		column{into: &served, name: "metrics.throughput", text: m.Throughput, most: prometheus.MostRate})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -32,9 +33,12 @@ type store struct {
 	series map[string]func(age time.Duration) float64
 	refuse func(context.Context, prometheus.Query, prometheus.Steps) fault.Reason
 	asked  int
+	mutex  sync.Mutex
 }
 
 func (s *store) Range(ctx context.Context, query prometheus.Query, steps prometheus.Steps) ([]float64, error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
 	s.asked++
 	if s.refuse != nil {
 		if kind := s.refuse(ctx, query, steps); kind != "" {

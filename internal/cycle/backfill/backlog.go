@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// longestStretch has 6,720 steps at most, where Prometheus allows 11,000, and its answer is under 300 KiB.
+	// longestStretch has 6,720 steps at most, where Prometheus allows 11,000, and one series of them is under 300 KiB.
 	longestStretch = 7 * 24 * time.Hour
 	// shortestStretch is a row of the history, which must be filled at once for its means to be right.
 	shortestStretch = time.Hour
@@ -77,6 +77,16 @@ func (b *Backlog) done(upTo, now time.Time) {
 	if !upTo.Before(earlier(b.Until, now)) {
 		*b = Backlog{Meaning: b.Meaning, Source: b.Source}
 	}
+}
+
+// follow takes over how far another reader came, which was to read up to a time.
+func (b *Backlog) follow(other Backlog, upTo, now time.Time) {
+	if !other.Pending() {
+		b.done(upTo, now)
+		return
+	}
+	b.From, b.Stretch = later(b.From, other.From), other.Stretch
+	b.Failures, b.Fault, b.Retry = other.Failures, other.Fault, other.Retry
 }
 
 // narrow makes later stretches shorter than the one that failed, and reports whether they can be.

@@ -19,6 +19,9 @@ type queries struct {
 	window time.Duration
 }
 
+// latest is the last window that has ended.
+func (q queries) latest() prometheus.Steps { return stepsIn(q.Now.Add(-q.window), q.Now, q.window) }
+
 // column is a query, and where its figures go.
 type column struct {
 	into *[]float64

@@ -33,16 +33,20 @@ type Task struct {
 	Backlog *Backlog
 }
 
+// filler reads the time after from, up to and including to, and adds all of it to its histories or none.
+type filler interface {
+	fill(ctx context.Context, q queries, from, to time.Time) error
+}
+
 // Subject is a VM or an App.
 type Subject interface {
+	filler
 	// meaning lists the target and the queries. Once one is edited, the history so far no longer applies.
 	meaning() []string
 	forget()
 	missing(now time.Time, interval time.Duration) (from time.Time, missing bool)
 	// handOver tells the history that nothing is missing, as the backlog has taken that on.
 	handOver(now time.Time)
-	// fill reads the steps, and adds all of them to the history or none.
-	fill(ctx context.Context, q queries, steps prometheus.Steps) error
 }
 
 // Note adds what the history lacks to the task's backlog, and reports whether there was anything.
@@ -81,12 +85,8 @@ func (r Reader) Read(ctx context.Context, tasks []Task, limit time.Duration) {
 			if !first && time.Since(began) > limit/2 {
 				return
 			}
-			from, to := b.next(r.Now)
-			step := history.Step(r.Interval)
-			err := task.Subject.fill(bounded, queries{r, step}, stepsIn(from, to, step))
-			switch {
+			switch err := r.readNext(bounded, task.Subject, b); {
 			case err == nil:
-				b.done(to, r.Now)
 			case ctx.Err() != nil || bounded.Err() != nil && !first:
 				// The stretch had only what others left of the limit, so the timeout is not counted against it.
 				return
@@ -95,6 +95,16 @@ func (r Reader) Read(ctx context.Context, tasks []Task, limit time.Duration) {
 			}
 		}
 	}
+}
+
+// readNext reads a backlog's next stretch. After an error the backlog is as it was.
+func (r Reader) readNext(ctx context.Context, into filler, b *Backlog) error {
+	from, to := b.next(r.Now)
+	if err := into.fill(ctx, queries{r, history.Step(r.Interval)}, from, to); err != nil {
+		return err
+	}
+	b.done(to, r.Now)
+	return nil
 }
 
 // handle decides what to try after a backlog's next stretch has failed.
@@ -133,7 +143,7 @@ func (r Reader) handle(all []Task, b *Backlog, err error) {
 
 func (r Reader) fail(b *Backlog, err error) {
 	b.Failures++
-	b.Fault = fault.New(fault.HistoryUnreadable, "%v", err)
+	b.Fault = unreadable(err)
 	b.Retry = r.Now.Add(backOff(r.Pause(), b.Failures))
 }
 

@@ -39,7 +39,15 @@ func (v VM) missing(now time.Time, interval time.Duration) (time.Time, bool) {
 	return v.History.Missing(now, interval)
 }
 
-func (v VM) fill(ctx context.Context, q queries, steps prometheus.Steps) error {
+func (v VM) fill(ctx context.Context, q queries, from, to time.Time) error {
+	if q.InBulk(v) {
+		return newBatch(v).fill(ctx, q, from, to)
+	}
+	return v.fillSteps(ctx, q, stepsIn(from, to, q.window))
+}
+
+// fillSteps fetches every reading of every machine.
+func (v VM) fillSteps(ctx context.Context, q queries, steps prometheus.Steps) error {
 	totals := make([]total, steps.Count)
 	err := v.eachMember(func(name string) (bool, error) {
 		readings, err := v.readMachine(ctx, q, name, steps)
@@ -51,10 +59,12 @@ func (v VM) fill(ctx context.Context, q queries, steps prometheus.Steps) error {
 	if err != nil || !slices.ContainsFunc(totals, func(t total) bool { return t.count > 0 }) {
 		return err
 	}
-	scale, err := v.memoryScale(ctx, q)
-	if err != nil {
+	m := v.Machines[0]
+	var bytes []float64
+	if err := q.read(ctx, m.Name, q.latest(), memorySize(&bytes, m, m.Name)); err != nil {
 		return err
 	}
+	scale := v.memoryScale(bytes[0])
 	var past []history.Use
 	for i, t := range totals {
 		if t.count > 0 {
@@ -94,20 +104,14 @@ func (v VM) eachMember(visit func(name string) (bool, error)) error {
 	return nil
 }
 
-// memoryScale is the ratio of a machine's memory to what its size query gives. A guest's total leaves out what its
-// kernel keeps, but present use is counted as a share of the whole, and the past must compare with it.
-func (v VM) memoryScale(ctx context.Context, q queries) (float64, error) {
+// memoryScale is the ratio of a machine's memory to what its size query gives now. A guest's total leaves out what
+// its kernel keeps, but present use is counted as a share of the whole, and the past must compare with it.
+func (v VM) memoryScale(bytes float64) float64 {
 	const mostKept = 1.125
-	m := v.Machines[0]
-	var bytes []float64
-	err := q.read(ctx, m.Name, stepsIn(q.Now.Add(-q.window), q.Now, q.window), memorySize(&bytes, m, m.Name))
-	if err != nil {
-		return 0, err
+	if scale := float64(v.Machines[0].Size.Memory) * resources.MiB / bytes; scale > 1 && scale < mostKept {
+		return scale
 	}
-	if scale := float64(m.Size.Memory) * resources.MiB / bytes[0]; scale > 1 && scale < mostKept {
-		return scale, nil
-	}
-	return 1, nil
+	return 1
 }
 
 // total gathers the machines that ran at one step. What is unknown of one is unknown of all.
@@ -154,5 +158,5 @@ func (t total) use(at time.Time, memoryScale float64) history.Use {
 // Sketch adds one reading for each hour to a VM's history. That shows how much of it there is, at little cost.
 func (r Reader) Sketch(ctx context.Context, vm VM) error {
 	const window = 5 * time.Minute
-	return vm.fill(ctx, queries{r, window}, stepsIn(r.Now.Add(-history.Kept), r.Now, time.Hour))
+	return vm.fillSteps(ctx, queries{r, window}, stepsIn(r.Now.Add(-history.Kept), r.Now, time.Hour))
 }

@@ -101,7 +101,7 @@ func (a *App) sample(ctx context.Context) (*tuner.Sample, *fault.Fault) {
 		if query == "" || first != nil {
 			return
 		}
-		value, problem := a.Group.ask(ctx, "metrics."+field, query, "", most)
+		value, problem := a.Group.ask(ctx, "metrics."+field, query, platform.Machine{}, most)
 		*into = value
 		// An idle application has no ratios: they are 0/0, or their series are gone.
 		if problem != nil && (!sample.Silent || !vanished(problem)) {
@@ -136,7 +136,7 @@ func (vm *VM) measureUsage(ctx context.Context) {
 	for _, m := range vm.Machines {
 		queries := m.UsageQueries(vm.Usage)
 		ask := func(into *[]float64, field string, query v1alpha1.WindowedQuery, has, nominal int64) {
-			share, problem := vm.Group.ask(ctx, "usage."+field+" of "+m.Name, query, m.Name, prometheus.MostShare)
+			share, problem := vm.Group.ask(ctx, "usage."+field+" of "+m.Name, query, m, prometheus.MostShare)
 			if problem == nil {
 				*into = append(*into, share*float64(has)/float64(max(nominal, 1)))
 			}
@@ -166,7 +166,7 @@ func (vm *VM) measureCache(ctx context.Context, m platform.Machine) {
 	if query == "" {
 		return
 	}
-	share, problem := vm.Group.ask(ctx, "usage.cache of "+m.Name, query, m.Name, prometheus.MostShare)
+	share, problem := vm.Group.ask(ctx, "usage.cache of "+m.Name, query, m, prometheus.MostShare)
 	switch {
 	case problem == nil:
 		vm.State.Usage.Cache = new(min(share*float64(m.Size.Memory)/float64(max(vm.Size().Memory, 1)), 1))
@@ -175,12 +175,17 @@ func (vm *VM) measureCache(ctx context.Context, m platform.Machine) {
 	}
 }
 
+// ask runs a query about a machine, which is zero for an application's.
 func (g *Group) ask(
-	ctx context.Context, name string, query v1alpha1.WindowedQuery, machine string, most float64,
+	ctx context.Context, name string, query v1alpha1.WindowedQuery, m platform.Machine, most float64,
 ) (float64, *fault.Fault) {
-	value, err := g.Metrics.Value(ctx, prometheus.Query{
-		Text: string(query), Window: g.Cluster.Measured(), Namespace: g.Cluster.Namespace, VM: machine,
-	}, g.Now)
+	asked := prometheus.Query{
+		Text: string(query), Window: g.Cluster.Measured(), Namespace: g.Cluster.Namespace, VM: m.Name,
+	}
+	if g.inLargeCluster() && (query == m.Usage.CPU || query == m.Usage.Memory || query == m.Usage.Cache) {
+		asked.By = m.Bulk.By
+	}
+	value, err := g.Metrics.Value(ctx, asked, g.measuredAt())
 	if err != nil {
 		return 0, fault.From(err, fault.Unreachable).About("query " + name)
 	}

@@ -2,6 +2,7 @@ package observe
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -9,7 +10,7 @@ import (
 )
 
 const (
-	// MostReaders is how many groups read their past at once, and so how many range queries are in flight.
+	// MostReaders is how many groups read their own past at once, each with one range query in flight.
 	MostReaders = 4
 	// A pass reads for at most longRead, while it would only wait for the window to end. It puts a decision off
 	// by at most briefRead.
@@ -17,17 +18,24 @@ const (
 )
 
 // Past fills the histories of all groups from Prometheus, a few at a time. Its zero value is ready.
-type Past struct{ readers atomic.Int32 }
+type Past struct {
+	readers atomic.Int32
+	queue   backfill.Queue
+}
 
 // ReadGap reads a gap that has only just come to light, as after an outage of the operator.
 func (p *Past) ReadGap(ctx context.Context, g *Group) {
-	if _, fresh := g.noteGaps(); len(fresh) > 0 {
+	pending, fresh := g.noteGaps()
+	p.exchange(g, pending)
+	if fresh = slices.DeleteFunc(fresh, g.queues); len(fresh) > 0 {
 		p.read(ctx, g, fresh, briefRead)
 	}
 }
 
 // ReadOn uses the rest of the window. It returns when there is more to read, or zero.
 func (p *Past) ReadOn(ctx context.Context, g *Group) time.Time {
+	pending, _ := g.noteGaps()
+	p.exchange(g, pending)
 	earliest := g.Now
 	if pending := g.readable(); len(pending) > 0 && !p.read(ctx, g, pending, max(g.readTime(), briefRead)) {
 		earliest = g.Now.Add(g.reader().Pause())
@@ -47,13 +55,28 @@ func (g *Group) NextRead(earliest time.Time) (next time.Time) {
 
 func (g *Group) readTime() time.Duration { return min(g.Cluster.Interval/2, longRead) }
 
-// readable is what is unread, unless the window is about to end.
+// queues reports whether a task is left to the queue, which reads it along with those of other groups.
+func (g *Group) queues(task backfill.Task) bool {
+	vm, isVM := task.Subject.(backfill.VM)
+	return isVM && g.inLargeCluster() && g.reader().InBulk(vm)
+}
+
+// exchange takes from the queue what it has read for the group, and hands it what is still unread.
+func (p *Past) exchange(g *Group, pending []backfill.Task) {
+	for _, task := range pending {
+		if vm, isVM := task.Subject.(backfill.VM); isVM && g.queues(task) {
+			p.queue.Exchange(g.reader(), vm, task.Backlog)
+		}
+	}
+}
+
+// readable is what the group has to read itself, unless the window is about to end.
 func (g *Group) readable() []backfill.Task {
 	if g.WindowEnd().Sub(g.Now) < g.readTime() {
 		return nil
 	}
 	pending, _ := g.noteGaps()
-	return pending
+	return slices.DeleteFunc(pending, g.queues)
 }
 
 // read reports whether it was this group's turn.

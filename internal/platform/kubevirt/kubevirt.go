@@ -183,6 +183,7 @@ func (p *Platform) machine(
 		Shared:          s.shared(),
 		Usage:           s.usageQueries(),
 		PastSize:        pastSize,
+		Bulk:            s.bulkQueries(),
 	}
 	machine.Obstacles = append(machine.Obstacles, s.unusable...)
 	machine.Progress, machine.Detail = s.progress()

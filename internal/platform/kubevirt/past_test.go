@@ -2,90 +2,93 @@ package kubevirt
 
 import (
 	"math"
-	"net/http"
+	"strconv"
 	"testing"
 	"time"
 
-	exporter "github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/types"
+	virtv1 "kubevirt.io/api/core/v1"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/internal/cycle/backfill"
 	"cotuner.io/cotuner/internal/platform"
-	"cotuner.io/cotuner/internal/prometheus"
+	"cotuner.io/cotuner/internal/platform/platformtest"
 	"cotuner.io/cotuner/internal/resources"
-	"cotuner.io/cotuner/internal/tuner/history"
-	"cotuner.io/cotuner/test/controlplane"
 )
 
-// report sends what one node says of a guest that has used one core for a while, and 3 GiB.
-func report(into chan<- exporter.Metric, node string, vCPUs []string, gibibytes float64, since time.Duration) {
-	send := func(name string, value float64, labels exporter.Labels) {
-		labels["namespace"], labels["name"], labels["node"] = "shop", "web", node
-		into <- exporter.MustNewConstMetric(exporter.NewDesc(name, "A figure.", nil, labels), exporter.GaugeValue,
-			value)
-	}
-	for _, id := range vCPUs {
-		send("kubevirt_vmi_vcpu_seconds_total", since.Seconds()/float64(len(vCPUs)), exporter.Labels{"id": id})
-	}
-	send("kubevirt_vmi_memory_available_bytes", gibibytes*(1<<30), exporter.Labels{})
-	send("kubevirt_vmi_memory_usable_bytes", (gibibytes-3)*(1<<30), exporter.Labels{})
+// guestReport is what one node says of a guest. Memory is in GiB, and a total of zero means no balloon driver.
+type guestReport struct {
+	namespace, name, node   string
+	vCPUs                   int
+	cpuSeconds, total, used float64
 }
 
-// scrape describes nothing, as its series come and go.
-type scrape func(chan<- exporter.Metric)
+func (g guestReport) to(send platformtest.Send) {
+	labels := map[string]string{"namespace": g.namespace, "name": g.name, "node": g.node}
+	send("kubevirt_vmi_memory_domain_bytes", 4<<30, labels)
+	if g.total > 0 {
+		send("kubevirt_vmi_memory_available_bytes", g.total*(1<<30), labels)
+		send("kubevirt_vmi_memory_usable_bytes", (g.total-g.used)*(1<<30), labels)
+		send("kubevirt_vmi_memory_unused_bytes", (g.total-g.used-0.5)*(1<<30), labels)
+	}
+	for id := range g.vCPUs {
+		labels["id"] = strconv.Itoa(id)
+		send("kubevirt_vmi_vcpu_seconds_total", g.cpuSeconds/float64(g.vCPUs), labels)
+	}
+}
 
-func (scrape) Describe(chan<- *exporter.Desc)        {}
-func (s scrape) Collect(into chan<- exporter.Metric) { s(into) }
+func measuredMachine(name string, memory int64) platform.Machine {
+	s := &state{installation: &virtv1.KubeVirt{}}
+	return platform.Machine{
+		NamespacedName: types.NamespacedName{Namespace: "shop", Name: name},
+		Target:         v1alpha1.VM{KubeVirt: &v1alpha1.KubeVirtTarget{VirtualMachine: name}},
+		Size:           resources.Size{CPU: 4000, Memory: memory},
+		Usage:          s.usageQueries(), PastSize: pastSize, Bulk: s.bulkQueries(),
+	}
+}
 
-func TestAMigrationThatResizesSetsNoPeakInThePast(t *testing.T) {
+func TestThePastKeepsShortPeaksButGetsNoneFromAMigrationThatResizes(t *testing.T) {
 	t.Parallel()
-	f := &fixture{T: t}
-	now := time.Now().Truncate(time.Hour)
-	began := now.Add(-3 * time.Hour)
+	hour := time.Now().Truncate(time.Hour).Add(-time.Hour)
+	began, now := hour.Add(-3*time.Hour), hour.Add(20*time.Minute+10*time.Second)
 	// Both nodes report for two minutes, and the new memory comes a little later.
-	arrived := now.Add(-100*time.Minute + 40*time.Second)
+	arrived := hour.Add(-100*time.Minute + 40*time.Second)
 	left, plugged := arrived.Add(2*time.Minute), arrived.Add(5*time.Minute)
-	past := func(yield func(time.Time, exporter.Collector) bool) {
-		for at := began; at.Before(now); at = at.Add(15 * time.Second) {
-			memory := 4.0
-			if at.After(plugged) {
-				memory = 16
-			}
-			if !yield(at, scrape(func(into chan<- exporter.Metric) {
-				if at.Before(left) {
-					report(into, "a", []string{"0", "1"}, memory, at.Sub(began))
-				}
-				if at.After(arrived) {
-					report(into, "b", []string{"0", "1", "2", "3"}, memory, at.Sub(arrived))
-				}
-			})) {
-				return
-			}
+	// The job fills the last reading of an hour.
+	job := hour.Add(-time.Hour - 90*time.Second)
+	past := platformtest.Scrapes(began, now, func(at time.Time, send platformtest.Send) {
+		seconds, total := at.Sub(began).Seconds(), 4.0
+		if at.After(plugged) {
+			total = 16
 		}
-	}
-	server, err := controlplane.StartPrometheus(t.Context(),
-		controlplane.PrometheusOptions{Backfill: []controlplane.Scrapes{past}})
-	f.must(err)
-	defer func() { f.must(server.Stop()) }()
-	source, err := prometheus.NewSource("main", server.URL, http.DefaultTransport)
-	f.must(err)
+		if at.Before(left) {
+			guestReport{"shop", "moved", "a", 2, seconds, total, 3}.to(send)
+		}
+		if at.After(arrived) {
+			guestReport{"shop", "moved", "b", 4, at.Sub(arrived).Seconds(), total, 3}.to(send)
+		}
+		used := 1.0
+		if at.Equal(job.Add(45 * time.Second)) {
+			used = 3
+		}
+		busy := min(max(at.Sub(job).Seconds(), 0), 90)
+		guestReport{"shop", "with.job", "a", 4, seconds/2 + 3*busy, 3.75, used}.to(send)
+		guestReport{"other", "with.job", "a", 4, 4 * seconds, 3.75, 3.25}.to(send)
+		guestReport{"shop", "no-balloon", "a", 2, seconds, 0, 0}.to(send)
+		if at.After(arrived) && at.Before(now.Add(-40*time.Second)) {
+			guestReport{"shop", "stopped", "a", 2, at.Sub(arrived).Seconds(), 4, 2}.to(send)
+		}
+	})
+	hours := platformtest.BulkAgrees(t, past, now, 4, measuredMachine("absent", 4096), measuredMachine("moved", 16384),
+		measuredMachine("with.job", 4096), measuredMachine("no-balloon", 4096), measuredMachine("stopped", 4096))
 
-	vm := backfill.VM{
-		Spec: &v1alpha1.VM{KubeVirt: &v1alpha1.KubeVirtTarget{VirtualMachine: "web"}}, History: new(history.VM),
-		Machines: []platform.Machine{{
-			NamespacedName: types.NamespacedName{Name: "web"}, Size: resources.Size{CPU: 4000, Memory: 16384},
-			Usage: v1alpha1.UsageQueries{CPU: cpuUsage, Memory: memoryUsage, Cache: cacheUsage}, PastSize: pastSize,
-		}},
-	}
-	reader := backfill.Reader{Metrics: source, Namespace: "shop", Interval: 90 * time.Second, Now: now}
-	task := backfill.Task{Subject: vm, Backlog: new(backfill.Backlog)}
-	reader.Note(task)
-	reader.Read(t.Context(), []backfill.Task{task}, time.Minute)
-	hours := vm.History.Hours(now)
-	for _, hour := range hours[len(hours)-3:] {
-		if !(math.Abs(hour.PeakCPU-1000) < 30 && math.Abs(hour.Memory-3072) < 50) {
-			t.Errorf("an hour is %+v (fault: %v)", hour, task.Backlog.Fault)
+	near := func(got, want float64) bool { return math.Abs(got/want-1) < 0.03 }
+	for i, h := range hours[1] {
+		if !near(h.PeakCPU, 1000) || !near(h.Memory, 3072) {
+			t.Errorf("hour %d of the VM that moved is %+v", i, h)
 		}
+	}
+	// The guest's kernel keeps a sixteenth of its memory, which counts in proportion.
+	if h := hours[2]; !near(h[1].PeakCPU, 3500) || !near(h[1].Memory, 3277) || !near(h[2].PeakCPU, 500) {
+		t.Errorf("the hours of the VM with a job are %+v", h)
 	}
 }

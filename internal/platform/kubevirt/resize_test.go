@@ -66,7 +66,7 @@ func TestInspectDescribesTheVM(t *testing.T) {
 		},
 	}
 	// Other tests share the nodes, and so the room for a restart.
-	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(want, "Usage", "Limits.Restart.Ceiling")); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(want, "Usage", "Bulk", "Limits.Restart.Ceiling")); diff != "" {
 		t.Error(diff)
 	}
 }

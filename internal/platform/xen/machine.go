@@ -23,20 +23,7 @@ const (
 	memoryStep = 16
 	// deadline gives the agent time to see a request and to give up on it first, with its reason.
 	deadline = protocol.ResizeTimeout + time.Minute
-
-	selector = `{` + protocol.LabelNamespace + `="$namespace",` + protocol.LabelDomain + `="$vm"}[$window]`
 )
-
-var usage = v1alpha1.UsageQueries{
-	CPU: `clamp_max(sum(increase(` + protocol.MetricCPUUsed + selector + `)) / sum(increase(` +
-		protocol.MetricCPUAllowed + selector + `)), 1)`,
-	Memory: `max(max_over_time(` + protocol.MetricMemory + selector + `))`,
-}
-
-var pastSize = platform.SizeQueries{
-	CPU:    `max(max_over_time(` + protocol.MetricCPUSize + selector + `))`,
-	Memory: `max(max_over_time(` + protocol.MetricMemorySize + selector + `))`,
-}
 
 // report is what the API server holds on one domain.
 type report struct {
@@ -76,6 +63,7 @@ func (r *report) machine(vm v1alpha1.VM) platform.Machine {
 		Deadline:        deadline,
 		Usage:           usage,
 		PastSize:        pastSize,
+		Bulk:            bulk,
 	}
 	machine.Progress, machine.Detail = r.progress()
 	if r.silence == "" {

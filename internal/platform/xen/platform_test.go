@@ -52,7 +52,8 @@ func TestMachine(t *testing.T) {
 		Limits: tuner.Limits{Live: span, Restart: span},
 		Spare:  &resources.Size{CPU: 4*7500 - 500, Memory: 16384 - xltest.Dom0Memory - 1024 - 256},
 	}
-	ignored := cmpopts.IgnoreFields(want, "Boot", "Usage", "PastSize", "Deadline", "ResizeCost", "RestartCost")
+	ignored := cmpopts.IgnoreFields(want, "Boot", "Usage", "PastSize", "Bulk", "Deadline",
+		"ResizeCost", "RestartCost")
 	if diff := cmp.Diff(want, f.reporting(), ignored); diff != "" {
 		t.Error(diff)
 	}

@@ -77,7 +77,7 @@ func (p *previous) read(latest Service) reading {
 		retuned = 1
 	}
 	*p = previous{Values: slices.Clone(latest.Values), Unserved: unserved}
-	return reading{latest.Time, []float64{s.Throughput, asked, responseTime, lost, retuned}}
+	return reading{time: latest.Time, figures: []float64{s.Throughput, asked, responseTime, lost, retuned}}
 }
 
 // Observe adds the interval that has just ended.

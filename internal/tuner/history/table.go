@@ -66,6 +66,8 @@ func (c column) merge(a, b cell) cell {
 type reading struct {
 	time    time.Time
 	figures []float64
+	// more is how many readings it stands for besides itself.
+	more int
 }
 
 // table has a row for each hour.
@@ -131,7 +133,7 @@ func (t *table) fill(columns []column, past []reading, now time.Time) {
 		row := keptHours - int(t.Hour-hourOf(r.time))
 		for i, figure := range r.figures {
 			if at := row*len(columns) + i; row >= 0 && row <= keptHours && columns[i].holds(figure) {
-				cells[at] = columns[i].merge(cells[at], cell{Figure: figure, Count: 1})
+				cells[at] = columns[i].merge(cells[at], cell{Figure: figure, Count: 1 + r.more})
 			}
 		}
 	}

@@ -28,7 +28,8 @@ type VMHour struct {
 	CPU, PeakCPU float64
 	// Memory is the peak use of the fullest machine, and Cache the mean of its page cache.
 	Memory, Cache float64
-	// HadCPU and HadMemory are the mean size of a machine, and Count their mean number.
+	// HadCPU and HadMemory are the mean size of a machine, or its largest where Prometheus reduced the hour.
+	// Count is their mean number.
 	HadCPU, HadMemory, Count float64
 }
 
@@ -47,7 +48,7 @@ func (u Use) reading() reading {
 	}
 	count, whole := max(u.Count, 1), new(1.0)
 	cpu := of(u.Usage.CPU, u.Size.CPU*count)
-	return reading{u.Time, []float64{
+	return reading{time: u.Time, figures: []float64{
 		cpu, cpu,
 		of(u.Usage.Memory, u.Size.Memory), of(u.Usage.Cache, u.Size.Memory),
 		of(whole, u.Size.CPU), of(whole, u.Size.Memory), float64(count),
@@ -66,6 +67,21 @@ func (v *VM) Fill(past []Use, now time.Time) {
 	readings := make([]reading, len(past))
 	for i, use := range past {
 		readings[i] = use.reading()
+	}
+	v.fill(vmColumns, readings, now)
+}
+
+// FillHours is Fill for readings that were reduced to hours already, of which the first began at start.
+// An hour that has not ended counts as the readings that the given interval would have had in it so far.
+func (v *VM) FillHours(start time.Time, hours []VMHour, now time.Time, interval time.Duration) {
+	readings := make([]reading, len(hours))
+	for i, h := range hours {
+		began := start.Add(time.Duration(i) * time.Hour)
+		readings[i] = reading{
+			time:    began.Add(time.Hour),
+			figures: []float64{h.CPU, h.PeakCPU, h.Memory, h.Cache, h.HadCPU, h.HadMemory, h.Count},
+			more:    max(int(min(now.Sub(began), time.Hour)/Step(interval))-1, 0),
+		}
 	}
 	v.fill(vmColumns, readings, now)
 }
