@@ -93,6 +93,7 @@ func parameterStatus(parameter cycle.ParameterReport) v1alpha1.ParameterStatus {
 		Current:     show(parameter.Current),
 		Stored:      show(parameter.Stored),
 		Recommended: show(parameter.Recommended),
+		Message:     parameter.Waiting,
 	}
 	if parameter.Held != nil {
 		status.Message = clip(parameter.Held.Message)

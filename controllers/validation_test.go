@@ -49,6 +49,9 @@ func TestRequiredHistoryIsWrittenAsInPrometheus(t *testing.T) {
 // What the API server lets through must also decode, or one bad object would stop the operator's watch of all.
 func TestTheAPIServerRefusesMistakes(t *testing.T) {
 	s := newNamespace(t)
+	freeze := func(start, end string) string {
+		return `freezes: [{name: sale, start: "` + start + `", end: "` + end + `"}]`
+	}
 	for _, c := range []struct{ base, old, mistake, want string }{
 		{clusterYAML, `interval: 1500ms`, `interval: "90"`, "such as 90s"},
 		{clusterYAML, `interval: 1500ms`, `interval: 1d`, "such as 90s"},
@@ -65,6 +68,11 @@ func TestTheAPIServerRefusesMistakes(t *testing.T) {
 		{clusterYAML, `required: 0s`, `required: "7"`, "such as 7d"},
 		{clusterYAML, `required: 0s`, `required: ""`, "such as 7d"},
 		{clusterYAML, `required: 0s`, `required: 7`, "must be of type string"},
+		{clusterYAML, `settle: 300ms`, freeze("2030-11-29T00:00:00Z", "2030-11-28T00:00:00Z"), "start must be before end"},
+		{clusterYAML, `settle: 300ms`, freeze("2030-11-29", "2030-12-02T00:00:00Z"), "start"},
+		{clusterYAML, `settle: 300ms`, freeze("2030-11-29t00:00:00z", "2030-12-02T00:00:00Z"), "start"},
+		{clusterYAML, `settle: 300ms`, freeze("2030-11-29T00:00:00Z", "2030-11-31T00:00:00Z"), "end"},
+		{clusterYAML, `settle: 300ms`, freeze("2030-11-29T00:00:00Z", "2030-12-02T00:00:00+99:00"), "end"},
 		{clusterYAML, `memory: 10Gi`, `memory: 10`, "give a unit"},
 		{clusterYAML, `min: 1Gi`, `min: 512m`, "give a unit"},
 		{clusterYAML, `min: 1Gi`, `min: 1GB`, "memory.min"},

@@ -33,6 +33,7 @@ func fillCluster(status *v1alpha1.VMClusterStatus, c conditions, cluster *policy
 		held = append(held, vm.Held.About("VM "+vm.Name))
 		unmeasured = append(unmeasured, vm.UsageFault)
 	}
+	held = append(held, report.FreezeFault)
 	status.VMCount = int32(len(report.VMs))
 	for _, vm := range notable(report.VMs) {
 		status.VMs = append(status.VMs, vmStatus(vm))

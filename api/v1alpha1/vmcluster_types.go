@@ -108,6 +108,13 @@ type VMClusterSpec struct {
 	// +optional
 	RestartWindow *RestartWindow `json:"restartWindow,omitempty"`
 
+	// Freezes are dated periods in which VMs only grow or are rescued.
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=32
+	// +optional
+	Freezes []Freeze `json:"freezes,omitempty"`
+
 	// Placement lets CoTuner move VMs between hosts. Without it nothing is moved.
 	// +optional
 	Placement *Placement `json:"placement,omitempty"`

@@ -20,7 +20,7 @@ func Describe(g *observe.Group) Report {
 		Placement: rec.Relocation, PlacementFault: rec.PlacementFault,
 		Restored: !g.Policy.Leaving() || len(rec.Operations) == 0 && rec.Restored == g.Policy.Revision(),
 	}
-	report.Placement.Machines = nil
+	report.Placement.Machines, report.FreezeFault = nil, g.Cluster.FreezeFault(g.Now)
 	for _, op := range rec.Operations {
 		report.Applying = fault.New(fault.Applying, "a decision is being applied")
 		if op.To.Host != "" && op.Begun() {
@@ -56,7 +56,7 @@ func describeVM(vm *observe.VM) VMReport {
 	report.Evidence, report.Deferred, report.Waiting = state.Evidence, state.Wait, waitsFor(vm)
 
 	_, _, emptyBounds := vm.Ranges()
-	report.Held = cmp.Or(report.Held, state.Hold.Active(vm.Group.Now), vm.Managed(), emptyBounds)
+	report.Held = cmp.Or(report.Held, state.Hold.Active(vm.Group.Now), vm.Managed(), emptyBounds, state.Unraised)
 	if vm.OptedOut() == nil {
 		report.Held = cmp.Or(report.Held, vm.ScaleHeld())
 	}
@@ -87,6 +87,8 @@ func waitsFor(vm *observe.VM) string {
 		return "mode is Recommend"
 	case vm.OptedOut() != nil:
 		return vm.OptedOut().Message
+	case vm.Freeze() != nil && best.Max(vm.Size()) != *best:
+		return "it waits for " + vm.Freeze().String()
 	case vm.State.Wait != "" && (live || cluster.Restarts.Open(now)):
 		// Only the tuner's own wait stands in the way.
 		return ""
@@ -123,6 +125,9 @@ func describeParameter(p *observe.Parameter) ParameterReport {
 	if len(p.Running) > 0 {
 		_, highest := p.Spread()
 		report.Current = &highest
+	}
+	if freeze := p.On.Freeze(); freeze != nil && p.App.Group.Cluster.Auto() {
+		report.Waiting = "it changes only against a miss during " + freeze.String()
 	}
 	return report
 }

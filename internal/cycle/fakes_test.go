@@ -1,6 +1,7 @@
 package cycle
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -32,6 +33,8 @@ type guest struct {
 	stuck bool
 	// bootless plays a machine for which the platform has started nothing.
 	bootless bool
+	// liveCeiling, if set, is the most that it can get without a restart.
+	liveCeiling resources.Size
 
 	pool, bootPool int64
 	// status, if not zero, is the server's answer to everything; rejectAbove makes it refuse large pools.
@@ -60,6 +63,7 @@ func (w *world) Inspect(_ context.Context, _ string, vm v1alpha1.VM) ([]platform
 		}
 		m.Limits.Live = m.Limits.Restart
 		m.Limits.Live.Floor.CPU, m.Limits.OneWayCPU = m.Size.CPU, true
+		m.Limits.Live.Ceiling = cmp.Or(g.liveCeiling, m.Limits.Live.Ceiling).Max(m.Size)
 		machines = append(machines, m)
 	}
 	if machines == nil {

@@ -27,6 +27,8 @@ type Report struct {
 
 	// Restored means that deleted objects may go: their originals are back, as far as they can be.
 	Restored bool
+	// FreezeFault names a VM that a freeze lists in vain.
+	FreezeFault *fault.Fault
 	// Applying says what the operations in progress wait for. It is nil if there are none.
 	Applying *fault.Fault
 
@@ -58,6 +60,7 @@ func Join(cluster *policy.Cluster, reports ...Report) Report {
 	for _, part := range reports {
 		whole.Restored = whole.Restored && part.Restored
 		whole.Applying = cmp.Or(whole.Applying, part.Applying)
+		whole.FreezeFault = cmp.Or(whole.FreezeFault, part.FreezeFault)
 		whole.Intervals = max(whole.Intervals, part.Intervals)
 		whole.Savings = whole.Savings.Plus(part.Savings)
 		whole.Decisions = record.Latest(whole.Decisions, part.Decisions)
@@ -128,4 +131,6 @@ type ParameterReport struct {
 	Current, Stored, Recommended *int64
 	// Broken needs the user's attention. Held also covers what passes by itself.
 	Broken, Held *fault.Fault
+	// Waiting says why it is left alone, where nothing is wrong.
+	Waiting string
 }

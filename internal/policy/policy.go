@@ -31,6 +31,8 @@ type Cluster struct {
 	Apps []App
 	// Lost holds the entries of spec.vms that an older cluster has.
 	Lost map[string]*fault.Fault
+
+	freezes []Freeze
 }
 
 // App is an AppTuning. One with a Fault has no parameters, and keeps its VMs from shrinking.
@@ -73,6 +75,7 @@ func Resolve(object *v1alpha1.VMCluster, apps []v1alpha1.AppTuning) (*Cluster, *
 		cluster.Apps = append(cluster.Apps, app)
 	}
 	cluster.rejectExcess()
+	cluster.resolveFreezes()
 	return cluster, nil
 }
 

@@ -47,6 +47,7 @@ func Select(
 	selected := object.DeepCopy()
 	declared := selected.Spec.VMs
 	selected.Spec.VMs = nil
+	byEntry := map[string][]string{}
 	for _, entry := range declared {
 		if entry.Target().Selector == nil {
 			selected.Spec.VMs = append(selected.Spec.VMs, entry)
@@ -64,7 +65,9 @@ func Select(
 			matches := func(s labels.Selector) bool { return s.Matches(labels.Set(candidate.Labels)) }
 			taken := named.Has(machineClaim(entry.Target().Platform, candidate.Name))
 			if matches(selector) && !taken && !slices.ContainsFunc(stronger, matches) {
-				selected.Spec.VMs = append(selected.Spec.VMs, entryFor(entry, candidate.Name, names))
+				vm := entryFor(entry, candidate.Name, names)
+				selected.Spec.VMs = append(selected.Spec.VMs, vm)
+				byEntry[entry.Name] = append(byEntry[entry.Name], vm.Name)
 			}
 		}
 		stronger = append(stronger, selector)
@@ -73,6 +76,7 @@ func Select(
 		return nil, fault.New("TooManyVMs",
 			"spec.vms covers %d VMs, and one VMCluster may have %d; divide them among several", count, MostVMs)
 	}
+	selectInFreezes(selected.Spec.Freezes, byEntry)
 	return selected, nil
 }
 

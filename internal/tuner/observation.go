@@ -28,6 +28,10 @@ type Observation struct {
 	Limits map[string]Limits
 	// Frozen holds the knobs that must keep their value for now. They still get a recommendation.
 	Frozen map[Knob]bool
+	// GrowOnly holds the VMs that must not shrink for now, and whose parameters change only for a rescue.
+	GrowOnly map[string]bool
+	// Urgent holds the VMs that must reach their lower bounds in this restart window, busy or not.
+	Urgent map[string]bool
 	// Pending holds the knobs whose last change is still under way. They are frozen too, and stay on trial.
 	Pending map[Knob]bool
 	// Unmade holds the knobs whose last change was never begun, as it waited for its turn or for room.

@@ -98,6 +98,86 @@ spec:
                       rule: '!quantity(string(self)).isLessThan(quantity(''64Mi''))
                         && quantity(string(self)).isLessThan(quantity(''1Ei''))'
                 type: object
+              freezes:
+                description: Freezes are dated periods in which VMs only grow or are
+                  rescued.
+                items:
+                  description: Freeze is a period in which VMs only grow or are rescued.
+                  properties:
+                    end:
+                      description: End is written like Start.
+                      format: date-time
+                      pattern: ^[0-9-]{10}T[0-9:]{8}(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
+                      type: string
+                    minimum:
+                      description: Minimum is what each of these VMs has from the
+                        start to the end, as far as its max and the budget allow.
+                      properties:
+                        cpu:
+                          allOf:
+                          - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          - pattern: ^[0-9]*[.]?[0-9]+([KMGTP]i|[mkMGTP])?$
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          maxLength: 32
+                          x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: must be from 10m to 1024 cores, such as 8
+                            rule: '!quantity(string(self)).isLessThan(quantity(''10m''))
+                              && !quantity(string(self)).isGreaterThan(quantity(''1024''))'
+                        memory:
+                          allOf:
+                          - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          - pattern: ^[0-9]*[.]?[0-9]+([KMGTP]i|[mkMGTP])?$
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          maxLength: 32
+                          x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: must be from 64Mi to 64Ti; give a unit, such
+                              as 16Gi
+                            rule: '!quantity(string(self)).isLessThan(quantity(''64Mi''))
+                              && !quantity(string(self)).isGreaterThan(quantity(''64Ti''))'
+                        replicas:
+                          description: Replicas concerns only the VMs that have replicas.
+                          format: int32
+                          minimum: 1
+                          type: integer
+                      type: object
+                    name:
+                      description: Name is how status refers to the freeze.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    start:
+                      description: Start is written as in 2030-11-29T00:00:00+01:00.
+                      format: date-time
+                      pattern: ^[0-9-]{10}T[0-9:]{8}(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
+                      type: string
+                    vms:
+                      description: VMs names entries of spec.vms, or VMs that a selector
+                        covers. Without it the freeze concerns all.
+                      items:
+                        maxLength: 253
+                        type: string
+                      maxItems: 128
+                      type: array
+                      x-kubernetes-list-type: set
+                  required:
+                  - end
+                  - name
+                  - start
+                  type: object
+                  x-kubernetes-validations:
+                  - message: start must be before end
+                    rule: self.start < self.end
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               goal:
                 default: Efficiency
                 description: |-

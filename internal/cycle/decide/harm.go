@@ -14,8 +14,7 @@ import (
 // callOffSavings stops the shrinks of some VMs. During an undo they would hold the memory that former values need.
 func callOffSavings(g *observe.Group, vms ...string) {
 	saving := func(op *record.Operation) bool {
-		return op.Sizes() && !op.Undo && op.From.Size.Min(op.To.Size) != op.From.Size &&
-			slices.Contains(vms, op.Target.VM)
+		return op.Sizes() && !op.Undo && op.Shrinks() && slices.Contains(vms, op.Target.VM)
 	}
 	operation.Drop(g, saving)
 	for _, op := range g.Record.Operations {

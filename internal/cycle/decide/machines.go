@@ -77,7 +77,7 @@ func goal(vm *observe.VM, m platform.Machine, size resources.Size, mayRestart bo
 	if len(vm.Machines) == 1 {
 		return size
 	}
-	if vm.GrowsOnly() {
+	if vm.GrowsOnly() || vm.Freeze() != nil {
 		size = size.Max(m.Size)
 	}
 	// A replica that differs from the others by more than can change live stays so until it may restart.

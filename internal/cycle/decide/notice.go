@@ -22,6 +22,7 @@ func Notice(g *observe.Group) {
 		if vm.OptOut() != platform.NoOptOut {
 			dropRuledOut(vm)
 		}
+		dropFrozen(vm)
 		relieveShortfall(vm)
 		initReplicas(vm)
 	}

@@ -31,6 +31,10 @@ func planGroup(g *observe.Group, seen tuner.Observation, decision tuner.Decision
 			planReplicas(vm, count)
 		}
 		operation.PlanLagging(vm)
+		vm.State.Unraised = nil
+		if vm.State.Recommended != nil {
+			vm.State.Unraised = checkMinimums(vm)
+		}
 	}
 }
 
@@ -65,7 +69,7 @@ func planVM(vm *observe.VM, seen tuner.Observation, decision tuner.Decision) {
 	to, free := decision.Config.VMs[vm.Name], !seen.Passive && !seen.Frozen[knob]
 	switch {
 	case free && to != from:
-		planSize(vm, to, decision.Reasons[knob], mayRestartVM(vm))
+		planSize(vm, to, reasonToGrow(vm.Minimum().SizeFor, decision.Reasons[knob]), mayRestartVM(vm))
 		return
 	case free:
 		evenOut(vm, mayRestartVM(vm))

@@ -7,7 +7,6 @@ import (
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/cycle/observe"
 	"cotuner.io/cotuner/internal/cycle/record"
-	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/policy"
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
@@ -33,7 +32,9 @@ func buildProblem(groups []*observe.Group, budgetLeft resources.Size) (tuner.Pro
 		for _, vm := range g.VMs {
 			if vm.Untuned() == nil {
 				tuned = append(tuned, vm)
-				problem.VMs = append(problem.VMs, addVM(&seen, vm))
+				stated := addVM(&seen, vm)
+				stateFreezes(vm, &stated, &seen)
+				problem.VMs = append(problem.VMs, stated)
 			}
 		}
 		for _, app := range g.Apps {
@@ -59,7 +60,7 @@ func mayRestart(g *observe.Group) bool {
 }
 
 func mayRestartVM(vm *observe.VM) bool {
-	return mayRestart(vm.Group) && vm.OptOut() == platform.NoOptOut
+	return mayRestart(vm.Group) && vm.MayEverRestart()
 }
 
 func bands(cluster *policy.Cluster) tuner.Bands {

@@ -71,7 +71,7 @@ func planReplicas(vm *observe.VM, count tuner.Count) {
 	case count.Count < wanted && vm.Group.Cluster.Auto() && vm.Unread():
 		scale.Note = WaitUnread
 	case vm.Group.Cluster.Auto() && vm.ScaleHeld() == nil:
-		operation.PlanScale(vm, wanted, count.Count, count.Reason)
+		operation.PlanScale(vm, wanted, count.Count, reasonToGrow(vm.Minimum().ReplicasFor, count.Reason))
 	case count.Count != advised:
 		vm.Group.Log(v1alpha1.Decision{
 			Action: v1alpha1.ActionRecommend, Target: vm.Name, Reason: count.Reason,

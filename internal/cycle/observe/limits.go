@@ -37,6 +37,9 @@ func (vm *VM) OptOut() (most platform.OptOut) {
 	return most
 }
 
+// MayEverRestart reports whether the VM's owner allows restarts.
+func (vm *VM) MayEverRestart() bool { return vm.OptOut() == platform.NoOptOut }
+
 // OptedOut says that the VM's owner has ruled out every change, or is nil.
 func (vm *VM) OptedOut() *fault.Fault {
 	if vm.OptOut() != platform.NoTuning {

@@ -98,3 +98,6 @@ func (o *Operation) KeepsSize() bool { return o.ForParameters && o.Phase == Plan
 
 // Grows reports whether the operation gives a machine more of something.
 func (o *Operation) Grows() bool { return o.From.Size.Max(o.To.Size) != o.From.Size }
+
+// Shrinks reports whether the operation takes some of a resource from a machine.
+func (o *Operation) Shrinks() bool { return o.From.Size.Min(o.To.Size) != o.From.Size }

@@ -75,6 +75,8 @@ type VM struct {
 	// Evidence is what Recommended rests on, and Wait what a saving waits for.
 	Evidence string `json:"evidence,omitempty"`
 	Wait     string `json:"wait,omitempty"`
+	// Unraised says why the VM will not have the minimum of a freeze.
+	Unraised *fault.Fault `json:"unraised,omitempty"`
 	// Unmade means that the last change of size was dropped before it began.
 	Unmade bool `json:"unmade,omitempty"`
 

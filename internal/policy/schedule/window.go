@@ -102,3 +102,17 @@ func (w Window) Next(now time.Time) time.Time {
 		}
 	}
 }
+
+// Last is the latest opening in the five weeks up to a time, or zero.
+func (w Window) Last(until time.Time) (last time.Time) {
+	if !w.Exists() {
+		return last
+	}
+	// Looking back ever further spares a window that opens every minute a walk through all five weeks.
+	for back := 35 * day >> 10; back <= 35*day && last.IsZero(); back *= 2 {
+		for next := w.Next(until.Add(-back)); !next.IsZero() && !next.After(until); next = w.Next(next) {
+			last = next
+		}
+	}
+	return last
+}

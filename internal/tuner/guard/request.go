@@ -66,7 +66,7 @@ func (g *Guard) addUndo(r *request, reach Reach) {
 		}
 		r.raise(back.vms[name], back.reason)
 		before, grown := back.grown[name]
-		if grown && reach == Now && !g.Seen.Frozen[tuner.Knob{Name: name}] && !g.roomFor(back) {
+		if grown && reach == Now && !g.Seen.GrowOnly[name] && !g.Seen.Frozen[tuner.Knob{Name: name}] && !g.roomFor(back) {
 			r.span.Floor = g.lentFloor(name, before)
 			r.want, r.reason = before, back.reason
 		}

@@ -17,7 +17,7 @@ func (g *Guard) mayRestart(vm string) bool {
 	if g.week[vm] == nil || !g.Seen.MayRestart {
 		return g.Seen.MayRestart
 	}
-	if g.undoingOn(vm) || g.OutOfMemory(vm) {
+	if g.undoingOn(vm) || g.OutOfMemory(vm) || g.Seen.Urgent[vm] {
 		return true
 	}
 	return !g.restartedInWindow(vm) && (g.memoryFull(vm) || g.suffers(vm) || g.whyBusy(vm) == "")

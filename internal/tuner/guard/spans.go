@@ -62,7 +62,7 @@ func (g *Guard) Span(name string, reach Reach) resources.Span {
 		return span
 	}
 	span.Floor = span.Floor.Max(g.floor(name, reach)).Min(size)
-	if g.undoingOn(name) || reach == Now && g.Disturbed(name) {
+	if g.undoingOn(name) || reach == Now && (g.Disturbed(name) || g.Seen.GrowOnly[name]) {
 		span.Floor = size
 	}
 	return span
@@ -138,7 +138,7 @@ func (g *Guard) Interval(app string, p tuner.Parameter, reach Reach) (low, high 
 	if reach == Eventually {
 		return low, high
 	}
-	if g.Seen.Frozen[tuner.Knob{App: app, Name: p.Name}] {
+	if g.Seen.Frozen[tuner.Knob{App: app, Name: p.Name}] || g.Seen.GrowOnly[p.VM] && !g.needsRescue(app, p.VM) {
 		return value, value
 	}
 	if p.NeedsRestart {
@@ -158,4 +158,9 @@ func (g *Guard) Interval(app string, p tuner.Parameter, reach Reach) (low, high 
 		low = max(low, min(bounded, p.Range.Below(value)))
 	}
 	return low, high
+}
+
+// needsRescue reports whether an application's parameters on a VM may be all that ends harm.
+func (g *Guard) needsRescue(app, vm string) bool {
+	return g.Undoing(app) || g.Suffers(app) || g.memoryFull(vm)
 }
