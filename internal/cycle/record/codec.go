@@ -87,7 +87,7 @@ func decode[R Record | format1](plain []byte, limit int) (found document[R], err
 	if !utf8.Valid(plain) {
 		return found, errors.New("it is not UTF-8")
 	}
-	if weigh(plain, reflect.TypeOf(found)) > limit {
+	if weigh(plain, reflect.TypeFor[document[R]]()) > limit {
 		return found, fmt.Errorf("it would take more than %d MiB of memory", limit>>20)
 	}
 	err = json.Unmarshal(plain, &found)

@@ -194,7 +194,9 @@ func crashing(c client.WithWatch, writes int) client.Client {
 
 // afterEachCrash serves a policy on fresh state, with a crash at the first write, then at the second, and so on.
 // It returns the number of writes.
-func afterEachCrash(t *testing.T, fresh func() client.WithWatch, cluster *policy.Cluster, then func(client.Client)) int {
+func afterEachCrash(
+	t *testing.T, fresh func() client.WithWatch, cluster *policy.Cluster, then func(client.Client),
+) int {
 	t.Helper()
 	for writes := 0; ; writes++ {
 		c := fresh()

@@ -23,7 +23,7 @@ func Join(records ...*Record) *Record {
 	whole := &Record{VMs: map[string]*VM{}, Apps: map[string]*App{}}
 	var histories []History
 	for _, part := range records {
-		whole.State.Add(part.State)
+		whole.Add(part.State)
 		whole.Relocation.Add(part.Relocation)
 		maps.Copy(whole.VMs, part.VMs)
 		maps.Copy(whole.Apps, part.Apps)

@@ -46,15 +46,15 @@ func chained(apps, vmsEach, parametersEach int) *policy.Cluster {
 		vms = append(vms, name("vm", i, 63))
 	}
 	for i := range apps {
-		spec := name("app", i, 200) + ":"
+		words := []string{name("app", i, 200) + ":"}
 		for j := range vmsEach {
-			spec += " " + vms[(i*min(128/apps, vmsEach-1)+j)%len(vms)]
+			words = append(words, vms[(i*min(128/apps, vmsEach-1)+j)%len(vms)])
 		}
-		spec += ";"
+		words = append(words, ";")
 		for j := range parametersEach {
-			spec += " " + name("parameter", j, 63)
+			words = append(words, name("parameter", j, 63))
 		}
-		specs = append(specs, spec)
+		specs = append(specs, strings.Join(words, " "))
 	}
 	return newCluster(strings.Join(vms, " "), specs...)
 }

@@ -201,6 +201,8 @@ func FuzzWhatOpensCanBeMigratedRegroupedAndOpenedAgain(f *testing.F) {
 	}
 	f.Add([]byte(`{"version":1,"record":{"vms":{"db":{}},"step":{"replicas":{"db":{}},"requests":{"db":{}}}}}`))
 	f.Add([]byte(`{"version":1,"record":{"apps":{"shop":null}}}`))
+	f.Add(sample(f, "v2-db"))
+	f.Add(sample(f, "v2-orders"))
 	f.Add([]byte(`{"version":2,"record":{"operations":[{}],"history":[null],"past":{"vms":{"db":null}}}}`))
 	cluster := newCluster("orders shop-db shop-web db web", "orders: orders; bufferPool", "shop: shop-web shop-db")
 	f.Fuzz(func(t *testing.T, plain []byte) {
