@@ -6,7 +6,7 @@ TOOLS := $(CURDIR)/bin/tools
 CONTROLLER_GEN := $(TOOLS)/controller-gen
 CONTROLLER_GEN_VERSION := v0.22.0
 # The build tags of tests that need more than make tools fetches.
-TAGS := apps,xen,browser
+TAGS := apps,xen,browser,upgrade
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 
 # One setting for every target, so that they share a build cache and the binary is static.

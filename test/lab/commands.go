@@ -36,11 +36,23 @@ func (l *Lab) Apply(ctx context.Context, manifests string, flags ...string) erro
 // InstallChart installs or upgrades the chart with values as helm's --set takes them.
 // A running manager keeps its old arguments until RestartManager.
 func (l *Lab) InstallChart(ctx context.Context, set ...string) error {
-	args := []string{"upgrade", "--install", Release, "charts/cotuner", "--namespace", Namespace, "--create-namespace"}
+	chart := filepath.Join(l.former, "charts", "cotuner")
+	args := []string{"upgrade", "--install", Release, chart, "--namespace", Namespace, "--create-namespace"}
 	for _, value := range set {
 		args = append(args, "--set", value)
 	}
 	if _, err := l.Helm(ctx, args...); err != nil {
+		return err
+	}
+	return l.awaitCRDs(ctx)
+}
+
+// Upgrade replaces the chart of Options.Former with this checkout's, and passes flags on to helm.
+// The former manager runs on until RestartManager.
+func (l *Lab) Upgrade(ctx context.Context, flags ...string) error {
+	l.former = ""
+	args := []string{"upgrade", Release, "charts/cotuner", "--namespace", Namespace}
+	if _, err := l.Helm(ctx, append(args, flags...)...); err != nil {
 		return err
 	}
 	return l.awaitCRDs(ctx)

@@ -46,6 +46,9 @@ type Options struct {
 	Set []string
 	// ScrapeManager adds the manager's own metrics to Prometheus.
 	ScrapeManager bool
+	// Former, if set, is the tree of an earlier release, with its bin/cotuner built. Its chart and manager
+	// are the ones that run until Upgrade.
+	Former string
 }
 
 // Lab is a running control plane. Starting and stopping are for one goroutine; all else is for any.
@@ -65,6 +68,7 @@ type Lab struct {
 
 	root     string
 	binary   string
+	former   string
 	manager  *controlplane.Process
 	cleanups []func() error
 	relay    atomic.Pointer[relayTarget]
@@ -104,6 +108,7 @@ func assemble(start func(*Lab) error) (*Lab, error) {
 }
 
 func (l *Lab) startAll(ctx context.Context, options Options) error {
+	l.former = options.Former
 	if options.ScrapeManager {
 		options.Prometheus.Targets = append(slices.Clone(options.Prometheus.Targets), l.startRelay())
 	}

@@ -21,7 +21,11 @@ func (l *Lab) StartManager(ctx context.Context) error {
 	if l.manager != nil {
 		return errors.New("the manager has already been started")
 	}
-	if _, err := os.Stat(l.binary); err != nil {
+	binary := l.binary
+	if l.former != "" {
+		binary = filepath.Join(l.former, "bin", "cotuner")
+	}
+	if _, err := os.Stat(binary); err != nil {
 		return fmt.Errorf("run make build first: %w", err)
 	}
 	var deployment appsv1.Deployment
@@ -48,7 +52,8 @@ func (l *Lab) StartManager(ctx context.Context) error {
 	for _, arg := range container.Args {
 		args = append(args, local.Replace(arg))
 	}
-	if l.manager, err = controlplane.StartProcess(l.ManagerLog(), l.binary, append(args, "--kubeconfig="+kubeconfig)...); err != nil {
+	args = append(args, "--kubeconfig="+kubeconfig)
+	if l.manager, err = controlplane.StartProcess(l.ManagerLog(), binary, args...); err != nil {
 		return err
 	}
 	l.MetricsURL = "https://" + metrics + "/metrics"
