@@ -26,13 +26,15 @@ const (
 
 // simulationOnly names the flags that mean nothing without a policy's file.
 var simulationOnly = []string{
-	"load", "column", "peak", "intervals", "start", "history", "job-cpu", "job-memory", "leak",
+	"load", "column", "series", "times", "decimal",
+	"peak", "intervals", "start", "history", "job-cpu", "job-memory", "leak",
 }
 
 // simulationFlags describe a simulation.
 type simulationFlags struct {
 	files                   fileFlags
-	load, column            string
+	load, column, series    string
+	times, decimal          choice
 	peak                    float64
 	intervals               int
 	start                   choice
@@ -55,11 +57,14 @@ func (f *simulationFlags) bind(command *cobra.Command) {
 	f.files.bind(command, "to simulate")
 	flags := command.Flags()
 	flags.StringVar(&f.load, "load", "daily",
-		strings.Join(simulate.Shapes, ", ")+", or a CSV file with the requests per second of one interval in each row")
+		strings.Join(simulate.Shapes, ", ")+", or a CSV file of times and requests per second")
 	flags.StringVar(&f.column, "column", "", "heading or number of the load's column, if the CSV file has several")
+	flags.StringVar(&f.series, "series", "", "name of the load's series, or sum, if the CSV file's rows are of several")
+	f.times.bind(command, "times", "", "how to read the CSV file's times, if that is unclear", trace.TimeForms...)
+	f.decimal.bind(command, "decimal", "", "the CSV file's decimal mark, if that is unclear", trace.DecimalMarks...)
 	flags.Float64Var(&f.peak, "peak", 0,
 		fmt.Sprintf("highest load, in requests per second; by default %d, or the CSV file's own", defaultPeak))
-	flags.IntVar(&f.intervals, "intervals", 0, "length of the simulation; by default a week, or the CSV file's rows")
+	flags.IntVar(&f.intervals, "intervals", 0, "length of the simulation; by default a week, or that of the CSV file")
 	f.start.value = "middle"
 	f.start.bind(command, "start", "", "where in their bounds the VMs start", "min", "middle", "max")
 	f.history = model.Duration(2 * sim.Week)
@@ -85,12 +90,15 @@ func (f *simulationFlags) options(interval time.Duration) (simulate.Options, err
 		return options, err
 	}
 	if options.Load == nil {
-		loads, err := f.readLoads()
+		file, err := f.readLoads()
 		if err != nil {
 			return options, err
 		}
-		options.Load, options.PastLoad = simulate.Recorded(loads, f.peak, interval)
-		options.Intervals = cmp.Or(f.intervals, len(loads))
+		recording := simulate.Recorded(file, f.peak, interval)
+		options.Load, options.PastLoad, options.Notes = recording.Load, recording.Past, recording.Notes
+		options.Begin, options.Intervals = recording.Begin, cmp.Or(f.intervals, recording.Intervals)
+	} else if f.column+f.series+f.times.value+f.decimal.value != "" {
+		return options, errors.New("--column, --series, --times and --decimal are for a CSV file; give it with --load")
 	}
 	if options.Intervals < 1 || options.Intervals > maxIntervals {
 		return options, fmt.Errorf("cannot simulate %d intervals; give --intervals from 1 to %d",
@@ -122,15 +130,18 @@ func (f *simulationFlags) check(options simulate.Options) error {
 	return nil
 }
 
-func (f *simulationFlags) readLoads() ([]float64, error) {
+func (f *simulationFlags) readLoads() (trace.Trace, error) {
 	file, err := os.Open(f.load)
 	if err != nil {
-		return nil, fmt.Errorf("--load must be %s or a CSV file: %w", strings.Join(simulate.Shapes, ", "), err)
+		return trace.Trace{},
+			fmt.Errorf("--load must be %s or a CSV file: %w", strings.Join(simulate.Shapes, ", "), err)
 	}
 	defer file.Close()
-	loads, err := trace.Read(file, f.column)
+	loads, err := trace.Read(file, trace.Options{
+		Column: f.column, Series: f.series, Times: f.times.value, Decimal: f.decimal.value,
+	})
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", f.load, err)
+		return loads, fmt.Errorf("%s: %w", f.load, err)
 	}
 	return loads, nil
 }

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"cotuner.io/cotuner/internal/cli/report"
 )
@@ -84,10 +85,22 @@ spec:
 func TestSimulateTunesADatabaseUnderARecordedLoad(t *testing.T) {
 	load := write(t, filepath.Join(t.TempDir(), "load.csv"),
 		"\ufeffZeit;Anfragen\r\n"+strings.Repeat("12:00;200,5\r\n", 60))
-	summary := simulated(t, databasePolicy, "--load", load)
+	summary := simulated(t, databasePolicy, "--load", load, "--times", "ignore")
 	pool, app := summary.Targets[1], summary.Applications[0]
 	if pool.First != "128Mi" || pool.Last == "128Mi" || app.Met < 40 || summary.Intervals > 60 {
 		t.Errorf("a starved database ended as %+v", summary)
+	}
+}
+
+func TestSimulateRunsOnTheFilesOwnDayAndHour(t *testing.T) {
+	load := write(t, filepath.Join(t.TempDir(), "load.csv"),
+		"time,rps\n03/04/2026 09:00,50\n03/04/2026 09:30,60\n")
+	execute(t, databasePolicy, "simulate", "-f", "-", "--load", load).fails(t, "--times day-first")
+	for _, history := range []string{"0", "1d", "4d"} {
+		summary := simulated(t, databasePolicy, "--load", load, "--times", "month-first", "--history", history)
+		if summary.From.Format("Mon 15") != "Wed 09" || summary.To.Sub(summary.From).Round(time.Hour) != time.Hour {
+			t.Errorf("an hour of Wednesday morning ran from %s to %s", summary.From, summary.To)
+		}
 	}
 }
 

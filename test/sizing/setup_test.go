@@ -52,10 +52,9 @@ func recorded(t *testing.T, name string) sim.Curve {
 	file, err := os.Open(filepath.Join("testdata", name))
 	must(t, err)
 	defer file.Close()
-	rows, err := trace.Read(file, "")
+	rows, err := trace.Read(file, trace.Options{})
 	must(t, err)
-	load, _ := simulate.Recorded(rows, 0, interval)
-	return load
+	return simulate.Recorded(rows, 0, interval).Load
 }
 
 func must(t *testing.T, err error) {

@@ -1,7 +1,6 @@
 package simulate
 
 import (
-	"slices"
 	"time"
 
 	"cotuner.io/cotuner/internal/sim"
@@ -25,28 +24,4 @@ func BuiltIn(shape string, peak float64) sim.Curve {
 		return sim.Workweek(peak)
 	}
 	return nil
-}
-
-// Recorded plays one value an interval, scaled to a peak unless that is zero. It also says what past it gives them.
-//
-// Whole weeks or days are taken to have gone the same way before. A shorter file shows an episode, which repeated
-// would be no surprise, so its past stays at the first value.
-func Recorded(values []float64, peak float64, interval time.Duration) (load sim.Curve, past string) {
-	rows, scale := sim.Steps(interval, values...), 1.0
-	if highest := slices.Max(values); peak > 0 && highest > 0 {
-		scale = peak / highest
-	}
-	period, past := interval, "the load of the file's first row"
-	switch length := time.Duration(len(values)) * interval; {
-	case length >= sim.Week:
-		period, past = length.Truncate(sim.Week), "the file's whole weeks, repeated"
-	case length >= sim.Day:
-		period, past = length.Truncate(sim.Day), "the file's whole days, repeated"
-	}
-	return func(at time.Duration) float64 {
-		if at < 0 {
-			at = sim.Phase(at, period)
-		}
-		return scale * rows(at)
-	}, past
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/cli/manifest"
 	"cotuner.io/cotuner/internal/cli/report"
 	"cotuner.io/cotuner/internal/cycle"
 	"cotuner.io/cotuner/internal/policy"
@@ -23,6 +24,8 @@ type Options struct {
 	// Load is every application's. PastLoad says in a few words what it was before the run.
 	Load     sim.Curve
 	PastLoad string
+	// Begin is when in the week the run starts, counted from Monday at midnight.
+	Begin time.Duration
 	// History is how much of the past Prometheus holds.
 	History time.Duration
 	// Intervals are periods of the clock, so a change that takes long uses up several.
@@ -50,6 +53,10 @@ func Run(ctx context.Context, cluster *policy.Cluster, options Options) (*report
 	if err != nil {
 		return nil, err
 	}
+	if err := w.Advance(ctx, options.Begin); err != nil {
+		return nil, err
+	}
+	before := w.Score().Events
 	var last cycle.Report
 	operator := w.Operator()
 	operator.Watch = func(pass cycle.Report) {
@@ -58,16 +65,17 @@ func Run(ctx context.Context, cluster *policy.Cluster, options Options) (*report
 		// Groups that are out of step would add a point each.
 		if pass.Measured && pass.Intervals > int64(len(run.History)) {
 			run.History = append(run.History, operator.Latest())
-			options.Progress(int(w.Since(sim.Epoch) / cluster.Interval))
+			options.Progress(int(w.Since(sim.Epoch.Add(options.Begin)) / cluster.Interval))
 		}
 	}
-	if err := operator.Run(ctx, time.Duration(options.Intervals)*cluster.Interval); err != nil {
+	if err := operator.Run(ctx, options.Begin+time.Duration(options.Intervals)*cluster.Interval); err != nil {
 		return nil, err
 	}
 
 	events := w.Score().Events
 	run.Harm = &report.Harm{
-		Restarts: events[world.Restart], Migrations: events[world.Migration], Kills: events[world.Kill],
+		Restarts: events[world.Restart], Migrations: events[world.Migration],
+		Kills: events[world.Kill] - before[world.Kill],
 	}
 	if run.Harm.Restarts > 0 {
 		run.Notes = append(run.Notes,
@@ -97,10 +105,10 @@ func (o Options) world(cluster *policy.Cluster, first map[string]resources.Size)
 		guests[vm.Name] = world.Guest{
 			Size: first[vm.Name],
 			Jobs: []world.Job{{Demand: o.Job, When: sim.Every(sim.Day, 2*time.Hour, time.Hour)}},
-			Leak: world.Leak{MiBPerHour: o.Leak},
+			Leak: world.Leak{MiBPerHour: o.Leak, From: o.Begin},
 		}
 	}
-	return world.Options{Load: o.Load, Past: o.History, Start: o.Start, Guests: guests}
+	return world.Options{Load: o.Load, Past: o.History - o.Begin, Start: o.Start, Guests: guests}
 }
 
 // notes say what the run takes for granted.
@@ -114,6 +122,11 @@ func (o Options) notes(cluster *policy.Cluster) []string {
 		"The VMs and applications are queueing models, not yours: " +
 			"this shows how the policy behaves, not what you would save.",
 		past,
+	}
+	for _, app := range cluster.Apps {
+		if doubt := manifest.DoubtSLO(app.Spec.SLO.ResponseTime.Duration, 0); doubt != nil {
+			notes = append(notes, fmt.Sprintf("AppTuning %s: %s.", app.Name, doubt.Message))
+		}
 	}
 	if !cluster.Auto() {
 		notes = append(notes, "The policy was run in mode Auto.")

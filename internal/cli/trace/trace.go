@@ -1,171 +1,118 @@
-// Package trace reads a series of loads from a CSV file.
+// Package trace reads a series of loads from a CSV file. Where a file can be read two ways, the error asks which is
+// meant and names the flag that answers.
 package trace
 
 import (
-	"encoding/csv"
-	"errors"
 	"fmt"
 	"io"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
+	"cotuner.io/cotuner/internal/cli/manifest"
 	"cotuner.io/cotuner/internal/cli/textfile"
 )
 
-const maxBytes = 16 << 20
-
-type row struct {
-	line  int
-	cells []string
-}
-
-func (r row) cell(column int) string {
-	if column < len(r.cells) {
-		return r.cells[column]
-	}
-	return ""
-}
-
-var (
-	timeHeading = regexp.MustCompile(`(?i)time|date|epoch|interval|^(t|ts|index|id|#|hour|minute|day|)$`)
-	summaryRow  = regexp.MustCompile(`(?i)^(grand )?(totals?|sum|average|mean):?$`)
-	isoDate     = regexp.MustCompile(`^\d{4}-\d\d-\d\d([ T]\d\d:|$)`)
+const (
+	maxBytes   = 16 << 20
+	maxColumns = 1024
 )
 
-// Read returns one load for each row, oldest first. The column is a heading or a number from 1, and may be
-// empty if only one column holds numbers that are not times.
-func Read(file io.Reader, column string) ([]float64, error) {
+// Options are the answers to questions about a file. Each is the flag of its name, and may be empty.
+type Options struct {
+	// Column is a heading, or a number from 1.
+	Column string
+	// Series is the name of one, or Sum.
+	Series string
+	// Times is one of TimeForms, and Decimal one of DecimalMarks.
+	Times, Decimal string
+}
+
+// Trace is at least one load, in requests per second and oldest first.
+type Trace struct {
+	Loads []float64
+	// Times rise, and are nil for a file that has none.
+	Times []time.Time
+}
+
+// Read reads a file as a monitoring system or a spreadsheet saves it.
+func Read(file io.Reader, options Options) (Trace, error) {
 	text, err := textfile.Read(file, maxBytes)
 	if err != nil {
-		return nil, err
+		return Trace{}, err
 	}
-	separator := separatorOf(text)
-	rows, err := split(text, separator)
+	t, err := readTable(text)
 	if err != nil {
-		return nil, err
+		return Trace{}, err
 	}
-	heading, rows := findHeading(rows)
-	if len(rows) == 0 {
-		return nil, errors.New("no row holds a number; give one load a row, in requests per second")
-	}
-	index, err := findColumn(heading, rows, column)
+	clock := t.timeColumns()
+	column, err := t.loadColumn(options.Column, clock)
 	if err != nil {
-		return nil, err
+		return Trace{}, err
 	}
-	if newestFirst(rows) {
-		slices.Reverse(rows)
+	clock = slices.DeleteFunc(clock, func(other int) bool { return other == column })
+	labels := t.labelColumns(append([]int{column}, clock...))
+	if options.Series != "" && options.Series != Sum {
+		if t.rows, err = t.rowsOf(options.Series, labels); err != nil {
+			return Trace{}, err
+		}
 	}
-	return parseColumn(rows, index, separator)
+	loads, err := t.loads(column, options.Decimal)
+	if err != nil {
+		return Trace{}, err
+	}
+	if options.Times == IgnoreTimes || len(clock) == 0 {
+		return t.untimed(loads, clock, labels, options)
+	}
+	times, err := t.times(clock, options.Times)
+	if err != nil {
+		return Trace{}, err
+	}
+	return t.timed(loads, times, labels, options.Series)
 }
 
-// separatorOf prefers the rarer characters, as a comma may also be a decimal mark.
-func separatorOf(text string) rune {
-	lines, filled := map[rune]int{}, 0
-	for line := range strings.Lines(text) {
-		line = strings.TrimSpace(line)
-		if line != "" {
-			filled++
-		}
-		for _, separator := range "\t;|" {
-			if strings.ContainsRune(line, separator) {
-				lines[separator]++
-			}
-		}
-	}
-	for _, separator := range "\t;|" {
-		if 2*lines[separator] > filled {
-			return separator
-		}
-	}
-	return ','
-}
+// rowNumbers is the heading of a column that only counts the rows.
+var rowNumbers = regexp.MustCompile(`(?i)^(index|id|#|no\.?|row|interval|unnamed: 0|)$`)
 
-// split leaves out comments, empty rows, and the sums that spreadsheets end with.
-func split(text string, separator rune) ([]row, error) {
-	reader := csv.NewReader(strings.NewReader(text))
-	reader.Comma = separator
-	reader.Comment = '#'
-	reader.FieldsPerRecord = -1
-	reader.TrimLeadingSpace = separator != '\t'
-	var rows []row
-	for {
-		cells, err := reader.Read()
-		if errors.Is(err, io.EOF) {
-			return rows, nil
-		} else if err != nil {
-			return nil, fmt.Errorf("%w; save the file as CSV", err)
-		}
-		for i := range cells {
-			cells[i] = strings.TrimSpace(cells[i])
-		}
-		if strings.Join(cells, "") != "" && !slices.ContainsFunc(cells, func(cell string) bool {
-			return summaryRow.MatchString(cell) && slices.ContainsFunc(cells, isNumber)
-		}) {
-			line, _ := reader.FieldPos(0)
-			rows = append(rows, row{line, cells})
-		}
-	}
-}
-
-// findHeading takes the data to start at the first row with a number, and the row above for its heading.
-func findHeading(rows []row) (heading row, data []row) {
-	start := slices.IndexFunc(rows, func(r row) bool {
-		return slices.ContainsFunc(r.cells, isNumber) || isoDate.MatchString(r.cells[0])
-	})
-	if start < 0 {
-		return row{}, nil
-	}
-	if start > 0 {
-		heading = rows[start-1]
-	}
-	return heading, slices.DeleteFunc(rows[start:], func(r row) bool { return slices.Equal(r.cells, heading.cells) })
-}
-
-func findColumn(heading row, rows []row, name string) (int, error) {
-	width := len(rows[0].cells)
-	for _, r := range rows {
-		if len(r.cells) > width && strings.Join(r.cells[width:], "") != "" {
-			return 0, fmt.Errorf("line %d has more cells than the first row; put quotes around a number with a comma",
-				r.line)
-		}
-	}
+func (t table) loadColumn(name string, clock []int) (int, error) {
 	if name != "" {
 		named := func(cell string) bool { return strings.EqualFold(cell, name) }
-		if index := slices.IndexFunc(heading.cells, named); index >= 0 {
+		if index := slices.IndexFunc(t.heading.cells, named); index >= 0 {
 			return index, nil
 		}
-		if number, err := strconv.Atoi(name); err == nil && 1 <= number && number <= width {
+		if number, err := strconv.Atoi(name); err == nil && 1 <= number && number <= t.width() {
 			return number - 1, nil
 		}
-		return 0, fmt.Errorf("there is no column %q; give a number from 1 to %d, or one of the headings %q",
-			name, width, heading.cells)
+		return 0, fmt.Errorf("there is no column %q; give --column a number from 1 to %d, or one of the headings %q",
+			name, t.width(), t.heading.cells)
 	}
-	var numeric, loads []int
-	for index := range width {
-		if slices.ContainsFunc(rows, func(r row) bool { return isNumber(r.cell(index)) }) {
-			numeric = append(numeric, index)
-			if index >= len(heading.cells) || !timeHeading.MatchString(heading.cells[index]) {
-				loads = append(loads, index)
-			}
-		}
+	found := t.columns(func(column int) bool { return !slices.Contains(clock, column) && t.holds(column, isAmount) })
+	if counts := slices.IndexFunc(found, t.countsRows); counts >= 0 && len(found) > 1 {
+		found = slices.Delete(found, counts, counts+1)
 	}
 	switch {
-	case len(loads) == 1:
-		return loads[0], nil
-	case len(numeric) == 1 && width == 1:
+	case len(found) == 1:
+		return found[0], nil
+	case t.width() == 1:
 		return 0, nil
-	case len(loads) == 0:
-		return 0, fmt.Errorf("line %d holds no load; write plain numbers with no unit, or name their column",
-			rows[0].line)
+	case len(found) == 0:
+		return 0, fmt.Errorf("line %d holds no load; write numbers beside the times, or give --column", t.rows[0].line)
 	}
-	return 0, fmt.Errorf("%d columns hold numbers; name the column of the load, by its heading or its number",
-		len(loads))
+	var names []string
+	for _, column := range found {
+		name := strconv.Itoa(column + 1)
+		if heading := t.heading.cell(column); heading != "" {
+			name += fmt.Sprintf(" (%.40s)", heading)
+		}
+		names = append(names, name)
+	}
+	return 0, fmt.Errorf("which column is the load? Give --column the number or heading of one of %s",
+		manifest.Some(names))
 }
 
-func newestFirst(rows []row) bool {
-	index := slices.IndexFunc(rows[0].cells, isoDate.MatchString)
-	descending := func(a, b row) int { return strings.Compare(b.cell(index), a.cell(index)) }
-	return index >= 0 && slices.IsSortedFunc(rows, descending) && rows[0].cell(index) != rows[len(rows)-1].cell(index)
+func (t table) countsRows(column int) bool {
+	return column < len(t.heading.cells) && rowNumbers.MatchString(t.heading.cells[column]) &&
+		!t.holds(column, func(cell string) bool { return strings.Trim(cell, "0123456789") != "" })
 }
