@@ -65,6 +65,24 @@ func TestInitWithNoMetricsTunesByUtilisation(t *testing.T) {
 	t.Run("export", testExportOfPoolsAndInstancetypes)
 }
 
+func TestInitCoversEveryNamespaceWithASelector(t *testing.T) {
+	t.Parallel()
+	for _, namespace := range []string{"estate-a", "estate-b"} {
+		vm := standin.NewVM(namespace, "web", resources.Size{CPU: 2000, Memory: 2048})
+		vm.Labels = map[string]string{"estate": "yes"}
+		populate(t, namespace, vm)
+	}
+	scaffold := func(flags ...string) outcome {
+		return inShop(t, "", append([]string{"init", "-A", "-l", "estate"}, flags...)...)
+	}
+	draft := scaffold().succeeds(t, "namespace: estate-a", "namespace: estate-b", "mode: Recommend")
+	must(t, shop(t).Apply(t.Context(), scaffold("-o", "json").succeeds(t).out, "--dry-run=server"))
+	must(t, shop(t).Apply(t.Context(), draft.out))
+	eventually(t, func() outcome { return inShop(t, "", "status", "-n", "estate-b") }, "all-vms", "2 CPU, 2Gi")
+	scaffold().fails(t, "namespace estate-a: no VM is left to tune")
+	scaffold("web").fails(t, "not both")
+}
+
 func TestInitMeasuresTheApplication(t *testing.T) {
 	t.Parallel()
 	size := resources.Size{CPU: 2000, Memory: 2048}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"cotuner.io/cotuner/api/v1alpha1"
@@ -22,21 +23,19 @@ type Entry struct {
 	// Machine is the name of the object, and Now its size.
 	Machine, Now string
 
-	unusable string
+	labels, podLabels labels.Set
+	unusable          string
 }
 
 const notRunning = "it is not running"
 
-func discover(ctx context.Context, api client.Reader, options Options) ([]Entry, error) {
-	where := []client.ListOption{
-		client.InNamespace(options.Namespace), client.MatchingLabelsSelector{Selector: options.Selector},
-	}
-	declared, err := kubevirt.Catalog(ctx, api, where...)
+func discover(ctx context.Context, api client.Reader, namespace string) ([]Entry, error) {
+	declared, err := kubevirt.Catalog(ctx, api, client.InNamespace(namespace))
 	if err != nil {
 		return nil, err
 	}
 	var domains v1alpha1.XenDomainList
-	if err := api.List(ctx, &domains, where...); err != nil {
+	if err := api.List(ctx, &domains, client.InNamespace(namespace)); err != nil {
 		return nil, err
 	}
 	var entries []Entry
@@ -54,7 +53,7 @@ func kubeVirtEntry(vm kubevirt.Declared) Entry {
 	// KubeVirt plugs memory only into a guest that booted with 1Gi.
 	span := around(vm.Size, resources.Size{CPU: vm.Step.CPU, Memory: max(vm.Step.Memory, memoryStep)}, 1024)
 	entry := newEntry(cmp.Or(vm.Target.Pool, vm.Target.VirtualMachine), vm.Size, span)
-	entry.KubeVirt = &vm.Target
+	entry.KubeVirt, entry.labels, entry.podLabels = &vm.Target, vm.Labels, vm.PodLabels
 	const mostInstancetypes = 32
 	// From a smaller one, KubeVirt's default ceilings would not let the VM grow live to the top of its bounds.
 	span.Floor = span.Floor.Max(resources.Size{CPU: vm.Size.CPU / 2, Memory: vm.Size.Memory / 2})
@@ -79,7 +78,7 @@ func xenEntry(domain v1alpha1.XenDomain) Entry {
 		span.Ceiling = span.Ceiling.Min(protocol.Size(ceiling)).Max(size)
 	}
 	entry := newEntry(domain.Name, size, span)
-	entry.Xen = &v1alpha1.XenTarget{Domain: domain.Name}
+	entry.Xen, entry.labels = &v1alpha1.XenTarget{Domain: domain.Name}, domain.Labels
 	if domain.Status.State != v1alpha1.XenDomainRunning || size.CPU == 0 {
 		entry.unusable = notRunning
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,8 +23,18 @@ type Requests struct {
 // Series names a histogram of response times.
 type Series struct {
 	Histogram string
-	// Matchers select the application's part of it. They default to the namespace.
+	// Matchers select the application's part of it. Without them, that part is looked for.
 	Matchers string
+}
+
+func (s Series) String() string { return s.Histogram + "{" + s.Matchers + "}" }
+
+func (s Series) buckets() string { return s.Histogram + "_bucket{" + s.Matchers + "}" }
+
+// and adds a matcher.
+func (s Series) and(label, operator, value string) Series {
+	s.Matchers += fmt.Sprintf(", %s%s%q", label, operator, value)
+	return s
 }
 
 // usualSeries are the histograms of well-known proxies and libraries, with the label that holds the namespace.
@@ -31,7 +42,7 @@ type Series struct {
 var usualSeries = []struct{ histogram, matcher string }{
 	{"nginx_ingress_controller_request_duration_seconds", "exported_namespace"},
 	{"nginx_ingress_controller_request_duration_seconds", "namespace"},
-	{"istio_request_duration_milliseconds", `reporter="source", destination_workload_namespace`},
+	{"istio_request_duration_milliseconds", `reporter="source", destination_service_namespace`},
 	{"http_request_duration_seconds", "namespace"},
 	{"http_server_request_duration_seconds", "namespace"},
 	{"http_server_requests_seconds", "namespace"},
@@ -51,31 +62,63 @@ func (d *Draft) candidates(given Series) (all []Series) {
 	return all
 }
 
-// Measure looks in Prometheus for the application's requests.
+// prober asks Prometheus which series exist. It keeps the first error, and after it finds nothing.
+type prober struct {
+	ask func(query string) (float64, error)
+	err error
+}
+
+func (p *prober) count(expression string) int {
+	if p.err != nil {
+		return 0
+	}
+	count, err := p.ask("count(" + expression + ")")
+	if fault.ReasonOf(err) != fault.Empty {
+		p.err = err
+	}
+	return int(count)
+}
+
+func (p *prober) exists(series Series) bool { return p.count(series.buckets()) > 0 }
+
+// mixedBy returns a label that shows a series to be of several applications, or nothing.
+func (p *prober) mixedBy(series Series) string {
+	for _, label := range ownerLabels {
+		if p.count(fmt.Sprintf("count by (%s) (%s)", label, series.buckets())) > 1 {
+			return label
+		}
+	}
+	return ""
+}
+
+// Measure looks in Prometheus for the application's own requests.
 func (d *Draft) Measure(ctx context.Context, source application.Querier, given Series) error {
-	ask := func(query string) (float64, error) {
+	p := &prober{ask: func(query string) (float64, error) {
 		return source.Value(ctx, prometheus.Query{Text: query, Window: 5 * time.Minute}, time.Now())
+	}}
+	given.Matchers = strings.TrimSuffix(strings.TrimPrefix(given.Matchers, "{"), "}")
+	found := slices.DeleteFunc(d.candidates(given), func(series Series) bool { return !p.exists(series) })
+	if len(found) == 0 {
+		return cmp.Or(p.err, fmt.Errorf("there is no histogram of response times in Prometheus for namespace %s "+
+			"under the names tried; give --histogram and --matchers", d.Namespace))
 	}
-	for _, series := range d.candidates(given) {
-		series.Matchers = strings.TrimSuffix(strings.TrimPrefix(series.Matchers, "{"), "}")
-		_, err := ask(fmt.Sprintf("count(%s_bucket{%s})", series.Histogram, series.Matchers))
-		if fault.ReasonOf(err) == fault.Empty {
-			continue
-		} else if err != nil {
-			return err
+	series := found[0]
+	if given.Matchers == "" {
+		var err error
+		// A query that failed could have hidden another application.
+		if series, err = d.ownSeries(p, found); err != nil || p.err != nil {
+			return cmp.Or(p.err, err)
 		}
-		d.Requests = queries(series, func(selector string) bool {
-			_, err := ask("count(" + selector + ")")
-			return err == nil
-		})
-		if seconds, err := ask(d.Requests.ResponseTime); err == nil {
-			d.Requests.Measured = time.Duration(seconds * float64(time.Second)).Round(100 * time.Microsecond)
-		}
-		d.SLO = cmp.Or(d.SLO, objectiveFor(d.Requests.Measured))
-		return nil
 	}
-	return fmt.Errorf("there is no histogram of response times in Prometheus for namespace %s under the names tried; "+
-		"give --histogram and --matchers", d.Namespace)
+	d.Requests = queries(series, func(selector string) bool {
+		_, err := p.ask("count(" + selector + ")")
+		return err == nil
+	})
+	if seconds, err := p.ask(d.Requests.ResponseTime); err == nil {
+		d.Requests.Measured = time.Duration(seconds * float64(time.Second)).Round(100 * time.Microsecond)
+	}
+	d.SLO = cmp.Or(d.SLO, objectiveFor(d.Requests.Measured))
+	return nil
 }
 
 func queries(series Series, exists func(selector string) bool) *Requests {

@@ -1,10 +1,11 @@
-// Package scaffold writes a first policy for the VMs of a namespace.
+// Package scaffold writes a first policy for the VMs of a namespace, or of each.
 package scaffold
 
 import (
 	"cmp"
 	"context"
 	_ "embed"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +14,9 @@ import (
 	"text/template"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
@@ -48,6 +52,12 @@ type Draft struct {
 	Unmeasured string
 	// LeftOut says which VMs were not taken, and why.
 	LeftOut []string
+	// Assumed says what was taken for granted about the requests, if anything.
+	Assumed string
+	// Selects means that the draft is part of an Estate, which has no applications.
+	Selects bool
+
+	identity identity
 }
 
 // Cluster is one VMCluster of a draft.
@@ -58,7 +68,7 @@ type Cluster struct {
 
 // New drafts a policy for the VMs. Until Measure succeeds, it tunes by utilisation alone.
 func New(ctx context.Context, api client.Reader, options Options) (*Draft, error) {
-	found, err := discover(ctx, api, options)
+	all, err := discover(ctx, api, options.Namespace)
 	if err != nil {
 		return nil, err
 	}
@@ -67,45 +77,71 @@ func New(ctx context.Context, api client.Reader, options Options) (*Draft, error
 		return nil, err
 	}
 	draft := &Draft{Options: options}
-	entries, err := draft.choose(found, existing.Clusters)
-	if err != nil {
+	found := draft.matching(all)
+	if err := draft.checkNames(found); err != nil {
 		return nil, err
 	}
-	for chunk := range slices.Chunk(entries, maxClusterVMs) {
-		name := options.Name
-		if len(entries) > maxClusterVMs {
-			name = fmt.Sprint(name, "-", len(draft.Clusters)+1)
-		}
-		// Applying the draft must not replace a policy that someone has tuned.
-		if slices.ContainsFunc(existing.Clusters, func(c v1alpha1.VMCluster) bool { return c.Name == name }) ||
-			slices.ContainsFunc(existing.Apps, func(a v1alpha1.AppTuning) bool { return a.Name == name }) {
-			return nil, fmt.Errorf("namespace %s already has a policy named %s; give another --name",
-				options.Namespace, name)
-		}
-		draft.Clusters = append(draft.Clusters, Cluster{Name: name, Entries: chunk})
+	entries := draft.choose(found, existing.Clusters)
+	if len(entries) == 0 {
+		return nil, errors.New("no VM is left to tune: " + manifest.Some(draft.LeftOut))
+	}
+	if err := draft.divide(entries, existing); err != nil {
+		return nil, err
 	}
 	if len(entries) > maxAppVMs {
 		draft.Unmeasured = fmt.Sprintf("an AppTuning takes at most %d VMs; "+
 			"run init for each application, with the names of its VMs or --selector", maxAppVMs)
+		return draft, nil
 	}
+	var services corev1.ServiceList
+	err = api.List(ctx, &services, client.InNamespace(options.Namespace))
+	if err != nil && !apierrors.IsForbidden(err) {
+		return nil, err
+	}
+	draft.identity = draft.identify(entries, all, services.Items)
 	return draft, nil
 }
 
-func (d *Draft) choose(found []Entry, existing []v1alpha1.VMCluster) ([]Entry, error) {
+func (d *Draft) matching(all []Entry) []Entry {
+	return slices.DeleteFunc(slices.Clone(all), func(entry Entry) bool { return !d.Selector.Matches(entry.labels) })
+}
+
+// divide deals the entries out to as few VMClusters as can hold them.
+func (d *Draft) divide(entries []Entry, existing manifest.Objects) error {
+	for chunk := range slices.Chunk(entries, maxClusterVMs) {
+		name := d.Name
+		if len(entries) > maxClusterVMs {
+			name = fmt.Sprint(name, "-", len(d.Clusters)+1)
+		}
+		// Applying the draft must not replace a policy that someone has tuned.
+		if slices.ContainsFunc(existing.Clusters, func(c v1alpha1.VMCluster) bool { return c.Name == name }) ||
+			slices.ContainsFunc(existing.Apps, func(a v1alpha1.AppTuning) bool { return a.Name == name }) {
+			return fmt.Errorf("namespace %s already has a policy named %s; give another --name", d.Namespace, name)
+		}
+		d.Clusters = append(d.Clusters, Cluster{Name: name, Entries: chunk})
+	}
+	return nil
+}
+
+func (d *Draft) checkNames(found []Entry) error {
 	var names []string
 	for _, entry := range found {
 		names = append(names, entry.Machine)
 	}
 	if len(found) == 0 {
-		return nil, fmt.Errorf("no VirtualMachine, VirtualMachinePool or XenDomain in namespace %s matches; "+
+		return fmt.Errorf("no VirtualMachine, VirtualMachinePool or XenDomain in namespace %s matches; "+
 			"check --namespace and --selector", d.Namespace)
 	}
 	for _, name := range d.VMs {
 		if !slices.Contains(names, name) {
-			return nil, fmt.Errorf("namespace %s has no VM or pool %q; it has %s",
-				d.Namespace, name, manifest.Some(names))
+			return fmt.Errorf("namespace %s has no VM or pool %q; it has %s", d.Namespace, name, manifest.Some(names))
 		}
 	}
+	return nil
+}
+
+// claimed says for each claim why it is taken.
+func claimed(existing []v1alpha1.VMCluster) map[string]string {
 	owners := map[string]string{}
 	for _, cluster := range existing {
 		for _, vm := range cluster.Spec.VMs {
@@ -115,17 +151,28 @@ func (d *Draft) choose(found []Entry, existing []v1alpha1.VMCluster) ([]Entry, e
 			}
 		}
 	}
+	return owners
+}
 
-	var chosen []Entry
-	taken := map[string]bool{}
+func ownerOf(rivals []string, owners map[string]string) (why string) {
+	for _, rival := range rivals {
+		why = cmp.Or(owners[rival], why)
+	}
+	return why
+}
+
+func (d *Draft) choose(found []Entry, existing []v1alpha1.VMCluster) (chosen []Entry) {
+	owners, taken := claimed(existing), map[string]bool{}
 	for _, entry := range found {
 		if len(d.VMs) > 0 && !slices.Contains(d.VMs, entry.Machine) {
 			continue
 		}
 		claims, rivals := policy.VMClaims(entry.VM)
-		why := entry.unusable
-		for _, rival := range rivals {
-			why = cmp.Or(owners[rival], why)
+		why := cmp.Or(ownerOf(rivals, owners), entry.unusable)
+		// An entry that names a VM takes it from any selector, which would end its tuning.
+		other := selectorOf(entry, existing)
+		if other != nil && other.Spec.Mode == v1alpha1.ModeAuto && len(d.VMs) == 0 {
+			why = cmp.Or(why, "VMCluster "+other.Name+" selects it in mode Auto; name it to take it over")
 		}
 		if why != "" {
 			d.LeftOut = append(d.LeftOut, entry.Machine+": "+why)
@@ -137,10 +184,7 @@ func (d *Draft) choose(found []Entry, existing []v1alpha1.VMCluster) ([]Entry, e
 		entry.Name = freeName(entry.Machine, taken)
 		chosen = append(chosen, entry)
 	}
-	if len(chosen) == 0 {
-		return nil, errors.New("no VM is left to tune: " + manifest.Some(d.LeftOut))
-	}
-	return chosen, nil
+	return chosen
 }
 
 // freeName turns an object's name into a DNS label that is not yet taken.
@@ -165,6 +209,10 @@ func (d *Draft) Write(out io.Writer) error {
 		"text": func(value string) (string, error) {
 			quoted, err := yaml.Marshal(value)
 			return strings.TrimSpace(string(quoted)), err
+		},
+		"selector": func(selector *metav1.LabelSelector) (string, error) {
+			flow, err := json.Marshal(selector)
+			return string(flow), err
 		},
 		"line": func(text string) string { return strings.Join(strings.Fields(text), " ") },
 	}).Parse(policyTemplate)

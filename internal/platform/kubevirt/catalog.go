@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	virtv1 "kubevirt.io/api/core/v1"
 	"kubevirt.io/api/instancetype"
 	instancetypev1 "kubevirt.io/api/instancetype/v1beta1"
@@ -29,6 +30,8 @@ type Declared struct {
 	Target  v1alpha1.KubeVirtTarget
 	Running bool
 	OptOut  platform.OptOut
+	// Labels are its own, and PodLabels those that Services select it by.
+	Labels, PodLabels map[string]string
 	// Size lacks a resource that the manifest leaves open.
 	Size, Step resources.Size
 	// Series holds the sizes of its instancetype and of those that differ from it in nothing else.
@@ -86,6 +89,7 @@ func Catalog(ctx context.Context, api client.Reader, options ...client.ListOptio
 		s := state{template: spec.Template.Spec}
 		declared := Declared{
 			Target: target, Running: running, Size: sizeOf(&s.template.Domain), Step: s.step(),
+			Labels: vm.Labels, PodLabels: spec.Template.ObjectMeta.Labels,
 			OptOut: platform.OptOutOf(vm), vm: vm, installation: installation,
 		}
 		if matcher := spec.Instancetype; matcher != nil {
@@ -97,6 +101,7 @@ func Catalog(ctx context.Context, api client.Reader, options ...client.ListOptio
 	for _, pool := range pools.Items {
 		if template := pool.Spec.VirtualMachineTemplate; template != nil {
 			member := &virtv1.VirtualMachine{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
+			member.Labels = labels.Merge(member.Labels, pool.Labels)
 			add(v1alpha1.KubeVirtTarget{Pool: pool.Name}, member, pool.Status.Replicas > 0)
 		}
 	}
