@@ -24,6 +24,8 @@ func TestMistakesThatTheSchemaCatches(t *testing.T) {
 			"{min: 1Gi, max: 4Gi}", "{min: 1Gi, max: 4GB}",
 			`spec.vms[0].memory.max: Invalid value: "4GB": give a quantity, such as`,
 		},
+		"budget in GB": {"memory: 12Gi", "memory: 8GB", `spec.budget.memory: Invalid value: "8GB": give a quantity`},
+		"mode twice":   {"  budget:", "  mode: Auto\n  budget:", "line 7: mode is already set on line 6; keep one"},
 		"time with no unit": {
 			"responseTime: 200ms", "responseTime: 200", "spec.slo.responseTime: give it a unit, as in 200ms",
 		},
@@ -40,10 +42,24 @@ func TestMistakesThatTheSchemaCatches(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			policy := sample(t, test.right, test.wrong)
-			inShop(t, policy, "check", "-n", "shop", "-f", "-").fails(t, test.want)
-			execute(t, policy, "simulate", "-f", "-").fails(t, test.want)
+			for _, result := range []outcome{
+				inShop(t, policy, "check", "-n", "shop", "-f", "-"), execute(t, policy, "simulate", "-f", "-"),
+			} {
+				if result.fails(t, test.want); strings.Contains(result.String(), "<nil>") {
+					t.Errorf("the cause comes with noise:\n%s", result)
+				}
+			}
 		})
 	}
+}
+
+func TestAResponseTimeInMinutesIsQuestioned(t *testing.T) {
+	t.Parallel()
+	const question = "is a response time of 200m meant as 200ms?"
+	policy := sample(t, "responseTime: 200ms", "responseTime: 200m")
+	inShop(t, policy, "check", "-n", "shop", "-f", "-", "--strict").fails(t, question)
+	execute(t, policy, "simulate", "-f", "-", "--intervals", "2", "--history", "0").succeeds(t, question)
+	inShop(t, "", "init", "-n", "shop", "--slo", "200m").fails(t, question)
 }
 
 func TestMistakesThatCheckAndExplainName(t *testing.T) {

@@ -134,7 +134,7 @@ var rewordings = []struct {
 func reject(document Document, causes []string) *Rejection {
 	direct := slices.DeleteFunc(slices.Clone(causes), func(cause string) bool {
 		return strings.Contains(cause, "some validation rules were not checked") ||
-			strings.Contains(cause, "evaluating rule")
+			strings.Contains(cause, "evaluating rule") || strings.HasPrefix(cause, `<nil>: Invalid value: "": `)
 	})
 	if len(direct) == 0 {
 		direct = causes

@@ -37,6 +37,9 @@ func Read(file io.Reader, namespace string) ([]Document, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := refuseRepeatedKeys(text); err != nil {
+		return nil, err
+	}
 	decoder := yaml.NewYAMLOrJSONDecoder(strings.NewReader(text), 4096)
 	var documents []Document
 	for number := 1; ; number++ {

@@ -41,10 +41,11 @@ func TestFilesAsTheyAreSavedGetTheDefaults(t *testing.T) {
 		"PowerShell": powerShell,
 		"among others": "apiVersion: operator.victoriametrics.com/v1beta1\n" +
 			"kind: VMCluster\nmetadata: {name: a}\n---\n" + cluster,
-		"old Mac":     strings.ReplaceAll("kind: Namespace\n---\n"+cluster, "\n", "\r"),
-		"JSON":        "\ufeff" + asJSON,
-		"a list":      `{"apiVersion": "v1", "kind": "List", "items": [` + asJSON + `]}`,
-		"with status": cluster + "  budget:\nstatus: {intervals: 3}\n",
+		"old Mac":            strings.ReplaceAll("kind: Namespace\n---\n"+cluster, "\n", "\r"),
+		"JSON":               "\ufeff" + asJSON,
+		"a list":             `{"apiVersion": "v1", "kind": "List", "items": [` + asJSON + `]}`,
+		"others repeat keys": "kind: Namespace\na: 1\na: 2\n---\n" + cluster,
+		"with status":        cluster + "  budget:\nstatus: {intervals: 3}\n",
 	} {
 		objects, err := admit(t, file)
 		if err != nil || len(objects.Clusters) != 1 {
@@ -62,7 +63,9 @@ func TestFilesAsTheyAreSavedGetTheDefaults(t *testing.T) {
 func TestBadFilesAreRefusedWithTheirCause(t *testing.T) {
 	for file, want := range map[string]string{
 		cluster + "---\nspec:\n\tvms: []\n": "document 2",
-		"just words":                        "needs apiVersion and kind",
+		cluster + cluster:                   "line 6: apiVersion is already set on line 1; put a line ---",
+		strings.Replace(asJSON, `"vms"`, `"mode": 1, "mode": 2, "vms"`, 1): "mode is already set",
+		"just words": "needs apiVersion and kind",
 		strings.Replace(cluster, "VMCluster", "VmCluster", 1): "there is no kind VmCluster",
 		strings.Replace(cluster, "v1alpha1", "v1", 1):         "write apiVersion: cotuner.io/v1alpha1",
 		strings.Replace(cluster, "shop", "Shop", 1):           "metadata.name",

@@ -190,8 +190,13 @@ func (s Scale) bound(text string) (int64, error) {
 	return value, nil
 }
 
-// fractionalSize reads a size such as 1.5Gi.
+var fraction = regexp.MustCompile(`^(?i)([0-9]*[.][0-9]+) *([kmgt])i?b?$`)
+
+// fractionalSize reads a size such as 1.5Gi, or 1.5G, which is as much here since 1G is 1Gi.
 func fractionalSize(text string) (int64, error) {
+	if parts := fraction.FindStringSubmatch(text); parts != nil {
+		text = parts[1] + strings.ToUpper(parts[2]) + "i"
+	}
 	quantity, err := resource.ParseQuantity(text)
 	if err != nil || quantity.Format != resource.BinarySI || quantity.CmpInt64(maxValue) > 0 {
 		return 0, errors.New("not a size")

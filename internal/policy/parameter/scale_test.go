@@ -82,6 +82,14 @@ func TestFromMetricAppliesTheUnit(t *testing.T) {
 	}
 }
 
+func TestABoundMayHaveAFractionHoweverItsUnitIsSpelled(t *testing.T) {
+	for _, text := range []string{"1.5G", "1.5Gi", "1.5 GB", "1.5g"} {
+		if got, err := sizes.bound(text); err != nil || got != 1536<<20 {
+			t.Errorf("%s: got %d, %v", text, got, err)
+		}
+	}
+}
+
 func TestDisplayedValuesAreValidBounds(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for range 1000 {
