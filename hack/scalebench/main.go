@@ -1,4 +1,4 @@
-// Command scalebench measures the real manager with 100 and 1,000 VMs, against a real API server and Prometheus.
+// Command scalebench measures the real manager with up to 10,000 VMs, against a real API server and Prometheus.
 package main
 
 import (
@@ -30,18 +30,26 @@ const (
 )
 
 func main() {
-	vms := flag.Int("vms", 1000, "VMs in the large run; the small one has a tenth")
+	vms := flag.Int("vms", 1000, "VMs with applications, or 0 for no such runs; the small run has a tenth")
 	clutter := flag.Int("clutter", 10_000, "unrelated ConfigMaps and Secrets")
 	intervals := flag.Int("intervals", 3, "intervals in each measurement")
+	estate := flag.Int("estate", 10_000, "VMs under selectors, or 0 for no such run")
 	flag.Parse()
-	if err := run(*vms/vmsPerTenant, *clutter, *intervals); err != nil {
+	ctx, stop := lab.Interruptible(context.Background())
+	var errs []error
+	if *vms > 0 {
+		errs = append(errs, run(ctx, *vms/vmsPerTenant, *clutter, *intervals))
+	}
+	if *estate > 0 {
+		errs = append(errs, runEstate(ctx, *estate, *intervals))
+	}
+	stop()
+	if err := errors.Join(errs...); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(tenants, clutter, intervals int) (err error) {
-	ctx, stop := lab.Interruptible(context.Background())
-	defer stop()
+func run(ctx context.Context, tenants, clutter, intervals int) (err error) {
 	world := &exporter{blueprint: newBlueprint(), started: time.Now()}
 	server := httptest.NewServer(world)
 	defer server.Close()
@@ -72,7 +80,7 @@ func run(tenants, clutter, intervals int) (err error) {
 		if err := stage.prepare(); err != nil {
 			return err
 		}
-		f, err := measure(ctx, l, intervals)
+		f, err := measure(ctx, l, time.Duration(intervals)*interval, true)
 		if err != nil {
 			return err
 		}
