@@ -1,5 +1,5 @@
 .PHONY: bench-scale
-bench-scale: build tools ## Measure the manager with 100 and 1,000 VMs. Takes about 15 minutes.
+bench-scale: build tools ## Measure the manager with up to 10,000 VMs.
 	go run ./hack/scalebench
 
 .PHONY: soak

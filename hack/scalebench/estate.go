@@ -82,7 +82,8 @@ func runEstate(ctx context.Context, vms, intervals int) (err error) {
 
 	log.Print("Giving each VM five weeks of history")
 	e.StopManager()
-	if err := errors.Join(each(0, e.namespaces, func(i int) error { return e.plant(ctx, i) }), e.StartManager(ctx)); err != nil {
+	plant := func(i int) error { return e.plant(ctx, i) }
+	if err := errors.Join(each(0, e.namespaces, plant), e.StartManager(ctx)); err != nil {
 		return err
 	}
 	if err := pause(ctx, e.Lab, 2*tuner.DefaultInterval); err != nil {

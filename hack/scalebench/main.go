@@ -7,7 +7,9 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"maps"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"time"
 
@@ -85,28 +87,33 @@ func run(ctx context.Context, tenants, clutter, intervals int) (err error) {
 			return err
 		}
 		results = append(results, f)
-		fmt.Printf(
-			"%s: peak %.0f MiB, mean %.0f MiB, %.3f cores, %.1f%% of %.0f steps within 1 s, %d targets written\n",
-			stage.name, f.peakMiB, f.meanMiB, f.cores, 100*f.onTime/f.steps, f.steps, f.writes)
+		fmt.Printf("%s: %s\n", stage.name, f)
 	}
 	return judge(results[0], results[1], results[2])
 }
 
 func judge(small, large, cluttered figures) error {
-	var missed []error
-	require := func(holds bool, what string) {
-		if !holds {
-			missed = append(missed, errors.New("missed: "+what))
+	return missed(map[string]bool{
+		"every application is measured and meets its SLO": large.met == 1,
+
+		"at most 200 MiB":                  max(large.peakMiB, cluttered.peakMiB) <= mostMiB,
+		"at most 0.25 core":                large.cores <= mostCores,
+		"99% of steps within 1 s":          large.onTime >= leastOnTime*large.steps,
+		"no worse than linear":             large.cores <= 10*small.cores && large.meanMiB <= 10*small.meanMiB,
+		"no write to a target at rest":     small.writes+large.writes+cluttered.writes == 0,
+		"memory ignores unrelated objects": cluttered.meanMiB <= mostDrift*large.meanMiB,
+	})
+}
+
+// missed names the limits that do not hold.
+func missed(limits map[string]bool) error {
+	var errs []error
+	for _, limit := range slices.Sorted(maps.Keys(limits)) {
+		if !limits[limit] {
+			errs = append(errs, errors.New("missed: "+limit))
 		}
 	}
-	require(large.met == 1, "every application is measured and meets its SLO")
-	require(max(large.peakMiB, cluttered.peakMiB) <= mostMiB, "at most 200 MiB")
-	require(large.cores <= mostCores, "at most 0.25 core")
-	require(large.onTime >= leastOnTime*large.steps, "99% of steps within 1 s")
-	require(large.cores <= 10*small.cores && large.meanMiB <= 10*small.meanMiB, "no worse than linear")
-	require(small.writes+large.writes+cluttered.writes == 0, "no write to a target at rest")
-	require(cluttered.meanMiB <= mostDrift*large.meanMiB, "memory ignores unrelated objects")
-	return errors.Join(missed...)
+	return errors.Join(errs...)
 }
 
 // grow adds suspended tenants, resumes them all at once, and returns when each has had an interval.

@@ -23,12 +23,16 @@ type figures struct {
 	writes                  int
 }
 
-func measure(ctx context.Context, l *lab.Lab, intervals int) (f figures, err error) {
+func (f figures) String() string {
+	return fmt.Sprintf("peak %.0f MiB, mean %.0f MiB, %.3f cores, %.1f%% of %.0f steps within 1 s, %d targets written",
+		f.peakMiB, f.meanMiB, f.cores, 100*f.onTime/f.steps, f.steps, f.writes)
+}
+
+func measure(ctx context.Context, l *lab.Lab, span time.Duration, withApps bool) (f figures, err error) {
 	before, err := targetVersions(ctx, l.Client)
 	if err != nil {
 		return f, err
 	}
-	span := time.Duration(intervals) * interval
 	if err := pause(ctx, l, span); err != nil {
 		return f, err
 	}
@@ -51,6 +55,9 @@ func measure(ctx context.Context, l *lab.Lab, intervals int) (f figures, err err
 		&f.onTime:  `increase(cotuner_interval_lateness_seconds_bucket{le=~"1|1.0"}[%s])`,
 		&f.met:     `avg(last_over_time(cotuner_app_slo_met[%s]))`,
 	} {
+		if into == &f.met && !withApps {
+			continue
+		}
 		answer, _, _, err := promv1.NewAPI(prometheus).Query(ctx, fmt.Sprintf(query, model.Duration(span)), time.Now())
 		vector, _ := answer.(model.Vector)
 		if err != nil || len(vector) != 1 {

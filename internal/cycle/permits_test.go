@@ -1,6 +1,8 @@
 package cycle
 
 import (
+	"context"
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -13,6 +15,7 @@ import (
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
 )
 
@@ -140,5 +143,76 @@ func TestAMachineThatIsDownKeepsItsPermitInModeRecommend(t *testing.T) {
 	w.next()
 	if why, _ := gate.Admit(t.Context(), w.neighbour()); why == nil {
 		t.Errorf("a neighbour may restart while db-0 is %s", w.guest("db-0").Progress)
+	}
+}
+
+func TestASavingDoesNotPassTheLimitsBecauseItsGuestIsUnready(t *testing.T) {
+	w := newWorld(t)
+	w.allowRestarts()
+	gate := w.realGate()
+	w.pass()
+	w.must(gate.Hold(t.Context(), w.neighbour()))
+	w.decideOnly(func(n *tuner.Config) { n.VMs["web"] = oneCore })
+	w.next()
+	w.next()
+	w.wantWrites()
+	g := w.guest("web")
+	g.Progress, g.Unready, g.stuck = platform.Pending, true, true
+	w.pause(30 * time.Second)
+	w.wantWrites()
+}
+
+type deafPause struct {
+	disruption.Gate
+	n int
+}
+
+func (g *deafPause) Pause(ctx context.Context, ns string, until time.Time, why string) error {
+	if g.n++; g.n == 1 {
+		return errors.New("503")
+	}
+	return g.Gate.Pause(ctx, ns, until, why)
+}
+
+func TestAPauseOutlastsAFailedWrite(t *testing.T) {
+	w := newWorld(t)
+	w.allowRestarts()
+	gate := w.realGate()
+	w.runner.Gate = &deafPause{Gate: gate}
+	w.decideOnly(db(oneCore, 512))
+	w.until("restart", func() bool { return restarts(w) > 0 })
+	w.figures["errors"] = 1
+	w.until("back", func() bool { return restarts(w) > 1 })
+	w.figures["errors"] = 0
+	w.pause(5 * interval)
+	if why, _ := gate.Admit(t.Context(), w.neighbour()); why == nil {
+		t.Error("not paused")
+	}
+}
+
+func TestARescueThatWaitsForItsOwnNamespaceHoldsUpNoOther(t *testing.T) {
+	w := newWorld(t)
+	gate, first, second, other := w.realGate(), w.neighbour(), w.neighbour(), w.neighbour()
+	first.Rescue, second.Rescue, second.Machine.Name, other.Machine.Namespace = true, true, "second", "other"
+	for i, request := range []disruption.Request{first, second, other} {
+		why, err := gate.Admit(t.Context(), request)
+		if err != nil || (why != nil) != (i == 1) {
+			t.Errorf("%s gets %v, %v", request.Machine.NamespacedName, why, err)
+		}
+	}
+}
+
+func TestARestartForASizeJoinsOneThatWaitsForAValue(t *testing.T) {
+	w := newWorld(t)
+	w.addGuest("db", "db-1", small, 512)
+	w.parameter().NeedsRestart = new(true)
+	w.allowRestarts()
+	w.realGate()
+	w.decideOnly(db(small, 640))
+	w.until("restart", func() bool { return restarts(w) > 0 })
+	w.script = func(n *tuner.Config) { n.VMs["db"] = oneCore }
+	w.pause(12 * interval)
+	if boots := w.guest("db-1").boots; boots != 1 {
+		t.Errorf("db-1 restarted %d times: %v", boots, w.writes)
 	}
 }

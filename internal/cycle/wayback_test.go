@@ -186,3 +186,69 @@ func TestARestartThatWasHalfAskedForIsFinishedOrWithdrawn(t *testing.T) {
 		})
 	}
 }
+
+func TestAHarmfulValueStopsAtItsFirstReplicaThoughTheTunerGrowsIt(t *testing.T) {
+	for _, full := range []bool{false, true} {
+		w := newWorld(t)
+		w.addGuest("db", "db-1", small, 512)
+		w.addGuest("db", "db-2", small, 512)
+		w.parameter().NeedsRestart = new(true)
+		w.allowRestarts()
+		w.realGate()
+		w.decideOnly(db(small, 640))
+		w.until("restart", func() bool { return restarts(w) > 0 })
+		w.runner.Tuner = engine.Step
+		w.figures["errors"] = 1
+		if full {
+			w.figures["memory db-0"] = 0.99
+		}
+		w.pause(8 * interval)
+		if w.guest("db-1").boots+w.guest("db-2").boots > 0 {
+			t.Errorf("full=%v: db-1 restarted although every request fails since db-0 did", full)
+		}
+	}
+}
+
+func TestAMachineThatCrashesBeforeItsGrowthBeginsGoesBack(t *testing.T) {
+	w := newWorld(t)
+	w.allowRestarts()
+	w.realGate()
+	g := w.guest("web")
+	g.Size, g.Requested = large, large
+	w.decideOnly(func(n *tuner.Config) { n.VMs["web"] = oneCore })
+	w.until("restart", func() bool { return restarts(w) > 0 })
+	w.runner.Tuner = engine.Step
+	w.figures["memory web"] = 0.99
+	w.until("growth to be planned", func() bool { return len(w.record.Operations) > 1 })
+	// The guest runs out of memory, and crashes from now on.
+	g.Progress, g.stuck = platform.Pending, true
+	g.boots++
+	w.pause(30 * time.Minute)
+	if g.Requested == oneCore {
+		t.Error("left down at the small size")
+	}
+}
+
+func TestARestartGoesBackThoughNoLiveUndoIsPossible(t *testing.T) {
+	w := newWorld(t)
+	w.app.Spec.VMs, w.app.Spec.Parameters, w.cluster.Spec.VMs = []string{"db"}, nil, w.cluster.Spec.VMs[1:]
+	w.cluster.Spec.VMs[0].KubeVirt.Pool, w.cluster.Spec.VMs[0].KubeVirt.VirtualMachine = "", "db-0"
+	big := resources.Size{CPU: 8000, Memory: 8192}
+	w.guest("db-0").Size, w.guest("db-0").Requested = big, big
+	w.past = map[string]func(time.Time) float64{}
+	for q, f := range map[string]float64{"cores": 8, "bytes": 8 << 30, "cpu": 0.05, "memory": 0.2, "rate": 100, "latency": 0.02, "errors": 0} {
+		w.past[q] = func(time.Time) float64 { return f }
+	}
+	w.figures["cpu"], w.figures["memory"], w.figures["latency"] = 0.05, 0.2, 0.02
+	w.allowRestarts()
+	w.realGate()
+	w.runner.Tuner = engine.Step
+	w.pass()
+	w.until("restart", func() bool { return restarts(w) > 0 })
+	w.figures["errors"], w.figures["memory db-0"] = 1, 0.97
+	w.refusal = &platform.Refusal{Reason: "NoRoom", Message: "no other node has room"}
+	w.pause(50 * time.Minute)
+	if w.guest("db-0").Size != big {
+		t.Error("never went back", w.guest("db-0").Size)
+	}
+}

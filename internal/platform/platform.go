@@ -72,8 +72,6 @@ type Machine struct {
 	Detail string
 	// Unready marks a machine that is Pending only because its guest fails a readiness check. It can be resized.
 	Unready bool
-	// Down marks a machine that has a Boot but does not serve, so that a restart takes nothing from its users.
-	Down bool
 
 	// Step divides every size that the machine can be given.
 	Step resources.Size

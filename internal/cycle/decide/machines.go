@@ -48,9 +48,13 @@ func planMachines(vm *observe.VM, size *resources.Size, reason string, mayRestar
 			kind = record.Restart
 		}
 		forValues, fit := needsRestart(vm, m)
-		forValues = forValues && mayRestart && !vm.Has(func(op *record.Operation) bool {
-			return op.ForParameters && op.Target.Machine == m.Name && op.Phase != record.Verifying
-		})
+		forValues = forValues && mayRestart
+		if waiting := awaitsValues(vm, m); waiting != nil {
+			forValues = kind == record.Restart && waiting.KeepsSize()
+			if forValues {
+				operation.Remove(vm.Group, waiting)
+			}
+		}
 		// One restart does for both, unless the values can only be stored once the machine has grown.
 		if to != from && (!forValues || !fit && to.Memory > from.Memory) {
 			operation.PlanSize(vm, m, kind, from, to, reason)
@@ -64,6 +68,16 @@ func planMachines(vm *observe.VM, size *resources.Size, reason string, mayRestar
 			}
 		}
 	}
+}
+
+// awaitsValues is the restart that is to give a machine its values, or nil.
+func awaitsValues(vm *observe.VM, m platform.Machine) *record.Operation {
+	for _, op := range vm.Group.Record.Operations {
+		if op.ForParameters && op.Phase != record.Verifying && op.Target == (record.Target{VM: vm.Name, Machine: m.Name}) {
+			return op
+		}
+	}
+	return nil
 }
 
 // goal is as much of a size as one machine is to get now.

@@ -52,6 +52,7 @@ type estate struct {
 	statuses   map[string]Status
 	// unsavable makes every update of a group's record fail.
 	unsavable atomic.Bool
+	updates   atomic.Int64
 }
 
 func newEstate(t *testing.T) *estate {
@@ -61,6 +62,7 @@ func newEstate(t *testing.T) *estate {
 			if e.unsavable.Load() && strings.Contains(object.GetName(), ".") {
 				return errors.New("etcd is full")
 			}
+			e.updates.Add(1)
 			return c.Update(ctx, object, options...)
 		},
 	})
@@ -158,14 +160,16 @@ func hanging(count int) (names []string) {
 func TestATenantWhoseServersHangHoldsUpNoOtherAndSaysThatItIsNotServed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		e := newEstate(t)
-		e.add("bad", "first", hanging(128))
+		for i := range 64 {
+			e.add("bad", fmt.Sprint("cluster-", i), hanging(2))
+		}
 		other := e.add("good", "other", []string{"web"})
 		e.run(10 * time.Minute)
 		if got := e.intervals(other, "web"); got < 6 || e.missing("other", 0) != "" {
 			t.Errorf("the other namespace had %d of 6 intervals, and shows %q", got, e.missing("other", 0))
 		}
-		if !slices.ContainsFunc(e.statuses["first"].Report.VMs, func(vm cycle.VMReport) bool {
-			return vm.Missing != nil && vm.Missing.Reason == fault.NotServed
+		if !slices.ContainsFunc(e.clusters, func(cluster *policy.Cluster) bool {
+			return e.missing(cluster.Name, 0) == fault.NotServed
 		}) {
 			t.Error("the groups that wait for a worker do not say so")
 		}
@@ -223,6 +227,33 @@ func TestAGroupWhoseRecordCannotBeSavedSaysSo(t *testing.T) {
 		e.run(time.Minute)
 		if reason := e.missing("shop", 0); reason != "" {
 			t.Errorf("afterwards it still shows %s", reason)
+		}
+	})
+}
+
+func TestPlainGroupsKeepOneBeatAndAreSavedRarelyWhileTheyRest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e := newEstate(t)
+		var names []string
+		for i := range 40 {
+			names = append(names, fmt.Sprint("vm-", i))
+		}
+		cluster := e.add("shop", "shop", names)
+		cluster.RequiredHistory = tuner.DefaultRequiredHistory
+		e.run(5 * time.Minute)
+		e.updates.Store(0)
+		e.run(30 * time.Minute)
+		if updates := e.updates.Load(); updates != int64(len(names)) {
+			t.Errorf("in half an hour there were %d writes", updates)
+		}
+		ends := map[time.Time]bool{}
+		e.dispatcher.Wait()
+		for _, g := range e.dispatcher.clusters[client.ObjectKeyFromObject(cluster)].groups {
+			ends[g.schedule.WindowEnd.UTC()] = true
+		}
+		stored, err := record.Read(t.Context(), e.api, client.ObjectKeyFromObject(cluster))
+		if err != nil || len(ends) != 1 || stored.Intervals < 18 || e.intervals(cluster, "vm-0") < 22 {
+			t.Errorf("the windows end at %v; %d intervals are saved (%v)", ends, stored.Intervals, err)
 		}
 	})
 }

@@ -117,7 +117,7 @@ func (j *job) load(ctx context.Context, store *record.Store) {
 }
 
 func (j *job) save(ctx context.Context, now time.Time) {
-	if j.Err == nil && (!j.Group.Plain() || j.Eventful || now.Sub(j.saved).Abs() >= saveAtRest) {
+	if j.Err == nil && (!j.Group.Plain() || !j.stored.Small() || j.Eventful || now.Sub(j.saved).Abs() >= saveAtRest) {
 		j.Err, j.saved = j.stored.Save(ctx), now
 	}
 	if j.Err != nil && j.Record != nil {
@@ -147,7 +147,7 @@ func (p *pass) end(ctx context.Context, jobs []*job, err error) {
 			logFailure(ctx, j, failure)
 		default:
 			g.succeed(&j.Turn)
-			if j.Group.Plain() {
+			if j.Group.Plain() && j.stored.Small() {
 				g.kept = j.kept
 			}
 			if g.woken {

@@ -32,12 +32,11 @@ type admission struct {
 func (a *admission) decide(ctx context.Context) (*fault.Fault, error) {
 	machine, kind := a.request.Machine, a.request.Kind
 	booked := a.held.Goal == goalOf(a.request)
-	down := machine.Boot == "" || machine.Down || machine.Unready || machine.Progress == platform.Stopped
 	switch {
 	case booked && a.held.Boot == machine.Boot:
 		a.renew()
 		return nil, nil
-	case booked || kind == Restart && down:
+	case booked:
 		a.force(ctx)
 		return nil, nil
 	case a.held.covers(kind):

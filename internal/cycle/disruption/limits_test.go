@@ -90,24 +90,6 @@ func TestARestartThatIsUndoneLiveCountsAsBoth(t *testing.T) {
 	f.admits(rescue(Restart, "c/1"), rescue(Migration, "c/2"))
 }
 
-func TestAMachineThatIsDownMayAlwaysRestart(t *testing.T) {
-	f := newFixture(t, oneAtATime)
-	f.admits(saving(Restart, "a/first"))
-	f.pause("a", time.Hour, "a restart failed")
-	for name, fail := range map[string]func(*platform.Machine){
-		"gone":     func(m *platform.Machine) { m.Boot = "" },
-		"unplaced": func(m *platform.Machine) { m.Down = true },
-		"unready":  func(m *platform.Machine) { m.Unready = true },
-	} {
-		request := saving(Restart, "a/"+name)
-		f.waits("paused", request)
-		fail(&request.Machine)
-		f.admits(request)
-	}
-	f.release(saving(Restart, "a/first"))
-	f.waits("disruption.restarts", rescue(Restart, "b/1"))
-}
-
 func TestTwoPlatformsMayUseOneName(t *testing.T) {
 	f := newFixture(t, oneAtATime)
 	domain := saving(Restart, "a/1")

@@ -88,6 +88,8 @@ func (l *ledger) turn(t ticket, limits Limits, now time.Time) *fault.Fault {
 	for _, w := range l.ahead(t, now) {
 		switch {
 		case w.Aside || !w.sameLimit(t):
+		case w.Kind == Restart && used.restartsIn[w.Machine.Namespace] >= limits.RestartsPerNamespace:
+			// It waits for its own namespace, which no slot here would change.
 		case w.Rescue && !t.Rescue:
 			value := "migrations"
 			if t.Kind == Restart {

@@ -12,9 +12,11 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/application"
 	"cotuner.io/cotuner/internal/application/live"
 	"cotuner.io/cotuner/internal/cycle/record"
@@ -101,21 +103,37 @@ func (vm *VM) inspect(ctx context.Context) error {
 
 // inspectWithinBounds works out the VM's relative bounds, which the platform needs too, and reads its machines.
 func (vm *VM) inspectWithinBounds(ctx context.Context) ([]platform.Machine, error) {
-	namespace, state := vm.Group.Cluster.Namespace, vm.State
-	if vm.Relative != nil && state.First == nil {
-		machines, err := vm.Platform.Inspect(ctx, namespace, vm.VM)
-		if err != nil || len(machines) == 0 || machines[0].Requested.Memory == 0 {
-			return machines, err
+	declared, state := vm.VM, vm.State
+	inspect := func() ([]platform.Machine, error) {
+		if state.First != nil {
+			vm.VM = policy.WithBounds(declared, *state.First)
 		}
-		state.First = new(machines[0].Requested)
-		if state.Original != nil {
-			state.First = new(state.Original.Size)
-		}
+		return vm.Platform.Inspect(ctx, vm.Group.Cluster.Namespace, vm.VM)
 	}
-	if vm.Relative != nil {
-		vm.VM = policy.WithBounds(vm.VM, *state.First)
+	machines, err := inspect()
+	if err != nil || declared.Relative == nil || len(machines) == 0 || machines[0].Requested.Memory == 0 {
+		return machines, err
 	}
-	return vm.Platform.Inspect(ctx, namespace, vm.VM)
+	switch m := machines[0]; {
+	case state.First == nil && state.Original != nil:
+		state.First = new(state.Original.Size)
+	case state.First == nil || vm.outgrown(m):
+		state.First = new(m.Requested)
+	default:
+		return machines, nil
+	}
+	return inspect()
+}
+
+// outgrown reports whether the owner has given a machine a size outside its bounds. Relative bounds then start
+// from that size, as CoTuner would otherwise take it away again.
+func (vm *VM) outgrown(m platform.Machine) bool {
+	size := m.Requested.Quantities()
+	outside := func(amount resource.Quantity, bounds *v1alpha1.Bounds) bool {
+		return bounds != nil && (amount.Cmp(bounds.Min) < 0 || amount.Cmp(bounds.Max) > 0)
+	}
+	ours := vm.State.Sized[m.Name].Size == m.Requested || vm.Has((*record.Operation).Sizes)
+	return !ours && m.Requested != *vm.State.First && (outside(size.CPU, vm.CPU) || outside(size.Memory, vm.Memory))
 }
 
 // sortMachines tells the machines that serve from those that are still on their way to it.

@@ -30,18 +30,14 @@ func verifyPatience(cluster *policy.Cluster) time.Duration {
 
 func (d restart) verify() progress {
 	g, name := d.group, d.op.Target.Machine
+	resize := d.later(record.Resize)
 	switch {
-	case d.op.Overtaken && d.undoes():
-		return waiting(failed, fault.Unhealthy, "the restart of %s hurt, and is being undone", name)
-	case d.op.Overtaken && d.vm.Has(func(next *record.Operation) bool {
-		return next != d.op && next.Kind == record.Restart && next.Target == d.op.Target
-	}):
-		// That one takes over the permit, and is verified in turn.
-		return progress{}
-	case !d.runs() || !observe.Steady(*d.machine):
-		if g.Now.After(d.op.Deadline) && !d.op.Overtaken {
-			return waiting(failed, fault.Unhealthy, "%s did not stay up after its restart", name)
-		}
+	case d.runs() && observe.Steady(*d.machine):
+	case resize != nil && resize.UnderWay():
+		return waiting(blocked, "Verifying", "%s is being resized after its restart", name)
+	case g.Now.After(d.op.Deadline):
+		return waiting(failed, fault.Unhealthy, "%s did not stay up after its restart", name)
+	default:
 		return waiting(moving, "Verifying", "%s is not ready after its restart", name)
 	}
 	result := progress{}
@@ -53,7 +49,21 @@ func (d restart) verify() progress {
 			result = health
 		}
 	}
+	if result.stage != failed && d.later(record.Restart) != nil {
+		// That one takes over the permit, and is verified in turn.
+		return progress{}
+	}
 	return result
+}
+
+// later is another operation of some kind on the same machine, or nil.
+func (d restart) later(kind record.Kind) *record.Operation {
+	for _, other := range d.group.Record.Operations {
+		if other != d.op && other.Kind == kind && other.Target == d.op.Target {
+			return other
+		}
+	}
+	return nil
 }
 
 func (d restart) health(app *observe.App) progress {

@@ -65,7 +65,7 @@ type run struct {
 
 // HasWork reports whether Run has anything to do.
 func HasWork(g *observe.Group) bool {
-	return len(g.Record.Operations) > 0 || slices.ContainsFunc(g.VMs, func(vm *observe.VM) bool {
+	return len(g.Record.Operations) > 0 || g.Record.Pause != nil || slices.ContainsFunc(g.VMs, func(vm *observe.VM) bool {
 		return len(vm.State.Permits) > 0 || g.Cluster.Auto() && lacksNote(vm)
 	})
 }
@@ -98,6 +98,7 @@ func (e Executor) Run(ctx context.Context, g *observe.Group) Outcome {
 			r.end(ctx, op, r.driverOf(op, nil), last)
 		}
 	}
+	r.keepPause(ctx)
 	r.keepPermits(ctx)
 	if len(g.Record.Operations) == 0 {
 		r.Waiting = nil
@@ -190,7 +191,7 @@ func (r *run) step(ctx context.Context, op *record.Operation, d driver) progress
 func (r *run) first(op *record.Operation) bool {
 	operations := r.group.Record.Operations
 	first := slices.IndexFunc(operations, func(other *record.Operation) bool {
-		return other == op || other.Target == op.Target && !other.Overtaken && !other.KeepsSize()
+		return other == op || other.Target == op.Target && !verifying(other) && !other.KeepsSize()
 	})
 	return op.Target.Machine == "" || operations[first] == op
 }

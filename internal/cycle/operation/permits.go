@@ -40,6 +40,15 @@ func (r *run) admit(ctx context.Context, request *disruption.Request) progress {
 	return progress{}
 }
 
+// keepPause tells the admission point of a failed restart. What fails is tried in the next pass.
+func (r *run) keepPause(ctx context.Context) {
+	g, pause := r.group, r.group.Record.Pause
+	if pause == nil || !g.Now.Before(pause.Until) ||
+		r.succeeded(ctx, r.Gate.Pause(ctx, g.Cluster.Namespace, pause.Until, pause.Why)) {
+		g.Record.Pause = nil
+	}
+}
+
 // keepPermits renews the permits that operations need, and returns the others. What fails is tried in the next pass.
 func (r *run) keepPermits(ctx context.Context) {
 	g := r.group

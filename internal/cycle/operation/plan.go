@@ -32,9 +32,6 @@ func PlanSize(
 	vm *observe.VM, m platform.Machine, kind record.Kind, from, to resources.Size, reason string,
 ) *record.Operation {
 	target := record.Target{VM: vm.Name, Machine: m.Name}
-	for _, op := range vm.Group.Record.Operations {
-		op.Overtaken = op.Overtaken || op.Target == target && verifying(op)
-	}
 	keepOriginal(vm)
 	return plan(vm.Group, &record.Operation{
 		Kind: kind, Target: target, From: record.Value{Size: from}, To: record.Value{Size: to}, Reason: reason,

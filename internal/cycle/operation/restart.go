@@ -83,7 +83,7 @@ func (d restart) turn() progress {
 	}
 	for _, vm := range g.VMs {
 		for _, m := range vm.Machines {
-			if !observe.Steady(m) && (m.Name != op.Target.Machine || !m.Unready) {
+			if !observe.Steady(m) && (m.Name != op.Target.Machine || !m.Unready || !d.permit().Rescue) {
 				return waiting(queued, "Restarting", "%s waits for %s: %s", op.Target.Machine, m.Name, m.Detail)
 			}
 		}

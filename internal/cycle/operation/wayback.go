@@ -17,16 +17,8 @@ import (
 func (d restart) abandon(ctx context.Context, last progress) error {
 	g, op := d.group, d.op
 	harmed := op.Begun() && last.stage == failed && d.harmed(last)
-	if op.Overtaken {
-		// The tuner has given the machine another size, which is left to land.
-		if harmed {
-			d.vm.State.Hold.BackOffResize(last.why, g.Now, g.Cluster.Interval, HoldAfterHarm, false)
-			d.pauseOthers(ctx)
-		}
-		return nil
-	}
 	back := harmed && d.mayGoBack()
-	if !back && last.why.Reason != fault.ChangedByOthers {
+	if !back && d.later(record.Resize) == nil && last.why.Reason != fault.ChangedByOthers {
 		if err := d.withdraw(ctx); err != nil {
 			return err
 		}
@@ -66,16 +58,8 @@ func (d restart) stopOthers(ctx context.Context, last progress, hold time.Durati
 				"%s; see why that machine differs from the others, then edit the policy to resume", last.why)}
 		}
 	}
-	if harmed {
-		d.pauseOthers(ctx)
-	}
-}
-
-// pauseOthers stops the namespace's restarts for savings for the rest of the window.
-func (d restart) pauseOthers(ctx context.Context) {
-	cluster := d.group.Cluster
-	if closes := cluster.Restarts.Closes(d.group.Now); !closes.IsZero() {
-		d.succeeded(ctx, d.Gate.Pause(ctx, cluster.Namespace, closes, "the restart of "+d.op.Target.Machine+" failed"))
+	if closes := g.Cluster.Restarts.Closes(g.Now); harmed && !closes.IsZero() {
+		g.Record.Pause = &record.Pause{Until: closes, Why: "the restart of " + d.op.Target.Machine + " failed"}
 	}
 }
 
@@ -110,13 +94,17 @@ func (d restart) mayGoBack() bool {
 
 // wayBack keeps growth that an application was in need of, unless that may be why no host has taken the machine.
 func (d restart) wayBack() resources.Size {
-	if d.runs() && observe.Resizable(*d.machine) && d.missedBefore() {
+	grownSince := d.op.Phase == record.Verifying && d.machine.Size != d.op.To.Size
+	if d.runs() && observe.Resizable(*d.machine) && (d.missedBefore() || grownSince) {
 		return d.op.From.Size.Max(d.machine.Size)
 	}
 	return d.op.From.Size
 }
 
 func (d restart) planWayBack(last progress) {
+	if resize := d.later(record.Resize); resize != nil {
+		resize.Phase = record.Cancelled
+	}
 	plan(d.group, &record.Operation{
 		Kind: record.Restart, Target: d.op.Target, From: d.op.To, To: record.Value{Size: d.wayBack()}, Undo: true,
 		Reason: "undo: " + last.why.Message,

@@ -1,8 +1,8 @@
 package record
 
 import (
-	"bytes"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 
@@ -29,11 +29,13 @@ func GroupName(cluster, id string) string { return Name(cluster) + "." + id }
 // pastName is the ConfigMap that holds the five weeks of a group whose record has no room for them.
 func pastName(record string) string { return record + "-past" }
 
-// file is one ConfigMap, which need not exist yet, and what it held when it was last read or written.
+// file is one ConfigMap, which need not exist yet, and what it held.
 type file struct {
 	*corev1.ConfigMap
 
-	plain []byte
+	// sum and size are of the text that it held when it was last read or written. The sum is zero if it must be written.
+	sum  [sha256.Size]byte
+	size int
 }
 
 // read gives no content for a ConfigMap that does not exist, and a *fault.Fault for one that cannot be understood.
@@ -53,8 +55,10 @@ func read(ctx context.Context, c client.Reader, namespace, name string, limit in
 			name, v1alpha1.StateLabel)
 	}
 	var found content
-	if f.plain, err = expand(f.BinaryData[dataKey], limit); err == nil {
-		found, err = unmarshal(f.plain, limit)
+	plain, err := expand(f.BinaryData[dataKey], limit)
+	if err == nil {
+		f.sum, f.size = sha256.Sum256(plain), len(plain)
+		found, err = unmarshal(plain, limit)
 	}
 	if err != nil {
 		return f, content{}, unreadable(name, err)
@@ -73,17 +77,21 @@ func unreadable(name string, err error) *fault.Fault {
 
 func (f *file) exists() bool { return f.ResourceVersion != "" }
 
+// saved reports whether the ConfigMap exists with its owners.
+func (f *file) saved() bool { return f.sum != [sha256.Size]byte{} }
+
 // own makes the next write set these owners, if they differ.
 func (f *file) own(owners []metav1.OwnerReference) {
 	if !equality.Semantic.DeepEqual(f.OwnerReferences, owners) {
-		f.OwnerReferences, f.plain = owners, nil
+		f.OwnerReferences, f.sum = owners, [sha256.Size]byte{}
 	}
 }
 
 // write stores what differs from the last version, and fails if anyone else has written since.
 func (f *file) write(ctx context.Context, c client.Writer, what content) error {
 	plain, err := marshal(what)
-	if err != nil || bytes.Equal(plain, f.plain) {
+	sum := sha256.Sum256(plain)
+	if err != nil || sum == f.sum {
 		return err
 	}
 	packed, err := compress(plain)
@@ -101,6 +109,6 @@ func (f *file) write(ctx context.Context, c client.Writer, what content) error {
 	if err != nil {
 		return fmt.Errorf("saving the learned state: %w", err)
 	}
-	f.plain = plain
+	f.sum, f.size, f.BinaryData, f.ManagedFields = sum, len(plain), nil, nil
 	return nil
 }

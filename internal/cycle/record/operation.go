@@ -31,9 +31,6 @@ type Operation struct {
 	// Boot is the one that a Restart ends. ForParameters means that it waits for new values to be stored.
 	Boot          string `json:"boot,omitempty"`
 	ForParameters bool   `json:"forParameters,omitempty"`
-	// Overtaken marks a Restart whose machine got another size while it was being verified. It can still stop
-	// other restarts, but has no way back of its own.
-	Overtaken bool `json:"overtaken,omitempty"`
 	// Before has each application's last reading before a Restart.
 	Before map[string]tuner.Sample `json:"before,omitempty"`
 }
@@ -101,3 +98,9 @@ func (o *Operation) Grows() bool { return o.From.Size.Max(o.To.Size) != o.From.S
 
 // Shrinks reports whether the operation takes some of a resource from a machine.
 func (o *Operation) Shrinks() bool { return o.From.Size.Min(o.To.Size) != o.From.Size }
+
+// Pause stops a namespace's restarts for savings, after one has failed.
+type Pause struct {
+	Until time.Time `json:"until"`
+	Why   string    `json:"why"`
+}

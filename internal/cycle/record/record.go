@@ -26,6 +26,8 @@ type Record struct {
 	// Operations on one machine are made in this order.
 	Operations []*Operation `json:"operations,omitempty"`
 	Window     *Window      `json:"window,omitempty"`
+	// Pause is set until the admission point has been told of it.
+	Pause *Pause `json:"pause,omitempty"`
 
 	Relocation     relocation.State `json:"relocation,omitzero"`
 	PlacementFault *fault.Fault     `json:"placementFault,omitempty"`

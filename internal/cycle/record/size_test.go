@@ -6,7 +6,6 @@ import (
 	"flag"
 	"fmt"
 	"math"
-	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -152,8 +151,7 @@ func logSizes(t *testing.T, stored *Stored) {
 	t.Helper()
 	for _, f := range []*file{stored.file, stored.past} {
 		if f != nil {
-			t.Logf("%s: %d KiB stored, %d expanded, %d decoded", f.Name, len(f.BinaryData[dataKey])>>10,
-				len(f.plain)>>10, weigh(f.plain, reflect.TypeFor[document[Record]]())>>10)
+			t.Logf("%s: %d KiB expanded", f.Name, f.size>>10)
 		}
 	}
 }

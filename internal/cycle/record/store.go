@@ -33,11 +33,17 @@ func (s *Store) Load(ctx context.Context, id string) (*Stored, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.adopt(stored).file.plain != nil {
+	if s.adopt(stored).file.saved() {
 		return stored, nil
 	}
 	// Nothing may be tried before it is known that the outcome can be saved.
 	return stored, stored.Save(ctx)
+}
+
+// Small reports whether the record may be kept in memory. That of one VM with no application is a third of this.
+func (s *Stored) Small() bool {
+	const most = 48 << 10
+	return s.file.size <= most && s.past == nil
 }
 
 // Owns reports whether a record was loaded under this index, and not under one that has been deleted since.

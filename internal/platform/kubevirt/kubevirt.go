@@ -193,7 +193,6 @@ func (p *Platform) machine(
 	}
 	if s.vmi != nil {
 		machine.Boot, machine.Host, machine.Address = string(s.vmi.UID), s.vmi.Status.NodeName, address(s.vmi)
-		machine.Down = !s.vmi.IsRunning() && s.vmi.Status.Phase != virtv1.Unknown
 	}
 	return machine, nil
 }

@@ -147,9 +147,6 @@ func TestRestartRescuesAVMThatNoNodeTakes(t *testing.T) {
 	f := newFixture(t)
 	f.create(standin.NewVM(f.key.Namespace, f.key.Name, size(2, 4096)))
 	stuck := f.telling("ErrorUnschedulable")
-	if !stuck.Down {
-		t.Error("the VM does not count as down")
-	}
 	f.refuses("NoRoom", shared.Restart, stuck, size(3, 4096))
 	f.restart(stuck, size(2, 2))
 }
