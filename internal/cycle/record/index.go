@@ -27,9 +27,15 @@ type Index struct {
 	Groups map[string][]string `json:"groups,omitempty"`
 	// Spent has the IDs of records that have been dealt out to other groups, until they are deleted.
 	Spent []string `json:"spent,omitempty"`
-	// Savings are those of the groups that are no more.
+	// Absent has the IDs of the records of lone VMs that have left, oldest first. A label that is missing for
+	// a moment takes a VM from its selector, and must not cost it its original size.
+	Absent []string `json:"absent,omitempty"`
+	// Savings are those of the groups that are no more, the absent ones included.
 	Savings Savings `json:"savings,omitzero"`
 }
+
+// mostAbsent is how many records of VMs that have left are kept.
+const mostAbsent = 200
 
 // Store is the index of one VMCluster, and the way to its records.
 type Store struct {
@@ -108,24 +114,50 @@ func (s *Store) Regroup(ctx context.Context, groups []policy.Group) error {
 		return err
 	}
 	next := *s
-	next.Groups, next.Spent = maps.Clone(s.Groups), s.Obsolete(groups)
+	next.Groups, next.Absent = maps.Clone(s.Groups), slices.Clone(s.Absent)
 	var records []*Record
-	for _, id := range next.Spent {
+	for _, id := range s.Obsolete(groups) {
 		stored, err := readGroup(ctx, s.client, client.ObjectKeyFromObject(s.cluster), id)
 		if err != nil {
 			return err
 		}
 		records = append(records, stored.Record)
+		if s.leftAlone(id) {
+			next.Absent = append(next.Absent, id)
+		} else {
+			next.Spent = append(next.Spent, id)
+		}
 		delete(next.Groups, id)
 	}
 	if err := next.deal(ctx, Join(records...), groups); err != nil {
 		return err
 	}
+	excess := max(len(next.Absent)-mostAbsent, 0)
+	next.Spent, next.Absent = append(next.Spent, next.Absent[:excess]...), next.Absent[excess:]
 	if err := next.save(ctx); err != nil {
 		return err
 	}
 	s.Index = next.Index
 	return s.deleteSpent(ctx)
+}
+
+// leftAlone reports whether a group was one VM with no application, which the policy no longer covers.
+func (s *Store) leftAlone(id string) bool {
+	vms := s.Groups[id]
+	covered := func(vm v1alpha1.VM) bool { return vm.Name == vms[0] }
+	return len(vms) == 1 && id == policy.Members{VMs: vms}.ID() && !slices.ContainsFunc(s.cluster.Spec.VMs, covered)
+}
+
+// takeBack returns the record of a group that was absent, or an empty one if that cannot be read.
+func (s *Store) takeBack(ctx context.Context, id string) (*Record, error) {
+	s.Absent = slices.DeleteFunc(s.Absent, func(absent string) bool { return absent == id })
+	stored, err := readGroup(ctx, s.client, client.ObjectKeyFromObject(s.cluster), id)
+	if _, unreadable := errors.AsType[*fault.Fault](err); unreadable {
+		return new(Record), nil
+	} else if err != nil {
+		return nil, err
+	}
+	return stored.Record, nil
 }
 
 func (s *Store) deleteSpent(ctx context.Context) error {
@@ -150,7 +182,18 @@ func (s *Store) deal(ctx context.Context, whole *Record, groups []policy.Group) 
 		if s.Has(members.ID()) {
 			continue
 		}
-		if part := whole.Part(members); len(part.VMs)+len(part.Apps) > 0 {
+		part := whole.Part(members)
+		if slices.Contains(s.Absent, members.ID()) {
+			absent, err := s.takeBack(ctx, members.ID())
+			if err != nil {
+				return err
+			}
+			// A part has no savings, which the index has counted already.
+			if len(part.VMs) == 0 {
+				part = absent.Part(members)
+			}
+		}
+		if len(part.VMs)+len(part.Apps) > 0 {
 			f, _, err := read(ctx, s.client, s.cluster.Namespace, GroupName(s.cluster.Name, members.ID()), maxGroup)
 			if f == nil {
 				return err

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -142,5 +143,28 @@ func TestHistoriesAreLaidOverTheTimesOfTheLongest(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestALoneVMThatLeavesAndReturnsKeepsItsOriginal(t *testing.T) {
+	c := planted(t, newCluster("a b"))
+	mustServe(t, c, newCluster("a"))
+	if whole := readAll(t, c); whole.VMs["b"] != nil || whole.Savings.CoreHours != 2 {
+		t.Errorf("while it is away, there are %v and %+v", whole.VMs, whole.Savings)
+	}
+	mustServe(t, c, newCluster("a b"))
+	if whole := readAll(t, c); whole.VMs["b"] == nil || whole.VMs["b"].Original == nil || whole.Savings.CoreHours != 2 {
+		t.Errorf("afterwards there are %v and %+v", whole.VMs, whole.Savings)
+	}
+}
+
+func TestOnlySoManyRecordsOfVMsThatLeftAreKept(t *testing.T) {
+	c := newClient()
+	for i := range mostAbsent + 5 {
+		name := fmt.Sprint("vm-", i)
+		load(t, c, newCluster(name), name)
+	}
+	if stored := len(contents(t, c)); stored != mostAbsent+2 {
+		t.Errorf("there are %d ConfigMaps", stored)
 	}
 }
