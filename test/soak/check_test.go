@@ -83,8 +83,8 @@ func (t *tenant) checkWrites(paths []string) {
 		t.tracef("wrote %s", path)
 		if _, rest, found := strings.Cut(path, "/virtualmachines/"); found {
 			m := t.machines[strings.TrimSuffix(rest, "/restart")]
-			restart := slices.ContainsFunc(paths, func(p string) bool { return strings.HasSuffix(p, m.name+"/restart") })
-			t.locked(func() { m.noteWrite(t.ticks, restart) })
+			restarts := func(path string) bool { return strings.HasSuffix(path, m.name+"/restart") }
+			t.locked(func() { m.noteWrite(t.ticks, slices.ContainsFunc(paths, restarts)) })
 		}
 	}
 	if total, most := t.total(), budget.Max(before); t.hasBudget() && total.Max(most) != most {

@@ -127,7 +127,8 @@ func (t *tenant) newTuning(app *application, port int) *v1alpha1.AppTuning {
 // options ties the orders of every other tenant to its node, so that only a restart resizes it.
 func (t *tenant) options(m *machine) (options []standin.Option) {
 	if t.underDisruptionBudget(m) {
-		options = append(options, func(vm *virtv1.VirtualMachineSpec) { vm.Template.ObjectMeta.Labels = databaseLabels })
+		label := func(vm *virtv1.VirtualMachineSpec) { vm.Template.ObjectMeta.Labels = databaseLabels }
+		options = append(options, label)
 	}
 	if m.app == t.orders && t.index%2 == 1 {
 		options = append(options, standin.WithHostDisk())
