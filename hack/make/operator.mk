@@ -9,6 +9,7 @@ soak: tools ## Run 100,000 intervals with injected faults; make test runs about 
 CONCURRENT := ./internal/cycle/... ./internal/parallel ./internal/application/... ./internal/prometheus \
 	./controllers ./test/soak
 
+# One package at a time: the detector slows everything down, and the controllers' tests run in real time.
 .PHONY: test-race
 test-race: build tools ## Run the concurrent packages and the short soak under the race detector. Needs gcc.
-	CGO_ENABLED=1 go test -race -timeout 20m -parallel 12 $(CONCURRENT)
+	CGO_ENABLED=1 go test -race -timeout 20m -p 1 -parallel 6 $(CONCURRENT)
