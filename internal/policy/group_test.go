@@ -29,7 +29,8 @@ func appOn(t *testing.T, name, vms string, parameters int) v1alpha1.AppTuning {
 	app := decode[v1alpha1.AppTuning](t, "spec: {slo: {maxErrorRatio: 1%}}")
 	app.Name, app.Spec.VMs = name, strings.Fields(vms)
 	for i := range parameters {
-		text := fmt.Sprintf("{name: p%d, min: 1, max: 9, configMap: {name: %s, key: a.properties, path: p%d}}", i, name, i)
+		const format = "{name: p%d, min: 1, max: 9, configMap: {name: %s, key: a.properties, path: p%d}}"
+		text := fmt.Sprintf(format, i, name, i)
 		app.Spec.Parameters = append(app.Spec.Parameters, decode[v1alpha1.Parameter](t, text))
 	}
 	return app

@@ -73,7 +73,8 @@ func (s *shop) completions(document string) (objects []*unstructured.Unstructure
 		s.must(err)
 		object := new(unstructured.Unstructured)
 		whole, err := jsonpatch.MergePatch(base, []byte(around[1]))
-		if err == nil && object.UnmarshalJSON(whole) == nil && object.GetAPIVersion() == v1alpha1.GroupVersion.String() {
+		if err == nil && object.UnmarshalJSON(whole) == nil &&
+			object.GetAPIVersion() == v1alpha1.GroupVersion.String() {
 			object.SetName("doc")
 			object.SetNamespace(namespace)
 			objects = append(objects, object)
@@ -85,7 +86,8 @@ func (s *shop) completions(document string) (objects []*unstructured.Unstructure
 // dryRun returns the object with its defaults.
 func (s *shop) dryRun(object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	object = object.DeepCopy()
-	return object, s.Client.Create(s.ctx, object, client.DryRunAll, client.FieldValidation(metav1.FieldValidationStrict))
+	strict := client.FieldValidation(metav1.FieldValidationStrict)
+	return object, s.Client.Create(s.ctx, object, client.DryRunAll, strict)
 }
 
 // formerPolicies lets the former release's CRDs tell which of its documents are policies, or parts of one.

@@ -94,7 +94,8 @@ func (s *shop) getStuckInMidChange() {
 	s.await("the step to stick", func() bool {
 		state := s.index()
 		return s.dbBoots.Load() == 2 && state["/record/step/restart/vm"] == `"db"` &&
-			state["/record/step/requests/cache/cache/at"] != "" && state["/record/step/requests/orders/orders/at"] != "" &&
+			state["/record/step/requests/cache/cache/at"] != "" &&
+			state["/record/step/requests/orders/orders/at"] != "" &&
 			state["/record/step/parameters/orders/bufferPool/from"] != ""
 	})
 

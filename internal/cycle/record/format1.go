@@ -229,7 +229,8 @@ func (old *format1) migrateReplicas() {
 		state.Scale.Changed = true
 		if state.Scale.Count == counts.To {
 			old.Operations = append(old.Operations, &Operation{
-				Kind: Scale, Target: Target{VM: name}, From: Value{Replicas: counts.From}, To: Value{Replicas: counts.To},
+				Kind: Scale, Target: Target{VM: name},
+				From: Value{Replicas: counts.From}, To: Value{Replicas: counts.To},
 				Phase: Running, Since: step.Started, Deadline: step.Deadline,
 			})
 		}

@@ -184,8 +184,8 @@ func TestEachChangeUnderWayBecomesItsOperation(t *testing.T) {
 		step         = `"step": {` + started + `, `
 		grows        = `"vms": {"db": {"from": ` + small + `, "to": ` + large + `}}`
 		asked        = `"requests": {"db/db-0": {"at": "2030-03-04T12:00:00Z", "size": ` + large
-		moving       = `"relocation": {"moving": {` + started + `, "vm": "db", "machine": "db-0", "from": "a", "to": "b",
-			"size": ` + large
+		moving       = `"relocation": {"moving": {` + started + `, "vm": "db", "machine": "db-0",
+			"from": "a", "to": "b", "size": ` + large
 	)
 	machine, pool := Target{VM: "db", Machine: "db-0"}, Target{VM: "db", App: "shop", Parameter: "pool"}
 	from, to := Value{Size: size(1, 1024)}, Value{Size: size(2, 2048)}
@@ -199,7 +199,10 @@ func TestEachChangeUnderWayBecomesItsOperation(t *testing.T) {
 		"a parameter that waits for memory": {
 			step + grows + `, ` + asked + `}}, "parameters": {"shop/pool": {"from": 128}}}`,
 			[]*Operation{
-				{Kind: SetParameter, Target: pool, From: Value{Parameter: 128}, To: Value{Parameter: 512}, Phase: Running},
+				{
+					Kind: SetParameter, Target: pool, Phase: Running,
+					From: Value{Parameter: 128}, To: Value{Parameter: 512},
+				},
 				{Kind: Resize, Target: machine, From: from, To: to, Asked: to.Size, Phase: Running},
 			},
 			&Trial{},
@@ -222,9 +225,10 @@ func TestEachChangeUnderWayBecomesItsOperation(t *testing.T) {
 		},
 		"replicas that are stopping": {
 			step + `"replicas": {"web": {"from": 3, "to": 2}, "db": {"from": 1, "to": 2}}}`,
-			[]*Operation{
-				{Kind: Scale, Target: Target{VM: "web"}, From: Value{Replicas: 3}, To: Value{Replicas: 2}, Phase: Running},
-			},
+			[]*Operation{{
+				Kind: Scale, Target: Target{VM: "web"}, Phase: Running,
+				From: Value{Replicas: 3}, To: Value{Replicas: 2},
+			}},
 			&Trial{},
 		},
 		"a move that was called off": {
@@ -234,7 +238,9 @@ func TestEachChangeUnderWayBecomesItsOperation(t *testing.T) {
 		},
 		"a resize to a planned host": {
 			step + grows + `, ` + asked + `}}}, ` + moving + `, "withResize": true}}`,
-			[]*Operation{{Kind: Resize, Target: machine, From: on("a", from), To: on("b", to), Asked: to.Size, Phase: Running}},
+			[]*Operation{{
+				Kind: Resize, Target: machine, From: on("a", from), To: on("b", to), Asked: to.Size, Phase: Running,
+			}},
 			&Trial{},
 		},
 		"a trial": {

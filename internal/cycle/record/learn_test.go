@@ -58,11 +58,13 @@ func learn(r *Record, group policy.Group, strategy engine.Strategy, intervals in
 			tuner.Put(&seen.Usage, vm.Name, tuner.Usage{CPU: new(min(cpu, 0.99)), Memory: new(min(memory, 1))})
 		}
 		for _, app := range problem.Apps {
-			sample := tuner.Sample{Throughput: about(load), ResponseTime: about(0.05) / (1 - *seen.Usage[app.VMs[0]].CPU)}
+			idle := 1 - *seen.Usage[app.VMs[0]].CPU
+			sample := tuner.Sample{Throughput: about(load), ResponseTime: about(0.05) / idle}
 			tuner.Put(&seen.Apps, app.Name, sample)
 			tuner.Put(&point.Apps, app.Name, AppPoint{
 				Verdict: tuner.Missed, Objective: 0.2, ResponseTime: float32(sample.ResponseTime),
-				Load: float32(sample.Throughput), Forecast: float32(about(load)), Parameters: config.Parameters[app.Name],
+				Load: float32(sample.Throughput), Forecast: float32(about(load)),
+				Parameters: config.Parameters[app.Name],
 			})
 		}
 		decision := engine.Step(strategy, problem, &r.State, seen)

@@ -69,7 +69,9 @@ func TestGroupsJoinAndPartWithoutLoss(t *testing.T) {
 		for _, group := range cluster.Groups() {
 			members := group.Members()
 			stored := load(t, c, cluster, members.VMs[0])
-			got := policy.Members{VMs: slices.Sorted(maps.Keys(stored.VMs)), Apps: slices.Sorted(maps.Keys(stored.Apps))}
+			got := policy.Members{
+				VMs: slices.Sorted(maps.Keys(stored.VMs)), Apps: slices.Sorted(maps.Keys(stored.Apps)),
+			}
 			if !cmp.Equal(got, members) || len(stored.Operations) != len(members.VMs) {
 				t.Errorf("%v has %v, and %d operations", members, got, len(stored.Operations))
 			}
@@ -134,7 +136,9 @@ func TestHistoriesAreLaidOverTheTimesOfTheLongest(t *testing.T) {
 	got := Merge(
 		nil,
 		History{point(10, map[string]int{"b": 1}), point(170, map[string]int{"b": 2})},
-		History{point(0, map[string]int{"a": 1}), point(80, map[string]int{"a": 2}), point(160, map[string]int{"a": 3})},
+		History{
+			point(0, map[string]int{"a": 1}), point(80, map[string]int{"a": 2}), point(160, map[string]int{"a": 3}),
+		},
 	)
 	want := History{
 		point(0, map[string]int{"a": 1, "b": 1}),

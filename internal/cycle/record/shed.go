@@ -15,7 +15,8 @@ func (r *Record) shortenMessages() {
 	short := func(text string) string { return fmt.Sprintf("%.*s", longest, text) }
 	faults := []**fault.Fault{&r.PlacementFault}
 	for _, vm := range r.VMs {
-		faults = append(faults, &vm.Hold.Fault, &vm.UsageFault, &vm.Scale.Hold.Fault, &vm.Scale.Fault, &vm.Backlog.Fault)
+		faults = append(faults, &vm.Hold.Fault, &vm.UsageFault, &vm.Backlog.Fault)
+		faults = append(faults, &vm.Scale.Hold.Fault, &vm.Scale.Fault)
 	}
 	for _, app := range r.Apps {
 		faults = append(faults, &app.SampleFault, &app.Backlog.Fault)

@@ -83,7 +83,8 @@ func addWork(r *Record, group policy.Group, machines, messageLength int) {
 			tuner.Put(&r.Window.Boots, vm.Name, r.Window.Boots[vm.Name]+";"+noise(name, 32))
 			state.Serving = append(state.Serving, name)
 			r.Relocation.Begun(vm.Name, name, now)
-			operate(Operation{Kind: Restart, Target: Target{VM: vm.Name, Machine: name}, To: Value{Size: size(2, 2048)}})
+			machine := Target{VM: vm.Name, Machine: name}
+			operate(Operation{Kind: Restart, Target: machine, To: Value{Size: size(2, 2048)}})
 		}
 	}
 	for _, app := range group.Apps {
@@ -187,7 +188,8 @@ func TestARecordThatIsTooLargeShedsWhatMattersLeast(t *testing.T) {
 			logSizes(t, stored)
 			got := load(t, api, cluster, vm)
 			if state := got.VMs[vm]; state.Original == nil || state.Hold.Active(now.Add(-day)) == nil ||
-				len(got.Operations) != operations || len(got.Learning.Guard.VMs) == 0 || knownOf(got.Record, vm) < 28*day {
+				len(got.Operations) != operations || len(got.Learning.Guard.VMs) == 0 ||
+				knownOf(got.Record, vm) < 28*day {
 				t.Errorf("it has %d operations, %s and %+v", len(got.Operations), knownOf(got.Record, vm), state)
 			}
 			if kept := len(got.Learning.Hybrid) > 0; kept != (c.extraLearning == 0) {
