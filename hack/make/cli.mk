@@ -27,3 +27,8 @@ test-browser: ## Test the HTML pages in a browser (Debian: chromium).
 .PHONY: bench-cli
 bench-cli: build tools ## Time the commands against an API server with 1,000 VMs.
 	go test -run '^$$' -bench Commands -benchtime 5x -timeout 20m ./internal/cli/
+
+.PHONY: bench-assess
+bench-assess: build tools ## Time assess on 1,000 VMs with 14 days of history. Takes 5 GB in TMPDIR.
+	@hack/tools.sh promtool
+	go test -run '^$$' -bench Assess -benchtime 1x -timeout 60m ./internal/cli/

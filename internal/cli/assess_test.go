@@ -56,7 +56,7 @@ func startOffice(t *testing.T) office {
 	exporter := httptest.NewServer(promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	t.Cleanup(exporter.Close)
 	ctx, l := lab.ForTest(t, lab.Options{
-		Prometheus: controlplane.PrometheusOptions{Backfill: past, Targets: []string{exporter.Listener.Addr().String()}},
+		Prometheus: controlplane.PrometheusOptions{Backfill: past, RawBackfill: xenPast(now), Targets: []string{exporter.Listener.Addr().String()}},
 		KubeVirt:   &standin.Options{},
 	})
 	estate.Serve(ctx, registry, l.KubeVirt, estate.Office(now))
@@ -126,6 +126,7 @@ func TestAssess(t *testing.T) {
 		{"takes a namespace and a selector", selects},
 		{"gives a tenant all that can be known", servesATenant},
 		{"saves nothing on a past that was refused", namesARefusal},
+		{"covers Xen domains, whoever may see their hosts", coversXen},
 		{"advises what Recommend does", agreesWithTheOperator},
 		{"needs no operator", needsNoOperator},
 	} {

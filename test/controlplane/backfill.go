@@ -23,8 +23,8 @@ const keepAll = "20000h"
 // Scrapes is the past of one collector, oldest first: each time with what a scrape would have found then.
 type Scrapes = iter.Seq2[time.Time, prometheus.Collector]
 
-// backfill stores the scrapes as blocks in the folder data. Their series get the given labels.
-func backfill(ctx context.Context, data string, labels prometheus.Labels, pasts []Scrapes) error {
+// backfill stores the past as blocks in the folder data.
+func backfill(ctx context.Context, data string, options PrometheusOptions) error {
 	promtool, err := Tool("promtool")
 	if err != nil {
 		return err
@@ -33,7 +33,7 @@ func backfill(ctx context.Context, data string, labels prometheus.Labels, pasts 
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(writePasts(file, labels, pasts), file.Close()); err != nil {
+	if err := errors.Join(writePasts(file, options), file.Close()); err != nil {
 		return fmt.Errorf("write the past: %w", err)
 	}
 	output, err := exec.CommandContext(ctx, promtool, "tsdb", "create-blocks-from",
@@ -44,14 +44,17 @@ func backfill(ctx context.Context, data string, labels prometheus.Labels, pasts 
 	return os.Remove(file.Name())
 }
 
-func writePasts(file io.Writer, labels prometheus.Labels, pasts []Scrapes) error {
+func writePasts(file io.Writer, options PrometheusOptions) error {
 	out := bufio.NewWriter(file)
-	for _, scrapes := range pasts {
+	for _, scrapes := range options.Backfill {
 		for at, collector := range scrapes {
-			if err := writeScrape(out, at, labels, collector); err != nil {
+			if err := writeScrape(out, at, options.firstTargetLabels(), collector); err != nil {
 				return err
 			}
 		}
+	}
+	if options.RawBackfill != nil {
+		options.RawBackfill(out)
 	}
 	_, err := expfmt.FinalizeOpenMetrics(out)
 	return errors.Join(err, out.Flush())

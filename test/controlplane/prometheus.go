@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -38,6 +39,8 @@ type PrometheusOptions struct {
 	ScrapeInterval time.Duration
 	// Backfill is in the server when it starts, as if scraped from the first target. It needs promtool.
 	Backfill []Scrapes
+	// RawBackfill writes more of the past as lines of OpenMetrics, which is far quicker than a collector.
+	RawBackfill func(io.Writer)
 	// Flags are added to the command line, such as --web.config.file=...
 	Flags []string
 	// Scheme is "http" unless Flags turn TLS on.
@@ -90,8 +93,8 @@ func (p *Prometheus) start(ctx context.Context, options PrometheusOptions) error
 		return err
 	}
 	data := filepath.Join(p.dir, "data")
-	if len(options.Backfill) > 0 {
-		if err := backfill(ctx, data, options.firstTargetLabels(), options.Backfill); err != nil {
+	if len(options.Backfill) > 0 || options.RawBackfill != nil {
+		if err := backfill(ctx, data, options); err != nil {
 			return err
 		}
 	}

@@ -69,9 +69,10 @@ func (a Assessor) judgeRunning(ctx context.Context, s *subject, vm *VM) error {
 func (a Assessor) unhindered(ctx context.Context, s *subject, q question, given advice) (resources.Size, error) {
 	cpu, memory, _ := given.Ranges()
 	reach, advised := given.Limits().Restart, *given.State.Recommended
-	// A limit has a hand in the advice only where that lies on it, or where the week's need lies beyond it.
+	// Unless a host is shared, a limit matters only where the advice lies on it, or the week's need beyond it.
 	needed := given.need.Size.Max(resources.Size{CPU: cpu.Min, Memory: memory.Min})
-	if reach.Holds(needed) && advised.CPU < reach.Ceiling.CPU && advised.Memory < reach.Ceiling.Memory {
+	inside := reach.Holds(needed) && advised.CPU < reach.Ceiling.CPU && advised.Memory < reach.Ceiling.Memory
+	if inside && given.Machines[0].Spare == nil {
 		return advised, nil
 	}
 	q.machines = slices.Clone(q.machines)
@@ -145,7 +146,7 @@ func (vm *VM) describeChange(s *subject, given advice, wanted resources.Size) {
 		vm.Obstacle = cmp.Or(vm.Obstacle, s.Obstacle(m, wanted))
 	}
 	if wanted != vm.advised {
-		vm.Obstacle = cmp.Or(given.Unsteady(), vm.Obstacle, fault.New(fault.NoRoom,
-			"its host cannot give it %s; free or add capacity", wanted))
+		vm.Obstacle = cmp.Or(given.Unsteady(), vm.Obstacle, fault.New("OutOfReach",
+			"its host cannot give it %s; check its room, and the least size that it allows", wanted))
 	}
 }

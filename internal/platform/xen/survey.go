@@ -47,13 +47,8 @@ func surveyDomain(ctx context.Context, snapshot client.Reader, domain *v1alpha1.
 		NamespacedName: client.ObjectKeyFromObject(domain), Kind: "XenDomain", Size: protocol.Size(domain.Status.Size),
 		Entry: v1alpha1.VM{Name: domain.Name, Xen: &v1alpha1.XenTarget{Domain: domain.Name}},
 		// A host books each domain at its whole size.
-		Freed: func(m platform.Machine, size resources.Size) resources.Size { return m.Size.Minus(size) },
-		Obstacle: func(m platform.Machine, size resources.Size) *fault.Fault {
-			if m.Limits.Live.Holds(size) || len(m.Obstacles) == 0 {
-				return nil
-			}
-			return &m.Obstacles[0]
-		},
+		Freed:    func(m platform.Machine, size resources.Size) resources.Size { return m.Size.Minus(size) },
+		Obstacle: obstacle,
 	}
 	vm.Entry = survey.Bound(vm.Entry, vm.Size)
 	found, err := (&Platform{Clock: clock.RealClock{}}).read(ctx, snapshot, vm.NamespacedName)
@@ -70,4 +65,24 @@ func surveyDomain(ctx context.Context, snapshot client.Reader, domain *v1alpha1.
 	}
 	vm.Machines = []platform.Machine{machine}
 	return vm
+}
+
+// obstacle tells those that bound growth from those that bound a shrink.
+func obstacle(m platform.Machine, size resources.Size) *fault.Fault {
+	live := m.Limits.Live
+	for _, candidate := range m.Obstacles {
+		var hinders bool
+		switch candidate.Reason {
+		case "MaxVCPUs":
+			hinders = size.CPU > live.Ceiling.CPU
+		case "MaxMemory":
+			hinders = size.Memory > live.Ceiling.Memory
+		default:
+			hinders = !live.Holds(size)
+		}
+		if hinders {
+			return &candidate
+		}
+	}
+	return nil
 }
