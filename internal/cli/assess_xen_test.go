@@ -47,10 +47,16 @@ func coversXen(t *testing.T, o office, _ assess.Report) {
 	must(t, o.Client.Create(ctx, host))
 	defer o.kubectl(t, "delete xenhost dom0", "delete xendomains -n xen --all")
 	const status = `{"status":{"host":"dom0","state":"Running","boot":"1","size":{"cpu":"4","memory":"8Gi"},` +
-		`"floor":{"cpu":"100m","memory":"256Mi"},"ceiling":{"cpu":"4","memory":"8Gi"},"observedGeneration":1}}`
+		`"floor":{"cpu":"100m","memory":"256Mi"},"ceiling":{"cpu":"4","memory":"8Gi"},"conditions":[` +
+		`{"type":"Applied","status":"True","reason":"Applied","message":"","observedGeneration":1,` +
+		`"lastTransitionTime":"2026-01-01T00:00:00Z"}]}}`
 	for _, grant := range host.Spec.Domains {
 		o.kubectl(t, "wait -n xen --for=create --timeout=2m xendomain/"+grant.Name,
 			"patch -n xen --subresource=status --type=merge --patch="+status+" xendomain/"+grant.Name)
+	}
+	if mail := row(t, o.report(t, "-n xen"), "mail"); mail.TakesText() != "blocked (VMUnreachable)" ||
+		mail.MonthlySaving != 0 || mail.BlockedSaving < 90 {
+		t.Errorf("a host that has not reported must block the saving, but got %+v", mail)
 	}
 	o.kubectl(t, fmt.Sprintf(`patch xenhost dom0 --subresource=status --type=merge --patch={"status":{"reportedAt":%q}}`,
 		time.Now().Format(time.RFC3339)))

@@ -15,6 +15,8 @@ import (
 type BackTest struct {
 	Recommended v1alpha1.Size `json:"recommended"`
 	Outcome
+
+	advised resources.Size
 }
 
 // Outcome is how a week would have gone.
@@ -75,7 +77,7 @@ func (a Assessor) backTest(ctx context.Context, s *subject, hours []history.VMHo
 		return nil, err
 	}
 	size, advised := given.Size(), *given.State.Recommended
-	test := &BackTest{Recommended: advised.Quantities()}
+	test := &BackTest{Recommended: advised.Quantities(), advised: advised}
 	// The week begins with the hour that the advice was given in, and leaves out the present one.
 	played := hours[len(hours)-1-hoursInWeek : len(hours)-1]
 	for day := range daysInWeek {

@@ -65,7 +65,7 @@ func (a Assessor) judgeRunning(ctx context.Context, s *subject, vm *VM) error {
 	return nil
 }
 
-// unhindered is the size that the VM would be advised if its platform could give it any.
+// unhindered is the size that the VM would be advised if it were steady, and its platform could give it any.
 func (a Assessor) unhindered(ctx context.Context, s *subject, q question, given advice) (resources.Size, error) {
 	cpu, memory, _ := given.Ranges()
 	reach, advised := given.Limits().Restart, *given.State.Recommended
@@ -77,7 +77,11 @@ func (a Assessor) unhindered(ctx context.Context, s *subject, q question, given 
 	}
 	q.machines = slices.Clone(q.machines)
 	for i := range q.machines {
-		q.machines[i].Limits.Restart, q.machines[i].Spare = tuner.AnySize(), nil
+		m := &q.machines[i]
+		m.Limits.Restart, m.Spare = tuner.AnySize(), nil
+		if m.Progress != platform.Stopped {
+			m.Progress = platform.Settled
+		}
 	}
 	free, err := a.advise(ctx, s, q)
 	if err != nil {

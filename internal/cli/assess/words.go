@@ -67,6 +67,9 @@ func (vm VM) AdvisedText() string {
 	return vm.sizeText(vm.advised)
 }
 
+// AdvisedThenText is the size of the back-test.
+func (vm VM) AdvisedThenText() string { return vm.sizeText(vm.BackTest.advised) }
+
 // TakesText is the change, with what stands in its way.
 func (vm VM) TakesText() string {
 	if vm.Change == NoChange {
@@ -107,18 +110,23 @@ func (vm VM) ShortText() string {
 }
 
 // MarksText counts the VMs with each mark.
-func (t Total) MarksText() string { return tally(marks, t.Marks) }
-
-// ChangesText counts the VMs that each change is for.
-func (t Total) ChangesText() string {
-	return tally([]Change{Live, Migration, Restart, Blocked}, t.Changes)
+func (t Total) MarksText() string {
+	var parts []string
+	for _, mark := range marks {
+		if t.Marks[mark] > 0 {
+			parts = append(parts, english.Sprintf("%d %s", t.Marks[mark], mark))
+		}
+	}
+	return strings.Join(parts, ", ")
 }
 
-func tally[T Mark | Change](order []T, counts map[T]int) string {
+// ChangesText counts the changes that the advice takes.
+func (t Total) ChangesText() string {
 	var parts []string
-	for _, word := range order {
-		if counts[word] > 0 {
-			parts = append(parts, english.Sprintf("%d %s", counts[word], word))
+	names := map[Change]string{Restart: "restart", Migration: "live migration", Live: "live change"}
+	for _, change := range []Change{Restart, Migration, Live} {
+		if t.Changes[change] > 0 {
+			parts = append(parts, count(t.Changes[change], names[change]))
 		}
 	}
 	return strings.Join(parts, ", ")
