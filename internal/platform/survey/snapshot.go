@@ -132,12 +132,14 @@ func (s *Snapshot) list(ctx context.Context, kind Kind, namespace string, visit 
 	for next := ""; ; {
 		page := kind.List.DeepCopyObject().(client.ObjectList)
 		options := []client.ListOption{client.InNamespace(namespace), client.Limit(pageSize), client.Continue(next)}
-		if err := s.API.List(ctx, page, append(options, kind.Options...)...); meta.IsNoMatchError(err) {
+		err := s.API.List(ctx, page, append(options, kind.Options...)...)
+		// Discovery lists a kind for a while after its CRD is gone.
+		if meta.IsNoMatchError(err) || apierrors.IsNotFound(err) {
 			return nil
 		} else if err != nil {
 			return fmt.Errorf("listing %s objects: %w", kindOf(page), err)
 		}
-		err := meta.EachListItem(page, func(item runtime.Object) error {
+		err = meta.EachListItem(page, func(item runtime.Object) error {
 			visit(item.(client.Object))
 			return nil
 		})
