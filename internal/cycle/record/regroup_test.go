@@ -113,8 +113,8 @@ func TestTheSavingsOfARemovedVMCountOnceEvenIfItReturnsAfterACrash(t *testing.T)
 	fresh := func() client.WithWatch { return planted(t, newCluster("a b")) }
 	afterEachCrash(t, fresh, newCluster("a"), func(c client.Client) {
 		mustServe(t, c, newCluster("a"))
-		if stored := contents(t, c); len(stored) != 2 {
-			t.Errorf("%d ConfigMaps are left", len(stored))
+		if stored := contents(t, c); len(stored) != 3 {
+			t.Errorf("there are %d ConfigMaps for the index, a and the absent b", len(stored))
 		}
 	})
 	afterEachCrash(t, fresh, newCluster("a"), func(c client.Client) {
