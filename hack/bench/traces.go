@@ -40,12 +40,12 @@ func (f traceFile) read() (trace, error) {
 		return trace{}, err
 	}
 	defer file.Close()
-	values, err := loads.Read(file, "")
+	read, err := loads.Read(file, loads.Options{})
 	if err != nil {
 		return trace{}, fmt.Errorf("%s: %w", f.path, err)
 	}
-	if len(values) < forecast.Window {
+	if len(read.Loads) < forecast.Window {
 		return trace{}, fmt.Errorf("%s needs at least %d rows", f.path, forecast.Window)
 	}
-	return trace{filepath.Base(f.path), values}, nil
+	return trace{filepath.Base(f.path), read.Loads}, nil
 }
