@@ -1,6 +1,7 @@
 package controllers
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -14,6 +15,7 @@ import (
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/cycle/record"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 // +kubebuilder:rbac:groups="";events.k8s.io,resources=events,verbs=create;patch
@@ -22,8 +24,9 @@ func announceDecisions(
 	ctx context.Context, recorder events.EventRecorder, cluster *v1alpha1.VMCluster, decisions []v1alpha1.Decision,
 ) {
 	for i, decision := range decisions {
-		log.FromContext(ctx).Info("Decided", "action", decision.Action, "target", decision.Target,
-			"from", decision.From, "to", decision.To, "reason", decision.Reason)
+		log.FromContext(ctx).Info("Decided", "action", decision.Action, "method", decision.Method,
+			"target", decision.Target, "machine", decision.Machine, "from", decision.From, "to", decision.To,
+			"reason", decision.Reason)
 		// The first advice for a whole namespace would be thousands of events.
 		if i >= record.KeptDecisions && decision.Action == v1alpha1.ActionRecommend {
 			continue
@@ -33,18 +36,32 @@ func announceDecisions(
 			kind = corev1.EventTypeWarning
 		}
 		// Events that differ only in their note are merged, so each needs an action of its own.
-		recorder.Eventf(cluster, nil, kind, string(decision.Action), fmt.Sprint("Decision", i+1), "%s",
-			clip(sentence(decision)))
+		action := fmt.Sprint(cmp.Or(string(decision.Method), "Decision"), i+1)
+		recorder.Eventf(cluster, nil, kind, string(decision.Action), action, "%s", clip(sentence(decision)))
 	}
 }
 
+// methods tell the events apart whose reason is Change.
+var methods = map[v1alpha1.Method]string{
+	v1alpha1.MethodLive: ", live", v1alpha1.MethodMigration: ", by migration", v1alpha1.MethodRestart: ", by restart",
+	v1alpha1.MethodStored: ", stored for the next restart",
+}
+
+// sentence is as in "db from 4 CPU, 8Gi to 2 CPU, 4Gi, by restart of db-0: ...".
 func sentence(decision v1alpha1.Decision) string {
+	if decision.Method == v1alpha1.MethodRestart && decision.To == "" {
+		return "restart of " + decision.Subject() + ": " + decision.Reason
+	}
 	subject := decision.Target
 	if decision.From != "" {
-		subject += " from " + decision.From
+		subject += " from " + resources.Readable(decision.From)
 	}
 	if decision.To != "" {
-		subject += " to " + decision.To
+		subject += " to " + resources.Readable(decision.To)
+	}
+	subject += methods[decision.Method]
+	if decision.Machine != "" {
+		subject += " of " + decision.Machine
 	}
 	return strings.TrimPrefix(subject+": "+decision.Reason, ": ")
 }

@@ -2,6 +2,7 @@
 package controllers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -28,6 +29,7 @@ import (
 	"cotuner.io/cotuner/internal/operator/telemetry"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/policy"
+	"cotuner.io/cotuner/internal/price"
 )
 
 // +kubebuilder:rbac:groups=cotuner.io,resources=vmclusters;apptunings,verbs=get;list;watch
@@ -48,6 +50,8 @@ type VMClusterReconciler struct {
 	Shard labels.Selector
 	// AllowRestore is set where an uninstall removes the finalizers that restoring needs.
 	AllowRestore bool
+	// Prices are the defaults if they are left out.
+	Prices price.Prices
 }
 
 const (
@@ -176,6 +180,7 @@ func (r *VMClusterReconciler) accept(
 	if invalid != nil {
 		return nil, nil, standstill{invalid, true}
 	}
+	cluster.Prices = cmp.Or(r.Prices, cluster.Prices)
 	prometheus, err := r.Prometheus(object.Spec.Prometheus)
 	switch {
 	case err != nil:
@@ -213,7 +218,7 @@ func (r *VMClusterReconciler) report(
 	announceDecisions(ctx, r.Events, object, status.Decided)
 	var errs []error
 	if status.Complete {
-		telemetry.Publish(key, report)
+		telemetry.Publish(key, report, cluster.Prices)
 		errs = append(errs, writeClusterStatus(ctx, r.Client, r.Events, object, describeCluster(cluster, report)))
 	}
 	for _, app := range report.Apps {

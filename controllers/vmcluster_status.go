@@ -13,8 +13,7 @@ import (
 	"cotuner.io/cotuner/internal/cycle"
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/policy"
-	"cotuner.io/cotuner/internal/resources"
-	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/price"
 )
 
 func describeCluster(cluster *policy.Cluster, report cycle.Report) func(*v1alpha1.VMClusterStatus, conditions) {
@@ -23,10 +22,8 @@ func describeCluster(cluster *policy.Cluster, report cycle.Report) func(*v1alpha
 
 func fillCluster(status *v1alpha1.VMClusterStatus, c conditions, cluster *policy.Cluster, report cycle.Report) {
 	status.Intervals, status.Decisions, status.VMs = report.Intervals, report.Decisions, nil
-	var allocated resources.Size
 	var missing, held, unmeasured []*fault.Fault
 	for _, vm := range report.VMs {
-		allocated = allocated.Plus(vm.Total)
 		if vm.Missing != nil && vm.Missing.Reason != fault.VMStopped {
 			missing = append(missing, vm.Missing.About("VM "+vm.Name))
 		}
@@ -35,17 +32,13 @@ func fillCluster(status *v1alpha1.VMClusterStatus, c conditions, cluster *policy
 	}
 	held = append(held, report.FreezeFault)
 	status.VMCount = int32(len(report.VMs))
-	for _, vm := range notable(report.VMs) {
+	for _, vm := range notable(report.VMs, cluster.Prices) {
 		status.VMs = append(status.VMs, vmStatus(vm))
 	}
 	for _, app := range report.Apps {
 		unmeasured = append(unmeasured, queryFault(app).About("AppTuning "+app.Name))
 	}
-	status.Allocated = new(allocated.Quantities())
-	status.Saved = &v1alpha1.Savings{
-		CoreHours: fmt.Sprintf("%.2f", report.Savings.CoreHours),
-		GiBHours:  fmt.Sprintf("%.2f", report.Savings.GiBHours),
-	}
+	describeTotals(status, cluster.Prices, report)
 
 	c.remove(v1alpha1.ConditionStalled)
 	reason, message := operating(cluster)
@@ -59,20 +52,16 @@ func fillCluster(status *v1alpha1.VMClusterStatus, c conditions, cluster *policy
 }
 
 // notable is as many VMs as status may hold: those in trouble, and then those furthest from their advice.
-func notable(vms []cycle.VMReport) []cycle.VMReport {
+func notable(vms []cycle.VMReport, prices price.Prices) []cycle.VMReport {
 	const shown = 128
 	if len(vms) <= shown {
 		return vms
 	}
-	prices := tuner.NewProblem(0)
 	notice := func(vm cycle.VMReport) float64 {
-		switch {
-		case vm.Missing != nil && vm.Missing.Reason != fault.VMStopped:
+		if vm.Missing != nil && vm.Missing.Reason != fault.VMStopped {
 			return math.Inf(1)
-		case vm.Recommended == nil:
-			return 0
 		}
-		return math.Abs(prices.Price(vm.Size) - prices.Price(*vm.Recommended))
+		return math.Abs(prices.Monthly(vm.Possible.Guests))
 	}
 	vms = slices.SortedStableFunc(slices.Values(vms), func(a, b cycle.VMReport) int {
 		return cmp.Compare(notice(b), notice(a))

@@ -20,6 +20,14 @@ type VMClusterStatus struct {
 	// +optional
 	Allocated *Size `json:"allocated,omitempty"`
 
+	// Recommended is what Allocated would be if all advice were followed.
+	// +optional
+	Recommended *Size `json:"recommended,omitempty"`
+
+	// Machines counts the running machines of all VMs.
+	// +optional
+	Machines int32 `json:"machines,omitempty"`
+
 	// VMCount is how many VMs the entries cover.
 	// +optional
 	VMCount int32 `json:"vmCount,omitempty"`
@@ -31,9 +39,17 @@ type VMClusterStatus struct {
 	// +optional
 	VMs []VMStatus `json:"vms,omitempty"`
 
-	// Saved adds up what the VMs had before CoTuner first changed them, less what they have had since.
+	// Saved adds up what the VMs had at first, less what they have had since. A shrink counts whoever made it.
 	// +optional
 	Saved *Savings `json:"saved,omitempty"`
+
+	// Monthly is the cost and the savings of a month at the present sizes.
+	// +optional
+	Monthly *Monthly `json:"monthly,omitempty"`
+
+	// Prices are those of every amount of money in this status.
+	// +optional
+	Prices *Prices `json:"prices,omitempty"`
 
 	// Moves are the planned migrations, in order.
 	// +listType=atomic
@@ -62,6 +78,37 @@ type Size struct {
 type Savings struct {
 	CoreHours string `json:"coreHours"`
 	GiBHours  string `json:"gibHours"`
+
+	// Amount is their worth in money.
+	// +optional
+	Amount string `json:"amount,omitempty"`
+}
+
+// Monthly has amounts of money as decimal numbers.
+type Monthly struct {
+	// Cost is that of Allocated.
+	Cost string `json:"cost"`
+	// Saved is against the sizes that the VMs had at first.
+	Saved MonthlySaving `json:"saved"`
+	// Possible is what following all advice would save on top.
+	Possible MonthlySaving `json:"possible"`
+}
+
+// MonthlySaving is negative for growth.
+type MonthlySaving struct {
+	// Amount is the worth of what the guests give up.
+	Amount string `json:"amount"`
+	// Scheduler is the worth of what the scheduler gets back. The rest was overcommitted, or stays requested.
+	Scheduler string `json:"scheduler"`
+}
+
+// Prices are set on the manager, for a month of 730 hours.
+type Prices struct {
+	Core     string `json:"core"`
+	GiB      string `json:"gib"`
+	Currency string `json:"currency"`
+	// Note states them in words, and says which are defaults.
+	Note string `json:"note"`
 }
 
 // VMStatus reports one entry of spec.vms.
@@ -116,10 +163,33 @@ const (
 	ActionAbandon   Action = "Abandon"
 )
 
+// Method says how a change is made.
+// +kubebuilder:validation:Enum=Live;Migration;Restart;Stored;Scale
+type Method string
+
+// The methods.
+const (
+	// MethodLive leaves the machine running where it is.
+	MethodLive      Method = "Live"
+	MethodMigration Method = "Migration"
+	MethodRestart   Method = "Restart"
+	// MethodStored writes a parameter's value for the next start. Each restart is a decision of its own.
+	MethodStored Method = "Stored"
+	// MethodScale starts or stops machines.
+	MethodScale Method = "Scale"
+)
+
 // Decision is one thing that CoTuner did, advised or chose not to do.
 type Decision struct {
 	Time   metav1.Time `json:"time"`
 	Action Action      `json:"action"`
+
+	// Method says how a change is made, or was to be. Stored is a value that the next restart puts into effect.
+	// +optional
+	Method Method `json:"method,omitempty"`
+	// Machine is the one that restarts or migrates, unless it has the target's name.
+	// +optional
+	Machine string `json:"machine,omitempty"`
 
 	// Target is a VM's name, or application/parameter.
 	// +optional
@@ -130,4 +200,12 @@ type Decision struct {
 	To string `json:"to,omitempty"`
 
 	Reason string `json:"reason"`
+}
+
+// Subject names what a decision is about, as in "db-0 (db)" for one machine of a pool.
+func (d Decision) Subject() string {
+	if d.Machine == "" {
+		return d.Target
+	}
+	return d.Machine + " (" + d.Target + ")"
 }

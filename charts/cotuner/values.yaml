@@ -45,6 +45,13 @@ disruption:
 # The most of those migrations that placement may have.
 maxConcurrentMoves: 2
 
+# What a core and a GiB cost for a month of 730 hours. Status, metrics and the dashboard use them, and the tuner
+# weighs memory against CPU by their ratio. Nothing is converted between currencies.
+prices:
+  core: 20
+  gib: 5
+  currency: USD
+
 logLevel: info
 
 crds:

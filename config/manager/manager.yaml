@@ -25,6 +25,9 @@ spec:
             - --max-restarts-per-namespace=1
             - --max-concurrent-restarts=3
             - --disruption-lease-namespace=kube-system
+            - --core-price=20
+            - --gib-price=5
+            - --currency=USD
             - --max-concurrent-moves=2
             - --log-level=info
           env:

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 const unknown = "?"
@@ -40,7 +41,8 @@ func (p progress) interval(previous, s snapshot) {
 			continue
 		}
 		fmt.Fprintf(p.out, "%11s%s %s: %s -> %s: %s\n",
-			"", decision.Action, decision.Target, decision.From, decision.To, decision.Reason)
+			"", strings.TrimSpace(string(decision.Action)+" "+string(decision.Method)), decision.Subject(),
+			resources.Readable(decision.From), resources.Readable(decision.To), decision.Reason)
 	}
 }
 
@@ -124,5 +126,5 @@ func size(size *v1alpha1.Size) string {
 	if size == nil {
 		return unknown
 	}
-	return fmt.Sprintf("%s CPU, %s", &size.CPU, &size.Memory)
+	return resources.SizeOf(*size).String()
 }

@@ -9,6 +9,7 @@ import (
 
 	"cotuner.io/cotuner/internal/cycle/disruption"
 	"cotuner.io/cotuner/internal/operator"
+	"cotuner.io/cotuner/internal/price"
 	"cotuner.io/cotuner/internal/prometheus"
 )
 
@@ -17,6 +18,7 @@ func managerCommand() *cobra.Command {
 		daemon         daemonFlags
 		options        operator.Options
 		sources, shard string
+		prices         *price.Prices
 	)
 	command := &cobra.Command{
 		Use:   "manager",
@@ -29,6 +31,7 @@ func managerCommand() *cobra.Command {
 			if options.Shard, err = labels.Parse(shard); err != nil {
 				return fmt.Errorf("--watch-label-selector: %w", err)
 			}
+			options.Prices = *prices
 			fitMigrationsToMoves(command.Flags(), &options.Disruption)
 			config, err := daemon.start()
 			if err != nil {
@@ -48,6 +51,7 @@ func managerCommand() *cobra.Command {
 	flags.BoolVar(&options.AllowRestore, "allow-restore", false,
 		"let VMClusters set onDelete: Restore; after an uninstall, run cotuner release")
 	bindDisruption(flags, &options)
+	prices = price.Bind(flags)
 	flags.BoolVar(&options.LeaderElection, "leader-elect", false, "act only while holding the lease")
 	flags.StringVar(&options.LeaderElectionNamespace, "leader-election-namespace", "",
 		"namespace of the lease; by default the pod's")

@@ -10,6 +10,7 @@ import (
 
 	"cotuner.io/cotuner/internal/cli/manifest"
 	"cotuner.io/cotuner/internal/cli/report"
+	"cotuner.io/cotuner/internal/price"
 )
 
 type reportFlags struct {
@@ -30,6 +31,7 @@ func reportCommand() *cobra.Command {
 	}
 	f.kube.bindNames(command)
 	f.simulation.bind(command)
+	price.Bind(command.Flags())
 	command.Flags().StringVar(&f.path, "output-file", "", "file to write; by default standard output")
 	return command
 }
@@ -79,7 +81,6 @@ func (f *reportFlags) live(command *cobra.Command, names []string) (*report.Run,
 		return nil, fmt.Errorf("VMCluster %s has not been measured yet; wait for an interval, or see why with explain",
 			cluster.Name)
 	}
-	return &report.Run{
-		Cluster: cluster, History: stored.History, Decisions: stored.Decisions, Savings: stored.Savings,
-	}, nil
+	cluster.Prices = price.FromStatus(cluster.Status.Prices).Overridden(command.Flags())
+	return report.Live(cluster, stored), nil
 }

@@ -14,6 +14,7 @@ import (
 	"cotuner.io/cotuner/internal/cli/manifest"
 	"cotuner.io/cotuner/internal/cli/report"
 	"cotuner.io/cotuner/internal/cli/simulate"
+	"cotuner.io/cotuner/internal/price"
 )
 
 func simulateCommand() *cobra.Command {
@@ -40,6 +41,7 @@ The same flags given to report draw the run.`,
 		},
 	}
 	f.bind(command)
+	price.Bind(command.Flags())
 	format.bind(command)
 	cobra.CheckErr(command.MarkFlagRequired("filename"))
 	return command
@@ -58,6 +60,7 @@ func (f *simulationFlags) run(command *cobra.Command, names []string) (*report.R
 	if err != nil {
 		return nil, err
 	}
+	cluster.Prices = cluster.Prices.Overridden(command.Flags())
 	options, err := f.options(cluster.Interval)
 	if err != nil {
 		return nil, err
@@ -90,17 +93,18 @@ func (f *simulationFlags) policies(command *cobra.Command, names []string) ([]ma
 
 func writeSummary(out io.Writer, s report.Summary) {
 	fmt.Fprintf(out, "VMCluster %s, simulated: %d intervals measured, %d changes\n", s.Name, s.Intervals, s.Changes)
-	fmt.Fprintf(out, "Saved: %.2f core-hours and %.2f GiB-hours against the first sizes\n", s.Saved.CoreHours,
-		s.Saved.GiBHours)
+	fmt.Fprintf(out, "Saved: %.2f core-hours and %.2f GiB-hours against the first sizes, worth %s\n",
+		s.Saved.CoreHours, s.Saved.GiBHours, s.Prices.Format(s.SavedAmount))
+	fmt.Fprintf(out, "At the last sizes it saves %s\n", s.Prices.Saving(s.Monthly.Saved.Amount, s.Monthly.Saved.Scheduler))
 	fmt.Fprintf(out, "Restarts: %d, migrations: %d, kills for lack of memory: %d\n", s.Restarts, s.Migrations, s.Kills)
 	var outcomes, targets [][]string
 	for _, app := range s.Applications {
 		outcomes = append(outcomes, []string{app.Name, fmt.Sprint(app.Met), fmt.Sprint(app.Missed)})
 	}
 	for _, target := range s.Targets {
-		targets = append(targets, []string{target.Name, target.First, target.Last})
+		targets = append(targets, []string{target.Name, report.Readable(target.First), report.Readable(target.Last)})
 	}
 	explain.Table(out, "\nAPPLICATION\tSLO MET\tMISSED", outcomes)
 	explain.Table(out, "\nVM OR PARAMETER\tFIRST\tLAST", targets)
-	fmt.Fprintf(out, "\n%s\n", strings.Join(s.Notes, "\n"))
+	fmt.Fprintf(out, "\n%s\n%s\n", s.Prices.Sentence(), strings.Join(s.Notes, "\n"))
 }

@@ -127,7 +127,7 @@ func TestSimulateRefusesWhatItCannotRun(t *testing.T) {
 func TestReportOfASimulation(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "report.html")
 	execute(t, "", "report", "-f", samples, "--intervals", "1", "--output-file", path).succeeds(t)
-	if page := readFile(t, path); !strings.Contains(page, "shop (simulated)") || strings.Count(page, "<svg") != 6 {
+	if page := readFile(t, path); !strings.Contains(page, "shop (simulated)") || strings.Count(page, "<figure") != 8 {
 		t.Errorf("the page is:\n%s", page)
 	}
 }

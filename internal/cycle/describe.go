@@ -3,13 +3,14 @@ package cycle
 import (
 	"cmp"
 	"fmt"
-	"time"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/calendar"
 	"cotuner.io/cotuner/internal/cycle/observe"
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/placement/relocation"
 	"cotuner.io/cotuner/internal/platform"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 // Describe reports on a snapshot. The report keeps none of the record alive.
@@ -49,6 +50,7 @@ func describeVM(vm *observe.VM) VMReport {
 	}
 	report.Size, report.Total = vm.Size(), vm.Total()
 	report.Recommended, report.RecommendedReplicas = state.Recommended, state.Scale.Recommended
+	report.Made, report.Possible = state.Made(vm.Point(), vm.Total()), state.Possible(vm.Point())
 	report.Usage, report.UsageFault = state.Usage, state.UsageFault
 	if report.Held == nil {
 		report.UsageFault = cmp.Or(report.UsageFault, state.Backlog.Fault)
@@ -75,8 +77,9 @@ func describeVM(vm *observe.VM) VMReport {
 func waitsFor(vm *observe.VM) string {
 	cluster, now, best := vm.Group.Cluster, vm.Group.Now, vm.State.Recommended
 	if vm.Unclaimed() > 0 {
-		return fmt.Sprintf("it keeps %d MiB for what its servers start with, which no parameter tunes any more; "+
-			"if they no longer do, remove that from the machine's annotation cotuner.io/boot-settings", vm.Unclaimed())
+		return fmt.Sprintf("it keeps %s for what its servers start with, which no parameter tunes any more; "+
+			"if they no longer do, remove that from the machine's annotation cotuner.io/boot-settings",
+			resources.Gi(vm.Unclaimed()))
 	}
 	if best == nil || *best == vm.Size() {
 		return vm.State.Scale.Note
@@ -99,7 +102,7 @@ func waitsFor(vm *observe.VM) string {
 	case cluster.Restarts.Open(now):
 		return "it needs a restart, and the restart window is open"
 	case cluster.Restarts.Exists():
-		return "it needs a restart; the restart window opens at " + cluster.Restarts.Next(now).Format(time.RFC3339)
+		return "it needs a restart; the restart window opens on " + calendar.Format(cluster.Restarts.Next(now))
 	}
 	return "it needs a restart; set spec.restartWindow to allow one"
 }

@@ -75,7 +75,7 @@ func TestASavingIsAdvisedDuringAFreezeAndMadeAfterIt(t *testing.T) {
 	if vm.Recommended.CPU >= big.CPU || vm.Held != nil {
 		t.Errorf("status shows %+v", vm)
 	}
-	wantWords(t, vm.Message(), "freeze sale, until 2030-03-05T08:00:00Z")
+	wantWords(t, vm.Message(), "freeze sale, until Tue 5 Mar 2030 08:00 UTC")
 	w.idle(6 * time.Hour)
 	if restarts(w) != 1 {
 		t.Errorf("after the freeze it wrote %v", w.writes)
@@ -134,7 +134,7 @@ func TestARaisedMinimumIsReachedByTheStartAndGivenBackAfterTheEnd(t *testing.T) 
 	w.wantWrites()
 	w.idle(2 * time.Hour)
 	w.wantWrites("resize db-0 1 CPU, 8Gi")
-	wantWords(t, w.report.Decisions[0].Reason, "freeze sale raises its minimum from 2030-03-04T17:00:00Z")
+	wantWords(t, w.report.Decisions[0].Reason, "freeze sale raises its minimum from Mon 4 Mar 2030 17:00 UTC")
 	w.idle(4*time.Hour - 10*time.Minute)
 	w.wantWrites("resize db-0 1 CPU, 8Gi")
 	w.idle(24 * time.Hour)
@@ -151,7 +151,7 @@ func TestAMinimumThatNeedsARestartIsReachedInTheLastWindowBeforeTheStart(t *test
 	w.idle(23 * time.Hour)
 	w.wantWrites()
 	w.idle(24 * time.Hour)
-	w.wantWrites("restart db-0 6 CPU, 1536Mi")
+	w.wantWrites("restart db-0 6 CPU, 1.5Gi")
 	if at := w.report.Decisions[0].Time; at.Day() != 5 || at.UTC().Hour() != 12 {
 		t.Errorf("it restarted at %s", at)
 	}

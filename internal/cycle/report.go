@@ -79,6 +79,22 @@ func Join(cluster *policy.Cluster, reports ...Report) Report {
 	return whole
 }
 
+// Totals are sums over VMs.
+type Totals struct {
+	Machines       int
+	Allocated      resources.Size
+	Made, Possible record.Saving
+}
+
+// Totals adds up the report's VMs.
+func (r Report) Totals() (sum Totals) {
+	for _, vm := range r.VMs {
+		sum.Machines, sum.Allocated = sum.Machines+vm.Replicas, sum.Allocated.Plus(vm.Total)
+		sum.Made, sum.Possible = sum.Made.Plus(vm.Made), sum.Possible.Plus(vm.Possible)
+	}
+	return sum
+}
+
 // VMReport is the state of one entry of spec.vms.
 type VMReport struct {
 	Name     string
@@ -89,7 +105,9 @@ type VMReport struct {
 	Size, Total resources.Size
 	Recommended *resources.Size
 	Original    *record.VMPoint
-	Usage       tuner.Usage
+	// Made is what the VM has less than at first, and Possible what its advice would save on top.
+	Made, Possible record.Saving
+	Usage          tuner.Usage
 	// UsageFault says why use is unknown, in the last window or in the past.
 	UsageFault *fault.Fault
 	// Missing says why the entry has no machine, and Held why it cannot be tuned freely.
@@ -104,7 +122,7 @@ type VMReport struct {
 func (r VMReport) Message() string {
 	obstacle := r.Waiting
 	if r.Held != nil {
-		obstacle = r.Held.Message
+		obstacle = fault.Unnamed(r.Name, r.Held.Message)
 	}
 	if obstacle == "" || r.Deferred == "" {
 		return obstacle + r.Deferred

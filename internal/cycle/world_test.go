@@ -28,6 +28,7 @@ import (
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/policy"
+	"cotuner.io/cotuner/internal/price"
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
@@ -88,6 +89,7 @@ type world struct {
 	// others are further AppTunings.
 	others []v1alpha1.AppTuning
 	edits  policy.Edits
+	prices price.Prices
 	// turns has the last pass of each group, by its ID. record is that of db's group.
 	turns  map[string]*Turn
 	record *record.Record
@@ -127,6 +129,7 @@ func newWorld(t *testing.T) *world {
 			"memory":  0.5,
 		},
 		faults: map[string]fault.Reason{},
+		prices: price.Default(),
 	}
 	w.addGuest("web", "web", small, 0)
 	w.addGuest("db", "db-0", small, 512)
@@ -263,6 +266,7 @@ func (w *world) advance() {
 		w.t.Fatal(invalid)
 	}
 	w.edits.Follow(cluster)
+	cluster.Prices = w.prices
 	var records []*record.Record
 	for _, turn := range w.turns {
 		records = append(records, turn.Record)

@@ -4,6 +4,7 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 )
 
@@ -44,6 +45,20 @@ func (f *Fault) About(subject string) *Fault {
 		return nil
 	}
 	// An entry often has the name of its only machine, which need not be said twice.
-	_, name, _ := strings.Cut(subject, " ")
-	return &Fault{Reason: f.Reason, Message: subject + ": " + strings.TrimPrefix(f.Message, name+": ")}
+	name := subject[strings.LastIndex(subject, " ")+1:]
+	return &Fault{Reason: f.Reason, Message: subject + ": " + Unnamed(name, f.Message)}
+}
+
+var verb = regexp.MustCompile(`^ (is|was|has|did|waits) `)
+
+// Unnamed takes a name off the start of a message, for a place that shows the name already.
+func Unnamed(name, message string) string {
+	rest, named := strings.CutPrefix(message, name)
+	switch {
+	case named && strings.HasPrefix(rest, ": "):
+		return Unnamed(name, rest[len(": "):])
+	case named && verb.MatchString(rest):
+		return "it" + rest
+	}
+	return message
 }

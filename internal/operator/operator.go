@@ -30,12 +30,14 @@ import (
 	"cotuner.io/cotuner/internal/cycle/disruption"
 	"cotuner.io/cotuner/internal/cycle/observe"
 	"cotuner.io/cotuner/internal/platform/registry"
+	"cotuner.io/cotuner/internal/price"
 	"cotuner.io/cotuner/internal/prometheus"
 )
 
 // Options configure the manager.
 type Options struct {
 	Sources prometheus.Sources
+	Prices  price.Prices
 	// Namespaces confines the manager. Empty means all.
 	Namespaces []string
 	// Shard selects the VMClusters that this replica serves. Each selector has a lease of its own.
@@ -80,7 +82,7 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 	clusters := &controllers.VMClusterReconciler{
 		Client: api, Fresh: mgr.GetAPIReader(), Events: events, Groups: groups,
 		Prometheus: func(name string) (application.Querier, error) { return options.Sources.Get(name) },
-		Shard:      options.Shard, AllowRestore: options.AllowRestore,
+		Shard:      options.Shard, AllowRestore: options.AllowRestore, Prices: options.Prices,
 	}
 	apps := &controllers.AppTuningReconciler{Client: api, Fresh: mgr.GetAPIReader(), Events: events}
 	if err := errors.Join(

@@ -83,6 +83,9 @@ type Machine struct {
 	// Spare, if not nil, is what Host has left for all its machines together to grow into.
 	Spare *resources.Size
 
+	// Overcommit says how much of a saving the scheduler does not get back.
+	Overcommit Overcommit
+
 	// NewMemberMemory is the memory that a new member of the machine's pool starts with, or zero outside a pool.
 	NewMemberMemory int64
 

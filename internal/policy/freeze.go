@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/calendar"
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/resources"
 )
@@ -29,7 +30,7 @@ type Freeze struct {
 
 // String is for messages.
 func (f *Freeze) String() string {
-	return fmt.Sprintf("freeze %s, until %s", f.Name, f.End.UTC().Format(time.RFC3339))
+	return fmt.Sprintf("freeze %s, until %s", f.Name, calendar.WithYear(f.End.UTC()))
 }
 
 func (c *Cluster) resolveFreezes() {

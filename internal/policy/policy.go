@@ -14,6 +14,7 @@ import (
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/policy/parameter"
 	"cotuner.io/cotuner/internal/policy/schedule"
+	"cotuner.io/cotuner/internal/price"
 	"cotuner.io/cotuner/internal/tuner"
 )
 
@@ -27,6 +28,8 @@ type Cluster struct {
 	// RequiredHistory is how much of a VM's past must be known before anything is saved on it.
 	RequiredHistory time.Duration
 	Restarts        schedule.Window
+	// Prices are the defaults, until the caller sets its own.
+	Prices price.Prices
 	// Apps are sorted by name.
 	Apps []App
 	// Lost holds the entries of spec.vms that an older cluster has.
@@ -56,8 +59,8 @@ func Resolve(object *v1alpha1.VMCluster, apps []v1alpha1.AppTuning) (*Cluster, *
 	}
 	cluster := &Cluster{
 		VMCluster: object, Restarts: restarts, RequiredHistory: required, Lost: map[string]*fault.Fault{},
-		SharedGeneration: object.Generation,
-		Interval:         object.Spec.Interval.Duration, Settle: object.Spec.Interval.Duration / 3,
+		SharedGeneration: object.Generation, Prices: price.Default(),
+		Interval: object.Spec.Interval.Duration, Settle: object.Spec.Interval.Duration / 3,
 	}
 	if object.Spec.Settle != nil {
 		cluster.Settle = object.Spec.Settle.Duration

@@ -21,6 +21,21 @@ func Bind(flags *pflag.FlagSet) *Prices {
 	return &p
 }
 
+// Overridden is p with the prices that were given to the flags of Bind.
+func (p Prices) Overridden(flags *pflag.FlagSet) Prices {
+	flags.Visit(func(flag *pflag.Flag) {
+		switch given := flag.Value.String(); flag.Name {
+		case "core-price":
+			p.Core = Amount(given)
+		case "gib-price":
+			p.GiB = Amount(given)
+		case "currency":
+			p.Currency = given
+		}
+	})
+	return p
+}
+
 type amountFlag float64
 
 func (a *amountFlag) String() string { return exact(float64(*a)) }

@@ -72,3 +72,18 @@ func (p Prices) Sentence() string {
 }
 
 func exact(amount float64) string { return strconv.FormatFloat(amount, 'f', -1, 64) }
+
+// Saving words a month's saving, with the part of it that the scheduler gets back. A negative one is a cost.
+func (p Prices) Saving(amount, scheduler float64) string {
+	switch amount, scheduler = Round(amount), Round(scheduler); {
+	case amount == 0:
+		return "nothing"
+	case amount < 0:
+		return "nothing; growth adds " + p.Format(-amount) + " a month"
+	case scheduler == amount:
+		return p.Format(amount) + " a month; the scheduler gets all of it back"
+	case scheduler <= 0:
+		return p.Format(amount) + " a month; the scheduler gets none of it back"
+	}
+	return p.Format(amount) + " a month; what the scheduler gets back is worth " + p.Format(scheduler)
+}

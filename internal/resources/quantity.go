@@ -1,8 +1,6 @@
 package resources
 
 import (
-	"fmt"
-
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"cotuner.io/cotuner/api/v1alpha1"
@@ -22,8 +20,7 @@ func (s Size) Quantities() v1alpha1.Size {
 	}
 }
 
-// String writes a size for people, as in "2 CPU, 4Gi".
-func (s Size) String() string {
-	quantities := s.Quantities()
-	return fmt.Sprintf("%s CPU, %s", &quantities.CPU, &quantities.Memory)
+// SizeOf reads a size from the API.
+func SizeOf(size v1alpha1.Size) Size {
+	return Size{CPU: size.CPU.MilliValue(), Memory: Mebibytes(size.Memory)}
 }

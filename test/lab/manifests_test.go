@@ -118,6 +118,9 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 		"disruption.migrations=many":        "migrations",
 		"disruption.reboots=1":              "reboots",
 		"disruption.leaseNamespace=Shop":    "leaseNamespace",
+		"prices.core=0":                     "core",
+		"prices.gib=0.0":                    "gib",
+		"prices.currency=euro":              "currency",
 		// These would put a credential in a ConfigMap.
 		"prometheus.sources.default.url=https://user:word@prometheus": "url",
 		"prometheus.sources.default.authorization.credentials=word":   "credentials",
@@ -172,8 +175,12 @@ func TestValuesReachTheCommandLine(t *testing.T) {
 		"disruption.restartsPerNamespace=2": "--max-restarts-per-namespace=2",
 		"disruption.migrations=1":           "--max-concurrent-migrations=1",
 		"disruption.leaseNamespace=ops":     "--disruption-lease-namespace=ops",
+		"prices.core=12.5":                  "--core-price=12.5",
+		"prices.gib=3":                      "--gib-price=3",
+		"prices.currency=EUR":               "--currency=EUR",
 		// As in an upgrade that reuses older values.
 		"disruption=null": "--max-concurrent-moves=2",
+		"prices=null":     "--max-concurrent-moves=2",
 		"logLevel=debug":  "--log-level=debug",
 	} {
 		if args := managerPod(t, renderChart(t, set)).Spec.Containers[0].Args; !slices.Contains(args, want) {

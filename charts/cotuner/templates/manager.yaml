@@ -42,6 +42,15 @@ spec:
             {{- with (.Values.disruption).leaseNamespace }}
             - --disruption-lease-namespace={{ . }}
             {{- end }}
+            {{- with (.Values.prices).core }}
+            - --core-price={{ . }}
+            {{- end }}
+            {{- with (.Values.prices).gib }}
+            - --gib-price={{ . }}
+            {{- end }}
+            {{- with (.Values.prices).currency }}
+            - --currency={{ . }}
+            {{- end }}
             - --max-concurrent-moves={{ .Values.maxConcurrentMoves }}
             - --log-level={{ .Values.logLevel }}
             {{- with .Values.namespaces }}

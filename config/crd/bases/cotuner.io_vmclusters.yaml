@@ -801,6 +801,20 @@ spec:
                       type: string
                     from:
                       type: string
+                    machine:
+                      description: Machine is the one that restarts or migrates, unless
+                        it has the target's name.
+                      type: string
+                    method:
+                      description: Method says how a change is made, or was to be.
+                        Stored is a value that the next restart puts into effect.
+                      enum:
+                      - Live
+                      - Migration
+                      - Restart
+                      - Stored
+                      - Scale
+                      type: string
                     reason:
                       type: string
                     target:
@@ -823,6 +837,51 @@ spec:
                 description: Intervals counts the intervals measured so far.
                 format: int64
                 type: integer
+              machines:
+                description: Machines counts the running machines of all VMs.
+                format: int32
+                type: integer
+              monthly:
+                description: Monthly is the cost and the savings of a month at the
+                  present sizes.
+                properties:
+                  cost:
+                    description: Cost is that of Allocated.
+                    type: string
+                  possible:
+                    description: Possible is what following all advice would save
+                      on top.
+                    properties:
+                      amount:
+                        description: Amount is the worth of what the guests give up.
+                        type: string
+                      scheduler:
+                        description: Scheduler is the worth of what the scheduler
+                          gets back. The rest was overcommitted, or stays requested.
+                        type: string
+                    required:
+                    - amount
+                    - scheduler
+                    type: object
+                  saved:
+                    description: Saved is against the sizes that the VMs had at first.
+                    properties:
+                      amount:
+                        description: Amount is the worth of what the guests give up.
+                        type: string
+                      scheduler:
+                        description: Scheduler is the worth of what the scheduler
+                          gets back. The rest was overcommitted, or stays requested.
+                        type: string
+                    required:
+                    - amount
+                    - scheduler
+                    type: object
+                required:
+                - cost
+                - possible
+                - saved
+                type: object
               moves:
                 description: Moves are the planned migrations, in order.
                 items:
@@ -857,10 +916,51 @@ spec:
               observedGeneration:
                 format: int64
                 type: integer
-              saved:
-                description: Saved adds up what the VMs had before CoTuner first changed
-                  them, less what they have had since.
+              prices:
+                description: Prices are those of every amount of money in this status.
                 properties:
+                  core:
+                    type: string
+                  currency:
+                    type: string
+                  gib:
+                    type: string
+                  note:
+                    description: Note states them in words, and says which are defaults.
+                    type: string
+                required:
+                - core
+                - currency
+                - gib
+                - note
+                type: object
+              recommended:
+                description: Recommended is what Allocated would be if all advice
+                  were followed.
+                properties:
+                  cpu:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                  memory:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                required:
+                - cpu
+                - memory
+                type: object
+              saved:
+                description: Saved adds up what the VMs had at first, less what they
+                  have had since. A shrink counts whoever made it.
+                properties:
+                  amount:
+                    description: Amount is their worth in money.
+                    type: string
                   coreHours:
                     type: string
                   gibHours:

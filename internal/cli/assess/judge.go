@@ -124,7 +124,7 @@ func (a Assessor) price(s *subject, vm *VM, given advice, wanted resources.Size)
 		smallest := slices.MinFunc(given.Machines, func(m, other platform.Machine) int {
 			return cmp.Compare(a.Prices.Monthly(m.Size), a.Prices.Monthly(other.Size))
 		})
-		vm.freed = s.Freed(smallest, vm.advised).Times(int64(vm.Machines))
+		vm.freed = smallest.Overcommit.Freed(smallest.Size.Minus(vm.advised)).Times(int64(vm.Machines))
 		vm.SchedulerSaving = price.Round(a.Prices.Monthly(vm.freed))
 	}
 }

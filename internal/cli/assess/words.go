@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/text/language"
@@ -47,9 +46,7 @@ func (vm VM) sizeText(size resources.Size) string {
 	if size == (resources.Size{}) {
 		return "unknown"
 	}
-	// One unit throughout makes a column easy to compare.
-	gib := strings.TrimRight(strconv.FormatFloat(amountOf(size).GiB, 'f', 2, 64), "0")
-	text := fmt.Sprintf("%g CPU, %sGi", amountOf(size).Cores, strings.TrimSuffix(gib, "."))
+	text := size.String()
 	if vm.Machines > 1 {
 		return fmt.Sprintf("%d x %s", vm.Machines, text)
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/calendar"
 	"cotuner.io/cotuner/internal/cycle/backfill"
 	"cotuner.io/cotuner/internal/fault"
 )
@@ -31,7 +32,7 @@ func (r *run) checkHistory(ctx context.Context, about recorder, vm v1alpha1.VM) 
 	}
 	if required := r.cluster.RequiredHistory; known < required {
 		about.ok("%s of its past are known and %s required, so savings can begin about %s",
-			period(known), period(required), reader.Now.Add(required-known).UTC().Format("2006-01-02 15:00 MST"))
+			period(known), period(required), calendar.Format(reader.Now.Add(required-known).UTC().Truncate(time.Hour)))
 	} else {
 		about.ok("%s of its past are known, so savings need not wait for it", period(known))
 	}

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/resource"
-
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
@@ -114,13 +112,13 @@ func within(span resources.Span, m platform.Machine) resources.Span {
 
 // reach says which sizes a machine can take.
 func (r *run) reach(m platform.Machine) string {
-	between := func(low, high resource.Quantity) string {
-		return strings.Join(slices.Compact([]string{low.String(), high.String()}), " to ")
+	between := func(low, high string) string {
+		return strings.Join(slices.Compact([]string{low, high}), " to ")
 	}
 	describe := func(span resources.Span) string {
 		span = within(span, m)
-		low, high := span.Floor.Quantities(), span.Ceiling.Quantities()
-		return between(low.CPU, high.CPU) + " CPU and " + between(low.Memory, high.Memory)
+		return between(resources.Cores(span.Floor.CPU), resources.Cores(span.Ceiling.CPU)) + " CPU and " +
+			between(resources.Gi(span.Floor.Memory), resources.Gi(span.Ceiling.Memory))
 	}
 	switch live, restart := describe(m.Limits.Live), describe(m.Limits.Restart); {
 	case m.OptOut == platform.NoTuning:

@@ -10,6 +10,8 @@ import (
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/cli/manifest"
+	"cotuner.io/cotuner/internal/price"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 const clusterYAML = `
@@ -39,6 +41,23 @@ func TestWhatIsSaidOfEachState(t *testing.T) {
 		"waiting for a restart": {func(*v1alpha1.VMCluster, *v1alpha1.AppTuning) {}, []string{
 			"Now: VM web: it needs a restart", "recommended: 3 CPU, 6Gi", "2 (3 recommended)", "12.50 core-hours",
 		}},
+		"money": {func(c *v1alpha1.VMCluster, _ *v1alpha1.AppTuning) {
+			c.Status.Prices, c.Status.Saved.Amount = price.Prices{Core: 30, GiB: 5, Currency: "EUR"}.Status(), "0.53"
+			c.Status.Recommended = new(resources.Size{CPU: 1500, Memory: 138368}.Quantities())
+			c.Status.Monthly = &v1alpha1.Monthly{
+				Cost: "2800.00", Possible: v1alpha1.MonthlySaving{Amount: "1200.00", Scheduler: "300.00"},
+				Saved: v1alpha1.MonthlySaving{Amount: "-30.00", Scheduler: "-3.00"},
+			}
+		}, []string{
+			"recommended: 1.5 CPU, 135.13Gi", "2,800 EUR a month. A core costs 30 EUR", "the GiB's price is the default",
+			"1,200 EUR a month; what the scheduler gets back is worth 300 EUR", "growth adds 30 EUR", "worth 0.53 EUR",
+		}},
+		"a restart in a pool": {func(c *v1alpha1.VMCluster, _ *v1alpha1.AppTuning) {
+			c.Status.Decisions = []v1alpha1.Decision{{
+				Time: metav1.NewTime(noon), Action: v1alpha1.ActionChange, Method: v1alpha1.MethodRestart,
+				Target: "web", Machine: "web-1", From: "4 CPU, 4Gi", To: "1 CPU, 2304Mi",
+			}}
+		}, []string{"Change Restart web-1 (web) 4 CPU, 4Gi 1 CPU, 2.25Gi"}},
 		"a planned move": {func(c *v1alpha1.VMCluster, _ *v1alpha1.AppTuning) {
 			c.Spec.Mode, c.Status.Moves = v1alpha1.ModeRecommend, []v1alpha1.Move{move}
 		}, []string{"set mode: Auto", "web-1 hot cool planned hot is at 93%"}},

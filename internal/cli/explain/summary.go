@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -28,6 +29,8 @@ type Summary struct {
 	Current     *v1alpha1.Size    `json:"current,omitempty"`
 	Recommended *v1alpha1.Size    `json:"recommended,omitempty"`
 	Saved       *v1alpha1.Savings `json:"saved,omitempty"`
+	Monthly     *v1alpha1.Monthly `json:"monthly,omitempty"`
+	Prices      *v1alpha1.Prices  `json:"prices,omitempty"`
 	// PlannedMoves counts the planned migrations.
 	PlannedMoves int `json:"plannedMoves,omitempty"`
 	// Why gives the first problem, or else what CoTuner is doing or waiting for.
@@ -55,7 +58,12 @@ func Summarize(p manifest.Policy, now time.Time) Summary {
 	summary.Mode, summary.Current, summary.Saved = p.Cluster.Spec.Mode, status.Allocated, status.Saved
 	summary.PlannedMoves = len(status.Moves)
 	summary.SLO = condition(status.Conditions, v1alpha1.ConditionSLOMet).Reason
-	summary.Machines, summary.Recommended = totals(status.VMs)
+	summary.Monthly, summary.Prices = status.Monthly, status.Prices
+	summary.Machines, summary.Recommended = status.Machines, status.Recommended
+	// An older operator leaves the sums to the reader.
+	if status.Monthly == nil {
+		summary.Machines, summary.Recommended = totals(status.VMs)
+	}
 	summary.Ready = meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReady)
 	for _, app := range p.Apps {
 		summary.Ready = summary.Ready && meta.IsStatusConditionTrue(app.Status.Conditions, v1alpha1.ConditionReady)
@@ -123,7 +131,7 @@ func advises(p manifest.Policy) bool {
 	}
 	status := p.Cluster.Status
 	return len(status.Moves) > 0 || slices.ContainsFunc(status.VMs, func(vm v1alpha1.VMStatus) bool {
-		resized := vm.Recommended != nil && size(vm.Recommended) != size(vm.Current)
+		resized := vm.Recommended != nil && !equality.Semantic.DeepEqual(vm.Recommended, vm.Current)
 		return resized || cmp.Or(vm.RecommendedReplicas, vm.Replicas) != vm.Replicas
 	})
 }

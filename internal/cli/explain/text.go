@@ -14,6 +14,7 @@ import (
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/cli/manifest"
 	"cotuner.io/cotuner/internal/fault"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 // Table prints aligned rows under a heading, or nothing if there is no row. An empty cell is a dash.
@@ -34,7 +35,7 @@ func Table(out io.Writer, heading string, rows [][]string) {
 
 // WriteList prints a line for each policy. Unless wide, it cuts a long reason short.
 func WriteList(out io.Writer, summaries []Summary, withNamespace, wide bool) {
-	heading := "NAME\tMODE\tREADY\tSLO\tVMS\tCURRENT\tRECOMMENDED\tSAVED\tWHY"
+	heading := "NAME\tMODE\tREADY\tSLO\tVMS\tCURRENT\tRECOMMENDED\tSAVED\tCOULD SAVE\tWHY"
 	if withNamespace {
 		heading = "NAMESPACE\t" + heading
 	}
@@ -48,23 +49,17 @@ func WriteList(out io.Writer, summaries []Summary, withNamespace, wide bool) {
 			s.Why = string(why[:narrow-3]) + "..."
 		}
 		rows[i] = append(rows[i], s.Name, string(s.Mode), strconv.FormatBool(s.Ready), s.SLO, fmt.Sprint(s.Machines),
-			size(s.Current), size(s.Recommended), saved(s.Saved), s.Why)
+			size(s.Current), size(s.Recommended), s.saved(), s.possible(), s.Why)
 	}
 	Table(out, heading, rows)
+	writePrices(out, summaries)
 }
 
 func size(s *v1alpha1.Size) string {
 	if s == nil {
 		return ""
 	}
-	return fmt.Sprintf("%s CPU, %s", &s.CPU, &s.Memory)
-}
-
-func saved(s *v1alpha1.Savings) string {
-	if s == nil {
-		return ""
-	}
-	return fmt.Sprintf("%s core-h, %s GiB-h", s.CoreHours, s.GiBHours)
+	return resources.SizeOf(*s).String()
 }
 
 // Explanation is all that status says of a policy.
@@ -133,9 +128,7 @@ func (e Explanation) Write(out io.Writer, decisions int) {
 		recommended := cmp.Or(size(e.Recommended), "nothing yet")
 		fmt.Fprintf(out, "Allocated: %s; recommended: %s\n", size(e.Current), recommended)
 	}
-	if e.Saved != nil {
-		fmt.Fprintf(out, "Saved:     %s core-hours and %s GiB-hours so far\n", e.Saved.CoreHours, e.Saved.GiBHours)
-	}
+	e.writeSavings(out)
 	applications, parameters := e.applicationRows()
 	Table(out, "\nAPPLICATION\tSLO\tRESPONSE\tTARGET\tERRORS\tREQUESTS/S\tFORECAST\tWHY", applications)
 	Table(out, "\nVM\tREPLICAS\tORIGINAL\tCURRENT\tRECOMMENDED\tCPU USE\tMEMORY USE\tWHY", e.vmRows())
@@ -145,9 +138,11 @@ func (e Explanation) Write(out io.Writer, decisions int) {
 	var rows [][]string
 	for _, d := range e.Decisions[:min(len(e.Decisions), decisions)] {
 		age := duration.HumanDuration(e.now.Sub(d.Time.Time))
-		rows = append(rows, []string{age, string(d.Action), d.Target, d.From, d.To, d.Reason})
+		rows = append(rows, []string{
+			age, string(d.Action), string(d.Method), d.Subject(), resources.Readable(d.From), resources.Readable(d.To), d.Reason,
+		})
 	}
-	Table(out, "\nAGE\tDECISION\tTARGET\tFROM\tTO\tWHY", rows)
+	Table(out, "\nAGE\tDECISION\tHOW\tTARGET\tFROM\tTO\tWHY", rows)
 }
 
 func (e Explanation) applicationRows() (applications, parameters [][]string) {

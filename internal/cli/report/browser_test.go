@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+
+	"cotuner.io/cotuner/internal/policy"
 )
 
 // harness shows the report on a desktop and on a phone, and writes down what the browser made of it.
@@ -38,8 +40,8 @@ onload = () => show(JSON.stringify([...document.querySelectorAll("iframe")].map(
     Columns: new Set(all("figure").map(figure => figure.offsetLeft)).size,
     ScrollsSideways: page.documentElement.scrollWidth > page.documentElement.clientWidth,
     Injected: all("#injected").length,
-    Decision: all("#decisions td")[4].textContent,
-    Label: all("figure")[3].querySelector("svg").textContent.includes(all("#decisions td")[4].textContent),
+    Decision: all("#decisions td")[5].textContent,
+    Label: all("figure")[3].querySelector("svg").textContent.includes(all("#decisions td")[5].textContent),
     Outside: all("script, [src], [href]:not([href^='data:'])").length +
       frame.contentWindow.performance.getEntriesByType("resource").length,
   };
@@ -53,12 +55,14 @@ type rendering struct {
 	Decision                   string
 }
 
-func TestInChromium(t *testing.T) {
+// browse returns what a harness wrote down of a report.
+func browse(t *testing.T, harness string, run *Run) []byte {
+	t.Helper()
 	chromium, err := exec.LookPath("chromium")
 	if err != nil {
 		t.Fatalf("install Debian's chromium: %v", err)
 	}
-	pages := map[string]string{"/": harness, "/report": render(t, testRun(t, 120))}
+	pages := map[string]string{"/": harness, "/report": render(t, run)}
 	server := httptest.NewServer(http.HandlerFunc(func(reply http.ResponseWriter, request *http.Request) {
 		if pages[request.URL.Path] == "" {
 			t.Errorf("the browser asked for %s", request.URL)
@@ -77,8 +81,33 @@ func TestInChromium(t *testing.T) {
 	if err != nil || found == nil {
 		t.Fatalf("%v:\n%s", err, dom)
 	}
+	return []byte(html.UnescapeString(string(found[1])))
+}
+
+const estateHarness = `<!DOCTYPE html><link rel="icon" href="data:,">
+<iframe src="/report" width="1280" height="900"></iframe><pre></pre>
+<script>
+onload = () => {
+  const page = document.querySelector("iframe").contentDocument, all = selector => [...page.querySelectorAll(selector)];
+  const table = page.querySelector("#vms").parentElement;
+  document.querySelector("pre").textContent = JSON.stringify({
+    Rows: all("#vms tr, #more-vms tr").length - 2,
+    Lines: all(".sketch path").filter(path => path.getBoundingClientRect().width > 100).length,
+    ScrollsSideways: table.scrollWidth > table.clientWidth,
+  });
+};
+</script>`
+
+func TestAnEstateInChromium(t *testing.T) {
+	got := string(browse(t, estateHarness, estate(t, policy.MostVMs)))
+	if want := `{"Rows":2000,"Lines":1200,"ScrollsSideways":false}`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestInChromium(t *testing.T) {
 	var got []rendering
-	if err := json.Unmarshal([]byte(html.UnescapeString(string(found[1]))), &got); err != nil {
+	if err := json.Unmarshal(browse(t, harness, testRun(t, 120)), &got); err != nil {
 		t.Fatal(err)
 	}
 	lines := map[string]int{

@@ -17,7 +17,18 @@ var colours = []string{"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#
 
 var judged = []tuner.Verdict{tuner.Met, tuner.Missed}
 
-// chart has its title and its legend in HTML, around the drawing.
+// figure has its title and its legend in HTML, around the drawing.
+type figure struct {
+	Title, Unit string
+	// Names and values have an entry for each line. Each value is for one slice of time.
+	Names  []string
+	values [][]float64
+	start  time.Time
+	slice  time.Duration
+	labels []string
+}
+
+// chart says what a figure takes from each interval.
 type chart struct {
 	Title, Unit string
 	Lines       []line
@@ -38,20 +49,31 @@ const (
 	columns = 361
 )
 
-func (r *Run) draw(c chart) (template.HTML, error) {
-	start, slice := r.timeAxis()
-	palette := make([]charts.Color, len(c.Lines))
-	values := make([][]float64, len(c.Lines))
+func (r *Run) figures(of []chart) (figures []figure) {
+	for _, c := range of {
+		f := figure{Title: c.Title, Unit: c.Unit, labels: c.labels}
+		f.start, f.slice = r.timeAxis()
+		for _, l := range c.Lines {
+			f.Names, f.values = append(f.Names, l.Name), append(f.values, r.sample(l))
+		}
+		figures = append(figures, f)
+	}
+	return figures
+}
+
+// Draw returns the figure as SVG.
+func (f figure) Draw() (template.HTML, error) {
+	palette := make([]charts.Color, len(f.values))
 	highest := 0.0
-	for i, l := range c.Lines {
-		palette[i], values[i] = charts.ColorFromHex(colours[i]), r.sample(l)
-		for _, value := range values[i] {
+	for i, values := range f.values {
+		palette[i] = charts.ColorFromHex(colours[i])
+		for _, value := range values {
 			if value != charts.GetNullValue() {
 				highest = max(highest, value)
 			}
 		}
 	}
-	option := charts.NewLineChartOptionWithData(values)
+	option := charts.NewLineChartOptionWithData(f.values)
 	option.Theme = charts.GetTheme(charts.ThemeLight).WithSeriesColors(palette)
 	option.Padding = charts.NewBox(4, 10, 8, 2)
 	option.Symbol.Shape = charts.SymbolNone
@@ -59,17 +81,20 @@ func (r *Run) draw(c chart) (template.HTML, error) {
 	font := charts.FontStyle{FontSize: 9}
 	option.XAxis = charts.XAxisOption{LabelCount: 5, BoundaryGap: new(false), LabelFontStyle: font}
 	layout := "Mon 15:04"
-	if slice*columns < time.Hour {
+	switch length := f.slice * time.Duration(len(f.values[0])); {
+	case length < time.Hour:
 		layout = time.TimeOnly
+	case length > 8*24*time.Hour:
+		layout = "2 Jan"
 	}
-	for column := range columns {
-		option.XAxis.Labels = append(option.XAxis.Labels, start.Add(time.Duration(column)*slice).UTC().Format(layout))
+	for column := range f.values[0] {
+		option.XAxis.Labels = append(option.XAxis.Labels, f.start.Add(time.Duration(column)*f.slice).UTC().Format(layout))
 	}
 	axis := charts.YAxisOption{
 		Min: new(0.0), Max: new(roundAbove(highest)), LabelCount: 5, ValueFormatter: guard.Figure, LabelFontStyle: font,
 	}
-	if len(c.labels) > 0 {
-		axis.Max, axis.LabelCount, axis.Labels = new(float64(len(c.labels)-1)), len(c.labels), c.labels
+	if len(f.labels) > 0 {
+		axis.Max, axis.LabelCount, axis.Labels = new(float64(len(f.labels)-1)), len(f.labels), f.labels
 	}
 	option.YAxis = []charts.YAxisOption{axis}
 
@@ -98,7 +123,7 @@ func roundAbove(value float64) float64 {
 // timeAxis runs from the start of the first interval to the end of the last.
 func (r *Run) timeAxis() (start time.Time, slice time.Duration) {
 	start = r.History[0].Time.Add(-r.Cluster.Interval)
-	return start, r.History[len(r.History)-1].Time.Sub(start) / (columns - 1)
+	return start, r.last().Time.Sub(start) / (columns - 1)
 }
 
 // sample gives each column the highest value of the intervals that it touches, so that no peak is lost.

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	_ "embed"
 	"fmt"
 	"html/template"
@@ -13,6 +14,7 @@ import (
 	"cotuner.io/cotuner/internal/cycle/record"
 	"cotuner.io/cotuner/internal/policy"
 	"cotuner.io/cotuner/internal/policy/parameter"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 //go:embed page.html
@@ -23,54 +25,83 @@ const mostDecisions = 500
 type page struct {
 	Summary
 
-	Run       *Run
-	Sections  []section
-	Decisions []v1alpha1.Decision
+	Run *Run
+	// Since is when the known use begins.
+	Since    time.Time
+	Sections []section
+	// VMs have drawings, and MoreVMs have none.
+	VMs, MoreVMs []vmRow
+	Parameters   []parameterRow
+	Decisions    []v1alpha1.Decision
 }
 
 type section struct {
-	Title  string
-	Charts []chart
+	Title   string
+	Figures []figure
+}
+
+type parameterRow struct {
+	Target
+
+	Advised string
 }
 
 // WriteHTML writes a page that needs no other file and runs no script.
 func (r *Run) WriteHTML(out io.Writer) error {
-	p := page{Summary: r.Summarize(), Run: r, Decisions: r.Decisions[:min(len(r.Decisions), mostDecisions)]}
-	for _, app := range r.Cluster.Apps {
-		p.Sections = append(p.Sections, section{"Application " + app.Name, appCharts(app)})
-	}
-	p.Sections = append(p.Sections, section{"VMs", r.vmCharts()})
 	html, err := template.New("").Funcs(template.FuncMap{
-		"draw":   r.draw,
-		"when":   r.when,
+		"when": r.when, "money": r.Cluster.Prices.Format, "readable": resources.Readable,
 		"colour": func(i int) string { return colours[i] },
 		"share": func(o Outcome) string {
 			return fmt.Sprint(math.Floor(1000*float64(o.Met)/float64(o.Met+o.Missed))/10, "%")
 		},
-		"add":  func(a, b int) int { return a + b },
-		"size": func(size v1alpha1.Size) string { return fmt.Sprintf("%s CPU, %s", &size.CPU, &size.Memory) },
+		"add":   func(a, b int) int { return a + b },
+		"minus": func(amount float64) float64 { return -amount },
+		"size":  resources.SizeOf,
 	}).Parse(pageTemplate)
 	if err != nil {
 		return err
 	}
-	return html.Execute(out, p)
+	return html.Execute(out, r.page())
+}
+
+func (r *Run) page() page {
+	p := page{Summary: r.Summarize(), Run: r, Decisions: r.Decisions[:min(len(r.Decisions), mostDecisions)]}
+	for _, app := range r.Cluster.Apps {
+		p.Sections = append(p.Sections, section{"Application " + app.Name, r.figures(appCharts(app))})
+		p.Parameters = append(p.Parameters, r.parameterRows(app)...)
+	}
+	// The records of VMs without an application may keep too few intervals to draw.
+	if r.Simulated || len(r.Cluster.Apps) > 0 {
+		p.Sections = append(p.Sections, section{"Sizes in these intervals", r.figures(r.vmCharts())})
+	}
+	all := r.allWeeks()
+	from := all.firstKnown()
+	if figures := r.weeklyFigures(all, from); figures != nil {
+		p.Since = figures[0].start
+		p.Sections = slices.Insert(p.Sections, 0, section{"Use and advice, by the hour", figures})
+	}
+	rows := r.vmRows(from)
+	p.VMs, p.MoreVMs = rows[:min(len(rows), mostDrawn)], rows[min(len(rows), mostDrawn):]
+	return p
+}
+
+func (r *Run) parameterRows(app policy.App) (rows []parameterRow) {
+	remembered := cmp.Or(r.Apps[app.Name], new(record.App)).Parameters
+	for _, p := range app.Parameters {
+		row := parameterRow{Target: r.parameterTarget(app.Name, p)}
+		if state := remembered[p.Name]; state != nil && state.Recommended != nil {
+			row.Advised = p.Scale.Display(*state.Recommended)
+		}
+		rows = append(rows, row)
+	}
+	return rows
 }
 
 func (r *Run) when(at time.Time) string {
 	if r.Simulated {
-		return at.UTC().Format("Mon 15:04:05")
+		return at.UTC().Format("Mon 2 Jan 15:04")
 	}
-	return at.UTC().Format(time.DateTime)
-}
-
-func describe(vm record.VMPoint) string {
-	switch vm.Replicas {
-	case 0:
-		return ""
-	case 1:
-		return vm.String()
-	}
-	return fmt.Sprintf("%d x %s", vm.Replicas, vm.Size)
+	return at.UTC().Format("Mon 2 Jan 2006 15:04")
 }
 
 func appCharts(app policy.App) []chart {

@@ -36,7 +36,7 @@ func testRun(t *testing.T, intervals int) *Run {
 		t.Fatal(problem, cluster)
 	}
 	savings := record.Savings{CoreHours: 12.5}
-	run := &Run{Cluster: cluster, Notes: []string{markup}, Savings: savings, Decisions: []v1alpha1.Decision{
+	run := &Run{Cluster: cluster, Intervals: intervals, Notes: []string{markup}, Savings: savings, Decisions: []v1alpha1.Decision{
 		{Action: v1alpha1.ActionChange, Target: "store/flush", To: markup, Reason: markup + strings.Repeat("x", 300)},
 	}}
 	for i := range intervals {
@@ -69,7 +69,7 @@ func render(t *testing.T, run *Run) string {
 func TestPageSumsUpTheRunAndKeepsTextAsText(t *testing.T) {
 	page := render(t, testRun(t, 10))
 	for _, want := range []string{
-		"90% met", "9 of 10 intervals", "12.50 core-hours", "<b>4 CPU, 2Gi</b>", "2 x 2 CPU, 1Gi",
+		"90% met", "9 of 10 intervals", "12.50 core-hours", "<b>90 USD</b><small>for 4 CPU, 2Gi", "2 x 2 CPU, 1Gi",
 	} {
 		if !strings.Contains(page, want) {
 			t.Errorf("the page lacks %q", want)

@@ -13,6 +13,7 @@ import (
 	"cotuner.io/cotuner/internal/cli/manifest"
 	"cotuner.io/cotuner/internal/cli/report"
 	"cotuner.io/cotuner/internal/cycle"
+	"cotuner.io/cotuner/internal/cycle/record"
 	"cotuner.io/cotuner/internal/policy"
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/sim"
@@ -82,7 +83,14 @@ func Run(ctx context.Context, cluster *policy.Cluster, options Options) (*report
 			"A restart takes a minute. The requests that fail meanwhile are in no measured interval.")
 	}
 	slices.Reverse(run.Decisions)
-	run.Savings, run.Notes = last.Savings, slices.Concat(run.Notes, w.Notes, leftOver(last))
+	var records []*record.Record
+	for _, turn := range operator.Turns {
+		records = append(records, turn.Record)
+	}
+	whole := record.Join(records...)
+	run.Intervals, run.Savings = len(run.History), whole.Savings
+	run.VMs, run.Apps, run.Past = whole.VMs, whole.Apps, whole.Past
+	run.Notes = slices.Concat(run.Notes, w.Notes, leftOver(last))
 	return run, nil
 }
 

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/calendar"
 	"cotuner.io/cotuner/internal/cycle/observe"
 	"cotuner.io/cotuner/internal/cycle/operation"
 	"cotuner.io/cotuner/internal/cycle/record"
@@ -36,7 +36,7 @@ func stateFreezes(vm *observe.VM, stated *tuner.VM, seen *tuner.Observation) {
 // reasonToGrow names the freeze that a VM grows for, if there is one, in place of the tuner's word on bounds.
 func reasonToGrow(f *policy.Freeze, reason string) string {
 	if f != nil {
-		return fmt.Sprintf("freeze %s raises its minimum from %s", f.Name, f.Start.UTC().Format(time.RFC3339))
+		return fmt.Sprintf("freeze %s raises its minimum from %s", f.Name, calendar.WithYear(f.Start.UTC()))
 	}
 	return reason
 }

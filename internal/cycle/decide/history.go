@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"maps"
 	"time"
 
@@ -21,10 +22,13 @@ func appendHistory(g *observe.Group) {
 		if vm.Fault != nil {
 			continue
 		}
-		tuner.Put(&point.VMs, vm.Name, record.VMPoint{Size: vm.Size(), Replicas: len(vm.Machines)})
-		if original := vm.State.Original; original != nil {
-			g.Record.Savings.Add(original.Times(int64(original.Replicas)).Minus(vm.Total()), lasted)
+		state, now := vm.State, vm.Point()
+		tuner.Put(&point.VMs, vm.Name, now)
+		if state.Baseline == nil {
+			state.Baseline = new(cmp.Or(state.Original, &now).Size)
 		}
+		state.Overcommit = vm.Machines[0].Overcommit
+		g.Record.Savings.Add(state.Made(now, vm.Total()).Guests, lasted)
 	}
 	for _, app := range g.Apps {
 		if app.Fault == nil {

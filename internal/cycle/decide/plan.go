@@ -79,7 +79,7 @@ func planVM(vm *observe.VM, seen tuner.Observation, decision tuner.Decision) {
 	if fresh {
 		vm.Group.Log(v1alpha1.Decision{
 			Action: v1alpha1.ActionRecommend, Target: vm.Name, Reason: decision.Reasons[knob],
-			From: from.String(), To: state.Recommended.String(),
+			From: from.Exact(), To: state.Recommended.Exact(),
 		})
 	}
 }

@@ -17,6 +17,7 @@ func buildProblem(groups []*observe.Group, budgetLeft resources.Size) (tuner.Pro
 	cluster, now := groups[0].Cluster, groups[0].Now
 	problem := tuner.NewProblem(uint64(cluster.Spec.Seed))
 	problem.Goal, problem.Bands = tuner.Goal(cluster.Spec.Goal), bands(cluster)
+	problem.GiBPrice = cluster.Prices.Ratio()
 	problem.Interval, problem.RequiredHistory = cluster.Interval, cluster.RequiredHistory
 	problem.Restarts, problem.Zone = cluster.Restarts.Exists(), cluster.Restarts.Zone()
 	seen := tuner.Observation{

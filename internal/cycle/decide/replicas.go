@@ -11,6 +11,7 @@ import (
 	"cotuner.io/cotuner/internal/cycle/record"
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform/gitops"
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 )
 
@@ -35,8 +36,8 @@ func checkFleet(vm *observe.VM) {
 	need := vm.Need((*observe.Parameter).OnNewMachine)
 	if fleet.NewSize.Memory > 0 && need > fleet.NewSize.Memory {
 		scale.Fault = cmp.Or(scale.Fault, fault.New("NewReplicaTooSmall",
-			"a new replica would start with %d MiB, but its parameters and overhead need %d MiB; give it more",
-			fleet.NewSize.Memory, need))
+			"a new replica would start with %s, but its parameters and overhead need %s; give it more",
+			resources.Gi(fleet.NewSize.Memory), resources.Gi(need)))
 	}
 }
 

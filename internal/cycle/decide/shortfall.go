@@ -9,6 +9,7 @@ import (
 	"cotuner.io/cotuner/internal/cycle/operation"
 	"cotuner.io/cotuner/internal/cycle/record"
 	"cotuner.io/cotuner/internal/platform"
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner/guard"
 )
 
@@ -26,8 +27,8 @@ func relieveShortfall(vm *observe.VM) {
 		if memory == 0 || vm.Need(held) <= memory {
 			continue
 		}
-		reason := fmt.Sprintf("%s was cut to %d MiB, but its parameters and overhead need %d MiB",
-			m.Name, memory, vm.Need(held))
+		reason := fmt.Sprintf("%s was cut to %s, but its parameters and overhead need %s",
+			m.Name, resources.Gi(memory), resources.Gi(vm.Need(held)))
 		largestFirst := slices.SortedStableFunc(slices.Values(vm.Parameters), func(a, b *observe.Parameter) int {
 			return cmp.Compare(b.Memory(held(b)), a.Memory(held(a)))
 		})

@@ -118,6 +118,7 @@ func (g *groupState) stalledReport(why *fault.Fault) cycle.Report {
 		stalled := cycle.VMReport{Name: vm.Name, Missing: why, Held: why}
 		if i := slices.IndexFunc(last.VMs, func(known cycle.VMReport) bool { return known.Name == vm.Name }); i >= 0 {
 			stalled.Total, stalled.Original = last.VMs[i].Total, last.VMs[i].Original
+			stalled.Made = last.VMs[i].Made
 		}
 		report.VMs = append(report.VMs, stalled)
 	}

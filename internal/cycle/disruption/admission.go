@@ -8,6 +8,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"cotuner.io/cotuner/internal/calendar"
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
 )
@@ -66,7 +67,7 @@ func (a *admission) barred() *fault.Fault {
 	p, paused := a.ledger.pauseOf(a.ticket.Machine.Namespace)
 	if paused && a.ticket.Kind == Restart && !a.ticket.Rescue {
 		return fault.New("RestartsPaused", "restarts in this namespace are paused until %s: %s",
-			p.Until.Format(time.RFC3339), p.Why)
+			calendar.Format(p.Until.UTC()), p.Why)
 	}
 	return nil
 }

@@ -116,7 +116,7 @@ func TestAPauseHoldsBackOnlyTheSavingRestartsOfItsNamespace(t *testing.T) {
 	f.pause("a", time.Minute, "a shorter one")
 	f.admits(saving(Restart, "b/1"), saving(Migration, "a/2"), rescue(Restart, "a/3"))
 	f.clock.Step(23 * time.Hour)
-	f.waits("paused until 2030-01-08T03:00:00Z: web did not recover", saving(Restart, "a/1"))
+	f.waits("paused until Tue 8 Jan 03:00 UTC: web did not recover", saving(Restart, "a/1"))
 	f.clock.Step(time.Hour)
 	f.admits(saving(Restart, "a/1"))
 }

@@ -1,12 +1,14 @@
 package observe
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/application"
 	"cotuner.io/cotuner/internal/cycle/record"
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/policy"
 )
 
@@ -52,6 +54,7 @@ func (g *Group) Has(match func(*record.Operation) bool) bool {
 // Log adds a decision to the record.
 func (g *Group) Log(decision v1alpha1.Decision) {
 	decision.Time.Time = g.Now.Truncate(time.Second)
+	decision.Reason = fault.Unnamed(cmp.Or(decision.Machine, decision.Target), decision.Reason)
 	g.Decided = append(g.Decided, decision)
 	all := append([]v1alpha1.Decision{decision}, g.Record.Decisions...)
 	g.Record.Decisions = all[:min(len(all), record.KeptDecisions)]

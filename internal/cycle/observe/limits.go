@@ -102,7 +102,8 @@ func (vm *VM) Ranges() (cpu, memory resources.Range, problem *fault.Fault) {
 			*into = laid
 		} else {
 			problem = fault.New("BoundsEmpty",
-				"the %s bounds hold no size that the VM can take (it moves in steps of %s); widen them", resource, unit)
+				"the %s bounds hold no size that the VM can take (it moves in steps of %s); widen them",
+				resource, unit.Exact())
 		}
 	}
 	if vm.CPU != nil {

@@ -80,6 +80,11 @@ func (vm *VM) Size() resources.Size {
 	return size
 }
 
+// Point is the VM's size with the number of its machines.
+func (vm *VM) Point() record.VMPoint {
+	return record.VMPoint{Size: vm.Size(), Replicas: len(vm.Machines)}
+}
+
 // Sized reports whether CoTuner has given a machine its size.
 func (vm *VM) Sized(m platform.Machine) bool {
 	_, found := vm.State.Sized[m.Name]

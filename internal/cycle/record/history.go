@@ -81,7 +81,7 @@ func (h History) nearest(at time.Time) Point {
 	return h[i]
 }
 
-// Savings add up, over time, what the VMs had before CoTuner first changed them less what they had since.
+// Savings add up, over time, what the VMs had at first less what they had since.
 type Savings struct {
 	CoreHours float64 `json:"coreHours"`
 	GiBHours  float64 `json:"gibHours"`

@@ -66,6 +66,9 @@ type VM struct {
 	First *resources.Size `json:"first,omitempty"`
 	// Original is what there was before CoTuner's first change.
 	Original *VMPoint `json:"original,omitempty"`
+	// Baseline is the size that ran in the first interval, which savings count from.
+	Baseline   *resources.Size     `json:"baseline,omitempty"`
+	Overcommit platform.Overcommit `json:"overcommit,omitzero"`
 	// Coupled is the MiB that parameters last held, which outlives their AppTuning.
 	// Beside is what the guests were last measured to use on top of that.
 	Coupled int64  `json:"coupled,omitempty"`

@@ -1,9 +1,13 @@
 package telemetry
 
 import (
+	"strconv"
+
 	"github.com/prometheus/client_golang/prometheus"
 
 	"cotuner.io/cotuner/internal/cycle"
+	"cotuner.io/cotuner/internal/cycle/record"
+	"cotuner.io/cotuner/internal/price"
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 )
@@ -33,6 +37,14 @@ var (
 	forecastError = gauge("app_forecast_error_ratio",
 		"Recent relative error in load, of the SVR and of the naive forecast.", "app", "forecaster")
 	forecastTrusted = gauge("app_forecast_trusted", "1 while the forecast beats the naive one and is acted on.", "app")
+
+	unitPrice = gauge("price", "Price of a core or a GiB for a month, and whether it is the default.",
+		"resource", "currency", "default")
+	monthlyCost   = gauge("monthly_cost", "What a month costs at the present sizes.", "currency")
+	monthlySaving = gauge("monthly_saving",
+		"A month's saving, saved and possible; as the guests give it up and as the scheduler gets it back.",
+		"kind", "view", "currency")
+	savedAmount = gauge("saved_amount", "Money saved so far.", "currency")
 )
 
 type reading struct {
@@ -60,8 +72,21 @@ func (s *sheet) addSize(vm, kind string, size resources.Size) {
 	s.add(vmMemory, float64(size.Memory<<20), vm, kind)
 }
 
-func readings(report cycle.Report) []reading {
+func (s *sheet) addMoney(report cycle.Report, prices price.Prices) {
+	totals, currency, usual := report.Totals(), prices.Currency, price.Default()
+	s.add(unitPrice, prices.Core, "core", currency, strconv.FormatBool(prices.Core == usual.Core))
+	s.add(unitPrice, prices.GiB, "gib", currency, strconv.FormatBool(prices.GiB == usual.GiB))
+	s.add(monthlyCost, prices.Monthly(totals.Allocated), currency)
+	for kind, saving := range map[string]record.Saving{"saved": totals.Made, "possible": totals.Possible} {
+		s.add(monthlySaving, prices.Monthly(saving.Guests), kind, "guests", currency)
+		s.add(monthlySaving, prices.Monthly(saving.Scheduler), kind, "scheduler", currency)
+	}
+	s.add(savedAmount, prices.OfHours(report.Savings.CoreHours, report.Savings.GiBHours), currency)
+}
+
+func readings(report cycle.Report, prices price.Prices) []reading {
 	var s sheet
+	s.addMoney(report, prices)
 	for _, vm := range report.VMs {
 		s.add(vmReplicas, float64(vm.Replicas), vm.Name)
 		if vm.Missing == nil {

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
+	"cotuner.io/cotuner/internal/calendar"
 	"cotuner.io/cotuner/internal/placement"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/tuner"
@@ -149,7 +149,7 @@ func (s *platformView) stays(i int) string {
 		return "its load or its host's is not known"
 	case s.Now.Before(until) && !s.leaving(i):
 		// One that leaves will migrate for its resize in any case.
-		return "it cools down until " + until.UTC().Format(time.RFC3339)
+		return "it cools down until " + calendar.Format(until.UTC())
 	}
 	return ""
 }

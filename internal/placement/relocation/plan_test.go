@@ -104,7 +104,7 @@ func TestCooldownOutlivesTheState(t *testing.T) {
 	for range 2 {
 		shop.plans()
 		shop.plans()
-		wantText(t, shop.state.Note, "cools down until 2027-01-01T00:31:02Z")
+		wantText(t, shop.state.Note, "cools down until Fri 1 Jan 00:31 UTC")
 		shop.state = State{}
 	}
 	shop.clock.Step(30 * time.Minute)

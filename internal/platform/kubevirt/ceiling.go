@@ -130,7 +130,7 @@ func (s *state) addCeilingRules(r *rules) {
 	if limit := memory.limit(); limit > 0 {
 		r.add(live|restart, memoryWithin(0, max(limit, s.size.Memory)), fault.New("MemoryCeiling",
 			"the VM may have at most %s; raise domain.memory.maxGuest, or else maxGuest in the KubeVirt resource, "+
-				"and restart it", quantity(limit)))
+				"and restart it", resources.Gi(limit)))
 	}
 	if s.vm.Spec.Instancetype != nil && s.vmi.IsMigratable() {
 		s.addWayBackRule(r)
@@ -160,7 +160,7 @@ func (s *state) addWayBackRule(r *rules) {
 			r.addInherent(restart, span, fault.New("NoWayBack",
 				"from instancetype %s the VM could not grow back live to %d CPUs and %s, so it stays larger; "+
 					"narrow its bounds, or state cpu.maxSockets and memory.maxGuest in its instancetypes",
-				shape.name, largest.CPU/core, quantity(largest.Memory)))
+				shape.name, largest.CPU/core, resources.Gi(largest.Memory)))
 			return
 		}
 	}

@@ -82,10 +82,7 @@ func (s *state) footprint(launcher *pod) footprint {
 	domain := &s.template.Domain
 	f := footprint{size: s.size}
 
-	f.perVCPU[cpuRequest] = core / int64(cmp.Or(developer.CPUAllocationRatio, 10))
-	if cpuOf(domain).DedicatedCPUPlacement {
-		f.perVCPU[cpuRequest] = core
-	}
+	f.perVCPU[cpuRequest] = s.requestPerVCPU()
 	f.perVCPU[memoryRequest], f.perMiB[memoryRequest] = overheadPerVCPU, overheadPerMiB
 	guest := memoryRequest
 	switch pageSize(domain) {

@@ -173,6 +173,7 @@ func (p *Platform) machine(
 		Step:            s.step(),
 		Limits:          rules.limits(s.size, s.step()),
 		Obstacles:       rules.obstacles(s.bounds(), s.step()),
+		Overcommit:      s.overcommit(),
 		Migrates:        true,
 		ResizeCost:      resizeCost,
 		RestartCost:     restartCost,

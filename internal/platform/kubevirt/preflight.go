@@ -142,7 +142,7 @@ func (s *state) addMemoryRules(r *rules) {
 	default:
 		r.addInherent(live, memoryWithin(s.bootMemory(), unbounded), fault.New("BelowBootMemory",
 			"KubeVirt cannot take a running VM below the %s that it booted with; allow restarts with restartWindow",
-			quantity(s.bootMemory())))
+			resources.Gi(s.bootMemory())))
 		s.addMemoryCeilingRule(r, mebibytes(ceiling))
 	}
 }
@@ -150,11 +150,11 @@ func (s *state) addMemoryRules(r *rules) {
 func (s *state) addMemoryCeilingRule(r *rules, ceiling int64) {
 	if s.owns(maxGuestField) {
 		r.addInherent(live, memoryWithin(0, ceiling), fault.New("MemoryCeiling",
-			"only a restart takes the VM beyond %s; allow restarts with restartWindow", quantity(ceiling)))
+			"only a restart takes the VM beyond %s; allow restarts with restartWindow", resources.Gi(ceiling)))
 		return
 	}
 	r.add(live, memoryWithin(0, ceiling), fault.New("MemoryCeiling",
-		"the VM booted with a ceiling of %s; raise domain.memory.maxGuest and restart it", quantity(ceiling)))
+		"the VM booted with a ceiling of %s; raise domain.memory.maxGuest and restart it", resources.Gi(ceiling)))
 }
 
 // addResourceRules covers the VM's own requests and limits. A hotplug adjusts only the VMI's copy of them,
@@ -238,7 +238,7 @@ func (s *state) checkGrid(size resources.Size) error {
 	step := s.step()
 	if _, listed := s.shapeOf(size); s.vm.Spec.Instancetype != nil && !listed {
 		return fault.New("InstancetypeNotFound", "no usable instancetype has %d CPUs and %s; "+
-			"add one to kubevirt.instancetypes", size.CPU/core, quantity(size.Memory))
+			"add one to kubevirt.instancetypes", size.CPU/core, resources.Gi(size.Memory))
 	}
 	if size.CPU != s.requested.CPU && size.CPU%step.CPU != 0 ||
 		size.Memory != s.requested.Memory && size.Memory%step.Memory != 0 {

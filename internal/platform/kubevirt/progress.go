@@ -11,6 +11,7 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 
 	"cotuner.io/cotuner/internal/platform"
+	"cotuner.io/cotuner/internal/resources"
 )
 
 const detailUnready = "the guest is not ready"
@@ -39,15 +40,15 @@ func (s *state) progress() (platform.Progress, string) {
 		return platform.Pending, detail
 	}
 	if s.requested != s.accepted {
-		return platform.Refused, "KubeVirt applies the requested size only at the next boot: " +
+		return platform.Refused, "KubeVirt applies the requested size only after a restart: " +
 			s.vmCondition(virtv1.VirtualMachineRestartRequired).Message
 	}
 	if _, staged := s.stagedCeilings(); staged {
 		return platform.Refused, "the VM's new ceilings wait for a restart that has not happened"
 	}
 	if s.size != s.requested {
-		detail := fmt.Sprintf("the guest has %s of the %s requested", quantity(s.size.Memory),
-			quantity(s.requested.Memory))
+		detail := fmt.Sprintf("the guest has %s of the %s requested", resources.Gi(s.size.Memory),
+			resources.Gi(s.requested.Memory))
 		last := s.vmi.Status.MigrationState
 		if last != nil && last.EndTimestamp != nil && s.overdue(last.EndTimestamp.Time) {
 			return platform.Refused, detail +

@@ -82,7 +82,7 @@ func describe(span resources.Span, desiredSize resources.Size) string {
 		return "less than the VM's present size"
 	}
 	most := span.Ceiling.Min(desiredSize)
-	return fmt.Sprintf("only %d CPUs with %s", most.CPU/core, quantity(most.Memory))
+	return fmt.Sprintf("only %d CPUs with %s", most.CPU/core, resources.Gi(most.Memory))
 }
 
 // closer returns the span that holds more of the desired size in its scarcer resource, and then more of both.

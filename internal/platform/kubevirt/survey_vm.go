@@ -1,7 +1,6 @@
 package kubevirt
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -79,7 +78,6 @@ func (s *surveyor) inspect(ctx context.Context, target v1alpha1.KubeVirtTarget, 
 		m.Limits = s.rules(state).limits(m.Size, m.Step)
 		m.Obstacles = append(s.rules(state).obstacles(state.bounds(), m.Step), state.unusable...)
 	}
-	found.Freed = func(m platform.Machine, size resources.Size) resources.Size { return stateOf(m).freed(size) }
 	found.Obstacle = func(m platform.Machine, size resources.Size) *fault.Fault {
 		return s.rules(stateOf(m)).obstacle(size)
 	}
@@ -129,25 +127,4 @@ func (r rules) obstacle(size resources.Size) *fault.Fault {
 		return nil
 	}
 	return fixable
-}
-
-// freed is how much less the VM's pod asks of its node at another size. KubeVirt asks for a share of each vCPU,
-// and a request that the VM states stays as it is.
-func (s *state) freed(size resources.Size) resources.Size {
-	change, stated := s.size.Minus(size), s.template.Domain.Resources
-	var freed resources.Size
-	if stated.Requests.Cpu().IsZero() && stated.Limits.Cpu().IsZero() {
-		freed.CPU = change.CPU * s.footprint(&pod{}).perVCPU[cpuRequest] / core
-	}
-	developer := ptr.Deref(s.config().DeveloperConfiguration, virtv1.DeveloperConfiguration{})
-	switch {
-	case s.requestFollowsGuest():
-		freed.Memory = change.Memory
-	case !stated.Requests.Memory().IsZero() || !stated.Limits.Memory().IsZero():
-	case s.overcommitted:
-		freed.Memory = change.Memory * mebibytes(s.vmi.Spec.Domain.Resources.Requests.Memory()) / max(s.size.Memory, 1)
-	default:
-		freed.Memory = change.Memory * 100 / int64(cmp.Or(developer.MemoryOvercommit, 100))
-	}
-	return freed
 }

@@ -23,8 +23,6 @@ type VM struct {
 	// Size is what the VM has, or would start with. It is zero if that is unknown.
 	Size resources.Size
 
-	// Freed is what the scheduler gets back when a machine takes a size. It is negative for growth.
-	Freed func(m platform.Machine, size resources.Size) resources.Size
 	// Obstacle says what keeps a machine from a size, or else from taking it live. It is nil if nothing can be fixed.
 	Obstacle func(m platform.Machine, size resources.Size) *fault.Fault
 }

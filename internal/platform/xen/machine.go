@@ -117,7 +117,7 @@ func (r *report) progress() (platform.Progress, string) {
 		return platform.Refused, answer.Message
 	case r.requested() != protocol.Size(status.Size):
 		return platform.Pending, fmt.Sprintf("the guest has not reached its memory target of %s; "+
-			"if that lasts, check its balloon driver", &status.Target.Memory)
+			"if that lasts, check its balloon driver", resources.Gi(resources.Mebibytes(status.Target.Memory)))
 	}
 	return platform.Settled, ""
 }
@@ -135,11 +135,11 @@ func (r *report) limit(machine *platform.Machine) {
 	ceiling := protocol.Quantities(live.Ceiling)
 	if vm.Memory != nil && vm.Memory.Max.Cmp(ceiling.Memory) > 0 {
 		obstruct("MaxMemory", "memory ends at %s; raise maxmem in the domain's config file and start it anew",
-			&ceiling.Memory)
+			resources.Gi(live.Ceiling.Memory))
 	}
 	if vm.CPU != nil && vm.CPU.Max.Cmp(ceiling.CPU) > 0 && len(status.Obstacles) == 0 {
 		obstruct("MaxVCPUs", "CPU ends at %s; if the host has more, raise maxvcpus in the domain's config file and "+
-			"start it anew", &ceiling.CPU)
+			"start it anew", resources.Cores(live.Ceiling.CPU))
 	}
 
 	// What a host in debt gets back it keeps, so a shrink there could not be undone.

@@ -47,7 +47,6 @@ func surveyDomain(ctx context.Context, snapshot client.Reader, domain *v1alpha1.
 		NamespacedName: client.ObjectKeyFromObject(domain), Kind: "XenDomain", Size: protocol.Size(domain.Status.Size),
 		Entry: v1alpha1.VM{Name: domain.Name, Xen: &v1alpha1.XenTarget{Domain: domain.Name}},
 		// A host books each domain at its whole size.
-		Freed:    func(m platform.Machine, size resources.Size) resources.Size { return m.Size.Minus(size) },
 		Obstacle: obstacle,
 	}
 	vm.Entry = survey.Bound(vm.Entry, vm.Size)

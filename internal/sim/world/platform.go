@@ -29,6 +29,10 @@ func (w *World) Inspect(_ context.Context, namespace string, vm v1alpha1.VM) ([]
 			Usage:    usage,
 			PastSize: platform.SizeQueries{CPU: e.shown.cores.query, Memory: e.shown.bytes.query},
 		}
+		if e.platform.Hotplug {
+			// By default KubeVirt requests a tenth of each vCPU.
+			machines[i].Overcommit.CPU = 0.9
+		}
 		machines[i].Namespace, machines[i].Name = namespace, m.name
 		if m.landing != never {
 			machines[i].Progress, machines[i].Detail = platform.Pending, "it is being changed"

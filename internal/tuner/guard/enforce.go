@@ -104,8 +104,8 @@ func (g *Guard) fitParameters(safe Plan, needs map[string]int64, reach Reach) {
 				low, reason := value, safe.Reasons[knob]
 				if !growthOnly {
 					room = memory
-					reason = fmt.Sprintf("%s has %d MiB, but its parameters and overhead need %d MiB",
-						p.VM, memory, g.needs[p.VM])
+					reason = fmt.Sprintf("%s has %s, but its parameters and overhead need %s",
+						p.VM, resources.Gi(memory), resources.Gi(g.needs[p.VM]))
 					low, _ = g.Interval(app.Name, p, reach)
 					low = max(low, p.BootValue)
 				}

@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
@@ -94,7 +93,7 @@ func (g *Guard) addHeadroom(r *request, need int64, reach Reach) {
 	if memory > has && len(r.vm.Shapes) == 0 {
 		memory = r.vm.Memory.Ceil(memory)
 	}
-	r.raise(resources.Size{Memory: memory}, fmt.Sprintf("its parameters and overhead need %d MiB, and headroom", need))
+	r.raise(resources.Size{Memory: memory}, "its parameters and overhead need "+resources.Gi(need)+", and some to spare")
 }
 
 // sizeAgainstShortage is the size that ends a shortage. A VM that is migrated for it gets all that the week needs

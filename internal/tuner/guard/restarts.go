@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"cotuner.io/cotuner/internal/calendar"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/week"
 )
@@ -142,5 +143,5 @@ func (g *Guard) cures(app string, raised bool) bool {
 
 // clock writes a time as the user's restart window has it.
 func (g *Guard) clock(t time.Time) string {
-	return t.In(cmp.Or(g.Problem.Zone, time.UTC)).Format(time.RFC3339)
+	return calendar.Format(t.In(cmp.Or(g.Problem.Zone, time.UTC)))
 }

@@ -95,12 +95,7 @@ func figure(v float64) string {
 	return fmt.Sprintf("%.2g", v)
 }
 
-func amount(mebibytes float64) string {
-	if mebibytes < 1000 {
-		return fmt.Sprintf("%.0fMi", 10*math.Round(mebibytes/10))
-	}
-	return figure(mebibytes/1024) + "Gi"
-}
+func amount(mebibytes float64) string { return figure(mebibytes/1024) + "Gi" }
 
 // Span writes a length of history in whole days or hours.
 func Span(length time.Duration) string {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/calendar"
 	"cotuner.io/cotuner/internal/fault"
 )
 
@@ -55,7 +56,7 @@ func Silence(host *v1alpha1.XenHost, now time.Time) string {
 	}
 	return fmt.Sprintf(
 		"the last report on host %s is dated %s; check its agent, its way to the API server and its clock",
-		host.Name, reported.UTC().Format(time.RFC3339))
+		host.Name, calendar.Format(reported.UTC()))
 }
 
 // Grant finds a host's grant for a XenDomain.

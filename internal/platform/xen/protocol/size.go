@@ -94,6 +94,5 @@ func Room(host string, growth, spare resources.Size) *platform.Refusal {
 }
 
 func describe(size resources.Size) string {
-	quantities := Quantities(size)
-	return fmt.Sprintf("%s CPU and %s of memory", &quantities.CPU, &quantities.Memory)
+	return fmt.Sprintf("%s CPU and %s of memory", resources.Cores(size.CPU), resources.Gi(size.Memory))
 }
