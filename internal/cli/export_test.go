@@ -12,6 +12,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"cotuner.io/cotuner/internal/cli/explain"
+	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/test/standin"
 )
 
 // kustomize builds the manifests with the component, and returns a function that reads a field of the result.
@@ -114,5 +116,33 @@ func TestExportGeneratesCoTunersOwnConfigMap(t *testing.T) {
 	field := kustomize(t, "own", base, exported.out)
 	if got := field("storefront-tuned", "data/tuned.properties"); got != "maxThreads=50\n" {
 		t.Errorf("the generated file is %q", got)
+	}
+}
+
+func TestExportSaysWhichGrowthNeedsARestart(t *testing.T) {
+	t.Parallel()
+	size := resources.Size{CPU: 2000, Memory: 1024}
+	populate(t, "busy", standin.NewVM("busy", "live", size),
+		standin.NewVM("busy", "pinned", size, standin.WithHostDisk()),
+		standin.NewInstancetype("busy", "only", size),
+		standin.NewVM("busy", "typed", size, standin.WithInstancetype("only")))
+	policy := strings.NewReplacer("vector(0.05)", "vector(0.99)", "10s", "2s").Replace(idleSelector)
+	must(t, shop(t).Apply(t.Context(), policy+`---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: tenant}
+rules: [{apiGroups: ["*"], resources: ["*"], verbs: [get, list, watch]}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: tenant}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: tenant}
+subjects: [{kind: User, name: tenant}]
+`, "--namespace", "busy"))
+	eventually(t, func() outcome { return inShop(t, "", "export", "-n", "busy", "--as", "tenant") },
+		"Whether live, pinned can grow without a restart could not be read")
+	exported := inShop(t, "", "export", "-n", "busy").succeeds(t, "Once this is applied, restart pinned: ")
+	if strings.Count(exported.out, "only after a restart") != 1 {
+		t.Errorf("one VM cannot migrate, and the export is:\n%s", exported)
 	}
 }
