@@ -156,7 +156,7 @@ func (a *admission) grant(booking platform.Booking) {
 func (a *admission) renew() {
 	renewed := a.held
 	if next := a.term(); !next.Until.Equal(renewed.Until) {
-		renewed.term = next
+		renewed.term, renewed.Reprieved = next, false
 	}
 	a.ledger.grant(renewed)
 }

@@ -73,10 +73,20 @@ type permit struct {
 	// Kinds has two only for a restart that is being undone by a migration.
 	Kinds []Kind `json:"kinds"`
 	term
-	Goal goal `json:"goal"`
+	// Reprieved means that its term is the one that reprieve gave it.
+	Reprieved bool `json:"reprieved,omitempty"`
+	Goal      goal `json:"goal"`
 	// Boot is the machine's when its room was booked.
 	Boot    string           `json:"boot,omitempty"`
 	Booking platform.Booking `json:"booking,omitzero"`
+}
+
+// reprieve gives a permit a little more time, once, if it is found long after it lapsed. Then the clock has jumped or
+// the operator was away, so its holder has had no chance to renew it.
+func (p *permit) reprieve(now time.Time) {
+	if !p.Reprieved && now.Sub(p.Until) > clockSkew {
+		p.term, p.Reprieved = newTerm(now, clockSkew), true
+	}
 }
 
 // goal is what a permit's room was booked for.
@@ -103,6 +113,7 @@ type pause struct {
 func (l *ledger) expire(now time.Time) {
 	for i := range l.Permits {
 		l.Permits[i].rewind(now)
+		l.Permits[i].reprieve(now)
 	}
 	for i := range l.Line {
 		l.Line[i].rewind(now)

@@ -110,6 +110,15 @@ func TestAPermitLapsesUnlessItIsRenewed(t *testing.T) {
 	f.admits(saving(Restart, "b/1"))
 }
 
+func TestAPermitOutlastsAJumpOfTheClockForLongEnoughToBeRenewed(t *testing.T) {
+	f := newFixture(t, oneAtATime)
+	f.admits(saving(Restart, "a/1"))
+	f.clock.Step(24 * time.Hour)
+	f.waits("disruption.restarts", rescue(Restart, "b/1"))
+	f.clock.Step(time.Hour)
+	f.admits(rescue(Restart, "b/1"))
+}
+
 func TestAPauseHoldsBackOnlyTheSavingRestartsOfItsNamespace(t *testing.T) {
 	f := newFixture(t, DefaultLimits())
 	f.pause("a", 24*time.Hour, "web did not recover")

@@ -57,6 +57,11 @@ func begun(op *record.Operation, m platform.Machine) bool {
 // Outdate follows a long absence of the operator, or a jump of the clock. What was decided before is not begun,
 // but for the way back of a machine that is down. What is on its way gets its time anew.
 func Outdate(g *observe.Group) {
+	for _, vm := range g.VMs {
+		for machine := range vm.State.Permits {
+			vm.State.Permits[machine] = g.Now.Add(permitLife / 2)
+		}
+	}
 	for _, op := range g.Record.Operations {
 		m := g.VM(op.Target.VM).Machine(op.Target.Machine)
 		if op.Kind == record.Restart && op.UnderWay() && m != nil && m.Boot == op.Boot && observe.Steady(*m) {
