@@ -186,16 +186,16 @@ func TestOnlyTheGroupsOfALargeClusterAskAboutOneTime(t *testing.T) {
 		late   time.Duration
 		shares bool
 	}{
-		"small":           {observe.ManyMachines - 1, 0, false},
-		"large":           {observe.ManyMachines, 0, true},
-		"after an outage": {observe.ManyMachines, 10 * tuner.DefaultInterval, true},
+		"small":           {7, 0, false},
+		"large":           {40, 0, true},
+		"after an outage": {40, 10 * tuner.DefaultInterval, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				var a alike
 				loops := a.loops(t, c.vms)
 				runLoops(t, loops, 0)
-				time.Sleep(tuner.DefaultInterval + c.late)
+				time.Sleep(time.Until(loops.Turns[0].Report.WindowEnd) + c.late)
 				for _, turn := range loops.Turns {
 					time.Sleep(100 * time.Millisecond)
 					loops.Pass(t.Context(), &a, turn)

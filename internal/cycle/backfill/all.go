@@ -3,6 +3,7 @@ package backfill
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"cotuner.io/cotuner/internal/fault"
@@ -26,6 +27,7 @@ func ReadAll(ctx context.Context, r Reader, back time.Duration, vms []VM, progre
 	var mutex sync.Mutex
 	// done is counted in thousandths of a VM, so that it adds up to exactly all.
 	var done int
+	var stretch atomic.Int64
 	faults := make([]*fault.Fault, len(vms))
 	parallel.Each(r.divide(vms), mostBatches, func(p *part) {
 		var reported int
@@ -39,13 +41,13 @@ func ReadAll(ctx context.Context, r Reader, back time.Duration, vms []VM, progre
 				progress(float64(done) / float64(len(vms)*1000))
 			}
 		}
-		err := r.readBack(ctx, p, min(back, history.Kept), report)
+		err := r.readBack(ctx, p, min(back, history.Kept), &stretch, report)
 		if reason := fault.ReasonOf(err); reason == fault.Unreachable || reason == fault.TooSlow {
 			giveUp(err)
 			err = context.Cause(ctx)
 		}
 		for _, i := range p.places {
-			vms[i].handOver(r.Now)
+			vms[i].History.Complete = r.Now
 			faults[i] = unreadable(err)
 		}
 		report(1)
@@ -85,8 +87,11 @@ func (r Reader) divide(vms []VM) []*part {
 }
 
 // readBack never waits to try again. It asks for less if that may help, and otherwise gives up.
-func (r Reader) readBack(ctx context.Context, into filler, back time.Duration, report func(share float64)) error {
-	for b := (Backlog{From: r.Now.Add(-back), Until: r.Now}); b.Pending(); {
+// stretch passes on to later calls how little had to be asked for, so that they need not time out too.
+func (r Reader) readBack(
+	ctx context.Context, into filler, back time.Duration, stretch *atomic.Int64, report func(share float64),
+) error {
+	for b := (Backlog{From: r.Now.Add(-back), Until: r.Now, Stretch: time.Duration(stretch.Load())}); b.Pending(); {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
@@ -96,6 +101,7 @@ func (r Reader) readBack(ctx context.Context, into filler, back time.Duration, r
 			if !b.narrow(to.Sub(from)) {
 				return err
 			}
+			stretch.Store(int64(b.Stretch))
 		default:
 			if err != nil {
 				return err

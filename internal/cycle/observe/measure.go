@@ -182,7 +182,7 @@ func (g *Group) ask(
 	asked := prometheus.Query{
 		Text: string(query), Window: g.Cluster.Measured(), Namespace: g.Cluster.Namespace, VM: m.Name,
 	}
-	if g.inLargeCluster() && (query == m.Usage.CPU || query == m.Usage.Memory || query == m.Usage.Cache) {
+	if g.sharesUsage() && (query == m.Usage.CPU || query == m.Usage.Memory || query == m.Usage.Cache) {
 		asked.By = m.Bulk.By
 	}
 	value, err := g.Metrics.Value(ctx, asked, g.measuredAt())

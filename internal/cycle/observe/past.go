@@ -58,7 +58,7 @@ func (g *Group) readTime() time.Duration { return min(g.Cluster.Interval/2, long
 // queues reports whether a task is left to the queue, which reads it along with those of other groups.
 func (g *Group) queues(task backfill.Task) bool {
 	vm, isVM := task.Subject.(backfill.VM)
-	return isVM && g.inLargeCluster() && g.reader().InBulk(vm)
+	return isVM && len(g.Cluster.Spec.VMs) >= manyMachines && g.reader().InBulk(vm)
 }
 
 // exchange takes from the queue what it has read for the group, and hands it what is still unread.

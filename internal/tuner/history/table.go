@@ -128,23 +128,20 @@ func (t *table) observe(columns []column, latest reading, interval time.Duration
 // fill adds what Prometheus held up to now. An hour that was already measured keeps its means.
 func (t *table) fill(columns []column, past []reading, now time.Time) {
 	codes := t.moveTo(columns, hourOf(now))
-	cells := make([]cell, (keptHours+1)*len(columns))
-	for _, r := range past {
-		row := keptHours - int(t.Hour-hourOf(r.time))
-		for i, figure := range r.figures {
-			if at := row*len(columns) + i; row >= 0 && row <= keptHours && columns[i].holds(figure) {
-				cells[at] = columns[i].merge(cells[at], cell{Figure: figure, Count: 1 + r.more})
+	for i, c := range columns {
+		var cells [keptHours + 1]cell
+		for _, r := range past {
+			row := keptHours - int(t.Hour-hourOf(r.time))
+			if row >= 0 && row <= keptHours && i < len(r.figures) && c.holds(r.figures[i]) {
+				cells[row] = c.merge(cells[row], cell{Figure: r.figures[i], Count: 1 + r.more})
 			}
 		}
-	}
-	for i, c := range columns {
-		for row := range keptHours {
-			found := cells[row*len(columns)+i]
+		for row, found := range cells[:keptHours] {
 			if found.Count > 0 && (c.summary == peak || codes[i][row] == unknownCode) {
 				codes[i][row] = max(codes[i][row], c.encode(found.Figure))
 			}
 		}
-		t.addOpen(i, c, cells[keptHours*len(columns)+i])
+		t.addOpen(i, c, cells[keptHours])
 	}
 	t.store(columns, codes)
 	t.Complete = now
@@ -177,10 +174,10 @@ func (t *table) moveTo(columns []column, hour int64) [][]int64 {
 
 // codes returns one column's code for each kept hour before last, and for last itself.
 func (t *table) codes(i int, c column, last int64) []int64 {
-	var stored []int64
+	// The capacity is constant, which keeps it off the heap.
+	stored := make([]int64, 0, keptHours+1)
 	if i < len(t.Closed) {
 		var code int64
-		stored = make([]int64, 0, len(t.Closed[i])+1)
 		for rest := t.Closed[i]; len(rest) > 0; {
 			change, n := binary.Varint(rest)
 			if n <= 0 {
