@@ -34,10 +34,10 @@ func peakOf(vm string) Query {
 
 func TestVMsThatShareAnAnswerGetWhatEachWouldAlone(t *testing.T) {
 	h := newHistory(t)
-	const every, end = 15 * second, 3 * time.Minute
+	const every, end = 10 * second, 3 * time.Minute
 	h.store(t, "use", "a.b", counter(every, end))
 	h.store(t, "use", "a-b", []sample{{end - every, 7}, {end, 7}})
-	h.store(t, "use", "dead", dying(every, end-2*every))
+	h.store(t, "use", "dead", dying(every, end-3*every))
 	h.store(t, "use", "nan", []sample{{end, math.NaN()}})
 	h.store(t, "use", "infinite", []sample{{end, math.Inf(1)}})
 	var requests counting
