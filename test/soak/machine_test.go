@@ -172,6 +172,10 @@ func (t *tenant) rests(m *machine) bool {
 		return true
 	case !vm.Status.Ready || len(vm.Status.StateChangeRequests) > 0 || !m.runs():
 		return false
+	case m.forRestart && m.guest.Size != sizeOf(&vm):
+		// The operator died before it could ask for the restart. The size is not one that KubeVirt can reach live.
+		m.stirred = true
+		return true
 	case hotplug && m.fault != standin.NoFault:
 		return true
 	case hotplug:
