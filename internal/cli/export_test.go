@@ -126,7 +126,7 @@ func TestExportSaysWhichGrowthNeedsARestart(t *testing.T) {
 		standin.NewVM("busy", "pinned", size, standin.WithHostDisk()),
 		standin.NewInstancetype("busy", "only", size),
 		standin.NewVM("busy", "typed", size, standin.WithInstancetype("only")))
-	policy := strings.NewReplacer("vector(0.05)", "vector(0.99)", "10s", "2s").Replace(idleSelector)
+	policy := strings.Replace(idleSelector, "vector(0.05)", "vector(0.99)", 1)
 	must(t, shop(t).Apply(t.Context(), policy+`---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -22,7 +22,7 @@ kind: VMCluster
 metadata: {name: all}
 spec:
   goal: Utilization
-  interval: 10s
+  interval: 2s
   settle: 0s
   history: {required: 0s}
   vms:
