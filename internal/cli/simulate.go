@@ -95,7 +95,7 @@ func writeSummary(out io.Writer, s report.Summary) {
 	fmt.Fprintf(out, "VMCluster %s, simulated: %d intervals measured, %d changes\n", s.Name, s.Intervals, s.Changes)
 	fmt.Fprintf(out, "Saved: %.2f core-hours and %.2f GiB-hours against the first sizes, worth %s\n",
 		s.Saved.CoreHours, s.Saved.GiBHours, s.Prices.Format(s.SavedAmount))
-	fmt.Fprintf(out, "At the last sizes it saves %s\n", s.Prices.Saving(s.Monthly.Saved.Amount, s.Monthly.Saved.Scheduler))
+	fmt.Fprintf(out, "At the last sizes it %s\n", s.Prices.Saving(s.Monthly.Saved.Amount, s.Monthly.Saved.Scheduler))
 	fmt.Fprintf(out, "Restarts: %d, migrations: %d, kills for lack of memory: %d\n", s.Restarts, s.Migrations, s.Kills)
 	var outcomes, targets [][]string
 	for _, app := range s.Applications {

@@ -15,7 +15,7 @@ func TestStatusExplainAndReportOfTheShop(t *testing.T) {
 	eventually(t, func() outcome { return inShop(t, "", "status", "-A", "shop", "-o", "wide") }, "NAMESPACE", "Missed",
 		"9 CPU, 9Gi", "set mode: Auto", "0 USD/month", "(default prices)")
 	eventually(t, func() outcome { return inShop(t, "", "explain", "-n", "shop", "storefront") }, "200ms",
-		"storefront/maxThreads  50", "DECISION", "Saved:", "225 USD a month", "To save:")
+		"storefront/maxThreads  50", "DECISION", "Saved:", "225 USD a month", "following it")
 	inShop(t, "", "status", "-n", "shop", "-o", "name").succeeds(t, "vmcluster.cotuner.io/shop\n")
 	inShop(t, "", "report", "-n", "shop").succeeds(t, "<h1>shop</h1>", "<svg", "storefront/maxThreads", "225 USD")
 	inShop(t, "", "report", "-n", "shop", "--core-price", "10", "--currency", "eur").succeeds(t, "135 EUR")

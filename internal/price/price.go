@@ -73,17 +73,17 @@ func (p Prices) Sentence() string {
 
 func exact(amount float64) string { return strconv.FormatFloat(amount, 'f', -1, 64) }
 
-// Saving words a month's saving, with the part of it that the scheduler gets back. A negative one is a cost.
+// Saving words a month's saving for a sentence, as in "saves 30 USD a month; ...". A negative one is a cost.
 func (p Prices) Saving(amount, scheduler float64) string {
 	switch amount, scheduler = Round(amount), Round(scheduler); {
 	case amount == 0:
-		return "nothing"
+		return "saves nothing"
 	case amount < 0:
-		return "nothing; growth adds " + p.Format(-amount) + " a month"
+		return "adds " + p.Format(-amount) + " a month, for growth"
 	case scheduler == amount:
-		return p.Format(amount) + " a month; the scheduler gets all of it back"
+		return "saves " + p.Format(amount) + " a month; the scheduler gets all of it back"
 	case scheduler <= 0:
-		return p.Format(amount) + " a month; the scheduler gets none of it back"
+		return "saves " + p.Format(amount) + " a month; the scheduler gets none of it back"
 	}
-	return p.Format(amount) + " a month; what the scheduler gets back is worth " + p.Format(scheduler)
+	return "saves " + p.Format(amount) + " a month; what the scheduler gets back is worth " + p.Format(scheduler)
 }

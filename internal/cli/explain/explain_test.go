@@ -50,7 +50,7 @@ func TestWhatIsSaidOfEachState(t *testing.T) {
 			}
 		}, []string{
 			"recommended: 1.5 CPU, 135.13Gi", "2,800 EUR a month. A core costs 30 EUR", "the GiB's price is the default",
-			"1,200 EUR a month; what the scheduler gets back is worth 300 EUR", "growth adds 30 EUR", "worth 0.53 EUR",
+			"1,200 EUR a month; what the scheduler gets back is worth 300 EUR", "adds 30 EUR", "worth 0.53 EUR",
 		}},
 		"a restart in a pool": {func(c *v1alpha1.VMCluster, _ *v1alpha1.AppTuning) {
 			c.Status.Decisions = []v1alpha1.Decision{{

@@ -57,8 +57,8 @@ func (s Summary) writeSavings(out io.Writer) {
 	}
 	fmt.Fprintf(out, "Cost:      %s a month. %s\n", s.money(s.Monthly.Cost), prices.Sentence())
 	if s.Recommended != nil {
-		fmt.Fprintln(out, "To save:  ", words(s.Monthly.Possible))
+		fmt.Fprintln(out, "Advice:    following it", words(s.Monthly.Possible))
 	}
-	fmt.Fprintln(out, "Saving:   ", words(s.Monthly.Saved))
+	fmt.Fprintln(out, "Changes:   what has been resized", words(s.Monthly.Saved))
 	fmt.Fprintf(out, "Saved:     %s, worth %s\n", hours, s.money(s.Saved.Amount))
 }

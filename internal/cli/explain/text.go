@@ -115,7 +115,11 @@ func Explain(p manifest.Policy, now time.Time) Explanation {
 func (e Explanation) Write(out io.Writer, decisions int) {
 	fmt.Fprintf(out, "VMCluster %s in namespace %s", e.Name, e.Namespace)
 	if e.Mode != "" {
-		fmt.Fprintf(out, ": mode %s, goal %s, %d intervals measured", e.Mode, e.Goal, e.Intervals)
+		intervals := "intervals"
+		if e.Intervals == 1 {
+			intervals = "interval"
+		}
+		fmt.Fprintf(out, ": mode %s, goal %s, %d %s measured", e.Mode, e.Goal, e.Intervals, intervals)
 	}
 	fmt.Fprintln(out)
 	if e.Doing != "" {
