@@ -33,17 +33,18 @@ function shape(name, attributes) {
 function chart({name, unit, now, advised, top, hours}) {
   const height = levels.length - 1, width = hours.length;
   const line = size => `M0 ${height * (1 - size / top)}H${width}`;
-  const bars = [...hours].map((level, i) => level === "." ? "" : `M${i} ${height}v-${levels.indexOf(level)}h1V${height}`);
+  const bar = (level, i) => level === "." ? "" : `M${i} ${height}v-${levels.indexOf(level)}h1V${height}`;
   const svg = shape("svg", {viewBox: `0 -2 ${width} ${height + 2}`, preserveAspectRatio: "none", role: "img"});
   svg.ariaLabel = `${name} in use, by the hour`;
   svg.append(
     shape("path", {d: `${line(now)}V${height}H0`, fill: "#e6e9ee"}),
-    shape("path", {d: bars.join(""), fill: "#2563eb"}),
+    shape("path", {d: [...hours].map(bar).join(""), fill: "#2563eb"}),
     shape("path", {d: line(advised), stroke: "#0b9e6f"}));
   const day = hoursAgo => element("span", new Date((vms.dataset.time - 3600 * hoursAgo) * 1000)
     .toLocaleDateString("en-GB", {day: "numeric", month: "short", timeZone: "UTC"}));
   const figure = amount => Number(Number(amount).toFixed(2));
-  const caption = element("figcaption", element("b", name), ` in ${unit}: ${figure(now)} now, ${figure(advised)} advised`);
+  const sizes = ` in ${unit}: ${figure(now)} now, ${figure(advised)} advised`;
+  const caption = element("figcaption", element("b", name), sizes);
   return element("figure", caption, svg, element("small", day(width - 1), day(0)));
 }
 
