@@ -81,7 +81,7 @@ func run(o options) error {
 		Namespace: namespace, Name: appName, Model: sim.NewShop(), VMs: []string{webVM, dbVM},
 		ConfigMap: "shop-settings", Key: "tuned.properties", Seed: uint64(o.seed),
 	}
-	d.progress.say("Filling Prometheus with the past of those VMs and of the shop, whose database runs a job each night")
+	d.progress.say("Filling Prometheus with the past of those VMs and of the shop, whose database has a nightly job")
 	d.progress.say("Starting it, etcd and the API server, installing the chart with helm, and starting the manager")
 	var err error
 	d.lab, err = lab.Start(ctx, lab.Options{

@@ -43,8 +43,8 @@ func assessCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "assess",
 		Short: "Say in money what each VM could save, with no operator and no policy",
-		Long: `Rank VMs by what they could save, from their past in Prometheus. The advice is that of a VMCluster in mode
-Recommend with goal Utilization. A back-test shows how the advice of a week ago would have fared since.`,
+		Long: `Rank VMs by what they could save, from their past in Prometheus. The advice is that of a VMCluster
+in mode Recommend with goal Utilization. A back-test shows how the advice of a week ago would have fared since.`,
 		Example: "  kubectl cotuner assess -A\n" +
 			"  kubectl cotuner assess -A --core-price 25 --gib-price 3 --currency EUR -o html > estate.html",
 		Args:              cobra.NoArgs,
@@ -118,7 +118,9 @@ func (f *assessFlags) run(command *cobra.Command, _ []string) error {
 }
 
 func (f *assessFlags) nothingFound(snapshot *survey.Snapshot) error {
-	lines := []string{"no VM matches in namespace " + snapshot.Namespace + "; check --namespace and --selector, or give -A"}
+	lines := []string{
+		"no VM matches in namespace " + snapshot.Namespace + "; check --namespace and --selector, or give -A",
+	}
 	if f.kube.allNamespaces {
 		lines = []string{"no VM matches in any namespace; check --context and --selector"}
 	}

@@ -56,14 +56,17 @@ func startOffice(t *testing.T) office {
 	exporter := httptest.NewServer(promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	t.Cleanup(exporter.Close)
 	ctx, l := lab.ForTest(t, lab.Options{
-		Prometheus: controlplane.PrometheusOptions{Backfill: past, RawBackfill: xenPast(now), Targets: []string{exporter.Listener.Addr().String()}},
-		KubeVirt:   &standin.Options{},
+		Prometheus: controlplane.PrometheusOptions{
+			Backfill: past, RawBackfill: xenPast(now), Targets: []string{exporter.Listener.Addr().String()},
+		},
+		KubeVirt: &standin.Options{},
 	})
 	estate.Serve(ctx, registry, l.KubeVirt, estate.Office(now))
 	must(t, estate.Create(ctx, l.Client, vms))
 	must(t, l.Client.Create(ctx, standin.NewPool("shapes", "farm", 2, estate.Size(2, 8))))
 	for cores := int64(1); cores <= 16; cores *= 2 {
-		must(t, l.Client.Create(ctx, standin.NewInstancetype("shapes", fmt.Sprint("s", cores), estate.Size(cores, 4*cores))))
+		size := estate.Size(cores, 4*cores)
+		must(t, l.Client.Create(ctx, standin.NewInstancetype("shapes", fmt.Sprint("s", cores), size)))
 	}
 	must(t, estate.Create(ctx, l.Client, []estate.VM{typed}))
 	o := office{l}
@@ -191,8 +194,8 @@ func addsUpMoney(t *testing.T, o office, whole assess.Report) {
 		t.Errorf("reserved CPUs must be kept, and shown apart: %+v", imported)
 	}
 	priced := o.report(t, "-n intranet --core-price 40 --gib-price 10 --currency eur")
-	if got := row(t, priced, "old-wiki").MonthlySaving; got != 2*wiki.MonthlySaving || priced.Prices.Currency != "EUR" ||
-		strings.Contains(priced.PricesNote, "default") {
+	if got := row(t, priced, "old-wiki").MonthlySaving; got != 2*wiki.MonthlySaving ||
+		priced.Prices.Currency != "EUR" || strings.Contains(priced.PricesNote, "default") {
 		t.Errorf("at twice the prices it saves %v: %s", got, priced.PricesNote)
 	}
 }
@@ -230,7 +233,8 @@ func selects(t *testing.T, o office, _ assess.Report) {
 	if len(report.VMs) != 2 || row(t, report, "farm").Machines != 2 {
 		t.Errorf("want chat and the whole pool, got %+v", report.VMs)
 	}
-	wantFault(t, o.report(t, "-n intranet -l team=a"), "a saving needs 7 days; unless they are all new, raise its retention")
+	wantFault(t, o.report(t, "-n intranet -l team=a"),
+		"a saving needs 7 days; unless they are all new, raise its retention")
 	o.run(t, "-n default").fails(t, "no VM matches in namespace default")
 	o.run(t, "-l =").fails(t, "--selector")
 	o.run(t, "--interval 1s").fails(t, "from 90s to 5m")
@@ -249,14 +253,15 @@ func servesATenant(t *testing.T, o office, whole assess.Report) {
 	line := "-A --kubeconfig " + kubeconfig + " --prometheus " + o.PrometheusURL
 	report := o.report(t, line)
 	for _, vm := range report.VMs {
-		if want := row(t, whole, vm.Name); vm.MonthlySaving != want.MonthlySaving || vm.TakesText() != want.TakesText() {
+		want := row(t, whole, vm.Name)
+		if vm.MonthlySaving != want.MonthlySaving || vm.TakesText() != want.TakesText() {
 			t.Errorf("the tenant gets %+v, and the administrator %+v", vm, want)
 		}
 	}
 	if len(report.VMs) != 4 {
 		t.Errorf("want the 4 VMs of finance, got %d", len(report.VMs))
 	}
-	for _, text := range []string{"only namespace finance was tried", "list nodes in the cluster", "list pods in the cluster"} {
+	for _, text := range []string{"only namespace finance was tried", "list nodes in", "list pods in"} {
 		wantFault(t, report, text)
 	}
 
@@ -267,7 +272,8 @@ func servesATenant(t *testing.T, o office, whole assess.Report) {
 	if wiki := row(t, report, "old-wiki"); wiki.MonthlySaving != 0 || wiki.MarksText() != "unmeasured" {
 		t.Errorf("a VM whose instance cannot be seen has %+v", wiki)
 	}
-	o.run(t, "-n shapes --kubeconfig "+kubeconfig).fails(t, "you may not list virtualmachines.kubevirt.io in namespace shapes")
+	o.run(t, "-n shapes --kubeconfig "+kubeconfig).fails(t,
+		"you may not list virtualmachines.kubevirt.io in namespace shapes")
 }
 
 func namesARefusal(t *testing.T, o office, _ assess.Report) {

@@ -58,7 +58,8 @@ func coversXen(t *testing.T, o office, _ assess.Report) {
 		mail.MonthlySaving != 0 || mail.BlockedSaving < 90 {
 		t.Errorf("a host that has not reported must block the saving, but got %+v", mail)
 	}
-	o.kubectl(t, fmt.Sprintf(`patch xenhost dom0 --subresource=status --type=merge --patch={"status":{"reportedAt":%q}}`,
+	o.kubectl(t, fmt.Sprintf(
+		`patch xenhost dom0 --subresource=status --type=merge --patch={"status":{"reportedAt":%q}}`,
 		time.Now().Format(time.RFC3339)))
 
 	report := o.report(t, "-n xen")

@@ -22,7 +22,8 @@ func (r *Report) WriteCSV(out io.Writer) error {
 			obstacle = string(vm.Obstacle.Reason) + ": " + vm.Obstacle.Message
 		}
 		if test := vm.BackTest; test != nil {
-			saved, cpuShort, memoryShort = number(test.Saving), strconv.Itoa(test.Short.CPU), strconv.Itoa(test.Short.Memory)
+			saved = number(test.Saving)
+			cpuShort, memoryShort = strconv.Itoa(test.Short.CPU), strconv.Itoa(test.Short.Memory)
 		}
 		rows = append(rows, []string{
 			text(vm.Namespace), text(vm.Name), vm.Kind, strconv.Itoa(vm.Machines),

@@ -54,7 +54,8 @@ func unreadFaults(unread []VM) (faults []*fault.Fault) {
 		first := unread[0]
 		differs := func(vm VM) bool { return cause(vm) != cause(first) }
 		alike := slices.DeleteFunc(slices.Clone(unread), differs)
-		faults = append(faults, fault.New(first.unread.Reason, "there is no advice for %s: %v", some(alike), first.unread))
+		faults = append(faults, fault.New(first.unread.Reason,
+			"there is no advice for %s: %v", some(alike), first.unread))
 		unread = slices.DeleteFunc(unread, func(vm VM) bool { return !differs(vm) })
 	}
 	return faults

@@ -60,7 +60,7 @@ func (a Assessor) judgeRunning(ctx context.Context, s *subject, vm *VM) error {
 	}
 	vm.HistoryHours = int(given.need.Known.Hours())
 	vm.mark(given, wanted)
-	a.price(s, vm, given, wanted)
+	a.price(vm, given, wanted)
 	vm.describeChange(s, given, wanted)
 	return nil
 }
@@ -115,7 +115,7 @@ func (vm *VM) mark(given advice, wanted resources.Size) {
 }
 
 // price counts every member of a pool at the size of the smallest, as the loop does.
-func (a Assessor) price(s *subject, vm *VM, given advice, wanted resources.Size) {
+func (a Assessor) price(vm *VM, given advice, wanted resources.Size) {
 	monthly := func(from, to resources.Size) float64 {
 		return price.Round(a.Prices.Monthly(from.Minus(to).Times(int64(vm.Machines))))
 	}

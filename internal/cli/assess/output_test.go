@@ -77,7 +77,8 @@ func TestNamesStayTextInASpreadsheet(t *testing.T) {
 
 func TestAnEstateThatMustGrowIsNotSaidToSave(t *testing.T) {
 	r := testReport(2)
-	if got, want := r.SavingSentence()+r.SchedulerSentence(), "The advice adds 199 USD a month to 4,000 USD."; got != want {
+	const want = "The advice adds 199 USD a month to 4,000 USD."
+	if got := r.SavingSentence() + r.SchedulerSentence(); got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -140,7 +140,8 @@ func (t Total) Percent() string {
 // SavingSentence is the headline.
 func (r *Report) SavingSentence() string {
 	t, money := r.Total, r.Prices.Format
-	text := fmt.Sprintf("The advice saves %s a month, %s of %s", money(t.MonthlySaving), t.Percent(), money(t.MonthlyCost))
+	text := fmt.Sprintf("The advice saves %s a month, %s of %s",
+		money(t.MonthlySaving), t.Percent(), money(t.MonthlyCost))
 	switch {
 	case t.MonthlySaving < 0:
 		text = fmt.Sprintf("The advice adds %s a month to %s", money(-t.MonthlySaving), money(t.MonthlyCost))
@@ -173,9 +174,10 @@ func (r *Report) BackTestSentence() string {
 	if money < 0 {
 		verb, money = "cost", -money
 	}
-	return english.Sprintf("Given a week ago, the advice would have %s %s since, on %s. Of %s, CPU would have been short "+
-		"on %d and memory on %d; at their real sizes, on %d and %d.", verb, r.Prices.Format(money), count(test.VMs, "VM"),
-		count(test.Days, "VM-day"), test.Short.CPU, test.Short.Memory, test.ShortAnyway.CPU, test.ShortAnyway.Memory)
+	return english.Sprintf("Given a week ago, the advice would have %s %s since, on %s. "+
+		"Of %s, CPU would have been short on %d and memory on %d; at their real sizes, on %d and %d.",
+		verb, r.Prices.Format(money), count(test.VMs, "VM"), count(test.Days, "VM-day"),
+		test.Short.CPU, test.Short.Memory, test.ShortAnyway.CPU, test.ShortAnyway.Memory)
 }
 
 // Obstacles has a line for each reason, with the message of the VM that it costs the most.

@@ -106,8 +106,12 @@ func (s *surveyor) loadSurroundings(ctx context.Context) error {
 		kinds = append(kinds,
 			survey.Kind{List: &instancetypev1.VirtualMachineInstancetypeList{}, Without: noAdvice},
 			survey.Kind{List: &instancetypev1.VirtualMachinePreferenceList{}, Without: noAdvice},
-			survey.Kind{List: &instancetypev1.VirtualMachineClusterInstancetypeList{}, Without: noAdvice, WholeCluster: true},
-			survey.Kind{List: &instancetypev1.VirtualMachineClusterPreferenceList{}, Without: noAdvice, WholeCluster: true})
+			survey.Kind{
+				List: &instancetypev1.VirtualMachineClusterInstancetypeList{}, Without: noAdvice, WholeCluster: true,
+			},
+			survey.Kind{
+				List: &instancetypev1.VirtualMachineClusterPreferenceList{}, Without: noAdvice, WholeCluster: true,
+			})
 	}
 	for _, kind := range kinds {
 		kind.In = s.namespaces
@@ -152,7 +156,9 @@ func (s *surveyor) loadRoom(ctx context.Context) (err error) {
 		return err
 	}
 	placed := client.MatchingFieldsSelector{Selector: fields.ParseSelectorOrDie(placedPods)}
-	pods := survey.Kind{List: &corev1.PodList{}, Options: []client.ListOption{placed}, WholeCluster: true, Without: without}
+	pods := survey.Kind{
+		List: &corev1.PodList{}, Options: []client.ListOption{placed}, WholeCluster: true, Without: without,
+	}
 	podsKnown, err := s.Visit(ctx, pods, func(pod client.Object) {
 		// It cannot fail.
 		summary, _ := summarise(pod)

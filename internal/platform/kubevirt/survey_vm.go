@@ -98,7 +98,8 @@ func (s *surveyor) seriesWithin(vm *virtv1.VirtualMachine, bounds resources.Span
 		s.series[own] = seriesOf(own.Name, s.instancetypesOf(own.Namespace))
 	}
 	series := s.series[own]
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(series)), func(name string) bool { return !bounds.Holds(series[name]) })
+	outside := func(name string) bool { return !bounds.Holds(series[name]) }
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(series)), outside)
 }
 
 // rules leaves out those on room if that is unknown, where they would find none.

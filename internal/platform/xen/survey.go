@@ -19,7 +19,8 @@ import (
 func Survey(ctx context.Context, snapshot *survey.Snapshot, selector labels.Selector) ([]survey.VM, error) {
 	var domains []*v1alpha1.XenDomain
 	_, err := snapshot.Visit(ctx, survey.Kind{
-		List: &v1alpha1.XenDomainList{}, Options: []client.ListOption{client.MatchingLabelsSelector{Selector: selector}},
+		List:    &v1alpha1.XenDomainList{},
+		Options: []client.ListOption{client.MatchingLabelsSelector{Selector: selector}},
 		Without: "any Xen domains there are left out",
 	}, func(domain client.Object) {
 		snapshot.Keep(domain)
