@@ -92,6 +92,7 @@ func parameterStatus(parameter cycle.ParameterReport) v1alpha1.ParameterStatus {
 		Name:        parameter.Name,
 		Current:     show(parameter.Current),
 		Stored:      show(parameter.Stored),
+		Original:    show(parameter.Original),
 		Recommended: show(parameter.Recommended),
 		Message:     parameter.Waiting,
 	}

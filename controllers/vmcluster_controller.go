@@ -70,9 +70,10 @@ func (r *VMClusterReconciler) SetupWithManager(ctx context.Context, mgr ctrl.Man
 		return err
 	}
 	edits := builder.WithPredicates(predicate.GenerationChangedPredicate{})
-	editsAndLabels := predicate.Or(predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{})
+	editsAndMetadata := predicate.Or(predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{},
+		predicate.AnnotationChangedPredicate{})
 	return ctrl.NewControllerManagedBy(mgr).
-		For(&v1alpha1.VMCluster{}, builder.WithPredicates(editsAndLabels)).
+		For(&v1alpha1.VMCluster{}, builder.WithPredicates(editsAndMetadata)).
 		WatchesRawSource(source.Func(r.watchGroups)).
 		Watches(&v1alpha1.AppTuning{}, handler.EnqueueRequestsFromMapFunc(clusterOf), edits).
 		WithOptions(controller.Options{

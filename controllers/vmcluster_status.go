@@ -31,6 +31,7 @@ func fillCluster(status *v1alpha1.VMClusterStatus, c conditions, cluster *policy
 		unmeasured = append(unmeasured, vm.UsageFault)
 	}
 	held = append(held, report.FreezeFault)
+	status.Requests = requestStatuses(cluster, report.Requests)
 	status.VMCount = int32(len(report.VMs))
 	for _, vm := range notable(report.VMs, cluster.Prices) {
 		status.VMs = append(status.VMs, vmStatus(vm))
@@ -84,7 +85,7 @@ func operating(cluster *policy.Cluster) (reason, message string) {
 func vmStatus(vm cycle.VMReport) v1alpha1.VMStatus {
 	status := v1alpha1.VMStatus{
 		Name: vm.Name, Replicas: int32(vm.Replicas), RecommendedReplicas: int32(vm.RecommendedReplicas),
-		Message: clip(vm.Message()), Evidence: clip(vm.Evidence),
+		Message: clip(vm.Message()), Evidence: clip(vm.Evidence), Method: vm.Method,
 		CPUPercent: percent(vm.Usage.CPU), MemoryPercent: percent(vm.Usage.Memory),
 	}
 	if vm.Missing == nil {

@@ -133,6 +133,10 @@ type ParameterStatus struct {
 	// +optional
 	Stored string `json:"stored,omitempty"`
 
+	// Original is the value before CoTuner first changed it.
+	// +optional
+	Original string `json:"original,omitempty"`
+
 	// +optional
 	Recommended string `json:"recommended,omitempty"`
 

@@ -57,6 +57,13 @@ type VMClusterStatus struct {
 	// +optional
 	Moves []Move `json:"moves,omitempty"`
 
+	// Requests reports on the approvals and reverts that are annotations of this VMCluster, oldest first.
+	// +listType=map
+	// +listMapKey=id
+	// +kubebuilder:validation:MaxItems=128
+	// +optional
+	Requests []RequestStatus `json:"requests,omitempty"`
+
 	// Intervals counts the intervals measured so far.
 	// +optional
 	Intervals int64 `json:"intervals,omitempty"`
@@ -133,6 +140,10 @@ type VMStatus struct {
 	// Recommended is the size that CoTuner would choose if it were free to restart the VM.
 	// +optional
 	Recommended *Size `json:"recommended,omitempty"`
+
+	// Method is what the change to the recommended size takes.
+	// +optional
+	Method Method `json:"method,omitempty"`
 
 	// Evidence is what the recommended size rests on.
 	// +optional

@@ -52,7 +52,7 @@ const RestoreFinalizer = "cotuner.io/restore"
 // VMClusterSpec lists the VMs that are tuned together and the limits of the tuning.
 // +kubebuilder:validation:XValidation:rule="!has(self.settle) || duration(self.interval) - duration(self.settle) >= duration('500ms')",message="settle must be at least 500ms shorter than interval, to leave a window to measure in"
 type VMClusterSpec struct {
-	// Mode Recommend writes status only. Auto also changes VMs and applications.
+	// Mode Recommend writes status only, unless a change is approved or reverted. Auto also changes VMs and applications.
 	// +kubebuilder:default=Recommend
 	// +optional
 	Mode Mode `json:"mode,omitempty"`

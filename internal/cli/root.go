@@ -20,6 +20,7 @@ func New(version string) *cobra.Command {
 	addGroup(root, "Commands that change nothing in the cluster:",
 		assessCommand(), initCommand(), checkCommand(), statusCommand(), explainCommand(),
 		exportCommand(), simulateCommand(), reportCommand())
+	addGroup(root, "Commands that ask the operator for one change:", approveCommand(), revertCommand())
 
 	switch strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe") {
 	case "kubectl-cotuner":

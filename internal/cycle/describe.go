@@ -31,6 +31,9 @@ func Describe(g *observe.Group) Report {
 			report.Moving = append(report.Moving, ActiveMove{Move: move, Started: op.Since})
 		}
 	}
+	for _, request := range rec.Requests {
+		report.Requests = append(report.Requests, request.RequestStatus)
+	}
 	for _, vm := range g.VMs {
 		report.VMs = append(report.VMs, describeVM(vm))
 	}
@@ -51,6 +54,7 @@ func describeVM(vm *observe.VM) VMReport {
 	report.Size, report.Total = vm.Size(), vm.Total()
 	report.Recommended, report.RecommendedReplicas = state.Recommended, state.Scale.Recommended
 	report.Made, report.Possible = state.Made(vm.Point(), vm.Total()), state.Possible(vm.Point())
+	report.Method = state.Method
 	report.Usage, report.UsageFault = state.Usage, state.UsageFault
 	if report.Held == nil {
 		report.UsageFault = cmp.Or(report.UsageFault, state.Backlog.Fault)
@@ -80,6 +84,9 @@ func waitsFor(vm *observe.VM) string {
 		return fmt.Sprintf("it keeps %s for what its servers start with, which no parameter tunes any more; "+
 			"if they no longer do, remove that from the machine's annotation cotuner.io/boot-settings",
 			resources.Gi(vm.Unclaimed()))
+	}
+	if request := vm.Request(); request != nil {
+		return fmt.Sprintf("request %s: %s", request.ID, request.Message)
 	}
 	if best == nil || *best == vm.Size() {
 		return vm.State.Scale.Note
@@ -121,6 +128,7 @@ func describeApp(app *observe.App) AppReport {
 
 func describeParameter(p *observe.Parameter) ParameterReport {
 	report := ParameterReport{Name: p.Name, Scale: p.Scale, Stored: p.Stored.Value, Recommended: p.State.Recommended}
+	report.Original = p.State.Original
 	if p.On.Fault != nil {
 		return report
 	}

@@ -37,6 +37,8 @@ type Report struct {
 	// Decisions are the latest, newest first.
 	Decisions []v1alpha1.Decision
 
+	Requests []v1alpha1.RequestStatus
+
 	// Moving holds the moves that are under way.
 	Moving         []ActiveMove
 	Placement      relocation.State
@@ -64,6 +66,7 @@ func Join(cluster *policy.Cluster, reports ...Report) Report {
 		whole.Intervals = max(whole.Intervals, part.Intervals)
 		whole.Savings = whole.Savings.Plus(part.Savings)
 		whole.Decisions = record.Latest(whole.Decisions, part.Decisions)
+		whole.Requests = append(whole.Requests, part.Requests...)
 		whole.Moving = append(whole.Moving, part.Moving...)
 		whole.Placement.Add(part.Placement)
 		whole.PlacementFault = cmp.Or(whole.PlacementFault, part.PlacementFault)
@@ -104,7 +107,9 @@ type VMReport struct {
 	// Size is that of one replica, and Total that of all.
 	Size, Total resources.Size
 	Recommended *resources.Size
-	Original    *record.VMPoint
+	// Method is what the change to Recommended takes.
+	Method   v1alpha1.Method
+	Original *record.VMPoint
 	// Made is what the VM has less than at first, and Possible what its advice would save on top.
 	Made, Possible record.Saving
 	Usage          tuner.Usage
@@ -144,9 +149,9 @@ type AppReport struct {
 
 // ParameterReport is the state of one parameter. A value that is unknown is nil.
 type ParameterReport struct {
-	Name                         string
-	Scale                        parameter.Scale
-	Current, Stored, Recommended *int64
+	Name                                   string
+	Scale                                  parameter.Scale
+	Current, Stored, Original, Recommended *int64
 	// Broken needs the user's attention. Held also covers what passes by itself.
 	Broken, Held *fault.Fault
 	// Waiting says why it is left alone, where nothing is wrong.

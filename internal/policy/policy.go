@@ -34,6 +34,8 @@ type Cluster struct {
 	Apps []App
 	// Lost holds the entries of spec.vms that an older cluster has.
 	Lost map[string]*fault.Fault
+	// Requests are the approvals and reverts among its annotations.
+	Requests []Request
 
 	freezes []Freeze
 }
@@ -79,6 +81,7 @@ func Resolve(object *v1alpha1.VMCluster, apps []v1alpha1.AppTuning) (*Cluster, *
 	}
 	cluster.rejectExcess()
 	cluster.resolveFreezes()
+	cluster.Requests = Requests(object)
 	return cluster, nil
 }
 

@@ -67,13 +67,14 @@ type Explanation struct {
 	Summary
 
 	// Doing is empty while a problem stops the loop.
-	Doing        string              `json:"doing,omitempty"`
-	Goal         v1alpha1.Goal       `json:"goal,omitempty"`
-	Intervals    int64               `json:"intervals"`
-	Applications []Application       `json:"applications,omitempty"`
-	VMs          []v1alpha1.VMStatus `json:"vms,omitempty"`
-	Moves        []v1alpha1.Move     `json:"moves,omitempty"`
-	Decisions    []v1alpha1.Decision `json:"decisions,omitempty"`
+	Doing        string                   `json:"doing,omitempty"`
+	Goal         v1alpha1.Goal            `json:"goal,omitempty"`
+	Intervals    int64                    `json:"intervals"`
+	Applications []Application            `json:"applications,omitempty"`
+	VMs          []v1alpha1.VMStatus      `json:"vms,omitempty"`
+	Moves        []v1alpha1.Move          `json:"moves,omitempty"`
+	Requests     []v1alpha1.RequestStatus `json:"requests,omitempty"`
+	Decisions    []v1alpha1.Decision      `json:"decisions,omitempty"`
 
 	now time.Time
 }
@@ -100,7 +101,7 @@ func Explain(p manifest.Policy, now time.Time) Explanation {
 	}
 	status := p.Cluster.Status
 	e.Goal, e.Intervals = p.Cluster.Spec.Goal, status.Intervals
-	e.VMs, e.Moves, e.Decisions = status.VMs, status.Moves, status.Decisions
+	e.VMs, e.Moves, e.Requests, e.Decisions = status.VMs, status.Moves, status.Requests, status.Decisions
 	for _, app := range p.Apps {
 		slo := condition(app.Status.Conditions, v1alpha1.ConditionSLOMet)
 		e.Applications = append(e.Applications, Application{
@@ -139,6 +140,7 @@ func (e Explanation) Write(out io.Writer, decisions int) {
 	Table(out, "\nADVICE FOR\tEVIDENCE", e.evidenceRows())
 	Table(out, "\nPARAMETER\tCURRENT\tSTORED\tRECOMMENDED\tWHY", parameters)
 	Table(out, "\nMOVE\tFROM\tTO\tSTATE\tWHY", e.moveRows())
+	Table(out, "\nREQUEST\tFOR\tSTATE\tWHY", e.requestRows())
 	var rows [][]string
 	for _, d := range e.Decisions[:min(len(e.Decisions), decisions)] {
 		age := duration.HumanDuration(e.now.Sub(d.Time.Time))
@@ -210,6 +212,13 @@ func (e Explanation) moveRows() (rows [][]string) {
 			state = "moving for " + duration.HumanDuration(e.now.Sub(move.Started.Time))
 		}
 		rows = append(rows, []string{move.Machine, move.From, move.To, state, move.Reason})
+	}
+	return rows
+}
+
+func (e Explanation) requestRows() (rows [][]string) {
+	for _, r := range e.Requests {
+		rows = append(rows, []string{r.ID, cmp.Or(r.VM, r.App), string(r.State), r.Message})
 	}
 	return rows
 }

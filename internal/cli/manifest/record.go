@@ -77,7 +77,7 @@ func statusOf(name string, state *record.VM, latest record.VMPoint) v1alpha1.VMS
 		return status
 	}
 	status.Current, status.Evidence = new(latest.Quantities()), state.Evidence
-	status.RecommendedReplicas = int32(state.Scale.Recommended)
+	status.RecommendedReplicas, status.Method = int32(state.Scale.Recommended), state.Method
 	status.CPUPercent, status.MemoryPercent = percent(state.Usage.CPU), percent(state.Usage.Memory)
 	if state.Original != nil {
 		status.Original = new(state.Original.Quantities())

@@ -54,13 +54,15 @@ func Decide(ask Tuner, groups []*observe.Group, budgetLeft resources.Size) {
 		}
 		appendHistory(g)
 		planGroup(g, seen, decision)
+		followRequests(g)
 	}
 }
 
 // prepare drops what the last decision has not begun. It is decided afresh, on the new measurements.
 func prepare(g *observe.Group) {
 	operation.Drop(g, func(op *record.Operation) bool {
-		return !(op.Undo && op.Kind == record.Restart) && !g.VM(op.Target.VM).Has((*record.Operation).Begun)
+		goesBack := op.Undo && op.Kind == record.Restart
+		return !op.Requested && !goesBack && !g.VM(op.Target.VM).Has((*record.Operation).Begun)
 	})
 	for _, vm := range g.VMs {
 		for _, p := range vm.Parameters {

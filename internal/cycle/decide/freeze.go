@@ -48,9 +48,26 @@ func dropFrozen(vm *observe.VM) {
 		return op.Target.VM == vm.Name && !op.Undo && canWait(vm, op)
 	}) {
 		vm.Group.Log(v1alpha1.Decision{
-			Action: v1alpha1.ActionHold, Target: vm.Name, Reason: "a change that had not begun waits for " + freeze.String(),
+			Action: v1alpha1.ActionHold, Target: vm.Name,
+			Reason: "a change that had not begun waits for " + freeze.String(),
 		})
 	}
+}
+
+// freezeAgainst returns the freeze that a change has to wait for, or nil: the VM's own, or one to come whose minimum
+// the change would give up.
+func freezeAgainst(vm *observe.VM, op *record.Operation) *policy.Freeze {
+	if f := vm.Freeze(); f != nil && canWait(vm, op) {
+		return f
+	}
+	for _, f := range vm.Group.Cluster.Freezes(vm.Name, vm.Group.Now) {
+		kept := f.Least.Min(op.From.Size)
+		givesUp := op.To.Size.Max(kept) != op.To.Size || op.To.Replicas < min(f.LeastReplicas, op.From.Replicas)
+		if givesUp && !vm.Group.Now.Before(f.RestartFrom) {
+			return f
+		}
+	}
+	return nil
 }
 
 // canWait reports whether a change is neither growth nor a rescue.
@@ -62,7 +79,7 @@ func canWait(vm *observe.VM, op *record.Operation) bool {
 		return op.To.Replicas < int64(len(vm.Machines))
 	case op.Shrinks():
 		return true
-	case op.Grows():
+	case op.Grows(), vm.Request() != nil && vm.Request().Restores():
 		return false
 	case op.Kind == record.Restart && vm.Has(func(other *record.Operation) bool {
 		return other.Kind == record.SetParameter && other.Undo

@@ -16,7 +16,7 @@ import (
 func Movable(groups []*observe.Group, budgetLeft resources.Size) (machines []relocation.Machine) {
 	for _, g := range groups {
 		for _, vm := range g.VMs {
-			if vm.OptedOut() != nil || vm.Freeze() != nil && g.Cluster.Auto() {
+			if vm.OptedOut() != nil || vm.Request() != nil || vm.Freeze() != nil && g.Cluster.Auto() {
 				continue
 			}
 			for _, m := range vm.Machines {

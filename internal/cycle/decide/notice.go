@@ -12,7 +12,7 @@ import (
 )
 
 // Notice takes in what cannot wait for the window to end: edits, jumps in time, other writers, memory that was
-// taken away, new replicas and a deletion.
+// taken away, new replicas, requests and a deletion.
 func Notice(g *observe.Group) {
 	operation.Resume(g)
 	noticeTime(g)
@@ -26,6 +26,7 @@ func Notice(g *observe.Group) {
 		relieveShortfall(vm)
 		initReplicas(vm)
 	}
+	noticeRequests(g)
 	if g.Policy.Leaving() && g.Record.Restored != g.Policy.Revision() && len(g.Record.Operations) == 0 {
 		planRestore(g)
 	}

@@ -62,7 +62,7 @@ func planVM(vm *observe.VM, seen tuner.Observation, decision tuner.Decision) {
 	knob, state := tuner.Knob{Name: vm.Name}, vm.State
 	from, stated := seen.Config.VMs[vm.Name]
 	if !stated {
-		state.Recommended, state.Evidence, state.Wait = nil, "", ""
+		state.Recommended, state.Method, state.Evidence, state.Wait = nil, "", "", ""
 		return
 	}
 	fresh := noteAdvice(vm, decision)
@@ -105,7 +105,7 @@ func noteAdvice(vm *observe.VM, decision tuner.Decision) (fresh bool) {
 	if evidence != "" || !standing {
 		state.Evidence = evidence
 	}
-	state.Recommended, state.Wait = &best, wait
+	state.Recommended, state.Method, state.Wait = &best, methodFor(vm, best), wait
 	return best != size && !standing
 }
 

@@ -101,7 +101,7 @@ func addVM(seen *tuner.Observation, vm *observe.VM) tuner.VM {
 	}
 	seen.Config.VMs[vm.Name], seen.Limits[vm.Name], seen.Usage[vm.Name] = size, limits, vm.State.Usage
 	seen.Pending[knob], seen.Unmade[knob] = resizing(vm), vm.State.Unmade
-	seen.Frozen[knob] = vm.Frozen() != nil || resizing(vm)
+	seen.Frozen[knob] = vm.Frozen() != nil || resizing(vm) || vm.Request() != nil
 	vm.State.Unmade = false
 
 	first := vm.Machines[0]
@@ -140,7 +140,7 @@ func addApp(seen *tuner.Observation, app *observe.App) tuner.App {
 		pending := op != nil && op.From != op.To && (op.Phase != record.Verifying || changing(p.On))
 		noRestart := p.NeedsRestart && (changing(p.On) || !mayRestart(app.Group) && seen.MayRestart)
 		seen.Pending[knob], seen.Unmade[knob] = pending, p.State.Unmade
-		seen.Frozen[knob] = p.Held() != nil || pending || noRestart
+		seen.Frozen[knob] = p.Held() != nil || pending || noRestart || p.On.Request() != nil
 		p.State.Unmade = false
 	}
 	seen.Config.Parameters[app.Name] = values

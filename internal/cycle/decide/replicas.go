@@ -54,7 +54,8 @@ func scaling(vm *observe.VM) *tuner.Scaling {
 	intervalsIn := func(duration time.Duration) int { return int((duration + interval - 1) / interval) }
 	most := min(int64(vm.Replicas.Max), fleet.Most)
 	return &tuner.Scaling{
-		Min: min(int64(vm.Replicas.Min), most), Max: most, Frozen: vm.ScaleHeld() != nil || scales(vm),
+		Min: min(int64(vm.Replicas.Min), most), Max: most,
+		Frozen:  vm.ScaleHeld() != nil || scales(vm) || vm.Request() != nil,
 		Booting: max(fleet.Wanted-int64(len(vm.Machines)), 0), NewSize: fleet.NewSize,
 		Boot: max(intervalsIn(vm.State.Scale.BootTime), 1), Patience: intervalsIn(fleet.BootDeadline),
 		Outside: []string{hostPool(tightest(vm.Machines))},
@@ -71,7 +72,7 @@ func planReplicas(vm *observe.VM, count tuner.Count) {
 	case scales(vm):
 	case count.Count < wanted && vm.Group.Cluster.Auto() && vm.Unread():
 		scale.Note = WaitUnread
-	case vm.Group.Cluster.Auto() && vm.ScaleHeld() == nil:
+	case vm.Group.Cluster.Auto() && vm.ScaleHeld() == nil && vm.Request() == nil:
 		operation.PlanScale(vm, wanted, count.Count, reasonToGrow(vm.Minimum().ReplicasFor, count.Reason))
 	case count.Count != advised:
 		vm.Group.Log(v1alpha1.Decision{

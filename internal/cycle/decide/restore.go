@@ -3,7 +3,6 @@ package decide
 import (
 	"cmp"
 	"math"
-	"slices"
 	"time"
 
 	"cotuner.io/cotuner/internal/cycle/observe"
@@ -38,10 +37,10 @@ func planRestore(g *observe.Group) {
 }
 
 func restoreVM(vm *observe.VM) {
-	original, live, shapes := vm.State.Original, vm.Limits().Live, vm.Machines[0].Shapes
+	original, live := vm.State.Original, vm.Limits().Live
 	live.Floor.Memory = max(live.Floor.Memory, leastMemory(vm))
 	size := original.Max(live.Floor).Min(live.Ceiling)
-	if size != vm.Size() && (len(shapes) == 0 || slices.Contains(shapes, size)) {
+	if size != vm.Size() && takes(vm, size) {
 		planSize(vm, size, reasonRestore, false)
 	}
 	count := int64(len(vm.Machines) + len(vm.Booting))

@@ -31,7 +31,7 @@ func noticeOtherWriters(g *observe.Group, edited bool) {
 
 func resizedByOthers(vm *observe.VM) (changed *fault.Fault) {
 	state := vm.State
-	if !vm.Group.Cluster.Auto() {
+	if !vm.Writable() {
 		state.Sized, state.Tuned, state.Former = nil, nil, nil
 	}
 	if vm.Fault != nil || vm.Has(func(op *record.Operation) bool { return op.Sizes() && op.UnderWay() }) {
@@ -64,7 +64,7 @@ func resizedByOthers(vm *observe.VM) (changed *fault.Fault) {
 
 func storedByOthers(p *observe.Parameter) (changed bool) {
 	state := p.State
-	if !p.App.Group.Cluster.Auto() {
+	if !p.On.Writable() {
 		state.Tuned = nil
 	}
 	if p.Stored.Fault != nil {

@@ -28,6 +28,7 @@ type groupState struct {
 	id       string
 	group    policy.Group
 	revision string
+	requests []policy.Request
 
 	// report is the latest, and current means that it was made under the present revision.
 	report  cycle.Report
@@ -52,7 +53,10 @@ type groupState struct {
 }
 
 func (g *groupState) update(group policy.Group, woken bool, now time.Time) {
-	g.group = group
+	same := func(a, b policy.Request) bool { return a.ID == b.ID && a.Time.Equal(&b.Time) }
+	requests := group.Requests()
+	woken = woken || !slices.EqualFunc(requests, g.requests, same)
+	g.group, g.requests = group, requests
 	if revision := group.Revision(); revision != g.revision {
 		// A pass under the old policy must not go on writing.
 		g.stop()

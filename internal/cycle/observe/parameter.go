@@ -175,8 +175,13 @@ func (p *Parameter) Unwritable() *fault.Fault {
 }
 
 // Held says why the parameter is not changed, or is nil.
-func (p *Parameter) Held() *fault.Fault {
-	why := cmp.Or(p.On.Fault, p.Unwritable(), p.On.OptedOut(), p.State.Hold.Active(p.App.Group.Now))
+func (p *Parameter) Held() *fault.Fault { return p.heldBy(p.State.Hold.Active(p.App.Group.Now)) }
+
+// Barred is Held without the parameter's own hold.
+func (p *Parameter) Barred() *fault.Fault { return p.heldBy(nil) }
+
+func (p *Parameter) heldBy(hold *fault.Fault) *fault.Fault {
+	why := cmp.Or(p.On.Fault, p.Unwritable(), p.On.OptedOut(), hold)
 	if why == nil && p.NeedsRestart && p.On.OptOut() == platform.NoRestarts {
 		return fault.New(fault.OptedOut, "it needs a restart, which %s has ruled out with %s", p.VM, v1alpha1.OptOutKey)
 	}

@@ -8,6 +8,7 @@ import (
 	"cotuner.io/cotuner/internal/cycle/record"
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/policy"
+	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/guard"
 	"cotuner.io/cotuner/internal/tuner/week"
 )
@@ -78,10 +79,7 @@ func (d restart) health(app *observe.App) progress {
 		return progress{}
 	}
 
-	bearable := 1.0
-	if strain := app.SLO.Strain(before); strain > 1 && (!before.Silent || before.Offered > 0) {
-		bearable = worse * strain
-	}
+	bearable := Bearable(app.SLO, before)
 	// Growth for an application that was overloaded already is not the cause of slower answers.
 	merelySlow := app.SLO.FailureStrain(*reading) <= bearable
 	if app.SLO.Strain(*reading) <= bearable || merelySlow && d.op.Grows() && !d.op.ForParameters && d.missedBefore() {
@@ -93,6 +91,14 @@ func (d restart) health(app *observe.App) progress {
 	}
 	return waiting(stage, fault.Unhealthy,
 		"%s is not well after the restart of %s: %s", app.Name, name, guard.Describe(app.SLO, *reading))
+}
+
+// Bearable is the most strain that is no harm, for an application with a reading from before a change.
+func Bearable(slo tuner.SLO, before tuner.Sample) float64 {
+	if strain := slo.Strain(before); strain > 1 && (!before.Silent || before.Offered > 0) {
+		return worse * strain
+	}
+	return 1
 }
 
 // missedBefore reports whether one of the machine's applications missed its SLO before the restart.

@@ -15,6 +15,7 @@ import (
 // Every restart and migration is logged. A live change of several machines is logged once.
 func announce(g *observe.Group, op *record.Operation) {
 	openTrials(g, op)
+	noteBegun(g, op)
 	decision := describe(g, op)
 	decision.Action, decision.Reason = v1alpha1.ActionChange, reasonFor(g, op)
 	if op.Kind != record.Restart && (op.Reason == "" || op.Logged && !disrupts(decision.Method)) {

@@ -19,7 +19,7 @@ func lacksNote(vm *observe.VM) bool {
 func keepNotes(ctx context.Context, g *observe.Group) (faults map[string]*fault.Fault) {
 	for _, vm := range g.VMs {
 		keeper, keeps := vm.Platform.(platform.NoteKeeper)
-		if !keeps || !g.Cluster.Auto() {
+		if !keeps || !vm.Writable() {
 			continue
 		}
 		for i, m := range vm.Machines {

@@ -66,7 +66,7 @@ type run struct {
 // HasWork reports whether Run has anything to do.
 func HasWork(g *observe.Group) bool {
 	return len(g.Record.Operations) > 0 || g.Record.Pause != nil || slices.ContainsFunc(g.VMs, func(vm *observe.VM) bool {
-		return len(vm.State.Permits) > 0 || g.Cluster.Auto() && lacksNote(vm)
+		return len(vm.State.Permits) > 0 || vm.Writable() && lacksNote(vm)
 	})
 }
 
@@ -103,6 +103,7 @@ func (e Executor) Run(ctx context.Context, g *observe.Group) Outcome {
 	if len(g.Record.Operations) == 0 {
 		r.Waiting = nil
 	}
+	r.noteWaits()
 	return r.Outcome
 }
 
@@ -241,5 +242,6 @@ func (r *run) end(ctx context.Context, op *record.Operation, d driver, last prog
 	}
 	Remove(r.group, op)
 	logAbandoned(r.group, op, last.why.Message)
+	noteEnded(r.group, op, last)
 	r.Again = true
 }

@@ -16,6 +16,9 @@ import (
 
 func plan(g *observe.Group, op *record.Operation) *record.Operation {
 	op.Phase, op.Since, op.Deadline = record.Planned, g.Now, g.Now.Add(g.Cluster.Patience())
+	vm := g.VM(op.Target.VM)
+	followsRequest := op.Undo && vm.Has(func(other *record.Operation) bool { return other.Requested })
+	op.Requested = vm.Request() != nil || followsRequest
 	g.Record.Operations = append(g.Record.Operations, op)
 	return op
 }

@@ -14,9 +14,10 @@ import (
 // Resume brings a record's operations into line with a fresh snapshot, before anything is decided. It removes those
 // whose target has left the policy, and finds those that a pass began without saving it. It only edits the record.
 func Resume(g *observe.Group) {
-	if !g.Cluster.Auto() && len(g.Record.Operations) > 0 {
+	unasked := func(op *record.Operation) bool { return !op.Requested }
+	if !g.Cluster.Auto() && g.Has(unasked) {
 		// Calling one off would be a write. A platform finishes it or gives it up by itself.
-		g.Record.Operations = nil
+		g.Record.Operations = slices.DeleteFunc(g.Record.Operations, unasked)
 		g.Log(v1alpha1.Decision{Action: v1alpha1.ActionAbandon, Reason: "the mode was changed during a change"})
 	}
 	g.Record.Operations = slices.DeleteFunc(g.Record.Operations, func(op *record.Operation) bool {

@@ -25,6 +25,8 @@ type Operation struct {
 	// Undo marks a return to what is known to work. It stands even if it cannot be confirmed.
 	// On a Move it means that the move has been called off.
 	Undo bool `json:"undo,omitempty"`
+	// Requested marks what is done for a user's request, or follows from that. It needs no mode Auto.
+	Requested bool `json:"requested,omitempty"`
 
 	// Asked is the size that a Resize has asked for, which may be only the part of To that needs no room.
 	Asked resources.Size `json:"asked,omitzero"`

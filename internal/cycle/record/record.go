@@ -29,6 +29,9 @@ type Record struct {
 	// Pause is set until the admission point has been told of it.
 	Pause *Pause `json:"pause,omitempty"`
 
+	// Requests are kept for as long as they could be taken for new ones.
+	Requests []*Request `json:"requests,omitempty"`
+
 	Relocation     relocation.State `json:"relocation,omitzero"`
 	PlacementFault *fault.Fault     `json:"placementFault,omitempty"`
 
@@ -77,6 +80,8 @@ type VM struct {
 	Usage       tuner.Usage     `json:"usage,omitzero"`
 	UsageFault  *fault.Fault    `json:"usageFault,omitempty"`
 	Recommended *resources.Size `json:"recommended,omitempty"`
+	// Method is what the change to Recommended takes.
+	Method v1alpha1.Method `json:"method,omitempty"`
 	// Evidence is what Recommended rests on, and Wait what a saving waits for.
 	Evidence string `json:"evidence,omitempty"`
 	Wait     string `json:"wait,omitempty"`

@@ -28,6 +28,7 @@ func Join(records ...*Record) *Record {
 		maps.Copy(whole.VMs, part.VMs)
 		maps.Copy(whole.Apps, part.Apps)
 		whole.Operations = append(whole.Operations, part.Operations...)
+		whole.Requests = append(whole.Requests, part.Requests...)
 		whole.PlacementFault = cmp.Or(whole.PlacementFault, part.PlacementFault)
 		whole.Savings = whole.Savings.Plus(part.Savings)
 		whole.Intervals = max(whole.Intervals, part.Intervals)
@@ -61,6 +62,11 @@ func (r *Record) Part(members policy.Members) *Record {
 	for _, op := range r.Operations {
 		if slices.Contains(members.VMs, op.Target.VM) {
 			part.Operations = append(part.Operations, op)
+		}
+	}
+	for _, request := range r.Requests {
+		if slices.Contains(members.VMs, request.VM) || slices.Contains(members.Apps, request.App) {
+			part.Requests = append(part.Requests, request)
 		}
 	}
 	for _, point := range r.History {

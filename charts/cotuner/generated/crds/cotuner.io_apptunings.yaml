@@ -732,6 +732,10 @@ spec:
                       type: string
                     name:
                       type: string
+                    original:
+                      description: Original is the value before CoTuner first changed
+                        it.
+                      type: string
                     recommended:
                       type: string
                     stored:

@@ -222,8 +222,8 @@ spec:
                     >= duration('1s') && duration(self) <= duration('24h')
               mode:
                 default: Recommend
-                description: Mode Recommend writes status only. Auto also changes
-                  VMs and applications.
+                description: Mode Recommend writes status only, unless a change is
+                  approved or reverted. Auto also changes VMs and applications.
                 enum:
                 - Recommend
                 - Auto
@@ -954,6 +954,53 @@ spec:
                 - cpu
                 - memory
                 type: object
+              requests:
+                description: Requests reports on the approvals and reverts that are
+                  annotations of this VMCluster, oldest first.
+                items:
+                  description: RequestStatus reports one approval or revert.
+                  properties:
+                    action:
+                      description: RequestAction is what a user asks for.
+                      enum:
+                      - Approve
+                      - Revert
+                      type: string
+                    app:
+                      type: string
+                    id:
+                      description: ID is the part of the annotation's key after request.cotuner.io/.
+                      type: string
+                    message:
+                      type: string
+                    state:
+                      description: |-
+                        State Waiting and Refused mean that nothing was changed. Undone means that a change failed or did harm, and
+                        was taken back. Stopped means that the request ended part of the way.
+                      enum:
+                      - Waiting
+                      - Applying
+                      - Done
+                      - Refused
+                      - Undone
+                      - Stopped
+                      type: string
+                    time:
+                      description: Time is when the request was made.
+                      format: date-time
+                      type: string
+                    vm:
+                      type: string
+                  required:
+                  - id
+                  - message
+                  - state
+                  type: object
+                maxItems: 128
+                type: array
+                x-kubernetes-list-map-keys:
+                - id
+                x-kubernetes-list-type: map
               saved:
                 description: Saved adds up what the VMs had at first, less what they
                   have had since. A shrink counts whoever made it.
@@ -1012,6 +1059,16 @@ spec:
                     message:
                       description: Message says why the VM is not at its recommended
                         size, or what a saving waits for.
+                      type: string
+                    method:
+                      description: Method is what the change to the recommended size
+                        takes.
+                      enum:
+                      - Live
+                      - Migration
+                      - Restart
+                      - Stored
+                      - Scale
                       type: string
                     name:
                       type: string
