@@ -34,8 +34,9 @@ const (
 	estateCPU, estateMemory     = 0.5, 0.7
 
 	estateMostMiB, estateMostCores = 1024, 0.5
-	// A policy at rest has a query for CPU, memory and cache, and checks that each answer is fresh.
-	mostQueriesPerPolicy = 10
+	// A policy at rest asks for CPU, memory and cache, for its first VM and then for all, and checks that each
+	// answer is fresh. That makes twelve queries an interval.
+	mostQueriesPerPolicy = 15
 	// mostInFlight is as many as Prometheus runs at once by default.
 	mostInFlight = 20
 )
