@@ -92,7 +92,7 @@ func vmStatus(vm cycle.VMReport) v1alpha1.VMStatus {
 		status.Current = new(vm.Size.Quantities())
 	}
 	if vm.Original != nil {
-		status.Original = new(vm.Original.Size.Quantities())
+		status.Original = new(vm.Original.Quantities())
 	}
 	if vm.Recommended != nil {
 		status.Recommended = new(vm.Recommended.Quantities())
