@@ -56,7 +56,8 @@ func TestInspectDescribesTheVM(t *testing.T) {
 			Restart:   resources.Span{Floor: size(1, 1)},
 			OneWayCPU: true,
 		},
-		Migrates: true, PastSize: pastSize,
+		Overcommit: platform.Overcommit{CPU: 0.9},
+		Migrates:   true, PastSize: pastSize,
 		ResizeCost: resizeCost, RestartCost: restartCost, Deadline: 10 * time.Minute, ReadsConfigMaps: true,
 		Shared: gitops.Shared{
 			Group: "kubevirt.io", Kind: "VirtualMachine", Name: f.key.Name,
