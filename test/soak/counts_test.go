@@ -43,8 +43,8 @@ func (t *tally) counted(what string) int {
 }
 
 func (r *rig) logCounts() {
-	r.tally.mutex.Lock()
-	defer r.tally.mutex.Unlock()
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
 	for _, what := range slices.Sorted(maps.Keys(r.counts)) {
 		r.t.Logf("%7d %s", r.counts[what], what)
 	}

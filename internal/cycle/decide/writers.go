@@ -34,7 +34,7 @@ func resizedByOthers(vm *observe.VM) (changed *fault.Fault) {
 	if !vm.Writable() {
 		state.Sized, state.Tuned, state.Former = nil, nil, nil
 	}
-	if vm.Fault != nil || vm.Has(func(op *record.Operation) bool { return op.Sizes() && op.UnderWay() }) {
+	if len(vm.Machines) == 0 || vm.Has(func(op *record.Operation) bool { return op.Sizes() && op.UnderWay() }) {
 		return nil
 	}
 	maps.DeleteFunc(state.Sized, func(name string, _ record.Sized) bool {

@@ -83,7 +83,8 @@ func (o Observer) Observe(
 
 func (vm *VM) inspect(ctx context.Context) error {
 	cluster := vm.Group.Cluster
-	if vm.Fault = cluster.Lost[vm.Name]; vm.Fault != nil {
+	if lost, isLost := cluster.Lost[vm.Name]; isLost {
+		vm.Fault = lost
 		return nil
 	}
 	machines, err := vm.inspectWithinBounds(ctx)

@@ -54,7 +54,7 @@ func (r *run) keepPermits(ctx context.Context) {
 	g := r.group
 	needed := map[record.Target]bool{}
 	for _, op := range g.Record.Operations {
-		if op.Phase == record.Planned && !(op.Kind == record.Restart && op.Undo) {
+		if op.Phase == record.Planned && (op.Kind != record.Restart || !op.Undo) {
 			continue
 		}
 		request := r.driverOf(op, nil).permit()

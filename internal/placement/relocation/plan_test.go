@@ -124,7 +124,7 @@ func TestDeclaredAntiAffinityHolds(t *testing.T) {
 
 func TestConsolidationLeavesReplicasOnTwoHosts(t *testing.T) {
 	w := newWorld(t)
-	shop := w.tenant("shop")
+	shop := w.shop()
 	shop.goal = placement.Consolidate
 	for i, host := range []string{"a", "b", "c"} {
 		w.add("shop", "web-"+host, host, 1, 2).Target.Name = "web"
@@ -138,7 +138,7 @@ func TestConsolidationLeavesReplicasOnTwoHosts(t *testing.T) {
 
 func TestRoomIsMadeForAResizeThatMigrates(t *testing.T) {
 	w := newWorld(t)
-	shop, db := w.tenant("shop"), w.add("shop", "db", "a", 1, 8)
+	shop, db := w.shop(), w.add("shop", "db", "a", 1, 8)
 	w.add("shop", "web", "b", 1, 7)
 	w.add("other", "big", "c", 1, 8)
 	shop.plans()
@@ -174,7 +174,7 @@ func TestAFailedMoveDoublesTheCooldown(t *testing.T) {
 func TestRoomIsMadeForAResizeInPlace(t *testing.T) {
 	w := newWorld(t)
 	w.inPlace, w.pinned["db"] = true, true
-	shop, db := w.tenant("shop"), w.add("shop", "db", "a", 1, 8)
+	shop, db := w.shop(), w.add("shop", "db", "a", 1, 8)
 	shop.goal = placement.Consolidate
 	w.add("shop", "web", "a", 1, 4)
 	w.add("other", "small", "c", 1, 2)

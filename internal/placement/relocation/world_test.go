@@ -137,8 +137,8 @@ type tenant struct {
 	state     State
 }
 
-func (w *world) tenant(namespace string) *tenant {
-	return &tenant{world: w, namespace: namespace, goal: placement.Balance}
+func (w *world) shop() *tenant {
+	return &tenant{world: w, namespace: "shop", goal: placement.Balance}
 }
 
 func (t *tenant) must(err error) {
@@ -196,5 +196,5 @@ func (t *tenant) moves(m *Machine, host string) {
 func hot(t *testing.T) (*tenant, *Machine) {
 	w := newWorld(t)
 	w.tenants = map[string]float64{"a": 7, "b": 4, "c": 1}
-	return w.tenant("shop"), w.add("shop", "web", "a", 2, 2)
+	return w.shop(), w.add("shop", "web", "a", 2, 2)
 }
