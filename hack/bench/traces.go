@@ -33,14 +33,14 @@ func parseTraceFile(text string) (traceFile, error) {
 	return traceFile{text[:colon], step}, nil
 }
 
-// read reads the file as cotuner simulate does.
+// read reads the file as cotuner simulate does, but for its times, as the spacing is given.
 func (f traceFile) read() (trace, error) {
 	file, err := os.Open(f.path)
 	if err != nil {
 		return trace{}, err
 	}
 	defer file.Close()
-	read, err := loads.Read(file, loads.Options{})
+	read, err := loads.Read(file, loads.Options{Times: loads.IgnoreTimes})
 	if err != nil {
 		return trace{}, fmt.Errorf("%s: %w", f.path, err)
 	}

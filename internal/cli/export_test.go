@@ -82,8 +82,15 @@ func testExportOfPoolsAndInstancetypes(t *testing.T) {
 	base, err := shop(t).Kubectl(t.Context(), "get", "virtualmachinepool/a-b", "virtualmachine/typed",
 		"virtualmachine/a.b", "-n", "mixed", "-o", "yaml")
 	must(t, err)
-	exported := eventually(t, func() outcome { return inShop(t, "", "export", "-n", "mixed") }, "name: small",
-		"replicas: 2", "restart all its members")
+	// Each VM is a group of its own, so one may have its advice before another.
+	exported := eventually(t, func() outcome {
+		for _, vm := range explained(t, "mixed").VMs {
+			if vm.Recommended == nil || vm.Recommended.CPU.Value() == 4 {
+				return outcome{messages: vm.Name + " has no advice yet"}
+			}
+		}
+		return inShop(t, "", "export", "-n", "mixed")
+	}, "name: small", "replicas: 2", "restart all its members")
 	field := kustomize(t, "mixed", base, exported.out)
 	name, kind := field("typed", "spec/instancetype/name"), field("typed", "spec/instancetype/kind")
 	if name != "small" || kind != "VirtualMachineInstancetype" {

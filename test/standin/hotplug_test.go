@@ -12,7 +12,7 @@ import (
 
 func TestChangesToARunningVM(t *testing.T) {
 	t.Parallel()
-	const refused = "Running {2000 2048} RestartRequired"
+	const refused = "Running 2 CPU, 2Gi RestartRequired"
 	pinned := func(vm *virtv1.VirtualMachineSpec) {
 		vm.Template.Spec.NodeSelector = map[string]string{corev1.LabelHostname: "node-0"}
 	}
@@ -26,21 +26,21 @@ func TestChangesToARunningVM(t *testing.T) {
 		steps []step
 	}{
 		"both grow in one migration, and memory returns in another": {steps: []step{
-			{`{"cpu":{"sockets":4},"memory":{"guest":"4Gi"}}`, "Running {4000 4096} Succeeded"},
-			{`{"memory":{"guest":"2Gi"}}`, "Running {4000 2048} Succeeded Succeeded"},
+			{`{"cpu":{"sockets":4},"memory":{"guest":"4Gi"}}`, "Running 4 CPU, 4Gi Succeeded"},
+			{`{"memory":{"guest":"2Gi"}}`, "Running 4 CPU, 2Gi Succeeded Succeeded"},
 		}},
 		"RestartRequired outlives a revert and blocks everything": {steps: []step{
 			{`{"cpu":{"sockets":1}}`, refused}, {`{"cpu":{"sockets":2}}`, refused}, {`{"memory":{"guest":"4Gi"}}`, refused},
 		}},
-		"the legal half is applied":  {steps: []step{{`{"cpu":{"sockets":4},"memory":{"guest":"1Gi"}}`, "Running {4000 2048} RestartRequired Succeeded"}}},
+		"the legal half is applied":  {steps: []step{{`{"cpu":{"sockets":4},"memory":{"guest":"1Gi"}}`, "Running 4 CPU, 2Gi RestartRequired Succeeded"}}},
 		"a request holds back all":   {steps: []step{{`{"cpu":{"sockets":4},"resources":{"requests":{"cpu":"1"}}}`, refused}}},
 		"misaligned memory":          {steps: []step{{`{"memory":{"guest":"3G"}}`, refused}}},
 		"sockets above the ceiling":  {steps: []step{{`{"cpu":{"sockets":9}}`, refused}}},
 		"memory above the ceiling":   {steps: []step{{`{"memory":{"guest":"9Gi"}}`, refused}}},
 		"memory, not migratable":     {[]Option{WithHostDisk()}, []step{{`{"memory":{"guest":"4Gi"}}`, refused}}},
-		"sockets, not migratable":    {[]Option{WithHostDisk()}, []step{{`{"cpu":{"sockets":4}}`, "Running {2000 2048} HotVCPUChange"}}},
-		"pinned to its node":         {[]Option{pinned}, []step{{`{"cpu":{"sockets":4}}`, "Running {2000 2048} HotVCPUChange Scheduling"}}},
-		"overcommitted with a limit": {[]Option{overcommitted}, []step{{`{"memory":{"guest":"4Gi"}}`, "Running {2000 2048} Failure"}}},
+		"sockets, not migratable":    {[]Option{WithHostDisk()}, []step{{`{"cpu":{"sockets":4}}`, "Running 2 CPU, 2Gi HotVCPUChange"}}},
+		"pinned to its node":         {[]Option{pinned}, []step{{`{"cpu":{"sockets":4}}`, "Running 2 CPU, 2Gi HotVCPUChange Scheduling"}}},
+		"overcommitted with a limit": {[]Option{overcommitted}, []step{{`{"memory":{"guest":"4Gi"}}`, "Running 2 CPU, 2Gi Failure"}}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := newLab(t)
@@ -58,11 +58,11 @@ func TestRevertInMidFlightIsNoUndo(t *testing.T) {
 	l.boot()
 	kubeVirt.SetFault(l.NamespacedName, StuckMigration)
 	l.must(l.patchDomain(`{"cpu":{"sockets":4}}`))
-	l.await("Running {2000 2048} HotVCPUChange Scheduling", l.summary)
+	l.await("Running 2 CPU, 2Gi HotVCPUChange Scheduling", l.summary)
 	l.must(l.patchDomain(`{"cpu":{"sockets":2}}`))
-	l.await("Running {2000 2048} Failure HotVCPUChange Scheduling", l.summary)
+	l.await("Running 2 CPU, 2Gi Failure HotVCPUChange Scheduling", l.summary)
 	kubeVirt.SetFault(l.NamespacedName, NoFault)
-	l.await("Running {4000 2048} RestartRequired Succeeded", l.summary)
+	l.await("Running 4 CPU, 2Gi RestartRequired Succeeded", l.summary)
 }
 
 func TestMigrationToAChosenNode(t *testing.T) {

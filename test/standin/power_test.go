@@ -20,18 +20,18 @@ func TestSubresources(t *testing.T) {
 			l := newLab(t)
 			vms := virtclient.NewForConfigOrDie(admin).VirtualMachines(l.Namespace)
 			l.must(l.create(NewVM(l.Namespace, "web", twoByTwo, WithRunStrategy(strategy))))
-			l.await("Stopped {0 0}", l.summary)
+			l.await("Stopped 0 CPU, 0Gi", l.summary)
 			if err := vms.Restart(t.Context(), "web", &virtv1.RestartOptions{}); !apierrors.IsConflict(err) {
 				t.Errorf("restarting a stopped VM gave %v", err)
 			}
 			l.must(vms.Start(t.Context(), "web", &virtv1.StartOptions{}))
-			l.await("Running {2000 2048}", l.summary)
+			l.await("Running 2 CPU, 2Gi", l.summary)
 			l.must(l.patchDomain(`{"cpu":{"sockets":1}}`))
-			l.await("Running {2000 2048} RestartRequired", l.summary)
+			l.await("Running 2 CPU, 2Gi RestartRequired", l.summary)
 			l.must(vms.Restart(t.Context(), "web", &virtv1.RestartOptions{}))
-			l.await("Running {1000 2048}", l.summary)
+			l.await("Running 1 CPU, 2Gi", l.summary)
 			l.must(vms.Stop(t.Context(), "web", &virtv1.StopOptions{}))
-			l.await("Stopped {0 0}", l.summary)
+			l.await("Stopped 0 CPU, 0Gi", l.summary)
 
 			stranger := rest.CopyConfig(admin)
 			stranger.Impersonate.UserName = "stranger"
@@ -69,17 +69,17 @@ func TestHooksFollowTheGuest(t *testing.T) {
 
 	l.must(l.create(NewVM(l.Namespace, "web", twoByTwo)))
 	result <- errors.New("the first boot fails")
-	l.await("boot {2000 2048}, boot {2000 2048}", history)
-	l.await("Starting {0 0}", l.summary)
+	l.await("boot 2 CPU, 2Gi, boot 2 CPU, 2Gi", history)
+	l.await("Starting 0 CPU, 0Gi", l.summary)
 	result <- nil
-	l.await("Running {2000 2048}", l.summary)
+	l.await("Running 2 CPU, 2Gi", l.summary)
 	l.must(l.patchDomain(`{"cpu":{"sockets":3},"memory":{"guest":"3Gi"}}`))
 	l.await("Running {3000 3072} Succeeded", l.summary)
 	l.must(kubeVirt.Crash(t.Context(), l.NamespacedName))
 	result <- nil
 	l.must(kubeVirt.Client.Delete(t.Context(), NewVM(l.Namespace, "web", twoByTwo)))
 	l.await(
-		"boot {2000 2048}, boot {2000 2048}, resize {3000 2048}, resize {3000 3072}, stop {3000 3072}, boot {3000 3072}, stop {3000 3072}",
+		"boot 2 CPU, 2Gi, boot 2 CPU, 2Gi, resize 3 CPU, 2Gi, resize {3000 3072}, stop {3000 3072}, boot {3000 3072}, stop {3000 3072}",
 		history)
 }
 
@@ -87,9 +87,9 @@ func TestOnceDoesNotRerun(t *testing.T) {
 	l := newLab(t)
 	l.boot(WithRunStrategy(virtv1.RunStrategyOnce))
 	l.must(kubeVirt.Crash(t.Context(), l.NamespacedName))
-	l.await("Stopped {0 0}", l.summary)
+	l.await("Stopped 0 CPU, 0Gi", l.summary)
 	l.must(l.patchDomain(`{"cpu":{"sockets":1}}`))
-	l.await("Stopped {0 0}", l.summary)
+	l.await("Stopped 0 CPU, 0Gi", l.summary)
 	l.must(l.patch(&virtv1.VirtualMachine{}, `{"spec":{"runStrategy":"RerunOnFailure"}}`))
-	l.await("Running {1000 2048}", l.summary)
+	l.await("Running 1 CPU, 2Gi", l.summary)
 }
