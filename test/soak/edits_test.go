@@ -32,12 +32,15 @@ func (t *tenant) editTuning(app *application, edit func(*v1alpha1.AppTuningSpec)
 	t.awaitPolicy()
 }
 
-// The next three give the operator cause to act, and return what ends it.
+// The next four give the operator cause to act, and return what ends it.
 
 func (t *tenant) scaleLoad(app *application, factor float64) func() {
 	t.locked(func() { app.surge = factor })
 	return func() { t.locked(func() { app.surge = 1 }) }
 }
+
+// quieten lets restarts come, as they wait while an application is busier than usual.
+func (t *tenant) quieten(app *application) func() { return t.scaleLoad(app, 0.5) }
 
 // forceSize narrows a VM's bounds so that they leave its memory out.
 func (t *tenant) forceSize(m *machine) func() {
@@ -102,6 +105,7 @@ func (t *tenant) midChange() func() {
 func (t *tenant) rush() {
 	t.rest()
 	before := t.catalog.stored
+	defer t.quieten(t.catalog)()
 	defer t.forceValue(t.catalog)()
 	for _, m := range slices.Concat(t.shop.machines, t.orders.machines) {
 		defer t.forceSize(m)()

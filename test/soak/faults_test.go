@@ -213,6 +213,7 @@ func (t *tenant) poisonRestart() {
 	app := t.catalog
 	t.rest()
 	t.locked(func() { app.doomed = true })
+	defer t.quieten(app)()
 	defer t.forceValue(app)()
 	if !t.until(longestWait(), func() bool { return !app.doomed }) {
 		t.errorf("no member of %s has restarted for its new value", app.name)

@@ -74,12 +74,13 @@ func TestHooksFollowTheGuest(t *testing.T) {
 	result <- nil
 	l.await("Running 2 CPU, 2Gi", l.summary)
 	l.must(l.patchDomain(`{"cpu":{"sockets":3},"memory":{"guest":"3Gi"}}`))
-	l.await("Running {3000 3072} Succeeded", l.summary)
+	l.await("Running 3 CPU, 3Gi Succeeded", l.summary)
 	l.must(kubeVirt.Crash(t.Context(), l.NamespacedName))
 	result <- nil
 	l.must(kubeVirt.Client.Delete(t.Context(), NewVM(l.Namespace, "web", twoByTwo)))
 	l.await(
-		"boot 2 CPU, 2Gi, boot 2 CPU, 2Gi, resize 3 CPU, 2Gi, resize {3000 3072}, stop {3000 3072}, boot {3000 3072}, stop {3000 3072}",
+		"boot 2 CPU, 2Gi, boot 2 CPU, 2Gi, resize 3 CPU, 2Gi, resize 3 CPU, 3Gi, "+
+			"stop 3 CPU, 3Gi, boot 3 CPU, 3Gi, stop 3 CPU, 3Gi",
 		history)
 }
 

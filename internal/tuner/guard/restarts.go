@@ -129,7 +129,9 @@ func (g *Guard) JobRuns(vm string) bool {
 // raised.
 func (g *Guard) parameterMayRestart(app string, p tuner.Parameter) (lower, raise bool) {
 	may := g.mayRestart(p.VM)
-	if !may || g.week[p.VM] == nil || g.missingEvidence(p.VM) == "" && g.whyNoSaving(p.VM) == "" {
+	// A value outside its bounds changes because the user says so, which is no saving.
+	ordered := !p.Range.Holds(g.Seen.Config.Parameters[app][p.Name])
+	if !may || ordered || g.week[p.VM] == nil || g.missingEvidence(p.VM) == "" && g.whyNoSaving(p.VM) == "" {
 		return may, may
 	}
 	return g.cures(app, false), g.cures(app, !p.Unordered)

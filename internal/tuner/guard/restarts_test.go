@@ -58,6 +58,21 @@ func TestAParameterRestartsForASavingOnceAWeekEvenAfterAMiss(t *testing.T) {
 	}
 }
 
+func TestAParameterOutsideItsBoundsRestartsInTheNextWindowEvenAfterASaving(t *testing.T) {
+	const day = 24 * time.Hour
+	r := newRig(t)
+	threads := &r.problem.Apps[0].Parameters[0]
+	threads.NeedsRestart = true
+	r.withPast().nextWindow(day)
+	r.step(healthy, set("threads", 80))
+	r.wantValue("threads", 80)
+
+	threads.Range.Max = 60
+	r.nextWindow(day)
+	r.step(healthy)
+	r.wantValue("threads", 60)
+}
+
 func TestMemoryThatFailedBeforeThereWasAPlanIsNotAdvisedAgain(t *testing.T) {
 	r := newRig(t)
 	r.use("web", 0.2, 0.05)
