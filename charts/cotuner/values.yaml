@@ -25,6 +25,11 @@ namespaces: []
 # Serves only the VMClusters with these labels, as in shard=a. Install one release for each shard.
 watchLabelSelector: ""
 
+tenancy:
+  # Lets whoever may edit a namespace write policies there, and keeps each policy to its own namespace's series, VMs
+  # and opted-in ConfigMaps. Turn it on in every release or in none.
+  enabled: false
+
 # Lets live routes reach loopback and link-local addresses.
 allowLocalTargets: false
 

@@ -42,6 +42,8 @@ type Options struct {
 	Namespaces []string
 	// Shard selects the VMClusters that this replica serves. Each selector has a lease of its own.
 	Shard labels.Selector
+	// Tenancy means that the authors of policies are not trusted beyond their own namespaces.
+	Tenancy bool
 	// AllowLocalTargets lets live routes reach loopback and link-local addresses.
 	AllowLocalTargets bool
 	// AllowRestore lets VMClusters ask for onDelete Restore, whose finalizers an uninstall must remove with Release.

@@ -59,6 +59,9 @@ spec:
             {{- with .Values.watchLabelSelector }}
             - {{ print "--watch-label-selector=" . | quote }}
             {{- end }}
+            {{- if (.Values.tenancy).enabled }}
+            - --tenancy
+            {{- end }}
             {{- if .Values.allowRestore }}
             - --allow-restore
             {{- end }}
