@@ -45,6 +45,11 @@ func fillApp(status *v1alpha1.AppTuningStatus, c conditions, cluster *policy.Clu
 	c.setUnless(v1alpha1.ConditionTunable, "Tunable", "every parameter can be set and confirmed", held...)
 	setMetricsAvailable(c, !app.Last.Measured.IsZero(), queryFault(app))
 	slo := sloCondition(app)
+	if measured := status.Measured; measured != nil && measured.ResponseTime != nil {
+		if doubt := policy.DoubtSLO(app.Spec.SLO.ResponseTime.Duration, measured.ResponseTime.Duration); doubt != nil {
+			slo.Message += "; but " + doubt.Message
+		}
+	}
 	c.set(v1alpha1.ConditionSLOMet, slo.Status, fault.Reason(slo.Reason), slo.Message)
 }
 

@@ -6,7 +6,8 @@ bench-scale: build tools ## Measure the manager with up to 10,000 VMs.
 soak: tools ## Run 100,000 intervals with injected faults; make test runs about a thousand. Takes SEED=n.
 	go test -count 1 -timeout 90m -v ./test/soak -seed $(SEED) -tenants 16 -intervals 100000 -calm 100
 
-CONCURRENT := ./internal/cycle/... ./internal/parallel ./internal/application/... ./internal/prometheus \
+CONCURRENT := ./internal/cycle ./internal/cycle/backfill ./internal/cycle/dispatch ./internal/cycle/disruption \
+	./internal/parallel ./internal/application ./internal/application/live ./internal/prometheus \
 	./controllers ./test/soak
 
 # One package at a time: the detector slows everything down, and the controllers' tests run in real time.

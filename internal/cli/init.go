@@ -17,6 +17,7 @@ import (
 
 	"cotuner.io/cotuner/internal/cli/manifest"
 	"cotuner.io/cotuner/internal/cli/scaffold"
+	"cotuner.io/cotuner/internal/policy"
 )
 
 // estateName leaves the namespace's own name free for the policy of an application.
@@ -85,7 +86,7 @@ func (f *initFlags) run(command *cobra.Command, vms []string) error {
 	if options.SLO < 0 {
 		return errors.New("--slo must be positive, such as 200ms")
 	}
-	if doubt := manifest.DoubtSLO(options.SLO, 0); doubt != nil {
+	if doubt := policy.DoubtSLO(options.SLO, 0); doubt != nil {
 		return fmt.Errorf("--slo: %w. To keep it, write it into the policy", doubt)
 	}
 	if f.kube.allNamespaces {

@@ -182,6 +182,16 @@ func TestAMoveWhosePassWasNotSavedIsMadeOnce(t *testing.T) {
 	}
 }
 
+func TestAFreezeHoldsMovesUntilItEnds(t *testing.T) {
+	h := withHotHost(t)
+	h.freeze(0, 3*interval)
+	h.decideOnly(nil)
+	h.pause(interval)
+	h.wantWrites()
+	h.pause(interval)
+	h.begin()
+}
+
 func TestTurningPlacementOffCallsOffItsMove(t *testing.T) {
 	h := withHotHost(t)
 	name := h.begin()

@@ -45,6 +45,16 @@ func TestDecisionsTellARestartFromAMigrationFromALiveChange(t *testing.T) {
 	w.wantChanges("Migration db-0 (db): why", "Live store/pool: why", "Restart web: why", "Live web: why")
 }
 
+func TestAdviceSaysWhatTheChangeWouldTake(t *testing.T) {
+	w := idleWorld(t, big)
+	w.cluster.Spec.Mode = v1alpha1.ModeRecommend
+	w.idle(3 * interval)
+	advice := w.record.Decisions[0]
+	if advice.Action != v1alpha1.ActionRecommend || advice.Method != v1alpha1.MethodRestart {
+		t.Errorf("the advice is %+v", advice)
+	}
+}
+
 func TestARestartForAParameterIsLoggedForEachMachine(t *testing.T) {
 	w := newExplainingWorld(t)
 	w.addGuest("db", "db-1", small, 512)

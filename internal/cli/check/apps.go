@@ -8,7 +8,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"cotuner.io/cotuner/internal/application"
-	"cotuner.io/cotuner/internal/cli/manifest"
 	"cotuner.io/cotuner/internal/cli/preview"
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/policy"
@@ -29,7 +28,7 @@ func (r *run) checkApp(ctx context.Context, about recorder, app policy.App) {
 				responseTime/objective))
 	}
 	measured := time.Duration(responseTime * float64(time.Second))
-	about.about("slo.responseTime").add(Warning, manifest.DoubtSLO(app.Spec.SLO.ResponseTime.Duration, measured))
+	about.about("slo.responseTime").add(Warning, policy.DoubtSLO(app.Spec.SLO.ResponseTime.Duration, measured))
 	r.try(ctx, about, query{name: "metrics.errorRatio", text: queries.ErrorRatio, unit: ratio, idle: idle})
 	r.try(ctx, about, query{name: "metrics.offeredLoad", text: queries.OfferedLoad, unit: rate})
 	for _, p := range app.Parameters {

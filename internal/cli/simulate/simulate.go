@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/internal/cli/manifest"
 	"cotuner.io/cotuner/internal/cli/report"
 	"cotuner.io/cotuner/internal/cycle"
 	"cotuner.io/cotuner/internal/cycle/record"
@@ -132,7 +131,7 @@ func (o Options) notes(cluster *policy.Cluster) []string {
 		past,
 	}
 	for _, app := range cluster.Apps {
-		if doubt := manifest.DoubtSLO(app.Spec.SLO.ResponseTime.Duration, 0); doubt != nil {
+		if doubt := policy.DoubtSLO(app.Spec.SLO.ResponseTime.Duration, 0); doubt != nil {
 			notes = append(notes, fmt.Sprintf("AppTuning %s: %s.", app.Name, doubt.Message))
 		}
 	}

@@ -53,7 +53,7 @@ func planParameter(p *observe.Parameter, seen tuner.Observation, decision tuner.
 	case best != from && !ptr.Equal(advised, &best) && !p.Lagging():
 		p.App.Group.Log(v1alpha1.Decision{
 			Action: v1alpha1.ActionRecommend, Target: p.Key(), Reason: decision.Reasons[knob],
-			From: p.Scale.Display(from), To: p.Scale.Display(best),
+			From: p.Scale.Display(from), To: p.Scale.Display(best), Method: operation.ParameterMethod(p),
 		})
 	}
 }
@@ -79,7 +79,7 @@ func planVM(vm *observe.VM, seen tuner.Observation, decision tuner.Decision) {
 	if fresh {
 		vm.Group.Log(v1alpha1.Decision{
 			Action: v1alpha1.ActionRecommend, Target: vm.Name, Reason: decision.Reasons[knob],
-			From: from.Exact(), To: state.Recommended.Exact(),
+			From: from.Exact(), To: state.Recommended.Exact(), Method: state.Method,
 		})
 	}
 }

@@ -105,10 +105,8 @@ func methodOf(g *observe.Group, op *record.Operation) v1alpha1.Method {
 		return v1alpha1.MethodRestart
 	case op.Kind == record.Scale:
 		return v1alpha1.MethodScale
-	case op.Kind == record.SetParameter && g.Parameter(op.Target).NeedsRestart:
-		return v1alpha1.MethodStored
 	case op.Kind == record.SetParameter:
-		return v1alpha1.MethodLive
+		return ParameterMethod(g.Parameter(op.Target))
 	case op.To.Host != "" || machine != nil && machine.Migrates:
 		return v1alpha1.MethodMigration
 	case machine == nil:
@@ -134,4 +132,12 @@ func openTrials(g *observe.Group, op *record.Operation) {
 			*app.State.Trial = record.Trial{AfterRestart: true}
 		}
 	}
+}
+
+// ParameterMethod is how a parameter gets a new value.
+func ParameterMethod(p *observe.Parameter) v1alpha1.Method {
+	if p.NeedsRestart {
+		return v1alpha1.MethodStored
+	}
+	return v1alpha1.MethodLive
 }
