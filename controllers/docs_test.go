@@ -91,7 +91,7 @@ func (s *shop) accept(document string) error {
 		return nil
 	case has("apiVersion"):
 		return s.dryRun(fragment)
-	case has("prometheus|monitoring|xenAgent"):
+	case has("prometheus|monitoring|tenancy|xenAgent"):
 		s.run("", "helm", "template", "../charts/cotuner", "--values", file)
 		return nil
 	case has("sources"):

@@ -17,6 +17,10 @@ const shownMoves = 20
 
 func describeMoves(status *v1alpha1.VMClusterStatus, c conditions, cluster *policy.Cluster, report cycle.Report) {
 	status.Moves = nil
+	if refused := cluster.PlacementRefused; refused != nil {
+		c.set(v1alpha1.ConditionPlaced, metav1.ConditionFalse, refused.Reason, refused.Message)
+		return
+	}
 	if cluster.Spec.Placement == nil {
 		c.remove(v1alpha1.ConditionPlaced)
 		return

@@ -50,6 +50,8 @@ type VMClusterReconciler struct {
 	Shard labels.Selector
 	// AllowRestore is set where an uninstall removes the finalizers that restoring needs.
 	AllowRestore bool
+	// Tenants, if not nil, confines every policy, with this leave.
+	Tenants *policy.Leave
 	// Prices are the defaults if they are left out.
 	Prices price.Prices
 }
@@ -182,6 +184,9 @@ func (r *VMClusterReconciler) accept(
 		return nil, nil, standstill{invalid, true}
 	}
 	cluster.Prices = cmp.Or(r.Prices, cluster.Prices)
+	if r.Tenants != nil {
+		cluster.Confine(*r.Tenants)
+	}
 	prometheus, err := r.Prometheus(object.Spec.Prometheus)
 	switch {
 	case err != nil:

@@ -29,6 +29,11 @@ tenancy:
   # Lets whoever may edit a namespace write policies there, and keeps each policy to its own namespace's series, VMs
   # and opted-in ConfigMaps. Turn it on in every release or in none.
   enabled: false
+  # The namespaces whose policies may use placement.
+  placement: []
+  # Live routes reach a KubeVirt VM only at its pod's address, or on a network that is listed here for its namespace,
+  # as in {shop: [192.0.2.0/24]}. The namespace's tenants can have any address on it called.
+  networks: {}
 
 # Lets live routes reach loopback and link-local addresses.
 allowLocalTargets: false
@@ -64,7 +69,8 @@ crds:
   enabled: true
 
 rbac:
-  # Adds CoTuner's kinds to the built-in view, edit and admin roles.
+  # Creates the roles cotuner-view and cotuner-edit. The first joins the built-in view role; the second joins edit and
+  # admin only with tenancy.
   aggregate: true
 
 serviceAccount:

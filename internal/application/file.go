@@ -189,7 +189,9 @@ func (s *Session) configMap(ctx context.Context, file parameter.File) (*corev1.C
 	configMap, err := s.configMaps.get(ctx, s, file.ConfigMap, &corev1.ConfigMap{})
 	switch {
 	case apierrors.IsNotFound(err) && file.Own:
-		return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: file.ConfigMap}}, nil
+		return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
+			Namespace: s.Namespace, Name: file.ConfigMap, Labels: map[string]string{v1alpha1.TunableLabel: "true"},
+		}}, nil
 	case apierrors.IsNotFound(err):
 		return nil, fault.New("ConfigMapNotFound",
 			"ConfigMap %s does not exist in namespace %s; create it, or correct configMap.name",
@@ -199,6 +201,10 @@ func (s *Session) configMap(ctx context.Context, file parameter.File) (*corev1.C
 	case configMap.Labels[v1alpha1.StateLabel] != "":
 		return nil, fault.New("ConfigMapUnreadable",
 			"ConfigMap %s holds CoTuner's learned state; name another", file.ConfigMap)
+	case s.Tenant != nil && configMap.Labels[v1alpha1.TunableLabel] != "true":
+		return nil, fault.New("ConfigMapNotShared",
+			"ConfigMap %[1]s has not opted in; run kubectl -n %[2]s label configmap %[1]s %[3]s=true",
+			file.ConfigMap, s.Namespace, v1alpha1.TunableLabel)
 	}
 	if _, binary := configMap.BinaryData[file.Key]; binary {
 		return nil, fault.New("ConfigMapUnreadable",

@@ -37,7 +37,8 @@ func (f files) want(t *testing.T, name, key, text string) {
 	}
 }
 
-func TestWritesToASharedConfigMap(t *testing.T) {
+func newFiles(t *testing.T) files {
+	t.Helper()
 	plane, err := controlplane.New()
 	must(t, err)
 	config, err := plane.Start()
@@ -45,8 +46,11 @@ func TestWritesToASharedConfigMap(t *testing.T) {
 	t.Cleanup(func() { must(t, plane.Stop()) })
 	api, err := client.New(config, client.Options{})
 	must(t, err)
-	f := files{api}
+	return files{api}
+}
 
+func TestWritesToASharedConfigMap(t *testing.T) {
+	f := newFiles(t)
 	for size, rest := range map[string]string{"small": "", "heavy": "#" + strings.Repeat("x", 100<<10)} {
 		t.Run(size+"/a setting that someone has changed is not overwritten", func(t *testing.T) {
 			p, session := setting(t, size, "a"), f.session()

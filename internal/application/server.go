@@ -1,7 +1,6 @@
 package application
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -68,9 +67,9 @@ func (s *Session) call(
 	ctx context.Context, spec v1alpha1.LiveRoute, machine platform.Machine, use func(live.Route) error,
 ) *fault.Fault {
 	server := live.ServerOf(spec)
-	host := cmp.Or(server.Host, machine.Address)
-	if host == "" {
-		return fault.New(fault.ServerUnreachable, "%s reports no address; set the live route's host", machine.Name)
+	host, problem := s.host(ctx, server.Host, machine)
+	if problem != nil {
+		return problem
 	}
 	secret := ""
 	if server.SecretRef != nil {

@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"cotuner.io/cotuner/internal/application/live"
+	"cotuner.io/cotuner/internal/policy"
 	"cotuner.io/cotuner/internal/policy/parameter"
 	"cotuner.io/cotuner/internal/prometheus"
 )
@@ -22,11 +23,13 @@ type Querier interface {
 
 // Session is one reconcile's access to one application. It is not safe for concurrent use.
 type Session struct {
-	// Client must not read ConfigMaps or Secrets from a cache.
+	// Client must not read ConfigMaps, Secrets or pods from a cache.
 	Client    client.Client
 	Connector live.Connector
 	Metrics   Querier
 	Namespace string
+	// Tenant, if not nil, confines the session to ConfigMaps that have opted in and to the machines' own addresses.
+	Tenant *policy.Tenant
 	// Lockouts holds the refused logins. The caller keeps it between sessions.
 	Lockouts map[string]string
 
@@ -34,6 +37,8 @@ type Session struct {
 	read       map[digest]settingState
 	configMaps smallObjects[*corev1.ConfigMap]
 	secrets    smallObjects[*corev1.Secret]
+	// podAddresses holds the addresses that were found on a machine's pod.
+	podAddresses map[string]bool
 }
 
 func (s *Session) remember(file parameter.File, state settingState) {

@@ -46,8 +46,7 @@ func managerCommand() *cobra.Command {
 	flags.StringSliceVar(&options.Namespaces, "namespaces", nil, "namespaces to work in; by default all")
 	flags.StringVar(&shard, "watch-label-selector", "",
 		"serve only the VMClusters with these labels, to shard over replicas")
-	flags.BoolVar(&options.Tenancy, "tenancy", false,
-		"keep each policy to its own namespace's series, VMs and opted-in ConfigMaps")
+	bindTenancy(flags, &options)
 	flags.BoolVar(&options.AllowLocalTargets, "allow-local-targets", false,
 		"let live routes reach loopback and link-local addresses")
 	flags.BoolVar(&options.AllowRestore, "allow-restore", false,

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/cycle/record"
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/resources"
@@ -213,4 +214,16 @@ func TestAResizeThatMigratesGoesToThePlannedHostOrElseAnywhere(t *testing.T) {
 			t.Errorf("wrote %v, want %q", h.writes, want)
 		}
 	}
+}
+
+func TestAStoredMoveIsNotBegunWithoutPlacement(t *testing.T) {
+	h := withHotHost(t)
+	h.decideOnly(nil)
+	if !slices.ContainsFunc(h.record.Operations, func(op *record.Operation) bool { return op.To.Host == "b" }) {
+		t.Fatalf("no move is planned: %+v", h.record.Operations)
+	}
+	// The administrator's leave ends with no edit of the policy.
+	h.cluster.Spec.Placement = nil
+	h.pause(interval)
+	h.wantWrites()
 }

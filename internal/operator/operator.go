@@ -30,6 +30,7 @@ import (
 	"cotuner.io/cotuner/internal/cycle/disruption"
 	"cotuner.io/cotuner/internal/cycle/observe"
 	"cotuner.io/cotuner/internal/platform/registry"
+	"cotuner.io/cotuner/internal/policy"
 	"cotuner.io/cotuner/internal/price"
 	"cotuner.io/cotuner/internal/prometheus"
 )
@@ -44,6 +45,8 @@ type Options struct {
 	Shard labels.Selector
 	// Tenancy means that the authors of policies are not trusted beyond their own namespaces.
 	Tenancy bool
+	// Leave is what tenants may do all the same.
+	Leave policy.Leave
 	// AllowLocalTargets lets live routes reach loopback and link-local addresses.
 	AllowLocalTargets bool
 	// AllowRestore lets VMClusters ask for onDelete Restore, whose finalizers an uninstall must remove with Release.
@@ -85,6 +88,9 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 		Client: api, Fresh: mgr.GetAPIReader(), Events: events, Groups: groups,
 		Prometheus: func(name string) (application.Querier, error) { return options.Sources.Get(name) },
 		Shard:      options.Shard, AllowRestore: options.AllowRestore, Prices: options.Prices,
+	}
+	if options.Tenancy {
+		clusters.Tenants = &options.Leave
 	}
 	apps := &controllers.AppTuningReconciler{Client: api, Fresh: mgr.GetAPIReader(), Events: events}
 	if err := errors.Join(
@@ -136,7 +142,7 @@ func newManager(cluster *rest.Config, options Options) (ctrl.Manager, error) {
 			FieldOwner: v1alpha1.FieldManager,
 			// Watching these would need the right to list them, and memory for those of other programs.
 			Cache: &client.CacheOptions{DisableFor: []client.Object{
-				&corev1.ConfigMap{}, &corev1.Secret{}, &coordinationv1.Lease{},
+				&corev1.ConfigMap{}, &corev1.Secret{}, &corev1.Pod{}, &coordinationv1.Lease{},
 			}},
 		},
 		Metrics:                       serving,

@@ -64,6 +64,8 @@ type Machine struct {
 	Boot    string
 	Host    string
 	Address string
+	// AddressGranted means that the administrator gave Address. Otherwise the guest may have made it up.
+	AddressGranted bool
 
 	// Size is what the guest has now; Requested is what was last asked for, by anyone.
 	Size, Requested resources.Size

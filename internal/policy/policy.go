@@ -36,6 +36,9 @@ type Cluster struct {
 	Lost map[string]*fault.Fault
 	// Requests are the approvals and reverts among its annotations.
 	Requests []Request
+	// Tenant is nil where the policy's author is trusted. PlacementRefused says why its placement was dropped.
+	Tenant           *Tenant
+	PlacementRefused *fault.Fault
 
 	freezes []Freeze
 }

@@ -65,6 +65,8 @@ func New(crdFolders ...string) (*envtest.Environment, error) {
 			KubectlPath: kubectl,
 		},
 	}
+	// As on OpenShift: changing an object's owners takes the right to delete it.
+	env.ControlPlane.APIServer.Configure().Append("enable-admission-plugins", "OwnerReferencesPermissionEnforcement")
 	for _, folder := range crdFolders {
 		env.CRDDirectoryPaths = append(env.CRDDirectoryPaths, filepath.Join(root, folder))
 	}

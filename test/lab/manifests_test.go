@@ -118,6 +118,8 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 		"disruption.migrations=many":        "migrations",
 		"disruption.reboots=1":              "reboots",
 		"disruption.leaseNamespace=Shop":    "leaseNamespace",
+		"tenancy.placement={Shop}":          "placement",
+		"tenancy.networks.shop={192.0.2.0}": "networks",
 		"prices.core=0":                     "core",
 		"prices.gib=0.0":                    "gib",
 		"prices.currency=euro":              "currency",
@@ -169,6 +171,7 @@ func TestValuesReachTheCommandLine(t *testing.T) {
 		"watchLabelSelector=!shard":         "--watch-label-selector=!shard",
 		"allowLocalTargets=true":            "--allow-local-targets",
 		"metrics.enabled=false":             "--metrics-bind-address=0",
+		"tenancy.enabled=true":              "--tenancy",
 		"allowRestore=true":                 "--allow-restore",
 		"maxConcurrentMoves=5":              "--max-concurrent-moves=5",
 		"disruption.restarts=6":             "--max-concurrent-restarts=6",
@@ -180,6 +183,7 @@ func TestValuesReachTheCommandLine(t *testing.T) {
 		"prices.currency=EUR":               "--currency=EUR",
 		// As in an upgrade that reuses older values.
 		"disruption=null": "--max-concurrent-moves=2",
+		"tenancy=null":    "--max-concurrent-moves=2",
 		"prices=null":     "--max-concurrent-moves=2",
 		"logLevel=debug":  "--log-level=debug",
 	} {
@@ -213,11 +217,6 @@ func TestSwitchesLeaveTheirObjectsOut(t *testing.T) {
 			if all[key] == nil || objects[key] != nil {
 				t.Errorf("%s does not decide whether %s is rendered", set, key)
 			}
-		}
-	}
-	for _, role := range []string{"view", "edit"} {
-		if all["ClusterRole/cotuner-"+role].GetLabels()["rbac.authorization.k8s.io/aggregate-to-"+role] != "true" {
-			t.Errorf("the %s role is not aggregated", role)
 		}
 	}
 }

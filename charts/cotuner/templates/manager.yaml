@@ -61,6 +61,14 @@ spec:
             {{- end }}
             {{- if (.Values.tenancy).enabled }}
             - --tenancy
+            {{- with .Values.tenancy.placement }}
+            - --tenancy-placement={{ join "," . }}
+            {{- end }}
+            {{- range $namespace, $networks := .Values.tenancy.networks }}
+            {{- range $networks }}
+            - {{ printf "--tenancy-network=%s=%s" $namespace . | quote }}
+            {{- end }}
+            {{- end }}
             {{- end }}
             {{- if .Values.allowRestore }}
             - --allow-restore

@@ -41,5 +41,8 @@ metadata:
 
 {{- if .Values.rbac.aggregate }}
 {{- include "cotuner.role" $roles.view }}
+{{- if (.Values.tenancy).enabled }}
+{{- $_ := set $roles.edit "labels" (dict "rbac.authorization.k8s.io/aggregate-to-edit" "true") }}
+{{- end }}
 {{- include "cotuner.role" $roles.edit }}
 {{- end }}

@@ -39,7 +39,7 @@ const (
 // Observer holds the ways to the outside.
 type Observer struct {
 	Platforms platform.Set
-	// Client must not read ConfigMaps or Secrets from a cache.
+	// Client must not read ConfigMaps, Secrets or pods from a cache.
 	Client    client.Client
 	Connector live.Connector
 	Clock     clock.PassiveClock
@@ -193,7 +193,7 @@ func (o Observer) link(g *Group, given policy.App) *App {
 	}
 	app.Session = &application.Session{
 		Client: o.Client, Connector: o.Connector, Metrics: g.Metrics,
-		Namespace: g.Cluster.Namespace, Lockouts: app.State.Lockouts,
+		Namespace: g.Cluster.Namespace, Tenant: g.Cluster.Tenant, Lockouts: app.State.Lockouts,
 	}
 	for _, spec := range given.Parameters {
 		p := &Parameter{Parameter: spec, App: app, On: g.VM(spec.VM), State: recall(&app.State.Parameters, spec.Name)}

@@ -51,6 +51,7 @@ func (r *report) machine(vm v1alpha1.VM) platform.Machine {
 		Boot:            status.Boot,
 		Host:            status.Host,
 		Address:         r.address,
+		AddressGranted:  true,
 		Size:            size,
 		Requested:       r.requested(),
 		Step:            resources.Size{CPU: protocol.CapStep, Memory: memoryStep},

@@ -46,7 +46,7 @@ func TestMachine(t *testing.T) {
 	}
 	want := platform.Machine{
 		NamespacedName: types.NamespacedName{Namespace: f.name, Name: "web"},
-		Target:         f.vm, Host: f.name, Address: "192.0.2.7",
+		Target:         f.vm, Host: f.name, Address: "192.0.2.7", AddressGranted: true,
 		Size: size, Requested: size, Progress: platform.Settled, MoveChangesBoot: true,
 		Step:   resources.Size{CPU: 10, Memory: 16},
 		Limits: tuner.Limits{Live: span, Restart: span},
