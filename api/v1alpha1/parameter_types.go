@@ -6,12 +6,13 @@ import (
 )
 
 // ValueType is the kind of value that a parameter takes.
-// +kubebuilder:validation:Enum=Integer;Bytes;Duration;Choice
+// +kubebuilder:validation:Enum=Integer;Decimal;Bytes;Duration;Choice
 type ValueType string
 
 // The value types.
 const (
 	TypeInteger  ValueType = "Integer"
+	TypeDecimal  ValueType = "Decimal"
 	TypeBytes    ValueType = "Bytes"
 	TypeDuration ValueType = "Duration"
 	TypeChoice   ValueType = "Choice"
@@ -30,6 +31,10 @@ const (
 	FormatYAML       FileFormat = "YAML"
 	FormatRegex      FileFormat = "Regex"
 )
+
+// Notation is the server whose rules a file follows.
+// +kubebuilder:validation:Enum=PostgreSQL;Redis;MySQL;JVM;Spring;Nginx;PHP
+type Notation string
 
 // MissingPolicy says what to do when a file lacks a setting.
 // +kubebuilder:validation:Enum=Fail;Add
@@ -65,17 +70,17 @@ type Parameter struct {
 	// +optional
 	VM string `json:"vm,omitempty"`
 
-	// Type defaults to Choice if there are choices, and otherwise to Integer.
+	// Type defaults to Choice if there are choices, to Decimal if a bound has a point, and otherwise to Integer.
 	// +optional
 	Type ValueType `json:"type,omitempty"`
 
 	// Unit is what a bare number means in the file, on the live route and in effectiveValue.
-	// It defaults to B for Bytes and s for Duration.
+	// It defaults to B for Bytes and s for Duration. In the file, a notation that knows the setting wins.
 	// +kubebuilder:validation:Enum=B;Ki;Mi;Gi;ms;s;m;h
 	// +optional
 	Unit string `json:"unit,omitempty"`
 
-	// Min is the least value, such as 50, 128Mi or 10m.
+	// Min is the least value, such as 50, "1.5", 128Mi or 10m. A decimal needs its quotes.
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:XValidation:rule="type(self) == string || self >= 0 && self <= 2147483647",message="must not be negative; put a number above 2147483647 in quotes"
 	// +kubebuilder:validation:MaxLength=32
@@ -153,10 +158,15 @@ type ConfigMapTarget struct {
 	// +optional
 	Key string `json:"key,omitempty"`
 
-	// Format defaults by the key's extension (.properties, .cnf, .ini, .xml, .yaml, .yml), and
-	// otherwise to Value: the whole key is the value.
+	// Format defaults by the key's extension (.properties, .cnf, .ini, .xml, .yaml, .yml, .json), then by
+	// the notation, and otherwise to Value: the whole key is the value.
 	// +optional
 	Format FileFormat `json:"format,omitempty"`
+
+	// Notation says how the server spells values. It defaults by the preset, a well-known key such as
+	// postgresql.conf, or a well-known path.
+	// +optional
+	Notation Notation `json:"notation,omitempty"`
 
 	// Path finds the value: a key for Properties and INI, an element or attribute path for XML,
 	// a dotted path for YAML, or an expression with one capture for Regex.
@@ -171,7 +181,8 @@ type ConfigMapTarget struct {
 	// +optional
 	AlsoPaths []string `json:"alsoPaths,omitempty"`
 
-	// Section is the group of an INI file, by default mysqld in a .cnf key, or the number of a YAML document.
+	// Section is the group of an INI file, by default mysqld in a .cnf key, a block of nginx,
+	// or the number of a YAML document.
 	// +kubebuilder:validation:MaxLength=128
 	// +optional
 	Section string `json:"section,omitempty"`

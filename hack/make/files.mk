@@ -1,3 +1,3 @@
 .PHONY: test-parsers
-test-parsers: ## Compare the file editors with MariaDB's and Java's parsers (Debian: mariadb-server, tomcat10, default-jdk-headless).
-	go test -tags apps ./internal/application/configfile/
+test-parsers: $(TOOLS)/mysqld ## Have the real servers read the files that are written. .ci/run lists their Debian packages.
+	go test -tags apps ./internal/application/configfile/ ./internal/policy/parameter/

@@ -26,18 +26,13 @@ import (
 
 // Stored is a parameter as its ConfigMap has it.
 type Stored struct {
-	// Value is nil if the file lacks the setting or cannot be read.
-	Value *int64
-	// Uneven means that the setting's further paths lack Value.
-	Uneven bool
+	parameter.Stored
+
 	// Shared says who else manages the key.
 	Shared gitops.Shared
-	// Fault says why the file cannot be written.
-	Fault *fault.Fault
 }
 
-// Has reports whether every path of the setting holds value.
-func (s Stored) Has(value int64) bool { return s.Value != nil && *s.Value == value && !s.Uneven }
+func unwritable(why *fault.Fault) Stored { return Stored{Stored: parameter.Stored{Fault: why}} }
 
 // ReadFile reads a parameter's stored value.
 func (s *Session) ReadFile(ctx context.Context, p parameter.Parameter) Stored {
@@ -48,45 +43,30 @@ func (s *Session) ReadFile(ctx context.Context, p parameter.Parameter) Stored {
 			return problem
 		}
 		text := configMap.Data[p.File.Key]
-		readings, err := readAll(text, p.File.Locators, heavy)
+		readings, err := readAll(text, p.File.Places(), heavy)
 		if err != nil {
 			return err
 		}
-		s.remember(p.File, stateOf(p, text, readings))
+		s.remember(p.File, stateOf(readings))
 		stored = interpret(p, configMap, readings)
 		return nil
 	})
 	if known, isFault := errors.AsType[*fault.Fault](err); isFault {
-		return Stored{Fault: known}
+		return unwritable(known)
 	}
 	if err != nil {
-		return Stored{Fault: fault.From(err, "ConfigMapUnreadable").About(p.File.String())}
+		return unwritable(fault.From(err, "ConfigMapUnreadable").About(p.File.String()))
 	}
 	return stored
 }
 
-func interpret(p parameter.Parameter, configMap *corev1.ConfigMap, readings []reading) Stored {
-	stored := Stored{Shared: gitops.Inspect("", "ConfigMap", configMap, gitops.Field{"data", p.File.Key})}
-	for i, found := range readings {
-		if configfile.Absent(found.err) && p.File.AddIfMissing {
-			stored.Uneven = true
-			continue
-		}
-		if found.err != nil {
-			return Stored{Fault: fileFault(p.File, found.err)}
-		}
-		value, err := p.Scale.Parse(found.value)
-		switch {
-		case err != nil:
-			return Stored{Fault: fault.From(err, "ValueUnreadable").About(p.File.String())}
-		case i == 0:
-			stored.Value = &value
-		case !stored.Has(value):
-			stored.Uneven = true
-		}
+func interpret(p parameter.Parameter, configMap *corev1.ConfigMap, readings []parameter.Reading) Stored {
+	stored := Stored{
+		Stored: p.Interpret(configMap.Data[p.File.Key], readings),
+		Shared: gitops.Inspect("", "ConfigMap", configMap, gitops.Field{"data", p.File.Key}),
 	}
-	if err := p.CheckFloor(configMap.Data[p.File.Key]); err != nil {
-		stored.Fault = fault.From(err, "MinTooLow").About(p.File.String())
+	if stored.Fault != nil {
+		stored.Fault = stored.Fault.About(p.File.String())
 	}
 	if ptr.Deref(configMap.Immutable, false) {
 		stored.Fault = fault.New("ConfigMapImmutable",
@@ -128,41 +108,26 @@ func (s *Session) write(ctx context.Context, p parameter.Parameter, value int64,
 	if configfile.Heavy(text, p.File.Locators[0].Format) && !heavy {
 		return errHeavy
 	}
-	readings, err := readAll(text, p.File.Locators, heavy)
+	readings, err := readAll(text, p.File.Places(), heavy)
 	if err != nil {
 		return err
 	}
-	if known, read := s.read[placeOf(p.File)]; read && known != stateOf(p, text, readings) {
+	if known, read := s.read[placeOf(p.File)]; read && known != stateOf(readings) {
 		return errChanged
 	}
-	text, err = edit(text, p, readings, value)
-	if err != nil {
-		return fileFault(p.File, err)
+	text, problem = p.Edit(text, readings, value)
+	if problem != nil {
+		return problem.About(p.File.String())
 	}
-	readings, err = readAll(text, p.File.Locators, heavy)
+	readings, err = readAll(text, p.File.Places(), heavy)
 	if err != nil {
 		return err
 	}
 	if err := s.save(ctx, configMap, p.File.Key, text); err != nil {
 		return err
 	}
-	s.remember(p.File, stateOf(p, text, readings))
+	s.remember(p.File, stateOf(readings))
 	return nil
-}
-
-func edit(text string, p parameter.Parameter, readings []reading, value int64) (string, error) {
-	for i, locator := range p.File.Locators {
-		var err error
-		if configfile.Absent(readings[i].err) && p.File.AddIfMissing {
-			text, err = configfile.Add(text, locator, p.Scale.Bare(value))
-		} else {
-			text, err = configfile.Write(text, locator, p.Scale.Spell(value, readings[i].value))
-		}
-		if err != nil {
-			return "", err
-		}
-	}
-	return text, nil
 }
 
 // save sets one key, unless the ConfigMap has changed since it was fetched.
@@ -215,17 +180,4 @@ func (s *Session) configMap(ctx context.Context, file parameter.File) (*corev1.C
 			"ConfigMap %s has no key %s; correct configMap.key, or set ifMissing: Add", file.ConfigMap, file.Key)
 	}
 	return configMap, nil
-}
-
-func fileFault(file parameter.File, err error) *fault.Fault {
-	reason := fault.Reason("FileMalformed")
-	switch {
-	case errors.Is(err, configfile.ErrCommentedOut):
-		reason = "SettingCommentedOut"
-	case errors.Is(err, configfile.ErrMissing):
-		reason = "SettingNotFound"
-	case errors.Is(err, configfile.ErrAmbiguous):
-		reason = "SettingAmbiguous"
-	}
-	return fault.From(err, reason).About(file.String())
 }

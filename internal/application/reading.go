@@ -11,12 +11,6 @@ import (
 	"cotuner.io/cotuner/internal/policy/parameter"
 )
 
-// reading is what a file says at one locator.
-type reading struct {
-	value string
-	err   error
-}
-
 type digest [sha256.Size]byte
 
 // heavyReadings spares parsing a heavy file in every pass, as long as its text stays the same.
@@ -31,44 +25,41 @@ type heavyReadingKey struct {
 const longestRemembered = 256
 
 // readAll reads each locator. Outside the heavy lane it returns errHeavy rather than parse a heavy file.
-func readAll(text string, locators []configfile.Locator, inHeavyLane bool) ([]reading, error) {
-	readings := make([]reading, len(locators))
+func readAll(text string, locators []configfile.Locator, inHeavyLane bool) ([]parameter.Reading, error) {
+	readings := make([]parameter.Reading, len(locators))
 	for i, locator := range locators {
 		found := &readings[i]
 		if !configfile.Heavy(text, locator.Format) {
-			found.value, found.err = configfile.Read(text, locator)
+			found.Value, found.Err = configfile.Read(text, locator)
 			continue
 		}
 		key := heavyReadingKey{sha256.Sum256([]byte(text)), sha256.Sum256(fmt.Appendf(nil, "%q", locator))}
 		if known, remembered := heavyReadings.Get(key); remembered {
-			*found = known.(reading)
+			*found = known.(parameter.Reading)
 			continue
 		}
 		if !inHeavyLane {
 			return nil, errHeavy
 		}
-		found.value, found.err = configfile.Read(text, locator)
-		if len(found.value) <= longestRemembered {
+		found.Value, found.Err = configfile.Read(text, locator)
+		if len(found.Value) <= longestRemembered {
 			// The value may be a part of the text, and would keep all of it in memory.
-			heavyReadings.Add(key, reading{strings.Clone(found.value), found.err})
+			heavyReadings.Add(key, parameter.Reading{Value: strings.Clone(found.Value), Err: found.Err})
 		}
 	}
 	return readings, nil
 }
 
 // settingState is what must not change between the reading of a setting and its writing.
-type settingState struct {
-	values     digest
-	belowFloor bool
-}
+type settingState digest
 
-func stateOf(p parameter.Parameter, text string, readings []reading) settingState {
+func stateOf(readings []parameter.Reading) settingState {
 	hash := sha256.New()
 	for _, found := range readings {
 		// Errors name lines, which an edit of another setting can shift.
-		fmt.Fprintf(hash, "%q %t %t\n", found.value, found.err == nil, configfile.Absent(found.err))
+		fmt.Fprintf(hash, "%q %t %t\n", found.Value, found.Err == nil, configfile.Absent(found.Err))
 	}
-	return settingState{values: digest(hash.Sum(nil)), belowFloor: p.CheckFloor(text) != nil}
+	return settingState(hash.Sum(nil))
 }
 
 // placeOf identifies a setting's place in its ConfigMap.

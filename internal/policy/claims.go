@@ -93,7 +93,7 @@ func (a App) Claims() []string {
 
 func settingClaims(cluster string, p parameter.Parameter) []string {
 	var claims []string
-	for _, locator := range p.File.Locators {
+	for _, locator := range slices.Concat(p.File.Locators, p.File.Followers()) {
 		place := locator.Path
 		if locator.Format == configfile.INI {
 			place = locator.Section + "." + variableName(place)

@@ -22,6 +22,20 @@ const (
 	XML        Format = "XML"
 	YAML       Format = "YAML"
 	Regex      Format = "Regex"
+	// Directive is a name and a value with no equals sign. It needs a Dialect.
+	Directive Format = "Directive"
+)
+
+// Dialect is the server whose rules refine a format. Any but those below leaves the format as it is.
+type Dialect string
+
+// The dialects.
+const (
+	PostgreSQL Dialect = "PostgreSQL"
+	Redis      Dialect = "Redis"
+	Nginx      Dialect = "Nginx"
+	PHP        Dialect = "PHP"
+	JVM        Dialect = "JVM"
 )
 
 // The reasons why a setting cannot be read, for errors.Is. An error is at most one of them.
@@ -40,10 +54,11 @@ const (
 // Locator says where a setting is.
 type Locator struct {
 	Format Format
-	// Path is a key (Properties, INI), a path (XML, YAML) or a pattern (Regex). Value ignores it.
+	// Path is a key (Properties, INI, Directive), a path (XML, YAML) or a pattern (Regex). Value ignores it.
 	Path string
-	// Section is a group (INI) or the number of a document, from 1 (YAML). Other formats ignore it.
+	// Section is a group (INI), a block (nginx) or the number of a document, from 1 (YAML). Others ignore it.
 	Section string
+	Dialect Dialect
 }
 
 // editor is a Locator that has been parsed for its format.
@@ -74,13 +89,18 @@ func (l Locator) editor() (editor, error) {
 	case Properties:
 		return propertyKey(l.Path), nil
 	case INI:
-		return newINIKey(l.Path, l.Section)
+		if l.Dialect == PostgreSQL && l.Section == "" && !strings.Contains(l.Path, " ") {
+			return newDirective(l)
+		}
+		return newINIKey(l)
+	case Directive:
+		return newDirective(l)
 	case XML:
 		return parseXMLPath(l.Path)
 	case YAML:
 		return parseYAMLPath(l.Path, l.Section)
 	case Regex:
-		return newPattern(l.Path)
+		return newPattern(l.Path, l.Dialect)
 	}
 	return nil, fmt.Errorf("unknown format %q; use Value, Properties, INI, XML, YAML or Regex", l.Format)
 }

@@ -8,18 +8,18 @@ import (
 )
 
 var edits = map[Format][]editCase{
-	Value: valueEdits, Properties: propertiesEdits, INI: slices.Concat(optionEdits, iniEdits), XML: xmlEdits,
-	YAML: yamlEdits, Regex: regexEdits,
+	Value: valueEdits, Properties: propertiesEdits, XML: xmlEdits, YAML: yamlEdits, Directive: directiveEdits,
+	INI: slices.Concat(optionEdits, iniEdits, phpEdits), Regex: slices.Concat(regexEdits, jvmEdits),
 }
 
 // fuzz checks on any text that an edit either fails or reads back, and that adding loses no byte.
 func fuzz(f *testing.F, format Format) {
 	for _, c := range edits[format] {
 		_, value := c.values()
-		f.Add(c.before(), c.path, c.section, value)
+		f.Add(c.before(), c.path, c.section, string(c.dialect), value)
 	}
-	f.Fuzz(func(t *testing.T, text, path, section, value string) {
-		l := Locator{format, path, section}
+	f.Fuzz(func(t *testing.T, text, path, section, dialect, value string) {
+		l := Locator{format, path, section, Dialect(dialect)}
 		_, readErr := Read(text, l)
 		edited, err := Add(text, l, value)
 		if err != nil {
@@ -51,6 +51,7 @@ func removed(text, edited string) string {
 func FuzzValue(f *testing.F)      { fuzz(f, Value) }
 func FuzzProperties(f *testing.F) { fuzz(f, Properties) }
 func FuzzINI(f *testing.F)        { fuzz(f, INI) }
+func FuzzDirective(f *testing.F)  { fuzz(f, Directive) }
 func FuzzXML(f *testing.F)        { fuzz(f, XML) }
 func FuzzYAML(f *testing.F)       { fuzz(f, YAML) }
 func FuzzRegex(f *testing.F)      { fuzz(f, Regex) }
@@ -81,13 +82,13 @@ func TestAnyValueStaysTextAndLeavesItsNeighboursAlone(t *testing.T) {
 		text, want := c.text, map[string]string{"a": "1", "b": "1", "c": "1"}
 		for range 300 {
 			key, value := string(rune('a'+random.IntN(6))), awkwardValue(random)
-			edited, err := Add(text, Locator{c.format, c.prefix + key, c.section}, value)
+			edited, err := Add(text, Locator{c.format, c.prefix + key, c.section, ""}, value)
 			if err != nil {
 				t.Fatalf("%s: setting %s in %q: %v", c.format, key, text, err)
 			}
 			text, want[key] = edited, value
 			for key, value := range want {
-				if got, err := Read(text, Locator{c.format, c.prefix + key, c.section}); err != nil || got != value {
+				if got, err := Read(text, Locator{c.format, c.prefix + key, c.section, ""}); err != nil || got != value {
 					t.Fatalf("%s: %s in %q is %q, %v; want %q", c.format, key, text, got, err, value)
 				}
 			}
@@ -98,7 +99,7 @@ func TestAnyValueStaysTextAndLeavesItsNeighboursAlone(t *testing.T) {
 func TestNumbersComeAndGoWithoutATrace(t *testing.T) {
 	for format, cases := range edits {
 		for _, c := range cases {
-			l := Locator{format, c.path, c.section}
+			l := Locator{format, c.path, c.section, c.dialect}
 			first, err := Write(c.before(), l, "1234")
 			if err != nil {
 				t.Fatalf("%s/%s: %v", format, c.name, err)

@@ -11,6 +11,8 @@ type iniKey struct {
 	key, section string
 	// server is set if the section is one that a MySQL or MariaDB server reads.
 	server bool
+	// php is set for PHP's files, where the last of a group's equal keys counts.
+	php bool
 }
 
 // iniLine is a group header, a key, or a comment that looks like a key.
@@ -25,10 +27,15 @@ var (
 	iniSectionName = regexp.MustCompile(`^([^\[\]\s]+( [^\[\]\s]+)*)?$`)
 	// iniValue captures a value up to a comment, which needs a blank before it.
 	iniValue = regexp.MustCompile(`^[ \t]*("[^"]*"|'[^']*'|[^ \t;#]\S*(?:[ \t]+[^ \t;#]\S*)*|)`)
-	bareWord = regexp.MustCompile(`^[\w.:,/+%@-]+$`)
+	// In PHP, a comment needs no blank before it.
+	phpValue = regexp.MustCompile(`^[ \t]*("[^"]*"|'[^']*'|[^\s;]+(?:[ \t]+[^\s;]+)*|)`)
+	// spacedNumber needs no quotes where the file has one without them.
+	spacedNumber = regexp.MustCompile(`^\d+ +[a-zA-Z]+$`)
+	bareWord     = regexp.MustCompile(`^[\w.:,/+%@-]+$`)
 )
 
-func newINIKey(key, section string) (editor, error) {
+func newINIKey(l Locator) (editor, error) {
+	key, section := l.Path, l.Section
 	if !iniKeyName.MatchString(key) {
 		return nil, fmt.Errorf("the path %q is not an INI key; write the name alone, such as max_connections", key)
 	}
@@ -36,7 +43,7 @@ func newINIKey(key, section string) (editor, error) {
 		return nil, fmt.Errorf("the section %q is not a group's name; write it without brackets, such as mysqld",
 			section)
 	}
-	return iniKey{key, section, serverGroup.MatchString(section)}, nil
+	return iniKey{key, section, serverGroup.MatchString(section), l.Dialect == PHP}, nil
 }
 
 // scanINI visits the lines in order.
@@ -73,6 +80,17 @@ func (k iniKey) reads(group string) bool {
 	return k.section == "" || strings.EqualFold(strings.TrimSpace(group), k.section)
 }
 
+func (k iniKey) means(name, want string) bool {
+	return name == want || k.server && (abbreviates(name, want) || switches(name, want))
+}
+
+func (k iniKey) valuePattern() *regexp.Regexp {
+	if k.php {
+		return phpValue
+	}
+	return iniValue
+}
+
 func (k iniKey) find(text string) (site, error) {
 	var (
 		last                          iniLine
@@ -80,13 +98,14 @@ func (k iniKey) find(text string) (site, error) {
 		want                          = optionName(k.key)
 	)
 	err := scanINI(text, func(line iniLine) {
-		name := optionName(line.key)
 		switch {
-		case name != want && (!k.server || !abbreviates(name, want) && !switches(name, want)):
+		case !k.means(optionName(line.key), want):
 		case !k.reads(line.group):
 			elsewhere = noteOffset(elsewhere, line.start)
 		case line.commented:
 			commented = noteOffset(commented, line.start)
+		case k.php && len(matches) > 0 && line.group == last.group:
+			last = line
 		default:
 			last = line
 			matches = noteOffset(matches, line.start)
@@ -98,7 +117,7 @@ func (k iniKey) find(text string) (site, error) {
 	case len(matches) > 0 && k.server:
 		return k.serverOption(text, last)
 	case len(matches) == 1:
-		return last.site(text, iniValue, verbatim, verbatim), nil
+		return last.site(text, k.valuePattern(), verbatim, verbatim), nil
 	case len(matches) > 1:
 		return site{}, repeated(text, matches, "set the section, or remove all but one")
 	case len(commented) > 0:
@@ -130,6 +149,13 @@ func (l iniLine) site(text string, pattern *regexp.Regexp, unescape, escape func
 		}}
 	case len(raw) > 1 && (raw[0] == '"' || raw[0] == '\'') && raw[0] == raw[len(raw)-1]:
 		return site{at.start + 1, at.end - 1, unescape(raw[1 : len(raw)-1]), escape}
+	case spacedNumber.MatchString(raw):
+		return site{at.start, at.end, raw, func(value string) string {
+			if spacedNumber.MatchString(value) {
+				return value
+			}
+			return encode(value)
+		}}
 	}
 	return site{at.start, at.end, unescape(raw), encode}
 }

@@ -9,9 +9,13 @@ import (
 )
 
 // pattern is a regular expression whose one group captures the value.
-type pattern struct{ *regexp.Regexp }
+type pattern struct {
+	*regexp.Regexp
 
-func newPattern(expression string) (editor, error) {
+	dialect Dialect
+}
+
+func newPattern(expression string, dialect Dialect) (editor, error) {
 	// First as written, so that an error quotes only what the user wrote.
 	parsed, err := syntax.Parse(expression, syntax.Perl)
 	if err != nil {
@@ -25,7 +29,7 @@ func newPattern(expression string) (editor, error) {
 		return nil, fmt.Errorf(
 			"the pattern %q needs exactly one group, around the value; write other groups as (?:...)", expression)
 	}
-	return pattern{compiled}, nil
+	return pattern{compiled, dialect}, nil
 }
 
 // commentOrString matches the comments of shell, INI, XML and C-like files. It also matches strings,
@@ -43,6 +47,10 @@ func maskComments(text string) string {
 		return strings.Repeat("\x00", len(match))
 	})
 }
+
+// onlyFlags matches a text, with comments masked, that is one command's options. In a script, two flags may be for
+// different commands or branches.
+var onlyFlags = regexp.MustCompile(`^[\s\x00]*(?:-[^\s\x00]+[\s\x00]*)*$`)
 
 var unixEndings = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
@@ -66,13 +74,14 @@ func (p pattern) find(text string) (site, error) {
 		return site{}, errTooManyMatches
 	}
 	masked := maskComments(unix)
+	lastCounts := p.dialect == JVM && onlyFlags.MatchString(masked)
 	var (
 		at                 span
 		matches, commented []int
 	)
 	for _, match := range all {
 		switch {
-		case match[2] < 0 || len(matches) > namedLines:
+		case match[2] < 0 || len(matches) > namedLines && !lastCounts:
 		case !strings.HasPrefix(masked[match[2]:], "\x00"):
 			at = span{offsetWithCR(text, match[2]), offsetWithCR(text, match[3])}
 			matches = append(matches, at.start)
@@ -81,7 +90,7 @@ func (p pattern) find(text string) (site, error) {
 		}
 	}
 	switch {
-	case len(matches) == 1:
+	case len(matches) == 1, len(matches) > 1 && lastCounts:
 		return site{at.start, at.end, at.of(text), verbatim}, nil
 	case len(matches) > 1:
 		return site{}, repeated(text, matches, "make the pattern match only one")

@@ -13,6 +13,8 @@ type xmlPath struct {
 	text      string
 	steps     []xmlStep
 	attribute string
+	// beside is the first attribute in a path that ends in /@beside/../@attribute.
+	beside string
 }
 
 type xmlStep struct {
@@ -31,14 +33,14 @@ var (
 	xmlPosition  = regexp.MustCompile(`^\[\s*([1-9]\d{0,5})\s*\]`)
 	xmlEquals    = regexp.MustCompile(`^\[\s*(@?)(` + xmlName + `)\s*=\s*(?:'([^']*)'|"([^"]*)"|(\d+))\s*\]`)
 	xmlHas       = regexp.MustCompile(`^\[\s*(?:@(` + xmlName + `)|not\(@(` + xmlName + `)\))\s*\]`)
-	xmlPathEnd   = regexp.MustCompile(`^(?:/@(` + xmlName + `)|/text\(\))?$`)
+	xmlPathEnd   = regexp.MustCompile(`^(?:(?:/@(` + xmlName + `)/\.\.)?/@(` + xmlName + `)|/text\(\))?$`)
 )
 
 func parseXMLPath(text string) (editor, error) {
 	path, rest := xmlPath{text: text}, text
 	for {
 		if end := xmlPathEnd.FindStringSubmatch(rest); end != nil && len(path.steps) > 0 {
-			path.attribute = end[1]
+			path.beside, path.attribute = end[1], end[2]
 			return path, nil
 		}
 		start := xmlStepStart.FindStringSubmatch(rest)
@@ -110,6 +112,11 @@ func (p xmlPath) selectFrom(document []*element) []*element {
 			next = append(next, children...)
 		}
 		selected = next
+	}
+	// An attribute that is yet to be added narrows nothing.
+	hasBeside := func(e *element) bool { return len(e.named(p.beside)) > 0 }
+	if slices.ContainsFunc(selected, hasBeside) {
+		return keep(hasBeside)(selected)
 	}
 	return selected
 }

@@ -1,6 +1,7 @@
 package configfile
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -24,10 +25,25 @@ var (
 	yamlCommented = regexp.MustCompile(`^[ \t]*#+[ \t-]*["']?([^\s:"']+)["']?[ \t]*:`)
 )
 
+var jsonEscape = regexp.MustCompile(`\\[\\/]|\\u[dD][89a-fA-F][[:xdigit:]]{2}`)
+
+// maskJSONEscapes replaces the escapes for a slash and for half an emoji, which the parser refuses. Offsets stay.
+func maskJSONEscapes(text string) string {
+	return jsonEscape.ReplaceAllStringFunc(text, func(escape string) string {
+		if len(escape) == len(`\\`) {
+			return `\\`
+		}
+		return `\ufffd`
+	})
+}
+
 // documents returns the roots of the documents that the path is looked up in.
 func (p yamlPath) documents(text string) ([]*yaml.Node, error) {
 	if mostYAMLNodes(text) > maxYAMLNodes {
 		return nil, errTooDense
+	}
+	if json.Valid([]byte(text)) {
+		text = maskJSONEscapes(text)
 	}
 	var roots []*yaml.Node
 	decoder := yaml.NewDecoder(strings.NewReader(text))

@@ -12,11 +12,12 @@ import (
 
 // Tomcat's attributes.
 const (
-	maxThreads      = "maxThreads"
-	minSpareThreads = "minSpareThreads"
-	sessionTimeout  = "sessionTimeout"
-	localPort       = "localPort"
-	executorName    = "executorName"
+	maxThreads        = "maxThreads"
+	minSpareThreads   = "minSpareThreads"
+	sessionTimeout    = "sessionTimeout"
+	localPort         = "localPort"
+	executorName      = "executorName"
+	useVirtualThreads = "useVirtualThreads"
 )
 
 // findContexts returns the applications' contexts. The domain is Catalina, or Tomcat when embedded.
@@ -167,12 +168,29 @@ func (p threadPools) limits(ctx context.Context, target string) (most, spare int
 	most, mostErr := strconv.Atoi(attributes[maxThreads])
 	spare, spareErr := strconv.Atoi(attributes[minSpareThreads])
 	if mostErr != nil || spareErr != nil || most == -1 && spare == -1 {
-		return 0, 0, fmt.Errorf("%s has no limit on threads, as with virtual threads; remove the parameter", target)
+		return 0, 0, errNoLimit(target)
 	}
 	return most, spare, nil
 }
 
+func errNoLimit(target string) error {
+	return fmt.Errorf("%s has no limit on threads, as with virtual threads; remove the parameter", target)
+}
+
+// refuseVirtual is for a Connector with virtual threads, which takes and reports any maxThreads to no effect.
+// Executors and old releases lack the attribute.
+func (p threadPools) refuseVirtual(ctx context.Context, target string) error {
+	beans, err := p.jmx.query(ctx, objectName(target), maxThreads, useVirtualThreads)
+	if len(beans) > 0 && beans[0].attributes[useVirtualThreads] == "true" {
+		return errNoLimit(target)
+	}
+	return err
+}
+
 func (p threadPools) get(ctx context.Context, target string) (string, error) {
+	if err := p.refuseVirtual(ctx, target); err != nil {
+		return "", err
+	}
 	most, spare, err := p.limits(ctx, target)
 	if err == nil && (most < spare || most < 1) {
 		err = fmt.Errorf("%w: %s reports a maxThreads of %d that it has refused", ErrDiverged, target, most)

@@ -114,6 +114,7 @@ func TestTomcat(t *testing.T) {
 	overBoth("a Connector's pool", testConnectorPool)
 	overBoth("a limit that Tomcat refused", testRefusedLimit)
 	overBoth("the manager's pool", testManagersPool)
+	overBoth("virtual threads", testVirtualThreads)
 	overBoth("session timeout", testSessionTimeout)
 	overBoth("named MBeans", testNamedMBeans)
 	overBoth("logins", testLogins)
@@ -130,6 +131,17 @@ func TestTomcat(t *testing.T) {
 	t.Run("the value that an Executor rejects would stop the next start", func(t *testing.T) {
 		wantError(t, restart(true, "maxThreads=24"), nil, "has exited")
 	})
+}
+
+// Debian's Java is too old to start with virtual threads, so this sets the attribute of a running Connector.
+func testVirtualThreads(t *testing.T, s realTomcat) {
+	threads := s.route(t, "", maxThreads)
+	write(t, threads, "30")
+	s.meddle(t, threadPoolOn(s.Port), useVirtualThreads, "true")
+	wantError(t, readError(t, threads), nil, "virtual threads")
+	wantError(t, threads.Write(t.Context(), "40"), nil, "virtual threads")
+	s.meddle(t, threadPoolOn(s.Port), useVirtualThreads, "false")
+	wantValue(t, threads, "30")
 }
 
 func testConnectorPool(t *testing.T, s realTomcat) {

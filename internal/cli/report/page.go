@@ -146,6 +146,8 @@ func parameterChart(app string, p parameter.Parameter) chart {
 		c.Unit, per = "MiB", 1<<20
 	case v1alpha1.TypeDuration:
 		c.Unit, per = "seconds", 1000
+	case v1alpha1.TypeDecimal:
+		per = 1 / p.Scale.InBaseUnits(1)
 	case v1alpha1.TypeChoice:
 		for place := range p.Range.Max + 1 {
 			c.labels = append(c.labels, p.Scale.Display(place))

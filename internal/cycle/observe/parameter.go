@@ -69,8 +69,8 @@ func (p *Parameter) readServer(ctx context.Context, m platform.Machine) (applica
 	if !found || started.Boot != m.Boot {
 		if p.Stored.Value == nil {
 			return application.Running{}, cmp.Or(p.Stored.Fault, fault.New("ValueUnknown",
-				"%s lacks the setting and nothing reads it back; write its present value there, or add a live route",
-				p.File))
+				"%s has no value for the setting and nothing reads it back; "+
+					"write its present value there, or add a live route", p.File))
 		}
 		started = record.Started{Boot: m.Boot, Value: *p.Stored.Value}
 		tuner.Put(&p.State.Started, m.Name, started)

@@ -24,6 +24,9 @@ type File struct {
 	AddIfMissing    bool
 	ReadAtStart     bool
 	IgnoredByGitOps bool
+
+	spelling spelling
+	related  []related
 }
 
 var formatByExtension = map[string]v1alpha1.FileFormat{
@@ -33,27 +36,62 @@ var formatByExtension = map[string]v1alpha1.FileFormat{
 	".xml":        v1alpha1.FormatXML,
 	".yaml":       v1alpha1.FormatYAML,
 	".yml":        v1alpha1.FormatYAML,
+	".json":       v1alpha1.FormatYAML,
 }
 
-func resolveFile(application, name string, given *v1alpha1.ConfigMapTarget, known preset) (File, error) {
-	target := ptr.Deref(given, v1alpha1.ConfigMapTarget{})
+func (p *Parameter) resolveFile(application string, spec v1alpha1.Parameter, known preset) error {
+	target := ptr.Deref(spec.ConfigMap, v1alpha1.ConfigMapTarget{})
 	own := target.Name == ""
 	if own {
-		target.Name, target.Key = application+"-tuned", name
+		target.Name, target.Key = application+"-tuned", p.Name
 		if len(known.Files) > 0 {
 			index := slices.IndexFunc(known.Files, func(file v1alpha1.ConfigMapTarget) bool { return file.Key != "" })
 			if index < 0 {
-				return File{}, errors.New("set configMap.name and configMap.key to the file that holds this setting")
+				return errors.New("set configMap.name and configMap.key to the file that holds this setting")
 			}
 			target.Key = known.Files[index].Key
 		}
 		target.IfMissing = cmp.Or(target.IfMissing, v1alpha1.MissingAdd)
 	}
+	target = completePlace(target, known)
+	if target.Format == "" && target.Path != "" {
+		return fmt.Errorf("set configMap.format or configMap.notation, as the name of key %s shows neither", target.Key)
+	}
+	target.Format = cmp.Or(target.Format, v1alpha1.FormatValue)
 
+	// A key of CoTuner's own that holds nothing but the value is read by no server that has a notation.
+	plain := own && target.Format == v1alpha1.FormatValue && target.Notation == ""
+	n := notationOf(target)
+	p.File = File{
+		ConfigMap: target.Name, Key: target.Key,
+		Own: own, AddIfMissing: target.IfMissing == v1alpha1.MissingAdd, ReadAtStart: target.ReadAtStart,
+		IgnoredByGitOps: target.IgnoredByGitOps,
+		spelling:        newSpelling(p.Scale, spec.Unit != "" || plain, n, target, path.Base(spec.Preset)),
+	}
+	for _, place := range append([]string{target.Path}, target.AlsoPaths...) {
+		locator := configfile.Locator{
+			Format: configfile.Format(target.Format), Path: place, Section: target.Section,
+			Dialect: configfile.Dialect(n.Name),
+		}
+		if err := locator.Validate(); err != nil {
+			return fmt.Errorf("configMap: %w", err)
+		}
+		p.File.Locators = append(p.File.Locators, locator)
+	}
+	return nil
+}
+
+// completePlace fills in what the key's name, its notation and the preset say about the setting's place.
+func completePlace(target v1alpha1.ConfigMapTarget, known preset) v1alpha1.ConfigMapTarget {
+	target.Notation = cmp.Or(target.Notation, known.Notation)
+	n := notationOf(target)
 	extension := strings.ToLower(path.Ext(target.Key))
 	target.Format = cmp.Or(target.Format, formatByExtension[extension])
+	if target.Path != "" || extension != "" && len(known.Files) > 0 {
+		target.Format = cmp.Or(target.Format, n.Format)
+	}
 	for _, usual := range known.Files {
-		if usual.Format == cmp.Or(target.Format, v1alpha1.FormatRegex) {
+		if usual.Format == cmp.Or(target.Format, v1alpha1.FormatRegex) && cmp.Or(usual.Notation, n.Name) == n.Name {
 			target.Format, target.Section = usual.Format, cmp.Or(target.Section, usual.Section)
 			if target.Path == "" {
 				target.Path = usual.Path
@@ -65,47 +103,17 @@ func resolveFile(application, name string, given *v1alpha1.ConfigMapTarget, know
 	if target.Format == v1alpha1.FormatINI && extension == ".cnf" {
 		target.Section = cmp.Or(target.Section, "mysqld")
 	}
-	if target.Format == "" && target.Path != "" {
-		return File{}, fmt.Errorf("set configMap.format, as the name of key %s does not show it", target.Key)
-	}
+	return target
+}
 
-	file := File{
-		ConfigMap: target.Name, Key: target.Key,
-		Own: own, AddIfMissing: target.IfMissing == v1alpha1.MissingAdd, ReadAtStart: target.ReadAtStart,
-		IgnoredByGitOps: target.IgnoredByGitOps,
+// InOwnKey returns the parameter with its value stored alone, as a bare number, in a key of CoTuner's own.
+func (p Parameter) InOwnKey(configMap string) Parameter {
+	p.File = File{
+		ConfigMap: configMap, Key: p.Name, Locators: []configfile.Locator{{Format: configfile.Value}},
+		Own: true, AddIfMissing: true, ReadAtStart: p.File.ReadAtStart,
+		spelling: spelling{scale: p.Scale, bare: p.Scale.unit},
 	}
-	format := configfile.Format(cmp.Or(target.Format, v1alpha1.FormatValue))
-	for _, place := range append([]string{target.Path}, target.AlsoPaths...) {
-		locator := configfile.Locator{Format: format, Path: place, Section: target.Section}
-		if err := locator.Validate(); err != nil {
-			return File{}, fmt.Errorf("configMap: %w", err)
-		}
-		file.Locators = append(file.Locators, locator)
-	}
-	return file, nil
+	return p
 }
 
 func (f File) String() string { return "ConfigMap " + f.ConfigMap + " key " + f.Key }
-
-// CheckFloor fails if the file holds another setting that would keep the server from starting with the least value.
-func (p Parameter) CheckFloor(text string) error {
-	if p.notBelow == nil {
-		return nil
-	}
-	found, err := configfile.Read(text, configfile.Locator{Format: configfile.Regex, Path: p.notBelow.Pattern})
-	if configfile.Absent(err) {
-		return nil
-	}
-	var least int64
-	if err == nil {
-		least, err = p.Scale.Parse(found)
-	}
-	switch {
-	case err != nil:
-		return fmt.Errorf("%s: %w", p.notBelow.Name, err)
-	case least > p.Range.Min:
-		return fmt.Errorf("the server would not start below %[1]s, which is %[2]s; lower or remove %[1]s, or raise min",
-			p.notBelow.Name, p.Scale.Display(least))
-	}
-	return nil
-}

@@ -14,7 +14,8 @@ import (
 const defaultGridPoints = 100
 
 // grid turns bounds into the values that may be tried.
-func grid(spec v1alpha1.Parameter, known preset, scale Scale) (resources.Range, error) {
+func grid(spec v1alpha1.Parameter, known preset, inFile spelling) (resources.Range, error) {
+	scale := inFile.scale
 	if scale.Type == v1alpha1.TypeChoice {
 		return resources.Range{Max: int64(len(scale.choices) - 1), Step: 1}, nil
 	}
@@ -34,7 +35,10 @@ func grid(spec v1alpha1.Parameter, known preset, scale Scale) (resources.Range, 
 	}
 	low, high := read("min", spec.Min, 0), read("max", spec.Max, 0)
 	least := read("least", known.Least, 0)
-	granule := read("granularity", known.Granularity, scale.unit)
+	granule := max(read("granularity", known.Granularity, scale.unit), inFile.bare)
+	if scale.Type == v1alpha1.TypeDecimal {
+		granule = 1
+	}
 	step := read("step", spec.Step, read("step", known.Step, defaultStep(scale, high-low, granule)))
 
 	switch {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
 	"cotuner.io/cotuner/api/v1alpha1"
@@ -27,8 +28,6 @@ type Parameter struct {
 	// Live is nil if there is no live route.
 	Live           *v1alpha1.LiveRoute
 	EffectiveValue string
-
-	notBelow *floor
 }
 
 // Resolve completes the parameters of an application.
@@ -54,10 +53,10 @@ func resolve(app *v1alpha1.AppTuning, spec v1alpha1.Parameter) (Parameter, error
 	if err != nil {
 		return Parameter{}, err
 	}
-	p := Parameter{EffectiveValue: spec.EffectiveValue, notBelow: known.NotBelow}
+	p := Parameter{EffectiveValue: spec.EffectiveValue}
 	p.Name, p.VM = cmp.Or(spec.Name, presetName), cmp.Or(spec.VM, app.Spec.VMs[0])
 
-	kind := cmp.Or(spec.Type, known.Type, v1alpha1.TypeInteger)
+	kind := cmp.Or(spec.Type, known.Type, typeOfBounds(spec))
 	unit := cmp.Or(spec.Unit, known.Unit)
 	if len(spec.Choices) > 0 && spec.Type == "" {
 		kind, unit = v1alpha1.TypeChoice, spec.Unit
@@ -66,16 +65,15 @@ func resolve(app *v1alpha1.AppTuning, spec v1alpha1.Parameter) (Parameter, error
 	if err != nil {
 		return Parameter{}, err
 	}
-	p.Range, err = grid(spec, known, p.Scale)
+	if err := p.resolveFile(app.Name, spec, known); err != nil {
+		return Parameter{}, err
+	}
+	p.Range, err = grid(spec, known, p.File.spelling)
 	if err != nil {
 		return Parameter{}, err
 	}
 	p.Unordered = kind == v1alpha1.TypeChoice
 	if err := p.resolveMemory(spec, known); err != nil {
-		return Parameter{}, err
-	}
-	p.File, err = resolveFile(app.Name, p.Name, spec.ConfigMap, known)
-	if err != nil {
 		return Parameter{}, err
 	}
 	p.Live, err = resolveRoute(spec, known)
@@ -86,9 +84,19 @@ func resolve(app *v1alpha1.AppTuning, spec v1alpha1.Parameter) (Parameter, error
 		return Parameter{}, fmt.Errorf("a change to %s makes Tomcat reload its applications and log every user out; "+
 			"put a ${placeholder} there and keep the value in a .properties key", p.File.Key)
 	}
+	p.resolveRelated(known.Related)
 	// With no way to read a value back, only a fresh start proves that it is in effect.
 	p.NeedsRestart = ptr.Deref(spec.NeedsRestart, known.NeedsRestart) || p.Live == nil && p.EffectiveValue == ""
 	return p, nil
+}
+
+func typeOfBounds(spec v1alpha1.Parameter) v1alpha1.ValueType {
+	for _, bound := range []*intstr.IntOrString{spec.Min, spec.Max, spec.Step} {
+		if bound != nil && strings.Contains(bound.StrVal, ".") {
+			return v1alpha1.TypeDecimal
+		}
+	}
+	return v1alpha1.TypeInteger
 }
 
 func (p *Parameter) resolveMemory(spec v1alpha1.Parameter, known preset) error {
@@ -100,7 +108,7 @@ func (p *Parameter) resolveMemory(spec v1alpha1.Parameter, known preset) error {
 		return errors.New("memoryPerUnit must not be negative")
 	case p.MemoryPerUnit > 0 && p.Unordered:
 		return errors.New("a setting that consumes memory needs min and max, not choices")
-	case p.Scale.Type == v1alpha1.TypeDuration:
+	case p.Scale.Type == v1alpha1.TypeDuration, p.Scale.Type == v1alpha1.TypeDecimal:
 		p.MemoryPerUnit /= float64(p.Scale.unit)
 	}
 	p.MaxShrink = float64(cmp.Or(spec.MaxShrinkPercent, known.MaxShrinkPercent)) / 100
@@ -160,7 +168,12 @@ func digest(text string) string {
 	return hex.EncodeToString(sum[:8])
 }
 
-// Identity changes when a value of the parameter no longer means what it did.
+// Identity changes when a value of the parameter no longer means what it did. It is stored, so its wording must not
+// change.
 func (p Parameter) Identity() string {
-	return fmt.Sprint(p.VM, p.Scale, p.File, p.File.Locators)
+	var places []string
+	for _, l := range p.File.Locators {
+		places = append(places, fmt.Sprintf("{%s %s %s}", l.Format, l.Path, l.Section))
+	}
+	return fmt.Sprint(p.VM, p.Scale, p.File, places)
 }

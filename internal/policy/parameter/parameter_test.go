@@ -58,10 +58,10 @@ func TestTheKeyShowsTheFormat(t *testing.T) {
 			Format: configfile.Value,
 		},
 		"{preset: tomcat/maxThreads, min: 50, max: 99, configMap: {name: c, key: App.YML}}": {
-			Format: configfile.YAML, Path: "server.tomcat.threads.max",
+			Format: configfile.YAML, Path: "server.tomcat.threads.max", Dialect: "Spring",
 		},
 		"{name: p, min: 1, max: 9, configMap: {name: c, key: my.cnf, path: x}}": {
-			Format: configfile.INI, Path: "x", Section: "mysqld",
+			Format: configfile.INI, Path: "x", Section: "mysqld", Dialect: "MySQL",
 		},
 	} {
 		if diff := cmp.Diff([]configfile.Locator{want}, one(t, parameter).File.Locators); diff != "" {
@@ -76,6 +76,7 @@ func TestBoundsBecomeAGrid(t *testing.T) {
 		`{name: p, min: 50, max: 100, step: 20}`:                {Min: 50, Max: 90, Step: 20},
 		`{name: p, type: Bytes, min: 128M, max: 1Gi}`:           {Min: 128 << 20, Max: 1 << 30, Step: 16 << 20},
 		`{name: p, type: Duration, unit: m, min: 5m, max: 1h}`:  {Min: 300_000, Max: 3_600_000, Step: 60_000},
+		`{name: p, min: "1.1", max: 4}`:                         {Min: 1_100_000, Max: 4_000_000, Step: 50_000},
 		`{name: p, choices: [G1, Parallel, Serial]}`:            {Max: 2, Step: 1},
 		`{name: p, type: Duration, min: 0s, max: 9s, step: 3s}`: {Max: 9000, Step: 3000},
 	} {
@@ -87,21 +88,25 @@ func TestBoundsBecomeAGrid(t *testing.T) {
 
 func TestMistakesAreNamed(t *testing.T) {
 	for parameters, want := range map[string]string{
-		"{preset: tomcat/threads, min: 1, max: 2}":                         "use one of jvm/heap",
-		"{name: p, min: 9, max: 1}":                                        "min 9 is above max 1",
-		"{name: p, min: 1Mi, max: 2Mi}":                                    "set type",
-		"{name: p, min: 1, max: 9, step: 0}":                               "above zero",
-		"{name: p, min: 1, max: 9, unit: Mi}":                              "does not suit",
-		"{name: p, min: 1, max: 9}, {name: p, min: 1, max: 9}":             "two parameters",
-		"{name: p, choices: [a, b], memoryPerUnit: 1Mi}":                   "not choices",
-		"{preset: mysql/innodb_buffer_pool_size, min: 128, max: 1024}":     "such as 128Mi",
-		"{preset: mysql/innodb_buffer_pool_size, min: 1Mi, max: 1Gi}":      "too low",
-		"{preset: tomcat/sessionTimeout, min: 5, max: 30}":                 "such as 10m",
-		"{preset: tomcat/sessionTimeout, min: 90s, max: 30m}":              "multiples of 1m",
-		"{preset: tomcat/sessionTimeout, max: 30m}":                        "min and max",
-		"{preset: jvm/heap, min: 256Mi, max: 1Gi}":                         "configMap.name",
-		"{name: p, min: 1, max: 9, live: {mysql: {}}}":                     "variables",
-		"{name: p, min: 1, max: 9, configMap: {name: c, key: k, path: x}}": "configMap.format",
+		"{preset: tomcat/threads, min: 1, max: 2}":                                                    "use one of jvm/heap",
+		"{preset: redis/maxmemory, max: 1Gi}":                                                         "min and max",
+		"{preset: redis/maxmemory, min: 0, max: 1Gi}":                                                 "too low",
+		"{preset: php-fpm/max_children, min: 2, max: 9}":                                              "configMap.name",
+		"{name: p, type: Bytes, min: 1Ki, max: 1Gi, configMap: {name: c, key: k, path: wal_buffers}}": "of 8Ki",
+		"{name: p, min: 9, max: 1}":                                                                   "min 9 is above max 1",
+		"{name: p, min: 1Mi, max: 2Mi}":                                                               "set type",
+		"{name: p, min: 1, max: 9, step: 0}":                                                          "above zero",
+		"{name: p, min: 1, max: 9, unit: Mi}":                                                         "does not suit",
+		"{name: p, min: 1, max: 9}, {name: p, min: 1, max: 9}":                                        "two parameters",
+		"{name: p, choices: [a, b], memoryPerUnit: 1Mi}":                                              "not choices",
+		"{preset: mysql/innodb_buffer_pool_size, min: 128, max: 1024}":                                "such as 128Mi",
+		"{preset: mysql/innodb_buffer_pool_size, min: 1Mi, max: 1Gi}":                                 "too low",
+		"{preset: tomcat/sessionTimeout, min: 5, max: 30}":                                            "such as 10m",
+		"{preset: tomcat/sessionTimeout, min: 90s, max: 30m}":                                         "multiples of 1m",
+		"{preset: tomcat/sessionTimeout, max: 30m}":                                                   "min and max",
+		"{preset: jvm/heap, min: 256Mi, max: 1Gi}":                                                    "configMap.name",
+		"{name: p, min: 1, max: 9, live: {mysql: {}}}":                                                "variables",
+		"{name: p, min: 1, max: 9, configMap: {name: c, key: k, path: x}}":                            "configMap.format",
 		"{preset: tomcat/sessionTimeout, min: 5m, max: 9m, live: {tomcat: {port: 1}}, configMap: {name: c, " +
 			"key: web.xml}}": "log every user out",
 	} {
@@ -111,13 +116,17 @@ func TestMistakesAreNamed(t *testing.T) {
 	}
 }
 
-func TestTheHeapStaysAboveItsInitialSize(t *testing.T) {
-	heap := one(t, "{preset: jvm/heap, min: 256Mi, max: 2Gi, configMap: {name: jvm, key: setenv.sh}}")
-	for options, starts := range map[string]bool{
-		"-Xmx512m": true, "-Xms128m -Xmx512m": true, "-Xms512m -Xmx512m": false,
+func TestIdentitiesAreThoseThatRecordsHold(t *testing.T) {
+	for parameter, want := range map[string]string{
+		"{preset: jvm/heap, min: 256Mi, max: 2Gi, configMap: {name: jvm, key: setenv.sh}}": "vm{Bytes 1 []} " +
+			"ConfigMap jvm key setenv.sh [{Regex -Xmx([0-9]+[kKmMgG]?) }]",
+		"{preset: mysql/max_heap_table_size, min: 1Mi, max: 9Mi}": "vm{Bytes 1 []} " +
+			"ConfigMap shop-tuned key tuned.cnf [{INI max_heap_table_size mysqld} {INI tmp_table_size mysqld}]",
+		"{name: p, min: 1, max: 9, configMap: {name: c, key: postgresql.conf, format: INI, path: a}}": "vm" +
+			"{Integer 1 []} ConfigMap c key postgresql.conf [{INI a }]",
 	} {
-		if err := heap.CheckFloor(options); (err == nil) != starts {
-			t.Errorf("%s: got %v", options, err)
+		if got := one(t, parameter).Identity(); got != want {
+			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }

@@ -6,11 +6,9 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/intstr"
-	"sigs.k8s.io/yaml"
 
 	"cotuner.io/cotuner/api/v1alpha1"
 )
@@ -31,33 +29,23 @@ type preset struct {
 	MemoryPerUnit    *resource.Quantity         `json:"memoryPerUnit"`
 	MaxShrinkPercent int32                      `json:"maxShrinkPercent"`
 	NeedsRestart     bool                       `json:"needsRestart"`
-	NotBelow         *floor                     `json:"notBelow"`
+	Notation         v1alpha1.Notation          `json:"notation"`
+	Related          []related                  `json:"related"`
 	Files            []v1alpha1.ConfigMapTarget `json:"files"`
 }
 
-// floor is another setting in the same file that the value must not go below.
-type floor struct {
-	Name    string `json:"name"`
-	Pattern string `json:"pattern"`
-}
-
-var presets = sync.OnceValues(func() (map[string]preset, error) {
-	var all map[string]preset
-	err := yaml.UnmarshalStrict(presetsYAML, &all)
-	return all, err
-})
+var presets = mustDecode[map[string]preset](presetsYAML)
 
 // lookUp returns the named preset and the parameter name that it implies, or an empty preset for no name.
 func lookUp(name string) (preset, string, error) {
-	all, err := presets()
-	if name == "" || err != nil {
-		return preset{}, "", err
+	if name == "" {
+		return preset{}, "", nil
 	}
-	for known, found := range all {
+	for known, found := range presets {
 		if strings.EqualFold(known, name) {
 			return found, known[strings.LastIndex(known, "/")+1:], nil
 		}
 	}
 	return preset{}, "", fmt.Errorf("there is no preset %q; use one of %s", name,
-		strings.Join(slices.Sorted(maps.Keys(all)), ", "))
+		strings.Join(slices.Sorted(maps.Keys(presets)), ", "))
 }

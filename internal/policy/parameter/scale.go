@@ -1,6 +1,7 @@
 package parameter
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -16,7 +17,7 @@ import (
 )
 
 // Scale converts between a parameter's texts and the tuner's integers, which count
-// bytes, milliseconds or the position in a list of choices.
+// bytes, milliseconds, millionths or the position in a list of choices. Records store its printed form.
 type Scale struct {
 	Type v1alpha1.ValueType
 	// unit is what a bare number counts.
@@ -32,21 +33,27 @@ type suffix struct {
 	factor  int64
 }
 
-// Servers read K, M and G as powers of 1024, however they are spelled.
+// In bounds, and where no notation says otherwise, K, M and G are powers of 1024, however they are spelled.
 var suffixes = map[v1alpha1.ValueType][]suffix{
-	v1alpha1.TypeBytes:    {{"t", 1 << 40}, {"g", 1 << 30}, {"m", 1 << 20}, {"k", 1 << 10}},
-	v1alpha1.TypeDuration: {{"d", 86_400_000}, {"h", 3_600_000}, {"m", 60_000}, {"s", 1000}, {"ms", 1}},
+	v1alpha1.TypeBytes: {{"t", 1 << 40}, {"g", 1 << 30}, {"m", 1 << 20}, {"k", 1 << 10}},
+	v1alpha1.TypeDuration: {
+		{"d", 86_400_000}, {"h", 3_600_000}, {"min", 60_000}, {"m", 60_000}, {"s", 1000}, {"ms", 1},
+	},
 }
 
 var units = map[v1alpha1.ValueType]map[string]int64{
 	v1alpha1.TypeInteger:  {"": 1},
 	v1alpha1.TypeChoice:   {"": 1},
+	v1alpha1.TypeDecimal:  {"": 1_000_000},
 	v1alpha1.TypeBytes:    {"": 1, "B": 1, "Ki": 1 << 10, "Mi": 1 << 20, "Gi": 1 << 30},
 	v1alpha1.TypeDuration: {"": 1000, "ms": 1, "s": 1000, "m": 60_000, "h": 3_600_000},
 }
 
-// A spelling is digits, a gap, a multiplier, and what may follow it in a size: 16 MiB.
-var spelling = regexp.MustCompile(`^(?i)([-+]?[0-9]+)( *)(ms|[a-z]?)(i?b?)$`)
+var (
+	// wholeNumber captures digits, a multiplier, and what may follow that in a size: 16 MiB.
+	wholeNumber   = regexp.MustCompile(`^(?i)([-+]?[0-9]+) *(ms|min|[a-z]?)(i?b?)$`)
+	decimalNumber = regexp.MustCompile(`^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?$`)
+)
 
 func newScale(kind v1alpha1.ValueType, unit string, choices []string) (Scale, error) {
 	factor, known := units[kind][unit]
@@ -59,7 +66,7 @@ func newScale(kind v1alpha1.ValueType, unit string, choices []string) (Scale, er
 	return Scale{Type: kind, unit: factor, choices: choices}, nil
 }
 
-// Parse reads a value as a file or a server shows it. The error does not quote the text, which is not ours to show.
+// Parse reads a value as a running server shows it. The error does not quote the text, which is not ours to show.
 func (s Scale) Parse(text string) (int64, error) {
 	text = strings.TrimSpace(text)
 	if s.Type == v1alpha1.TypeChoice {
@@ -72,15 +79,31 @@ func (s Scale) Parse(text string) (int64, error) {
 		}
 		return int64(index), nil
 	}
-	if parts := spelling.FindStringSubmatch(text); parts != nil {
+	if s.Type == v1alpha1.TypeDecimal {
+		number, err := strconv.ParseFloat(text, 64)
+		if err != nil || !decimalNumber.MatchString(text) {
+			return 0, s.unreadable()
+		}
+		return s.FromMetric(number)
+	}
+	if parts := wholeNumber.FindStringSubmatch(text); parts != nil {
 		count, err := strconv.ParseInt(parts[1], 10, 64)
-		factor := s.factor(parts[3], parts[4])
+		factor := s.factor(parts[2], parts[3])
 		if err == nil && factor > 0 && -maxValue/factor <= count && count <= maxValue/factor {
 			return count * factor, nil
 		}
 	}
-	return 0, fmt.Errorf("the value is not a whole number of type %s; "+
+	return 0, s.unreadable()
+}
+
+func (s Scale) unreadable() error {
+	return fmt.Errorf("the value is not a number of type %s; "+
 		"check type and path, and tune a ${placeholder} where it is defined", s.Type)
+}
+
+// measured reports whether values have a unit.
+func (s Scale) measured() bool {
+	return s.Type == v1alpha1.TypeBytes || s.Type == v1alpha1.TypeDuration
 }
 
 // factor is what a suffix multiplies by, or zero if the type has no such suffix.
@@ -115,29 +138,10 @@ func (s Scale) FromMetric(value float64) (int64, error) {
 
 // Bare writes a value as a number of the parameter's unit, or as its choice.
 func (s Scale) Bare(value int64) string {
-	if s.Type == v1alpha1.TypeChoice {
+	if s.Type == v1alpha1.TypeChoice || s.Type == v1alpha1.TypeDecimal {
 		return s.Display(value)
 	}
 	return strconv.FormatInt(value/s.unit, 10)
-}
-
-// Spell writes a value in the manner of the text that it replaces, which the application is known to read.
-func (s Scale) Spell(value int64, like string) string {
-	parts := spelling.FindStringSubmatch(strings.TrimSpace(like))
-	if s.Type == v1alpha1.TypeChoice || parts == nil || parts[3] == "" {
-		return s.Bare(value)
-	}
-	gap, multiplier, tail := parts[2], parts[3], parts[4]
-	for _, candidate := range suffixes[s.Type] {
-		if candidate.factor <= s.factor(multiplier, tail) && value%candidate.factor == 0 {
-			letters := candidate.letters
-			if multiplier != strings.ToLower(multiplier) {
-				letters = strings.ToUpper(letters)
-			}
-			return strconv.FormatInt(value/candidate.factor, 10) + gap + letters + tail
-		}
-	}
-	return s.Bare(value)
 }
 
 // Display writes a value as users write bounds.
@@ -147,6 +151,8 @@ func (s Scale) Display(value int64) string {
 		return resource.NewQuantity(value, resource.BinarySI).String()
 	case s.Type == v1alpha1.TypeDuration:
 		return (time.Duration(value) * time.Millisecond).String()
+	case s.Type == v1alpha1.TypeDecimal:
+		return strconv.FormatFloat(s.InBaseUnits(value), 'f', -1, 64)
 	case s.Type == v1alpha1.TypeChoice && value >= 0 && value < int64(len(s.choices)):
 		return s.choices[value]
 	default:
@@ -156,10 +162,7 @@ func (s Scale) Display(value int64) string {
 
 // InBaseUnits gives a value in bytes or seconds, as metrics have them.
 func (s Scale) InBaseUnits(value int64) float64 {
-	if s.Type == v1alpha1.TypeDuration {
-		return float64(value) / 1000
-	}
-	return float64(value)
+	return float64(value) / float64(cmp.Or(units[s.Type][""], 1))
 }
 
 // bound reads min, max or step. A size or duration needs its unit, as a bare 128 is rarely meant as bytes.
@@ -184,7 +187,7 @@ func (s Scale) bound(text string) (int64, error) {
 		}
 	default:
 		if err != nil {
-			return 0, fmt.Errorf("%q is not a whole number; for a size or a duration, set type", text)
+			return 0, fmt.Errorf("%q is not a number of type %s; for a size or a duration, set type", text, s.Type)
 		}
 	}
 	return value, nil

@@ -11,6 +11,7 @@ var (
 	integers = Scale{Type: v1alpha1.TypeInteger, unit: 1}
 	sizes    = Scale{Type: v1alpha1.TypeBytes, unit: 1}
 	minutes  = Scale{Type: v1alpha1.TypeDuration, unit: 60_000}
+	decimals = Scale{Type: v1alpha1.TypeDecimal, unit: 1_000_000}
 	choices  = Scale{Type: v1alpha1.TypeChoice, unit: 1, choices: []string{"G1", "Parallel", "2"}}
 )
 
@@ -30,6 +31,8 @@ func TestParseReadsValuesAsServersDo(t *testing.T) {
 		{minutes, "-1", -60_000},
 		{minutes, "90s", 90_000},
 		{minutes, "250ms", 250},
+		{decimals, "1.1", 1_100_000},
+		{decimals, "5e-3", 5000},
 		{choices, "parallel", 1},
 	} {
 		if got, err := c.scale.Parse(c.text); err != nil || got != c.want {
@@ -45,30 +48,10 @@ func TestParseRefusesWhatItCouldMisread(t *testing.T) {
 	}{
 		{integers, ""}, {integers, "40.0"}, {integers, "5k"}, {integers, "1,000"}, {integers, "${threads}"},
 		{sizes, "1.5G"}, {sizes, "3.3e+07"}, {sizes, "5x"}, {sizes, "99999999999T"},
-		{minutes, "5mb"}, {choices, "Serial"},
+		{minutes, "5mb"}, {choices, "Serial"}, {decimals, "NaN"}, {decimals, "1,1"}, {decimals, "1e99"},
 	} {
 		if got, err := c.scale.Parse(c.text); err == nil {
 			t.Errorf("%s %q was read as %d", c.scale.Type, c.text, got)
-		}
-	}
-}
-
-func TestSpellKeepsTheMannerOfTheFile(t *testing.T) {
-	for _, c := range []struct {
-		scale      Scale
-		value      int64
-		like, want string
-	}{
-		{sizes, 768 << 20, "512m", "768m"},
-		{sizes, 1536 << 20, "1G", "1536M"},
-		{sizes, 2 << 30, "128MB", "2048MB"},
-		{sizes, 32 << 20, "16777216", "33554432"},
-		{minutes, 90 * 60_000, "1h", "90m"},
-		{minutes, 10 * 60_000, "30", "10"},
-		{choices, 1, "g1", "Parallel"},
-	} {
-		if got := c.scale.Spell(c.value, c.like); got != c.want {
-			t.Errorf("%d like %q: got %q, want %q", c.value, c.like, got, c.want)
 		}
 	}
 }
@@ -93,26 +76,14 @@ func TestABoundMayHaveAFractionHoweverItsUnitIsSpelled(t *testing.T) {
 func TestDisplayedValuesAreValidBounds(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for range 1000 {
-		for _, scale := range []Scale{integers, sizes, minutes} {
+		for _, scale := range []Scale{integers, sizes, minutes, decimals} {
 			value := random.Int64N(10_000) * 1024 * scale.unit
+			if scale.Type == v1alpha1.TypeDecimal {
+				value = random.Int64N(1e12)
+			}
 			if got, err := scale.bound(scale.Display(value)); err != nil || got != value {
 				t.Fatalf("%s: got %d, %v; want %d", scale.Display(value), got, err, value)
 			}
 		}
 	}
-}
-
-func FuzzSpellingReadsBack(f *testing.F) {
-	for _, like := range []string{"512m", "8 GiB", "30", "1h", "250MS", "5b", "1ib", ""} {
-		f.Add(like, uint32(90))
-	}
-	f.Fuzz(func(t *testing.T, like string, count uint32) {
-		for _, scale := range []Scale{integers, sizes, minutes} {
-			value := int64(count) * scale.unit
-			spelled := scale.Spell(value, like)
-			if got, err := scale.Parse(spelled); err != nil || got != value {
-				t.Errorf("%d like %q is %q, which reads as %d, %v", value, like, spelled, got, err)
-			}
-		}
-	})
 }

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"cotuner.io/cotuner/api/v1alpha1"
-	"cotuner.io/cotuner/internal/application/configfile"
 	"cotuner.io/cotuner/internal/policy"
 	"cotuner.io/cotuner/internal/policy/parameter"
 	"cotuner.io/cotuner/internal/sim"
@@ -110,10 +109,8 @@ func (w *World) addSetting(app string, t *tier, p parameter.Parameter, e effect)
 	if e.name == "" {
 		w.note("The model does not know %s/%s, so it affects only memory.", app, p.Name)
 	}
-	p.File = parameter.File{
-		ConfigMap: app, Key: p.Name, Locators: []configfile.Locator{{Format: configfile.Format(v1alpha1.FormatValue)}},
-		Own: true, AddIfMissing: true, ReadAtStart: p.File.ReadAtStart && t.entry.Xen == nil,
-	}
+	p = p.InOwnKey(app)
+	p.File.ReadAtStart = p.File.ReadAtStart && t.entry.Xen == nil
 	p.Live, p.EffectiveValue = nil, app+"/"+p.Name
 	first, given := t.entry.guest.Values[p.Name]
 	if !given {

@@ -162,8 +162,8 @@ spec:
                           x-kubernetes-list-type: set
                         format:
                           description: |-
-                            Format defaults by the key's extension (.properties, .cnf, .ini, .xml, .yaml, .yml), and
-                            otherwise to Value: the whole key is the value.
+                            Format defaults by the key's extension (.properties, .cnf, .ini, .xml, .yaml, .yml, .json), then by
+                            the notation, and otherwise to Value: the whole key is the value.
                           enum:
                           - Value
                           - Properties
@@ -192,6 +192,19 @@ spec:
                           maxLength: 253
                           pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                           type: string
+                        notation:
+                          description: |-
+                            Notation says how the server spells values. It defaults by the preset, a well-known key such as
+                            postgresql.conf, or a well-known path.
+                          enum:
+                          - PostgreSQL
+                          - Redis
+                          - MySQL
+                          - JVM
+                          - Spring
+                          - Nginx
+                          - PHP
+                          type: string
                         path:
                           description: |-
                             Path finds the value: a key for Properties and INI, an element or attribute path for XML,
@@ -204,8 +217,9 @@ spec:
                             the VM keeps enough memory for the value that the server had before it was tuned.
                           type: boolean
                         section:
-                          description: Section is the group of an INI file, by default
-                            mysqld in a .cnf key, or the number of a YAML document.
+                          description: |-
+                            Section is the group of an INI file, by default mysqld in a .cnf key, a block of nginx,
+                            or the number of a YAML document.
                           maxLength: 128
                           type: string
                       type: object
@@ -476,7 +490,8 @@ spec:
                       anyOf:
                       - type: integer
                       - type: string
-                      description: Min is the least value, such as 50, 128Mi or 10m.
+                      description: Min is the least value, such as 50, "1.5", 128Mi
+                        or 10m. A decimal needs its quotes.
                       maxLength: 32
                       x-kubernetes-int-or-string: true
                       x-kubernetes-validations:
@@ -512,10 +527,11 @@ spec:
                           in quotes
                         rule: type(self) == string || self >= 0 && self <= 2147483647
                     type:
-                      description: Type defaults to Choice if there are choices, and
-                        otherwise to Integer.
+                      description: Type defaults to Choice if there are choices, to
+                        Decimal if a bound has a point, and otherwise to Integer.
                       enum:
                       - Integer
+                      - Decimal
                       - Bytes
                       - Duration
                       - Choice
@@ -523,7 +539,7 @@ spec:
                     unit:
                       description: |-
                         Unit is what a bare number means in the file, on the live route and in effectiveValue.
-                        It defaults to B for Bytes and s for Duration.
+                        It defaults to B for Bytes and s for Duration. In the file, a notation that knows the setting wins.
                       enum:
                       - B
                       - Ki
