@@ -77,8 +77,9 @@ func newDirective(l Locator) (editor, error) {
 		return lineDirective{l.Path, redisSyntax}, nil
 	case Nginx:
 		return nginxDirective{name: l.Path, block: l.Section}, nil
+	default:
+		return nil, fmt.Errorf("format %s needs the notation PostgreSQL, Redis or Nginx", Directive)
 	}
-	return nil, fmt.Errorf("format %s needs the notation PostgreSQL, Redis or Nginx", Directive)
 }
 
 // lineDirective is a setting on a line of its own. Its name matches in any case, and the last line counts.

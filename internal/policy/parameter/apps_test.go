@@ -130,6 +130,10 @@ func TestPostgreSQLCountsBareNumbersAsItsNotationSays(t *testing.T) {
 			for _, setting := range settings {
 				usual, _ := strconv.ParseInt(askPostgreSQL(t, "", setting), 10, 64)
 				count := max(usual, 8)
+				if usual < 0 {
+					// Some that are off by default have a high minimum.
+					count = 1024
+				}
 				text := setting + " = " + strconv.FormatInt(count*int64(bare), 10) + least + "\n"
 				wantNumber(t, text, askPostgreSQL(t, text, setting), count)
 			}

@@ -83,3 +83,9 @@
       name: maxmemory
       text: '^0+[a-zA-Z]*$'
       otherwise: is 0, which means no limit; set one that holds today's data
+    - role: Forbidden
+      name: maxmemory-policy
+      format: Regex
+      path: '(?i)^[ \t]*maxmemory-policy[ \t]+["'']?(noeviction|volatile-)'
+      unlessLive: true
+      otherwise: keeps some keys for good, so a lower limit could fail writes; tune only a cache

@@ -185,9 +185,13 @@ func (s Scale) bound(text string) (int64, error) {
 		if err != nil || bareErr == nil {
 			return 0, fmt.Errorf("%q is not a duration with a unit, such as 10m", text)
 		}
+	case v1alpha1.TypeDecimal:
+		if err != nil {
+			return 0, fmt.Errorf("%q is not a decimal number; for a size or a duration, set type", text)
+		}
 	default:
 		if err != nil {
-			return 0, fmt.Errorf("%q is not a number of type %s; for a size or a duration, set type", text, s.Type)
+			return 0, fmt.Errorf("%q is not a whole number; for a size or a duration, set type", text)
 		}
 	}
 	return value, nil

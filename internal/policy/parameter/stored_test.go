@@ -272,6 +272,10 @@ func TestAFileThatCouldMisleadItsServerIsRefused(t *testing.T) {
 		{in(threads, "shop.properties, ifMissing: Add"), testdata(t, "spring.properties"), "SettingConflict", "Spring"},
 		{in(cache, "redis.conf"), testdata(t, "redis.conf"), "SettingConflict", "fail writes"},
 		{in(cache, "redis.conf"), "maxmemory 2g\nmaxmemory-policy volatile-lru", "SettingConflict", "fail writes"},
+		{
+			in(size, "redis.conf, path: maxmemory"), "maxmemory 2g\r\nMaxmemory-Policy noeviction\r\n",
+			"SettingConflict", "fail writes",
+		},
 		{in(cache, "redis.conf"), "maxmemory 0\nmaxmemory-policy allkeys-lru", "SettingConflict", "no limit"},
 	} {
 		p := one(t, c.parameter)
