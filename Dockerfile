@@ -10,9 +10,12 @@ ARG TARGETOS TARGETARCH
 ARG VERSION=dev
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH \
     go build -ldflags "-s -w -X main.version=$VERSION" -o /cotuner .
+RUN mkdir /licenses && cp LICENSE /licenses/ && \
+    go run ./hack/notices ${TARGETOS:+-platform $TARGETOS/$TARGETARCH} > /licenses/THIRD_PARTY_NOTICES
 
 FROM $BASE_IMAGE
 COPY --from=build /cotuner /cotuner
+COPY --from=build /licenses /licenses
 # Numeric, so that the kubelet can verify runAsNonRoot.
 USER 65532:65532
 ENTRYPOINT ["/cotuner"]

@@ -24,11 +24,17 @@ lint-chart: ## Lint the chart and build the kustomize bases.
 image: ## Build the container image IMAGE.
 	$(CONTAINER_TOOL) build --build-arg VERSION=$(VERSION) --tag $(IMAGE) .
 
+# The program that collects them runs here, whatever GOOS and GOARCH say.
+.PHONY: notices
+notices: ## Put the licences of all that bin/cotuner holds in bin/THIRD_PARTY_NOTICES.
+	mkdir -p bin
+	GOOS= GOARCH= go run ./hack/notices -platform $(shell go env GOOS)/$(shell go env GOARCH) > bin/THIRD_PARTY_NOTICES
+
 .PHONY: dist
-dist: build ## Put the binary, the chart package and install.yaml (for IMAGE) in dist/.
+dist: build notices ## Put the binary, its licences, the chart package and install.yaml (for IMAGE) in dist/.
 	@hack/tools.sh helm kubectl
 	rm -rf dist
 	mkdir dist
-	cp bin/cotuner dist/
+	cp bin/cotuner LICENSE bin/THIRD_PARTY_NOTICES dist/
 	$(TOOLS)/helm package $(CHART) --destination dist
 	$(TOOLS)/kubectl kustomize config/default | sed 's|image: cotuner:.*|image: $(IMAGE)|' > dist/install.yaml

@@ -10,11 +10,11 @@ install-plugin: build ## Install kubectl cotuner and its completion in PLUGIN_DI
 	ln -sf kubectl-cotuner '$(PLUGIN_DIR)/kubectl_complete-cotuner'
 
 .PHONY: plugin
-plugin: build ## Put the plugin's archive and its Krew manifest in dist/.
+plugin: build notices ## Put the plugin's archive and its Krew manifest in dist/.
 	mkdir -p dist/plugin
 	cp bin/cotuner dist/plugin/kubectl-cotuner
-	cp LICENSE dist/plugin/
-	tar -C dist/plugin -czf dist/$(PLUGIN_ARCHIVE) kubectl-cotuner LICENSE
+	cp LICENSE bin/THIRD_PARTY_NOTICES dist/plugin/
+	tar -C dist/plugin -czf dist/$(PLUGIN_ARCHIVE) kubectl-cotuner LICENSE THIRD_PARTY_NOTICES
 	rm -r dist/plugin
 	sed -e '/^#/d; s|@VERSION@|$(CHART_VERSION)|; s|@OS@|$(shell go env GOOS)|; s|@ARCH@|$(shell go env GOARCH)|' \
 		-e "s|@URI@|$(PLUGIN_URL)/$(PLUGIN_ARCHIVE)|; s|@SHA256@|$$(shasum -a 256 dist/$(PLUGIN_ARCHIVE) | cut -d ' ' -f 1)|" \
