@@ -82,6 +82,23 @@ func TestHelmKeepsItsFieldsUntilTheUserConfirms(t *testing.T) {
 	s.awaitCondition(&s.cluster.Status.Conditions, v1alpha1.ConditionTunable, "ChangedByOthers", `"helm"`)
 }
 
+func TestAnAdoptedVMIsLeftToArgoCD(t *testing.T) {
+	s := declaredShop(t, func(s *shop) {
+		manifests := s.run("", "helm", "template", "../examples/helm")
+		s.run(manifests, "kubectl", "create", "--field-manager=importer", "--filename=-")
+		s.run(manifests, "kubectl", "apply", "--field-manager=argocd-controller", "--filename=-")
+	})
+	declared := s.targets()
+	s.awaitCondition(&s.cluster.Status.Conditions, v1alpha1.ConditionTunable, "ManagedByGitOps",
+		"Argo CD manages VirtualMachine web")
+	s.awaitCondition(&s.app.Status.Conditions, v1alpha1.ConditionTunable, "ManagedByGitOps",
+		"Argo CD manages ConfigMap settings")
+	s.awaitIntervals(3)
+	if now := s.targets(); now != declared {
+		t.Errorf("the targets went from %q to %q", declared, now)
+	}
+}
+
 func TestAnApplyLoopIsNotFought(t *testing.T) {
 	var manifests string
 	apply := func(s *shop) {

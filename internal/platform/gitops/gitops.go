@@ -3,6 +3,7 @@ package gitops
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -39,20 +40,59 @@ func setOf(fields []Field) *fieldpath.Set {
 	return set
 }
 
+// managed returns those of the fields that an entry manages, or nil if there are none.
+func managed(entry metav1.ManagedFieldsEntry, fields ...Field) *metav1.FieldsV1 {
+	var all fieldpath.Set
+	if entry.FieldsV1 == nil || all.FromJSON(entry.FieldsV1.GetRawReader()) != nil {
+		return nil
+	}
+	return encode(all.Intersection(setOf(fields)))
+}
+
+func encode(set *fieldpath.Set) *metav1.FieldsV1 {
+	raw, err := set.ToJSON()
+	if err != nil || set.Empty() {
+		return nil
+	}
+	return metav1.NewFieldsV1(string(raw))
+}
+
+// presumedMark, as an entry's subresource, tells the entries that Condense adds from the API server's.
+const presumedMark = "presumed"
+
 // Narrow returns the entries that manage any of the fields, with only those fields in them.
 func Narrow(entries []metav1.ManagedFieldsEntry, fields ...Field) []metav1.ManagedFieldsEntry {
-	wanted := setOf(fields)
 	var kept []metav1.ManagedFieldsEntry
 	for _, entry := range entries {
-		var managed fieldpath.Set
-		if entry.FieldsV1 == nil || entry.Subresource == "status" ||
-			managed.FromJSON(entry.FieldsV1.GetRawReader()) != nil {
+		if entry.Subresource == "status" || entry.Subresource == presumedMark {
 			continue
 		}
-		shared := managed.Intersection(wanted)
-		if raw, err := shared.ToJSON(); err == nil && !shared.Empty() {
+		if shared := managed(entry, fields...); shared != nil {
+			// Marked as complete, so that nothing more is presumed of its manager.
+			kept = append(kept, metav1.ManagedFieldsEntry{
+				Manager: entry.Manager, Operation: metav1.ManagedFieldsOperationApply, FieldsV1: shared,
+			})
+		}
+	}
+	return kept
+}
+
+// Condense returns managed fields that tell Inspect all about some fields, so that a cache can drop the object's own
+// and its annotations. They must not be sent to the API server.
+func Condense(object metav1.Object, fields ...Field) []metav1.ManagedFieldsEntry {
+	entries := object.GetManagedFields()
+	kept, presumed := Narrow(entries, fields...), presume(object, fields)
+	for _, entry := range entries {
+		if entry.Subresource == presumedMark {
+			presumed[entry.Manager] = slices.DeleteFunc(slices.Clone(fields), func(field Field) bool {
+				return managed(entry, field) == nil
+			})
+		}
+	}
+	for _, manager := range slices.Sorted(maps.Keys(presumed)) {
+		if declared := encode(setOf(presumed[manager])); declared != nil {
 			kept = append(kept,
-				metav1.ManagedFieldsEntry{Manager: entry.Manager, FieldsV1: metav1.NewFieldsV1(string(raw))})
+				metav1.ManagedFieldsEntry{Manager: manager, Subresource: presumedMark, FieldsV1: declared})
 		}
 	}
 	return kept
@@ -64,13 +104,19 @@ type Shared struct {
 	Fields            []Field
 	// Managers are the others who manage any of them.
 	Managers []string
+	// Presumed are the field managers of further tools that have the object, and may declare them.
+	Presumed []string
 }
 
 // Inspect reads who else manages some fields of an object.
 func Inspect(group, kind string, object metav1.Object, fields ...Field) Shared {
 	shared := Shared{Group: group, Kind: kind, Name: object.GetName(), Fields: fields}
-	for _, entry := range Narrow(object.GetManagedFields(), fields...) {
-		if entry.Manager != v1alpha1.FieldManager && !slices.Contains(shared.Managers, entry.Manager) {
+	for _, entry := range Condense(object, fields...) {
+		switch {
+		case entry.Manager == v1alpha1.FieldManager || slices.Contains(shared.Managers, entry.Manager):
+		case entry.Subresource == presumedMark:
+			shared.Presumed = append(shared.Presumed, entry.Manager)
+		default:
 			shared.Managers = append(shared.Managers, entry.Manager)
 		}
 	}
@@ -88,36 +134,17 @@ func (s Shared) Writer() string {
 // Managed returns a fault if a tool that reverts changes manages the fields. It spells out the rule that stops
 // the tool, and tells the user to confirm it in the field named by confirm.
 func (s Shared) Managed(confirm string) *fault.Fault {
-	for _, manager := range s.Managers {
-		if tool, rule := s.rule(manager); tool != "" {
-			return fault.New(fault.ManagedByGitOps,
-				"%s manages %s %s and would revert a tuned value, so CoTuner only recommends. %s, then set %s: true",
-				tool, s.Kind, s.Name, rule, confirm)
+	for _, manager := range slices.Concat(s.Managers, s.Presumed) {
+		tool := toolOf(manager)
+		if tool == nil {
+			continue
 		}
+		effect := "and would revert a tuned value"
+		if !slices.Contains(s.Managers, manager) {
+			effect = "and reverts any tuned value that Git declares"
+		}
+		return fault.New(fault.ManagedByGitOps, "%s manages %s %s %s, so CoTuner only recommends. %s, then set %s: true",
+			tool.name, s.Kind, s.Name, effect, tool.rule(s), confirm)
 	}
 	return nil
-}
-
-func (s Shared) rule(manager string) (tool, rule string) {
-	pointers := make([]string, len(s.Fields))
-	for i, field := range s.Fields {
-		pointers[i] = field.Pointer()
-	}
-	paths := strings.Join(pointers, ", ")
-	switch {
-	case manager == "kustomize-controller":
-		return "Flux", fmt.Sprintf("Add to the Kustomization ignore: [{paths: [%s], target: {kind: %s, name: %s}}]",
-			paths, s.Kind, s.Name)
-	case manager == "helm-controller":
-		return "Flux's HelmRelease", fmt.Sprintf(
-			"Add to the HelmRelease driftDetection: {ignore: [{paths: [%s], target: {kind: %s, name: %s}}]}, "+
-				"and have the chart render the live values on an upgrade, with lookup", paths, s.Kind, s.Name)
-	case strings.HasPrefix(manager, "argocd"):
-		return "Argo CD", fmt.Sprintf(
-			"Add to the Application ignoreDifferences: [{group: %q, kind: %s, name: %s, jsonPointers: [%s]}] "+
-				"and the sync option RespectIgnoreDifferences=true", s.Group, s.Kind, s.Name, paths)
-	case manager == "helm":
-		return "Helm", fmt.Sprintf("Have the chart render the live values of %s on an upgrade, with lookup", paths)
-	}
-	return "", ""
 }

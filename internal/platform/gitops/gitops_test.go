@@ -12,7 +12,8 @@ func managedBy(fields map[string]string) *metav1.ObjectMeta {
 	object := &metav1.ObjectMeta{Name: "settings"}
 	for manager, key := range fields {
 		object.ManagedFields = append(object.ManagedFields, metav1.ManagedFieldsEntry{
-			Manager: manager, FieldsV1: metav1.NewFieldsV1(`{"f:data":{".":{},"f:` + key + `":{}}}`),
+			Manager: manager, Operation: metav1.ManagedFieldsOperationApply,
+			FieldsV1: metav1.NewFieldsV1(`{"f:data":{".":{},"f:` + key + `":{}}}`),
 		})
 	}
 	return object
@@ -29,10 +30,16 @@ func TestOnlyTheManagersOfTheTunedFieldCount(t *testing.T) {
 
 func TestEachToolGetsItsOwnRule(t *testing.T) {
 	for manager, want := range map[string]string{
-		"kustomize-controller": "ignore: [{paths: [/data/a~1b~0], target: {kind: ConfigMap, name: settings}}]",
-		"helm-controller":      "driftDetection",
-		"argocd-controller":    "RespectIgnoreDifferences=true",
-		"helm":                 "lookup",
+		"kustomize-controller":    "ignore: [{paths: [/data/a~1b~0], target: {kind: ConfigMap, name: settings}}]",
+		"helm-controller":         "driftDetection",
+		"argocd-controller":       "RespectIgnoreDifferences=true",
+		"fleetagent":              "diff.comparePatches that removes /data/a~1b~0",
+		"Terraform":               "data source",
+		"HashiCorp":               "ignore_changes",
+		"helm3":                   "lookup",
+		"helm.exe":                "lookup",
+		"terraform-provider-helm": "lookup",
+		"helm":                    "lookup",
 	} {
 		why := Inspect("", "ConfigMap", managedBy(map[string]string{manager: "a/b~"}),
 			Field{"data", "a/b~"}).Managed("confirm")

@@ -179,7 +179,7 @@ func trim(object any) (any, error) {
 	if object, ok := object.(client.Object); ok {
 		switch object.(type) {
 		case *virtv1.VirtualMachine, *poolv1.VirtualMachinePool:
-			object.SetManagedFields(gitops.Narrow(object.GetManagedFields(), writtenFields...))
+			object.SetManagedFields(gitops.Condense(object, writtenFields...))
 		default:
 			object.SetManagedFields(nil)
 		}
