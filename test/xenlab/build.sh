@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds the lab's boot images in DIR from Debian 12's packages, which are unpacked, not installed:
-# xen, vmlinux and dom0.cpio, which holds the guests' image and config files.
+# xen, vmlinux and dom0.cpio, which holds the guests' image and config files, and hvm.cpio, which adds to dom0.
 set -euo pipefail
 
 [ $# -eq 1 ] || { echo "usage: $0 DIR" >&2; exit 2; }
@@ -8,6 +8,7 @@ here=$(cd "$(dirname "$0")" && pwd -P)
 mkdir -p "$1"
 out=$(cd "$1" && pwd -P)
 pkg=$out/pkg
+qemu=usr/libexec/xen-qemu-system-i386
 
 die() { echo "xenlab: $*" >&2; exit 1; }
 
@@ -27,7 +28,7 @@ download() {
   local kernel
   # Not the cloud kernel, which cannot be dom0.
   kernel=$(apt-cache depends linux-image-amd64 | awk '/Depends: linux-image/ {print $2; exit}')
-  apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$kernel" busybox-static \
+  apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$kernel" busybox-static qemu-system-xen \
     xen-hypervisor-4.17-amd64 xen-utils-4.17 xen-utils-common xenstore-utils libxenmisc4.17 \
     libxencall1 libxendevicemodel1 libxenevtchn1 libxenforeignmemory1 libxengnttab1 libxenhypfs1 \
     libxenstore4 libxentoolcore1 libxentoollog1 libc6 libgcc-s1 libyajl2 libuuid1 liblzma5 libzstd1 zlib1g
@@ -103,7 +104,25 @@ build_dom0() {
   pack dom0
 }
 
+# What dom0 needs for an HVM guest. The ROMs and most libraries came with the QEMU that runs the lab.
+build_hvm() {
+  local root=$out/hvm file
+  rm -rf "$root"
+  for file in $qemu usr/lib/xen-4.17/boot/hvmloader; do
+    install -D "$pkg/$file" "$root/$file"
+  done
+  for file in seabios/{bios-256k,vgabios-cirrus}.bin qemu/{linuxboot,linuxboot_dma,kvmvapic}.bin qemu/keymaps/en-us; do
+    install -D "/usr/share/$file" "$root/usr/share/$file"
+  done
+  for file in $(ldd "$pkg/$qemu" | awk '$3 ~ /^\// {print $3}'); do
+    [ -e "$out/dom0$file" ] || install -D "$file" "$root$file"
+  done
+  install -D "$pkg"/boot/vmlinuz-* "$root/guest/vmlinuz"
+  pack hvm
+}
+
 check_programs
-[ -f "$out/vmlinux" ] || unpack
+[ -f "$out/vmlinux" ] && [ -f "$pkg/$qemu" ] || unpack
 build_guest
 build_dom0
+build_hvm

@@ -48,7 +48,6 @@ func newRig(t *testing.T) *rig {
 	})
 
 	check(t, l.Wait(ctx, "dom0", patience, r.xen.booted))
-	r.sh("xl create -q /etc/xen/idle.cfg && xl create -q /etc/xen/busy.cfg")
 	r.reconnect()
 	r.xen.put(t, must(l.WriteKubeconfig(ctx, lab.Namespace, agentAccount, "https://"+apiServerInDom0))(t), "kubeconfig")
 	must(l.Kubectl(ctx, "create", "namespace", namespace))(t)

@@ -19,6 +19,7 @@ import (
 // TestRealXen takes one host through every step, as booting it is slow.
 func TestRealXen(t *testing.T) {
 	r := newRig(t)
+	r.sh("xl create -q /etc/xen/idle.cfg && xl create -q /etc/xen/busy.cfg")
 	for _, step := range []struct {
 		name string
 		run  func()

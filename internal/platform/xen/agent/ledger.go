@@ -27,8 +27,14 @@ func (l *ledger) update(domains []xl.Domain, now time.Time) {
 		*l = ledger{}
 	}
 	for _, domain := range domains {
-		if domain.Configured && !domain.Dying {
+		earlier, known := (*l)[domain.UUID]
+		switch {
+		case domain.Dying:
+		case domain.Configured, domain.Stub:
 			(*l)[domain.UUID] = promise{size: sizeOf(domain).Max(targetOf(domain)), seen: now}
+		case known && domain.CPUTime > 0:
+			// It runs, but xl cannot read its target, as when an HVM guest's QEMU hangs.
+			(*l)[domain.UUID] = promise{size: sizeOf(domain).Max(earlier.size), seen: now}
 		}
 	}
 	maps.DeleteFunc(*l, func(_ string, p promise) bool { return now.Sub(p.seen) > returnGrace })

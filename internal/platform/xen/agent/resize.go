@@ -43,7 +43,8 @@ func (t *task) setCPU(ctx context.Context, millicores int64) error {
 	}
 	vcpus := (millicores + core - 1) / core
 	// A vCPU is taken away only from a guest whose reporter can bring it back online.
-	if vcpus > domain.VCPUs || vcpus < domain.VCPUs && t.guest.memoryUsed != nil {
+	mayLose := t.guest.memoryUsed != nil && !domain.HVM
+	if vcpus > domain.VCPUs || vcpus < domain.VCPUs && mayLose {
 		return t.Driver.SetVCPUs(ctx, domain, vcpus)
 	}
 	return nil
@@ -100,7 +101,7 @@ func (t *task) takeBack(ctx context.Context, operation v1alpha1.XenOperation) er
 	if target.CPU <= size.CPU || !domain.CanCap() {
 		return nil
 	}
-	if err := t.Driver.SetCap(ctx, domain, size.CPU/protocol.CapStep); err != nil {
+	if err := t.Driver.SetCap(ctx, domain, size.CPU/protocol.CapStep); err != nil || domain.HVM {
 		return err
 	}
 	return t.Driver.SetVCPUs(ctx, domain, domain.OnlineVCPUs)

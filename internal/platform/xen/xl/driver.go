@@ -6,6 +6,7 @@
 package xl
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,6 +47,9 @@ func (d Driver) SetVCPUs(ctx context.Context, domain Domain, count int64) error 
 	if count < 1 || count > domain.MaxVCPUs {
 		return fmt.Errorf("the domain takes 1 to %d vCPUs, not %d", domain.MaxVCPUs, count)
 	}
+	if domain.HVM && count < domain.VCPUs {
+		return fmt.Errorf("an HVM guest keeps the %d vCPUs that it has", domain.VCPUs)
+	}
 	return d.set(ctx, domain, count, func(c Config) int64 { return c.VCPUs },
 		"vcpu-set", number(domain.ID), number(count))
 }
@@ -56,27 +60,38 @@ func (d Driver) SetMemory(ctx context.Context, domain Domain, memory int64) erro
 	if memory < MinMemory || memory > domain.MaxMemory {
 		return fmt.Errorf("the domain takes %d to %d MiB, not %d", MinMemory, domain.MaxMemory, memory)
 	}
-	return d.set(ctx, domain, memory, func(c Config) int64 { return c.TargetMemory },
-		"mem-set", number(domain.ID), number(memory)+"m")
+	config, err := d.change(ctx, domain, "mem-set", number(domain.ID), number(memory)+"m")
+	// An HVM guest that was built below its maxmem gets 1 MiB more than mem-set says. Nothing shows that beforehand.
+	if err == nil && config.HVM && config.TargetMemory == memory+1 {
+		config, err = d.change(ctx, domain, "mem-set", number(domain.ID), number(memory-1)+"m")
+	}
+	return cmp.Or(err, confirm("mem-set", config.TargetMemory, memory))
 }
 
 func (d Driver) set(ctx context.Context, domain Domain, want int64, read func(Config) int64, args ...string) error {
+	config, err := d.change(ctx, domain, args...)
+	return cmp.Or(err, confirm(args[0], read(config), want))
+}
+
+// change runs a command, and reads what it has made of the domain's configuration.
+func (d Driver) change(ctx context.Context, domain Domain, args ...string) (Config, error) {
 	if err := d.command(ctx, domain, args...); err != nil {
-		return err
+		return Config{}, err
 	}
 	text, err := d.call(ctx, "list", "-l", number(domain.ID))
 	if err != nil {
-		return err
+		return Config{}, err
 	}
 	configs, err := parseConfigs(text)
-	if err != nil {
-		return err
+	if err == nil && configs[domain.ID].UUID != domain.UUID {
+		err = fmt.Errorf("domain %d went away during xl %s", domain.ID, args[0])
 	}
-	switch config := configs[domain.ID]; {
-	case config.UUID != domain.UUID:
-		return fmt.Errorf("domain %d went away during xl %s", domain.ID, args[0])
-	case read(config) != want:
-		return fmt.Errorf("xl %s reported success, but the value is %d, not %d", args[0], read(config), want)
+	return configs[domain.ID], err
+}
+
+func confirm(command string, got, want int64) error {
+	if got != want {
+		return fmt.Errorf("xl %s reported success, but the value is %d, not %d", command, got, want)
 	}
 	return nil
 }
@@ -146,7 +161,8 @@ func (d Driver) run(ctx context.Context, timeout time.Duration, command Command)
 	output, err := d.Machine.Run(ctx, command)
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
-		return output, fmt.Errorf("%s gave no answer in %s; check xenstored: %w", name, timeout, err)
+		return output, fmt.Errorf("%s gave no answer in %s; check xenstored, and the QEMU of each HVM guest: %w",
+			name, timeout, err)
 	case err != nil:
 		return output, fmt.Errorf("running %s: %w", name, err)
 	case output.ExitCode != 0:

@@ -54,6 +54,7 @@ func parseTable(text string) ([]Domain, error) {
 // configJSON is libxl's domain configuration. Its own domid field is always -1.
 type configJSON struct {
 	Create struct {
+		Type string `json:"type"`
 		Name string `json:"name"`
 		UUID string `json:"uuid"`
 	} `json:"c_info"`
@@ -74,6 +75,7 @@ func (c configJSON) config() Config {
 	return Config{
 		Name:         c.Create.Name,
 		UUID:         c.Create.UUID,
+		HVM:          c.Create.Type == "hvm",
 		TargetMemory: int64(c.Build.TargetKiB >> 10),
 		MaxMemory:    int64(c.Build.MaxKiB >> 10),
 		VideoMemory:  int64(c.Build.VideoKiB >> 10),

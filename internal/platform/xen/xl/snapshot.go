@@ -35,6 +35,8 @@ type Domain struct {
 	Name, UUID string
 	// Configured is false if xl could not read Config, as while the domain is built or destroyed.
 	Configured bool
+	// Stub marks a domain that runs an HVM guest's QEMU. It never has a Config, and keeps its size.
+	Stub bool
 }
 
 // Status is what a guest has now.
@@ -48,7 +50,9 @@ type Status struct {
 
 // Config is what a guest was given.
 type Config struct {
-	Name, UUID              string
+	Name, UUID string
+	// HVM guests run under QEMU, from which xl can take no vCPU back.
+	HVM                     bool
 	TargetMemory, MaxMemory int64
 	// VideoMemory is part of the target that an HVM guest's allocation may lack.
 	VideoMemory     int64
@@ -79,7 +83,10 @@ func (d Driver) Snapshot(ctx context.Context) (Snapshot, error) {
 	for i, domain := range domains {
 		if config := configs[domain.ID]; config.UUID == domain.UUID {
 			domains[i].Config, domains[i].Configured = config, true
+			continue
 		}
+		served := func(guest Domain) bool { return guest.Name+"-dm" == domain.Name }
+		domains[i].Stub = slices.ContainsFunc(domains, served)
 	}
 	// Free memory is read last, so a guest that grows meanwhile is counted twice, not missed.
 	host, err := d.host(ctx)

@@ -35,6 +35,34 @@ func TestSnapshotKeepsADomainThatXLCannotRead(t *testing.T) {
 	}
 }
 
+// The guest hvm was given "xl mem-set 2 224m". The guest web is being built, and its stub domain runs already.
+func TestSnapshotReadsHVMGuestsAndStubDomains(t *testing.T) {
+	machine := newReplay(t)
+	machine.answers["xl list -v"] = captured(t, "xl-list-v-hvm")
+	machine.answers["xl list -l"] = captured(t, "xl-list-l-hvm")
+	got, err := Driver{machine}.Snapshot(t.Context())
+	check(t, err)
+
+	const uuid = "57d1ddcb-68ef-486b-ae00-dba7fa0bbd6d"
+	want := []Domain{{
+		ID: 2, Name: "hvm", UUID: uuid, Configured: true,
+		Status: Status{Memory: 216, OnlineVCPUs: 2, CPUTime: 89.2},
+		Config: Config{
+			Name: "hvm", UUID: uuid, HVM: true, TargetMemory: 225, MaxMemory: 384, VideoMemory: 8,
+			VCPUs: 2, MaxVCPUs: 2, Scheduler: "credit2",
+		},
+	}, {
+		ID: 5, Name: "web", UUID: "bcdf8b7f-50b4-46e7-9329-c9a030e850d5",
+		Status: Status{Memory: 55, OnlineVCPUs: 1, Paused: true},
+	}, {
+		ID: 6, Name: "web-dm", UUID: "45163142-cd87-4ba4-a681-63f672520208", Stub: true,
+		Status: Status{Memory: 152, OnlineVCPUs: 1, CPUTime: 6.6},
+	}}
+	if diff := cmp.Diff(want, got.Domains); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestSnapshotDoesNotJoinTwoDomainsThatHadOneID(t *testing.T) {
 	machine := newReplay(t)
 	machine.answers["xl list -l"] = Output{

@@ -67,9 +67,11 @@ func (h *Host) change(guest *Guest, verb, operand string) error {
 	case verb == "sched-"+guest.Scheduler && value <= 100*guest.MaxVCPUs:
 		guest.Cap = value
 	case verb == "vcpu-set" && 1 <= value && value <= min(guest.MaxVCPUs, max(h.CPUs, guest.VCPUs)):
-		guest.VCPUs = value
+		if !guest.HVM || value > guest.VCPUs {
+			guest.VCPUs = value
+		}
 	case verb == "mem-set" && value <= guest.MaxMemory:
-		guest.TargetMemory = value
+		guest.TargetMemory = value + guest.surplus
 	case (verb == "shutdown" || verb == "reboot") && guest.Stalled:
 	case verb == "shutdown":
 		h.remove(guest)
@@ -113,11 +115,16 @@ func configJSON(c xl.Config) string {
 	for vcpu := range c.VCPUs {
 		vcpus = append(vcpus, strconv.FormatInt(vcpu, 10))
 	}
+	kind := "pv"
+	if c.HVM {
+		kind = "hvm"
+	}
 	return fmt.Sprintf(
-		`{"c_info": {"name": %q, "uuid": %q}, "b_info": {"max_vcpus": %d, "avail_vcpus": [%s], "max_memkb": %d,
+		`{"c_info": {"type": %q, "name": %q, "uuid": %q},
+		"b_info": {"max_vcpus": %d, "avail_vcpus": [%s], "max_memkb": %d,
 		"target_memkb": %d, "video_memkb": %d, "sched_params": {"sched": %q, "cap": %d}}}`,
-		c.Name, c.UUID, c.MaxVCPUs, strings.Join(vcpus, ","), c.MaxMemory<<10, c.TargetMemory<<10, c.VideoMemory<<10,
-		c.Scheduler, c.Cap)
+		kind, c.Name, c.UUID, c.MaxVCPUs, strings.Join(vcpus, ","), c.MaxMemory<<10, c.TargetMemory<<10,
+		c.VideoMemory<<10, c.Scheduler, c.Cap)
 }
 
 func (h *Host) store() string {

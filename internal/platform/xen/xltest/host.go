@@ -31,6 +31,8 @@ type Guest struct {
 	Unreadable bool
 
 	heartbeat, available int64
+	// surplus is what the guest gets beyond the figure of a mem-set.
+	surplus int64
 }
 
 // NewGuest returns an uncapped guest with one of four vCPUs and 1 of 4 GiB, which uses 256 MiB and reports it.
@@ -38,6 +40,14 @@ func NewGuest(name string) Guest {
 	return Guest{
 		Config: xl.Config{Name: name, TargetMemory: 1024, MaxMemory: 4096, VCPUs: 1, MaxVCPUs: 4, Scheduler: "credit2"},
 		State:  "-b----", CPUTime: 1, Used: 256,
+	}
+}
+
+// NewStub returns the domain that runs a guest's QEMU.
+func NewStub(guest string) Guest {
+	return Guest{
+		Config: xl.Config{Name: guest + "-dm", TargetMemory: 144, VCPUs: 1},
+		State:  "-b----", CPUTime: 1, Silent: true, Unreadable: true,
 	}
 }
 
@@ -76,6 +86,10 @@ func (h *Host) Start(guest Guest) { h.Edit(func() { h.build(guest) }) }
 func (h *Host) build(guest Guest) {
 	h.lastID++
 	guest.ID, guest.Memory, guest.OnlineVCPUs, guest.heartbeat = h.lastID, guest.TargetMemory, guest.VCPUs, 0
+	guest.surplus = 0
+	if guest.HVM && guest.MaxMemory > guest.TargetMemory {
+		guest.surplus = 1
+	}
 	if guest.UUID == "" {
 		guest.UUID = fmt.Sprintf("aaaaaaaa-0000-0000-0000-%012d", guest.ID)
 	}
