@@ -32,6 +32,8 @@ type Change struct {
 	Target string `json:"target"`
 	From   string `json:"from"`
 	To     string `json:"to"`
+	// Method, if it is given and is not Restart, rules out a restart for a size.
+	Method Method `json:"method,omitempty"`
 }
 
 // RequestState is how far a request has come.

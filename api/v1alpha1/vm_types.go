@@ -40,6 +40,9 @@ type VM struct {
 	// +optional
 	Relative *RelativeBounds `json:"relative,omitempty"`
 
+	// Selected marks an entry that was made for a VM which a selector matches. It is never stored.
+	Selected bool `json:"-"`
+
 	// Replicas lets CoTuner start and stop machines. Without it their number is left alone.
 	// +optional
 	Replicas *Replicas `json:"replicas,omitempty"`

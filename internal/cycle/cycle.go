@@ -142,11 +142,24 @@ func (r *Runner) decide(ctx context.Context, turns []*Turn) {
 	if holdings, err := r.Holdings(ctx, cluster, groups...); err == nil {
 		left = holdings.Left(cluster)
 	}
+	advised := make([][]record.VMPoint, len(groups))
+	for i, g := range groups {
+		advised[i] = adviceOf(g)
+	}
 	decide.Decide(r.Tuner, groups, left)
 	r.place(ctx, groups, left)
-	for _, t := range turns {
+	for i, t := range turns {
+		// The commands read advice from the stored record.
+		t.Eventful = t.Eventful || !slices.Equal(advised[i], adviceOf(t.snapshot))
 		t.unsaved, t.Report.Measured, t.Report.Late = true, true, r.Clock.Now().Sub(due)
 	}
+}
+
+func adviceOf(g *observe.Group) (advice []record.VMPoint) {
+	for _, vm := range g.VMs {
+		advice = append(advice, vm.State.Advised(record.VMPoint{}))
+	}
+	return advice
 }
 
 // operate advances the group's operations, keeps its window open and reports. A pass that has planned something,

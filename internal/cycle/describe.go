@@ -53,7 +53,10 @@ func describeVM(vm *observe.VM) VMReport {
 	}
 	report.Size, report.Total = vm.Size(), vm.Total()
 	report.Recommended, report.RecommendedReplicas = state.Recommended, state.Scale.Recommended
-	report.Made, report.Possible = state.Made(vm.Point(), vm.Total()), state.Possible(vm.Point())
+	report.Made = state.Made(vm.Point(), vm.Total())
+	if !vm.OptedOutOfAdvice() {
+		report.Possible = state.Possible(vm.Point())
+	}
 	report.Method = state.Method
 	report.Usage, report.UsageFault = state.Usage, state.UsageFault
 	if report.Held == nil {

@@ -225,9 +225,9 @@ func (w *world) Scale(_ context.Context, _ string, vm v1alpha1.VM, count int64, 
 	return nil
 }
 
-func (w *world) SetNote(_ context.Context, m platform.Machine, note string) error {
+func (w *world) SetNotes(_ context.Context, m platform.Machine, notes platform.Notes) error {
 	if w.refusal == nil {
-		w.guest(m.Name).Note = note
+		w.guest(m.Name).Notes = notes
 	}
 	return w.refusal
 }

@@ -30,7 +30,7 @@ func TestMemoryCoversWhatAServerStartsWithWhateverIsForgotten(t *testing.T) {
 		"the parameter is removed": func(w *world) {
 			w.app.Spec.Parameters, w.app.Generation = nil, 2
 		},
-		"the note is garbled": func(w *world) { w.turns, w.guest("db-0").Note = nil, "3 GiB" },
+		"the note is garbled": func(w *world) { w.turns, w.guest("db-0").Notes.BootSettings = nil, "3 GiB" },
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := cutPool(t)
@@ -60,7 +60,7 @@ func TestTheUserCanLowerWhatAServerIsNotedToStartWith(t *testing.T) {
 	w := cutPool(t)
 	w.interval(nil)
 	server := w.guest("db-0")
-	server.Note, server.bootPool = strings.Replace(server.Note, "3072", "512", 1), 512
+	server.Notes.BootSettings, server.bootPool = strings.Replace(server.Notes.BootSettings, "3072", "512", 1), 512
 	w.interval(db(small, 512))
 	w.wantWrites("resize db-0 2 CPU, 1Gi")
 }

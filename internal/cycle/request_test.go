@@ -176,6 +176,26 @@ func TestAWaitingApprovalEndsWithNothingDone(t *testing.T) {
 	}
 }
 
+func TestASizeThatWasShownAsLiveIsNotGivenByARestart(t *testing.T) {
+	w := advising(t, small, 512, db(large, 512))
+	w.allowRestarts()
+	w.guest("db-0").liveCeiling = small
+	w.approve("vm: db", strings.Replace(resizing(small, large), "{", "{method: Migration, ", 1))
+	w.wantWaiting("without a restart just now")
+	w.guest("db-0").liveCeiling = large
+	w.wantEnd(v1alpha1.RequestDone)
+	w.wantWrites("resize db-0 " + large.String())
+}
+
+func TestAdviceThatIsWithdrawnIsSavedAtOnce(t *testing.T) {
+	w := advising(t, large, 512, db(small, 512))
+	w.keepAsking(nil)
+	w.decideOnly(nil)
+	if !w.turnOf("db").Eventful {
+		t.Errorf("the advice is now %s, and may stay in memory", w.record.VMs["db"].Recommended)
+	}
+}
+
 func TestAnApprovedSavingWaitsForTheEndOfAFreeze(t *testing.T) {
 	w := advising(t, large, 512, db(small, 512))
 	w.freeze(0, time.Hour)

@@ -3,11 +3,38 @@ package platform
 import (
 	"context"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"cotuner.io/cotuner/api/v1alpha1"
 )
 
-// NoteAnnotation holds the note on a machine's own object.
-const NoteAnnotation = "cotuner.io/boot-settings"
+// The annotations that hold a machine's Notes.
+const (
+	BootSettingsAnnotation = "cotuner.io/boot-settings"
+	OriginalSizeAnnotation = "cotuner.io/original-size"
+)
+
+// Notes are short texts on a machine's own object, where they outlast every policy and record.
+type Notes struct{ BootSettings, OriginalSize string }
+
+// NotesOf reads an object's notes.
+func NotesOf(object metav1.Object) Notes {
+	all := object.GetAnnotations()
+	return Notes{BootSettings: all[BootSettingsAnnotation], OriginalSize: all[OriginalSizeAnnotation]}
+}
+
+// WriteTo sets an object's notes, and removes those that are empty.
+func (n Notes) WriteTo(object *metav1.ObjectMeta) {
+	set := func(key, text string) {
+		if text == "" {
+			delete(object.Annotations, key)
+		} else {
+			metav1.SetMetaDataAnnotation(object, key, text)
+		}
+	}
+	set(BootSettingsAnnotation, n.BootSettings)
+	set(OriginalSizeAnnotation, n.OriginalSize)
+}
 
 // Watcher tells of edits as they happen. Without it they are found at the end of an interval.
 type Watcher interface {
@@ -15,8 +42,8 @@ type Watcher interface {
 	OnChange(changed func(namespace string, machine v1alpha1.VM))
 }
 
-// NoteKeeper keeps a short text on a machine's own object, where it outlasts every policy and record.
+// NoteKeeper keeps Notes.
 type NoteKeeper interface {
-	// SetNote makes Inspect give that Note from now on. An empty one removes it.
-	SetNote(ctx context.Context, machine Machine, note string) error
+	// SetNotes makes Inspect give these Notes from now on.
+	SetNotes(ctx context.Context, machine Machine, notes Notes) error
 }

@@ -91,8 +91,8 @@ type Machine struct {
 	// NewMemberMemory is the memory that a new member of the machine's pool starts with, or zero outside a pool.
 	NewMemberMemory int64
 
-	// Note is what NoteKeeper last stored.
-	Note string
+	// Notes are what NoteKeeper last stored.
+	Notes Notes
 
 	OptOut OptOut
 

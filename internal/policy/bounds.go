@@ -22,9 +22,30 @@ func WidestBounds() *v1alpha1.RelativeBounds {
 // smallest is the least that relative bounds allow a VM which is not smaller already.
 var smallest = resources.Size{CPU: 1000, Memory: 1024}
 
-// WithBounds works out a VM's relative bounds from its size at first sight. Absolute bounds narrow them,
-// and win where the two do not overlap.
+// FollowsFirstSize reports whether an entry's bounds depend on its VM's size at first sight.
+func FollowsFirstSize(vm v1alpha1.VM) bool { return vm.Relative != nil || vm.Selected }
+
+// WithBounds works out a VM's bounds from its size at first sight.
 func WithBounds(vm v1alpha1.VM, first resources.Size) v1alpha1.VM {
+	declared := vm
+	vm = withRelative(vm, first)
+	// Nobody chose a selector's max for this VM, so it stops growth but takes nothing away.
+	if had := first.Quantities(); vm.Selected {
+		vm.CPU, vm.Memory = sparing(vm.CPU, declared.CPU, had.CPU), sparing(vm.Memory, declared.Memory, had.Memory)
+	}
+	return vm
+}
+
+// sparing raises the max of bounds to what a VM had, if that is above the absolute max.
+func sparing(bounds, absolute *v1alpha1.Bounds, had resource.Quantity) *v1alpha1.Bounds {
+	if absolute == nil || had.Cmp(absolute.Max) <= 0 {
+		return bounds
+	}
+	return &v1alpha1.Bounds{Min: bounds.Min, Max: had}
+}
+
+// withRelative lets absolute bounds narrow the relative ones, and win where the two do not overlap.
+func withRelative(vm v1alpha1.VM, first resources.Size) v1alpha1.VM {
 	if vm.Relative == nil {
 		return vm
 	}

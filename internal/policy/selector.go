@@ -23,24 +23,21 @@ func Selects(object *v1alpha1.VMCluster) bool {
 }
 
 // Select returns a copy of a VMCluster in which each entry with a selector has given way to one for each VM that it
-// gets. others are the VMClusters of the namespace. A VM goes to an entry that names it. Failing that it goes to
-// a selector: of a VMCluster in mode Auto before one that recommends, of the older VMCluster, and of the first entry.
+// gets. others are the VMClusters of the namespace. A VM goes to an entry that names it, or else as Selectors says.
 // What only an edit can mend gives a *fault.Fault with the reason InvalidSpec.
 func Select(
 	ctx context.Context, object *v1alpha1.VMCluster, others []v1alpha1.VMCluster, platforms platform.Set,
 ) (*v1alpha1.VMCluster, error) {
-	named, stronger := sets.New[string](), []labels.Selector{}
-	names := sets.New[string]()
-	for _, vm := range object.Spec.VMs {
-		claims, _ := VMClaims(vm)
-		named.Insert(claims...)
-		if vm.Target().Selector == nil {
-			names.Insert(vm.Name)
-		}
-	}
-	for i := range others {
-		if other := &others[i]; other.Name != object.Name {
-			stronger = append(stronger, rivalsOf(other, object, named)...)
+	all := slices.DeleteFunc(slices.Clone(others), func(c v1alpha1.VMCluster) bool { return c.Name == object.Name })
+	all = append(all, *object)
+	selectors, named, names := SelectorsOf(all), sets.New[string](), sets.New[string]()
+	for _, cluster := range all {
+		for _, vm := range cluster.Spec.VMs {
+			claims, _ := VMClaims(vm)
+			named.Insert(claims...)
+			if cluster.Name == object.Name && vm.Target().Selector == nil {
+				names.Insert(vm.Name)
+			}
 		}
 	}
 
@@ -53,8 +50,7 @@ func Select(
 			selected.Spec.VMs = append(selected.Spec.VMs, entry)
 			continue
 		}
-		selector, err := metav1.LabelSelectorAsSelector(entry.Target().Selector)
-		if err != nil {
+		if _, err := metav1.LabelSelectorAsSelector(entry.Target().Selector); err != nil {
 			return nil, fault.New(fault.InvalidSpec, "spec.vms: the selector of %s: %v", entry.Name, err)
 		}
 		candidates, err := candidatesFor(ctx, platforms.Of(entry), object.Namespace)
@@ -62,15 +58,14 @@ func Select(
 			return nil, err
 		}
 		for _, candidate := range candidates {
-			matches := func(s labels.Selector) bool { return s.Matches(labels.Set(candidate.Labels)) }
+			cluster, winner := selectors.Match(candidate.Labels)
 			taken := named.Has(machineClaim(entry.Target().Platform, candidate.Name))
-			if matches(selector) && !taken && !slices.ContainsFunc(stronger, matches) {
+			if !taken && winner == entry.Name && cluster.Name == object.Name {
 				vm := entryFor(entry, candidate.Name, names)
 				selected.Spec.VMs = append(selected.Spec.VMs, vm)
 				byEntry[entry.Name] = append(byEntry[entry.Name], vm.Name)
 			}
 		}
-		stronger = append(stronger, selector)
 	}
 	if count := len(selected.Spec.VMs); count > MostVMs {
 		return nil, fault.New("TooManyVMs",
@@ -90,30 +85,56 @@ func candidatesFor(ctx context.Context, source platform.Platform, namespace stri
 	return candidates, err
 }
 
-// rivalsOf adds what another VMCluster names to named, and returns those of its selectors that go before object's.
-func rivalsOf(other, object *v1alpha1.VMCluster, named sets.Set[string]) (stronger []labels.Selector) {
-	wins := Older(other, object)
-	if other.Spec.Mode != object.Spec.Mode {
-		wins = other.Spec.Mode == v1alpha1.ModeAuto
-	}
-	for _, vm := range other.Spec.VMs {
-		claims, _ := VMClaims(vm)
-		named.Insert(claims...)
-		if vm.Target().Selector == nil || !wins {
-			continue
+// Selectors are those of a namespace in the order in which they get VMs: those with more terms first, then those of
+// the older VMCluster, then as they are listed. Modes play no part, or stopping one policy would start another.
+type Selectors []selector
+
+type selector struct {
+	labels.Selector
+
+	terms   int
+	cluster *v1alpha1.VMCluster
+	entry   string
+}
+
+// SelectorsOf orders the selectors of some VMClusters.
+func SelectorsOf(clusters []v1alpha1.VMCluster) (all Selectors) {
+	for i := range clusters {
+		for _, vm := range clusters[i].Spec.VMs {
+			written := vm.Target().Selector
+			// One that is not valid stops its own VMCluster, and takes nothing.
+			if parsed, err := metav1.LabelSelectorAsSelector(written); written != nil && err == nil {
+				terms := len(written.MatchLabels) + len(written.MatchExpressions)
+				all = append(all, selector{Selector: parsed, terms: terms, cluster: &clusters[i], entry: vm.Name})
+			}
 		}
-		// One that is not valid stops its own VMCluster, and takes nothing.
-		if selector, err := metav1.LabelSelectorAsSelector(vm.Target().Selector); err == nil {
-			stronger = append(stronger, selector)
+	}
+	slices.SortStableFunc(all, func(a, b selector) int {
+		switch {
+		case a.terms != b.terms || a.cluster == b.cluster:
+			return cmp.Compare(b.terms, a.terms)
+		case Older(a.cluster, b.cluster):
+			return -1
+		}
+		return 1
+	})
+	return all
+}
+
+// Match returns the VMCluster and the entry that get a VM with these labels, if any does.
+func (s Selectors) Match(set labels.Set) (cluster *v1alpha1.VMCluster, entry string) {
+	for _, candidate := range s {
+		if candidate.Matches(set) {
+			return candidate.cluster, candidate.entry
 		}
 	}
-	return stronger
+	return nil, ""
 }
 
 // entryFor is a selector's entry for one VM. It has the VM's name, unless a named entry has that already.
 func entryFor(entry v1alpha1.VM, name string, taken sets.Set[string]) v1alpha1.VM {
 	vm := entry
-	vm.Name = name
+	vm.Name, vm.Selected = name, true
 	if taken.Has(name) {
 		vm.Name = entry.Name + ":" + name
 	}

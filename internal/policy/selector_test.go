@@ -43,13 +43,21 @@ func TestEachVMGoesToOneEntry(t *testing.T) {
 		otherAge              time.Duration
 		want                  []string
 	}{
-		"an empty selector":     {own: all, want: []string{"batch", "db", "web"}},
-		"the first entry":       {own: gold + "," + all, want: []string{"db", "batch", "web"}},
-		"a name in the cluster": {own: all + `,{name: db, kubevirt: {virtualMachine: web}}`, want: []string{"batch", "all:db", "db"}},
-		"a name elsewhere":      {own: all, other: `{name: x, kubevirt: {virtualMachine: web}}`, want: []string{"batch", "db"}},
-		"an older selector":     {own: all, other: gold, otherAge: time.Hour, want: []string{"batch", "web"}},
-		"a younger selector":    {own: all, other: gold, otherAge: -time.Hour, want: []string{"batch", "db", "web"}},
-		"a younger one in Auto": {own: all, other: gold, otherMode: "Auto", otherAge: -time.Hour, want: []string{"batch", "web"}},
+		"an empty selector": {own: all, want: []string{"batch", "db", "web"}},
+		"the first entry":   {own: all + "," + strings.Replace(all, "all", "rest", 1), want: []string{"batch", "db", "web"}},
+		"more terms":        {own: all + "," + gold, want: []string{"batch", "web", "db"}},
+		"a name in the cluster": {
+			own: all + `,{name: db, kubevirt: {virtualMachine: web}}`, want: []string{"batch", "all:db", "db"},
+		},
+		"a name elsewhere": {
+			own: all, other: `{name: x, kubevirt: {virtualMachine: web}}`, want: []string{"batch", "db"},
+		},
+		"more terms elsewhere":  {own: all, other: gold, otherAge: -time.Hour, want: []string{"batch", "web"}},
+		"fewer terms elsewhere": {own: gold, other: all, otherMode: "Auto", otherAge: time.Hour, want: []string{"db"}},
+		"an older twin":         {own: gold, other: gold, otherAge: time.Hour},
+		"a younger twin in Auto": {
+			own: gold, other: gold, otherMode: "Auto", otherAge: -time.Hour, want: []string{"db"},
+		},
 	} {
 		own := parsed[v1alpha1.VMCluster](t, fmt.Sprintf(`{metadata: {name: own}, spec: {vms: [%s]}}`, c.own))
 		other := parsed[v1alpha1.VMCluster](t, fmt.Sprintf(`{metadata: {name: other}, spec: {vms: [%s]}}`, c.other))
@@ -102,6 +110,16 @@ func TestRelativeBoundsFollowTheSizeAtFirstSight(t *testing.T) {
 		}
 		if got := show(vm.CPU) + ", " + show(vm.Memory); got != want {
 			t.Errorf("%s gives %s, want %s", spec, got, want)
+		}
+	}
+}
+
+func TestOnlyTheMaxOfANamedVMTakesAwayWhatItHad(t *testing.T) {
+	for selected, want := range map[bool]string{false: "8Gi", true: "16Gi"} {
+		vm := parsed[v1alpha1.VM](t, `{memory: {min: 2Gi, max: 8Gi}}`)
+		vm.Selected = selected
+		if got := WithBounds(vm, resources.Size{CPU: 1000, Memory: 16384}).Memory.Max; got.String() != want {
+			t.Errorf("selected is %t, and the max %s; want %s", selected, &got, want)
 		}
 	}
 }

@@ -37,13 +37,18 @@ func (s Size) Exact() string {
 	return fmt.Sprint(quantities.CPU.String(), afterCPU, quantities.Memory.String())
 }
 
-// Readable turns what Exact wrote into what String would have. It leaves any other text as it is.
-func Readable(exact string) string {
+// ParseExact reads what Exact wrote.
+func ParseExact(exact string) (size Size, valid bool) {
 	cpuText, memoryText, _ := strings.Cut(exact, afterCPU)
 	cpu, cpuErr := resource.ParseQuantity(cpuText)
 	memory, memoryErr := resource.ParseQuantity(memoryText)
-	if cpuErr != nil || memoryErr != nil {
-		return exact
+	return SizeOf(v1alpha1.Size{CPU: cpu, Memory: memory}), cpuErr == nil && memoryErr == nil
+}
+
+// Readable turns what Exact wrote into what String would have. It leaves any other text as it is.
+func Readable(exact string) string {
+	if size, valid := ParseExact(exact); valid {
+		return size.String()
 	}
-	return SizeOf(v1alpha1.Size{CPU: cpu, Memory: memory}).String()
+	return exact
 }

@@ -13,7 +13,6 @@ import (
 	"cotuner.io/cotuner/internal/cycle/record"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/policy"
-	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
 	"cotuner.io/cotuner/internal/tuner/history"
 	"cotuner.io/cotuner/internal/tuner/week"
@@ -64,6 +63,7 @@ func (a Assessor) advise(ctx context.Context, s *subject, q question) (advice, e
 	if invalid != nil {
 		return advice{}, invalid
 	}
+	cluster.Prices = a.Prices
 	observer := observe.Observer{
 		Platforms: platform.Set{s.Entry.Target().Platform: inspected{machines: q.machines}}, Clock: stillClock(q.now),
 	}
@@ -78,13 +78,6 @@ func (a Assessor) advise(ctx context.Context, s *subject, q question) (advice, e
 		g.OpenWindow(q.now.Add(-a.Interval))
 		g.Measure(ctx)
 	}
-	decide.Decide(a.tune, []*observe.Group{g}, observe.Holdings{}.Left(cluster))
+	decide.Decide(engine.Step, []*observe.Group{g}, observe.Holdings{}.Left(cluster))
 	return advice{VM: g.VMs[0], need: cmp.Or(blank.Learning.Guard.Week[s.Entry.Name], new(week.Need))}, nil
-}
-
-func (a Assessor) tune(
-	strategy engine.Strategy, problem tuner.Problem, state *engine.State, seen tuner.Observation,
-) tuner.Decision {
-	problem.GiBPrice = a.Prices.Ratio()
-	return engine.Step(strategy, problem, state, seen)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/price"
@@ -55,7 +56,9 @@ func (a Assessor) judgeRunning(ctx context.Context, s *subject, vm *VM) error {
 	if err != nil {
 		return err
 	}
-	if vm.BackTest, err = a.backTest(ctx, s, hours); err != nil {
+	if barred := cmp.Or(s.Controlled, optedOut(given)); barred != nil && vm.advised != vm.size {
+		wanted, vm.advised, vm.Obstacle = vm.advised, vm.size, barred
+	} else if vm.BackTest, err = a.backTest(ctx, s, hours); err != nil {
 		return err
 	}
 	vm.HistoryHours = int(given.need.Known.Hours())
@@ -63,6 +66,13 @@ func (a Assessor) judgeRunning(ctx context.Context, s *subject, vm *VM) error {
 	a.price(vm, given, wanted)
 	vm.describeChange(s, given, wanted)
 	return nil
+}
+
+func optedOut(given advice) *fault.Fault {
+	if !given.OptedOutOfAdvice() {
+		return nil
+	}
+	return fault.New(fault.OptedOut, "its owner has ruled this change out; remove %s to allow it", v1alpha1.OptOutKey)
 }
 
 // unhindered is the size that the VM would be advised if it were steady, and its platform could give it any.
@@ -142,14 +152,15 @@ func (vm *VM) describeChange(s *subject, given advice, wanted resources.Size) {
 	default:
 		vm.Change = Live
 	}
-	if given.OptedOut() != nil || given.OptOut() == platform.NoRestarts && vm.Change == Restart {
+	if given.OptedOutOfAdvice() {
 		vm.Marks = append(vm.Marks, OptedOut)
 	}
 	vm.ThroughGit = given.Managed() != nil
+	barred := vm.Obstacle != nil
 	for _, m := range given.Machines {
 		vm.Obstacle = cmp.Or(vm.Obstacle, s.Obstacle(m, wanted))
 	}
-	if wanted != vm.advised {
+	if wanted != vm.advised && !barred {
 		vm.Obstacle = cmp.Or(given.Unsteady(), vm.Obstacle, fault.New("OutOfReach",
 			"its host cannot give it %s; check its room, and the least size that it allows", wanted))
 	}

@@ -57,7 +57,7 @@ func (r *run) checkSelectors(top recorder, declared *v1alpha1.VMCluster) {
 
 // withBounds works out a VM's relative bounds as the operator has, or would at first sight.
 func (r *run) withBounds(ctx context.Context, vm v1alpha1.VM) v1alpha1.VM {
-	if vm.Relative == nil {
+	if !policy.FollowsFirstSize(vm) {
 		return vm
 	}
 	if known := r.remembered.VMs[vm.Name]; known != nil && known.First != nil {

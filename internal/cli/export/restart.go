@@ -23,7 +23,7 @@ func (e *exporter) effectOf(ctx context.Context, vm v1alpha1.VM, size resources.
 	if current == nil {
 		return atOnce
 	}
-	switch running := sizeOf(current); {
+	switch running := resources.SizeOf(*current); {
 	case size == running:
 		return atOnce
 	// The patch of a shrink restates the ceilings, which KubeVirt never changes live.

@@ -65,15 +65,11 @@ func (e *exporter) tuned(vm v1alpha1.VM) (tuned record.VMPoint, known bool) {
 	if size == nil {
 		return tuned, false
 	}
-	tuned.Size = sizeOf(size)
+	tuned.Size = resources.SizeOf(*size)
 	if vm.Replicas != nil {
 		tuned.Replicas = int(replicas)
 	}
 	return tuned, true
-}
-
-func sizeOf(size *v1alpha1.Size) resources.Size {
-	return resources.Size{CPU: size.CPU.MilliValue(), Memory: size.Memory.Value() >> 20}
 }
 
 // sizePatch is nil for a machine that is left out.

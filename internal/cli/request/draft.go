@@ -31,6 +31,8 @@ type row struct {
 	how string
 	// restarts means that it waits for the restart window, and saves that it waits for a freeze.
 	restarts, saves bool
+	// unsure means that only the operator will know whether it needs the window.
+	unsure bool
 }
 
 // New fills in a request that has its action, time and target.
@@ -91,9 +93,9 @@ func (d *Draft) addVM(vm v1alpha1.VMStatus) {
 	if goal != nil {
 		from, to := resources.SizeOf(*vm.Current), resources.SizeOf(*goal)
 		d.add(row{
-			Change: v1alpha1.Change{Target: vm.Name, From: from.Exact(), To: to.Exact()},
+			Change: v1alpha1.Change{Target: vm.Name, From: from.Exact(), To: to.Exact(), Method: vm.Method},
 			vm:     vm.Name, how: how, saves: to.Max(from) != to,
-			restarts: d.approves() && vm.Method == v1alpha1.MethodRestart,
+			restarts: d.approves() && vm.Method == v1alpha1.MethodRestart, unsure: !d.approves(),
 		})
 	}
 	if d.approves() && vm.RecommendedReplicas > 0 {
@@ -136,8 +138,14 @@ func (d *Draft) Write(out io.Writer) {
 		if d.approves() {
 			together = d.rows
 		}
-		cells = append(cells,
-			[]string{r.Target, resources.Readable(r.From), resources.Readable(r.To), r.how, d.when(together)})
+		when := d.when(together)
+		if r.unsure {
+			r.restarts = true
+			if later := d.when([]row{r}); later != when {
+				when += ", or else " + later
+			}
+		}
+		cells = append(cells, []string{r.Target, resources.Readable(r.From), resources.Readable(r.To), r.how, when})
 	}
 	explain.Table(out, "TARGET\tFROM\tTO\tHOW\tWHEN", cells)
 	if !d.approves() {

@@ -44,7 +44,8 @@ status: {parameters: [{name: threads, current: "50", recommended: "20"}]}}`), &a
 
 func TestAVMsApprovalHasItsExactSizeAndTheParametersOnIt(t *testing.T) {
 	want := []v1alpha1.Change{
-		{Target: "db", From: "4 CPU, 8Gi", To: "2 CPU, 2304Mi"}, {Target: "store/threads", From: "50", To: "20"},
+		{Target: "db", From: "4 CPU, 8Gi", To: "2 CPU, 2304Mi", Method: v1alpha1.MethodRestart},
+		{Target: "store/threads", From: "50", To: "20"},
 	}
 	if diff := cmp.Diff(want, draft(t, "").Changes); diff != "" {
 		t.Error(diff)

@@ -1,7 +1,6 @@
 package scaffold
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -107,28 +106,19 @@ func selectorEntry(selector *metav1.LabelSelector, count int, others []Entry) En
 	for _, other := range others {
 		taken[other.Name] = true
 	}
-	bounds := &v1alpha1.PercentBounds{Min: "25%", Max: "200%"}
 	return Entry{Now: fmt.Sprintf("%d of the namespace's VMs now", count), VM: v1alpha1.VM{
 		Name: freeName("selected", taken), KubeVirt: &v1alpha1.KubeVirtTarget{Selector: selector},
-		Relative: &v1alpha1.RelativeBounds{CPU: bounds, Memory: bounds},
+		Relative: policy.WidestBounds(),
 	}}
 }
 
 func (e Entry) selectable() bool { return e.KubeVirt != nil && e.KubeVirt.Pool == "" }
 
-// selectorOf returns a VMCluster whose selector matches a VM, if possible one in mode Auto.
-func selectorOf(entry Entry, existing []v1alpha1.VMCluster) (found *v1alpha1.VMCluster) {
-	matches := func(vm v1alpha1.VM) bool {
-		selector, err := metav1.LabelSelectorAsSelector(vm.Target().Selector)
-		return err == nil && entry.selectable() && selector.Matches(entry.labels)
+// selectorOf returns the VMCluster whose selector gets a VM, or nil.
+func selectorOf(entry Entry, existing []v1alpha1.VMCluster) *v1alpha1.VMCluster {
+	if !entry.selectable() {
+		return nil
 	}
-	for i := range existing {
-		if cluster := &existing[i]; slices.ContainsFunc(cluster.Spec.VMs, matches) {
-			if cluster.Spec.Mode == v1alpha1.ModeAuto {
-				return cluster
-			}
-			found = cmp.Or(found, cluster)
-		}
-	}
-	return found
+	cluster, _ := policy.SelectorsOf(existing).Match(entry.labels)
+	return cluster
 }

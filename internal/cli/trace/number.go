@@ -38,17 +38,25 @@ var (
 	// withUnit is a number, a multiplier and a period, as Grafana formats a rate.
 	withUnit = regexp.MustCompile(
 		`^(.*?)\p{Zs}?([kKM]|Mil)?\p{Zs}?(?i:(?:req|reqs|requests|r|ops|q|c)?[/p](s|sec|m|min|h))?$`)
-	periodInHeading = regexp.MustCompile(`(?i)(?:/|per[ _]|\brp)(m|min|minute|h|hour)\b`)
+	// periodInHeading is as in "req/5min", "Requests per day" or "qpm", in a heading whose words have been parted.
+	periodInHeading = regexp.MustCompile(
+		`(?i)(?:/|\bper |\b[rq]p)(\d*) ?(m|min|minute|h|hr|hour|d|day|week)s?\b`)
+	// counterName is that of a Prometheus counter, with no function around it.
+	counterName = regexp.MustCompile(`^[\w:]+_(total|count)(\{.*)?$`)
+	wordBreak   = regexp.MustCompile(`([a-z])([A-Z])|_`)
 
 	multipliers = map[string]float64{"": 1, "k": 1e3, "K": 1e3, "M": 1e6, "Mil": 1e6}
-	secondsOf   = map[string]float64{"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "minute": 60, "h": 3600, "hour": 3600}
+	secondsOf   = map[string]float64{
+		"s": 1, "sec": 1, "m": 60, "min": 60, "minute": 60, "h": 3600, "hr": 3600, "hour": 3600,
+		"d": 86400, "day": 86400, "week": 7 * 86400,
+	}
 )
 
 func isAmount(cell string) bool { return amount.MatchString(cell) && !isTime(cell) }
 
 func isLoad(cell string) bool {
-	_, byPoint := decimalPoint.load(cell, "")
-	_, byComma := decimalComma.load(cell, "")
+	_, byPoint := decimalPoint.load(cell, 1)
+	_, byComma := decimalComma.load(cell, 1)
 	return byPoint || byComma
 }
 
@@ -65,9 +73,10 @@ func (t table) loads(column int, decimal string) ([]float64, error) {
 	case decimal == "point" || pointErr != nil || commaErr != nil || slices.Equal(byPoint, byComma):
 		return byPoint, pointErr
 	}
+	// Only programs that write a decimal comma need semicolons, and those that write three decimals do so every time.
+	doubtful := t.separator == ';' || t.holds(column, func(cell string) bool { return !strings.Contains(cell, ".") })
 	for i, r := range t.rows {
-		// Only programs that write a decimal comma need semicolons.
-		if cell := r.cell(column); byPoint[i] != byComma[i] && (t.separator == ';' || strings.Contains(cell, ",")) {
+		if cell := r.cell(column); byPoint[i] != byComma[i] && (doubtful || strings.Contains(cell, ",")) {
 			return nil, fmt.Errorf("line %d: is %q %g or %g? Give --decimal point or --decimal comma",
 				r.line, cell, byPoint[i], byComma[i])
 		}
@@ -77,10 +86,7 @@ func (t table) loads(column int, decimal string) ([]float64, error) {
 
 // parse returns the loads up to the first cell that is none.
 func (n notation) parse(t table, column int) ([]float64, error) {
-	var period string
-	if stated := periodInHeading.FindStringSubmatch(t.heading.cell(column)); stated != nil {
-		period = stated[1]
-	}
+	period := periodOf(t.heading.cell(column))
 	loads := make([]float64, 0, len(t.rows))
 	for _, r := range t.rows {
 		load, valid := n.load(r.cell(column), period)
@@ -90,16 +96,30 @@ func (n notation) parse(t table, column int) ([]float64, error) {
 		}
 		loads = append(loads, load)
 	}
+	heading := t.heading.cell(column)
+	if counterName.MatchString(heading) && len(loads) > 2 && slices.IsSorted(loads) {
+		return loads, fmt.Errorf("is %.40q a counter? Export its rate, or rename the column if it is one", heading)
+	}
 	return loads, nil
 }
 
-// load reads a cell as requests per second. The period is that of a cell which states none.
-func (n notation) load(cell, period string) (float64, bool) {
+// periodOf is the seconds that a heading's loads are counted over.
+func periodOf(heading string) float64 {
+	stated := periodInHeading.FindStringSubmatch(wordBreak.ReplaceAllString(heading, "$1 $2"))
+	if stated == nil {
+		return 1
+	}
+	count, _ := strconv.ParseFloat(stated[1], 64)
+	return max(count, 1) * secondsOf[strings.ToLower(stated[2])]
+}
+
+// load reads a cell as requests per second. The period, in seconds, is that of a cell which states none.
+func (n notation) load(cell string, period float64) (float64, bool) {
 	parts := withUnit.FindStringSubmatch(cell)
 	if parts == nil || !n.shape.MatchString(parts[1]) {
 		return 0, false
 	}
 	count, err := strconv.ParseFloat(n.plain.Replace(parts[1]), 64)
-	load := count * multipliers[parts[2]] / secondsOf[strings.ToLower(cmp.Or(parts[3], period))]
+	load := count * multipliers[parts[2]] / cmp.Or(secondsOf[strings.ToLower(parts[3])], period)
 	return load, err == nil && 0 <= load && load <= MaxLoad
 }

@@ -13,10 +13,10 @@ import (
 // IgnoreTimes plays one row an interval, whatever its time.
 const IgnoreTimes = "ignore"
 
-const dayFirst, monthFirst = "day-first", "month-first"
+const dayFirst, monthFirst, yearFirst = "day-first", "month-first", "year-first"
 
 // TimeForms are the ways to read a file's times.
-var TimeForms = []string{dayFirst, monthFirst, "seconds", "minutes", "hours", "days", IgnoreTimes}
+var TimeForms = []string{dayFirst, monthFirst, yearFirst, "seconds", "minutes", "hours", "days", IgnoreTimes}
 
 const (
 	day   = 24 * time.Hour
@@ -78,6 +78,14 @@ func (t table) times(columns []int, form string) ([]time.Time, error) {
 		return t.timesOfDay(columns)
 	}
 	byDay, dayErr := t.parseTimes(columns, stampParser("2 1 2006", "2 1 06"))
+	byYear, yearErr := t.parseTimes(columns, stampParser("06 1 2"))
+	if form == yearFirst {
+		return byYear, yearErr
+	}
+	if form == "" && yearErr == nil && dayErr == nil && span(byYear) < span(byDay) {
+		return nil, fmt.Errorf("line %d: does %.40q begin with the year? Give --times %s, %s or %s", t.rows[0].line,
+			t.rows[0].cell(columns[0]), yearFirst, dayFirst, monthFirst)
+	}
 	// No country writes the month first and then a dot.
 	if form == dayFirst || form == "" && dotted.MatchString(t.rows[0].cell(columns[0])) {
 		return byDay, dayErr
@@ -93,6 +101,10 @@ func (t table) times(columns []int, form string) ([]time.Time, error) {
 		}
 	}
 	return byDay, dayErr
+}
+
+func span(times []time.Time) time.Duration {
+	return slices.MaxFunc(times, time.Time.Compare).Sub(slices.MinFunc(times, time.Time.Compare))
 }
 
 // parseTimes returns the times up to the first row that has none.

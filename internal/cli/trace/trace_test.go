@@ -22,6 +22,10 @@ var untimed = map[string]string{
 	"title and total":   "Requests in January\n\n# exported\nwhen,rps\nnoon,94\nnight,1.2505e3\nTotal,1344.5\n",
 	"two files, joined": "when,rps\nnoon,94\nwhen,rps\nnight,1250.5\n",
 	"per minute":        "Requests per minute\n5640\n75030\n",
+	"per day":           "RequestsPerDay\n8121600\n108043200\n",
+	"per five minutes":  "req/5min\n28200\n375150\n",
+	"a metric's name":   "requests_per_minute_avg\n5640\n75030\n",
+	"an abbreviation":   "qpm\n5640\n75030\n",
 }
 
 // timed are files whose rows are at 09:00 and 13:30 UTC on Monday, 16 March 2026.
@@ -95,6 +99,8 @@ var questions = []struct {
 	{"12:00,1\n12:00,1\n12:00,1\n12:00,1\n", "--times ignore", Options{Times: IgnoreTimes}, []float64{1, 1, 1, 1}, 0},
 	{"10:00,1\n09:00,2\n11:00,3\n", "or on the next day?", Options{Times: IgnoreTimes}, []float64{1, 2, 3}, 0},
 	{"rps\n\"1,234\"\n", "1234 or 1.234? Give --decimal", Options{Decimal: "point"}, []float64{1234}, 0},
+	{"1.200\n950\n", "--decimal comma", Options{Decimal: "comma"}, []float64{1200, 950}, 0},
+	{"26/03/01,1\n26/03/02,2\n", "begin with the year?", Options{Times: "year-first"}, []float64{1, 2}, day},
 	{"a;1.234\n", "--decimal comma", Options{Decimal: "comma"}, []float64{1234}, 0},
 }
 
@@ -182,4 +188,12 @@ func FuzzRead(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestACounterIsNotPlayedAsALoad(t *testing.T) {
+	for heading, refused := range map[string]bool{"http_requests_total": true, "rate(http_requests_total[1m])": false} {
+		if _, err := Read(strings.NewReader(heading+"\n10\n20\n30\n"), Options{}); (err != nil) != refused {
+			t.Errorf("%s gave %v", heading, err)
+		}
+	}
 }

@@ -108,7 +108,7 @@ func noticeEdits(g *observe.Group) bool {
 	}
 	for _, vm := range vms {
 		state := vm.State
-		state.Revision = g.Cluster.VMRevision(vm.VM)
+		state.Revision = vm.Revision
 		state.Hold, state.Scale.Hold, state.Scale.Count, state.Backlog.Retry = record.Hold{}, record.Hold{}, 0, time.Time{}
 	}
 	for _, app := range apps {

@@ -3,6 +3,7 @@ package decide
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"cotuner.io/cotuner/api/v1alpha1"
@@ -174,6 +175,8 @@ func (r request) name(c *record.Change) string { return r.written(c, c.From, c.T
 func (r request) takeAdvice(approved []v1alpha1.Change) string {
 	candidates := r.candidates()
 	for _, seen := range approved {
+		method := seen.Method
+		seen.Method = ""
 		why := fmt.Sprintf("%s is not advised to go from %q to %q", seen.Target, seen.From, seen.To)
 		i := slices.IndexFunc(candidates, func(c *record.Change) bool {
 			c.To = r.advised(c)
@@ -186,10 +189,12 @@ func (r request) takeAdvice(approved []v1alpha1.Change) string {
 		if i < 0 {
 			return why
 		}
-		if why := r.obstacle(candidates[i]); why != "" {
+		c := candidates[i]
+		if why := r.obstacle(c); why != "" {
 			return why
 		}
-		r.Changes = append(r.Changes, candidates[i])
+		c.Live = c.Kind == record.Resize && method != v1alpha1.MethodRestart && (method != "" || !r.needsRestart(c))
+		r.Changes = append(r.Changes, c)
 		candidates = slices.Delete(candidates, i, i+1)
 	}
 	return ""
@@ -212,6 +217,7 @@ func (r request) outdated() string {
 
 // takeOriginals makes the originals the request's goal, as far as nothing stands in the way.
 func (r request) takeOriginals() string {
+	r.Omitted = r.outOfReach()
 	for _, c := range r.candidates() {
 		original, known := r.original(c)
 		if !known {
@@ -231,6 +237,25 @@ func (r request) takeOriginals() string {
 		return r.Omitted[0]
 	}
 	return "no original values are known: CoTuner has not changed it, or its record was lost"
+}
+
+// outOfReach names the tuned parameters that a revert cannot even look at.
+func (r request) outOfReach() (omitted []string) {
+	for _, app := range r.group.Apps {
+		concerned := r.App == app.Name || slices.Contains(app.Spec.VMs, r.VM)
+		tuned := slices.ContainsFunc(slices.Collect(maps.Values(app.State.Parameters)), func(p *record.Parameter) bool {
+			return p.Original != nil
+		})
+		if concerned && tuned && app.Fault != nil {
+			omitted = append(omitted, fmt.Sprintf("the parameters of %s stay as they are: %s", app.Name, app.Fault.Message))
+		}
+	}
+	for _, p := range r.parameters() {
+		if p.State.Original != nil && p.Value() == nil {
+			omitted = append(omitted, p.Key()+" stays as it is, as its value cannot be read")
+		}
+	}
+	return omitted
 }
 
 // obstacle says what rules a change out, where waiting would not help, or is empty.

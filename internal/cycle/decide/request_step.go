@@ -30,6 +30,8 @@ func (r request) step() {
 			return
 		}
 		waits = r.plan()
+	} else if r.Restores() {
+		r.growMeanwhile()
 	}
 	switch {
 	case r.busy():
@@ -41,6 +43,21 @@ func (r request) step() {
 		r.say("some machines differ from the others, and wait for the restart window")
 	default:
 		r.finish()
+	}
+}
+
+// growMeanwhile gives back what it can live while the rest waits for a guest or a server, which may be unwell for
+// the lack of it.
+func (r request) growMeanwhile() {
+	for _, c := range r.left() {
+		vm := r.group.VM(c.Target.VM)
+		changing := slices.ContainsFunc(vm.Machines, func(m platform.Machine) bool { return !observe.Resizable(m) })
+		if c.Kind != record.Resize || vm.Fault != nil || changing || r.obstacle(c) != "" {
+			continue
+		}
+		if size, _ := r.nextSize(vm, c, false); size != vm.Size() {
+			planSize(vm, size, r.reason(), false)
+		}
 	}
 }
 
@@ -146,6 +163,8 @@ func (r request) waitsFor(c *record.Change) string {
 		return vm.Name + " does not shrink while an SLO is missed"
 	case op.To.Size.Memory < op.From.Size.Memory && vm.State.Beside == nil:
 		return vm.Name + " does not shrink until its use of memory is known"
+	case c.Live && r.Undoing == "" && r.needsRestart(c):
+		return vm.Name + " cannot have that size without a restart just now, and none was approved"
 	case !r.needsRestart(c) || mayRestartVM(vm) || noRestart(vm) != nil:
 		return ""
 	case r.group.Cluster.MayRestart(r.group.Now):

@@ -19,7 +19,7 @@ type note map[string]int64
 // readNote takes a note that is not valid for one that holds all of the machine's memory.
 func readNote(m platform.Machine) (found note, valid bool) {
 	found = note{}
-	if m.Note != "" && (json.Unmarshal([]byte(m.Note), &found) != nil || found == nil) {
+	if m.Notes.BootSettings != "" && (json.Unmarshal([]byte(m.Notes.BootSettings), &found) != nil || found == nil) {
 		return note{}, false
 	}
 	return found, true
@@ -63,11 +63,18 @@ func (p *Parameter) HidesBootValue() bool {
 	return p.MemoryPerUnit > 0 && !p.ReadAtStart() && p.State.Tuned != nil && *p.State.Tuned < p.State.BootValue
 }
 
-// NoteFor is the note that a machine should have. It is the machine's own if there is nothing to change.
-func (vm *VM) NoteFor(m platform.Machine) string {
+// NotesFor returns the notes that a machine should have. They are the machine's own if there is nothing to change.
+func (vm *VM) NotesFor(m platform.Machine) platform.Notes {
+	if _, keeps := vm.Platform.(platform.NoteKeeper); !keeps {
+		return m.Notes
+	}
+	return platform.Notes{BootSettings: vm.bootNote(m), OriginalSize: vm.originalNote(m)}
+}
+
+func (vm *VM) bootNote(m platform.Machine) string {
 	found, valid := readNote(m)
-	if _, keeps := vm.Platform.(platform.NoteKeeper); !keeps || !valid {
-		return m.Note
+	if !valid {
+		return m.Notes.BootSettings
 	}
 	wanted := maps.Clone(found)
 	for _, p := range vm.Parameters {
@@ -80,7 +87,7 @@ func (vm *VM) NoteFor(m platform.Machine) string {
 	}
 	switch {
 	case maps.Equal(found, wanted):
-		return m.Note
+		return m.Notes.BootSettings
 	case len(wanted) == 0:
 		return ""
 	}

@@ -12,11 +12,9 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/application"
 	"cotuner.io/cotuner/internal/application/live"
 	"cotuner.io/cotuner/internal/cycle/record"
@@ -51,7 +49,10 @@ func (o Observer) Observe(
 ) (*Group, error) {
 	g := &Group{Policy: group, Cluster: group.Cluster, Record: rec, Metrics: metrics, Now: o.Clock.Now()}
 	for _, spec := range group.VMs {
-		vm := &VM{VM: spec, Group: g, Platform: o.Platforms.Of(spec), State: recall(&rec.VMs, spec.Name)}
+		vm := &VM{
+			VM: spec, Group: g, Platform: o.Platforms.Of(spec), State: recall(&rec.VMs, spec.Name),
+			Revision: group.Cluster.VMRevision(spec),
+		}
 		if err := vm.inspect(ctx); err != nil {
 			return nil, fmt.Errorf("inspecting VM %s: %w", spec.Name, err)
 		}
@@ -100,41 +101,6 @@ func (vm *VM) inspect(ctx context.Context) error {
 		vm.Fault = fault.New(fault.VMStopped, "it is not running; tuning goes on when it starts")
 	}
 	return nil
-}
-
-// inspectWithinBounds works out the VM's relative bounds, which the platform needs too, and reads its machines.
-func (vm *VM) inspectWithinBounds(ctx context.Context) ([]platform.Machine, error) {
-	declared, state := vm.VM, vm.State
-	inspect := func() ([]platform.Machine, error) {
-		if state.First != nil {
-			vm.VM = policy.WithBounds(declared, *state.First)
-		}
-		return vm.Platform.Inspect(ctx, vm.Group.Cluster.Namespace, vm.VM)
-	}
-	machines, err := inspect()
-	if err != nil || declared.Relative == nil || len(machines) == 0 || machines[0].Requested.Memory == 0 {
-		return machines, err
-	}
-	switch m := machines[0]; {
-	case state.First == nil && state.Original != nil:
-		state.First = new(state.Original.Size)
-	case state.First == nil || vm.outgrown(m):
-		state.First = new(m.Requested)
-	default:
-		return machines, nil
-	}
-	return inspect()
-}
-
-// outgrown reports whether the owner has given a machine a size outside its bounds. Relative bounds then start
-// from that size, as CoTuner would otherwise take it away again.
-func (vm *VM) outgrown(m platform.Machine) bool {
-	size := m.Requested.Quantities()
-	outside := func(amount resource.Quantity, bounds *v1alpha1.Bounds) bool {
-		return bounds != nil && (amount.Cmp(bounds.Min) < 0 || amount.Cmp(bounds.Max) > 0)
-	}
-	ours := vm.State.Sized[m.Name].Size == m.Requested || vm.Has((*record.Operation).Sizes)
-	return !ours && m.Requested != *vm.State.First && (outside(size.CPU, vm.CPU) || outside(size.Memory, vm.Memory))
 }
 
 // sortMachines tells the machines that serve from those that are still on their way to it.

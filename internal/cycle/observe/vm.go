@@ -21,6 +21,8 @@ type VM struct {
 	Group    *Group
 	Platform platform.Platform
 	State    *record.VM
+	// Revision is that of the entry as it was written, before its bounds were worked out.
+	Revision string
 
 	// Machines are those that serve, or did before a restart. There are none if and only if Fault is set.
 	Machines []platform.Machine
@@ -52,7 +54,7 @@ func (vm *VM) Machine(name string) *platform.Machine {
 }
 
 // Edited reports whether the record has yet to take in an edit that concerns the VM.
-func (vm *VM) Edited() bool { return vm.State.Revision != vm.Group.Cluster.VMRevision(vm.VM) }
+func (vm *VM) Edited() bool { return vm.State.Revision != vm.Revision }
 
 // Has reports whether any operation on the VM, its machines or its parameters matches.
 func (vm *VM) Has(match func(*record.Operation) bool) bool {
@@ -178,4 +180,9 @@ func Committed(machines ...platform.Machine) (total resources.Size) {
 		}
 	}
 	return total
+}
+
+// OptedOutOfAdvice reports whether the VM's owner has ruled out the change that is advised.
+func (vm *VM) OptedOutOfAdvice() bool {
+	return vm.OptedOut() != nil || vm.OptOut() == platform.NoRestarts && vm.State.Method == v1alpha1.MethodRestart
 }

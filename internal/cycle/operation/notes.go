@@ -12,7 +12,7 @@ import (
 
 // lacksNote reports whether one of a VM's machines has yet to get the note that it should have.
 func lacksNote(vm *observe.VM) bool {
-	return slices.ContainsFunc(vm.Machines, func(m platform.Machine) bool { return vm.NoteFor(m) != m.Note })
+	return slices.ContainsFunc(vm.Machines, func(m platform.Machine) bool { return vm.NotesFor(m) != m.Notes })
 }
 
 // keepNotes writes the notes that machines lack, and returns what went wrong, by VM.
@@ -23,15 +23,15 @@ func keepNotes(ctx context.Context, g *observe.Group) (faults map[string]*fault.
 			continue
 		}
 		for i, m := range vm.Machines {
-			note := vm.NoteFor(m)
-			if note == m.Note {
+			note := vm.NotesFor(m)
+			if note == m.Notes {
 				continue
 			}
-			if err := keeper.SetNote(ctx, m, note); err != nil {
-				tuner.Put(&faults, vm.Name, fault.From(err, "NoteFailed").About("noting what "+m.Name+" starts with"))
+			if err := keeper.SetNotes(ctx, m, note); err != nil {
+				tuner.Put(&faults, vm.Name, fault.From(err, "NoteFailed").About("annotating "+m.Name))
 				continue
 			}
-			vm.Machines[i].Note = note
+			vm.Machines[i].Notes = note
 		}
 	}
 	return faults

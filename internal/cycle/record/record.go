@@ -69,6 +69,8 @@ type VM struct {
 	First *resources.Size `json:"first,omitempty"`
 	// Original is what there was before CoTuner's first change.
 	Original *VMPoint `json:"original,omitempty"`
+	// OriginalNoted means that the machine had a note of that when it was last seen.
+	OriginalNoted bool `json:"originalNoted,omitempty"`
 	// Baseline is the size that ran in the first interval, which savings count from.
 	Baseline   *resources.Size     `json:"baseline,omitempty"`
 	Overcommit platform.Overcommit `json:"overcommit,omitzero"`

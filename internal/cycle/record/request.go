@@ -38,6 +38,8 @@ type Change struct {
 	Target Target `json:"target"`
 	From   Value  `json:"from"`
 	To     Value  `json:"to"`
+	// Live means that a size was approved as one that needs no restart.
+	Live bool `json:"live,omitempty"`
 }
 
 // Begun reports whether something has been changed, while the request lasts.

@@ -185,7 +185,7 @@ func trim(object any) (any, error) {
 		}
 		object.SetAnnotations(ownAnnotations(object.GetAnnotations()))
 		switch object.(type) {
-		case *corev1.Node, *virtv1.VirtualMachine:
+		case *corev1.Node, *virtv1.VirtualMachine, *poolv1.VirtualMachinePool:
 		default:
 			object.SetLabels(nil)
 		}
@@ -222,7 +222,10 @@ func trim(object any) (any, error) {
 // ownAnnotations returns those that are read from the cache, in a new map, as a map never gives back its room.
 func ownAnnotations(all map[string]string) map[string]string {
 	var own map[string]string
-	for _, key := range []string{lastBootAnnotation, platform.NoteAnnotation, v1alpha1.OptOutKey} {
+	for _, key := range []string{
+		lastBootAnnotation, platform.BootSettingsAnnotation, platform.OriginalSizeAnnotation,
+		v1alpha1.OptOutKey,
+	} {
 		if value, found := all[key]; found {
 			own = labels.Merge(own, labels.Set{key: value})
 		}

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/platform/platformtest"
 	"cotuner.io/cotuner/test/standin"
 )
@@ -31,11 +32,11 @@ func TestANoteIsOnTheVMItselfAndLeavesOtherAnnotations(t *testing.T) {
 	f := newFixture(t)
 	machine := f.boot()
 	f.patch(`{"metadata":{"annotations":{"owner":"shop"}}}`)
-	f.must(shared.SetNote(t.Context(), machine, "heap=1Gi"))
+	f.must(shared.SetNotes(t.Context(), machine, platform.Notes{BootSettings: "heap=1Gi"}))
 	if vm := f.vm(); vm.Annotations["cotuner.io/boot-settings"] != "heap=1Gi" || vm.Generation != 1 {
 		t.Errorf("generation %d has the annotations %v", vm.Generation, vm.Annotations)
 	}
-	f.must(shared.SetNote(t.Context(), machine, ""))
+	f.must(shared.SetNotes(t.Context(), machine, platform.Notes{BootSettings: ""}))
 	if got := f.vm().Annotations; len(got) != 1 || got["owner"] != "shop" {
 		t.Errorf("the annotations are %v, want only the owner's", got)
 	}

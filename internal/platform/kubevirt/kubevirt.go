@@ -142,6 +142,7 @@ func (p *Platform) inspect(ctx context.Context, namespace string, vm v1alpha1.VM
 			return nil, err
 		}
 		machine.NewMemberMemory = newMember.Memory
+		machine.OptOut = max(machine.OptOut, platform.OptOutOf(&pool))
 		machines = append(machines, machine)
 	}
 	slices.SortFunc(machines, func(a, b platform.Machine) int { return strings.Compare(a.Name, b.Name) })
@@ -180,7 +181,7 @@ func (p *Platform) machine(
 		Deadline:        s.deadline(),
 		ReadsConfigMaps: true,
 		OptOut:          platform.OptOutOf(s.vm),
-		Note:            s.vm.Annotations[platform.NoteAnnotation],
+		Notes:           platform.NotesOf(s.vm),
 		Shared:          s.shared(),
 		Usage:           s.usageQueries(),
 		PastSize:        pastSize,

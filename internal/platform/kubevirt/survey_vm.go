@@ -49,6 +49,9 @@ func (s *surveyor) inspect(ctx context.Context, target v1alpha1.KubeVirtTarget, 
 	found := survey.VM{NamespacedName: client.ObjectKeyFromObject(vm), Kind: virtv1.VirtualMachineGroupVersionKind.Kind}
 	if target.Pool != "" {
 		found.Name, found.Kind = target.Pool, poolv1.VirtualMachinePoolKind
+	} else if owner := metav1.GetControllerOfNoCopy(vm); owner != nil {
+		found.Controlled = fault.New("Controlled", "%s %s would set its size back; change the size there",
+			owner.Kind, owner.Name)
 	}
 	found.Entry = v1alpha1.VM{Name: found.Name, KubeVirt: &target}
 	unbounded, err := s.platform.load(ctx, s.platform.cached, client.ObjectKeyFromObject(vm), found.Entry)

@@ -302,9 +302,10 @@ func (s subject) keepsNote() {
 		s.Fatal("the platform keeps no notes")
 	}
 	machine := s.ready()
-	for _, note := range []string{"first", "", "second", "second"} {
-		s.must(keeper.SetNote(s.Context(), machine, note))
-		if got := s.seen().Note; got != note {
+	last := platform.Notes{BootSettings: "second", OriginalSize: "third"}
+	for _, note := range []platform.Notes{{BootSettings: "first"}, {}, last, last} {
+		s.must(keeper.SetNotes(s.Context(), machine, note))
+		if got := s.seen().Notes; got != note {
 			s.Fatalf("the note is %q just after it was set to %q", got, note)
 		}
 	}
@@ -314,7 +315,7 @@ func (s subject) keepsNote() {
 	after := s.await("restarted", func(m platform.Machine) bool {
 		return m.Progress == platform.Settled && m.Boot != machine.Boot
 	})
-	if after.Note != "second" {
-		s.Errorf("after a restart the note is %q", after.Note)
+	if after.Notes != last {
+		s.Errorf("after a restart the note is %q", after.Notes)
 	}
 }

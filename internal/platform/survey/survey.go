@@ -20,6 +20,8 @@ type VM struct {
 	Entry    v1alpha1.VM
 	Machines []platform.Machine
 	Fault    *fault.Fault
+	// Controlled says which other controller would set its size back, if any would.
+	Controlled *fault.Fault
 	// Size is what the VM has, or would start with. It is zero if that is unknown.
 	Size resources.Size
 

@@ -57,7 +57,7 @@ func (r *report) machine(vm v1alpha1.VM) platform.Machine {
 		Step:            resources.Size{CPU: protocol.CapStep, Memory: memoryStep},
 		Limits:          tuner.Limits{Live: resources.Span{Floor: size, Ceiling: size}},
 		OptOut:          platform.OptOutOf(r.domain),
-		Note:            r.domain.Annotations[platform.NoteAnnotation],
+		Notes:           platform.NotesOf(r.domain),
 		MoveChangesBoot: true,
 		ResizeCost:      resizeCost,
 		RestartCost:     restartCost,

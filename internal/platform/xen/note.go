@@ -3,7 +3,6 @@ package xen
 import (
 	"context"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -14,8 +13,8 @@ import (
 
 var _ platform.NoteKeeper = (*Platform)(nil)
 
-// SetNote implements platform.NoteKeeper. The agent does not take a note for a request, as the generation stays.
-func (p *Platform) SetNote(ctx context.Context, machine platform.Machine, note string) error {
+// SetNotes implements platform.NoteKeeper. The agent does not take a note for a request, as the generation stays.
+func (p *Platform) SetNotes(ctx context.Context, machine platform.Machine, notes platform.Notes) error {
 	// A write that failed may have landed all the same.
 	defer p.noted.Store(machine.NamespacedName, new(byte))
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
@@ -23,14 +22,10 @@ func (p *Platform) SetNote(ctx context.Context, machine platform.Machine, note s
 		if err != nil {
 			return err
 		}
-		switch domain := found.domain; note {
-		case domain.Annotations[platform.NoteAnnotation]:
+		if platform.NotesOf(found.domain) == notes {
 			return nil
-		case "":
-			delete(domain.Annotations, platform.NoteAnnotation)
-		default:
-			metav1.SetMetaDataAnnotation(&domain.ObjectMeta, platform.NoteAnnotation, note)
 		}
+		notes.WriteTo(&found.domain.ObjectMeta)
 		return p.Client.Update(ctx, found.domain, client.FieldOwner(v1alpha1.FieldManager))
 	})
 }

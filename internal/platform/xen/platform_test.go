@@ -181,9 +181,9 @@ func TestANoteShowsBeforeTheCacheHasIt(t *testing.T) {
 	cache := frozen{Client: api}
 	f.check(api.Get(t.Context(), machine.NamespacedName, &cache.domain))
 	f.platform = xen.New(cache, api)
-	f.check(f.platform.SetNote(t.Context(), machine, "heap=1Gi"))
+	f.check(f.platform.SetNotes(t.Context(), machine, platform.Notes{BootSettings: "heap=1Gi"}))
 	for range 2 {
-		if got := f.reporting().Note; got != "heap=1Gi" {
+		if got := f.reporting().Notes.BootSettings; got != "heap=1Gi" {
 			t.Errorf("the note is %q", got)
 		}
 	}
