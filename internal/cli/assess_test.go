@@ -127,6 +127,7 @@ func TestAssess(t *testing.T) {
 		{"counts the days that old advice fell short", backTests},
 		{"writes each format", writesEachFormat},
 		{"takes a namespace and a selector", selects},
+		{"counts no saving that an owner would not let stand", setsApartWhatIsRuledOut},
 		{"gives a tenant all that can be known", servesATenant},
 		{"saves nothing on a past that was refused", namesARefusal},
 		{"covers Xen domains, whoever may see their hosts", coversXen},
@@ -238,6 +239,22 @@ func selects(t *testing.T, o office, _ assess.Report) {
 	o.run(t, "-n default").fails(t, "no VM matches in namespace default")
 	o.run(t, "-l =").fails(t, "--selector")
 	o.run(t, "--interval 1s").fails(t, "from 90s to 5m")
+}
+
+func setsApartWhatIsRuledOut(t *testing.T, o office, whole assess.Report) {
+	const owner = `{"apiVersion":"apps/v1","kind":"Deployment","name":"boss","uid":"1","controller":true}`
+	const own = `patch -n finance virtualmachine/ledger --type=merge -p {"metadata":{"ownerReferences":[%s]}}`
+	o.kubectl(t, fmt.Sprintf(own, owner), "label -n finance virtualmachine/erp cotuner.io/opt-out=restarts",
+		"label -n shapes virtualmachinepool/farm cotuner.io/opt-out=tuning")
+	report := o.report(t, "-A")
+	o.kubectl(t, fmt.Sprintf(own, ""), "label -n finance virtualmachine/erp cotuner.io/opt-out-",
+		"label -n shapes virtualmachinepool/farm cotuner.io/opt-out-")
+	for name, want := range map[string]fault.Reason{"erp": fault.OptedOut, "farm": fault.OptedOut, "ledger": "Controlled"} {
+		vm, possible := row(t, report, name), row(t, whole, name).MonthlySaving
+		if vm.MonthlySaving != 0 || vm.BlockedSaving != possible || vm.Obstacle == nil || vm.Obstacle.Reason != want {
+			t.Errorf("%s could save %v but for %s, and shows %+v", name, possible, want, vm)
+		}
+	}
 }
 
 func servesATenant(t *testing.T, o office, whole assess.Report) {
