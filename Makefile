@@ -22,7 +22,7 @@ build: ## Build bin/cotuner.
 
 .PHONY: tools
 tools: ## Fetch the programs that tests and labs run.
-	@hack/tools.sh etcd kube-apiserver kubectl helm prometheus
+	@hack/tools.sh etcd kube-apiserver kubectl helm prometheus prometheus-native victoria-metrics
 
 $(CONTROLLER_GEN):
 	GOBIN=$(TOOLS) go install sigs.k8s.io/controller-tools/cmd/controller-gen@$(CONTROLLER_GEN_VERSION)

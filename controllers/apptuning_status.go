@@ -40,7 +40,7 @@ func fillApp(status *v1alpha1.AppTuningStatus, c conditions, cluster *policy.Clu
 	status.Measured, status.Forecast = measurement(app), forecast(app.Last.Report.Forecast)
 
 	c.remove(v1alpha1.ConditionStalled)
-	reason, message := operating(cluster)
+	reason, message := operating(cluster.Fitted(app.Cadence))
 	c.setUnless(v1alpha1.ConditionReady, fault.Reason(reason), message, broken...)
 	c.setUnless(v1alpha1.ConditionTunable, "Tunable", "every parameter can be set and confirmed", held...)
 	setMetricsAvailable(c, !app.Last.Measured.IsZero(), queryFault(app))

@@ -42,7 +42,9 @@ func fillCluster(status *v1alpha1.VMClusterStatus, c conditions, cluster *policy
 	describeTotals(status, cluster.Prices, report)
 
 	c.remove(v1alpha1.ConditionStalled)
-	reason, message := operating(cluster)
+	fitted := cluster.Fitted(report.Cadence)
+	status.EffectiveInterval = &metav1.Duration{Duration: fitted.Interval}
+	reason, message := operating(fitted)
 	c.setUnless(v1alpha1.ConditionReady, fault.Reason(reason), message, missing...)
 	c.setUnless(v1alpha1.ConditionTunable, "Tunable", "nothing stands in the way of resizing", held...)
 	setMetricsAvailable(c, report.Intervals > 0, unmeasured...)
@@ -75,11 +77,16 @@ func operating(cluster *policy.Cluster) (reason, message string) {
 	if len(cluster.Spec.VMs) == 0 {
 		return "NoVMs", "no VM matches, or each that does belongs to another entry"
 	}
-	if cluster.Auto() {
-		return "Tuning", fmt.Sprintf("tuning every %s", cluster.Interval)
+	reason, message = "Tuning", fmt.Sprintf("tuning every %s", cluster.Interval)
+	if !cluster.Auto() {
+		reason = "Recommending"
+		message = fmt.Sprintf("recommending every %s; the VMCluster's mode Auto would apply the advice",
+			cluster.Interval)
 	}
-	return "Recommending", fmt.Sprintf("recommending every %s; the VMCluster's mode Auto would apply the advice",
-		cluster.Interval)
+	if why := cluster.Lengthened(); why != "" {
+		message += "; " + why
+	}
+	return reason, message
 }
 
 func vmStatus(vm cycle.VMReport) v1alpha1.VMStatus {

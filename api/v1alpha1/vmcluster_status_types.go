@@ -64,6 +64,10 @@ type VMClusterStatus struct {
 	// +optional
 	Requests []RequestStatus `json:"requests,omitempty"`
 
+	// EffectiveInterval is spec.interval, or the longest that slow scrapes have made of it for any VM.
+	// +optional
+	EffectiveInterval *metav1.Duration `json:"effectiveInterval,omitempty"`
+
 	// Intervals counts the intervals measured so far.
 	// +optional
 	Intervals int64 `json:"intervals,omitempty"`

@@ -73,7 +73,8 @@ type VMClusterSpec struct {
 	// +optional
 	Strategy Strategy `json:"strategy,omitempty"`
 
-	// Interval is the time from one confirmed configuration to the next decision.
+	// Interval is the time from one confirmed configuration to the next decision. It is lengthened if
+	// Prometheus scrapes too seldom to measure in it.
 	// +kubebuilder:default="90s"
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32

@@ -1122,6 +1122,11 @@ func (in *VMClusterStatus) DeepCopyInto(out *VMClusterStatus) {
 			(*in)[i].DeepCopyInto(&(*out)[i])
 		}
 	}
+	if in.EffectiveInterval != nil {
+		in, out := &in.EffectiveInterval, &out.EffectiveInterval
+		*out = new(v1.Duration)
+		**out = **in
+	}
 	if in.Decisions != nil {
 		in, out := &in.Decisions, &out.Decisions
 		*out = make([]Decision, len(*in))

@@ -11,8 +11,9 @@ imagePullSecrets: []
 
 prometheus:
   # A VMCluster picks a source by name, and "default" if it names none. Beside url, a source takes
-  # authorization, basic_auth, tls_config and http_headers, as in Prometheus's own configuration.
+  # authorization, basic_auth, oauth2, tls_config, proxy_url and http_headers, as in Prometheus's own configuration.
   # Credentials are given as files. Each query has a timeout, by default 15s.
+  # With tenancy, namespace_labels lists those that say whose a series is, by default [namespace].
   sources:
     default:
       url: http://prometheus-operated.monitoring.svc:9090
@@ -84,7 +85,7 @@ monitoring:
   # The first two need the Prometheus Operator, and the labels that your Prometheus selects by.
   serviceMonitor:
     enabled: false
-    # At most half of a VMCluster's window, if Xen agents are scraped.
+    # Slower scrapes of Xen agents lengthen the intervals of their VMClusters.
     interval: 15s
     labels: {}
   alerts:

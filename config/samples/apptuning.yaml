@@ -13,7 +13,7 @@ spec:
     throughput: sum(rate(http_requests_total{app="storefront", code="200"}[$window]))
     offeredLoad: sum(rate(http_requests_total{app="storefront"}[$window]))
     errorRatio: >-
-      sum(rate(http_requests_total{app="storefront", code=~"5.."}[$window]))
+      (sum(rate(http_requests_total{app="storefront", code=~"5.."}[$window])) or vector(0))
       / sum(rate(http_requests_total{app="storefront"}[$window]))
   parameters:
     - preset: tomcat/maxThreads

@@ -21,7 +21,6 @@ import (
 	"cotuner.io/cotuner/internal/platform/survey"
 	"cotuner.io/cotuner/internal/price"
 	"cotuner.io/cotuner/internal/prometheus"
-	"cotuner.io/cotuner/internal/tuner"
 )
 
 const (
@@ -35,7 +34,6 @@ type assessFlags struct {
 	output     output
 	prices     *price.Prices
 	selector   string
-	interval   time.Duration
 }
 
 func assessCommand() *cobra.Command {
@@ -58,8 +56,6 @@ in mode Recommend with goal Utilization. A back-test shows how the advice of a w
 	flags := command.Flags()
 	f.prices = price.Bind(flags)
 	flags.StringVarP(&f.selector, "selector", "l", "", "take only the VMs with these labels")
-	flags.DurationVar(&f.interval, "interval", tuner.DefaultInterval,
-		"length of one reading, from 90s to 5m; it must span two scrapes")
 	return command
 }
 
@@ -68,8 +64,6 @@ func (f *assessFlags) run(command *cobra.Command, _ []string) error {
 	switch {
 	case err != nil:
 		return fmt.Errorf("--selector: %w", err)
-	case f.interval < tuner.DefaultInterval || f.interval > 5*time.Minute:
-		return errors.New("--interval must be from 90s to 5m")
 	case f.output.value == formatHTML && isTerminal(command.OutOrStdout()):
 		return errors.New("the assessment is an HTML page; redirect it to a file")
 	}
@@ -100,7 +94,7 @@ func (f *assessFlags) run(command *cobra.Command, _ []string) error {
 		progressbar.OptionSetDescription("Reading the past of VMs"), progressbar.OptionShowCount(),
 		progressbar.OptionSetRenderBlankState(true), progressbar.OptionThrottle(50*time.Millisecond))
 	assessor := assess.Assessor{
-		Metrics: metrics, Prices: *f.prices, Interval: f.interval, Now: time.Now(),
+		Metrics: metrics, Prices: *f.prices, Now: time.Now(),
 		Progress: func(vms int) { _ = bar.Set(vms) },
 	}
 	report, err := assessor.Assess(ctx, found, snapshot.Faults)

@@ -46,7 +46,7 @@ func BenchmarkAssess(b *testing.B) {
 	must(b, estate.Create(ctx, l.Client, vms))
 
 	for _, format := range []string{formatJSON, formatHTML} {
-		command := exec.CommandContext(ctx, "../../bin/cotuner", "assess", "-A", "--interval=5m", "-o", format,
+		command := exec.CommandContext(ctx, "../../bin/cotuner", "assess", "-A", "-o", format,
 			"--kubeconfig", l.Kubeconfig)
 		command.Stderr = os.Stderr
 		began, before := time.Now(), prometheusCPU(b, l.PrometheusURL)

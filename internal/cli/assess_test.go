@@ -238,7 +238,6 @@ func selects(t *testing.T, o office, _ assess.Report) {
 		"a saving needs 7 days; unless they are all new, raise its retention")
 	o.run(t, "-n default").fails(t, "no VM matches in namespace default")
 	o.run(t, "-l =").fails(t, "--selector")
-	o.run(t, "--interval 1s").fails(t, "from 90s to 5m")
 }
 
 func setsApartWhatIsRuledOut(t *testing.T, o office, whole assess.Report) {

@@ -90,7 +90,8 @@ func (a *alike) RangeEach(
 	return results, nil
 }
 
-func (a *alike) loops(t *testing.T, vms int) *cycle.Local {
+// defaultCluster has the default interval.
+func defaultCluster(t *testing.T, vms int) *policy.Cluster {
 	t.Helper()
 	object := &v1alpha1.VMCluster{Spec: v1alpha1.VMClusterSpec{
 		Goal: v1alpha1.GoalUtilization, Interval: &metav1.Duration{Duration: tuner.DefaultInterval},
@@ -104,8 +105,13 @@ func (a *alike) loops(t *testing.T, vms int) *cycle.Local {
 	if invalid != nil {
 		t.Fatal(invalid)
 	}
+	return cluster
+}
+
+func (a *alike) loops(t *testing.T, vms int) *cycle.Local {
+	t.Helper()
 	observer := observe.Observer{Platforms: platform.Set{v1alpha1.PlatformKubeVirt: a}, Clock: clock.RealClock{}}
-	return cycle.NewLocal(cycle.NewRunner(observer, disruption.Unlimited{}), cluster, a)
+	return cycle.NewLocal(cycle.NewRunner(observer, disruption.Unlimited{}), defaultCluster(t, vms), a)
 }
 
 func runLoops(t *testing.T, loops *cycle.Local, length time.Duration) {

@@ -78,6 +78,12 @@ func (t *Turn) try(phase func() error) {
 	}
 }
 
+// due reports whether the window is to be measured now.
+func (t *Turn) due() bool {
+	window := t.Record.Window
+	return window != nil && !window.Spoilt && !t.unsaved && !t.snapshot.Now.Before(t.snapshot.WindowEnd())
+}
+
 // Pass does what is due for one group, or for several of one cluster that are to be decided together.
 // The caller must save each record before that group's next pass: an operation is begun only by a pass
 // after the one that planned it.
@@ -119,7 +125,10 @@ func (r *Runner) observe(ctx context.Context, t *Turn, metrics application.Queri
 	decide.Notice(g)
 	t.unsaved = g.Has(func(op *record.Operation) bool { return !slices.Contains(saved, op) })
 
-	if window := t.Record.Window; window != nil && !window.Spoilt && !t.unsaved && !g.Now.Before(g.WindowEnd()) {
+	if t.due() {
+		g.FitWindow(ctx)
+	}
+	if t.due() {
 		g.Measure(ctx)
 		t.measured, t.Took = true, time.Since(began)
 		r.past.ReadGap(ctx, g)

@@ -18,7 +18,7 @@ func Describe(g *observe.Group) Report {
 	rec := g.Record
 	report := Report{
 		Decided: g.Decided, Decisions: rec.Decisions, Intervals: rec.Intervals, Savings: rec.Savings,
-		Placement: rec.Relocation, PlacementFault: rec.PlacementFault,
+		Placement: rec.Relocation, PlacementFault: rec.PlacementFault, Cadence: rec.Cadence,
 		Restored: !g.Policy.Leaving() || len(rec.Operations) == 0 && rec.Restored == g.Policy.Revision(),
 	}
 	report.Placement.Machines, report.FreezeFault = nil, g.Cluster.FreezeFault(g.Now)
@@ -118,7 +118,7 @@ func waitsFor(vm *observe.VM) string {
 }
 
 func describeApp(app *observe.App) AppReport {
-	report := AppReport{App: app.App, Blocked: app.Blocked(), Last: *app.State}
+	report := AppReport{App: app.App, Blocked: app.Blocked(), Last: *app.State, Cadence: app.Group.Record.Cadence}
 	report.Last.Parameters, report.Last.Lockouts = nil, nil
 	if report.Blocked == nil {
 		report.Unread = app.State.Backlog.Fault

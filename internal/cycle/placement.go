@@ -37,6 +37,7 @@ func (r *Runner) place(ctx context.Context, groups []*observe.Group, budgetLeft 
 	if err := relocation.Plan(ctx, relocation.Cluster{
 		Platforms: r.Platforms, Metrics: groups[0].Metrics, Now: groups[0].Now, State: &state,
 		Goal: placement.Goal(spec.Goal), Cooldown: spec.Cooldown.Duration, Window: cluster.Measured(),
+		Delay:    cluster.Cadence.Delay,
 		Machines: decide.Movable(groups, budgetLeft),
 	}); err != nil {
 		trouble = fault.From(err, "PlacementFailed")

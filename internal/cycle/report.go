@@ -11,6 +11,7 @@ import (
 	"cotuner.io/cotuner/internal/placement/relocation"
 	"cotuner.io/cotuner/internal/policy"
 	"cotuner.io/cotuner/internal/policy/parameter"
+	"cotuner.io/cotuner/internal/prometheus"
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 )
@@ -32,6 +33,8 @@ type Report struct {
 	// Applying says what the operations in progress wait for. It is nil if there are none.
 	Applying *fault.Fault
 
+	// Cadence is that of the group whose interval it lengthens most.
+	Cadence   prometheus.Cadence
 	Intervals int64
 	Savings   record.Savings
 	// Decisions are the latest, newest first.
@@ -63,6 +66,7 @@ func Join(cluster *policy.Cluster, reports ...Report) Report {
 		whole.Restored = whole.Restored && part.Restored
 		whole.Applying = cmp.Or(whole.Applying, part.Applying)
 		whole.FreezeFault = cmp.Or(whole.FreezeFault, part.FreezeFault)
+		whole.Cadence = whole.Cadence.Slower(part.Cadence)
 		whole.Intervals = max(whole.Intervals, part.Intervals)
 		whole.Savings = whole.Savings.Plus(part.Savings)
 		whole.Decisions = record.Latest(whole.Decisions, part.Decisions)
@@ -137,6 +141,9 @@ func (r VMReport) Message() string {
 
 // AppReport is the state of one AppTuning.
 type AppReport struct {
+	// Cadence is that of its group.
+	Cadence prometheus.Cadence
+
 	policy.App
 
 	// Blocked says why the application is not tuned at all.

@@ -13,6 +13,8 @@ import (
 type Schedule struct {
 	// Due is when its next pass is, at the latest WindowEnd.
 	Due, WindowEnd time.Time
+	// Interval is the group's own, which its cadence may have lengthened.
+	Interval time.Duration
 	// Shares names what the group divides with others of its cluster.
 	Shares []string
 }
@@ -35,7 +37,10 @@ func schedule(g *observe.Group, outcome operation.Outcome, nextRead, now time.Ti
 	if !nextRead.IsZero() && !outcome.Moving {
 		times = append(times, nextRead)
 	}
-	return Schedule{Due: slices.MinFunc(times, time.Time.Compare), WindowEnd: g.WindowEnd(), Shares: decide.Shares(g)}
+	return Schedule{
+		Due: slices.MinFunc(times, time.Time.Compare), WindowEnd: g.WindowEnd(), Interval: g.Cluster.Interval,
+		Shares: decide.Shares(g),
+	}
 }
 
 // Passes picks the passes that are due among the groups of one cluster, each as indexes into schedules,
@@ -44,6 +49,9 @@ func schedule(g *observe.Group, outcome operation.Outcome, nextRead, now time.Ti
 // Groups that share a budget or a host are decided together, so that weights can divide it. For that a group
 // waits for those whose windows end within half an interval of its own, which brings them into step.
 func Passes(schedules []Schedule, interval time.Duration, now time.Time) (passes [][]int, next time.Time) {
+	for _, s := range schedules {
+		interval = max(interval, s.Interval)
+	}
 	offer := func(pass []int, due time.Time) bool {
 		// No pass is two intervals and a half away, unless the clock was set back.
 		if !due.After(now) || due.Sub(now) > 3*interval {

@@ -59,6 +59,8 @@ const (
 	Stale       Reason = "Stale"
 	Partial     Reason = "Partial"
 	ManySeries  Reason = "ManySeries"
+	// TooFewSamples is about Prometheus, so unlike Empty and Stale it is no sign of a dead application.
+	TooFewSamples Reason = "TooFewSamples"
 	// TooLarge and TooSlow are faults of a range query, which fewer steps may avoid.
 	TooLarge Reason = "TooLarge"
 	TooSlow  Reason = "TooSlow"

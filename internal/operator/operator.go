@@ -30,6 +30,7 @@ import (
 	"cotuner.io/cotuner/internal/cycle/disruption"
 	"cotuner.io/cotuner/internal/cycle/observe"
 	"cotuner.io/cotuner/internal/platform/registry"
+	"cotuner.io/cotuner/internal/platform/xen/protocol"
 	"cotuner.io/cotuner/internal/policy"
 	"cotuner.io/cotuner/internal/price"
 	"cotuner.io/cotuner/internal/prometheus"
@@ -90,6 +91,7 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 		Shard:      options.Shard, AllowRestore: options.AllowRestore, Prices: options.Prices,
 	}
 	if options.Tenancy {
+		options.Sources = options.Sources.Confined(protocol.LabelNamespace)
 		clusters.Tenants = &options.Leave
 	}
 	apps := &controllers.AppTuningReconciler{Client: api, Fresh: mgr.GetAPIReader(), Events: events}

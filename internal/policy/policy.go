@@ -15,6 +15,7 @@ import (
 	"cotuner.io/cotuner/internal/policy/parameter"
 	"cotuner.io/cotuner/internal/policy/schedule"
 	"cotuner.io/cotuner/internal/price"
+	"cotuner.io/cotuner/internal/prometheus"
 	"cotuner.io/cotuner/internal/tuner"
 )
 
@@ -25,6 +26,8 @@ type Cluster struct {
 	// SharedGeneration is that of the last edit which concerned every group. See Edits.
 	SharedGeneration int64
 	Interval, Settle time.Duration
+	// Cadence is what Interval has been Fitted to.
+	Cadence prometheus.Cadence
 	// RequiredHistory is how much of a VM's past must be known before anything is saved on it.
 	RequiredHistory time.Duration
 	Restarts        schedule.Window
@@ -124,8 +127,8 @@ func requiredHistory(spec v1alpha1.History) (time.Duration, error) {
 // Auto reports whether targets may be written.
 func (c *Cluster) Auto() bool { return c.Spec.Mode == v1alpha1.ModeAuto && !c.Spec.Suspend }
 
-// Measured is the part of an interval that is measured.
-func (c *Cluster) Measured() time.Duration { return c.Interval - c.Settle }
+// Measured is the part of an interval that is measured. It ends the cadence's delay before the interval does.
+func (c *Cluster) Measured() time.Duration { return c.Interval - c.Settle - c.Cadence.Delay }
 
 // Patience is how long a change may wait, and a parameter take to show: a kubelet needs a minute or two to
 // pass on a ConfigMap.

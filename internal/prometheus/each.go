@@ -15,12 +15,17 @@ import (
 // queryLabel tells apart the results of queries that are sent as one.
 const queryLabel = "cotuner_query"
 
+// labelled gives each series of a query's result the queryLabel.
+func labelled(query, value string) string {
+	return fmt.Sprintf(`label_replace(%s, %q, %q, %[2]q, ".*")`, query, queryLabel, value)
+}
+
 // RangeEach is Range for several queries and many VMs, in one request. Every query must have a By. The result has
 // each query's numbers by VM, and lacks a VM that has none.
 func (s *Source) RangeEach(
 	ctx context.Context, queries []Query, vms []string, steps Steps,
 ) ([]map[string][]float64, error) {
-	text, err := union(queries, vms)
+	text, err := s.union(queries, vms)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +52,7 @@ func (s *Source) RangeEach(
 	return results, nil
 }
 
-func union(queries []Query, vms []string) (string, error) {
+func (s *Source) union(queries []Query, vms []string) (string, error) {
 	patterns := make([]string, len(vms))
 	for i, vm := range vms {
 		pattern, err := Query{VM: vm}.valueOf("vm", true, "=~")
@@ -59,11 +64,11 @@ func union(queries []Query, vms []string) (string, error) {
 	parts := make([]string, len(queries))
 	for i, q := range queries {
 		q.vms = strings.Join(patterns, "|")
-		text, err := q.expand()
+		query, err := s.parse(q)
 		if err != nil {
 			return "", err
 		}
-		parts[i] = fmt.Sprintf(`label_replace(%s, %q, "%d", %q, ".*")`, text, queryLabel, i, q.By)
+		parts[i] = labelled(query.text, strconv.Itoa(i))
 	}
 	return strings.Join(parts, " or "), nil
 }

@@ -12,8 +12,15 @@ import (
 	"strings"
 
 	promv1 "github.com/prometheus/client_golang/api/prometheus/v1"
+	"golang.org/x/oauth2"
 
 	"cotuner.io/cotuner/internal/fault"
+)
+
+var (
+	errNoResult    = &promv1.Error{Type: promv1.ErrBadResponse}
+	errRefused     = fault.New(fault.BadQuery, "the query was refused; run it in Prometheus to see why")
+	errPartialFlag = errors.New("the answer is marked as partial")
 )
 
 func (s *Source) unreachable(cause string) error {
@@ -23,6 +30,17 @@ func (s *Source) unreachable(cause string) error {
 // explain turns the client's error into a Fault. It passes on only text of known origin,
 // because the client and net/http quote what the server sent.
 func (s *Source) explain(err error) error {
+	if explained, ok := errors.AsType[*fault.Fault](err); ok {
+		return explained
+	}
+	if errors.Is(err, errPartialFlag) {
+		return fault.New(fault.Partial, "Prometheus source %q marked its answer as partial; check its storage nodes",
+			s.name)
+	}
+	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
+		return s.unreachable(fmt.Sprintf("was refused a token, with HTTP %d; check the client, secret and scopes "+
+			"of its oauth2", refusal.Response.StatusCode))
+	}
 	if refusal, ok := errors.AsType[*promv1.Error](err); ok {
 		return s.explainRefusal(refusal)
 	}
@@ -45,6 +63,9 @@ func (s *Source) explain(err error) error {
 			"check tls_config.ca_file and server_name")
 	}
 	if network, ok := errors.AsType[*net.OpError](err); ok {
+		if network.Op == "proxyconnect" {
+			return s.unreachable(fmt.Sprintf("has a proxy that cannot be reached (%v); check its proxy_url", network.Err))
+		}
 		return s.unreachable(fmt.Sprintf("cannot be reached (%v); check its url, tls_config and network policies",
 			network.Err))
 	}
@@ -59,20 +80,20 @@ var (
 )
 
 func (s *Source) explainRefusal(refusal *promv1.Error) error {
+	if refusal.Msg == "client error: 400" && isGoogleError([]byte(refusal.Detail)) {
+		return errRefused
+	}
 	if status := httpStatus.FindStringSubmatch(refusal.Msg); status != nil {
 		return s.unreachable(fmt.Sprintf("answered HTTP %s; %s", status[1], statusAdvice(status[1])))
 	}
-	// The client cannot decode a string, although Prometheus may answer with one.
-	if strings.Contains(refusal.Msg, `unexpected value type "string"`) {
-		return fault.New(fault.BadQuery, "the query gave a string, not a number; remove the quotes around it")
-	}
+	// VictoriaMetrics gives the status code as the type.
 	switch refusal.Type {
-	case promv1.ErrBadData:
+	case promv1.ErrBadData, "400":
 		if text := parseError.FindString(refusal.Msg); text != "" {
 			return fault.New(fault.BadQuery, "the query is not valid PromQL: %s", text)
 		}
-		return fault.New(fault.BadQuery, "the query was refused; run it in Prometheus to see why")
-	case promv1.ErrExec:
+		return errRefused
+	case promv1.ErrExec, "422":
 		// Thanos reports a store that is down as a failed evaluation.
 		if strings.Contains(refusal.Msg, "rpc error") {
 			return s.unreachable("cannot reach all of its stores; check their health")
@@ -88,7 +109,9 @@ func (s *Source) explainRefusal(refusal *promv1.Error) error {
 func statusAdvice(code string) string {
 	switch {
 	case code == "401" || code == "403":
-		return "check its authorization, basic_auth and tenant header"
+		return "check its authorization, basic_auth or oauth2, and its tenant header"
+	case code == "407":
+		return "check the credentials for its proxy"
 	case code == "404":
 		return "check the path of its url, which ends before /api/v1 (Mimir needs /prometheus)"
 	case code == "429" || code[0] == '5':

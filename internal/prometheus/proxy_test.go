@@ -31,7 +31,7 @@ func TestBehindAGateway(t *testing.T) {
 		switch {
 		case r.Header.Get("Authorization") != "Bearer rotated" || r.Header.Get("X-Scope-OrgID") != "shop":
 			http.Error(w, r.Header.Get("Authorization"), http.StatusUnauthorized)
-		case r.URL.Query().Get("partial_response") != "false" || r.URL.Query().Get("dedup") != "true":
+		case r.FormValue("partial_response") != "false" || r.URL.Query().Get("dedup") != "true":
 			w.WriteHeader(http.StatusBadRequest)
 		case r.Method != http.MethodGet:
 			w.WriteHeader(http.StatusMethodNotAllowed)
@@ -53,7 +53,6 @@ func TestBehindAGateway(t *testing.T) {
 
 // TestAnswersOfOtherServers plays what Thanos, Prometheus 3 and broken gateways send.
 func TestAnswersOfOtherServers(t *testing.T) {
-	const one = `"status":"success","data":{"resultType":"vector","result":[{"metric":{},"value":[1,"1"]}]}`
 	for _, c := range []struct {
 		name   string
 		status int
@@ -69,6 +68,8 @@ func TestAnswersOfOtherServers(t *testing.T) {
 			`{"status":"success","data":{"resultType":"vector","result":[]},"warnings":["x"]}`,
 			fault.Partial, "incomplete",
 		},
+		{"partial from a VictoriaMetrics cluster", 200, `{"isPartial":true,` + one + `}`, fault.Partial, "partial"},
+		{"whole from a VictoriaMetrics cluster", 200, `{"isPartial":false,` + one + `}`, "", ""},
 		{
 			"store down", 422, `{"status":"error","errorType":"execution","error":"rpc error: ` + secret + `"}`,
 			fault.Unreachable, "stores",

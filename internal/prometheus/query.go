@@ -16,6 +16,8 @@ type Query struct {
 	Window time.Duration
 	// Namespace and VM fill $namespace and $vm, which stand inside quotes.
 	Namespace, VM string
+	// AllNamespaces lifts the confinement of tenancy. It must never be set for a text that a policy supplies.
+	AllNamespaces bool
 	// By, if set, lets the query be run for many VMs at once. It is the label that names the VM in its result,
 	// and $vm must stand after =~.
 	By string
@@ -25,7 +27,7 @@ type Query struct {
 }
 
 var (
-	// token splits PromQL just finely enough to tell strings, comments, ranges and names apart.
+	// token tells strings and comments from the rest. The parser cannot, as a text with variables is not yet PromQL.
 	token = regexp.MustCompile(`#.*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|` + "`[^`]*`" +
 		`|\[[^\]]*\]|\$\{\w+\}|[\w:$.]+|[=!]~|\S`)
 	variable = regexp.MustCompile(`\$(?:window|vm|namespace)\b|\$\{(?:window|vm|namespace)\}`)

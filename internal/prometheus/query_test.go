@@ -50,8 +50,12 @@ func FuzzQuery(f *testing.F) {
 				t.Errorf("%q became %q", text, expanded)
 			}
 		}
-		if _, err := q.stalenessProbe(); err != nil && fault.ReasonOf(err) != fault.BadQuery {
-			t.Error(err)
+		query, err := new(Source).parse(q)
+		if err != nil || len(query.windowed) == 0 {
+			return
+		}
+		if _, err := promQL.ParseExpr(probeText(q, query.windowed)); err != nil {
+			t.Errorf("the probe of %q: %v", text, err)
 		}
 	})
 }

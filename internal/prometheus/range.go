@@ -31,11 +31,11 @@ func (s Steps) Unknown() []float64 { return slices.Repeat([]float64{math.NaN()},
 // Range returns the query's number at each step, or NaN where it gives no single finite one.
 // Every error is a *fault.Fault.
 func (s *Source) Range(ctx context.Context, q Query, steps Steps) ([]float64, error) {
-	text, err := q.expand()
+	query, err := s.parse(q)
 	if err != nil || steps.Count == 0 {
 		return nil, err
 	}
-	matrix, err := s.askRange(ctx, s.api, text, steps)
+	matrix, err := s.askRange(ctx, s.api, query.text, steps)
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +55,7 @@ func (s *Source) askRange(ctx context.Context, api promv1.API, text string, step
 	}
 	matrix, ok := answer.(model.Matrix)
 	if !ok {
-		return nil, s.explain(&promv1.Error{Type: promv1.ErrBadResponse})
+		return nil, s.explain(errNoResult)
 	}
 	return matrix, nil
 }

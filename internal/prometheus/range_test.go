@@ -57,7 +57,7 @@ func TestRangesOnPrometheus(t *testing.T) {
 		{`vector(1)`, 12000, fault.TooLarge, "too many samples"},
 		{`sum_over_time(vector(1)[100h:1s])`, 4, fault.TooLarge, "too many samples"},
 		{`sum(limit`, 4, fault.BadQuery, "not valid PromQL"},
-		{`up[5m]`, 4, fault.BadQuery, "refused"},
+		{`up[5m]`, 4, fault.BadQuery, "range of samples"},
 	} {
 		steps.Count = c.count
 		_, err := source.Range(t.Context(), Query{Text: c.query}, steps)

@@ -41,7 +41,7 @@ func TestVMsThatShareAnAnswerGetWhatEachWouldAlone(t *testing.T) {
 	h.store(t, "use", "nan", []sample{{end, math.NaN()}})
 	h.store(t, "use", "infinite", []sample{{end, math.Inf(1)}})
 	var requests counting
-	source, err := NewSource("main", h.url, &requests)
+	source, err := NewSource("main", h.backend.URL, &requests)
 	must(t, err)
 	at := h.start.Add(end)
 

@@ -16,26 +16,42 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/api"
 	promv1 "github.com/prometheus/client_golang/api/prometheus/v1"
 	"github.com/prometheus/common/config"
+	"github.com/prometheus/common/model"
 	"go.yaml.in/yaml/v3"
 )
 
-const defaultTimeout = 15 * time.Second
+const (
+	defaultTimeout = 15 * time.Second
+	// connectionGrace lets a query time out before its connection does, which explains less.
+	connectionGrace = time.Second
+)
 
 // Sources are the Prometheus servers that the administrator has named.
 type Sources map[string]*Source
 
 // Source is one server with the Prometheus query API. It is safe for concurrent use.
 type Source struct {
+	server
+
+	// namespaceLabels name the namespace that a series belongs to. They matter only if the source is confined.
+	namespaceLabels []string
+	confined        bool
+
+	shared  memo[question, *sharedAnswer]
+	surveys memo[survey, arrivals]
+}
+
+type server struct {
 	name string
 	// bulk allows larger answers than api.
 	api, bulk promv1.API
 	timeout   time.Duration
-	shared    sharedAnswers
 }
 
 type sourcesFile struct {
@@ -43,9 +59,10 @@ type sourcesFile struct {
 }
 
 type sourceConfig struct {
-	URL     string                  `yaml:"url"`
-	Timeout time.Duration           `yaml:"timeout"`
-	HTTP    config.HTTPClientConfig `yaml:",inline"`
+	URL             string                  `yaml:"url"`
+	Timeout         time.Duration           `yaml:"timeout"`
+	NamespaceLabels []string                `yaml:"namespace_labels"`
+	HTTP            config.HTTPClientConfig `yaml:",inline"`
 }
 
 // The YAML decoder quotes a value of the wrong type, or one that starts with *. Either may be a password.
@@ -131,11 +148,18 @@ func newSource(name string, settings sourceConfig) (*Source, error) {
 	if err := settings.HTTP.Validate(); err != nil {
 		return nil, err
 	}
-	httpClient, err := config.NewClientFromConfig(settings.HTTP, name, config.WithUserAgent("cotuner"))
+	for _, label := range settings.NamespaceLabels {
+		if !model.LegacyValidation.IsValidLabelName(label) {
+			return nil, fmt.Errorf("namespace_labels has %q, which is not the name of a label", label)
+		}
+	}
+	timeout := cmp.Or(settings.Timeout, defaultTimeout)
+	httpClient, err := config.NewClientFromConfig(settings.HTTP, name,
+		config.WithUserAgent("cotuner"), config.WithDialContextFunc(dialWithin(timeout+connectionGrace)))
 	if err != nil {
 		return nil, err
 	}
-	return sourceOver(name, address, httpClient, cmp.Or(settings.Timeout, defaultTimeout))
+	return sourceOver(name, address, httpClient, timeout, settings.NamespaceLabels)
 }
 
 // NewSource returns the server at an address, reached through a transport that holds any credentials.
@@ -145,19 +169,25 @@ func NewSource(name, address string, transport http.RoundTripper) (*Source, erro
 		return nil, err
 	}
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return sourceOver(name, address, &http.Client{Transport: transport, CheckRedirect: stay}, defaultTimeout)
+	return sourceOver(name, address, &http.Client{Transport: transport, CheckRedirect: stay}, defaultTimeout, nil)
 }
 
-func sourceOver(name, address string, httpClient *http.Client, timeout time.Duration) (*Source, error) {
-	source := &Source{name: name, timeout: timeout}
+func sourceOver(
+	name, address string, httpClient *http.Client, timeout time.Duration, namespaceLabels []string,
+) (*Source, error) {
+	if len(namespaceLabels) == 0 {
+		namespaceLabels = []string{defaultNamespaceLabel}
+	}
+	source := &Source{server: server{name: name, timeout: timeout}, namespaceLabels: namespaceLabels}
+	strict := new(atomic.Bool)
 	for into, most := range map[*promv1.API]int64{&source.api: maxAnswerBytes, &source.bulk: maxBulkBytes} {
 		limited := *httpClient
 		limited.Transport = sizeLimit{httpClient.Transport, most}
-		client, err := api.NewClient(api.Config{Address: address, Client: &limited})
+		plain, err := api.NewClient(api.Config{Address: address, Client: &limited})
 		if err != nil {
 			return nil, err
 		}
-		*into = promv1.NewAPI(client)
+		*into = promv1.NewAPI(client{plain, strict})
 	}
 	return source, nil
 }
@@ -170,9 +200,10 @@ func baseAddress(text string) (string, error) {
 	if address.User != nil {
 		return "", errors.New("url must not hold credentials; move them to basic_auth")
 	}
-	// Thanos otherwise answers from whichever stores are up. Other servers ignore the parameter.
 	parameters := address.Query()
-	parameters.Set("partial_response", "false")
+	for name := range safeguards {
+		parameters.Del(name)
+	}
 	address.RawQuery = parameters.Encode()
 	return address.String(), nil
 }

@@ -2,7 +2,9 @@ package prometheus
 
 import (
 	"context"
+	"errors"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,29 +18,40 @@ import (
 //
 // Calls that differ only in their VM share one answer for the whole namespace, if the query has a By.
 func (s *Source) Value(ctx context.Context, q Query, at time.Time) (float64, error) {
-	text, err := q.expand()
-	if err != nil {
-		return 0, err
+	value, err := s.value(ctx, q, at)
+	if errors.Is(err, errEmpty) && s.confined && !q.AllNamespaces {
+		return 0, fault.New(fault.Empty, "%v; with tenancy on it reads only series whose %s is %s",
+			err, strings.Join(s.namespaceLabels, " or "), q.Namespace)
 	}
-	if all := s.share(ctx, q, at); all != nil {
-		return all.of(q.VM)
-	}
-	answer, err := s.ask(ctx, s.api, text, at)
-	if err != nil {
-		return 0, err
-	}
-	value, err := single(answer)
-	if err != nil {
-		return 0, err
-	}
-	// Before NaN, which callers may take for an idle application.
-	switch ended, err := s.ended(ctx, s.api, q, at); {
+	return value, err
+}
+
+func (s *Source) value(ctx context.Context, q Query, at time.Time) (float64, error) {
+	switch all, err := s.share(ctx, q, at); {
 	case err != nil:
 		return 0, err
-	case len(ended) > 0:
-		return 0, errStale
+	case all != nil:
+		return all.of(q.VM)
 	}
-	return finite(value)
+	query, err := s.parse(q)
+	if err != nil {
+		return 0, err
+	}
+	answer, err := s.ask(ctx, s.api, query.text, at)
+	if err != nil {
+		return 0, err
+	}
+	value, err := s.single(answer)
+	absent := errors.Is(err, errEmpty)
+	if err != nil && (!absent || !slices.ContainsFunc(query.windowed, func(s selector) bool { return s.needsTwo })) {
+		return 0, err
+	}
+	q.By = ""
+	found, err := s.probe(ctx, s.api, q, query.windowed, at)
+	if err != nil {
+		return 0, err
+	}
+	return found[""].judge(value, absent)
 }
 
 func finite(value float64) (float64, error) {
@@ -62,9 +75,22 @@ func (s *Source) ask(ctx context.Context, api promv1.API, text string, at time.T
 	return answer, s.checkWhole(answer, warnings)
 }
 
+// askVector is ask for a query that gives series.
+func (s *Source) askVector(ctx context.Context, api promv1.API, text string, at time.Time) (model.Vector, error) {
+	answer, err := s.ask(ctx, api, text, at)
+	if err != nil {
+		return nil, err
+	}
+	vector, ok := answer.(model.Vector)
+	if !ok {
+		return nil, s.explain(errNoResult)
+	}
+	return slices.DeleteFunc(vector, func(sample *model.Sample) bool { return sample == nil }), nil
+}
+
 func (s *Source) checkWhole(answer model.Value, warnings promv1.Warnings) error {
 	if answer == nil {
-		return s.explain(&promv1.Error{Type: promv1.ErrBadResponse})
+		return s.explain(errNoResult)
 	}
 	for _, warning := range warnings {
 		// Thanos and some releases of Prometheus 2 list mere hints, such as on a counter's name, as warnings.
@@ -77,7 +103,7 @@ func (s *Source) checkWhole(answer model.Value, warnings promv1.Warnings) error 
 }
 
 var errEmpty = fault.New(fault.Empty, "the query gave no data; check its metric and label names, "+
-	"that the target is up, and that the window spans at least two scrapes")
+	"and that the target is up")
 
 var errHistogram = fault.New(fault.BadQuery,
 	"the query gave a histogram; take a number from it, as with histogram_quantile or histogram_count")
@@ -86,7 +112,7 @@ func manySeries(count int) error {
 	return fault.New(fault.ManySeries, "the query gave %d series; aggregate them to one, as with sum(...)", count)
 }
 
-func single(answer model.Value) (float64, error) {
+func (s *Source) single(answer model.Value) (float64, error) {
 	switch answer := answer.(type) {
 	case *model.Scalar:
 		return float64(answer.Value), nil
@@ -101,26 +127,5 @@ func single(answer model.Value) (float64, error) {
 		}
 		return float64(answer[0].Value), nil
 	}
-	return 0, fault.New(fault.BadQuery,
-		"the query gave a range of samples; reduce it to a number, as with rate or avg_over_time")
-}
-
-var errStale = fault.New(fault.Stale, "series that the query reads stopped before the end of the window; unless a VM "+
-	"has just moved or restarted, check that their targets are up and that samples arrive without delay")
-
-// ended has a sample for each VM, or just one if the query has no By, whose series ended inside the window.
-func (s *Source) ended(ctx context.Context, api promv1.API, q Query, at time.Time) (model.Vector, error) {
-	probe, err := q.stalenessProbe()
-	if err != nil || probe == "" {
-		return nil, err
-	}
-	answer, err := s.ask(ctx, api, probe, at)
-	if err != nil {
-		return nil, err
-	}
-	ended, ok := answer.(model.Vector)
-	if !ok {
-		return nil, errStale
-	}
-	return ended, nil
+	return 0, s.explain(errNoResult)
 }

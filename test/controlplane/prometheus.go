@@ -41,6 +41,8 @@ type PrometheusOptions struct {
 	Backfill []Scrapes
 	// RawBackfill writes more of the past as lines of OpenMetrics, which is far quicker than a collector.
 	RawBackfill func(io.Writer)
+	// Native runs a newer release that scrapes native histograms.
+	Native bool
 	// Flags are added to the command line, such as --web.config.file=...
 	Flags []string
 	// Scheme is "http" unless Flags turn TLS on.
@@ -58,7 +60,7 @@ func (o PrometheusOptions) firstTargetLabels() prometheus.Labels {
 	return labels
 }
 
-// Prometheus is a real Prometheus server on loopback.
+// Prometheus is a real Prometheus, or VictoriaMetrics, on loopback.
 type Prometheus struct {
 	// URL is the base address of its API.
 	URL string
@@ -82,7 +84,12 @@ func StartPrometheus(ctx context.Context, options PrometheusOptions) (*Prometheu
 }
 
 func (p *Prometheus) start(ctx context.Context, options PrometheusOptions) error {
-	program, toolErr := Tool("prometheus")
+	name := "prometheus"
+	if options.Native {
+		name = "prometheus-native"
+		options.Flags = append([]string{"--enable-feature=native-histograms"}, options.Flags...)
+	}
+	program, toolErr := Tool(name)
 	address, addressErr := FreeAddress(ctx)
 	targets, targetsErr := json.Marshal(options.Targets)
 	interval := model.Duration(cmp.Or(options.ScrapeInterval, DefaultScrapeInterval))

@@ -25,7 +25,7 @@ import (
 const (
 	// Age is how much a Prometheus holds by default.
 	Age = 15 * sim.Day
-	// scrapeInterval is the longest that puts two scrapes into each window of the default interval.
+	// scrapeInterval is the longest that puts two scrapes into each reading of the past.
 	scrapeInterval = 45 * time.Second
 )
 

@@ -126,6 +126,8 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 		// These would put a credential in a ConfigMap.
 		"prometheus.sources.default.url=https://user:word@prometheus": "url",
 		"prometheus.sources.default.authorization.credentials=word":   "credentials",
+		"prometheus.sources.default.oauth2.client_secret=word":        "client_secret",
+		"prometheus.sources.default.proxy_url=http://user:word@proxy": "proxy_url",
 		"prometheus.sources.default.basic_auth.password=word":         "password",
 	} {
 		t.Run(set, func(t *testing.T) {

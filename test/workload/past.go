@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/test/controlplane"
 	"cotuner.io/cotuner/test/standin"
 )
 
@@ -31,13 +32,26 @@ type Past struct {
 func (p Past) Scrapes() iter.Seq2[time.Time, prometheus.Collector] {
 	return func(yield func(time.Time, prometheus.Collector) bool) {
 		w := New(p.App)
-		for at := p.From; !at.After(p.Until); at = at.Add(cmp.Or(p.Step, time.Minute)) {
+		for at := p.From; !at.After(p.Until); at = p.scrapeAfter(at) {
 			p.play(w, at)
 			if !yield(at, w) {
 				return
 			}
 		}
 	}
+}
+
+// scrapeAfter ends the past with a second of scrapes as quick as a lab's. The operator would otherwise fit its first
+// intervals to Step.
+func (p Past) scrapeAfter(at time.Time) time.Time {
+	next, closing := at.Add(cmp.Or(p.Step, time.Minute)), p.Until.Add(-time.Second)
+	switch {
+	case !at.Before(closing):
+		return at.Add(controlplane.DefaultScrapeInterval)
+	case next.After(closing):
+		return closing
+	}
+	return next
 }
 
 func (p Past) play(w *Workload, at time.Time) {

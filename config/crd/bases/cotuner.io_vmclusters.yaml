@@ -212,8 +212,9 @@ spec:
                 type: object
               interval:
                 default: 90s
-                description: Interval is the time from one confirmed configuration
-                  to the next decision.
+                description: |-
+                  Interval is the time from one confirmed configuration to the next decision. It is lengthened if
+                  Prometheus scrapes too seldom to measure in it.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -833,6 +834,10 @@ spec:
                 maxItems: 20
                 type: array
                 x-kubernetes-list-type: atomic
+              effectiveInterval:
+                description: EffectiveInterval is spec.interval, or the longest that
+                  slow scrapes have made of it for any VM.
+                type: string
               intervals:
                 description: Intervals counts the intervals measured so far.
                 format: int64

@@ -13,6 +13,7 @@ import (
 	"cotuner.io/cotuner/internal/cycle/record"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/policy"
+	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
 	"cotuner.io/cotuner/internal/tuner/history"
 	"cotuner.io/cotuner/internal/tuner/week"
@@ -57,7 +58,7 @@ func (a Assessor) advise(ctx context.Context, s *subject, q question) (advice, e
 		ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace},
 		Spec: v1alpha1.VMClusterSpec{
 			Mode: v1alpha1.ModeRecommend, Goal: v1alpha1.GoalUtilization, Strategy: v1alpha1.StrategyHybrid,
-			Interval: &metav1.Duration{Duration: a.Interval}, VMs: []v1alpha1.VM{s.Entry},
+			Interval: &metav1.Duration{Duration: tuner.DefaultInterval}, VMs: []v1alpha1.VM{s.Entry},
 		},
 	}, nil)
 	if invalid != nil {
@@ -75,7 +76,8 @@ func (a Assessor) advise(ctx context.Context, s *subject, q question) (advice, e
 	}
 	decide.Notice(g)
 	if q.measure {
-		g.OpenWindow(q.now.Add(-a.Interval))
+		g.FitWindow(ctx)
+		g.OpenWindow(q.now.Add(-g.Cluster.Interval))
 		g.Measure(ctx)
 	}
 	decide.Decide(engine.Step, []*observe.Group{g}, observe.Holdings{}.Left(cluster))

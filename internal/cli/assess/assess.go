@@ -14,6 +14,7 @@ import (
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/platform/survey"
 	"cotuner.io/cotuner/internal/price"
+	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/history"
 )
 
@@ -21,9 +22,7 @@ import (
 type Assessor struct {
 	Metrics application.Querier
 	Prices  price.Prices
-	// Interval is the policy's, which sets how finely the past is read.
-	Interval time.Duration
-	Now      time.Time
+	Now     time.Time
 	// Progress is told for how many VMs the past has been read.
 	Progress func(vms int)
 }
@@ -91,7 +90,9 @@ func (a Assessor) readPast(ctx context.Context, subjects []*subject, progress fu
 	if len(asked) == 0 {
 		return
 	}
-	reader := backfill.Reader{Metrics: a.Metrics, Namespace: asked[0].Namespace, Interval: a.Interval, Now: a.Now}
+	reader := backfill.Reader{
+		Metrics: a.Metrics, Namespace: asked[0].Namespace, Interval: tuner.DefaultInterval, Now: a.Now,
+	}
 	for i, why := range backfill.ReadAll(ctx, reader, history.Kept, vms, progress) {
 		asked[i].unread = why
 	}

@@ -36,7 +36,7 @@ func historyFaults(vms []VM) (faults []*fault.Fault) {
 		}
 	}
 	add(silent, "use", "check that it scrapes virt-handler or the Xen agent, and keeps their labels")
-	add(withoutCPU, "CPU use", "if it scrapes less often than every 45s, give --interval 5m")
+	add(withoutCPU, "CPU use", "check that it keeps the counters of CPU time")
 	add(withoutMemory, "memory use", "a KubeVirt guest needs the virtio balloon driver, and a Xen guest the reporter")
 	if short := retentionFault(time.Duration(longest) * time.Hour); short != nil {
 		faults = append(faults, short)

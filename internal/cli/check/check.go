@@ -22,6 +22,7 @@ import (
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/policy"
+	"cotuner.io/cotuner/internal/prometheus"
 )
 
 // Checker holds what a check reads from.
@@ -54,7 +55,9 @@ type run struct {
 	findings Findings
 	cluster  *policy.Cluster
 	metrics  *querier
-	session  *application.Session
+	// cadence is the slowest of the queries that have been tried.
+	cadence prometheus.Cadence
+	session *application.Session
 	// blocking is the level of what forbids a change, which does no harm while the policy only recommends.
 	blocking Level
 	// machines holds the running machines of each VM.
@@ -114,6 +117,9 @@ func (c *Checker) Check(ctx context.Context, subject manifest.Policy, others man
 	}
 	if r.metrics.down != nil {
 		top.about("queries").add(Fault, fault.New("PrometheusUnreachable", "%v", r.metrics.down))
+	}
+	if why := cluster.Fitted(r.cadence).Lengthened(); why != "" {
+		top.about("queries").ok("%s", why)
 	}
 	r.foldUntried()
 	order := map[string]int{top.object: 0}

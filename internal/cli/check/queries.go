@@ -10,6 +10,7 @@ import (
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/application"
 	"cotuner.io/cotuner/internal/fault"
+	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/prometheus"
 	"cotuner.io/cotuner/internal/tuner/guard"
 )
@@ -30,11 +31,17 @@ func (q *querier) Value(ctx context.Context, query prometheus.Query, at time.Tim
 		return 0, errNotRun
 	}
 	value, err := q.source.Value(ctx, query, at)
-	if fault.ReasonOf(err) == fault.Unreachable {
-		q.down = fmt.Errorf("%w. To ask another address, give --prometheus or --prometheus-sources", err)
+	q.noteDown(err)
+	if q.down != nil {
 		return 0, errNotRun
 	}
 	return value, err
+}
+
+func (q *querier) noteDown(err error) {
+	if fault.ReasonOf(err) == fault.Unreachable {
+		q.down = fmt.Errorf("%w. To ask another address, give --prometheus or --prometheus-sources", err)
+	}
 }
 
 func (q *querier) Range(ctx context.Context, query prometheus.Query, steps prometheus.Steps) ([]float64, error) {
@@ -44,6 +51,19 @@ func (q *querier) Range(ctx context.Context, query prometheus.Query, steps prome
 		return nil, errNotRun
 	}
 	return q.source.Range(ctx, query, steps)
+}
+
+// cadenceOf is zero if it is unknown.
+func (q *querier) cadenceOf(ctx context.Context, query prometheus.Query) prometheus.Cadence {
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
+	finder, finds := q.source.(prometheus.CadenceFinder)
+	if !finds || q.down != nil {
+		return prometheus.Cadence{}
+	}
+	cadence, err := finder.Cadence(ctx, []prometheus.Query{query}, time.Now())
+	q.noteDown(err)
+	return cadence
 }
 
 // unit is what a query's number means.
@@ -67,7 +87,8 @@ type query struct {
 	name string
 	text v1alpha1.WindowedQuery
 	unit unit
-	vm   string
+	// of is zero for an application's query.
+	of platform.Machine
 	// idle means that there was no request, so that a mean or a ratio has no value.
 	idle bool
 	// optional means that the query's series need not exist.
@@ -79,9 +100,11 @@ func (r *run) try(ctx context.Context, about recorder, q query) (float64, bool) 
 	if q.text == "" {
 		return 0, false
 	}
-	value, err := r.metrics.Value(ctx, prometheus.Query{
-		Text: string(q.text), Window: r.cluster.Interval - r.cluster.Settle, Namespace: r.cluster.Namespace, VM: q.vm,
-	}, time.Now())
+	asked := q.of.Query(q.text, r.cluster.Namespace, r.cluster.Measured())
+	cadence := r.metrics.cadenceOf(ctx, asked)
+	r.cadence = r.cadence.Slower(cadence)
+	asked.Window, asked.By = r.cluster.Fitted(cadence).Measured(), ""
+	value, err := r.metrics.Value(ctx, asked, time.Now().Add(-cadence.Delay))
 	switch kind := fault.ReasonOf(err); {
 	case kind == fault.Unreachable:
 	case q.optional && (kind == fault.Empty || kind == fault.Stale || kind == fault.NotANumber):

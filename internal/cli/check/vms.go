@@ -89,10 +89,10 @@ func (r *run) checkMachine(ctx context.Context, about recorder, m platform.Machi
 		return
 	}
 	usage := m.UsageQueries(m.Target.Usage)
-	r.try(ctx, about, query{name: "usage.cpu of " + m.Name, text: usage.CPU, unit: utilization, vm: m.Name})
-	r.try(ctx, about, query{name: "usage.memory of " + m.Name, text: usage.Memory, unit: utilization, vm: m.Name})
+	r.try(ctx, about, query{name: "usage.cpu of " + m.Name, text: usage.CPU, unit: utilization, of: m})
+	r.try(ctx, about, query{name: "usage.memory of " + m.Name, text: usage.Memory, unit: utilization, of: m})
 	r.try(ctx, about, query{
-		name: "usage.cache of " + m.Name, text: usage.Cache, unit: utilization, vm: m.Name, optional: true,
+		name: "usage.cache of " + m.Name, text: usage.Cache, unit: utilization, of: m, optional: true,
 	})
 }
 

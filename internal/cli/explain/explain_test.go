@@ -75,6 +75,10 @@ func TestWhatIsSaidOfEachState(t *testing.T) {
 		"no longer measured": {func(_ *v1alpha1.VMCluster, a *v1alpha1.AppTuning) {
 			a.Status.Measured.Time.Time = noon.Add(-time.Hour)
 		}, []string{"OperatorSilent"}},
+		"measured seldom, as scrapes are slow": {func(c *v1alpha1.VMCluster, a *v1alpha1.AppTuning) {
+			c.Status.EffectiveInterval = &metav1.Duration{Duration: 510 * time.Second}
+			a.Status.Measured.Time.Time = noon.Add(-8 * time.Minute)
+		}, []string{"Now: VM web: it needs a restart"}},
 	} {
 		cluster := new(v1alpha1.VMCluster)
 		if err := yaml.UnmarshalStrict([]byte(clusterYAML), cluster); err != nil {

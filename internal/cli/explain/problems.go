@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -65,10 +66,15 @@ func silence(p manifest.Policy, now time.Time) []Problem {
 	return []Problem{{"VMCluster " + cluster.Name, fault.OperatorSilent, message}}
 }
 
+// interval falls back on the spec's, as an older operator reports none.
+func interval(cluster *v1alpha1.VMCluster) time.Duration {
+	return cmp.Or(cluster.Status.EffectiveInterval, cluster.Spec.Interval).Duration
+}
+
 // overdue reports whether measuring has stopped though no change is being applied.
 func overdue(p manifest.Policy, now time.Time) bool {
 	settled := condition(p.Cluster.Status.Conditions, v1alpha1.ConditionSettled)
-	patience := 3*p.Cluster.Spec.Interval.Duration + time.Minute
+	patience := 3*interval(p.Cluster) + time.Minute
 	operating := settled.Status != metav1.ConditionTrue && fault.Reason(settled.Reason) != fault.Searching
 	if operating || now.Sub(settled.LastTransitionTime.Time) < patience {
 		return false

@@ -107,7 +107,7 @@ func doing(p manifest.Policy) string {
 	case spec.Suspend || settled.Reason == "":
 		return cmp.Or(condition(status.Conditions, v1alpha1.ConditionReady).Message, "the operator has not seen it yet")
 	case status.Intervals == 0:
-		return fmt.Sprintf("measuring; the first interval takes %s", spec.Interval.Duration)
+		return fmt.Sprintf("measuring; the first interval takes %s", interval(p.Cluster))
 	case spec.Mode == v1alpha1.ModeRecommend && advises(p):
 		return "waiting for you: set mode: Auto to apply the recommendation, or take it to Git with export"
 	case len(status.Moves) > 0 && status.Moves[0].Started != nil:

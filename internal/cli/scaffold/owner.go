@@ -25,7 +25,8 @@ const (
 
 // identity is what is known of the application that the chosen VMs make up.
 type identity struct {
-	unity unity
+	namespace string
+	unity     unity
 	// alone means that the namespace has no other VM.
 	alone bool
 	// names are those of its VMs, their applications and their Services. Other VMs have the foreign ones too.
@@ -49,7 +50,7 @@ func (d *Draft) identify(chosen, all []Entry, services []corev1.Service) identit
 		}
 	}
 	return identity{
-		unity: d.unityOf(chosen), alone: len(foreign) == 0,
+		namespace: d.Namespace, unity: d.unityOf(chosen), alone: len(foreign) == 0,
 		names: sets.List(own), foreign: foreign, launchers: strings.Join(launchers, "|"),
 	}
 }
@@ -114,27 +115,25 @@ func (e Entry) launchers() string {
 	return "virt-launcher-" + name + "-[a-z0-9]{5}"
 }
 
-// ownerLabels tell one application's series from another's.
-var ownerLabels = []string{
-	"exported_service", "destination_service_name", "app", "application", "app_kubernetes_io_name", "service_name",
-	"service", "job",
-}
-
 // narrow returns the parts of a namespace's series that go by one of the application's names,
 // and whether one of those is another VM's too.
 func (id identity) narrow(p *prober, series Series) (parts []Series, shared bool) {
-	for _, label := range ownerLabels {
-		if !p.exists(series.and(label, "=~", strings.Join(id.names, "|"))) {
+	for _, label := range series.ownerLabels() {
+		// OTLP puts a service's namespace before its name.
+		if !p.exists(series.and(label, "=~", "("+id.namespace+"/)?("+strings.Join(id.names, "|")+")")) {
 			continue
 		}
 		for _, name := range id.names {
-			if part := series.and(label, "=", name); p.exists(part) {
-				parts, shared = append(parts, part), shared || id.foreign.Has(name)
+			for _, value := range []string{name, id.namespace + "/" + name} {
+				if part := series.and(label, "=", value); p.exists(part) {
+					parts, shared = append(parts, part), shared || id.foreign.Has(name)
+				}
 			}
 		}
 		return parts, shared
 	}
-	if part := series.and("pod", "=~", id.launchers); p.exists(part) {
+	// Istio's series of a pod may be of the requests that it makes.
+	if part := series.and("pod", "=~", id.launchers); series.Histogram != istio && p.exists(part) {
 		return []Series{part}, false
 	}
 	return nil, false
@@ -156,6 +155,9 @@ func (d *Draft) ownSeries(p *prober, found []Series) (Series, error) {
 		case len(parts) == 1 && p.mixedBy(parts[0]) == "":
 			if d.identity.unity == likely {
 				d.Assumed = fmt.Sprintf("%s is taken to be of all these VMs, though no label joins them", parts[0])
+			}
+			if series.unplaced {
+				d.Assumed = fmt.Sprintf("%s is taken to be of these VMs, though it names no namespace", parts[0])
 			}
 			return parts[0], nil
 		}

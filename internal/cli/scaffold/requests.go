@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"cotuner.io/cotuner/internal/application"
-	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/prometheus"
 )
 
@@ -20,84 +18,13 @@ type Requests struct {
 	Measured time.Duration
 }
 
-// Series names a histogram of response times.
-type Series struct {
-	Histogram string
-	// Matchers select the application's part of it. Without them, that part is looked for.
-	Matchers string
-}
-
-func (s Series) String() string { return s.Histogram + "{" + s.Matchers + "}" }
-
-func (s Series) buckets() string { return s.Histogram + "_bucket{" + s.Matchers + "}" }
-
-// and adds a matcher.
-func (s Series) and(label, operator, value string) Series {
-	s.Matchers += fmt.Sprintf(", %s%s%q", label, operator, value)
-	return s
-}
-
-// usualSeries are the histograms of well-known proxies and libraries, with the label that holds the namespace.
-// Proxies come first, because a server's own figure leaves out the wait for a thread.
-var usualSeries = []struct{ histogram, matcher string }{
-	{"nginx_ingress_controller_request_duration_seconds", "exported_namespace"},
-	{"nginx_ingress_controller_request_duration_seconds", "namespace"},
-	{"istio_request_duration_milliseconds", `reporter="source", destination_service_namespace`},
-	{"http_request_duration_seconds", "namespace"},
-	{"http_server_request_duration_seconds", "namespace"},
-	{"http_server_requests_seconds", "namespace"},
-}
-
-var statusLabels = []string{"code", "status", "response_code", "status_code", "http_response_status_code"}
-
-// candidates are the given series, or else the usual ones.
-func (d *Draft) candidates(given Series) (all []Series) {
-	matchers := func(label string) string { return cmp.Or(given.Matchers, fmt.Sprintf("%s=%q", label, d.Namespace)) }
-	if given.Histogram != "" {
-		return []Series{{strings.TrimSuffix(given.Histogram, "_bucket"), matchers("namespace")}}
-	}
-	for _, usual := range usualSeries {
-		all = append(all, Series{usual.histogram, matchers(usual.matcher)})
-	}
-	return all
-}
-
-// prober asks Prometheus which series exist. It keeps the first error, and after it finds nothing.
-type prober struct {
-	ask func(query string) (float64, error)
-	err error
-}
-
-func (p *prober) count(expression string) int {
-	if p.err != nil {
-		return 0
-	}
-	count, err := p.ask("count(" + expression + ")")
-	if fault.ReasonOf(err) != fault.Empty {
-		p.err = err
-	}
-	return int(count)
-}
-
-func (p *prober) exists(series Series) bool { return p.count(series.buckets()) > 0 }
-
-// mixedBy returns a label that shows a series to be of several applications, or nothing.
-func (p *prober) mixedBy(series Series) string {
-	for _, label := range ownerLabels {
-		if p.count(fmt.Sprintf("count by (%s) (%s)", label, series.buckets())) > 1 {
-			return label
-		}
-	}
-	return ""
-}
-
 // Measure looks in Prometheus for the application's own requests.
 func (d *Draft) Measure(ctx context.Context, source application.Querier, given Series) error {
 	p := &prober{ask: func(query string) (float64, error) {
 		return source.Value(ctx, prometheus.Query{Text: query, Window: 5 * time.Minute}, time.Now())
 	}}
 	given.Matchers = strings.TrimSuffix(strings.TrimPrefix(given.Matchers, "{"), "}")
-	found := slices.DeleteFunc(d.candidates(given), func(series Series) bool { return !p.exists(series) })
+	found := p.existing(d.candidates(given))
 	if len(found) == 0 {
 		return cmp.Or(p.err, fmt.Errorf("there is no histogram of response times in Prometheus for namespace %s "+
 			"under the names tried; give --histogram and --matchers", d.Namespace))
@@ -110,10 +37,11 @@ func (d *Draft) Measure(ctx context.Context, source application.Querier, given S
 			return cmp.Or(p.err, err)
 		}
 	}
-	d.Requests = queries(series, func(selector string) bool {
-		_, err := p.ask("count(" + selector + ")")
-		return err == nil
-	})
+	requests := p.queries(series)
+	if p.err != nil {
+		return p.err
+	}
+	d.Requests = requests
 	if seconds, err := p.ask(d.Requests.ResponseTime); err == nil {
 		d.Requests.Measured = time.Duration(seconds * float64(time.Second)).Round(100 * time.Microsecond)
 	}
@@ -121,31 +49,51 @@ func (d *Draft) Measure(ctx context.Context, source application.Querier, given S
 	return nil
 }
 
-func queries(series Series, exists func(selector string) bool) *Requests {
-	count := series.Histogram + "_count"
-	rate := func(counter, matchers string) string {
-		return fmt.Sprintf("sum(rate(%s{%s}[$window]))", counter, matchers)
+func (p *prober) queries(series Series) *Requests {
+	distribution := fmt.Sprintf("sum by (le) (rate(%s[$window]))", series.buckets())
+	own := counter{name: series.Histogram + "_count", twice: p.scrapedTwice(series)}
+	if series.native {
+		distribution = fmt.Sprintf("sum(rate(%s[$window]))", series)
+		own.name, own.native = series.Histogram, true
 	}
 	requests := &Requests{
-		ResponseTime: fmt.Sprintf("histogram_quantile(0.95, sum by (le) (rate(%s_bucket{%s}[$window])))",
-			series.Histogram, series.Matchers),
-		Throughput: rate(count, series.Matchers),
+		ResponseTime: fmt.Sprintf("histogram_quantile(0.95, %s)", distribution), Throughput: own.rate(series),
 	}
 	if strings.HasSuffix(series.Histogram, "_milliseconds") {
 		requests.ResponseTime += " / 1000"
 	}
-	for _, counter := range []string{count, "http_requests_total"} {
-		for _, label := range statusLabels {
-			if exists(fmt.Sprintf(`%s{%s, %s!=""}`, counter, series.Matchers, label)) {
-				// The series of failures appear only with the first one.
-				failures := rate(counter, fmt.Sprintf(`%s, %s=~"5.."`, series.Matchers, label))
-				requests.ErrorRatio = fmt.Sprintf("(%s or vector(0)) / %s", failures, rate(counter, series.Matchers))
-				requests.Throughput = rate(counter, fmt.Sprintf(`%s, %s!~"5.."`, series.Matchers, label))
+	for _, c := range []counter{own, {name: "http_requests_total", twice: own.twice}} {
+		for _, label := range prometheus.StatusLabels {
+			if p.count(c.selector(series.and(label, "!=", ""))) > 0 {
+				// The series of failures appear only with the first one, and in an outage they may be the only ones.
+				all, failed := c.rate(series), c.rate(series.and(label, "=~", series.failures()))
+				requests.ErrorRatio = fmt.Sprintf("(%s or vector(0)) / %s", failed, all)
+				requests.Throughput = fmt.Sprintf("%s or 0 * %s", c.rate(series.and(label, "!~", series.failures())), all)
 				return requests
 			}
 		}
 	}
 	return requests
+}
+
+// counter is a metric that counts requests.
+type counter struct {
+	name string
+	// native means that it is a native histogram, and twice that several jobs scrape it.
+	native, twice bool
+}
+
+func (c counter) selector(part Series) string { return c.name + "{" + part.Matchers + "}" }
+
+func (c counter) rate(part Series) string {
+	rate := "rate(" + c.selector(part) + "[$window])"
+	if c.native {
+		rate = "histogram_count(" + rate + ")"
+	}
+	if c.twice {
+		return "max(sum by (job) (" + rate + "))"
+	}
+	return "sum(" + rate + ")"
 }
 
 // objectiveFor is the first round figure that leaves half as much again as was measured.

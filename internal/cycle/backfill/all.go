@@ -9,6 +9,7 @@ import (
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/parallel"
 	"cotuner.io/cotuner/internal/platform"
+	"cotuner.io/cotuner/internal/prometheus"
 	"cotuner.io/cotuner/internal/tuner/history"
 )
 
@@ -24,6 +25,7 @@ func ReadAll(ctx context.Context, r Reader, back time.Duration, vms []VM, progre
 	// A Prometheus that is down or overloaded would fail each part in turn, so its first such fault ends them all.
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
+	r.Cadence = r.findCadence(ctx, vms)
 	var mutex sync.Mutex
 	// done is counted in thousandths of a VM, so that it adds up to exactly all.
 	var done int
@@ -53,6 +55,24 @@ func ReadAll(ctx context.Context, r Reader, back time.Duration, vms []VM, progre
 		report(1)
 	})
 	return faults
+}
+
+// findCadence goes by the platforms' own queries, which cover the whole namespace.
+func (r Reader) findCadence(ctx context.Context, vms []VM) prometheus.Cadence {
+	finder, finds := r.Metrics.(prometheus.CadenceFinder)
+	if !finds {
+		return r.Cadence
+	}
+	var queries []prometheus.Query
+	seen := map[platform.BulkQueries]bool{}
+	for _, vm := range vms {
+		if m := vm.Machines[0]; !seen[m.Bulk] {
+			seen[m.Bulk] = true
+			queries = append(queries, m.Query(m.Usage.CPU, r.Namespace, r.step()))
+		}
+	}
+	cadence, _ := finder.Cadence(ctx, queries, r.Now)
+	return cadence
 }
 
 // part is a batch or a VM, with its places in the caller's list.

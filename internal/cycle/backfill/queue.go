@@ -87,7 +87,7 @@ func (q *Queue) add(key machineKey, r Reader, vm VM, b *Backlog) {
 	from, _ := b.next(r.Now)
 	kind := jobKind{
 		source: r.Source, namespace: r.Namespace, bulk: key.bulk,
-		step: history.Step(r.Interval), stretch: b.Stretch, days: int(r.Now.Sub(from) / (24 * time.Hour)),
+		step: r.step(), stretch: b.Stretch, days: int(r.Now.Sub(from) / (24 * time.Hour)),
 	}
 	// The caller's VM is part of a snapshot, which is neither safe to share nor small.
 	m := vm.Machines[0]

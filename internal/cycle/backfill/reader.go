@@ -24,6 +24,7 @@ type Reader struct {
 	// Source names Metrics.
 	Source, Namespace string
 	Interval          time.Duration
+	Cadence           prometheus.Cadence
 	Now               time.Time
 }
 
@@ -69,6 +70,9 @@ func (r Reader) Note(task Task) bool {
 	return missing
 }
 
+// step is the spacing of readings, and their window.
+func (r Reader) step() time.Duration { return max(history.Step(r.Interval), r.Cadence.Window()) }
+
 // Pause is the wait after a first failure, or for a turn to read.
 func (r Reader) Pause() time.Duration { return min(r.Interval/4, 30*time.Second) }
 
@@ -100,7 +104,7 @@ func (r Reader) Read(ctx context.Context, tasks []Task, limit time.Duration) {
 // readNext reads a backlog's next stretch. After an error the backlog is as it was.
 func (r Reader) readNext(ctx context.Context, into filler, b *Backlog) error {
 	from, to := b.next(r.Now)
-	if err := into.fill(ctx, queries{r, history.Step(r.Interval)}, from, to); err != nil {
+	if err := into.fill(ctx, queries{r, r.step()}, from, to); err != nil {
 		return err
 	}
 	b.done(to, r.Now)

@@ -14,7 +14,8 @@ import (
 
 // Group is the snapshot that the phases of one pass hand on.
 type Group struct {
-	Policy  policy.Group
+	Policy policy.Group
+	// Cluster is the policy's, with an interval that fits the record's cadence.
 	Cluster *policy.Cluster
 	Record  *record.Record
 	Metrics application.Querier

@@ -179,13 +179,11 @@ func (vm *VM) measureCache(ctx context.Context, m platform.Machine) {
 func (g *Group) ask(
 	ctx context.Context, name string, query v1alpha1.WindowedQuery, m platform.Machine, most float64,
 ) (float64, *fault.Fault) {
-	asked := prometheus.Query{
-		Text: string(query), Window: g.Cluster.Measured(), Namespace: g.Cluster.Namespace, VM: m.Name,
+	asked := m.Query(query, g.Cluster.Namespace, g.Cluster.Measured())
+	if !g.sharesUsage() {
+		asked.By = ""
 	}
-	if g.sharesUsage() && (query == m.Usage.CPU || query == m.Usage.Memory || query == m.Usage.Cache) {
-		asked.By = m.Bulk.By
-	}
-	value, err := g.Metrics.Value(ctx, asked, g.measuredAt())
+	value, err := g.Metrics.Value(ctx, asked, g.measuredAt().Add(-g.Cluster.Cadence.Delay))
 	if err != nil {
 		return 0, fault.From(err, fault.Unreachable).About("query " + name)
 	}

@@ -47,7 +47,9 @@ type Observer struct {
 func (o Observer) Observe(
 	ctx context.Context, group policy.Group, rec *record.Record, metrics application.Querier,
 ) (*Group, error) {
-	g := &Group{Policy: group, Cluster: group.Cluster, Record: rec, Metrics: metrics, Now: o.Clock.Now()}
+	g := &Group{
+		Policy: group, Cluster: group.Cluster.Fitted(rec.Cadence), Record: rec, Metrics: metrics, Now: o.Clock.Now(),
+	}
 	for _, spec := range group.VMs {
 		vm := &VM{
 			VM: spec, Group: g, Platform: o.Platforms.Of(spec), State: recall(&rec.VMs, spec.Name),

@@ -92,7 +92,7 @@ func (p *Past) read(ctx context.Context, g *Group, pending []backfill.Task, limi
 func (g *Group) reader() backfill.Reader {
 	return backfill.Reader{
 		Metrics: g.Metrics, Source: g.Cluster.Spec.Prometheus, Namespace: g.Cluster.Namespace,
-		Interval: g.Cluster.Interval, Now: g.Now,
+		Interval: g.Cluster.Interval, Cadence: g.Cluster.Cadence, Now: g.Now,
 	}
 }
 

@@ -14,7 +14,7 @@ func (g *Group) sharesUsage() bool {
 	return g.Policy.Plain() || machines >= manyMachines
 }
 
-// measuredAt is the time that the group's queries are evaluated at. Plain groups share an answer only if they ask
+// measuredAt is the time that the group's queries wait for. Plain groups share an answer only if they ask
 // about the same time, and their passes come one after another. So for them it is the end of the window, or a round
 // time if that is long past, as after an outage.
 func (g *Group) measuredAt() time.Time {

@@ -32,7 +32,7 @@ func (d move) ready(ctx context.Context) progress {
 		return progress{queued, fault.From(err, "PlacementFailed")}
 	}
 	m, op := d.machine, d.op
-	measured := d.group.Record.Relocation.Planned.Add(-d.group.Cluster.Measured())
+	measured := d.group.Record.Relocation.Planned.Add(d.group.Cluster.Settle - d.group.Cluster.Interval)
 	switch {
 	case m.Host == op.To.Host || slices.ContainsFunc(migrations, func(other platform.Migration) bool {
 		return other.Machine == m.NamespacedName && other.To == op.To.Host && other.Ended.IsZero()

@@ -10,6 +10,7 @@ import (
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/placement/relocation"
 	"cotuner.io/cotuner/internal/platform"
+	"cotuner.io/cotuner/internal/prometheus"
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
@@ -26,6 +27,8 @@ type Record struct {
 	// Operations on one machine are made in this order.
 	Operations []*Operation `json:"operations,omitempty"`
 	Window     *Window      `json:"window,omitempty"`
+	// Cadence is that of the group's series, as last seen.
+	Cadence prometheus.Cadence `json:"cadence,omitzero"`
 	// Pause is set until the admission point has been told of it.
 	Pause *Pause `json:"pause,omitempty"`
 

@@ -27,10 +27,11 @@ type Cluster struct {
 	Metrics   Querier
 	Now       time.Time
 	Goal      placement.Goal
-	// Cooldown is how long a machine stays after a move. Window is that of one measurement.
-	Cooldown, Window time.Duration
-	Machines         []Machine
-	State            *State
+	// Cooldown is how long a machine stays after a move. Window is that of one measurement, which ends
+	// Delay before Now.
+	Cooldown, Window, Delay time.Duration
+	Machines                []Machine
+	State                   *State
 }
 
 // Machine is a running VM and its demand.

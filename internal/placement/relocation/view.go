@@ -94,7 +94,8 @@ func (s *platformView) measureHost(ctx context.Context, h *host) {
 		h.measured = true
 		return
 	}
-	cores, err := s.Metrics.Value(ctx, prometheus.Query{Text: string(h.Usage), Window: s.Window}, s.Now)
+	query := prometheus.Query{Text: string(h.Usage), Window: s.Window, AllNamespaces: true}
+	cores, err := s.Metrics.Value(ctx, query, s.Now.Add(-s.Delay))
 	switch {
 	case err == nil:
 		h.others, h.measured = h.others+max(int64(cores*core)-used, 0), true

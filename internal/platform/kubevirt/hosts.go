@@ -3,7 +3,6 @@ package kubevirt
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -11,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	virtv1 "kubevirt.io/api/core/v1"
 
-	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/resources"
@@ -52,8 +50,7 @@ func (p *Platform) Hosts(ctx context.Context) ([]platform.Host, error) {
 		}
 		for _, reserved := range host.Guests {
 			host.Background = max(host.Background-reserved.CPU, 0)
-			host.Usage = v1alpha1.WindowedQuery(
-				fmt.Sprintf(`sum(rate(kubevirt_vmi_vcpu_seconds_total{node=%q}[$window]))`, node.Name))
+			host.Usage = hostUsage(node.Name)
 		}
 		if host.Capacity.CPU > 0 && host.Capacity.Memory > 0 {
 			hosts = append(hosts, host)

@@ -1,6 +1,8 @@
 package kubevirt
 
 import (
+	"fmt"
+
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/platform"
 )
@@ -10,6 +12,8 @@ const (
 	ofVM      = `{namespace="$namespace",name=~"$vm"}[$window]`
 	vCPUTime  = `kubevirt_vmi_vcpu_seconds_total` + ofVM
 	vCPURates = `rate(` + vCPUTime + `)`
+	// Two jobs that scrape one virt-handler, or two replicas of Prometheus, each have a series of every vCPU.
+	vCPURatesOnce = `max by (name, node, id, state) (` + vCPURates + `)`
 	// Despite its name, available_bytes is the guest's total.
 	totalBytes  = `kubevirt_vmi_memory_available_bytes` + ofVM
 	usableBytes = `kubevirt_vmi_memory_usable_bytes` + ofVM
@@ -20,7 +24,7 @@ const (
 	vCPUs      = `count by (name) (count by (name, id) (` + vCPURates + `))`
 	guestTotal = `max by (name) (max_over_time(` + totalBytes + `))`
 
-	cpuUsage = `sum by (name) (` + vCPURates + `) / ` + vCPUs
+	cpuUsage = `sum by (name) (` + vCPURatesOnce + `) / ` + vCPUs
 	// Memory is the window's peak.
 	memoryUsage = `1 - min by (name) (min_over_time(` + usableBytes + `)) / ` + guestTotal
 	// Cache is what the guest could free but has not. cached_bytes would also count shared memory, which is in use.
@@ -33,6 +37,12 @@ const (
 	allocation = `max by (name) (max_over_time(kubevirt_vmi_memory_domain_bytes` + ofVM + `))`
 )
 
+// hostUsage is the cores that the guests of a node use.
+func hostUsage(node string) v1alpha1.WindowedQuery {
+	return v1alpha1.WindowedQuery(fmt.Sprintf(
+		`sum(max by (namespace, name, id, state) (rate(kubevirt_vmi_vcpu_seconds_total{node=%q}[$window])))`, node))
+}
+
 var pastSize = platform.SizeQueries{CPU: vCPUs + ` and ` + onOneNode, Memory: guestTotal + ` or ` + allocation}
 
 func (s *state) usageQueries() v1alpha1.UsageQueries {
@@ -43,7 +53,7 @@ func (s *state) bulkQueries() platform.BulkQueries {
 	return platform.BulkQueries{
 		By: "name",
 		// Of the two nodes of a migration, only the busier counts.
-		UsedCores: s.inSeconds(`max by (name) (sum by (name, node) (` + vCPURates + `))`),
+		UsedCores: s.inSeconds(`max by (name) (sum by (name, node) (` + vCPURatesOnce + `))`),
 		// With the smallest total, memory that was plugged in during the window does not count as used.
 		UsedBytes: `max by (name) (min_over_time(` + totalBytes + `) - min_over_time(` + usableBytes + `))`,
 		CachedBytes: `clamp_min(max by (name) (avg_over_time(` + usableBytes + `)` +

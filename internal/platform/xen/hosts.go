@@ -98,7 +98,9 @@ func usageOf(guests map[types.NamespacedName]resources.Size) v1alpha1.WindowedQu
 	if len(rates) == 0 {
 		return ""
 	}
-	return v1alpha1.WindowedQuery("sum(" + strings.Join(rates, " or ") + ")")
+	// An agent that is scraped twice has two series of each domain.
+	return v1alpha1.WindowedQuery(fmt.Sprintf("sum(max by (%s, %s) (%s))",
+		protocol.LabelNamespace, protocol.LabelDomain, strings.Join(rates, " or ")))
 }
 
 // Prospects implements platform.Mover.

@@ -140,16 +140,56 @@ func TestWindowedSelectors(t *testing.T) {
 		"rate(a[5m]) # rate(b[$window])": nil,
 		"rate(a[$window] @ 1000)":        nil,
 		`a{b="c[$window]"}`:              nil,
-		"rate(a:b[$window]) / rate(a:b[$window])": {{series: "a:b"}},
-		`rate({"a.b", c = "}"}[$window] OFFSET -1m)`: {{
-			series: `{"a.b",c="}"}`, offset: " offset -1m",
+		"rate(a:b[$window]) / rate(a:b[$window])": {{series: "a:b", needsTwo: true}},
+		`max_over_time({"a.b", c = "}"}[$window] OFFSET -1m)`: {{
+			series: `{__name__="a.b",c="}"}`, offset: -time.Minute,
 		}},
-		"max_over_time((sum(a) by (b) > bool 1e3 and on (c) topk by (d) (1, e) * Inf)[$window:])": {
-			{series: "a", inSubquery: true}, {series: "e", inSubquery: true},
+		"max_over_time((sum(a) by (b) > bool 1e3 and on (c) topk by (d) (1, e offset 1s))[$window:] offset 2s) * f": {
+			{series: "a", offset: 2 * second, inSubquery: true}, {series: "e", offset: 3 * second, inSubquery: true},
 		},
 	} {
-		if diff := cmp.Diff(want, windowedSelectors(query), cmp.AllowUnexported(selector{})); diff != "" {
+		got, err := new(Source).parse(Query{Text: query, Window: time.Minute})
+		must(t, err)
+		if diff := cmp.Diff(want, got.windowed, cmp.AllowUnexported(selector{})); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", query, diff)
+		}
+	}
+}
+
+func TestASeriesWithTooFewSamplesMakesTheAnswerUnknown(t *testing.T) {
+	const every, end = 30 * second, 5*time.Minute + 500*time.Millisecond
+	h := newHistory(t)
+	// The last scrape of the late targets has begun, but has not ended yet.
+	whole, late := counter(every, end), counter(every, end-every)
+	for name, other := range map[string][]sample{
+		"whole": whole, "halved": late, "born": whole[len(whole)-1:], "gone": dying(every, end-2*every),
+	} {
+		h.store(t, name, "a", whole)
+		h.store(t, name, "b", other)
+	}
+	h.store(t, "slow", "a", counter(time.Minute, end))
+	for query, want := range map[string]fault.Reason{
+		"sum(rate(whole[$window]))":                 "",
+		"sum(rate(halved[$window]))":                fault.TooFewSamples,
+		"sum(increase(halved[$window] offset 15s))": "",
+		"max(max_over_time(halved[$window]))":       "",
+		"sum(rate(born[$window]))":                  "",
+		"sum(rate(gone[$window]))":                  "",
+		"sum(rate(slow[$window]))":                  fault.TooFewSamples,
+		"sum(rate(slow[$window])) or vector(0)":     fault.TooFewSamples,
+	} {
+		if got, err := h.value(t, query, time.Minute, end); fault.ReasonOf(err) != want {
+			t.Errorf("%s gave %g, %v; want %q", query, got, err, want)
+		}
+	}
+
+	for _, vm := range []string{"first", "a", "b"} {
+		query := Query{
+			Text: `sum by (instance) (rate(halved{instance=~"$vm"}[$window]))`, Window: time.Minute, VM: vm, By: "instance",
+		}
+		_, err := h.Value(t.Context(), query, h.start.Add(end))
+		if got := fault.ReasonOf(err) == fault.TooFewSamples; got != (vm == "b") {
+			t.Errorf("in a shared answer, VM %s gave %v", vm, err)
 		}
 	}
 }
