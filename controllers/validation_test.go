@@ -94,6 +94,8 @@ func TestTheAPIServerRefusesMistakes(t *testing.T) {
 		{appYAML, `    min: 50` + "\n", ``, "both min and max"},
 		{appYAML, `min: 50`, `min: 5000000000`, "in quotes"},
 		{appYAML, `step: 25`, `live: {tomcat: {}, mysql: {}}`, "exactly one of"},
+		{appYAML, `step: 25`, `live: {postgresql: {}, redis: {}}`, "exactly one of"},
+		{appYAML, `step: 25`, `live: {postgresql: {database: "a\0options"}}`, "database"},
 		{appYAML, `key: tuned.properties, `, ``, "name and key together"},
 	} {
 		var object unstructured.Unstructured

@@ -4,7 +4,7 @@ package v1alpha1
 const CredentialsLabel = "cotuner.io/credentials"
 
 // LiveRoute is how a value is set on a running server and read back.
-// +kubebuilder:validation:XValidation:rule="[has(self.tomcat), has(self.jolokia), has(self.mysql), has(self.http)].filter(set, set).size() == 1",message="set exactly one of tomcat, jolokia, mysql and http"
+// +kubebuilder:validation:XValidation:rule="[has(self.tomcat), has(self.jolokia), has(self.mysql), has(self.postgresql), has(self.redis), has(self.http)].filter(set, set).size() == 1",message="set exactly one of tomcat, jolokia, mysql, postgresql, redis and http"
 type LiveRoute struct {
 	// Tomcat is the manager application's JMX proxy. Give it a Connector of its own.
 	// +optional
@@ -18,6 +18,14 @@ type LiveRoute struct {
 	// +optional
 	MySQL *MySQLServer `json:"mysql,omitempty"`
 
+	// PostgreSQL is a PostgreSQL server. It is changed by ALTER SYSTEM, which wins over the ConfigMap.
+	// +optional
+	PostgreSQL *PostgreSQLServer `json:"postgresql,omitempty"`
+
+	// Redis is a Redis or Valkey server.
+	// +optional
+	Redis *Server `json:"redis,omitempty"`
+
 	// HTTP is a hook that answers GET with the value and takes a new one by PUT.
 	// +optional
 	HTTP *HTTPServer `json:"http,omitempty"`
@@ -26,7 +34,7 @@ type LiveRoute struct {
 	// +optional
 	MBean *MBean `json:"mbean,omitempty"`
 
-	// Variables are the global variables that the mysql route sets, all to the same value.
+	// Variables are the settings that the mysql, postgresql or redis route sets, all to the same value.
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=4
 	// +kubebuilder:validation:items:MaxLength=64
@@ -43,7 +51,8 @@ type Server struct {
 	// +optional
 	Host string `json:"host,omitempty"`
 
-	// Port defaults to 3306 for mysql and 8778 for jolokia. The other routes need it.
+	// Port defaults to 3306 for mysql, 5432 for postgresql, 6379 for redis and 8778 for jolokia.
+	// The other routes need it.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=65535
 	// +optional
@@ -62,6 +71,7 @@ type Server struct {
 // TLS configures an encrypted connection.
 type TLS struct {
 	// ServerName is the name in the server's certificate, if it is not the host.
+	// Without it, the mysql route also takes a certificate that has no names, if ca.crt has signed it.
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	ServerName string `json:"serverName,omitempty"`
@@ -88,6 +98,17 @@ type MySQLServer struct {
 	// +kubebuilder:validation:Pattern=`^[A-Za-z_][A-Za-z0-9_]*[.][A-Za-z_][A-Za-z0-9_]*$`
 	// +optional
 	Procedure string `json:"procedure,omitempty"`
+}
+
+// PostgreSQLServer is a PostgreSQL server.
+type PostgreSQLServer struct {
+	Server `json:",inline"`
+
+	// Database is where the account connects and has its grants. It defaults to postgres.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[^\x00-\x1f]+$`
+	// +optional
+	Database string `json:"database,omitempty"`
 }
 
 // MBean is a JMX attribute.

@@ -76,6 +76,7 @@ type Parameter struct {
 
 	// Unit is what a bare number means in the file, on the live route and in effectiveValue.
 	// It defaults to B for Bytes and s for Duration. In the file, a notation that knows the setting wins.
+	// The postgresql and redis routes know their settings' units.
 	// +kubebuilder:validation:Enum=B;Ki;Mi;Gi;ms;s;m;h
 	// +optional
 	Unit string `json:"unit,omitempty"`

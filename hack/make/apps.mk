@@ -1,14 +1,20 @@
 # These targets need Debian's tomcat10, tomcat10-admin, mariadb-server, libmariadb-java,
-# libjolokia-core-java and default-jdk-headless. The labs also need to create cgroups.
+# libjolokia-core-java, postgresql, redis-server and default-jdk-headless. The labs also need to create cgroups.
 
 # Debian has no MySQL. Without micromamba, link a mysqld of version 8 here yourself.
 $(TOOLS)/mysqld:
 	micromamba create -y -q -p $(TOOLS)/conda/mysqld -c conda-forge 'mysql-server=8.4' >/dev/null
 	ln -sf conda/mysqld/bin/mysqld $@
 
+# Debian 12 has no Valkey either.
+$(TOOLS)/valkey-server:
+	micromamba create -y -q -p $(TOOLS)/conda/valkey -c conda-forge 'valkey-server=9' >/dev/null
+	ln -sf conda/valkey/bin/valkey-server $@
+
 .PHONY: test-apps
-test-apps: $(TOOLS)/mysqld ## Test the live routes against real Tomcat, Jolokia, MariaDB and MySQL 8.
+test-apps: $(TOOLS)/mysqld $(TOOLS)/valkey-server ## Test the live routes against the real servers.
 	go test -tags apps -timeout 20m ./internal/application/live/
+	go test -tags apps -run OnARealServer ./internal/application/
 
 .PHONY: build-appslab
 build-appslab:

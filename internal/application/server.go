@@ -59,7 +59,7 @@ func (s *Session) ReadServer(
 func (s *Session) WriteServer(
 	ctx context.Context, p parameter.Parameter, machine platform.Machine, value int64,
 ) *fault.Fault {
-	return s.call(ctx, *p.Live, machine, func(route live.Route) error { return route.Write(ctx, p.Scale.Bare(value)) })
+	return s.call(ctx, *p.Live, machine, func(route live.Route) error { return route.Write(ctx, p.OnRoute(value)) })
 }
 
 // call uses a route, unless that would repeat a refused login: a few of those lock the account.
@@ -98,6 +98,8 @@ func (s *Session) call(
 		return refusedLogin(machine, server.Port, secret)
 	case errors.Is(err, live.ErrRejected):
 		return fault.From(err, fault.ValueRejected).About(machine.Name)
+	case errors.Is(err, live.ErrConflict):
+		return fault.From(err, fault.SettingConflict).About(machine.Name)
 	case errors.Is(err, live.ErrPending):
 		return fault.From(err, fault.Applying).About(machine.Name)
 	default:

@@ -41,6 +41,8 @@ const (
 	ServerUnreachable Reason = "ServerUnreachable"
 	Unauthorized      Reason = "Unauthorized"
 	ValueRejected     Reason = "ValueRejected"
+	// SettingConflict means that another setting, in a file or on the server, rules out a change.
+	SettingConflict Reason = "SettingConflict"
 	// Applying means that a change was accepted and is not yet in effect.
 	Applying              Reason = "Applying"
 	EffectiveValueUnknown Reason = "EffectiveValueUnknown"

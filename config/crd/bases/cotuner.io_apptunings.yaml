@@ -254,8 +254,9 @@ spec:
                               pattern: ^/[-A-Za-z0-9._~/]*$
                               type: string
                             port:
-                              description: Port defaults to 3306 for mysql and 8778
-                                for jolokia. The other routes need it.
+                              description: |-
+                                Port defaults to 3306 for mysql, 5432 for postgresql, 6379 for redis and 8778 for jolokia.
+                                The other routes need it.
                               format: int32
                               maximum: 65535
                               minimum: 1
@@ -278,8 +279,9 @@ spec:
                                 and verifies the server.
                               properties:
                                 serverName:
-                                  description: ServerName is the name in the server's
-                                    certificate, if it is not the host.
+                                  description: |-
+                                    ServerName is the name in the server's certificate, if it is not the host.
+                                    Without it, the mysql route also takes a certificate that has no names, if ca.crt has signed it.
                                   maxLength: 253
                                   type: string
                               type: object
@@ -301,8 +303,9 @@ spec:
                               pattern: ^/[-A-Za-z0-9._~/]*$
                               type: string
                             port:
-                              description: Port defaults to 3306 for mysql and 8778
-                                for jolokia. The other routes need it.
+                              description: |-
+                                Port defaults to 3306 for mysql, 5432 for postgresql, 6379 for redis and 8778 for jolokia.
+                                The other routes need it.
                               format: int32
                               maximum: 65535
                               minimum: 1
@@ -325,8 +328,9 @@ spec:
                                 and verifies the server.
                               properties:
                                 serverName:
-                                  description: ServerName is the name in the server's
-                                    certificate, if it is not the host.
+                                  description: |-
+                                    ServerName is the name in the server's certificate, if it is not the host.
+                                    Without it, the mysql route also takes a certificate that has no names, if ca.crt has signed it.
                                   maxLength: 253
                                   type: string
                               type: object
@@ -356,8 +360,9 @@ spec:
                               pattern: ^[-A-Za-z0-9.:]+$
                               type: string
                             port:
-                              description: Port defaults to 3306 for mysql and 8778
-                                for jolokia. The other routes need it.
+                              description: |-
+                                Port defaults to 3306 for mysql, 5432 for postgresql, 6379 for redis and 8778 for jolokia.
+                                The other routes need it.
                               format: int32
                               maximum: 65535
                               minimum: 1
@@ -387,32 +392,33 @@ spec:
                                 and verifies the server.
                               properties:
                                 serverName:
-                                  description: ServerName is the name in the server's
-                                    certificate, if it is not the host.
+                                  description: |-
+                                    ServerName is the name in the server's certificate, if it is not the host.
+                                    Without it, the mysql route also takes a certificate that has no names, if ca.crt has signed it.
                                   maxLength: 253
                                   type: string
                               type: object
                           type: object
-                        tomcat:
-                          description: Tomcat is the manager application's JMX proxy.
-                            Give it a Connector of its own.
+                        postgresql:
+                          description: PostgreSQL is a PostgreSQL server. It is changed
+                            by ALTER SYSTEM, which wins over the ConfigMap.
                           properties:
+                            database:
+                              description: Database is where the account connects
+                                and has its grants. It defaults to postgres.
+                              maxLength: 63
+                              pattern: ^[^\x00-\x1f]+$
+                              type: string
                             host:
                               description: Host defaults to the VM's own address.
                                 It cannot be set for a pool.
                               maxLength: 253
                               pattern: ^[-A-Za-z0-9.:]+$
                               type: string
-                            path:
-                              description: Path defaults to /manager/jmxproxy/ for
-                                tomcat and /jolokia/ for jolokia. The http route needs
-                                it.
-                              maxLength: 256
-                              pattern: ^/[-A-Za-z0-9._~/]*$
-                              type: string
                             port:
-                              description: Port defaults to 3306 for mysql and 8778
-                                for jolokia. The other routes need it.
+                              description: |-
+                                Port defaults to 3306 for mysql, 5432 for postgresql, 6379 for redis and 8778 for jolokia.
+                                The other routes need it.
                               format: int32
                               maximum: 65535
                               minimum: 1
@@ -435,15 +441,108 @@ spec:
                                 and verifies the server.
                               properties:
                                 serverName:
-                                  description: ServerName is the name in the server's
-                                    certificate, if it is not the host.
+                                  description: |-
+                                    ServerName is the name in the server's certificate, if it is not the host.
+                                    Without it, the mysql route also takes a certificate that has no names, if ca.crt has signed it.
+                                  maxLength: 253
+                                  type: string
+                              type: object
+                          type: object
+                        redis:
+                          description: Redis is a Redis or Valkey server.
+                          properties:
+                            host:
+                              description: Host defaults to the VM's own address.
+                                It cannot be set for a pool.
+                              maxLength: 253
+                              pattern: ^[-A-Za-z0-9.:]+$
+                              type: string
+                            port:
+                              description: |-
+                                Port defaults to 3306 for mysql, 5432 for postgresql, 6379 for redis and 8778 for jolokia.
+                                The other routes need it.
+                              format: int32
+                              maximum: 65535
+                              minimum: 1
+                              type: integer
+                            secretRef:
+                              description: |-
+                                SecretRef names a Secret with username and password, or token, and optionally ca.crt.
+                                It must carry the label cotuner.io/credentials: "true".
+                              properties:
+                                name:
+                                  maxLength: 253
+                                  minLength: 1
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            tls:
+                              description: TLS, if present, encrypts the connection
+                                and verifies the server.
+                              properties:
+                                serverName:
+                                  description: |-
+                                    ServerName is the name in the server's certificate, if it is not the host.
+                                    Without it, the mysql route also takes a certificate that has no names, if ca.crt has signed it.
+                                  maxLength: 253
+                                  type: string
+                              type: object
+                          type: object
+                        tomcat:
+                          description: Tomcat is the manager application's JMX proxy.
+                            Give it a Connector of its own.
+                          properties:
+                            host:
+                              description: Host defaults to the VM's own address.
+                                It cannot be set for a pool.
+                              maxLength: 253
+                              pattern: ^[-A-Za-z0-9.:]+$
+                              type: string
+                            path:
+                              description: Path defaults to /manager/jmxproxy/ for
+                                tomcat and /jolokia/ for jolokia. The http route needs
+                                it.
+                              maxLength: 256
+                              pattern: ^/[-A-Za-z0-9._~/]*$
+                              type: string
+                            port:
+                              description: |-
+                                Port defaults to 3306 for mysql, 5432 for postgresql, 6379 for redis and 8778 for jolokia.
+                                The other routes need it.
+                              format: int32
+                              maximum: 65535
+                              minimum: 1
+                              type: integer
+                            secretRef:
+                              description: |-
+                                SecretRef names a Secret with username and password, or token, and optionally ca.crt.
+                                It must carry the label cotuner.io/credentials: "true".
+                              properties:
+                                name:
+                                  maxLength: 253
+                                  minLength: 1
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            tls:
+                              description: TLS, if present, encrypts the connection
+                                and verifies the server.
+                              properties:
+                                serverName:
+                                  description: |-
+                                    ServerName is the name in the server's certificate, if it is not the host.
+                                    Without it, the mysql route also takes a certificate that has no names, if ca.crt has signed it.
                                   maxLength: 253
                                   type: string
                               type: object
                           type: object
                         variables:
-                          description: Variables are the global variables that the
-                            mysql route sets, all to the same value.
+                          description: Variables are the settings that the mysql,
+                            postgresql or redis route sets, all to the same value.
                           items:
                             maxLength: 64
                             pattern: ^[A-Za-z][-A-Za-z0-9_]*$
@@ -453,9 +552,11 @@ spec:
                           x-kubernetes-list-type: atomic
                       type: object
                       x-kubernetes-validations:
-                      - message: set exactly one of tomcat, jolokia, mysql and http
+                      - message: set exactly one of tomcat, jolokia, mysql, postgresql,
+                          redis and http
                         rule: '[has(self.tomcat), has(self.jolokia), has(self.mysql),
-                          has(self.http)].filter(set, set).size() == 1'
+                          has(self.postgresql), has(self.redis), has(self.http)].filter(set,
+                          set).size() == 1'
                     max:
                       anyOf:
                       - type: integer
@@ -540,6 +641,7 @@ spec:
                       description: |-
                         Unit is what a bare number means in the file, on the live route and in effectiveValue.
                         It defaults to B for Bytes and s for Duration. In the file, a notation that knows the setting wins.
+                        The postgresql and redis routes know their settings' units.
                       enum:
                       - B
                       - Ki

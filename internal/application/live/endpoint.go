@@ -41,6 +41,17 @@ func (e endpoint) dial(ctx context.Context, network, address string) (net.Conn, 
 	return dialer.DialContext(ctx, network, address)
 }
 
+var errOversized = errors.New("the server announced more than a setting needs")
+
+// limitedConn reads through replies, and writes as the connection does.
+type limitedConn struct {
+	net.Conn
+
+	replies io.Reader
+}
+
+func (c limitedConn) Read(p []byte) (int, error) { return c.replies.Read(p) }
+
 func refuseLocal(resolved string) error {
 	addressAndPort, err := netip.ParseAddrPort(resolved)
 	if err != nil {

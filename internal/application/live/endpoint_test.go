@@ -1,7 +1,6 @@
 package live
 
 import (
-	"bytes"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -18,10 +17,12 @@ import (
 func everyRoute(port int32) map[string]v1alpha1.LiveRoute {
 	server, bean := httpServerAt(port, "/value"), &v1alpha1.MBean{Attribute: maxThreads}
 	return map[string]v1alpha1.LiveRoute{
-		"tomcat":  {Tomcat: server, MBean: bean},
-		"jolokia": {Jolokia: server, MBean: bean},
-		"http":    {HTTP: server},
-		"mysql":   {MySQL: &v1alpha1.MySQLServer{Server: server.Server}, Variables: []string{"max_connections"}},
+		"tomcat":     {Tomcat: server, MBean: bean},
+		"jolokia":    {Jolokia: server, MBean: bean},
+		"http":       {HTTP: server},
+		"mysql":      {MySQL: &v1alpha1.MySQLServer{Server: server.Server}, Variables: []string{"max_connections"}},
+		"postgresql": {PostgreSQL: &v1alpha1.PostgreSQLServer{Server: server.Server}, Variables: []string{"work_mem"}},
+		"redis":      {Redis: &server.Server, Variables: []string{maxmemory}},
 	}
 }
 
@@ -59,23 +60,18 @@ func TestErrorsHoldNeitherRepliesNorCredentials(t *testing.T) {
 		"HTTP/1.1 200 OK\r\n\r\nError - private-trace",
 		"HTTP/1.1 200 OK\r\n\r\n" + `{"status": 500, "error": "private-trace"}`,
 		"\x0f\x00\x00\x00\xff\x6a\x04private-host",
+		"E\x00\x00\x00\x1bC28000\x00Mprivate-host\x00\x00\x00",
+		"E\x00\x00\x00\x0eCprivate\x00\x00",
+		"-ERR private-host\r\n",
+		"-WRONGPASS private-user\r\n",
+		"+OK\r\n$12\r\nprivate-body\r\n",
 	} {
-		listener := must(new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0"))(t)
-		go func() {
-			for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-				fmt.Fprint(conn, reply)
-				_ = conn.(*net.TCPConn).CloseWrite()
-				_, _ = new(bytes.Buffer).ReadFrom(conn)
-				_ = conn.Close()
-			}
-		}()
-		for name, spec := range everyRoute(portOf(listener)) {
+		for name, spec := range everyRoute(replay(t, reply)) {
 			err := localRoute(t, spec, login).Write(t.Context(), "5")
 			if err == nil || strings.Contains(err.Error(), "private") {
 				t.Errorf("%s, answered with %q: got error %v", name, reply, err)
 			}
 		}
-		_ = listener.Close()
 	}
 }
 
@@ -85,9 +81,8 @@ func TestA401IsNeverRetried(t *testing.T) {
 		calls.Add(1)
 		w.WriteHeader(http.StatusUnauthorized)
 	}).Port)
-	delete(routes, "mysql")
-	for name, spec := range routes {
-		wantError(t, localRoute(t, spec, login).Write(t.Context(), "5"), ErrUnauthorized, "Secret")
+	for _, name := range []string{"tomcat", "jolokia", "http"} {
+		wantError(t, localRoute(t, routes[name], login).Write(t.Context(), "5"), ErrUnauthorized, "Secret")
 		if got := calls.Swap(0); got != 1 {
 			t.Errorf("%s made %d calls, want 1", name, got)
 		}

@@ -3,6 +3,7 @@ package live
 import (
 	"context"
 	"errors"
+	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -42,6 +43,21 @@ func serve(t *testing.T, handler http.HandlerFunc) *v1alpha1.HTTPServer {
 	return httpServerAt(portOf(server.Listener), "/value")
 }
 
+// replay returns the port of a server that says one thing to every client.
+func replay(t *testing.T, reply string) int32 {
+	listener := must(new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0"))(t)
+	t.Cleanup(func() { _ = listener.Close() })
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			_, _ = io.WriteString(conn, reply)
+			_ = conn.(*net.TCPConn).CloseWrite()
+			_, _ = io.Copy(io.Discard, conn)
+			_ = conn.Close()
+		}
+	}()
+	return portOf(listener)
+}
+
 func wantValue(t *testing.T, r Route, want string) {
 	t.Helper()
 	if got, err := r.Read(t.Context()); got != want || err != nil {
@@ -63,7 +79,7 @@ func wantError(t *testing.T, err, kind error, text string) {
 	if err == nil || !strings.Contains(err.Error(), text) {
 		t.Fatalf("got error %v, want one that says %q", err, text)
 	}
-	for _, other := range []error{ErrUnauthorized, ErrPending, ErrRejected, ErrDiverged} {
+	for _, other := range []error{ErrUnauthorized, ErrPending, ErrRejected, ErrDiverged, ErrConflict} {
 		if errors.Is(err, other) != errors.Is(kind, other) {
 			t.Fatalf("got error %q, want one of the kind %v", err, kind)
 		}

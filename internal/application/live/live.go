@@ -23,10 +23,12 @@ var (
 	ErrRejected = errors.New("the value was rejected")
 	// ErrDiverged comes with a value that is not in effect everywhere. Writing the setting repairs it.
 	ErrDiverged = errors.New("the setting has no single value")
+	// ErrConflict means that the server is set up so that no value can be changed safely.
+	ErrConflict = errors.New("the setting cannot be tuned")
 )
 
-// Route is one setting on one server. Values are bare numbers in the parameter's unit, or a choice's text.
-// No connection outlives a call.
+// Route is one setting on one server. Values are bare numbers in the parameter's unit, or a choice's text;
+// but see TakesUnits. No connection outlives a call.
 type Route interface {
 	// Read returns the value in effect.
 	Read(ctx context.Context) (string, error)

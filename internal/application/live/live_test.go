@@ -22,6 +22,9 @@ func TestValidateNamesWhatIsMissing(t *testing.T) {
 			"domain:key=value",
 		},
 		{v1alpha1.LiveRoute{HTTP: server}, "live.http.path"},
+		{v1alpha1.LiveRoute{PostgreSQL: &v1alpha1.PostgreSQLServer{}}, "a postgresql preset"},
+		{v1alpha1.LiveRoute{Redis: &server.Server}, "a redis preset"},
+		{v1alpha1.LiveRoute{Redis: &server.Server, Variables: []string{"maxmemory-policy"}}, "sets only maxmemory"},
 		{v1alpha1.LiveRoute{MySQL: database}, "live.variables"},
 		{v1alpha1.LiveRoute{MySQL: database, Variables: []string{"a` = 1, `b"}}, "not a variable's name"},
 		{
@@ -35,7 +38,9 @@ func TestValidateNamesWhatIsMissing(t *testing.T) {
 
 func TestDefaultPorts(t *testing.T) {
 	routes := everyRoute(0)
-	for name, want := range map[string]int32{"mysql": 3306, "jolokia": 8778, "tomcat": 0} {
+	for name, want := range map[string]int32{
+		"mysql": 3306, "postgresql": 5432, "redis": 6379, "jolokia": 8778, "tomcat": 0,
+	} {
 		if got := ServerOf(routes[name]).Port; got != want {
 			t.Errorf("%s defaults to port %d, want %d", name, got, want)
 		}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"runtime"
 	"strings"
@@ -69,23 +68,25 @@ func TestALongDumpIsReadWithoutBeingKept(t *testing.T) {
 	wantValue(t, localRoute(t, spec, login), "7")
 }
 
-func TestAPortThatIsNotMySQLsCostsNoMemory(t *testing.T) {
-	listener := must(new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0"))(t)
-	defer listener.Close()
-	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			// As a packet's header, these letters announce 4.5 MiB.
-			fmt.Fprint(conn, "SSH-2.0-OpenSSH\r\n")
-			conn.Close()
+func TestAReplyThatAnnouncesAGreatLengthCostsNoMemory(t *testing.T) {
+	// As the header of either database's message, these letters announce megabytes.
+	const banner = "SSH-2.0-OpenSSH\r\n"
+	for _, c := range []struct{ route, reply string }{
+		{"mysql", banner},
+		{"postgresql", banner},
+		{"redis", "$50000000\r\n"},
+		{"redis", "*+5000000\r\n"},
+		{"redis", strings.Repeat("*9000\r\n", 100)},
+	} {
+		route := localRoute(t, everyRoute(replay(t, c.reply))[c.route], login)
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		err := readError(t, route)
+		runtime.ReadMemStats(&after)
+		wantError(t, err, nil, "check the port")
+		if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 1<<20 {
+			t.Errorf("%s allocated %d KiB for %.20q", c.route, allocated>>10, c.reply)
 		}
-	}()
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	err := readError(t, localRoute(t, everyRoute(portOf(listener))["mysql"], login))
-	runtime.ReadMemStats(&after)
-	wantError(t, err, nil, "check the port")
-	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 1<<20 {
-		t.Errorf("%d KiB were allocated", allocated>>10)
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/go-sql-driver/mysql"
@@ -16,40 +15,23 @@ import (
 	"cotuner.io/cotuner/api/v1alpha1"
 )
 
-// Names of variables and procedures are spliced into SQL, so they are checked here as well as by the API server.
-var (
-	variablePattern  = regexp.MustCompile(`^[A-Za-z][-A-Za-z0-9_]*$`)
-	procedurePattern = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*\.[A-Za-z_][A-Za-z0-9_]*$`)
-)
+// A procedure's name is spliced into SQL, so it is checked here as well as by the API server.
+var procedurePattern = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*\.[A-Za-z_][A-Za-z0-9_]*$`)
 
-type mysqlProtocol struct{ spec *v1alpha1.LiveRoute }
+type mysqlProtocol struct{ variableList }
 
 func newMySQLProtocol(spec *v1alpha1.LiveRoute) protocol {
 	if spec.MySQL == nil {
 		return nil
 	}
-	return mysqlProtocol{spec}
-}
-
-func (p mysqlProtocol) complete(preset v1alpha1.LiveRoute) {
-	if len(p.spec.Variables) == 0 {
-		p.spec.Variables = slices.Clone(preset.Variables)
-	}
+	return mysqlProtocol{variableList{spec}}
 }
 
 func (p mysqlProtocol) validate() error {
-	if len(p.spec.Variables) == 0 {
-		return errors.New("the mysql route needs live.variables, or a mysql preset")
-	}
-	for _, name := range p.spec.Variables {
-		if !variablePattern.MatchString(name) {
-			return fmt.Errorf("live.variables: %q is not a variable's name", name)
-		}
-	}
 	if procedure := p.spec.MySQL.Procedure; procedure != "" && !procedurePattern.MatchString(procedure) {
 		return fmt.Errorf("live.mysql.procedure: %q is not of the form schema.name", procedure)
 	}
-	return nil
+	return p.validateFor("mysql")
 }
 
 func (p mysqlProtocol) server() v1alpha1.Server {
@@ -58,18 +40,14 @@ func (p mysqlProtocol) server() v1alpha1.Server {
 	return server
 }
 
-// settings spells the variables as SQL does. Option files also take dashes.
-func (p mysqlProtocol) settings() []string {
-	names := make([]string, len(p.spec.Variables))
-	for i, name := range p.spec.Variables {
-		names[i] = strings.ToLower(strings.ReplaceAll(name, "-", "_"))
-	}
-	return names
-}
+func (p mysqlProtocol) settings() []string { return p.withUnderscores() }
 
 func (p mysqlProtocol) route(to endpoint) (Route, error) {
 	if to.credentials.Username == "" {
 		return nil, errors.New("the mysql route needs a Secret with a username; set live.mysql.secretRef")
+	}
+	if to.tls != nil && to.tls.RootCAs != nil && p.spec.MySQL.TLS.ServerName == "" {
+		to.tls = allowNameless(to.tls)
 	}
 	return mysqlRoute(to, p.spec.MySQL.Procedure, p.settings()), nil
 }
@@ -186,8 +164,7 @@ func (s mysqlSession) set(ctx context.Context, variable, value string) error {
 			"%w: %s refused %s for %s (error %d); choose a min, max and step that it takes without rounding",
 			ErrRejected, s.address, shown(value), variable, number)
 	case number == erReadOnlyVariable:
-		return fmt.Errorf("%w: %s cannot change while the server runs; remove live and set needsRestart",
-			ErrRejected, variable)
+		return errNeedsRestart(variable)
 	}
 	return s.explainSQL(err)
 }
@@ -210,6 +187,7 @@ const (
 	erCannotDropKeyCache     = 1438
 	erSignal                 = 1644
 	erAccessDeniedNoPassword = 1698
+	erInsecureTransport      = 3159
 	erResizeInProgress       = 3166
 )
 
@@ -231,6 +209,8 @@ func (s mysqlSession) explainSQL(err error) error {
 		return fmt.Errorf("%w: %s answered error %d; correct the route's Secret", ErrUnauthorized, s.address, number)
 	case erHostNotAllowed:
 		fix = "create the account for the operator's address"
+	case erInsecureTransport:
+		fix = "it requires encryption; set live.mysql.tls"
 	case erTooManyConnections:
 		fix = "it is full; an account with CONNECTION ADMIN can still connect"
 	case erPrivilegeNeeded:

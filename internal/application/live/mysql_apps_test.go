@@ -174,12 +174,23 @@ func TestMySQL8(t *testing.T) {
 			t.Errorf("mysqld-auto.cnf would override the ConfigMap: %v", err)
 		}
 	})
-	t.Run("an unknown certificate is refused", func(t *testing.T) {
-		server := &v1alpha1.MySQLServer{Server: v1alpha1.Server{Port: d.Port, TLS: &v1alpha1.TLS{}}}
-		secure := localRoute(t, v1alpha1.LiveRoute{MySQL: server, Variables: []string{"port"}},
-			Credentials{Username: "reader", Password: "secret"})
-		wantError(t, readError(t, secure), nil, "ca.crt")
-	})
+	t.Run("its own certificate is checked against its CA", func(t *testing.T) { testOwnCertificate(t, d) })
+}
+
+func testOwnCertificate(t *testing.T, d realDatabase) {
+	with := func(tls *v1alpha1.TLS, ca []byte) Route {
+		server := &v1alpha1.MySQLServer{Server: v1alpha1.Server{Port: d.Port, TLS: tls}}
+		return localRoute(t, v1alpha1.LiveRoute{MySQL: server, Variables: []string{"max_connections"}},
+			Credentials{Username: "admin", Password: "secret", CA: ca})
+	}
+	own := must(os.ReadFile(filepath.Join(d.Dir, "data", "ca.pem")))(t)
+	other, _ := certificate(t, "127.0.0.1")
+	d.exec(t, "SET GLOBAL require_secure_transport = ON")
+	write(t, with(&v1alpha1.TLS{}, own), "160")
+	wantError(t, readError(t, with(nil, own)), nil, "set live.mysql.tls")
+	wantError(t, readError(t, with(&v1alpha1.TLS{}, nil)), nil, "ca.crt")
+	wantError(t, readError(t, with(&v1alpha1.TLS{}, other)), nil, "ca.crt")
+	wantError(t, readError(t, with(&v1alpha1.TLS{ServerName: "db.test"}, own)), nil, "tls.serverName")
 }
 
 func testVariables(t *testing.T, d realDatabase) {

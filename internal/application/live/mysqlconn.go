@@ -2,24 +2,12 @@ package live
 
 import (
 	"bytes"
-	"errors"
 	"io"
 	"net"
 )
 
 // maxMySQLBytes is what a server may send on one connection. A call reads a few dozen short rows.
 const maxMySQLBytes = 256 << 10
-
-var errOversized = errors.New("the server announced more than a setting needs")
-
-// limitedConn reads through replies, and writes as the connection does.
-type limitedConn struct {
-	net.Conn
-
-	replies io.Reader
-}
-
-func (c limitedConn) Read(p []byte) (int, error) { return c.replies.Read(p) }
 
 // limitMySQL bounds what the driver reads. The driver does its own TLS, so only plain packets can be looked into.
 func limitMySQL(conn net.Conn, encrypted bool) net.Conn {

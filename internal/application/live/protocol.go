@@ -12,10 +12,12 @@ import (
 // protocols has every kind of route, by the name of its field in LiveRoute. Each function returns nil unless that
 // field is set.
 var protocols = map[string]func(*v1alpha1.LiveRoute) protocol{
-	"tomcat":  newTomcatProtocol,
-	"jolokia": newJolokiaProtocol,
-	"mysql":   newMySQLProtocol,
-	"http":    newHookProtocol,
+	"tomcat":     newTomcatProtocol,
+	"jolokia":    newJolokiaProtocol,
+	"mysql":      newMySQLProtocol,
+	"postgresql": newPostgresProtocol,
+	"redis":      newRedisProtocol,
+	"http":       newHookProtocol,
 }
 
 // A protocol is one LiveRoute, as its kind of route understands it.
@@ -68,6 +70,16 @@ func validate(spec v1alpha1.LiveRoute) error {
 
 // ServerOf returns the server of a route that is complete, with its default port filled in.
 func ServerOf(spec v1alpha1.LiveRoute) v1alpha1.Server { return protocolOf(&spec).server() }
+
+// The suffixes of sizes and durations, on a route that takes units.
+const (
+	BytesSuffix        = "B"
+	MillisecondsSuffix = "ms"
+)
+
+// TakesUnits reports whether the server knows which settings are sizes or durations. Their values then have a suffix,
+// so that a parameter of the wrong type or unit is never taken for another amount.
+func TakesUnits(spec v1alpha1.LiveRoute) bool { return spec.PostgreSQL != nil || spec.Redis != nil }
 
 // Settings names what a route that is complete sets on its server.
 func Settings(spec v1alpha1.LiveRoute) []string { return protocolOf(&spec).settings() }

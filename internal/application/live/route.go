@@ -158,9 +158,9 @@ func normalize(value string) (string, bool) {
 	return value, true
 }
 
-// shown keeps what a server said out of messages, unless it is a number.
+// shown keeps what a server said out of messages, unless it is a number, a size or a duration.
 func shown(value string) string {
-	if numberPattern.MatchString(value) {
+	if numberPattern.MatchString(strings.TrimSuffix(strings.TrimSuffix(value, BytesSuffix), MillisecondsSuffix)) {
 		return value
 	}
 	return "another value"

@@ -99,7 +99,7 @@ func (p Parameter) checkRelated(r related, found Reading) *fault.Fault {
 	}
 	if r.Role == forbidden || r.Role == required {
 		if matches := present && (r.Text == nil || r.Text.MatchString(found.Value)); matches != (r.Role == required) {
-			return fault.New(settingConflict, "%s %s", r.Name, r.Otherwise)
+			return fault.New(fault.SettingConflict, "%s %s", r.Name, r.Otherwise)
 		}
 		return nil
 	}
@@ -107,8 +107,9 @@ func (p Parameter) checkRelated(r related, found Reading) *fault.Fault {
 	if present {
 		var err error
 		if value, err = p.relatedSpelling().parse(found.Value); err != nil {
-			return fault.New(settingConflict, "%s must not exceed the value, but is not a plain number of type %s; "+
-				"write one there, or remove it", r.Name, p.Scale.Type)
+			return fault.New(fault.SettingConflict,
+				"%s must not exceed the value, but is not a plain number of type %s; write one there, or remove it",
+				r.Name, p.Scale.Type)
 		}
 	}
 	if r.Role == floor && value > p.Range.Min {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -134,6 +135,17 @@ func resolveRoute(spec v1alpha1.Parameter, known preset) (*v1alpha1.LiveRoute, e
 
 // SetLive reports whether a new value is sent to the running server.
 func (p Parameter) SetLive() bool { return p.Live != nil && !p.NeedsRestart }
+
+// OnRoute writes a value as the parameter's live route takes it.
+func (p Parameter) OnRoute(value int64) string {
+	switch {
+	case !p.Scale.measured() || !live.TakesUnits(*p.Live):
+		return p.Scale.Bare(value)
+	case p.Scale.Type == v1alpha1.TypeBytes:
+		return strconv.FormatInt(value, 10) + live.BytesSuffix
+	}
+	return strconv.FormatInt(value, 10) + live.MillisecondsSuffix
+}
 
 // ReadBack reports whether the value in effect can be asked for.
 func (p Parameter) ReadBack() bool { return p.Live != nil || p.EffectiveValue != "" }

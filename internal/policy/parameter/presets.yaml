@@ -6,7 +6,7 @@
 #   notation      as in a parameter's configMap
 #   related       as in dependencies.yaml, for rules that only the preset has
 #   mbean         the setting on the tomcat and jolokia routes; without a name it is discovered
-#   variables     the setting on the mysql route
+#   variables     the setting on the mysql, postgresql and redis routes
 #   files         its place in each format; the first that suits the key's notation counts. The one with a key is
 #                 used in CoTuner's own ConfigMap, and a Regex is used in a key of no known extension.
 
@@ -95,6 +95,7 @@ postgresql/shared_buffers:
   # The buffers' descriptors and the WAL buffers grow with it.
   memoryPerUnit: 1.1
   needsRestart: true
+  variables: [shared_buffers]
   files:
     - {format: INI, path: shared_buffers, key: tuned.postgresql.conf}
 
@@ -105,6 +106,7 @@ postgresql/work_mem:
   granularity: 64Ki
   # The limit is for each sort, and a hash may take twice as much. This allows for sixteen full hashes at a time.
   memoryPerUnit: 32
+  variables: [work_mem]
   files:
     - {format: INI, path: work_mem, key: tuned.postgresql.conf}
 
@@ -113,6 +115,7 @@ postgresql/effective_cache_size:
   type: Bytes
   least: 1Mi
   granularity: 1Mi
+  variables: [effective_cache_size]
   files:
     - {format: INI, path: effective_cache_size, key: tuned.postgresql.conf}
 
@@ -122,6 +125,7 @@ postgresql/max_wal_size:
   # The server does not start with less than two segments of 16Mi.
   least: 32Mi
   granularity: 16Mi
+  variables: [max_wal_size]
   files:
     - {format: INI, path: max_wal_size, key: tuned.postgresql.conf}
 
@@ -141,6 +145,7 @@ redis/maxmemory:
       text: '(?i)^allkeys-'
       unlessLive: true
       otherwise: is not one of allkeys-* in this file, so a lower limit could fail writes; tune only a cache
+  variables: [maxmemory]
   files:
     - {format: Directive, path: maxmemory, key: tuned.redis.conf}
 

@@ -8,8 +8,6 @@ import (
 	"cotuner.io/cotuner/internal/fault"
 )
 
-const settingConflict fault.Reason = "SettingConflict"
-
 // Reading is what a file says at one place.
 type Reading struct {
 	Value string
@@ -88,7 +86,7 @@ func (p Parameter) firstConflict(readings []Reading, otherwise *fault.Fault) *fa
 			continue
 		}
 		problem := p.checkRelated(r, readings[len(p.File.Locators)+i])
-		if problem != nil && (otherwise == nil || problem.Reason == settingConflict && r.Role == forbidden) {
+		if problem != nil && (otherwise == nil || problem.Reason == fault.SettingConflict && r.Role == forbidden) {
 			return problem
 		}
 	}
