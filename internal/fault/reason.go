@@ -28,6 +28,7 @@ const (
 	ManagedByGitOps Reason = "ManagedByGitOps"
 	ChangedByOthers Reason = "ChangedByOthers"
 	TimedOut        Reason = "TimedOut"
+	ResizeRefused   Reason = "ResizeRefused"
 	// OptedOut means that the machine's owner has ruled the change out.
 	OptedOut Reason = "OptedOut"
 	// Unhealthy means that a machine or its application did not recover from a restart.

@@ -77,11 +77,17 @@ type Machine struct {
 
 	// Step divides every size that the machine can be given.
 	Step resources.Size
+	// Sockets holds the amounts of CPU that are added live, where that goes in larger steps than a restart does.
+	Sockets resources.Stretch
 	// Shapes, if there are any, are the only sizes that it can be given.
 	Shapes []resources.Size
 	Limits tuner.Limits
 	// Obstacles say why Limits are narrower than the platform could make them, each with its fix.
 	Obstacles []Refusal
+	// Postponed, if not nil, says why a live resize has to wait. It passes by itself, so Limits ignore it.
+	Postponed *Refusal
+	// IgnoresMemory means that the guest has not taken memory that was added live. Limits keep it from another try.
+	IgnoresMemory bool
 	// Spare, if not nil, is what Host has left for all its machines together to grow into.
 	Spare *resources.Size
 
@@ -111,10 +117,31 @@ type Machine struct {
 	ReadsConfigMaps bool
 	// Usage gives the machine's utilisation, with $vm, $namespace and $window left to fill in.
 	Usage v1alpha1.UsageQueries
+	// Unreported, if not nil, is the cause when Usage gives the machine's CPU but not its memory.
+	Unreported *Refusal
 	// PastSize gives the size that the machine's utilisation was a share of.
 	PastSize SizeQueries
 	// Bulk is zero if machines can only be asked about one by one.
 	Bulk BulkQueries
+}
+
+// TakesLive reports whether the machine can be given a size without a restart.
+func (m Machine) TakesLive(size resources.Size) bool {
+	return m.Limits.Live.Holds(size) && !m.Sockets.Skips(size.CPU)
+}
+
+// Aligned rounds memory down to the machine's step, unless it is what the machine has.
+func (m Machine) Aligned(size resources.Size) resources.Size {
+	if size.Memory != m.Size.Memory {
+		size.Memory -= size.Memory % max(m.Step.Memory, 1)
+	}
+	return size
+}
+
+// Previewer is a platform whose restarts may rewrite more than a machine's size.
+type Previewer interface {
+	// PreviewRestart names each other field that a restart at size would change, with both values. It writes nothing.
+	PreviewRestart(ctx context.Context, machine Machine, size resources.Size) ([]string, error)
 }
 
 // BulkQueries read many machines at once. They match $vm with =~, and give a series for each machine.
@@ -145,3 +172,12 @@ func (m Machine) UsageQueries(own *v1alpha1.UsageQueries) v1alpha1.UsageQueries 
 
 // Refusal says why a platform cannot do something.
 type Refusal = fault.Fault
+
+// WhyNoMemoryUse replaces the fault of a memory query that gave nothing with its cause in the guest, if that is known.
+// It is for a machine whose CPU query has worked.
+func (m Machine) WhyNoMemoryUse(query v1alpha1.WindowedQuery, problem *fault.Fault) *fault.Fault {
+	if problem == nil || problem.Reason != fault.Empty || query != m.Usage.Memory || m.Unreported == nil {
+		return problem
+	}
+	return m.Unreported.About(m.Name)
+}

@@ -1,6 +1,7 @@
 package resources_test
 
 import (
+	"slices"
 	"testing"
 
 	"cotuner.io/cotuner/internal/resources"
@@ -35,5 +36,23 @@ func TestTowardNeverMovesTheWrongWay(t *testing.T) {
 		if next := r.Toward(c.current, c.want, c.low, c.high); next != c.next {
 			t.Errorf("%s: got %d, want %d", name, next, c.next)
 		}
+	}
+}
+
+func TestTheCoarsePartOfARangeHasFewerValues(t *testing.T) {
+	r := resources.Range{Min: 1, Max: 14, Step: 1, Coarse: resources.Stretch{From: 4, To: 12, Step: 4}}
+	var up, down []int64
+	for value := r.Min; value < r.Top(); value = r.Toward(value, value+1, 0, 20) {
+		up = append(up, value)
+	}
+	for value := r.Top(); value > r.Min; down = append(down, value) {
+		value = r.Toward(value, value-1, 0, 20)
+	}
+	slices.Reverse(down)
+	if want := []int64{1, 2, 3, 4, 8, 12, 13}; !slices.Equal(up, want) || !slices.Equal(down, want) {
+		t.Errorf("the values are %v on the way up and %v on the way down, want %v", up, down, want)
+	}
+	if floor, ceil, below := r.Floor(7), r.Ceil(5), r.Below(12); floor != 4 || ceil != 8 || below != 8 {
+		t.Errorf("got %d, %d and %d, want 4, 8 and 8", floor, ceil, below)
 	}
 }

@@ -38,7 +38,7 @@ func (e *exporter) effectOf(ctx context.Context, vm v1alpha1.VM, size resources.
 		return unknown
 	}
 	for _, m := range machines {
-		if m.Progress != platform.Stopped && !m.Limits.Live.Holds(size) {
+		if m.Progress != platform.Stopped && !m.TakesLive(size) {
 			return atRestart
 		}
 	}

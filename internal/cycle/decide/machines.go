@@ -44,7 +44,7 @@ func planMachines(vm *observe.VM, size *resources.Size, reason string, mayRestar
 			to = goal(vm, m, *size, mayRestart)
 		}
 		kind := record.Resize
-		if !m.Limits.Live.Holds(to) {
+		if !m.TakesLive(to) {
 			kind = record.Restart
 		}
 		forValues, fit := needsRestart(vm, m)
@@ -97,6 +97,7 @@ func goal(vm *observe.VM, m platform.Machine, size resources.Size, mayRestart bo
 	// A replica that differs from the others by more than can change live stays so until it may restart.
 	if !mayRestart {
 		size = size.Max(m.Limits.Live.Floor).Min(m.Limits.Live.Ceiling.Max(m.Size))
+		size.CPU = m.Sockets.Floor(size.CPU)
 	}
 	if len(m.Shapes) > 0 && !slices.Contains(m.Shapes, size) {
 		return m.Size

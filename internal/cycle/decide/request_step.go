@@ -125,7 +125,7 @@ func (r request) needsRestart(c *record.Change) bool {
 	if c.Kind == record.SetParameter {
 		return r.group.Parameter(c.Target).NeedsRestart
 	}
-	return c.Kind == record.Resize && !r.group.VM(c.Target.VM).Limits().Live.Holds(c.To.Size)
+	return c.Kind == record.Resize && !r.group.VM(c.Target.VM).TakesLive(c.To.Size)
 }
 
 // plan returns what the changes that it leaves out wait for. An approval waits as a whole, so that no VM is migrated
@@ -238,7 +238,7 @@ func (r request) nextSize(vm *observe.VM, c *record.Change, lastStep bool) (size
 	waits = r.waitsFor(c)
 	switch {
 	case waits != "" || !lastStep:
-		size = c.To.Size.Max(vm.Size()).Min(vm.Limits().Live.Ceiling)
+		size = vm.Nearest(c.To.Size, resources.Span{Floor: vm.Size(), Ceiling: vm.Limits().Live.Ceiling})
 		if !takes(vm, size) {
 			size = vm.Size()
 		}
@@ -263,7 +263,7 @@ func (r request) settleForReachable(vm *observe.VM, c *record.Change) {
 		span.Floor.Memory = max(span.Floor.Memory, min((least+round-1)/round*round, vm.Size().Memory))
 		reasons = append(reasons, "its guest now uses more memory than that leaves room for")
 	}
-	size := goal(vm, vm.Machines[0], want.Max(span.Floor).Min(span.Ceiling), true)
+	size := goal(vm, vm.Machines[0], vm.Nearest(want, span), true)
 	if !takes(vm, size) {
 		size = vm.Size()
 	}
@@ -284,7 +284,7 @@ func methodFor(vm *observe.VM, size resources.Size) v1alpha1.Method {
 	switch {
 	case size == vm.Size():
 		return ""
-	case !vm.Limits().Live.Holds(size):
+	case !vm.TakesLive(size):
 		return v1alpha1.MethodRestart
 	case vm.Machines[0].Migrates:
 		return v1alpha1.MethodMigration

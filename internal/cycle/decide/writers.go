@@ -45,7 +45,7 @@ func resizedByOthers(vm *observe.VM) (changed *fault.Fault) {
 		case !found || !observe.Steady(m) && left.Boot != m.Boot:
 		case left == record.Sized{} && m.Progress != platform.Settled:
 			// What a failure has left is not known until the platform shows it.
-		case left.Size == m.Requested || left == record.Sized{}:
+		case left.Size == m.Requested || m.Aligned(left.Size) == m.Requested || left == record.Sized{}:
 			state.Sized[m.Name] = record.Sized{Boot: m.Boot, Size: m.Requested}
 		default:
 			// With another boot it may be a new VM of the same name.

@@ -71,6 +71,19 @@ func (vm *VM) Limits() tuner.Limits {
 	return limits
 }
 
+// TakesLive reports whether a size is reached without a restart.
+func (vm *VM) TakesLive(size resources.Size) bool {
+	return vm.Limits().Live.Holds(size) && !vm.Machines[0].Sockets.Skips(size.CPU)
+}
+
+// Nearest is the size inside a span that is closest to one which the tuner has not chosen, such as an original.
+func (vm *VM) Nearest(size resources.Size, span resources.Span) resources.Size {
+	first := vm.Machines[0]
+	size = first.Aligned(size).Max(span.Floor).Min(span.Ceiling)
+	size.CPU = first.Sockets.Floor(size.CPU)
+	return size
+}
+
 // GrowsOnly holds under an application that cannot be watched, in a guest that is not ready, and soon after a failure.
 func (vm *VM) GrowsOnly() bool {
 	return slices.ContainsFunc(vm.Apps, func(app *App) bool { return app.Blocked() != nil }) ||
@@ -108,6 +121,8 @@ func (vm *VM) Ranges() (cpu, memory resources.Range, problem *fault.Fault) {
 	}
 	if vm.CPU != nil {
 		lay(&cpu, "cpu", vm.CPU.Min.MilliValue(), vm.CPU.Max.MilliValue(), unit.CPU, usualCPUStep)
+		cpu.Coarse = vm.Machines[0].Sockets
+		cpu.Min = min(cpu.Coarse.Ceil(cpu.Min), cpu.Max)
 	}
 	if vm.Memory != nil {
 		least := (vm.Memory.Min.Value() + resources.MiB - 1) / resources.MiB

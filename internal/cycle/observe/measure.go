@@ -140,7 +140,8 @@ func (vm *VM) measureUsage(ctx context.Context) {
 			if problem == nil {
 				*into = append(*into, share*float64(has)/float64(max(nominal, 1)))
 			}
-			state.UsageFault = cmp.Or(state.UsageFault, problem)
+			// Only the first fault is kept, so this one shows only if the query for CPU has worked.
+			state.UsageFault = cmp.Or(state.UsageFault, m.WhyNoMemoryUse(query, problem))
 		}
 		ask(&cpu, "cpu", queries.CPU, m.Size.CPU, size.CPU)
 		ask(&memory, "memory", queries.Memory, m.Size.Memory, size.Memory)

@@ -123,6 +123,10 @@ func (o onMachine) giveUpSize(last progress, leastHold time.Duration) {
 	case last.stage == failed:
 		state.Unmade = false
 		grew := op.Grows() && !op.Undo && last.why.Reason != fault.Unhealthy
+		// The platform keeps such a guest from another try with memory, so its CPU need not wait.
+		if op.Kind == record.Resize && last.why.Reason == fault.ResizeRefused && o.machine.IgnoresMemory {
+			grew = false
+		}
 		state.Hold.BackOffResize(last.why, g.Now, g.Cluster.Interval, leastHold, grew)
 	}
 }

@@ -22,6 +22,8 @@ func (d resize) ready(ctx context.Context) progress {
 		return d.gone()
 	case !observe.Resizable(*m):
 		return progress{queued, observe.Trouble(*m)}
+	case m.Postponed != nil:
+		return progress{queued, m.Postponed.About(m.Name)}
 	case !d.vm.MayShrink(*m, op.To.Size.Memory):
 		return d.waitingForParameters()
 	}
@@ -86,7 +88,7 @@ func (d resize) follow(context.Context) progress {
 	case !observe.Resizable(*m):
 		return waiting(moving, "Resizing", "%s: %s", m.Name, m.Detail)
 	case m.Size != op.Asked && refused:
-		return waiting(failed, "ResizeRefused", "%s did not reach %s: %s", m.Name, op.Asked, m.Detail)
+		return waiting(failed, fault.ResizeRefused, "%s did not reach %s: %s", m.Name, op.Asked, m.Detail)
 	case m.Size != op.Asked:
 		return waiting(moving, "Resizing", "%s was asked for %s", m.Name, op.Asked)
 	case op.Asked != op.To.Size:

@@ -50,7 +50,7 @@ func (a axis) median(region int) int64 { return a.at((float64(region) + 0.5) / r
 
 // moved is the value one learning step away.
 func (a axis) moved(direction int) int64 {
-	stride := max(float64(a.grid.Max-a.grid.Min)/levels, float64(a.grid.Step))
+	stride := max(float64(a.grid.Max-a.grid.Min)/levels, float64(max(a.grid.Step, a.grid.Coarse.Step)))
 	return a.grid.Nearest(float64(a.value) + float64(direction)*stride)
 }
 
@@ -92,7 +92,7 @@ func (c *appSet) vmAxes() []axis {
 		}
 		missed := g.AnyApp(name, tuner.Missed)
 		add := func(kind Kind, grid resources.Range, value, floor, ceiling int64) {
-			grid = resources.Range{Min: grid.Ceil(floor), Max: grid.Floor(ceiling), Step: grid.Step}
+			grid.Min, grid.Max = grid.Ceil(floor), grid.Floor(ceiling)
 			if grid.Min < grid.Max {
 				situation := Situation{Kind: kind, Usage: g.Seen.Usage[name], Bands: g.Problem.Bands, Missed: missed}
 				axes = append(axes, axis{Situation: situation, knob: tuner.Knob{Name: name}, grid: grid, value: value})
