@@ -152,7 +152,7 @@ func marksEachVM(t *testing.T, _ office, whole assess.Report) {
 	}
 	want := map[string]string{
 		"erp": "saves; restart; []", "ledger": "saves; restart; []", "reports": "saves; restart; []",
-		"imported": "saves; restart (CPURequest); []", "old-wiki": "saves; restart; [idle]",
+		"imported": "saves; restart; []", "old-wiki": "saves; restart; [idle]",
 		"search": "costs; live migration; [undersized]", "chat": "stays; -; [too new]",
 		"silent": "stays; -; [unmeasured]", "off": "stays; -; [stopped]",
 		"pinned": "costs; restart (NotMigratable); [undersized]",
@@ -191,8 +191,12 @@ func addsUpMoney(t *testing.T, o office, whole assess.Report) {
 	if want := wiki.MonthlySaving - 0.9*3*20; wiki.SchedulerSaving != want {
 		t.Errorf("the scheduler gets back %v, want %v", wiki.SchedulerSaving, want)
 	}
-	if imported := row(t, whole, "imported"); sizeOf(imported.Recommended).CPU != 4000 || imported.BlockedSaving < 40 {
-		t.Errorf("reserved CPUs must be kept, and shown apart: %+v", imported)
+	imported := row(t, whole, "imported")
+	if sizeOf(imported.Recommended).CPU >= 4000 || imported.SchedulerSaving != imported.MonthlySaving {
+		t.Errorf("CPUs that are reserved in full must come back in full: %+v", imported)
+	}
+	if typed := row(t, whole, "typed"); typed.BlockedSaving < 20 {
+		t.Errorf("what an obstacle holds back must be shown apart: %+v", typed)
 	}
 	priced := o.report(t, "-n intranet --core-price 40 --gib-price 10 --currency eur")
 	if got := row(t, priced, "old-wiki").MonthlySaving; got != 2*wiki.MonthlySaving ||
@@ -219,7 +223,7 @@ func backTests(t *testing.T, _ office, whole assess.Report) {
 func writesEachFormat(t *testing.T, o office, whole assess.Report) {
 	const prices = "A core costs 20 USD and a GiB 5 USD for a month of 730 hours (default prices)."
 	t.Log(o.run(t, "-A").succeeds(t, prices, "8 CPU, 64Gi", "2 x 2 CPU, 8Gi", "the scheduler gets back", "week ago",
-		"remove domain.resources.requests.cpu", "Not known:"))
+		"state cpu.maxSockets", "Not known:"))
 	o.run(t, "-n finance -o html").succeeds(t, prices, "<!DOCTYPE html>", "nightly at 02:00")
 	rows, err := csv.NewReader(strings.NewReader(o.run(t, "-A -o csv").succeeds(t, prices).out)).ReadAll()
 	if err != nil || len(rows) != 1+len(whole.VMs) || rows[1][1] != "erp" {

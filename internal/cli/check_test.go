@@ -139,7 +139,7 @@ func TestCheckOnlyReadsServersAndLogsInOnce(t *testing.T) {
 		return inShop(t, policy, append(arguments, flags...)...)
 	}
 
-	run("0").succeeds(t, "web runs with 4", "+5", "warning  VM web: web: a live resize is a migration",
+	run("0").succeeds(t, "web runs with 4", "+5", "warning  VM web: web: a live resize or a move is",
 		"give it shared disks")
 	run("0", "--strict").fails(t, "Faults: 0, warnings: 1")
 	inShop(t, routedCluster+"  mode: Auto\n  goal: Utilization\n", "check", "-n", "routes", "-f", "-").

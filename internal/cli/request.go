@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -76,6 +77,9 @@ func (f *requestFlags) run(command *cobra.Command, action v1alpha1.RequestAction
 		return err
 	}
 	draft.Write(out)
+	if err := c.previewRestarts(command, draft); err != nil {
+		command.PrintErrf("What else a restart would change could not be read: %v.\n", err)
+	}
 	if f.dryRun {
 		return nil
 	}
@@ -98,6 +102,17 @@ func (f *requestFlags) run(command *cobra.Command, action v1alpha1.RequestAction
 		limit = f.timeout
 	}
 	return sent.Follow(ctx, c.api, out, f.wait, limit)
+}
+
+// previewRestarts takes the right to read nodes and pods, which a request does not.
+func (c *connection) previewRestarts(command *cobra.Command, draft *request.Draft) error {
+	ctx, stopCaches := context.WithCancel(command.Context())
+	defer stopCaches()
+	platforms, err := c.platformsOf(ctx, c.namespace)
+	if err != nil {
+		return err
+	}
+	return draft.WriteRestarts(ctx, command.OutOrStdout(), c.api, platforms)
 }
 
 func confirmed(command *cobra.Command) bool {

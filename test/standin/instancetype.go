@@ -1,8 +1,11 @@
 package standin
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,8 +17,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// expand returns a VM's template with its instancetype applied. Like KubeVirt with its revisions, it keeps
-// to the known copy of the instancetype until the VM names another; known is keyed by that name.
+// revisions holds the copy of its instancetype that a VM keeps until it names another, by that name.
+type revisions map[string]instancetypev1.VirtualMachineInstancetypeSpec
+
+// expand returns a VM's template with its instancetype applied.
 func (k *KubeVirt) expand(
 	ctx context.Context, vm *virtv1.VirtualMachine, known revisions,
 ) (*virtv1.VirtualMachineInstanceSpec, error) {
@@ -26,11 +31,6 @@ func (k *KubeVirt) expand(
 	if vm.Spec.Instancetype == nil {
 		return spec, nil
 	}
-	domain := &spec.Domain
-	if cpu := ptr.Deref(domain.CPU, virtv1.CPU{}); cpu.Sockets+cpu.Cores+cpu.Threads > 0 || domain.Memory != nil ||
-		len(domain.Resources.Requests)+len(domain.Resources.Limits) > 0 {
-		return nil, errors.New("CPU or memory in the template conflicts with the instancetype")
-	}
 	shape, found := known[vm.Spec.Instancetype.Name]
 	if !found {
 		var err error
@@ -40,37 +40,52 @@ func (k *KubeVirt) expand(
 		clear(known)
 		known[vm.Spec.Instancetype.Name] = shape
 	}
-	topology, err := k.preferredTopology(ctx, vm)
+	if k.conflicts(&spec.Domain, shape) {
+		return nil, errors.New("CPU or memory in the template conflicts with the instancetype")
+	}
+	preference, err := k.preference(ctx, vm)
 	if err != nil {
 		return nil, err
 	}
+	return spec, applyInstancetype(&spec.Domain, shape, preference)
+}
 
+func (k *KubeVirt) conflicts(domain *virtv1.DomainSpec, shape instancetypev1.VirtualMachineInstancetypeSpec) bool {
+	cpu, memory := ptr.Deref(domain.CPU, virtv1.CPU{}), domain.Memory
+	switch {
+	case cpu.Sockets+cpu.Cores+cpu.Threads > 0, len(domain.Resources.Requests)+len(domain.Resources.Limits) > 0:
+		return true
+	case memory == nil:
+		return false
+	}
+	return k.playing() == V16 || memory.Guest != nil || memory.MaxGuest != nil && shape.Memory.MaxGuest != nil ||
+		memory.Hugepages != nil && shape.Memory.Hugepages != nil
+}
+
+func applyInstancetype(
+	domain *virtv1.DomainSpec, shape instancetypev1.VirtualMachineInstancetypeSpec, preference Preference,
+) error {
+	topology, err := preference.topology(shape.CPU.Guest)
+	if err != nil {
+		return err
+	}
 	domain.CPU = &virtv1.CPU{
-		Sockets: 1, Cores: 1, Threads: 1,
+		Sockets: topology.Sockets, Cores: topology.Cores, Threads: topology.Threads, NUMA: shape.CPU.NUMA,
 		MaxSockets:            ptr.Deref(shape.CPU.MaxSockets, ptr.Deref(domain.CPU, virtv1.CPU{}).MaxSockets),
 		DedicatedCPUPlacement: ptr.Deref(shape.CPU.DedicatedCPUPlacement, false),
 	}
-	switch topology {
-	case instancetypev1.Cores, instancetypev1.DeprecatedPreferCores:
-		domain.CPU.Cores = shape.CPU.Guest
-	case instancetypev1.Threads, instancetypev1.DeprecatedPreferThreads:
-		domain.CPU.Threads = shape.CPU.Guest
-	default:
-		domain.CPU.Sockets = shape.CPU.Guest
-	}
+	own := ptr.Deref(domain.Memory, virtv1.Memory{})
 	domain.Memory = &virtv1.Memory{
 		Guest:     &shape.Memory.Guest,
-		MaxGuest:  shape.Memory.MaxGuest,
-		Hugepages: shape.Memory.Hugepages,
+		MaxGuest:  cmp.Or(shape.Memory.MaxGuest, own.MaxGuest),
+		Hugepages: cmp.Or(shape.Memory.Hugepages, own.Hugepages),
 	}
 	if percent := int64(shape.Memory.OvercommitPercent); percent > 0 {
 		request := resource.NewQuantity(shape.Memory.Guest.Value()*(100-percent)/100, resource.BinarySI)
 		domain.Resources.Requests = corev1.ResourceList{corev1.ResourceMemory: *request}
 	}
-	return spec, nil
+	return nil
 }
-
-type revisions map[string]instancetypev1.VirtualMachineInstancetypeSpec
 
 func (k *KubeVirt) instancetype(
 	ctx context.Context, vm *virtv1.VirtualMachine,
@@ -86,24 +101,33 @@ func (k *KubeVirt) instancetype(
 	return found.Spec, err
 }
 
-func (k *KubeVirt) preferredTopology(
-	ctx context.Context, vm *virtv1.VirtualMachine,
-) (instancetypev1.PreferredCPUTopology, error) {
-	var preferences *instancetypev1.CPUPreferences
-	var err error
-	switch matcher := vm.Spec.Preference; {
-	case matcher == nil:
-	case strings.EqualFold(matcher.Kind, instancetype.SingularPreferenceResourceName):
-		var found instancetypev1.VirtualMachinePreference
-		err = k.self.Get(ctx, client.ObjectKey{Namespace: vm.Namespace, Name: matcher.Name}, &found)
-		preferences = found.Spec.CPU
-	default:
-		var found instancetypev1.VirtualMachineClusterPreference
-		err = k.self.Get(ctx, client.ObjectKey{Name: matcher.Name}, &found)
-		preferences = found.Spec.CPU
+// infer writes into a VM the instancetype and preference that the labels of its volume name.
+func (k *KubeVirt) infer(ctx context.Context, vm *virtv1.VirtualMachine) error {
+	if matcher := vm.Spec.Instancetype; matcher != nil && matcher.InferFromVolume != "" {
+		name, err := k.volumeLabel(ctx, vm, matcher.InferFromVolume, instancetype.DefaultInstancetypeLabel)
+		if err != nil {
+			return err
+		}
+		vm.Spec.Instancetype = &virtv1.InstancetypeMatcher{Name: name}
 	}
-	if preferences == nil {
-		return instancetypev1.Sockets, err
+	if matcher := vm.Spec.Preference; matcher != nil && matcher.InferFromVolume != "" {
+		name, err := k.volumeLabel(ctx, vm, matcher.InferFromVolume, instancetype.DefaultPreferenceLabel)
+		if err != nil {
+			return err
+		}
+		vm.Spec.Preference = &virtv1.PreferenceMatcher{Name: name}
 	}
-	return ptr.Deref(preferences.PreferredCPUTopology, instancetypev1.Sockets), nil
+	return nil
+}
+
+func (k *KubeVirt) volumeLabel(ctx context.Context, vm *virtv1.VirtualMachine, volume, label string) (string, error) {
+	volumes := vm.Spec.Template.Spec.Volumes
+	i := slices.IndexFunc(volumes, func(v virtv1.Volume) bool { return v.Name == volume })
+	if i < 0 || volumes[i].PersistentVolumeClaim == nil {
+		return "", fmt.Errorf("the VM has no claim as volume %s", volume)
+	}
+	var claim corev1.PersistentVolumeClaim
+	key := client.ObjectKey{Namespace: vm.Namespace, Name: volumes[i].PersistentVolumeClaim.ClaimName}
+	err := k.self.Get(ctx, key, &claim)
+	return claim.Labels[label], err
 }

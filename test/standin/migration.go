@@ -55,7 +55,7 @@ func (p *pass) migrate(ctx context.Context) error {
 		p.lookAgain(poll)
 		return nil
 	}
-	if p.fault(p.key) == LateNotice {
+	if p.fault(p.key) == LateNotice || p.upgrading() {
 		p.lookAgain(poll)
 		return nil
 	}

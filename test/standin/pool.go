@@ -12,6 +12,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
@@ -56,7 +57,7 @@ func (k *KubeVirt) reconcilePool(ctx context.Context, key types.NamespacedName) 
 	case len(members) < replicas:
 		return 0, k.self.Create(ctx, next)
 	case len(members) > replicas:
-		return 0, k.self.Delete(ctx, &members[victim(&pool, len(members))])
+		return 0, k.scaleIn(ctx, key, members)
 	}
 	status := poolv1.VirtualMachinePoolStatus{
 		Replicas:      int32(len(members)),
@@ -70,8 +71,10 @@ func (k *KubeVirt) reconcilePool(ctx context.Context, key types.NamespacedName) 
 			status.ReadyReplicas++
 		}
 	}
+	before := pool.DeepCopy()
 	pool.Status = status
-	return 0, k.self.Status().Update(ctx, &pool)
+	patch := client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})
+	return 0, k.self.Status().Patch(ctx, &pool, patch)
 }
 
 // nextMember returns the template as a VM with the lowest free index.
@@ -109,15 +112,23 @@ func (k *KubeVirt) overwrite(ctx context.Context, member, template *virtv1.Virtu
 	)
 }
 
-// victim picks the member that a scale-in deletes.
-func victim(pool *poolv1.VirtualMachinePool, members int) int {
-	if strategy := pool.Spec.ScaleInStrategy; strategy != nil && strategy.Proactive != nil &&
-		strategy.Proactive.SelectionPolicy != nil &&
-		ptr.Deref(strategy.Proactive.SelectionPolicy.BasePolicy, "") ==
-			poolv1.VirtualMachinePoolBasePolicyDescendingOrder {
-		return members - 1
+// scaleIn deletes one member. It reads the pool untyped, as the Go types know only the strategy of v1.6.
+func (k *KubeVirt) scaleIn(ctx context.Context, key types.NamespacedName, sorted []virtv1.VirtualMachine) error {
+	var pool unstructured.Unstructured
+	pool.SetGroupVersionKind(poolv1.SchemeGroupVersion.WithKind(poolv1.VirtualMachinePoolKind))
+	if err := k.self.Get(ctx, key, &pool); err != nil {
+		return err
 	}
-	return rand.IntN(members)
+	// The API server has checked the types of these fields.
+	strategy, _, _ := unstructured.NestedMap(pool.Object, "spec", "scaleInStrategy")
+	order, _, _ := unstructured.NestedString(strategy, "proactive", "selectionPolicy", orderField(k.playing()))
+	switch {
+	case strategy["unmanaged"] != nil || strategy["opportunistic"] != nil:
+		return nil
+	case order == string(poolv1.VirtualMachinePoolBasePolicyDescendingOrder):
+		return k.self.Delete(ctx, &sorted[len(sorted)-1])
+	}
+	return k.self.Delete(ctx, &sorted[rand.IntN(len(sorted))])
 }
 
 // memberIndex is zero for a VM outside a pool.

@@ -41,10 +41,7 @@ func TestPool(t *testing.T) {
 	l.must(first.patchDomain(`{"cpu":{"sockets":3}}`))
 	scale(3)
 	l.await("web-0=3000 web-1=2000 web-2=2000", members)
-	l.must(
-		l.patch(&poolv1.VirtualMachinePool{},
-			`{"spec":{"scaleInStrategy":{"proactive":{"selectionPolicy":{"basePolicy":"DescendingOrder"}}}}}`),
-	)
+	l.must(l.patch(&poolv1.VirtualMachinePool{}, DescendingOrder(V16)))
 	scale(2)
 	l.await("web-0=3000 web-1=2000", members)
 

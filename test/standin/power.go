@@ -159,7 +159,7 @@ func (p *pass) guest() Guest {
 		Node:           status.NodeName,
 		Address:        p.address(),
 		Size: resources.Size{
-			CPU:    1000 * int64(cpu.Sockets*cpu.Cores*cpu.Threads),
+			CPU:    1000 * vCPUs(cpu.Sockets, cpu.Cores, cpu.Threads),
 			Memory: status.Memory.GuestCurrent.Value() / resources.MiB,
 		},
 	}

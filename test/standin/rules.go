@@ -32,10 +32,11 @@ func Boot(
 	domain := &vmi.Spec.Domain
 	domain.CPU, domain.Memory = cmp.Or(domain.CPU, &virtv1.CPU{}), cmp.Or(domain.Memory, &virtv1.Memory{})
 	cpu, memory := domain.CPU, domain.Memory
+	// A topology that is stated in part stays so. Without sockets it gets no ceiling, so no hotplug.
 	if cpu.Sockets+cpu.Cores+cpu.Threads == 0 {
-		cpu.Sockets = uint32(cmp.Or(domain.Resources.Limits.Cpu().Value(), domain.Resources.Requests.Cpu().Value()))
+		cpu.Sockets = uint32(cmp.Or(domain.Resources.Limits.Cpu().Value(), domain.Resources.Requests.Cpu().Value(), 1))
+		cpu.Cores, cpu.Threads = 1, 1
 	}
-	cpu.Sockets, cpu.Cores, cpu.Threads = max(cpu.Sockets, 1), max(cpu.Cores, 1), max(cpu.Threads, 1)
 	if memory.Guest == nil {
 		memory.Guest = resource.NewQuantity(
 			cmp.Or(domain.Resources.Requests.Memory().Value(), domain.Resources.Limits.Memory().Value()),
@@ -70,6 +71,11 @@ func Boot(
 	return vmi
 }
 
+// vCPUs takes a dimension that is not stated for one.
+func vCPUs(sockets, cores, threads uint32) int64 {
+	return int64(max(sockets, 1) * max(cores, 1) * max(threads, 1))
+}
+
 func updatesLive(config *virtv1.KubeVirtConfiguration) bool {
 	return ptr.Deref(config.VMRolloutStrategy, virtv1.VMRolloutStrategyLiveUpdate) == virtv1.VMRolloutStrategyLiveUpdate
 }
@@ -79,7 +85,7 @@ func setCeilings(spec *virtv1.VirtualMachineInstanceSpec, config virtv1.LiveUpda
 	ratio := cmp.Or(config.MaxHotplugRatio, 4)
 	if spec.Architecture != "arm64" {
 		cpu.MaxSockets = cmp.Or(cpu.MaxSockets, ptr.Deref(config.MaxCpuSockets, 0),
-			min(cpu.Sockets*ratio, maxVCPUs/(cpu.Cores*cpu.Threads)))
+			min(cpu.Sockets*ratio, maxVCPUs/uint32(vCPUs(1, cpu.Cores, cpu.Threads))))
 	}
 	if suitsMemoryHotplug(spec) && pluggable(memory) == nil {
 		memory.MaxGuest = cmp.Or(memory.MaxGuest, config.MaxGuest,
@@ -165,7 +171,7 @@ func updateCPU(vmi *virtv1.VirtualMachineInstance, wanted *virtv1.CPU) Outcome {
 	case wanted.Sockets > cpu.MaxSockets:
 		return Outcome{RestartRequired: "sockets are above the ceiling fixed at boot"}
 	}
-	added := resource.NewMilliQuantity(int64((wanted.Sockets-cpu.Sockets)*cpu.Cores*cpu.Threads)*milliPerVCPU,
+	added := resource.NewMilliQuantity(vCPUs(wanted.Sockets-cpu.Sockets, cpu.Cores, cpu.Threads)*milliPerVCPU,
 		resource.DecimalSI)
 	addIfSet(vmi.Spec.Domain.Resources.Requests, corev1.ResourceCPU, *added)
 	addIfSet(vmi.Spec.Domain.Resources.Limits, corev1.ResourceCPU, *added)
@@ -199,11 +205,12 @@ func updateMemory(vmi *virtv1.VirtualMachineInstance, wanted *virtv1.Memory) Out
 	addIfSet(asked.Requests, corev1.ResourceMemory, added)
 	addIfSet(asked.Limits, corev1.ResourceMemory, added)
 	if request, set := asked.Requests[corev1.ResourceMemory]; set && request.Cmp(*wanted.Guest) < 0 {
-		if _, limited := asked.Limits[corev1.ResourceMemory]; limited {
-			// An overcommitted VM with a limit stays on Failure.
+		// The request is lifted to the guest's size, and the limit then stays as it was.
+		asked = vmi.Spec.Domain.Resources.DeepCopy()
+		asked.Requests[corev1.ResourceMemory] = *wanted.Guest
+		if limit, limited := asked.Limits[corev1.ResourceMemory]; limited && limit.Cmp(*wanted.Guest) < 0 {
 			return Outcome{Failure: "HotPlugMemoryError"}
 		}
-		asked.Requests[corev1.ResourceMemory] = *wanted.Guest
 	}
 	vmi.Spec.Domain.Resources, memory.Guest = *asked, wanted.Guest
 	return Outcome{}

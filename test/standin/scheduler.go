@@ -56,7 +56,7 @@ func (k *KubeVirt) AddNode(ctx context.Context, name string, size resources.Size
 func (k *KubeVirt) launch(
 	ctx context.Context, vmi *virtv1.VirtualMachineInstance, addedSelector map[string]string, avoid string,
 ) (*corev1.Pod, error) {
-	pod := launcherPod(vmi)
+	pod := LauncherPod(vmi)
 	// The VM's own selector silently wins over the migration's.
 	pod.Spec.NodeSelector = labels.Merge(addedSelector, pod.Spec.NodeSelector)
 	var nodes corev1.NodeList
@@ -121,17 +121,18 @@ func requests(pod *corev1.Pod) corev1.ResourceList {
 	return total
 }
 
-func launcherPod(vmi *virtv1.VirtualMachineInstance) *corev1.Pod {
+// LauncherPod is the pod that a VMI runs in.
+func LauncherPod(vmi *virtv1.VirtualMachineInstance) *corev1.Pod {
 	domain := vmi.Spec.Domain
-	vCPUs := int64(domain.CPU.Sockets * domain.CPU.Cores * domain.CPU.Threads)
+	cpus := vCPUs(domain.CPU.Sockets, domain.CPU.Cores, domain.CPU.Threads)
 	guest := domain.Memory.Guest.Value()
-	overhead := (256+8*vCPUs)*resources.MiB + guest/512
+	overhead := (256+8*cpus)*resources.MiB + guest/512
 	cpu := cmp.Or(domain.Resources.Requests.Cpu().MilliValue(), domain.Resources.Limits.Cpu().MilliValue(),
-		vCPUs*milliPerVCPU)
+		cpus*milliPerVCPU)
 	if domain.CPU.DedicatedCPUPlacement {
-		cpu = vCPUs * 1000
+		cpu = cpus * 1000
 	}
-	memory := cmp.Or(domain.Resources.Requests.Memory().Value(), guest)
+	memory := cmp.Or(domain.Resources.Requests.Memory().Value(), domain.Resources.Limits.Memory().Value(), guest)
 	asked := corev1.ResourceRequirements{
 		Requests: Resources(resources.Size{CPU: cpu}),
 		Limits:   quota.Add(nil, domain.Resources.Limits),

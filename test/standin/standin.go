@@ -1,4 +1,4 @@
-// Package standin plays KubeVirt v1.6 against a real API server, for tests and labs. It stands in for
+// Package standin plays KubeVirt v1.6 or v1.9 against a real API server, for tests and labs. It stands in for
 // virt-controller, virt-api, virt-handler, the scheduler and the quota controller. No guest runs:
 // Hooks let a lab supply one.
 package standin
@@ -15,6 +15,7 @@ import (
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -58,8 +59,8 @@ type Options struct {
 	NodeSize resources.Size
 	Delays   Delays
 	Hooks    Hooks
-	// RevertClearsRestartRequired plays v1.6.4 and later. By default only a reboot clears the condition.
-	RevertClearsRestartRequired bool
+	// Version defaults to V16, which forgives less.
+	Version Version
 	// Log receives errors, those of hooks included.
 	Log logr.Logger
 }
@@ -92,11 +93,12 @@ type KubeVirt struct {
 	cancel  context.CancelFunc
 	stopped chan error
 
-	// mutex guards the maps below.
-	mutex  sync.Mutex
-	guests map[types.NamespacedName]Guest
-	faults map[types.NamespacedName]Fault
-	runs   map[types.NamespacedName]*run
+	// mutex guards the version and the maps below.
+	mutex   sync.Mutex
+	version Version
+	guests  map[types.NamespacedName]Guest
+	faults  map[types.NamespacedName]Fault
+	runs    map[types.NamespacedName]*run
 	// sources holds the source node of each running migration, by VM.
 	sources map[types.NamespacedName]string
 
@@ -120,6 +122,7 @@ func Start(ctx context.Context, config *rest.Config, options Options) (*KubeVirt
 	options.Delays.Unschedulable = cmp.Or(options.Delays.Unschedulable, 5*time.Minute)
 	k := &KubeVirt{
 		options:   options,
+		version:   V16,
 		stopped:   make(chan error, 1),
 		guests:    map[types.NamespacedName]Guest{},
 		faults:    map[types.NamespacedName]Fault{},
@@ -158,7 +161,7 @@ func (k *KubeVirt) Stop() error {
 
 func (k *KubeVirt) connect(config *rest.Config) (manager.Manager, error) {
 	scheme := runtime.NewScheme()
-	if err := AddToScheme(scheme); err != nil {
+	if err := errors.Join(AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
 	config = rest.CopyConfig(config)
@@ -233,8 +236,7 @@ func (k *KubeVirt) install(ctx context.Context, config *rest.Config) error {
 			return err
 		}
 	}
-	installation.Status = virtv1.KubeVirtStatus{Phase: virtv1.KubeVirtPhaseDeployed, ObservedKubeVirtVersion: "v1.6.0"}
-	if err := k.self.Status().Update(ctx, installation); err != nil {
+	if err := k.Play(ctx, cmp.Or(k.options.Version, V16)); err != nil {
 		return err
 	}
 	for i := range k.options.Nodes {

@@ -106,7 +106,7 @@ func (p *pass) advance(ctx context.Context) error {
 
 // update plays the VM controller on a running VMI.
 func (p *pass) update(ctx context.Context) error {
-	if p.outcome.RestartRequired != "" && !p.options.RevertClearsRestartRequired {
+	if p.outcome.RestartRequired != "" && p.playing() == V16 {
 		return nil
 	}
 	wanted, err := p.expand(ctx, p.vm, p.revisions)

@@ -64,11 +64,15 @@ func (k *KubeVirt) admitVM(ctx context.Context, old, vm *virtv1.VirtualMachine) 
 			return errors.New("the instancetype's name changed, but not its revisionName")
 		}
 	}
+	if err := k.infer(ctx, vm); err != nil {
+		return err
+	}
 	spec, err := k.expand(ctx, vm, revisions{})
 	if err != nil {
 		return err
 	}
-	return Validate(spec)
+	preference, err := k.preference(ctx, vm)
+	return errors.Join(err, preference.Check(spec, vm.Spec.Instancetype != nil), Validate(spec))
 }
 
 // Validate says why KubeVirt's webhook would reject a VM's spec.
@@ -76,6 +80,15 @@ func Validate(spec *virtv1.VirtualMachineInstanceSpec) error {
 	if cpu := spec.Domain.CPU; cpu != nil && cpu.MaxSockets != 0 && cpu.Sockets > cpu.MaxSockets {
 		return errors.New("sockets are above maxSockets")
 	}
+	for name, limit := range spec.Domain.Resources.Limits {
+		if limit.Cmp(spec.Domain.Resources.Requests[name]) < 0 {
+			return fmt.Errorf("the request for %s is above its limit", name)
+		}
+	}
+	return validateMemory(spec)
+}
+
+func validateMemory(spec *virtv1.VirtualMachineInstanceSpec) error {
 	memory := spec.Domain.Memory
 	if memory != nil && memory.MaxGuest != nil && (memory.Guest == nil || !suitsMemoryHotplug(spec)) {
 		return errors.New("maxGuest is stated for a VM that can have no memory hotplug")

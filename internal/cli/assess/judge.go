@@ -120,6 +120,9 @@ func (vm *VM) mark(given advice, wanted resources.Size) {
 	if !vm.use.memoryKnown() {
 		vm.Marks = append(vm.Marks, PartlyMeasured)
 		evidence = append(evidence, "its use of memory is not measured, so that is kept")
+		if why := given.Machines[0].Unreported; why != nil && vm.use.cpuKnown() {
+			evidence = append(evidence, why.Message)
+		}
 	}
 	vm.Evidence = strings.Join(slices.DeleteFunc(evidence, func(part string) bool { return part == "" }), "; ")
 }

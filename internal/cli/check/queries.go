@@ -93,6 +93,8 @@ type query struct {
 	idle bool
 	// optional means that the query's series need not exist.
 	optional bool
+	// scraped is the machine if its CPU is measured, so that a lack of its memory use is the guest's doing.
+	scraped platform.Machine
 }
 
 // try runs a query over the latest window, and reports whether it gave a usable number.
@@ -112,7 +114,7 @@ func (r *run) try(ctx context.Context, about recorder, q query) (float64, bool) 
 		about.add(Warning,
 			fault.New(kind, "query %s has no value, as there was no request; check again under traffic", q.name))
 	case err != nil:
-		about.add(Fault, fault.From(err, kind).About("query "+q.name))
+		about.add(Fault, q.scraped.WhyNoMemoryUse(q.text, fault.From(err, kind).About("query "+q.name)))
 	case math.IsNaN(prometheus.Within(value, q.unit.most)):
 		about.add(Fault, fault.New("OutOfRange", "query %s gave %.4g; "+
 			"times are in seconds and ratios run from 0 to 1, so divide a percentage by 100", q.name, value))

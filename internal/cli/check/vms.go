@@ -88,12 +88,36 @@ func (r *run) checkMachine(ctx context.Context, about recorder, m platform.Machi
 	if r.untried.Has(m.Target.Name) {
 		return
 	}
+	r.previewRestart(ctx, about, m)
 	usage := m.UsageQueries(m.Target.Usage)
-	r.try(ctx, about, query{name: "usage.cpu of " + m.Name, text: usage.CPU, unit: utilization, of: m})
-	r.try(ctx, about, query{name: "usage.memory of " + m.Name, text: usage.Memory, unit: utilization, of: m})
+	cpu := query{name: "usage.cpu of " + m.Name, text: usage.CPU, unit: utilization, of: m}
+	memory := query{name: "usage.memory of " + m.Name, text: usage.Memory, unit: utilization, of: m}
+	if _, scraped := r.try(ctx, about, cpu); scraped {
+		memory.scraped = m
+	}
+	r.try(ctx, about, memory)
 	r.try(ctx, about, query{
 		name: "usage.cache of " + m.Name, text: usage.Cache, unit: utilization, of: m, optional: true,
 	})
+}
+
+// previewRestart shows what a restart would rewrite: for the advice if that takes one, or else for the least size.
+func (r *run) previewRestart(ctx context.Context, about recorder, m platform.Machine) {
+	size := m.Aligned(within(m.Limits.Restart, m).Floor)
+	if known := r.remembered.VMs[m.Target.Name]; known != nil && known.Recommended != nil {
+		if advised := *known.Recommended; m.Limits.Restart.Holds(advised) && !m.TakesLive(advised) {
+			size = advised
+		}
+	}
+	if m.OptOut != platform.NoOptOut || size == m.Size {
+		return
+	}
+	changes, err := r.Platforms.PreviewRestart(ctx, m, size)
+	if err != nil {
+		about.add(Warning, asUser(fault.From(err, "PreviewFailed")).About(m.Name))
+	} else if len(changes) > 0 {
+		about.ok("a restart of %s at %s would also change %s", m.Name, size, strings.Join(changes, ", "))
+	}
 }
 
 // within cuts a span down to the machine's bounds, but keeps its present size in it.

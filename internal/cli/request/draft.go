@@ -29,6 +29,8 @@ type row struct {
 
 	vm  string
 	how string
+	// size is nil unless the row is of a VM's size.
+	size *resources.Size
 	// restarts means that it waits for the restart window, and saves that it waits for a freeze.
 	restarts, saves bool
 	// unsure means that only the operator will know whether it needs the window.
@@ -94,7 +96,7 @@ func (d *Draft) addVM(vm v1alpha1.VMStatus) {
 		from, to := resources.SizeOf(*vm.Current), resources.SizeOf(*goal)
 		d.add(row{
 			Change: v1alpha1.Change{Target: vm.Name, From: from.Exact(), To: to.Exact(), Method: vm.Method},
-			vm:     vm.Name, how: how, saves: to.Max(from) != to,
+			vm:     vm.Name, how: how, size: &to, saves: to.Max(from) != to,
 			restarts: d.approves() && vm.Method == v1alpha1.MethodRestart, unsure: !d.approves(),
 		})
 	}

@@ -52,6 +52,7 @@ func discover(ctx context.Context, api client.Reader, namespace string) ([]Entry
 func kubeVirtEntry(vm kubevirt.Declared) Entry {
 	// KubeVirt plugs memory only into a guest that booted with 1Gi.
 	span := around(vm.Size, resources.Size{CPU: vm.Step.CPU, Memory: max(vm.Step.Memory, memoryStep)}, 1024)
+	span.Floor = span.Floor.Max(vm.Least).Min(vm.Size)
 	entry := newEntry(cmp.Or(vm.Target.Pool, vm.Target.VirtualMachine), vm.Size, span)
 	entry.KubeVirt, entry.labels, entry.podLabels = &vm.Target, vm.Labels, vm.PodLabels
 	const mostInstancetypes = 32

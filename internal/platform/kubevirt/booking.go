@@ -20,7 +20,11 @@ func (p *Platform) Book(
 		return platform.Booking{}, false, explain(err)
 	}
 	launcher := s.pods.launcher(s.vmi)
-	need := s.footprint(launcher).at(disruption.Size)
+	by := live
+	if disruption.Restart {
+		by = restart
+	}
+	need := s.footprint(launcher, by).at(disruption.Size)
 	nodes := s.destinations(disruption, launcher)
 	followed := s.pods.follow(others)
 	booking := platform.Booking{Anywhere: len(nodes) > 1, Amounts: need.byName(), Replaces: launcher.Name}

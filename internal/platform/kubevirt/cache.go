@@ -205,6 +205,9 @@ func trim(object any) (any, error) {
 			NodeName: status.NodeName, Phase: status.Phase, Conditions: status.Conditions,
 			Interfaces:         status.Interfaces,
 			CurrentCPUTopology: status.CurrentCPUTopology, Memory: status.Memory,
+			GuestOSInfo: virtv1.VirtualMachineInstanceGuestOSInfo{
+				PrettyName: status.GuestOSInfo.PrettyName, KernelRelease: status.GuestOSInfo.KernelRelease,
+			},
 		}
 		if last := status.MigrationState; last != nil {
 			object.Status.MigrationState = &virtv1.VirtualMachineInstanceMigrationState{EndTimestamp: last.EndTimestamp}
@@ -223,7 +226,8 @@ func trim(object any) (any, error) {
 func ownAnnotations(all map[string]string) map[string]string {
 	var own map[string]string
 	for _, key := range []string{
-		lastBootAnnotation, platform.BootSettingsAnnotation, platform.OriginalSizeAnnotation,
+		lastBootAnnotation, noVirtioMemAnnotation, migrateSRIOVAnnotation, osAnnotation,
+		platform.BootSettingsAnnotation, platform.OriginalSizeAnnotation,
 		v1alpha1.OptOutKey,
 	} {
 		if value, found := all[key]; found {
@@ -237,17 +241,25 @@ func trimVM(spec *virtv1.VirtualMachineSpec) {
 	spec.DataVolumeTemplates = nil
 	if spec.Template != nil {
 		*spec.Template = virtv1.VirtualMachineInstanceTemplateSpec{
-			ObjectMeta: metav1.ObjectMeta{Labels: spec.Template.ObjectMeta.Labels},
-			Spec:       trimmedSpec(&spec.Template.Spec),
+			ObjectMeta: metav1.ObjectMeta{
+				Labels:      spec.Template.ObjectMeta.Labels,
+				Annotations: ownAnnotations(spec.Template.ObjectMeta.Annotations),
+			},
+			Spec: trimmedSpec(&spec.Template.Spec),
 		}
 	}
 }
 
 func trimmedSpec(spec *virtv1.VirtualMachineInstanceSpec) virtv1.VirtualMachineInstanceSpec {
+	domain := virtv1.DomainSpec{CPU: spec.Domain.CPU, Memory: spec.Domain.Memory, Resources: spec.Domain.Resources}
+	if hasHyperV(&spec.Domain) {
+		domain.Features = &virtv1.Features{Hyperv: &virtv1.FeatureHyperv{}}
+	}
+	if i := slices.IndexFunc(spec.Domain.Devices.Interfaces, isSRIOV); i >= 0 {
+		domain.Devices.Interfaces = []virtv1.Interface{spec.Domain.Devices.Interfaces[i]}
+	}
 	return virtv1.VirtualMachineInstanceSpec{
-		Domain: virtv1.DomainSpec{
-			CPU: spec.Domain.CPU, Memory: spec.Domain.Memory, Resources: spec.Domain.Resources,
-		},
+		Domain:            domain,
 		Architecture:      spec.Architecture,
 		PriorityClassName: spec.PriorityClassName,
 		NodeSelector:      spec.NodeSelector,

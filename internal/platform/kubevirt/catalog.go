@@ -3,10 +3,6 @@ package kubevirt
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"fmt"
-	"maps"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -14,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	virtv1 "kubevirt.io/api/core/v1"
 	"kubevirt.io/api/instancetype"
 	instancetypev1 "kubevirt.io/api/instancetype/v1beta1"
@@ -34,84 +31,142 @@ type Declared struct {
 	Labels, PodLabels map[string]string
 	// Size lacks a resource that the manifest leaves open.
 	Size, Step resources.Size
+	// Least is what its preference requires.
+	Least resources.Size
 	// Series holds the sizes of its instancetype and of those that differ from it in nothing else.
 	Series map[string]resources.Size
 
 	// vm has the spec, and the managed fields unless it is a pool's template.
 	vm *virtv1.VirtualMachine
+	// vmi is nil, and preference empty, if there is none or it may not be read.
+	vmi        *virtv1.VirtualMachineInstance
+	preference preference
 	// installation is empty if it may not be read, which stands for KubeVirt's defaults.
 	installation *virtv1.KubeVirt
 }
 
-// Catalog lists the pools of a namespace and the VMs outside them. It is empty where KubeVirt is not installed.
-func Catalog(ctx context.Context, api client.Reader, options ...client.ListOption) ([]Declared, error) {
-	var (
-		vms           virtv1.VirtualMachineList
-		pools         poolv1.VirtualMachinePoolList
-		local         instancetypev1.VirtualMachineInstancetypeList
-		clusterWide   instancetypev1.VirtualMachineClusterInstancetypeList
-		installations virtv1.KubeVirtList
-		lists         errgroup.Group
-		ownNamespace  = client.InNamespace(new(client.ListOptions).ApplyOptions(options).Namespace)
-	)
-	optional := func(err error) error {
-		if meta.IsNoMatchError(err) || apierrors.IsForbidden(err) {
+// catalog holds the lists that Catalog reads.
+type catalog struct {
+	vms                virtv1.VirtualMachineList
+	vmis               virtv1.VirtualMachineInstanceList
+	pools              poolv1.VirtualMachinePoolList
+	instancetypes      instancetypev1.VirtualMachineInstancetypeList
+	clusterTypes       instancetypev1.VirtualMachineClusterInstancetypeList
+	preferences        instancetypev1.VirtualMachinePreferenceList
+	clusterPreferences instancetypev1.VirtualMachineClusterPreferenceList
+	installations      virtv1.KubeVirtList
+}
+
+func (c *catalog) read(ctx context.Context, api client.Reader, options []client.ListOption) error {
+	var lists errgroup.Group
+	optional := func(list client.ObjectList, options ...client.ListOption) {
+		lists.Go(func() error {
+			if err := api.List(ctx, list, options...); !meta.IsNoMatchError(err) && !apierrors.IsForbidden(err) {
+				return err
+			}
 			return nil
-		}
+		})
+	}
+	ownNamespace := client.InNamespace(new(client.ListOptions).ApplyOptions(options).Namespace)
+	optional(&c.vmis, ownNamespace)
+	optional(&c.instancetypes, ownNamespace)
+	optional(&c.preferences, ownNamespace)
+	optional(&c.clusterTypes)
+	optional(&c.clusterPreferences)
+	optional(&c.installations)
+	optional(&c.pools, options...)
+	if err := cmp.Or(api.List(ctx, &c.vms, options...), lists.Wait()); !meta.IsNoMatchError(err) {
 		return err
 	}
-	lists.Go(func() error { return optional(api.List(ctx, &local, ownNamespace)) })
-	lists.Go(func() error { return optional(api.List(ctx, &clusterWide)) })
-	lists.Go(func() error { return optional(api.List(ctx, &installations)) })
-	lists.Go(func() error { return optional(api.List(ctx, &pools, options...)) })
-	if err := cmp.Or(api.List(ctx, &vms, options...), lists.Wait()); err != nil && !meta.IsNoMatchError(err) {
+	return nil
+}
+
+// Catalog lists the pools of a namespace and the VMs outside them. It is empty where KubeVirt is not installed.
+func Catalog(ctx context.Context, api client.Reader, options ...client.ListOption) ([]Declared, error) {
+	var c catalog
+	if err := c.read(ctx, api, options); err != nil {
 		return nil, err
 	}
-	known := map[bool]map[string]instancetypev1.VirtualMachineInstancetypeSpec{true: {}, false: {}}
-	for _, item := range local.Items {
-		known[true][item.Name] = item.Spec
-	}
-	for _, item := range clusterWide.Items {
-		known[false][item.Name] = item.Spec
-	}
-
-	installation := &virtv1.KubeVirt{}
-	if len(installations.Items) > 0 {
-		installation = &installations.Items[0]
+	vmis := map[types.UID]*virtv1.VirtualMachineInstance{}
+	for i := range c.vmis.Items {
+		if owner := metav1.GetControllerOfNoCopy(&c.vmis.Items[i]); owner != nil && !c.vmis.Items[i].IsFinal() {
+			vmis[owner.UID] = &c.vmis.Items[i]
+		}
 	}
 
 	var all []Declared
-	add := func(target v1alpha1.KubeVirtTarget, vm *virtv1.VirtualMachine, running bool) {
-		spec := &vm.Spec
-		if spec.Template == nil {
-			return
+	add := func(declared Declared) {
+		if declared.vm.Spec.Template != nil {
+			all = append(all, c.complete(declared))
 		}
-		s := state{template: spec.Template.Spec}
-		declared := Declared{
-			Target: target, Running: running, Size: sizeOf(&s.template.Domain), Step: s.step(),
-			Labels: vm.Labels, PodLabels: spec.Template.ObjectMeta.Labels,
-			OptOut: platform.OptOutOf(vm), vm: vm, installation: installation,
-		}
-		if matcher := spec.Instancetype; matcher != nil {
-			declared.Series = seriesOf(matcher.Name, known[isKind(matcher.Kind, instancetype.SingularResourceName)])
-			declared.Size = declared.Series[matcher.Name]
-		}
-		all = append(all, declared)
 	}
-	for _, pool := range pools.Items {
+	for _, pool := range c.pools.Items {
 		if template := pool.Spec.VirtualMachineTemplate; template != nil {
 			member := &virtv1.VirtualMachine{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
-			member.Labels = labels.Merge(member.Labels, pool.Labels)
-			add(v1alpha1.KubeVirtTarget{Pool: pool.Name}, member, pool.Status.Replicas > 0)
+			member.Namespace, member.Labels = pool.Namespace, labels.Merge(member.Labels, pool.Labels)
+			target := v1alpha1.KubeVirtTarget{Pool: pool.Name}
+			add(Declared{Target: target, Running: pool.Status.Replicas > 0, vm: member})
 		}
 	}
-	for i := range vms.Items {
-		vm := &vms.Items[i]
+	for i := range c.vms.Items {
+		vm := &c.vms.Items[i]
 		if owner := metav1.GetControllerOfNoCopy(vm); owner == nil || owner.Kind != poolv1.VirtualMachinePoolKind {
-			add(v1alpha1.KubeVirtTarget{VirtualMachine: vm.Name}, vm, vm.Status.Created)
+			target := v1alpha1.KubeVirtTarget{VirtualMachine: vm.Name}
+			add(Declared{Target: target, Running: vm.Status.Created, vm: vm, vmi: vmis[vm.UID]})
 		}
 	}
 	return all, nil
+}
+
+// complete fills in what follows from the VM.
+func (c *catalog) complete(d Declared) Declared {
+	d.installation, d.preference = &virtv1.KubeVirt{}, c.preferenceOf(d.vm)
+	if len(c.installations.Items) > 0 {
+		d.installation = &c.installations.Items[0]
+	}
+	d.Labels, d.PodLabels, d.OptOut = d.vm.Labels, d.vm.Spec.Template.ObjectMeta.Labels, platform.OptOutOf(d.vm)
+	s := d.state(v1alpha1.VM{})
+	d.Size, d.Step, d.Least = s.size, s.step(), d.preference.least()
+	if matcher := d.vm.Spec.Instancetype; matcher != nil {
+		d.Series = seriesOf(matcher.Name, c.instancetypesOf(d.vm))
+		d.Size = d.Series[matcher.Name]
+	}
+	return d
+}
+
+func (c *catalog) instancetypesOf(vm *virtv1.VirtualMachine) map[string]instancetypev1.VirtualMachineInstancetypeSpec {
+	known := map[string]instancetypev1.VirtualMachineInstancetypeSpec{}
+	if !isKind(vm.Spec.Instancetype.Kind, instancetype.SingularResourceName) {
+		for i := range c.clusterTypes.Items {
+			known[c.clusterTypes.Items[i].Name] = c.clusterTypes.Items[i].Spec
+		}
+		return known
+	}
+	for _, item := range c.instancetypes.Items {
+		if item.Namespace == vm.Namespace {
+			known[item.Name] = item.Spec
+		}
+	}
+	return known
+}
+
+func (c *catalog) preferenceOf(vm *virtv1.VirtualMachine) preference {
+	switch matcher := vm.Spec.Preference; {
+	case matcher == nil:
+	case isKind(matcher.Kind, instancetype.SingularPreferenceResourceName):
+		for _, item := range c.preferences.Items {
+			if item.Namespace == vm.Namespace && item.Name == matcher.Name {
+				return preference(item.Spec)
+			}
+		}
+	default:
+		for _, item := range c.clusterPreferences.Items {
+			if item.Name == matcher.Name {
+				return preference(item.Spec)
+			}
+		}
+	}
+	return preference{}
 }
 
 func seriesOf(name string, known map[string]instancetypev1.VirtualMachineInstancetypeSpec) map[string]resources.Size {
@@ -123,64 +178,4 @@ func seriesOf(name string, known map[string]instancetypev1.VirtualMachineInstanc
 		}
 	}
 	return series
-}
-
-// SizePatch returns the merge patch for a VM's spec that gives it a size, in the resources that the entry bounds.
-// It states them even where the live object has them already, as the manifest in Git may not.
-func (d Declared) SizePatch(entry v1alpha1.VM, size resources.Size) (json.RawMessage, error) {
-	type requirements struct {
-		Requests map[string]string `json:"requests"`
-	}
-	var patch struct {
-		Instancetype *virtv1.InstancetypeMatcher `json:"instancetype,omitempty"`
-		Template     struct {
-			Spec struct {
-				Domain struct {
-					CPU       *virtv1.CPU    `json:"cpu,omitempty"`
-					Memory    *virtv1.Memory `json:"memory,omitempty"`
-					Resources *requirements  `json:"resources,omitempty"`
-				} `json:"domain"`
-			} `json:"spec"`
-		} `json:"template,omitzero"`
-	}
-	if matcher := d.vm.Spec.Instancetype; matcher != nil {
-		for _, name := range slices.Concat([]string{matcher.Name}, entry.KubeVirt.Instancetypes) {
-			if d.Series[name] == size {
-				patch.Instancetype = &virtv1.InstancetypeMatcher{Name: name}
-				return json.Marshal(patch)
-			}
-		}
-		return nil, fmt.Errorf("no listed instancetype has its size; list in kubevirt.instancetypes one of %v",
-			slices.Sorted(maps.Keys(d.Series)))
-	}
-	domain, stated := &patch.Template.Spec.Domain, d.vm.Spec.Template.Spec.Domain.Resources
-	ceilings := d.ceilings(entry, size)
-	if entry.CPU != nil {
-		domain.CPU = &virtv1.CPU{Sockets: uint32(size.CPU / d.Step.CPU), MaxSockets: cpuOf(ceilings).MaxSockets}
-	}
-	if entry.Memory != nil {
-		domain.Memory = &virtv1.Memory{Guest: quantity(size.Memory), MaxGuest: memoryOf(ceilings).MaxGuest}
-		// KubeVirt refuses a guest with less memory than its request.
-		request := mebibytes(stated.Requests.Memory())
-		if request > size.Memory || request == d.Size.Memory && stated.Limits.Memory().IsZero() {
-			domain.Resources = &requirements{Requests: map[string]string{"memory": domain.Memory.Guest.String()}}
-		}
-	}
-	return json.Marshal(patch)
-}
-
-// ceilings returns the VM's domain with the ceilings that go with a size. Changing them takes a restart, so they
-// stay as they are for a size that may be reached without one.
-func (d Declared) ceilings(entry v1alpha1.VM, size resources.Size) *virtv1.DomainSpec {
-	s := &state{target: entry, installation: d.installation, vm: d.vm, template: d.vm.Spec.Template.Spec, size: d.Size}
-	// With no size requested, resized states both resources, as the patch does.
-	domain := &s.resized(size).Spec.Template.Spec.Domain
-	stated := ceilingsOf(domain)
-	grows := resources.Span{Floor: d.Size, Ceiling: resources.Size{
-		CPU: cmp.Or(stated.CPU, unbounded), Memory: cmp.Or(stated.Memory, unbounded),
-	}}
-	if !grows.Holds(size) {
-		setCeilings(domain, s.nextCeilings(domain))
-	}
-	return domain
 }

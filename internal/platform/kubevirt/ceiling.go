@@ -32,12 +32,17 @@ type ceiling struct {
 	ratio int64
 }
 
-func (s *state) ceilings() (cpu, memory ceiling) {
+func (s *state) ceilings() (cpu, memory ceiling) { return s.ceilingsWith(&s.template.Domain) }
+
+func (s *state) ceilingsWith(domain *virtv1.DomainSpec) (cpu, memory ceiling) {
 	config := ptr.Deref(s.config().LiveUpdateConfiguration, virtv1.LiveUpdateConfiguration{})
-	stated, ratio := ceilingsOf(&s.template.Domain), int64(cmp.Or(config.MaxHotplugRatio, defaultHotplugRatio))
-	clusterCPU := int64(ptr.Deref(config.MaxCpuSockets, 0)) * s.step().CPU
-	return ceiling{stated: stated.CPU, cluster: clusterCPU, ours: s.owns(maxSocketsField), ratio: ratio},
-		ceiling{stated: stated.Memory, cluster: mebibytes(config.MaxGuest), ours: s.owns(maxGuestField), ratio: ratio}
+	stated, ratio := ceilingsOf(domain), int64(cmp.Or(config.MaxHotplugRatio, defaultHotplugRatio))
+	clusterCPU := int64(ptr.Deref(config.MaxCpuSockets, 0)) * socket(cpuOf(domain))
+	cpu = ceiling{stated: stated.CPU, cluster: clusterCPU, ratio: ratio}
+	memory = ceiling{stated: stated.Memory, cluster: mebibytes(config.MaxGuest), ratio: ratio}
+	// The domain may be that of an earlier boot, before CoTuner stated a ceiling.
+	cpu.ours, memory.ours = cpu.stated > 0 && s.owns(maxSocketsField), memory.stated > 0 && s.owns(maxGuestField)
+	return cpu, memory
 }
 
 // limit is the most that even a restart may give, or zero if there is no such limit. A ceiling that someone else
@@ -76,15 +81,20 @@ func (c ceiling) leastBoot(wanted int64) int64 {
 func (s *state) nextCeilings(domain *virtv1.DomainSpec) resources.Size {
 	// The present size counts even above the bounds, or KubeVirt would reject its owner's return to it.
 	wanted := s.bounds().Ceiling.Max(s.size)
-	wanted.CPU = min(wanted.CPU, highestCPUCeiling)
-	wanted = onGrid(atMost(wanted), s.step()).Ceiling
+	each := socket(cpuOf(domain))
+	wanted.CPU = min(wanted.CPU, cmp.Or(int64(s.layout.usable)*each, highestCPUCeiling))
+	wanted = onGrid(atMost(wanted), resources.Size{CPU: each, Memory: s.step().Memory}).Ceiling
 
-	cpu, memory := s.ceilings()
+	// Under a limit nothing grows far live, so a higher ceiling is of no use. One that equals the limit moves with it.
+	needed := func(of ceiling, stated reservation, plugs bool) bool {
+		return of.ours && !stated.limitIsCeiling() || plugs && stated.limit == 0
+	}
+	cpu, memory := s.ceilingsWith(domain)
 	size, next := sizeOf(domain), ceilingsOf(domain)
-	if s.target.CPU != nil && (cpu.ours || s.plugsCPU(domain)) {
+	if s.target.CPU != nil && needed(cpu, cpuReservation(domain), s.plugsCPU(domain)) {
 		next.CPU = cpu.next(size.CPU, wanted.CPU)
 	}
-	if s.target.Memory != nil && (memory.ours || s.plugsMemory(domain)) {
+	if s.target.Memory != nil && needed(memory, memoryReservation(domain), s.plugsMemory(domain)) {
 		next.Memory = memory.next(size.Memory, wanted.Memory)
 	}
 	return next
@@ -109,11 +119,6 @@ func (s *state) plugsMemory(domain *virtv1.DomainSpec) bool {
 		guest.Value()%(s.step().Memory*resources.MiB) == 0
 }
 
-// mayStateCeilings is false for a VM whose size is not CoTuner's to write, though it may be restarted.
-func (s *state) mayStateCeilings() bool {
-	return s.vm.Spec.Instancetype == nil && (s.target.IgnoredByGitOps || s.shared().Managed("") == nil)
-}
-
 // owns reports whether CoTuner has set a field that nobody else declares.
 func (s *state) owns(field gitops.Field) bool {
 	return s.wrote(field) && len(gitops.Narrow(s.vm.ManagedFields, field)) == 1
@@ -121,11 +126,14 @@ func (s *state) owns(field gitops.Field) bool {
 
 // addCeilingRules covers the ceilings of the next boot.
 func (s *state) addCeilingRules(r *rules) {
+	if s.ceilingsDiffer {
+		return
+	}
 	cpu, memory := s.ceilings()
-	if limit := cpu.limit(); limit > 0 {
+	if limit := cpu.limit(); limit > 0 && !s.growsByCores() {
 		r.add(live|restart, cpuWithin(0, max(limit, s.size.CPU)), fault.New("CPUCeiling",
 			"the VM may have at most %d sockets; raise domain.cpu.maxSockets, or else maxCpuSockets in the KubeVirt "+
-				"resource, and restart it", limit/s.step().CPU))
+				"resource, and restart it", limit/socket(cpuOf(&s.template.Domain))))
 	}
 	if limit := memory.limit(); limit > 0 {
 		r.add(live|restart, memoryWithin(0, max(limit, s.size.Memory)), fault.New("MemoryCeiling",
@@ -148,7 +156,7 @@ func (s *state) addWayBackRule(r *rules) {
 	}
 	cpu, memory := s.ceilings()
 	running := ceilingsOf(&s.vmi.Spec.Domain)
-	if running.CPU > 0 && s.prefersSockets() {
+	if running.CPU > 0 && s.preference.addsSockets() {
 		floor.CPU = cpu.leastBoot(largest.CPU)
 	}
 	if running.Memory > 0 && !s.overcommitted {

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,7 +24,7 @@ func (p *Platform) Resize(ctx context.Context, machine platform.Machine, size re
 		if progress, _ := s.progress(); size == s.requested && progress != platform.Refused {
 			return nil
 		}
-		if err := s.allows(live, machine, size); err != nil {
+		if err := cmp.Or(s.lookAround(ctx, newNeighbourhood(p)), s.allows(live, machine, size)); err != nil {
 			return err
 		}
 		return p.patch(ctx, s, s.resized(size))
@@ -61,7 +61,7 @@ func (p *Platform) Restart(ctx context.Context, machine platform.Machine, size r
 
 // resizeNextBoot gives a size to a VM that has no VMI, and leaves starting it to KubeVirt or its owner.
 func (p *Platform) resizeNextBoot(ctx context.Context, s *state, seen platform.Machine, size resources.Size) error {
-	if err := cmp.Or(s.checkUnchanged(seen, size), s.checkGrid(size)); err != nil {
+	if err := cmp.Or(s.checkUnchanged(seen, size), s.checkGrid(restart, size)); err != nil {
 		return err
 	}
 	vm, err := s.rebooted(size)
@@ -78,19 +78,16 @@ func (p *Platform) Withdraw(ctx context.Context, machine platform.Machine) error
 		if s.ending() {
 			return nil
 		}
-		size := s.withdrawn()
-		if expressible := s.checkGrid(size) == nil; !expressible {
-			// No listed instancetype has that size, say, so the request stands.
-			return nil
+		vm := s.vm.DeepCopy()
+		if last, staged := s.staged(); staged {
+			if err := last.takeBack(vm); err != nil {
+				return err
+			}
+		} else if size := s.withdrawn(); s.checkGrid(live, size) == nil {
+			// Otherwise no listed instancetype has that size, say, so the request stands.
+			vm = s.resized(size)
 		}
-		vm := s.resized(size)
-		if size.Memory != s.requested.Memory && s.restartRequired() && s.wrote(requestField) {
-			vm.Spec.Template.Spec.Domain.Resources.Requests[corev1.ResourceMemory] = *quantity(s.bootMemory())
-		}
-		// A size that stays staged keeps the ceilings that go with it.
-		if former, staged := s.stagedCeilings(); staged && size == s.size {
-			setCeilings(&vm.Spec.Template.Spec.Domain, former)
-		}
+		s.rememberGuest(vm)
 		return p.patch(ctx, s, vm)
 	})
 }
@@ -113,7 +110,10 @@ func (s *state) ending() bool {
 }
 
 func (s *state) allows(by way, seen platform.Machine, size resources.Size) error {
-	return cmp.Or(s.checkUnchanged(seen, size), s.rules(size).check(by, size), s.checkGrid(size))
+	if why := s.upgrading(); why != nil && by == live {
+		return why
+	}
+	return cmp.Or(s.checkUnchanged(seen, size), s.rules(size).check(by, size), s.checkGrid(by, size))
 }
 
 func (s *state) checkUnchanged(seen platform.Machine, size resources.Size) error {
@@ -153,7 +153,7 @@ func (s *state) resized(size resources.Size) *virtv1.VirtualMachine {
 	domain := &vm.Spec.Template.Spec.Domain
 	if size.CPU != s.requested.CPU {
 		domain.CPU = cmp.Or(domain.CPU, &virtv1.CPU{})
-		domain.CPU.Sockets = uint32(size.CPU / s.step().CPU)
+		domain.CPU.Sockets = uint32(size.CPU / socket(*domain.CPU))
 	}
 	if size.Memory != s.requested.Memory {
 		domain.Memory = cmp.Or(domain.Memory, &virtv1.Memory{})
@@ -162,19 +162,9 @@ func (s *state) resized(size resources.Size) *virtv1.VirtualMachine {
 	return vm
 }
 
-// rebooted is like resized, for a change that a restart applies.
-func (s *state) rebooted(size resources.Size) (*virtv1.VirtualMachine, error) {
-	vm := s.resized(size)
-	requests := vm.Spec.Template.Spec.Domain.Resources.Requests
-	if s.requestFollowsGuest() && mebibytes(requests.Memory()) != size.Memory {
-		requests[corev1.ResourceMemory] = *quantity(size.Memory)
-	}
-	return vm, s.keepWayBack(vm, size)
-}
-
-// patch writes vm if its spec has changed.
+// patch writes vm if its spec or annotations have changed.
 func (p *Platform) patch(ctx context.Context, s *state, vm *virtv1.VirtualMachine) error {
-	if equality.Semantic.DeepEqual(s.vm.Spec, vm.Spec) {
+	if equality.Semantic.DeepEqual(s.vm.Spec, vm.Spec) && maps.Equal(s.vm.Annotations, vm.Annotations) {
 		return nil
 	}
 	return p.send(ctx, s, vm)

@@ -8,6 +8,7 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform/gitops"
 )
 
@@ -18,6 +19,10 @@ var (
 	requestField      = gitops.Field{"spec", "template", "spec", "domain", "resources", "requests", "memory"}
 	maxSocketsField   = gitops.Field{"spec", "template", "spec", "domain", "cpu", "maxSockets"}
 	maxGuestField     = gitops.Field{"spec", "template", "spec", "domain", "memory", "maxGuest"}
+	coresField        = gitops.Field{"spec", "template", "spec", "domain", "cpu", "cores"}
+	cpuRequestField   = gitops.Field{"spec", "template", "spec", "domain", "resources", "requests", "cpu"}
+	cpuLimitField     = gitops.Field{"spec", "template", "spec", "domain", "resources", "limits", "cpu"}
+	limitField        = gitops.Field{"spec", "template", "spec", "domain", "resources", "limits", "memory"}
 	instancetypeField = gitops.Field{"spec", "instancetype", "name"}
 	revisionField     = gitops.Field{"spec", "instancetype", "revisionName"}
 
@@ -27,7 +32,7 @@ var (
 
 	writtenFields = []gitops.Field{
 		socketsField, guestField, requestField, maxSocketsField, maxGuestField, instancetypeField, revisionField,
-		replicasField, strategyField, runningField,
+		coresField, cpuRequestField, cpuLimitField, limitField, replicasField, strategyField, runningField,
 	}
 )
 
@@ -38,8 +43,8 @@ func (s *state) wrote(field gitops.Field) bool {
 	})
 }
 
-// shared says who else manages the fields that tuning this VM writes. The ceilings are not among them, as
-// CoTuner writes only those that nobody else declares.
+// shared says who else manages the fields that tuning this VM writes. Those that a restart restates are not
+// among them, as CoTuner restates only what no GitOps tool declares.
 func (s *state) shared() gitops.Shared {
 	var fields []gitops.Field
 	if s.target.CPU != nil {
@@ -54,7 +59,41 @@ func (s *state) shared() gitops.Shared {
 	if s.vm.Spec.Instancetype != nil && len(fields) > 0 {
 		fields = []gitops.Field{instancetypeField, revisionField}
 	}
+	return s.managersOf(fields...)
+}
+
+func (s *state) managersOf(fields ...gitops.Field) gitops.Shared {
 	return gitops.Inspect(virtv1.GroupVersion.Group, "VirtualMachine", s.vm, fields...)
+}
+
+// kept says what a restart must leave as it is. A GitOps tool that ignores the size would still set these back,
+// and 4 sockets of 1 core would become 4 of 8.
+type kept struct {
+	cores bool
+	// cpu and memory stand for the request and the limit, and for a ceiling that moves with that.
+	cpu, memory bool
+}
+
+func (s *state) findKept() kept {
+	domain := &s.template.Domain
+	cpu, memory := cpuReservation(domain), memoryReservation(domain)
+	inGit := func(fields ...gitops.Field) bool { return s.managersOf(fields...).Managed("") != nil }
+	found := kept{
+		cores: s.vm.Spec.Instancetype == nil && cpuOf(domain).Cores > 0 && inGit(coresField),
+		cpu:   cpu.stated() && inGit(cpuRequestField, cpuLimitField) || cpu.limitIsCeiling() && inGit(maxSocketsField),
+		memory: memory.stated() && !s.requestFollowsGuest() && inGit(requestField, limitField) ||
+			memory.limitIsCeiling() && inGit(maxGuestField),
+	}
+	// A size that goes through Git takes these with it.
+	if found == (kept{}) || !s.mayRestate() {
+		return kept{}
+	}
+	return found
+}
+
+func declaredInGit(what string) *fault.Fault {
+	return fault.New("DeclaredInGit", "Git declares the VM's %s, which would have to change with its size; "+
+		"remove that from the manifest, or unset ignoredByGitOps and apply what export writes", what)
 }
 
 // OnChange implements platform.Watcher.

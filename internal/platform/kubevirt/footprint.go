@@ -5,8 +5,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/utils/ptr"
-	virtv1 "kubevirt.io/api/core/v1"
 
 	"cotuner.io/cotuner/internal/resources"
 )
@@ -77,8 +75,7 @@ type footprint struct {
 	lift amounts
 }
 
-func (s *state) footprint(launcher *pod) footprint {
-	developer := ptr.Deref(s.config().DeveloperConfiguration, virtv1.DeveloperConfiguration{})
+func (s *state) footprint(launcher *pod, by way) footprint {
 	domain := &s.template.Domain
 	f := footprint{size: s.size}
 
@@ -95,7 +92,7 @@ func (s *state) footprint(launcher *pod) footprint {
 
 	// The template may ask for more than the present pod does.
 	reserved := max(domain.Resources.Requests.Memory().Value(), s.vmi.Spec.Domain.Resources.Requests.Memory().Value())
-	reserved = cmp.Or(reserved, s.size.Memory*resources.MiB*100/int64(cmp.Or(developer.MemoryOvercommit, 100)))
+	reserved = cmp.Or(reserved, s.size.Memory*resources.MiB*100/s.memoryOvercommit())
 	f.base[cpuRequest] = cmp.Or(domain.Resources.Requests.Cpu().MilliValue(),
 		domain.Resources.Limits.Cpu().MilliValue(), s.size.CPU/core*f.perVCPU[cpuRequest])
 	f.base[memoryRequest], f.base[podCount] = leastOverhead, 1
@@ -104,6 +101,7 @@ func (s *state) footprint(launcher *pod) footprint {
 	for kind := range f.base {
 		f.base[kind] = max(f.base[kind], launcher.takes[kind])
 	}
+	s.addReservations(&f, by)
 
 	// Limits that KubeVirt sets by itself follow the size.
 	if f.base[cpuLimit] > 0 && domain.Resources.Limits.Cpu().IsZero() {
@@ -116,6 +114,31 @@ func (s *state) footprint(launcher *pod) footprint {
 		}
 	}
 	return f
+}
+
+// addReservations lets the VM's own requests and limits grow: live as KubeVirt adds to them, and at a restart by
+// their share of the size.
+func (s *state) addReservations(f *footprint, by way) {
+	cpu, memory := cpuReservation(&s.template.Domain), memoryReservation(&s.template.Domain)
+	if !cpu.stated() && !memory.stated() {
+		return
+	}
+	f.perVCPU[cpuLimit] = min(cpu.limit, 1) * s.requestPerVCPU()
+	f.perMiB[memoryLimit] = min(memory.limit, 1) * resources.MiB
+	if by == live {
+		return
+	}
+	base := s.reservedFor()
+	f.perVCPU[cpuRequest] = max(f.perVCPU[cpuRequest], cpu.reserved()*core/base.CPU)
+	f.perVCPU[cpuLimit] = cpu.limit * core / base.CPU
+	// CPUs that were added live get their whole share at the next growth.
+	if added := (s.size.CPU - base.CPU) / core; added > 0 && !cpu.limitIsCeiling() {
+		f.base[cpuRequest] += added * (f.perVCPU[cpuRequest] - s.requestPerVCPU())
+	}
+	if memory.limitIsCeiling() {
+		f.perMiB[memoryRequest] += max(memory.reserved()*resources.MiB/base.Memory-resources.MiB, 0)
+		f.perMiB[memoryLimit] = memory.limit * resources.MiB / base.Memory
+	}
 }
 
 // within returns the sizes whose pod fits into free. CPU beyond the desired size gives way to memory, from which its

@@ -45,7 +45,7 @@ func TestKubeVirtInstalledLater(t *testing.T) {
 		Paths: []string{filepath.Join(root, standin.CRDs)}, MaxTime: env.CRDInstallOptions.MaxTime,
 	})
 	f.must(err)
-	late, err := standin.Start(t.Context(), config, standin.Options{RevertClearsRestartRequired: true})
+	late, err := standin.Start(t.Context(), config, standin.Options{Version: standin.V19})
 	f.must(err)
 	defer func() { f.must(late.Stop()) }()
 	f.inspectRefuses("VMNotFound")

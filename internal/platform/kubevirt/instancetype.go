@@ -29,7 +29,8 @@ type instancetypes struct {
 	unusable []platform.Refusal
 
 	overcommitted bool
-	preference    instancetypev1.VirtualMachinePreferenceSpec
+	// ceilingsDiffer means that the shapes do not all state the same ceilings, which never change live.
+	ceilingsDiffer bool
 }
 
 type shape struct {
@@ -53,9 +54,6 @@ func (s *state) loadInstancetypes(ctx context.Context, from source) error {
 	if client.IgnoreNotFound(err) != nil {
 		return err
 	}
-	if s.preference, err = from.preference(ctx, s.vm); client.IgnoreNotFound(err) != nil {
-		return err
-	}
 	s.requested, s.overcommitted = instancetypeSize(own), own.Memory.OvercommitPercent > 0
 	s.template.NodeSelector = labels.Merge(own.NodeSelector, s.template.NodeSelector)
 	// The template may state a ceiling that the instancetype does not.
@@ -63,6 +61,9 @@ func (s *state) loadInstancetypes(ctx context.Context, from source) error {
 	domain.CPU = &virtv1.CPU{
 		MaxSockets:            ptr.Deref(own.CPU.MaxSockets, cpuOf(domain).MaxSockets),
 		DedicatedCPUPlacement: ptr.Deref(own.CPU.DedicatedCPUPlacement, false),
+	}
+	if s.preference.addsSockets() {
+		domain.CPU.Cores = s.preference.unit()
 	}
 	domain.Memory = &virtv1.Memory{
 		MaxGuest:  cmp.Or(own.Memory.MaxGuest, memoryOf(domain).MaxGuest),
@@ -80,7 +81,7 @@ func (s *state) loadInstancetypes(ctx context.Context, from source) error {
 				"restore it or move the VM to another", matcher.Name))
 		return nil
 	}
-	s.shapes = []shape{{matcher.Name, s.requested}}
+	s.shapes, s.size = []shape{{matcher.Name, s.requested}}, s.requested
 	return s.addListed(ctx, from, own)
 }
 
@@ -109,8 +110,16 @@ func (s *state) addListed(ctx context.Context, from source, own instancetypev1.V
 				"instancetype %s differs from %s in more than its size, or its memory is no multiple of %s; "+
 					"list only sizes of one series",
 				name, matcher.Name, quantity(s.step().Memory)))
+		case other.CPU.Guest%s.preference.unit() != 0:
+			if s.bounds().Holds(size) {
+				s.unusable = append(s.unusable, *fault.New("InstancetypeMismatch",
+					"the VM's preference spreads CPUs in groups of %d, which instancetype %s does not fill; "+
+						"raise the VM's minimum", s.preference.unit(), name))
+			}
 		default:
 			s.shapes = append(s.shapes, shape{name, size})
+			s.ceilingsDiffer = s.ceilingsDiffer || !ptr.Equal(own.CPU.MaxSockets, other.CPU.MaxSockets) ||
+				mebibytes(own.Memory.MaxGuest) != mebibytes(other.Memory.MaxGuest)
 		}
 	}
 	slices.SortFunc(s.shapes, func(a, b shape) int {
@@ -120,23 +129,13 @@ func (s *state) addListed(ctx context.Context, from source, own instancetypev1.V
 }
 
 func instancetypeSize(spec instancetypev1.VirtualMachineInstancetypeSpec) resources.Size {
-	return resources.Size{CPU: core * int64(spec.CPU.Guest), Memory: mebibytes(&spec.Memory.Guest)}
+	return resources.Size{CPU: core * int64(spec.CPU.Guest), Memory: blocks(&spec.Memory.Guest)}
 }
 
 func withoutSize(spec instancetypev1.VirtualMachineInstancetypeSpec) instancetypev1.VirtualMachineInstancetypeSpec {
 	spec.CPU.Guest, spec.Memory.Guest = 0, resource.Quantity{}
+	spec.CPU.MaxSockets, spec.Memory.MaxGuest = nil, nil
 	return spec
-}
-
-// prefersSockets reports whether an instancetype's CPUs become sockets, which alone can be plugged.
-func (s *state) prefersSockets() bool {
-	preferred := ptr.Deref(ptr.Deref(s.preference.CPU, instancetypev1.CPUPreferences{}).PreferredCPUTopology,
-		instancetypev1.Sockets)
-	sockets := []instancetypev1.PreferredCPUTopology{
-		instancetypev1.Sockets, instancetypev1.Any, instancetypev1.DeprecatedPreferSockets,
-		instancetypev1.DeprecatedPreferAny,
-	}
-	return slices.Contains(sockets, preferred) && socket(cpuOf(&s.vmi.Spec.Domain)) == core
 }
 
 // isKind compares as KubeVirt does: in any case, singular or plural.
@@ -155,21 +154,4 @@ func (from source) instancetype(
 	var found instancetypev1.VirtualMachineClusterInstancetype
 	err := from.cluster.Get(ctx, client.ObjectKey{Name: name}, &found)
 	return found.Spec, err
-}
-
-func (from source) preference(
-	ctx context.Context, vm *virtv1.VirtualMachine,
-) (instancetypev1.VirtualMachinePreferenceSpec, error) {
-	switch matcher := vm.Spec.Preference; {
-	case matcher == nil:
-		return instancetypev1.VirtualMachinePreferenceSpec{}, nil
-	case isKind(matcher.Kind, instancetype.SingularPreferenceResourceName):
-		var found instancetypev1.VirtualMachinePreference
-		err := from.tenants.Get(ctx, client.ObjectKey{Namespace: vm.Namespace, Name: matcher.Name}, &found)
-		return found.Spec, err
-	default:
-		var found instancetypev1.VirtualMachineClusterPreference
-		err := from.cluster.Get(ctx, client.ObjectKey{Name: matcher.Name}, &found)
-		return found.Spec, err
-	}
 }

@@ -172,8 +172,11 @@ func (p *Platform) machine(
 		Size:            s.size,
 		Requested:       s.requested,
 		Step:            s.step(),
-		Limits:          rules.limits(s.size, s.step()),
-		Obstacles:       rules.obstacles(s.bounds(), s.step()),
+		Limits:          rules.limits(s.size, s.liveStep(), s.step()),
+		Obstacles:       s.obstacles(rules),
+		Sockets:         s.sockets(),
+		Postponed:       s.upgrading(),
+		IgnoresMemory:   s.lacksVirtioMem(),
 		Overcommit:      s.overcommit(),
 		Migrates:        true,
 		ResizeCost:      resizeCost,
@@ -184,10 +187,10 @@ func (p *Platform) machine(
 		Notes:           platform.NotesOf(s.vm),
 		Shared:          s.shared(),
 		Usage:           s.usageQueries(),
+		Unreported:      noBalloonDriver,
 		PastSize:        pastSize,
 		Bulk:            s.bulkQueries(),
 	}
-	machine.Obstacles = append(machine.Obstacles, s.unusable...)
 	machine.Progress, machine.Detail = s.progress()
 	machine.Unready = machine.Detail == detailUnready
 	for _, shape := range s.shapes {

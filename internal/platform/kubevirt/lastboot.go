@@ -3,6 +3,7 @@ package kubevirt
 import (
 	"encoding/json"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	virtv1 "kubevirt.io/api/core/v1"
@@ -10,62 +11,52 @@ import (
 	"cotuner.io/cotuner/internal/resources"
 )
 
-// lastBootAnnotation is written with new ceilings, so that they can be taken back. The VMI cannot tell what they
-// were, as it looks the same whether they were stated or computed.
+// lastBootAnnotation is written when a restart restates more than the size, so that it can be taken back.
+// The VMI cannot tell what the VM stated, as it looks the same whether a value was stated or computed.
 const lastBootAnnotation = "cotuner.io/before-restart"
 
-// lastBoot is a boot that CoTuner meant to end, with the size that it had and the ceilings that the VM stated.
+// lastBoot is a boot that CoTuner meant to end.
 type lastBoot struct {
-	UID      types.UID      `json:"vmi"`
-	Size     resources.Size `json:"size"`
-	Ceilings resources.Size `json:"ceilings"`
+	UID  types.UID      `json:"vmi"`
+	Size resources.Size `json:"size"`
+	// ReservedFor is the size that its requests and limits went with.
+	ReservedFor resources.Size `json:"reservedFor"`
+	// Before is what the VM stated, and After what CoTuner made of that.
+	Before sizing `json:"before"`
+	After  sizing `json:"after"`
+	// DroppedRequest means that this restart or an earlier one removed the memory request.
+	DroppedRequest bool `json:"droppedRequest,omitempty"`
 }
 
-func (s *state) lastBoot() (last lastBoot, known bool) {
-	err := json.Unmarshal([]byte(s.vm.Annotations[lastBootAnnotation]), &last)
-	return last, err == nil
+// lastBoot is intact while the VM still states what CoTuner wrote. Requests do not count, as Harvester's webhook
+// works them out again.
+func (s *state) lastBoot() (last lastBoot, intact bool) {
+	text, noted := s.vm.Annotations[lastBootAnnotation]
+	if !noted || json.Unmarshal([]byte(text), &last) != nil {
+		return lastBoot{}, false
+	}
+	now := sizingOf(&s.vm.Spec.Template.Spec.Domain)
+	now.CPURequest, now.MemoryRequest = last.After.CPURequest, last.After.MemoryRequest
+	return last, last.restates() && equality.Semantic.DeepEqual(now, last.After)
 }
 
-// formerCeilings returns the VM's ceilings with those that are still CoTuner's as they were in that boot.
-func (s *state) formerCeilings(last lastBoot) resources.Size {
-	former := ceilingsOf(&s.vm.Spec.Template.Spec.Domain)
-	if s.owns(maxSocketsField) {
-		former.CPU = last.Ceilings.CPU
-	}
-	if s.owns(maxGuestField) {
-		former.Memory = last.Ceilings.Memory
-	}
-	return former
+func (b lastBoot) restates() bool { return len(b.Before.changesTo(b.After)) > 0 }
+
+// staged reports whether CoTuner has restated the VM for a restart that has not come.
+func (s *state) staged() (lastBoot, bool) {
+	last, intact := s.lastBoot()
+	return last, intact && s.vmi != nil && last.UID == s.vmi.UID
 }
 
-// stagedCeilings reports whether CoTuner has stated ceilings for a restart that has not come, and what they were.
-func (s *state) stagedCeilings() (former resources.Size, staged bool) {
-	last, known := s.lastBoot()
-	if !known || s.vmi == nil || last.UID != s.vmi.UID {
-		return former, false
-	}
-	former = s.formerCeilings(last)
-	return former, former != ceilingsOf(&s.vm.Spec.Template.Spec.Domain)
+// takeBack makes vm state exactly what it did in that boot.
+func (b lastBoot) takeBack(vm *virtv1.VirtualMachine) error {
+	b.Before.applyTo(&vm.Spec.Template.Spec.Domain)
+	b.After, b.DroppedRequest = b.Before, b.DroppedRequest && b.Before.MemoryRequest == nil
+	return b.noteOn(vm)
 }
 
-// keepWayBack gives vm, which is about to restart with size, its ceilings.
-func (s *state) keepWayBack(vm *virtv1.VirtualMachine, size resources.Size) error {
-	domain := &vm.Spec.Template.Spec.Domain
-	running := s.vmi != nil && s.vmi.IsRunning()
-	if last, known := s.lastBoot(); known && last.Size == size && !running {
-		// The VM has not come up and returns to its old size. The new ceilings may be what stopped it.
-		setCeilings(domain, s.formerCeilings(last))
-		return nil
-	}
-	stated, next := ceilingsOf(domain), s.nextCeilings(domain)
-	if next == stated || !s.mayStateCeilings() {
-		return nil
-	}
-	setCeilings(domain, next)
-	if _, staged := s.stagedCeilings(); staged || s.vmi == nil {
-		return nil
-	}
-	text, err := json.Marshal(lastBoot{UID: s.vmi.UID, Size: s.size, Ceilings: stated})
+func (b lastBoot) noteOn(vm *virtv1.VirtualMachine) error {
+	text, err := json.Marshal(b)
 	metav1.SetMetaDataAnnotation(&vm.ObjectMeta, lastBootAnnotation, string(text))
 	return err
 }

@@ -12,7 +12,8 @@ import (
 // addLimitRangeRules keeps the VM's next pod admissible: it may ask for no more than a LimitRange's maximum,
 // nor than the default limit that it would be given.
 func (s *state) addLimitRangeRules(r *rules, desiredSize resources.Size) {
-	need := s.footprint(s.pods.launcher(s.vmi))
+	// A restart never needs less than a live change.
+	need := s.footprint(s.pods.launcher(s.vmi), restart)
 	for _, limitRange := range s.limitRanges {
 		most, cpus := unlimited(), int64(unbounded)
 		for _, item := range limitRange.Spec.Limits {

@@ -65,7 +65,7 @@ func run(m *testing.M) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := grant(ctx, "operator", "", rules); err != nil {
+	if err := errors.Join(grant(ctx, "operator", "", rules), kubeVirt.InstallBundle(ctx)); err != nil {
 		return err
 	}
 	if shared, err = New(ctx, as("operator"), nil); err != nil {

@@ -78,7 +78,7 @@ func (p *Platform) checkMove(
 	case !slices.Contains(prospect.Targets, host):
 		return fault.New("HostNotOpen", "node %s is not open to the VM; "+
 			"check its nodeSelector, affinity and tolerations, and whether the node is cordoned", host)
-	case !s.freeOn(s.node(host)).covers(s.footprint(s.pods.launcher(s.vmi)).at(size)):
+	case !s.freeOn(s.node(host)).covers(s.footprint(s.pods.launcher(s.vmi), live).at(size)):
 		return fault.New(fault.NoRoom, "node %s has no room for the VM; free or add capacity", host)
 	case size != s.size:
 		return s.allows(live, seen, size)

@@ -182,3 +182,18 @@ func requiredTerms(affinities ...*corev1.Affinity) (attracting, repelling []core
 }
 
 func vmiOf(pod *corev1.Pod) types.UID { return types.UID(pod.Labels[virtv1.CreatedByLabel]) }
+
+// lookAround finds the pods of any kind that the VM's own anti-affinity keeps it from. The cache has the labels only of
+// VMs' pods.
+func (s *state) lookAround(ctx context.Context, around *neighbourhood) error {
+	if _, repelling := requiredTerms(s.template.Affinity); len(repelling) == 0 || s.vmi == nil {
+		return nil
+	}
+	home := s.node(s.vmi.Status.NodeName)
+	if home == nil {
+		return nil
+	}
+	ties, err := around.ties(ctx, s, home)
+	s.avoided = ties.avoided
+	return err
+}

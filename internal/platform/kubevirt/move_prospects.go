@@ -46,8 +46,9 @@ func (s *state) grantable(desiredSize resources.Size) resources.Size {
 	if desiredSize == s.size {
 		return desiredSize
 	}
+	desiredSize.CPU = s.sockets().Ceil(desiredSize.CPU)
 	others := slices.DeleteFunc(s.rules(desiredSize), func(r rule) bool { return r.why.Reason == fault.NoRoom })
-	return desiredSize.Min(others.reach(live, s.size, s.step()).Ceiling)
+	return desiredSize.Min(others.reach(live, s.size, s.liveStep()).Ceiling)
 }
 
 func (s *state) prospect(ctx context.Context, around *neighbourhood, size resources.Size) (platform.Prospect, error) {
@@ -56,7 +57,7 @@ func (s *state) prospect(ctx context.Context, around *neighbourhood, size resour
 		return prospect, nil
 	}
 	launcher := s.pods.launcher(s.vmi)
-	needs := s.footprint(launcher).at(size)
+	needs := s.footprint(launcher, live).at(size)
 	prospect.Holds, prospect.Needs = launcher.takes.size(), needs.size()
 	home := s.node(s.vmi.Status.NodeName)
 	if home == nil {
@@ -94,11 +95,8 @@ func (s *state) pinned(size resources.Size) *platform.Refusal {
 	if detail := s.transition(); detail != "" {
 		return fault.New("ChangeInProgress", "%s; wait for that to finish", detail)
 	}
-	condition := s.vmiCondition(virtv1.VirtualMachineInstanceIsMigratable)
-	if condition.Status != corev1.ConditionTrue {
-		return fault.New("NotMigratable",
-			"the VM is not migratable (%s); give it shared disks and no passed-through devices",
-			cmp.Or(condition.Message, condition.Reason, "no reason given"))
+	if why := cmp.Or(s.unmigratable(), s.upgrading()); why != nil {
+		return why
 	}
 	if s.pods.launcher(s.vmi).node == "" {
 		return fault.New("ChangeInProgress", "the VM's pod has not been seen yet; wait a moment")

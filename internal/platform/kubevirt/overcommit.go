@@ -9,26 +9,24 @@ import (
 	"cotuner.io/cotuner/internal/platform"
 )
 
-// overcommit follows the requests of the VM's pod. KubeVirt asks for a share of each vCPU, and a request that the VM
-// states stays as it is.
+// overcommit follows the requests of the VM's pod. Those that the VM states keep their share of its size.
 func (s *state) overcommit() platform.Overcommit {
-	stated := s.template.Domain.Resources
-	unseen := platform.Overcommit{CPU: 1, Memory: 1}
-	if stated.Requests.Cpu().IsZero() && stated.Limits.Cpu().IsZero() {
-		unseen.CPU = float64(core-s.requestPerVCPU()) / core
+	unseen := func(reserved, size int64) float64 { return max(1-float64(reserved)/float64(max(size, 1)), 0) }
+	found := platform.Overcommit{CPU: unseen(s.requestPerVCPU(), core), Memory: unseen(100, s.memoryOvercommit())}
+	if cpu := cpuReservation(&s.template.Domain); s.kept.cpu {
+		found.CPU = 1
+	} else if cpu.stated() {
+		found.CPU = unseen(cpu.reserved(), s.reservedFor().CPU)
 	}
-	developer := ptr.Deref(s.config().DeveloperConfiguration, virtv1.DeveloperConfiguration{})
-	switch {
-	case s.requestFollowsGuest():
-		unseen.Memory = 0
-	case !stated.Requests.Memory().IsZero() || !stated.Limits.Memory().IsZero():
+	switch memory := memoryReservation(&s.template.Domain); {
+	case s.kept.memory:
+		found.Memory = 1
+	case memory.stated():
+		found.Memory = unseen(memory.reserved(), s.reservedFor().Memory)
 	case s.overcommitted && s.vmi != nil:
-		requested := mebibytes(s.vmi.Spec.Domain.Resources.Requests.Memory())
-		unseen.Memory = max(1-float64(requested)/float64(max(s.size.Memory, 1)), 0)
-	default:
-		unseen.Memory = max(1-100/float64(cmp.Or(developer.MemoryOvercommit, 100)), 0)
+		found.Memory = unseen(memoryReservation(&s.vmi.Spec.Domain).request, s.size.Memory)
 	}
-	return unseen
+	return found
 }
 
 // requestPerVCPU is in millicores.
@@ -37,5 +35,5 @@ func (s *state) requestPerVCPU() int64 {
 		return core
 	}
 	developer := ptr.Deref(s.config().DeveloperConfiguration, virtv1.DeveloperConfiguration{})
-	return core / int64(cmp.Or(developer.CPUAllocationRatio, 10))
+	return max(core/int64(cmp.Or(developer.CPUAllocationRatio, 10)), 1)
 }

@@ -18,9 +18,9 @@ func TestTheSchedulerGetsBackOnlyWhatThePodRequestsLess(t *testing.T) {
 		want      resources.Size
 	}{
 		"by default":                {want: resources.Size{CPU: 100, Memory: 1024}},
-		"a CPU request":             {corev1.ResourceCPU, "500m", resources.Size{Memory: 1024}},
+		"a CPU request":             {corev1.ResourceCPU, "500m", resources.Size{CPU: 250, Memory: 1024}},
 		"a request of its own size": {corev1.ResourceMemory, "2Gi", resources.Size{CPU: 100, Memory: 1024}},
-		"a smaller memory request":  {corev1.ResourceMemory, "1Gi", resources.Size{CPU: 100}},
+		"a smaller memory request":  {corev1.ResourceMemory, "1Gi", resources.Size{CPU: 100, Memory: 512}},
 	} {
 		machine := newFixture(t).boot(domain(func(spec *virtv1.DomainSpec) {
 			if test.requested != "" {

@@ -37,6 +37,8 @@ type pod struct {
 	vm string
 	// selector holds what KubeVirt itself asks of the node, such as a CPU model.
 	selector map[string]string
+	// repulsions are the terms of its required anti-affinity.
+	repulsions []repulsion
 }
 
 // vmi returns the UID of the VMI that a launcher runs, and is empty for other pods.
@@ -52,8 +54,9 @@ func summarise(object any) (any, error) {
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: full.Namespace, Name: full.Name, ResourceVersion: full.ResourceVersion,
 		},
-		node:  full.Spec.NodeName,
-		takes: amountsOf(resourcehelper.PodRequests(full, options)),
+		node:       full.Spec.NodeName,
+		takes:      amountsOf(resourcehelper.PodRequests(full, options)),
+		repulsions: repulsionsOf(full.Namespace, full.Spec.Affinity),
 	}
 	summary.takes[podCount] = 1
 	if full.Labels[virtv1.AppLabel] == launcherApp {
@@ -86,6 +89,7 @@ type podIndex struct {
 	used  map[string]amounts
 	// launchers is keyed by namespace, then by VMI.
 	launchers map[string]map[types.UID][]*pod
+	repellers repellers
 }
 
 func newPodIndex(ctx context.Context, config *rest.Config, namespaces []string) (*podIndex, error) {
@@ -94,7 +98,7 @@ func newPodIndex(ctx context.Context, config *rest.Config, namespaces []string) 
 	pods, err := corev1client.NewForConfig(config)
 	return &podIndex{
 		client: pods, stop: ctx.Done(), namespaces: orAll(namespaces),
-		used: map[string]amounts{}, launchers: map[string]map[types.UID][]*pod{},
+		used: map[string]amounts{}, launchers: map[string]map[types.UID][]*pod{}, repellers: repellers{},
 	}, err
 }
 
@@ -156,6 +160,7 @@ func (x *podIndex) replace(before, after any) {
 	x.mutex.Lock()
 	defer x.mutex.Unlock()
 	if old, ok := before.(*pod); ok {
+		x.repellers.remove(old)
 		x.used[old.node] = x.used[old.node].plus(-1, old.takes)
 		if x.used[old.node][podCount] == 0 {
 			delete(x.used, old.node)
@@ -170,6 +175,7 @@ func (x *podIndex) replace(before, after any) {
 		}
 	}
 	if added, ok := after.(*pod); ok {
+		x.repellers.add(added)
 		x.used[added.node] = x.used[added.node].plus(1, added.takes)
 		if added.vmi() != "" {
 			if x.launchers[added.Namespace] == nil {
@@ -206,4 +212,12 @@ func (x *podIndex) launchersIn(namespace string) []*pod {
 		all = append(all, launchers...)
 	}
 	return all
+}
+
+// repellersOf returns the pods whose anti-affinity reaches a namespace.
+func (x *podIndex) repellersOf(namespace string) []*pod {
+	x.mutex.RLock()
+	defer x.mutex.RUnlock()
+	return slices.AppendSeq(slices.Collect(maps.Values(x.repellers[namespace])),
+		maps.Values(x.repellers[metav1.NamespaceAll]))
 }

@@ -43,8 +43,11 @@ func (s *state) progress() (platform.Progress, string) {
 		return platform.Refused, "KubeVirt applies the requested size only after a restart: " +
 			s.vmCondition(virtv1.VirtualMachineRestartRequired).Message
 	}
-	if _, staged := s.stagedCeilings(); staged {
-		return platform.Refused, "the VM's new ceilings wait for a restart that has not happened"
+	if _, staged := s.staged(); staged {
+		return platform.Refused, "what was restated in the VM waits for a restart that has not happened"
+	}
+	if s.tookNoMemory() {
+		return platform.Refused, noVirtioMem.Message
 	}
 	if s.size != s.requested {
 		detail := fmt.Sprintf("the guest has %s of the %s requested", resources.Gi(s.size.Memory),
@@ -116,6 +119,8 @@ func (s *state) stuck() string {
 	case s.migration == nil && !s.migratesOnUpdate():
 		return "the resize needs a migration; add LiveMigrate to workloadUpdateMethods in the KubeVirt resource, " +
 			"or migrate the VM"
+	case s.migration == nil && s.upgrading() != nil:
+		return ""
 	case s.overdue(condition.LastTransitionTime.Time):
 		return fmt.Sprintf("no migration has completed the resize within %s; "+
 			"see the VM's VirtualMachineInstanceMigrations", s.deadline())
@@ -138,6 +143,8 @@ func (s *state) transition() string {
 	switch failure := s.vmCondition(virtv1.VirtualMachineFailure); {
 	case s.migration != nil:
 		return s.migrationDetail()
+	case waiting && s.upgrading() != nil:
+		return "the resize is waiting for KubeVirt to finish its upgrade"
 	case waiting || unplugged || s.size.CPU != s.accepted.CPU:
 		return "the resize is waiting for its migration"
 	case s.restartRequired():

@@ -11,7 +11,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/uuid"
 	virtv1 "kubevirt.io/api/core/v1"
+	instancetypev1 "kubevirt.io/api/instancetype/v1beta1"
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/platform"
@@ -28,6 +30,20 @@ var quirks = []func(*virtv1.VirtualMachineSpec, *virtv1.KubeVirtConfiguration){
 	ofVMs(requests(size(0, 1))), ofVMs(requests(size(1, 2))), ofVMs(limits(size(0, 3))), ofVMs(limits(size(4, 0))),
 	ofVMs(func(vm *virtv1.VirtualMachineSpec) { vm.Template.Spec.Architecture = "arm64" }),
 	ofDomains(func(d *virtv1.DomainSpec) { d.CPU = nil }),
+	ofDomains(func(d *virtv1.DomainSpec) { d.CPU = &virtv1.CPU{Sockets: 1, Cores: 4} }),
+	ofDomains(func(d *virtv1.DomainSpec) { d.CPU = &virtv1.CPU{Sockets: 2, Cores: 3, MaxSockets: 2} }),
+	ofDomains(func(d *virtv1.DomainSpec) { d.Features = &virtv1.Features{Hyperv: &virtv1.FeatureHyperv{}} }),
+	ofVMs(func(vm *virtv1.VirtualMachineSpec) {
+		vm.Template.ObjectMeta.Annotations = map[string]string{osAnnotation: "windows11"}
+	}),
+	ofDomains(func(d *virtv1.DomainSpec) {
+		d.CPU = &virtv1.CPU{Sockets: 1, Cores: 4, MaxSockets: 1}
+		d.Resources.Limits, d.Resources.Requests = standin.Resources(size(4, 2)), standin.Resources(size(1, 1))
+	}),
+	ofDomains(func(d *virtv1.DomainSpec) {
+		d.CPU, d.Memory.MaxGuest = &virtv1.CPU{Sockets: 2, MaxSockets: 8}, quantity(8*gibibyte)
+		d.Resources.Limits, d.Resources.Requests = standin.Resources(size(8, 8)), standin.Resources(size(1, 5))
+	}),
 	ofDomains(func(d *virtv1.DomainSpec) { d.CPU = &virtv1.CPU{Cores: 2} }),
 	ofDomains(func(d *virtv1.DomainSpec) { d.CPU = &virtv1.CPU{Sockets: 1, Threads: 2} }),
 	ofDomains(func(d *virtv1.DomainSpec) { d.CPU = &virtv1.CPU{Sockets: 2, MaxSockets: 3} }),
@@ -70,7 +86,13 @@ func randomState(random *rand.Rand) *state {
 	for range random.IntN(4) {
 		pick(random, quirks...)(&s.vm.Spec, s.config())
 	}
-	if standin.Validate(&s.vm.Spec.Template.Spec) != nil {
+	if random.IntN(4) == 0 {
+		topology := pick(random, instancetypev1.Sockets, instancetypev1.Cores, instancetypev1.Spread)
+		s.preference.CPU = &instancetypev1.CPUPreferences{PreferredCPUTopology: &topology}
+		s.preference.Requirements = standin.Requirements(size(2, 1))
+	}
+	spec := &s.vm.Spec.Template.Spec
+	if standin.Validate(spec) != nil || standin.Preference(s.preference).Check(spec, false) != nil {
 		return randomState(random)
 	}
 	capacity := standin.Resources(size(64, 64))
@@ -92,7 +114,7 @@ func randomSize(random *rand.Rand, near resources.Size) resources.Size {
 	}
 }
 
-// rebootedByCoTuner also notes, as the API server would, that CoTuner owns the ceilings that it has changed.
+// rebootedByCoTuner also notes, as the API server would, that CoTuner owns the fields that it has changed.
 func rebootedByCoTuner(t *testing.T, s *state, to resources.Size) *virtv1.VirtualMachine {
 	t.Helper()
 	vm, err := s.rebooted(to)
@@ -104,26 +126,48 @@ func rebootedByCoTuner(t *testing.T, s *state, to resources.Size) *virtv1.Virtua
 		entry := metav1.ManagedFieldsEntry{Manager: fieldManager, FieldsV1: metav1.NewFieldsV1(set)}
 		vm.ManagedFields = append(vm.ManagedFields, entry)
 	}
-	was, is := ceilingsOf(&s.template.Domain), ceilingsOf(&vm.Spec.Template.Spec.Domain)
-	if was.CPU == 0 && is.CPU != 0 {
+	was, is := sizingOf(&s.template.Domain), sizingOf(&vm.Spec.Template.Spec.Domain)
+	if was.MaxSockets != is.MaxSockets && !s.wrote(maxSocketsField) {
 		own(maxSocketsField)
 	}
-	if was.Memory == 0 && is.Memory != 0 {
+	if mebibytes(was.MaxGuest) != mebibytes(is.MaxGuest) && !s.wrote(maxGuestField) {
 		own(maxGuestField)
+	}
+	if was.Cores != is.Cores && !s.wrote(coresField) {
+		own(coresField)
 	}
 	return vm
 }
 
-// checkWayBack wants each ceiling that the VM has just booted with to reach its bounds, or to be someone else's.
+// checkWayBack wants each ceiling that the VM has just booted with to reach its bounds, unless someone else has
+// set it or a limit.
 func checkWayBack(t *testing.T, seed uint64, s *state) {
 	t.Helper()
 	s.template = s.vm.Spec.Template.Spec
 	cpu, memory := s.ceilings()
 	running, most := ceilingsOf(&s.vmi.Spec.Domain), s.bounds().Ceiling
-	fewCPUs := running.CPU > 0 && running.CPU < most.CPU && cpu.limit() == 0 && cpuOf(&s.template.Domain).Sockets > 0
-	littleMemory := running.Memory > 0 && running.Memory < most.Memory && memory.limit() == 0
+	limits, each := s.template.Domain.Resources.Limits, socket(cpuOf(&s.template.Domain))
+	fewCPUs := running.CPU > 0 && running.CPU+each <= most.CPU && cpu.limit() == 0 && limits.Cpu().IsZero() &&
+		s.layout.usable == 0
+	littleMemory := running.Memory > 0 && running.Memory < most.Memory && memory.limit() == 0 &&
+		limits.Memory().IsZero()
 	if fewCPUs || littleMemory {
 		t.Fatalf("seed %d: the ceilings are %v, with domain %+v", seed, running, s.template.Domain)
+	}
+}
+
+func podOf(vmi *virtv1.VirtualMachineInstance) amounts {
+	return amountsOf(standin.LauncherPod(vmi).Spec.Containers[0].Resources.Requests)
+}
+
+// checkFreed wants the VM that has just booted with a size to hold less of each resource that it gave up.
+func checkFreed(t *testing.T, seed uint64, s *state, to resources.Size, held amounts) {
+	t.Helper()
+	freed := held.plus(-1, podOf(s.vmi))
+	// More CPUs take memory too.
+	memory := freed[memoryRequest] + freed[pages1Gi] + (to.CPU-s.size.CPU)/core*overheadPerVCPU
+	if to.CPU < s.size.CPU && freed[cpuRequest] <= 0 || to.Memory < s.size.Memory && memory <= 0 {
+		t.Fatalf("seed %d: from %v to %v freed %v, with domain %+v", seed, s.size, to, freed, s.template.Domain)
 	}
 }
 
@@ -139,6 +183,7 @@ func TestWhatIsAllowedLands(t *testing.T) {
 			booted = &s.vm.Spec.Template.Spec
 			s.vmi = standin.Boot(booted, s.config())
 			s.vmi.Status.Phase, s.vmi.Status.NodeName = virtv1.Running, "a"
+			s.vmi.UID = uuid.NewUUID()
 		}
 		resolve := func() {
 			if err := s.resolveSizes(t.Context(), source{}); err != nil {
@@ -150,8 +195,10 @@ func TestWhatIsAllowedLands(t *testing.T) {
 		for range 20 {
 			by, to := pick(random, live, live, live, restart), randomSize(random, s.size)
 			refusal := s.allows(by, platform.Machine{Requested: s.requested}, to)
-			span := s.rules(to).reach(by, s.size, s.step())
-			if to != s.size && s.checkGrid(to) == nil && span.Holds(to) && refusal != nil {
+			step := map[way]resources.Size{live: s.liveStep(), restart: s.step()}[by]
+			span := s.rules(to).reach(by, s.size, step)
+			onGrid := to.CPU%step.CPU == 0 && to.Memory%step.Memory == 0
+			if to != s.size && onGrid && span.Holds(to) && refusal != nil {
 				t.Fatalf("seed %d: %v is inside %v, but refused: %v", seed, to, span, refusal)
 			}
 			if refusal != nil {
@@ -166,15 +213,18 @@ func TestWhatIsAllowedLands(t *testing.T) {
 				s.vmi.Status.Memory.GuestRequested = s.vmi.Spec.Domain.Memory.Guest
 				s.vmi.Status.Memory.GuestCurrent = s.vmi.Spec.Domain.Memory.Guest
 			} else {
+				held := podOf(s.vmi)
 				s.vm = rebootedByCoTuner(t, s, to)
 				boot()
 				checkWayBack(t, seed, s)
+				checkFreed(t, seed, s, to, held)
 			}
 			before := s.size
 			resolve()
 			limit := mebibytes(s.template.Domain.Resources.Limits.Memory())
 			overLimit := limit > 0 && to.Memory > limit && (by == restart || to.Memory > before.Memory)
-			err := standin.Validate(&s.template)
+			unmet := standin.Preference(s.preference).Check(&s.template, false)
+			err := errors.Join(standin.Validate(&s.template), unmet)
 			if err != nil || outcome != (standin.Outcome{}) || s.size != to || s.requested != to || overLimit {
 				t.Fatalf("seed %d: from %v to %v gave %v, %+v and %v, with domain %+v", seed, before, to, s.size,
 					outcome, err, s.template.Domain)

@@ -22,7 +22,7 @@ var quotaNames = map[corev1.ResourceName]int{
 // addQuotaRules counts both pods of a migration, but only the new one of a restart.
 func (s *state) addQuotaRules(r *rules, desiredSize resources.Size) {
 	launcher := s.pods.launcher(s.vmi)
-	need := s.footprint(launcher)
+	need, restated := s.footprint(launcher, live), s.footprint(launcher, restart)
 	for _, quota := range s.quotas {
 		if !s.inScope(&quota.Spec) {
 			continue
@@ -33,7 +33,7 @@ func (s *state) addQuotaRules(r *rules, desiredSize resources.Size) {
 				free[kind] = min(free[kind], amount(kind, hard)-amount(kind, quota.Status.Used[name]))
 			}
 		}
-		beside, instead := need.within(free, desiredSize), need.within(free.plus(1, launcher.takes), desiredSize)
+		beside, instead := need.within(free, desiredSize), restated.within(free.plus(1, launcher.takes), desiredSize)
 		r.add(live, beside, fault.New("Quota",
 			"a live resize runs a second pod of the whole new size, and ResourceQuota %s has room for %s; raise it",
 			quota.Name, describe(beside, desiredSize)))

@@ -57,7 +57,7 @@ func TestInspectDescribesTheVM(t *testing.T) {
 			OneWayCPU: true,
 		},
 		Overcommit: platform.Overcommit{CPU: 0.9},
-		Migrates:   true, PastSize: pastSize,
+		Migrates:   true, PastSize: pastSize, Unreported: noBalloonDriver,
 		ResizeCost: resizeCost, RestartCost: restartCost, Deadline: 10 * time.Minute, ReadsConfigMaps: true,
 		Shared: gitops.Shared{
 			Group: "kubevirt.io", Kind: "VirtualMachine", Name: f.key.Name,

@@ -42,10 +42,6 @@ func TestRestartRefuses(t *testing.T) {
 		to     resources.Size
 	}{
 		{"RunsOnce", standin.WithRunStrategy(virtv1.RunStrategyOnce), size(1, 1)},
-		{"MemoryLimit", limits(size(0, 3)), size(2, 4)},
-		{"CPULimit", limits(size(2, 0)), size(3, 2)},
-		{"CPURequest", requests(size(2, 0)), size(1, 2)},
-		{"MemoryRequest", requests(size(0, 1)), size(2, 3)},
 		{"MemoryCeiling", domain(func(d *virtv1.DomainSpec) { d.Memory.MaxGuest = quantity(4096) }), size(2, 5)},
 		{"TooSmall", guestMemory("2Gi"), resources.Size{CPU: 2000, Memory: 512}},
 		{"NoRoom", guestMemory("2Gi"), size(2, 2048)},
@@ -64,13 +60,19 @@ func TestRestartNeverReturnsAGuestToALimitBelowIt(t *testing.T) {
 	f.boot(limits(size(0, 3)))
 	f.patchDomain(`{"memory":{"guest":"4Gi"}}`)
 	machine := f.settledAt(size(2, 4))
-	f.refuses("MemoryLimit", shared.Restart, machine, machine.Size)
-	f.restart(machine, size(2, 3))
+	untuned := machine
+	untuned.Target.Memory = nil
+	f.refuses("MemoryLimit", shared.Restart, untuned, machine.Size)
+	f.restart(machine, machine.Size)
+	if limit := f.sizing().MemoryLimit.String(); limit != "5Gi" {
+		t.Errorf("a guest of 4Gi has a limit of %s, where one of 2Gi had 3Gi", limit)
+	}
 }
 
-func TestRestartMovesARequestThatStatesTheSize(t *testing.T) {
+func TestRestartMovesARequestThatGitWouldBringBack(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
+	f.target.IgnoredByGitOps = true
 	machine := f.boot(requests(size(0, 2)), domain(func(d *virtv1.DomainSpec) { d.Memory = nil }))
 	machine = f.resize(machine, size(2, 4))
 	for _, to := range []resources.Size{size(2, 6), size(2, 1)} {

@@ -4,13 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"slices"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/sets"
 	schedulinghelper "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/utils/ptr"
@@ -24,7 +21,7 @@ import (
 // whole new size. A restart frees the present pod, but a VM that cannot migrate may be tied to its node.
 func (s *state) addRoomRules(r *rules, desiredSize resources.Size) {
 	launcher := s.pods.launcher(s.vmi)
-	need, admits := s.footprint(launcher), s.admission(launcher)
+	need, restated, admits := s.footprint(launcher, live), s.footprint(launcher, restart), s.admission(launcher)
 	repelled, repelledByItself := s.antiAffinity()
 	elsewhere, afterRestart := noSize, noSize
 	others := 0
@@ -40,15 +37,17 @@ func (s *state) addRoomRules(r *rules, desiredSize resources.Size) {
 			free = free.plus(1, launcher.takes)
 		}
 		free[cpuLimit], free[memoryLimit] = unbounded, unbounded
-		span := need.within(free, desiredSize)
-		// A node takes ten vCPUs for each of its CPUs, but one guest gains nothing from more than it has.
-		span.Ceiling.CPU = min(span.Ceiling.CPU, max(capacity[cpuRequest], s.size.CPU))
-
+		room := func(need footprint) resources.Span {
+			span := need.within(free, desiredSize)
+			// A node takes ten vCPUs for each of its CPUs, but one guest gains nothing from more than it has.
+			span.Ceiling.CPU = min(span.Ceiling.CPU, max(capacity[cpuRequest], s.size.CPU))
+			return span
+		}
 		if own || s.vmi.IsMigratable() {
-			afterRestart = closer(desiredSize, afterRestart, span)
+			afterRestart = closer(desiredSize, afterRestart, room(restated))
 		}
 		if !own && !repelledByItself.covers(node) {
-			elsewhere = closer(desiredSize, elsewhere, span)
+			elsewhere = closer(desiredSize, elsewhere, room(need))
 			others++
 		}
 	}
@@ -56,7 +55,8 @@ func (s *state) addRoomRules(r *rules, desiredSize resources.Size) {
 	if others == 0 {
 		r.add(live, noSize, fault.New("NoOtherNode",
 			"a live resize moves the VM, and no other node is open to it; "+
-				"check its nodeSelector, affinity and tolerations, or add or uncordon a node"))
+				"check its nodeSelector, affinity and tolerations and the anti-affinity of other pods, "+
+				"or add or uncordon a node"))
 	} else {
 		r.add(live, elsewhere,
 			fault.New(fault.NoRoom, "a live resize moves the VM, and other nodes have room for %s; "+
@@ -119,46 +119,4 @@ func (s *state) admission(launcher *pod) func(*corev1.Node) bool {
 		matches, err := required.Match(node)
 		return !node.Spec.Unschedulable && !tainted && matches && err == nil
 	}
-}
-
-// domains is a set of topology domains, such as hosts and zones: the values of each node label.
-type domains map[string]sets.Set[string]
-
-func (d domains) covers(node *corev1.Node) bool {
-	for key, values := range d {
-		if value, labelled := node.Labels[key]; labelled && values.Has(value) {
-			return true
-		}
-	}
-	return false
-}
-
-// antiAffinity returns where the VM's required anti-affinity keeps it from going, because of the other VMs of
-// its namespace and because of its own present pod.
-func (s *state) antiAffinity() (others, itself domains) {
-	if s.template.Affinity == nil || s.template.Affinity.PodAntiAffinity == nil {
-		return nil, nil
-	}
-	others, itself = domains{}, domains{}
-	launchers := s.pods.launchersIn(s.vm.Namespace)
-	for _, term := range s.template.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution {
-		selector, err := metav1.LabelSelectorAsSelector(term.LabelSelector)
-		if err != nil || len(term.Namespaces) > 0 && !slices.Contains(term.Namespaces, s.vm.Namespace) {
-			continue
-		}
-		for _, launcher := range launchers {
-			if !selector.Matches(labels.Set(launcher.Labels)) {
-				continue
-			}
-			into := others
-			if launcher.vmi() == s.vmi.UID {
-				into = itself
-			}
-			i := slices.IndexFunc(s.nodes, func(node corev1.Node) bool { return node.Name == launcher.node })
-			if i >= 0 {
-				into[term.TopologyKey] = into[term.TopologyKey].Union(sets.New(s.nodes[i].Labels[term.TopologyKey]))
-			}
-		}
-	}
-	return others, itself
 }

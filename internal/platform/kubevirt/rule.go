@@ -82,8 +82,8 @@ func (r rules) reach(by way, size, step resources.Size) resources.Span {
 	return resources.Span{Floor: span.Floor.Min(size), Ceiling: span.Ceiling.Max(size)}
 }
 
-func (r rules) limits(size, step resources.Size) tuner.Limits {
-	without, with := r.reach(live, size, step), r.reach(restart, size, step)
+func (r rules) limits(size, liveStep, step resources.Size) tuner.Limits {
+	without, with := r.reach(live, size, liveStep), r.reach(restart, size, step)
 	return tuner.Limits{
 		Live:      without,
 		Restart:   resources.Span{Floor: with.Floor.Min(without.Floor), Ceiling: with.Ceiling.Max(without.Ceiling)},
@@ -111,4 +111,17 @@ func onGrid(span resources.Span, step resources.Size) resources.Span {
 	return resources.Span{
 		Floor: down(span.Floor.Plus(step).Minus(resources.Size{CPU: 1, Memory: 1})), Ceiling: down(span.Ceiling),
 	}
+}
+
+// obstacles adds to those of the rules what keeps a size off the VM's grid, and what postpones a resize.
+func (s *state) obstacles(r rules) []platform.Refusal {
+	var obstacles []platform.Refusal
+	if why := s.upgrading(); why != nil {
+		obstacles = append(obstacles, *why)
+	}
+	obstacles = append(obstacles, r.obstacles(s.bounds(), s.step())...)
+	if s.kept.cores && cpuOf(&s.template.Domain).Cores > 1 && s.bounds().Floor.CPU < s.layout.step {
+		obstacles = append(obstacles, *declaredInGit("cores"))
+	}
+	return append(obstacles, s.unusable...)
 }

@@ -1,6 +1,7 @@
 package kubevirt
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,8 @@ import (
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	virtv1 "kubevirt.io/api/core/v1"
@@ -31,6 +34,40 @@ type memberPool struct {
 	added   *platform.Added
 	newSize resources.Size
 	most    int64
+	scaleIn scaleInStrategy
+}
+
+// scaleInStrategy has the fields of every release. The Go types in use know only those of v1.6.
+type scaleInStrategy struct {
+	Unmanaged     *struct{} `json:"unmanaged"`
+	Opportunistic *struct{} `json:"opportunistic"`
+	Proactive     struct {
+		SelectionPolicy struct {
+			// BasePolicy became SortPolicy in v1.7.
+			BasePolicy string    `json:"basePolicy"`
+			SortPolicy string    `json:"sortPolicy"`
+			Selectors  *struct{} `json:"selectors"`
+		} `json:"selectionPolicy"`
+	} `json:"proactive"`
+}
+
+// deletesFromTop reports whether lowering the count is certain to delete the last member.
+func (s scaleInStrategy) deletesFromTop() bool {
+	policy := s.Proactive.SelectionPolicy
+	return s.Unmanaged == nil && s.Opportunistic == nil && policy.Selectors == nil &&
+		cmp.Or(policy.SortPolicy, policy.BasePolicy) == string(poolv1.VirtualMachinePoolBasePolicyDescendingOrder)
+}
+
+// read takes the pool and its strategy from one reply, so that they are of one version.
+func (m *memberPool) read(ctx context.Context, api client.Reader, key types.NamespacedName) error {
+	var untyped unstructured.Unstructured
+	untyped.SetGroupVersionKind(poolv1.SchemeGroupVersion.WithKind(poolv1.VirtualMachinePoolKind))
+	if err := api.Get(ctx, key, &untyped); err != nil {
+		return err
+	}
+	strategy, _, err := unstructured.NestedMap(untyped.Object, "spec", "scaleInStrategy")
+	convert := runtime.DefaultUnstructuredConverter.FromUnstructured
+	return errors.Join(err, convert(strategy, &m.scaleIn), convert(untyped.Object, m.VirtualMachinePool))
 }
 
 func (m *memberPool) replicas() int { return int(ptr.Deref(m.Spec.Replicas, 1)) }
@@ -39,7 +76,7 @@ func (p *Platform) loadPool(
 	ctx context.Context, namespace string, vm v1alpha1.VM, added *platform.Added,
 ) (*entryVMs, error) {
 	pool := &memberPool{VirtualMachinePool: &poolv1.VirtualMachinePool{}, added: added, most: int64(vm.Replicas.Max)}
-	err := p.api.Get(ctx, types.NamespacedName{Namespace: namespace, Name: vm.KubeVirt.Pool}, pool.VirtualMachinePool)
+	err := pool.read(ctx, p.api, types.NamespacedName{Namespace: namespace, Name: vm.KubeVirt.Pool})
 	if apierrors.IsNotFound(err) {
 		return nil, poolNotFound(namespace, vm.KubeVirt.Pool)
 	} else if err != nil {
@@ -171,7 +208,8 @@ func (p *Platform) resizePool(ctx context.Context, c *entryVMs, missing int64, s
 		return nil, fault.New("PoolScalingOut", "VirtualMachinePool %s has not created all its members; "+
 			"CoTuner scales it in once it has, so see its events if that lasts", pool.Name)
 	}
-	if pool.deletesFromTop() && !slices.ContainsFunc(c.vms, func(s *state) bool { return pool.index(s.vm.Name) < 0 }) {
+	foreign := slices.ContainsFunc(c.vms, func(s *state) bool { return pool.index(s.vm.Name) < 0 })
+	if pool.scaleIn.deletesFromTop() && !foreign {
 		for slices.Contains(stop, replicas-1) && pool.added.Members[c.vms[replicas-1].vm.Name] != "" {
 			replicas--
 		}
@@ -198,15 +236,6 @@ func (p *Platform) resizePool(ctx context.Context, c *entryVMs, missing int64, s
 	}
 	*pool.added = platform.Added{Members: members, Generation: pool.Generation + 1}
 	return slices.DeleteFunc(stop, func(i int) bool { return i >= replicas }), nil
-}
-
-func (m *memberPool) deletesFromTop() bool {
-	strategy := m.Spec.ScaleInStrategy
-	if strategy == nil || strategy.Proactive == nil || strategy.Proactive.SelectionPolicy == nil {
-		return false
-	}
-	policy := ptr.Deref(strategy.Proactive.SelectionPolicy.BasePolicy, "")
-	return policy == poolv1.VirtualMachinePoolBasePolicyDescendingOrder
 }
 
 func poolNotFound(namespace, name string) *platform.Refusal {

@@ -18,9 +18,6 @@ import (
 	"cotuner.io/cotuner/test/standin"
 )
 
-const descendingOrder = `{"spec":{"scaleInStrategy":` +
-	`{"proactive":{"selectionPolicy":{"basePolicy":"DescendingOrder"}}}}}`
-
 // scaling is an entry of up to three machines.
 type scaling struct {
 	*platformtest.ScaleFixture
@@ -80,7 +77,7 @@ func (s *scaling) wantMembers(want ...string) {
 	})
 	if s.VM.KubeVirt.Pool != "" {
 		var pool poolv1.VirtualMachinePool
-		if s.get(&pool, "web"); int(*pool.Spec.Replicas) != len(want) {
+		if s.get(&pool, s.VM.KubeVirt.Pool); int(*pool.Spec.Replicas) != len(want) {
 			s.Fatalf("the pool has %d replicas, want %d", *pool.Spec.Replicas, len(want))
 		}
 	}
@@ -93,7 +90,9 @@ func TestScalingStandbys(t *testing.T) {
 }
 
 func TestScalingAPool(t *testing.T) {
-	for name, patches := range map[string][]string{"in random order": nil, "in descending order": {descendingOrder}} {
+	for name, patches := range map[string][]string{
+		"in random order": nil, "in descending order": {standin.DescendingOrder(standin.V16)},
+	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScaledPool(t, 1, patches...)
 			var before, after poolv1.VirtualMachinePool
@@ -154,7 +153,7 @@ func TestPoolDeletesOnlyWhatCoTunerAdded(t *testing.T) {
 		s.wantMembers("web-0", "web-1", "web-2")
 	})
 	t.Run("the owner's member is halted", func(t *testing.T) {
-		s := newScaledPool(t, 2, descendingOrder)
+		s := newScaledPool(t, 2, standin.DescendingOrder(standin.V16))
 		s.Scale(3)
 		s.AwaitRunning("web-0", "web-1", "web-2")
 		s.Scale(1)
@@ -171,7 +170,7 @@ func TestPoolDeletesOnlyWhatCoTunerAdded(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newScaledPool(t, 1, descendingOrder)
+			s := newScaledPool(t, 1, standin.DescendingOrder(standin.V16))
 			s.Scale(2)
 			s.AwaitRunning("web-0", "web-1")
 			disown(s)

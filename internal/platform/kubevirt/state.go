@@ -25,12 +25,16 @@ const (
 	core = 1000
 	// gibibyte is in MiB, as sizes are.
 	gibibyte = 1024
+	// block is the MiB that hotplugged memory comes in, without 1Gi hugepages.
+	block = 2
 )
 
 // state is all that bears on resizing one VM. Its objects may belong to a cache.
 type state struct {
 	target v1alpha1.VM
 	now    time.Time
+	// exporting means that what is written goes to Git, and not to the VM.
+	exporting bool
 
 	installation *virtv1.KubeVirt
 	vm           *virtv1.VirtualMachine
@@ -44,10 +48,15 @@ type state struct {
 	limitRanges []corev1.LimitRange
 	nodes       []corev1.Node
 	pods        *podIndex
+	// avoided is where a migration cannot go for reasons that no cache holds. Only a resize looks them up.
+	avoided domains
 
 	// template is what the next boot gets: the VM's template with its instancetype.
 	template virtv1.VirtualMachineInstanceSpec
 	instancetypes
+	preference preference
+	kept       kept
+	layout     layout
 
 	// A change travels from requested, the VM's spec, through accepted, the VMI's, to size, what the guest has.
 	requested, accepted, size resources.Size
@@ -74,15 +83,15 @@ func (p *Platform) load(
 }
 
 func (s *state) resolveSizes(ctx context.Context, from source) error {
-	s.template = s.vm.Spec.Template.Spec
-	s.requested = sizeOf(&s.template.Domain)
-	if s.vmi != nil {
-		s.accepted = sizeOf(&s.vmi.Spec.Domain)
-		// What the template leaves open, KubeVirt or a LimitRange has filled in.
-		s.requested.Memory = cmp.Or(s.requested.Memory, s.accepted.Memory)
-		if cpu := cpuOf(&s.template.Domain); cpu.Sockets+cpu.Cores+cpu.Threads == 0 {
-			s.requested.CPU = s.accepted.CPU
+	s.readTemplate()
+	if s.vm.Spec.Preference != nil {
+		found, err := from.preference(ctx, s.vm)
+		// A survey that may not read preferences says so, and goes on with the VMs that state their own size.
+		unread := fault.ReasonOf(err) == fault.Forbidden && s.vm.Spec.Instancetype == nil
+		if client.IgnoreNotFound(err) != nil && !unread {
+			return err
 		}
+		s.preference = found
 	}
 	if s.vm.Spec.Instancetype != nil {
 		if err := s.loadInstancetypes(ctx, from); err != nil {
@@ -93,7 +102,23 @@ func (s *state) resolveSizes(ctx context.Context, from source) error {
 	if s.vmi != nil {
 		s.size = runningSize(s.vmi)
 	}
+	s.kept = s.findKept()
+	s.layout = s.findLayout()
 	return nil
+}
+
+func (s *state) readTemplate() {
+	s.template = s.vm.Spec.Template.Spec
+	s.requested = sizeOf(&s.template.Domain)
+	if s.vmi == nil {
+		return
+	}
+	s.accepted = sizeOf(&s.vmi.Spec.Domain)
+	// What the template leaves open, KubeVirt or a LimitRange has filled in.
+	s.requested.Memory = cmp.Or(s.requested.Memory, s.accepted.Memory)
+	if cpu := cpuOf(&s.template.Domain); cpu.Sockets+cpu.Cores+cpu.Threads == 0 {
+		s.requested.CPU = s.accepted.CPU
+	}
 }
 
 // loadSurroundings takes nodes and pods from the cache in any case, as there are too many to list for each write.
@@ -191,9 +216,9 @@ func (s *state) runStrategy() virtv1.VirtualMachineRunStrategy {
 	return strategy
 }
 
-// step is a socket and a block of hotplugged memory.
+// step divides every size that a restart can give.
 func (s *state) step() resources.Size {
-	step := resources.Size{CPU: socket(cpuOf(&s.template.Domain)), Memory: 2}
+	step := resources.Size{CPU: s.layout.step, Memory: block}
 	if pageSize(&s.template.Domain) == "1Gi" {
 		step.Memory = gibibyte
 	}
@@ -206,7 +231,7 @@ func (s *state) bootMemory() int64 {
 		return s.size.Memory
 	}
 	if memory := s.vmi.Status.Memory; memory != nil && memory.GuestAtBoot != nil {
-		return mebibytes(memory.GuestAtBoot)
+		return blocks(memory.GuestAtBoot)
 	}
 	return s.size.Memory
 }
@@ -234,7 +259,7 @@ func sizeOf(domain *virtv1.DomainSpec) resources.Size {
 	}
 	return resources.Size{
 		CPU:    max(sockets, 1) * socket(cpu),
-		Memory: cmp.Or(mebibytes(memoryOf(domain).Guest), mebibytes(requests.Memory()), mebibytes(limits.Memory())),
+		Memory: cmp.Or(blocks(memoryOf(domain).Guest), blocks(requests.Memory()), blocks(limits.Memory())),
 	}
 }
 
@@ -256,6 +281,13 @@ func mebibytes(quantity *resource.Quantity) int64 {
 		return 0
 	}
 	return resources.Mebibytes(*quantity)
+}
+
+// blocks is in MiB, rounded down to whole blocks. So a restart can align a guest of 2048M without changing its size.
+func blocks(quantity *resource.Quantity) int64 { return mebibytes(quantity) / block * block }
+
+func misaligned(quantity *resource.Quantity) bool {
+	return quantity != nil && quantity.Value()%(block*resources.MiB) != 0
 }
 
 func quantity(mebibytes int64) *resource.Quantity {

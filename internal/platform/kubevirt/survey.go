@@ -51,7 +51,7 @@ func Survey(ctx context.Context, snapshot *survey.Snapshot, selector labels.Sele
 		cached: source{tenants: s, cluster: s, migrationsOf: migrationsByIndex}, now: time.Now,
 		pods: &podIndex{
 			synced: []toolscache.InformerSynced{},
-			used:   map[string]amounts{}, launchers: map[string]map[types.UID][]*pod{},
+			used:   map[string]amounts{}, launchers: map[string]map[types.UID][]*pod{}, repellers: repellers{},
 		},
 	}
 	if err := s.loadVMs(ctx, selector); err != nil || len(s.namespaces) == 0 {
@@ -105,12 +105,16 @@ func (s *surveyor) loadSurroundings(ctx context.Context) error {
 	if s.anyVM(func(spec virtv1.VirtualMachineSpec) bool { return spec.Instancetype != nil }) {
 		kinds = append(kinds,
 			survey.Kind{List: &instancetypev1.VirtualMachineInstancetypeList{}, Without: noAdvice},
-			survey.Kind{List: &instancetypev1.VirtualMachinePreferenceList{}, Without: noAdvice},
 			survey.Kind{
 				List: &instancetypev1.VirtualMachineClusterInstancetypeList{}, Without: noAdvice, WholeCluster: true,
-			},
+			})
+	}
+	if s.anyVM(func(spec virtv1.VirtualMachineSpec) bool { return spec.Preference != nil }) {
+		const unbound = "a VM's least size may go unseen, and one with an instancetype gets no advice"
+		kinds = append(kinds,
+			survey.Kind{List: &instancetypev1.VirtualMachinePreferenceList{}, Without: unbound},
 			survey.Kind{
-				List: &instancetypev1.VirtualMachineClusterPreferenceList{}, Without: noAdvice, WholeCluster: true,
+				List: &instancetypev1.VirtualMachineClusterPreferenceList{}, Without: unbound, WholeCluster: true,
 			})
 	}
 	for _, kind := range kinds {

@@ -78,8 +78,8 @@ func (s *surveyor) inspect(ctx context.Context, target v1alpha1.KubeVirtTarget, 
 	}
 	for i := 0; i < len(found.Machines) && !s.roomKnown; i++ {
 		m, state := &found.Machines[i], stateOf(found.Machines[i])
-		m.Limits = s.rules(state).limits(m.Size, m.Step)
-		m.Obstacles = append(s.rules(state).obstacles(state.bounds(), m.Step), state.unusable...)
+		m.Limits = s.rules(state).limits(m.Size, state.liveStep(), m.Step)
+		m.Obstacles = state.obstacles(s.rules(state))
 	}
 	found.Obstacle = func(m platform.Machine, size resources.Size) *fault.Fault {
 		return s.rules(stateOf(m)).obstacle(size)
