@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	clocktest "k8s.io/utils/clock/testing"
@@ -90,6 +92,51 @@ func TestTheDefaultsMeasureAtAnyScrapeInterval(t *testing.T) {
 			if got := cluster.Fitted(report.Cadence).Interval; got != c.interval {
 				t.Errorf("the interval is %v, at %+v; want %v", got, report.Cadence, c.interval)
 			}
+		})
+	}
+}
+
+// stock is a Prometheus that scrapes once a minute, and keeps the queries that reduce readings to hours.
+type stock struct {
+	alike
+
+	reductions []string
+}
+
+func (*stock) Cadence(context.Context, []prometheus.Query, time.Time) (prometheus.Cadence, error) {
+	return prometheus.Cadence{Scrape: time.Minute, Delay: time.Minute}, nil
+}
+
+func (s *stock) RangeEach(
+	ctx context.Context, queries []prometheus.Query, vms []string, steps prometheus.Steps,
+) ([]map[string][]float64, error) {
+	s.mutex.Lock()
+	if text := queries[0].Text; strings.Contains(text, "_over_time") {
+		s.reductions = append(s.reductions, text)
+	}
+	s.mutex.Unlock()
+	return s.alike.RangeEach(ctx, queries, vms, steps)
+}
+
+// A rate over the default 90 s has two samples at only every other step.
+func TestThePastIsReadInStepsThatFitTheScrapesFromTheStart(t *testing.T) {
+	for name, vms := range map[string]int{"by the group": 1, "by the queue": 20} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				var s stock
+				loops := s.loops(t, vms)
+				loops.Metrics = &s
+				runLoops(t, loops, 10*time.Minute)
+				wantWholePast(t, loops)
+				for _, text := range s.reductions {
+					if !strings.Contains(text, ":270s]") {
+						t.Fatalf("the past was read with %s; want steps of 270s", text)
+					}
+				}
+				if len(s.reductions) == 0 {
+					t.Error("nothing was read")
+				}
+			})
 		})
 	}
 }

@@ -2,6 +2,7 @@ package observe
 
 import (
 	"context"
+	"time"
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/platform"
@@ -10,16 +11,27 @@ import (
 
 // FitWindow finds how the group's series are scraped, and makes the interval long enough for that. The open window
 // may then end later. While Prometheus cannot tell, what it last showed holds.
-func (g *Group) FitWindow(ctx context.Context) {
-	finder, finds := g.Metrics.(prometheus.CadenceFinder)
-	if !finds {
-		return
+func (g *Group) FitWindow(ctx context.Context) { g.fit(g.findCadence(ctx, readLimit)) }
+
+// fitSteps is FitWindow before the past is read, whose steps must span several scrapes too. It never shortens the
+// interval, as a window that has yet to start would then look like a clock that was set back.
+func (g *Group) fitSteps(ctx context.Context) {
+	g.fit(g.Record.Cadence.Slower(g.findCadence(ctx, max(g.readTime(), briefRead))))
+}
+
+func (g *Group) fit(cadence prometheus.Cadence) {
+	g.Record.Cadence, g.Cluster = cadence, g.Policy.Cluster.Fitted(cadence)
+}
+
+func (g *Group) findCadence(ctx context.Context, limit time.Duration) prometheus.Cadence {
+	if finder, finds := g.Metrics.(prometheus.CadenceFinder); finds {
+		ctx, cancel := context.WithTimeout(ctx, limit)
+		defer cancel()
+		if cadence, err := finder.Cadence(ctx, g.windowedQueries(), g.Now); err == nil {
+			return cadence
+		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, readLimit)
-	defer cancel()
-	if cadence, err := finder.Cadence(ctx, g.windowedQueries(), g.Now); err == nil {
-		g.Record.Cadence, g.Cluster = cadence, g.Policy.Cluster.Fitted(cadence)
-	}
+	return g.Record.Cadence
 }
 
 // windowedQueries lets each VM's first machine stand for the others.

@@ -35,6 +35,9 @@ func (p *Past) ReadGap(ctx context.Context, g *Group) {
 // ReadOn uses the rest of the window. It returns when there is more to read, or zero.
 func (p *Past) ReadOn(ctx context.Context, g *Group) time.Time {
 	pending, _ := g.noteGaps()
+	if slices.ContainsFunc(pending, func(task backfill.Task) bool { return !task.Backlog.Due(g.Now).After(g.Now) }) {
+		g.fitSteps(ctx)
+	}
 	p.exchange(g, pending)
 	earliest := g.Now
 	if pending := g.readable(); len(pending) > 0 && !p.read(ctx, g, pending, max(g.readTime(), briefRead)) {
