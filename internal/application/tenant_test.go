@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
+	"reflect"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -43,6 +44,7 @@ func TestATenant(t *testing.T) {
 	f := newFiles(t)
 	t.Run("gets only the ConfigMaps that have opted in", f.testOptIn)
 	t.Run("has only its own machines called", f.testAddresses)
+	t.Run("is confined on every kind of route", f.testRoutes)
 }
 
 func (f files) testOptIn(t *testing.T) {
@@ -153,5 +155,64 @@ func (f files) testAddresses(t *testing.T) {
 				t.Errorf("the server got %d calls", calls.Load())
 			}
 		})
+	}
+}
+
+func (f files) testRoutes(t *testing.T) {
+	// The server hangs up on each connection, once it has counted it.
+	var connections atomic.Int64
+	server := httptest.NewUnstartedServer(nil)
+	server.Config.ConnState = func(conn net.Conn, state http.ConnState) {
+		if state == http.StateNew {
+			connections.Add(1)
+			_ = conn.Close()
+		}
+	}
+	server.Start()
+	defer server.Close()
+	address := server.Listener.Addr().(*net.TCPAddr)
+	here := address.IP.String()
+
+	const mbean, variables = "mbean: {name: 'a:b=c', attribute: d}", "variables: [hz]"
+	routes := map[string]string{
+		"tomcat": "{%s}, " + mbean, "jolokia": "{%s}, " + mbean, "http": "{%s, path: /a}",
+		"mysql": "{%s}, " + variables, "postgresql": "{%s}, " + variables, "redis": "{%s}, " + variables,
+	}
+	// Its other two fields name the setting.
+	if kinds := reflect.TypeFor[v1alpha1.LiveRoute]().NumField() - 2; len(routes) != kinds {
+		t.Fatalf("%d of the %d kinds of route are listed", len(routes), kinds)
+	}
+	secret := &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: "default", Name: "login", Labels: map[string]string{v1alpha1.CredentialsLabel: "true"},
+		},
+		StringData: map[string]string{"username": "tuner", "password": "secret"},
+	}
+	must(t, f.Create(t.Context(), secret))
+	for kind, route := range routes {
+		for name, test := range map[string]struct {
+			host    string
+			machine platform.Machine
+			want    fault.Reason
+		}{
+			"at a host of its choice":   {here, platform.Machine{}, hostNotAllowed},
+			"where only the guest says": {"", platform.Machine{Boot: "no pod", Address: here}, hostNotAllowed},
+			"at its own address": {
+				"", platform.Machine{Address: here, AddressGranted: true}, fault.ServerUnreachable,
+			},
+		} {
+			t.Run(kind+" "+name, func(t *testing.T) {
+				to := fmt.Sprintf("host: %q, port: %d, secretRef: {name: login}", test.host, address.Port)
+				p := resolve(t, "name: a, min: 1, max: 9, live: {"+kind+": "+fmt.Sprintf(route, to)+"}")
+				connections.Store(0)
+				session := f.tenant(nil)
+				_, problem := session.ReadServer(t.Context(), p, test.machine, time.Now())
+				wantReason(t, problem, test.want)
+				wantReason(t, session.WriteServer(t.Context(), p, test.machine, 7), test.want)
+				if got := connections.Load(); (got == 0) != (test.want == hostNotAllowed) {
+					t.Errorf("the server got %d connections", got)
+				}
+			})
+		}
 	}
 }
