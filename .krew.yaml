@@ -8,7 +8,8 @@ spec:
   shortDescription: Set up, check and explain the tuning of VMs
   description: |
     Writes, checks, explains, simulates and reports on CoTuner's policies, and
-    exports tuned values for Git. No command changes anything in the cluster.
+    exports tuned values for Git. The commands approve and revert ask the operator
+    for a change.
   caveats: |
     For completion, link the plugin into your PATH as kubectl_complete-cotuner.
   platforms:
