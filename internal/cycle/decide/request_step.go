@@ -238,7 +238,7 @@ func (r request) nextSize(vm *observe.VM, c *record.Change, lastStep bool) (size
 	waits = r.waitsFor(c)
 	switch {
 	case waits != "" || !lastStep:
-		size = vm.Nearest(c.To.Size, resources.Span{Floor: vm.Size(), Ceiling: vm.Limits().Live.Ceiling})
+		size = vm.NearestLive(c.To.Size, resources.Span{Floor: vm.Size(), Ceiling: vm.Limits().Live.Ceiling})
 		if !takes(vm, size) {
 			size = vm.Size()
 		}
@@ -253,17 +253,17 @@ func (r request) nextSize(vm *observe.VM, c *record.Change, lastStep bool) (size
 
 // settleForReachable moves the goal of a revert or an undo to the nearest size that the VM can safely have.
 func (r request) settleForReachable(vm *observe.VM, c *record.Change) {
-	span, want := vm.Limits().Restart, c.To.Size
+	span, nearest, want := vm.Limits().Restart, vm.Nearest, c.To.Size
 	var reasons []string
 	if why := noRestart(vm); why != nil && r.needsRestart(c) {
-		span, reasons = vm.Limits().Live, []string{why.Message}
+		span, nearest, reasons = vm.Limits().Live, vm.NearestLive, []string{why.Message}
 	}
 	if least := leastMemory(vm); least > want.Memory {
 		const round = 128
 		span.Floor.Memory = max(span.Floor.Memory, min((least+round-1)/round*round, vm.Size().Memory))
 		reasons = append(reasons, "its guest now uses more memory than that leaves room for")
 	}
-	size := goal(vm, vm.Machines[0], vm.Nearest(want, span), true)
+	size := goal(vm, vm.Machines[0], nearest(want, span), true)
 	if !takes(vm, size) {
 		size = vm.Size()
 	}

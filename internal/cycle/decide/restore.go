@@ -39,7 +39,7 @@ func planRestore(g *observe.Group) {
 func restoreVM(vm *observe.VM) {
 	original, live := vm.State.Original, vm.Limits().Live
 	live.Floor.Memory = max(live.Floor.Memory, leastMemory(vm))
-	size := vm.Nearest(original.Size, live)
+	size := vm.NearestLive(original.Size, live)
 	if size != vm.Size() && takes(vm, size) {
 		planSize(vm, size, reasonRestore, false)
 	}

@@ -78,9 +78,13 @@ func (vm *VM) TakesLive(size resources.Size) bool {
 
 // Nearest is the size inside a span that is closest to one which the tuner has not chosen, such as an original.
 func (vm *VM) Nearest(size resources.Size, span resources.Span) resources.Size {
-	first := vm.Machines[0]
-	size = first.Aligned(size).Max(span.Floor).Min(span.Ceiling)
-	size.CPU = first.Sockets.Floor(size.CPU)
+	return vm.Machines[0].Aligned(size).Max(span.Floor).Min(span.Ceiling)
+}
+
+// NearestLive is like Nearest for a change without a restart, which adds only whole sockets.
+func (vm *VM) NearestLive(size resources.Size, span resources.Span) resources.Size {
+	size = vm.Nearest(size, span)
+	size.CPU = vm.Machines[0].Sockets.Floor(size.CPU)
 	return size
 }
 
