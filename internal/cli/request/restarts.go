@@ -19,10 +19,9 @@ import (
 func (d *Draft) WriteRestarts(ctx context.Context, out io.Writer, api client.Reader, platforms platform.Set) error {
 	// Status says how advice is applied, but not how an original would be.
 	vms := slices.DeleteFunc(slices.Clone(d.cluster.Spec.VMs), func(vm v1alpha1.VM) bool {
-		mayRestart := func(r row) bool { return r.vm == vm.Name && (r.restarts || !d.approves()) }
-		return !slices.ContainsFunc(d.rows, mayRestart)
+		return !slices.ContainsFunc(d.rows, func(r row) bool { return r.vm == vm.Name && (r.restarts || r.unsure) })
 	})
-	if len(vms) == 0 {
+	if len(vms) == 0 || !d.cluster.Restarts.Exists() {
 		return nil
 	}
 	stored, err := manifest.Record(ctx, api, d.cluster.VMCluster)
@@ -44,6 +43,10 @@ func (d *Draft) writeRestartsOf(ctx context.Context, out io.Writer, platforms pl
 	machines, err := platforms.Of(vm).Inspect(ctx, d.cluster.Namespace, vm)
 	if err != nil {
 		return err
+	}
+	// One machine's opt-out holds for all of its entry.
+	if slices.ContainsFunc(machines, func(m platform.Machine) bool { return m.OptOut != platform.NoOptOut }) {
+		return nil
 	}
 	for _, m := range machines {
 		size, restarts := m.Size, false

@@ -107,12 +107,22 @@ func (s *state) exported(size resources.Size) (*virtv1.VirtualMachine, error) {
 	}
 	var stated rules
 	s.addStatedRules(&stated)
-	ceilings := ceilingsOf(&s.template.Domain)
-	grows := resources.Span{Floor: s.size, Ceiling: resources.Size{
-		CPU: cmp.Or(ceilings.CPU, unbounded), Memory: cmp.Or(ceilings.Memory, unbounded),
-	}}
+	grows := resources.Span{Floor: s.size, Ceiling: s.liveCeilings().Max(s.size)}
 	if grows.Holds(size) && cmp.Or(stated.check(live, size), s.checkGrid(live, size)) == nil {
 		return s.resized(size), nil
 	}
 	return s.rebooted(size)
+}
+
+// liveCeilings are those that the VM states, and those that it has booted with if its VMI is known.
+func (s *state) liveCeilings() resources.Size {
+	stated := ceilingsOf(&s.template.Domain)
+	stated = resources.Size{CPU: cmp.Or(stated.CPU, unbounded), Memory: cmp.Or(stated.Memory, unbounded)}
+	switch {
+	case s.vmi == nil:
+		return stated
+	case s.vmi.IsRunning() && !s.vmi.IsMigratable():
+		return resources.Size{}
+	}
+	return stated.Min(ceilingsOf(&s.vmi.Spec.Domain))
 }

@@ -28,15 +28,20 @@ type lastBoot struct {
 	DroppedRequest bool `json:"droppedRequest,omitempty"`
 }
 
-// lastBoot is intact while the VM still states what CoTuner wrote. Requests do not count, as Harvester's webhook
-// works them out again.
+// lastBoot is intact while the VM still states what CoTuner wrote. A request under a limit does not count, as
+// Harvester's webhook works it out again.
 func (s *state) lastBoot() (last lastBoot, intact bool) {
 	text, noted := s.vm.Annotations[lastBootAnnotation]
 	if !noted || json.Unmarshal([]byte(text), &last) != nil {
 		return lastBoot{}, false
 	}
 	now := sizingOf(&s.vm.Spec.Template.Spec.Domain)
-	now.CPURequest, now.MemoryRequest = last.After.CPURequest, last.After.MemoryRequest
+	if now.CPULimit != nil {
+		now.CPURequest = last.After.CPURequest
+	}
+	if now.MemoryLimit != nil {
+		now.MemoryRequest = last.After.MemoryRequest
+	}
 	return last, last.restates() && equality.Semantic.DeepEqual(now, last.After)
 }
 

@@ -31,6 +31,10 @@ func TestThePreviewTheRestartAndTheExportAgree(t *testing.T) {
 			"limits.memory from 16Gi to 8Gi"},
 		"import-one-socket": {size(3, 16), "sockets from 1 to 3; cores from 8 to 1; maxSockets from none to 16"},
 		"import-win11":      {size(6, 16), "cores from 2 to 3"},
+		// The spec would let these grow live, but they have booted with too low a ceiling, and with none.
+		"template-rhel": {size(12, 8), "maxGuest from none to 32Gi"},
+		"example-tiny": {size(1, 2), "sockets from none to 1; maxSockets from none to 16; " +
+			"maxGuest from none to 32Gi"},
 		"example-decimal": {inMiB(2, 1952), "sockets from none to 2; maxSockets from none to 16; " +
 			"guest from 2048M to 1952Mi; maxGuest from none to 32Gi"},
 	} {
@@ -71,6 +75,18 @@ func TestAReturnToTheFormerSizeRestoresWhatWasStated(t *testing.T) {
 				t.Errorf("it has changed in %q", changes)
 			}
 		})
+	}
+}
+
+func TestAReturnToTheFormerSizeKeepsTheShareThatTheOwnerHasSetSince(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	original := f.boot(requests(size(1, 0)))
+	small := f.restart(original, size(1, 2))
+	f.patchDomain(`{"resources":{"requests":{"cpu":"1"}}}`)
+	f.restart(f.reboot(small), original.Size)
+	if got := f.sizing().CPURequest; got.String() != "2" {
+		t.Errorf("it requests %s", got)
 	}
 }
 
@@ -164,6 +180,18 @@ func TestSocketsAreAddedLiveAndTheRestIsLeftToARestart(t *testing.T) {
 		}
 	}
 	f.refuses("Misaligned", shared.Resize, machine, size(9, 16))
+}
+
+func TestSocketsReturnLiveToASizeAboveTheBounds(t *testing.T) {
+	t.Parallel()
+	f, _ := newShape(t, "import-linux")
+	f.target.CPU = bounds("1", "2")
+	original := f.in(platform.Settled)
+	small := f.restart(original, resources.Size{CPU: 2 * core, Memory: original.Size.Memory})
+	if between := original.Size.Minus(size(1, 0)); !small.TakesLive(original.Size) || small.TakesLive(between) {
+		t.Errorf("it reaches %v live, by %v", small.Limits.Live, small.Sockets)
+	}
+	f.resize(small, original.Size)
 }
 
 func TestTheLayoutOfARestart(t *testing.T) {

@@ -145,8 +145,8 @@ func (s *state) addTopologyRules(r *rules) {
 				"and with an instancetype a preference for cores", usable))
 	}
 	// The sizes between the last socket and the top of the bounds are left to a restart.
-	if step := s.liveStep().CPU; step != s.layout.step {
-		r.addInherent(live, cpuWithin(0, max(s.bounds().Ceiling.CPU/step*step, s.size.CPU)), fault.New("Misaligned",
+	if step, top := s.liveStep().CPU, s.bounds().Ceiling.CPU; top%step >= s.layout.step {
+		r.addInherent(live, cpuWithin(0, max(top/step*step, s.size.CPU)), fault.New("Misaligned",
 			"a running VM gains %d CPUs at a time, which would pass its bounds; allow restarts with restartWindow",
 			step/core))
 	}
