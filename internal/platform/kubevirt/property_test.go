@@ -171,6 +171,11 @@ func checkFreed(t *testing.T, seed uint64, s *state, to resources.Size, held amo
 	}
 }
 
+func aboveMemoryLimit(s *state) bool {
+	limit := mebibytes(s.template.Domain.Resources.Limits.Memory())
+	return limit > 0 && s.size.Memory > limit
+}
+
 // TestWhatIsAllowedLands walks VMs of every quirk through random sizes, against the stand-in's rules.
 func TestWhatIsAllowedLands(t *testing.T) {
 	t.Parallel()
@@ -221,8 +226,7 @@ func TestWhatIsAllowedLands(t *testing.T) {
 			}
 			before := s.size
 			resolve()
-			limit := mebibytes(s.template.Domain.Resources.Limits.Memory())
-			overLimit := limit > 0 && to.Memory > limit && (by == restart || to.Memory > before.Memory)
+			overLimit := aboveMemoryLimit(s) && (by == restart || to.Memory > before.Memory)
 			unmet := standin.Preference(s.preference).Check(&s.template, false)
 			err := errors.Join(standin.Validate(&s.template), unmet)
 			if err != nil || outcome != (standin.Outcome{}) || s.size != to || s.requested != to || overLimit {

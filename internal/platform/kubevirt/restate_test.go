@@ -67,7 +67,7 @@ func TestAReturnToTheFormerSizeRestoresWhatWasStated(t *testing.T) {
 	for _, name := range []string{"harvester-default", "harvester-hotplug", "import-win11"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			f, machine := newShape(t, name)
+			f, _ := newShape(t, name)
 			f.target.Memory.Max = *quantity(16 * gibibyte)
 			machine, before := f.in(platform.Settled), f.sizing()
 			f.restart(f.restart(machine, size(2, 4).Min(machine.Size.Minus(size(1, 1)))), machine.Size)
