@@ -21,7 +21,8 @@ type Running struct {
 	Uneven bool
 }
 
-// ReadServer asks for the value in effect on one machine.
+// ReadServer asks for the value in effect on one machine. A server that is still applying a value, but would take
+// another, gives it together with the fault.
 func (s *Session) ReadServer(
 	ctx context.Context, p parameter.Parameter, machine platform.Machine, now time.Time,
 ) (Running, *fault.Fault) {
@@ -46,7 +47,7 @@ func (s *Session) ReadServer(
 			return err
 		})
 		if problem != nil {
-			return Running{}, problem
+			return running, problem
 		}
 	}
 	if unreadable != nil {

@@ -27,10 +27,13 @@ var (
 	ErrConflict = errors.New("the setting cannot be tuned")
 )
 
+// errSettling is an ErrPending that comes with the value, and does not keep the server from taking another.
+var errSettling = fmt.Errorf("%w", ErrPending)
+
 // Route is one setting on one server. Values are bare numbers in the parameter's unit, or a choice's text;
 // but see TakesUnits. No connection outlives a call.
 type Route interface {
-	// Read returns the value in effect.
+	// Read returns the value in effect. With ErrPending it does so only if the server would take another meanwhile.
 	Read(ctx context.Context) (string, error)
 	// Write sets the value and reads it back. If that fails, it restores the previous value.
 	Write(ctx context.Context, value string) error

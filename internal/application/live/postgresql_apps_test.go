@@ -124,6 +124,7 @@ func testPostgresRefusals(t *testing.T, p realPostgres) {
 		wantError(t, memory.Write(t.Context(), value), ErrRejected, why)
 	}
 	wantError(t, p.route(t, "cursor_tuple_fraction").Write(t.Context(), "2"), ErrRejected, "refused 2")
+	wantError(t, p.route(t, "max_wal_size").Write(t.Context(), size(16)), ErrRejected, "raise min to 32Mi")
 	wantError(t, p.as(t, "noreload", "work_mem").Write(t.Context(), size(8)), nil, "pg_reload_conf")
 	both := p.route(t, "work_mem", "maintenance_work_mem")
 	wantError(t, both.Write(t.Context(), size(8)), nil, "grant ALTER SYSTEM")

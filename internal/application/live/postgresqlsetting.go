@@ -25,6 +25,8 @@ type postgresSetting struct {
 	Altered *string `json:"altered"`
 	// FilesBroken means that the server would ignore a reload. A setting that waits for a restart does not count.
 	FilesBroken bool `json:"broken"`
+	// WALSegment is in bytes.
+	WALSegment int64 `json:"segment"`
 }
 
 const settingQuery = `
@@ -33,7 +35,8 @@ SELECT row_to_json(found) FROM (
   SELECT setting, unit, context, source,
     (SELECT setting FROM files WHERE lower(name) = $1 AND sourcefile LIKE '%postgresql.auto.conf'
       ORDER BY seqno DESC LIMIT 1) AS altered,
-    EXISTS (SELECT FROM files WHERE sourcefile IS NOT NULL AND error <> 'setting could not be applied') AS broken
+    EXISTS (SELECT FROM files WHERE sourcefile IS NOT NULL AND error <> 'setting could not be applied') AS broken,
+    pg_size_bytes(current_setting('wal_segment_size')) AS segment
   FROM pg_settings WHERE lower(name) = $1
 ) AS found`
 
@@ -91,6 +94,11 @@ func (s postgresSetting) takes(value string) error {
 	if measured && err == nil && math.Mod(float64(count), unit.factor) != 0 {
 		return fmt.Errorf("%w: the server would round %s to a multiple of %s; make min and step multiples of that",
 			ErrRejected, s.Name, s.spell("1"))
+	}
+	// A reload takes such a value, and the next start fails on it.
+	if (s.Name == "min_wal_size" || s.Name == "max_wal_size") && err == nil && count < 2*s.WALSegment {
+		return fmt.Errorf("%w: the server would not start with %s below two WAL segments; raise min to %dMi",
+			ErrRejected, s.Name, 2*s.WALSegment>>20)
 	}
 	return nil
 }

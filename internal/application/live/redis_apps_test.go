@@ -140,7 +140,13 @@ func testRedisReplica(t *testing.T, primary realRedis) {
 	})
 	limit := replica.route(t, maxmemory)
 	wantError(t, limit.Write(t.Context(), size(24)), ErrPending, "replica")
-	wantError(t, readError(t, limit), ErrPending, "replica")
+	got, err := limit.Read(t.Context())
+	wantError(t, err, ErrPending, "replica")
+	if got != size(24) {
+		t.Errorf("the replica's limit reads as %q", got)
+	}
+	write(t, limit, size(64))
+	wantError(t, limit.Write(t.Context(), size(24)), ErrPending, "replica")
 	if err := primary.route(t, maxmemory).Write(t.Context(), size(24)); err != nil && !errors.Is(err, ErrPending) {
 		t.Fatal(err)
 	}

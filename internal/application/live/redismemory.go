@@ -65,7 +65,7 @@ func (m redisMemory) settled() error {
 	case m.used > m.limit+m.limit/10:
 		// A full cache is a little above its limit between a write and the next eviction.
 		return fmt.Errorf("%w: it holds %dMi with a maxmemory of %dMi; a replica shrinks only with its primary",
-			ErrPending, m.used>>20, m.limit>>20)
+			errSettling, m.used>>20, m.limit>>20)
 	}
 	return nil
 }

@@ -22,7 +22,7 @@ const (
 type session interface {
 	// targets names them, and is never empty.
 	targets() []string
-	// get may return a value together with ErrDiverged.
+	// get may return a value together with ErrDiverged or errSettling.
 	get(ctx context.Context, target string) (string, error)
 	// check returns ErrRejected for a change that is known to go wrong, before anything is touched.
 	check(ctx context.Context, target, from, to string) error
@@ -77,7 +77,7 @@ func (open route) Write(ctx context.Context, value string) error {
 	previous := make([]string, len(targets))
 	for i, target := range targets {
 		previous[i], err = read(ctx, s, target)
-		if err != nil && !errors.Is(err, ErrDiverged) {
+		if !hasValue(err) {
 			return err
 		}
 		if err := s.check(ctx, target, previous[i], value); err != nil {
@@ -131,9 +131,13 @@ func restore(ctx context.Context, s session, previous []string, cause error) err
 	return cause
 }
 
+func hasValue(err error) bool {
+	return err == nil || errors.Is(err, ErrDiverged) || errors.Is(err, errSettling)
+}
+
 func read(ctx context.Context, s session, target string) (string, error) {
 	raw, err := s.get(ctx, target)
-	if err != nil && !errors.Is(err, ErrDiverged) {
+	if !hasValue(err) {
 		return "", err
 	}
 	value, ok := normalize(raw)

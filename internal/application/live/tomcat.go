@@ -174,7 +174,8 @@ func (p threadPools) limits(ctx context.Context, target string) (most, spare int
 }
 
 func errNoLimit(target string) error {
-	return fmt.Errorf("%s has no limit on threads, as with virtual threads; remove the parameter", target)
+	return fmt.Errorf("%w: %s has no limit on threads, as with virtual threads; remove the parameter", ErrConflict,
+		target)
 }
 
 // refuseVirtual is for a Connector with virtual threads, which takes and reports any maxThreads to no effect.

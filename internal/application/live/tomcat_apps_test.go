@@ -138,8 +138,8 @@ func testVirtualThreads(t *testing.T, s realTomcat) {
 	threads := s.route(t, "", maxThreads)
 	write(t, threads, "30")
 	s.meddle(t, threadPoolOn(s.Port), useVirtualThreads, "true")
-	wantError(t, readError(t, threads), nil, "virtual threads")
-	wantError(t, threads.Write(t.Context(), "40"), nil, "virtual threads")
+	wantError(t, readError(t, threads), ErrConflict, "virtual threads")
+	wantError(t, threads.Write(t.Context(), "40"), ErrConflict, "virtual threads")
 	s.meddle(t, threadPoolOn(s.Port), useVirtualThreads, "false")
 	wantValue(t, threads, "30")
 }

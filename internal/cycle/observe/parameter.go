@@ -38,7 +38,9 @@ func (p *Parameter) readServers(ctx context.Context) {
 	p.Running, p.ServerFault = map[string]application.Running{}, p.On.Fault
 	for _, m := range p.On.Machines {
 		running, problem := p.readServer(ctx, m)
-		if problem == nil {
+		// A Redis replica that holds more than its limit stays so until it gets the tuned one back.
+		tooLow := running.Value > 0 && running.Value < ptr.Deref(p.State.Tuned, 0)
+		if problem == nil || problem.Reason == fault.Applying && tooLow {
 			p.Running[m.Name] = running
 		}
 		p.ServerFault = cmp.Or(p.ServerFault, problem)
