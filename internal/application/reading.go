@@ -33,7 +33,7 @@ func readAll(text string, locators []configfile.Locator, inHeavyLane bool) ([]pa
 			found.Value, found.Err = configfile.Read(text, locator)
 			continue
 		}
-		key := heavyReadingKey{sha256.Sum256([]byte(text)), sha256.Sum256(fmt.Appendf(nil, "%q", locator))}
+		key := heavyReadingKey{sha256.Sum256([]byte(text)), sha256.Sum256(fmt.Appendf(nil, "%#v", locator))}
 		if known, remembered := heavyReadings.Get(key); remembered {
 			*found = known.(parameter.Reading)
 			continue
@@ -64,5 +64,5 @@ func stateOf(readings []parameter.Reading) settingState {
 
 // placeOf identifies a setting's place in its ConfigMap.
 func placeOf(file parameter.File) digest {
-	return sha256.Sum256(fmt.Appendf(nil, "%s %q", file, file.Locators))
+	return sha256.Sum256(fmt.Appendf(nil, "%s %#v", file, file.Locators))
 }

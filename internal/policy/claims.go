@@ -98,6 +98,9 @@ func settingClaims(cluster string, p parameter.Parameter) []string {
 		if locator.Format == configfile.INI {
 			place = locator.Section + "." + variableName(place)
 		}
+		if locator.Heap != "" {
+			place += " beside " + locator.Heap
+		}
 		claims = append(claims, fmt.Sprintf("%s in %s", cmp.Or(place, "the value"), p.File))
 	}
 	if p.Live == nil {

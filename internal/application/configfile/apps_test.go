@@ -30,7 +30,7 @@ func TestMariaDBReadsWhatWasWritten(t *testing.T) {
 	file := filepath.Join(dir, "my.cnf")
 	check := func(c editCase, text, value string) {
 		t.Helper()
-		edited, err := Add(text, Locator{INI, c.path, c.section, ""}, value)
+		edited, err := Add(text, locator(INI, c.path, c.section, ""), value)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -104,13 +104,14 @@ func TestTomcatsOwnFiles(t *testing.T) {
 		at            Locator
 		before, after string
 	}{
-		{"server.xml", Locator{XML, maxThreads, "", ""}, "", `maxThreads="7"`},
-		{"web.xml", Locator{XML, sessionTimeout, "", ""}, "30", "7"},
+		{"server.xml", locator(XML, maxThreads, "", ""), "", `maxThreads="7"`},
+		{"web.xml", locator(XML, sessionTimeout, "", ""), "30", "7"},
 		{
-			"web.xml", Locator{XML, "//servlet[servlet-name='default']/init-param[param-name='debug']/param-value", "", ""},
+			"web.xml",
+			locator(XML, "//servlet[servlet-name='default']/init-param[param-name='debug']/param-value", "", ""),
 			"0", "7",
 		},
-		{"catalina.properties", Locator{Properties, "tomcat.util.buf.StringCache.byte.enabled", "", ""}, "true", "7"},
+		{"catalina.properties", locator(Properties, "tomcat.util.buf.StringCache.byte.enabled", "", ""), "true", "7"},
 	} {
 		text, err := os.ReadFile(filepath.Join("/usr/share/tomcat10/etc", c.file))
 		if err != nil {

@@ -46,7 +46,7 @@ func checkEdits(t *testing.T, format Format, cases []editCase) {
 	for _, c := range cases {
 		for form, save := range savedForms {
 			t.Run(c.name+"/"+form, func(t *testing.T) {
-				l := Locator{format, c.path, c.section, c.dialect}
+				l := locator(format, c.path, c.section, c.dialect)
 				read, write := c.values()
 				if got, err := Read(save(c.before()), l); err != nil || got != read {
 					t.Fatalf("Read = %q, %v; want %q", got, err, read)
@@ -72,7 +72,7 @@ func checkAdds(t *testing.T, format Format, cases []editCase) {
 				continue
 			}
 			t.Run(c.name+"/"+form, func(t *testing.T) {
-				got, err := Add(save(c.before()), Locator{format, c.path, c.section, c.dialect}, "7")
+				got, err := Add(save(c.before()), locator(format, c.path, c.section, c.dialect), "7")
 				if err != nil {
 					t.Fatal(err)
 				}
@@ -107,7 +107,7 @@ func checkRefusals(t *testing.T, format Format, cases []refusal) {
 	for _, r := range cases {
 		for form, save := range savedForms {
 			t.Run(r.name+"/"+form, func(t *testing.T) {
-				l := Locator{format, r.path, r.section, ""}
+				l := locator(format, r.path, r.section, "")
 				_, err := Read(save(r.text), l)
 				r.check(t, err)
 				_, err = Write(save(r.text), l, "7")
@@ -121,8 +121,12 @@ func checkRefusedAdds(t *testing.T, format Format, cases []refusal) {
 	t.Helper()
 	for _, r := range cases {
 		t.Run(r.name, func(t *testing.T) {
-			_, err := Add(r.text, Locator{format, r.path, r.section, ""}, "7")
+			_, err := Add(r.text, locator(format, r.path, r.section, ""), "7")
 			r.check(t, err)
 		})
 	}
+}
+
+func locator(format Format, path, section string, dialect Dialect) Locator {
+	return Locator{Format: format, Path: path, Section: section, Dialect: dialect}
 }

@@ -59,6 +59,10 @@ type Locator struct {
 	// Section is a group (INI), a block (nginx) or the number of a document, from 1 (YAML). Others ignore it.
 	Section string
 	Dialect Dialect
+	// WithSuffix refuses a Regex whose group stops short of the value's suffix.
+	WithSuffix bool
+	// Heap is set for a Regex that finds a flag of a JVM. It is the pattern for the -Xmx of that JVM.
+	Heap string
 }
 
 // editor is a Locator that has been parsed for its format.
@@ -100,7 +104,7 @@ func (l Locator) editor() (editor, error) {
 	case YAML:
 		return parseYAMLPath(l.Path, l.Section)
 	case Regex:
-		return newPattern(l.Path, l.Dialect)
+		return newPattern(l)
 	}
 	return nil, fmt.Errorf("unknown format %q; use Value, Properties, INI, XML, YAML or Regex", l.Format)
 }

@@ -65,18 +65,18 @@ func BenchmarkLargestText(b *testing.B) {
 		Locator
 		text string
 	}{
-		"properties":    {Locator{Properties, "a", "", ""}, fill("b=1\n")},
-		"continuations": {Locator{Properties, "a", "", ""}, fill("\\\n")},
-		"option file":   {Locator{INI, "a", "mysqld", ""}, fill("[mysqld]\na=1\n")},
-		"wide XML":      {Locator{XML, "//a//b/@c", "", ""}, "<a>" + fill("<b c=''/>") + "</a>"},
+		"properties":    {locator(Properties, "a", "", ""), fill("b=1\n")},
+		"continuations": {locator(Properties, "a", "", ""), fill("\\\n")},
+		"option file":   {locator(INI, "a", "mysqld", ""), fill("[mysqld]\na=1\n")},
+		"wide XML":      {locator(XML, "//a//b/@c", "", ""), "<a>" + fill("<b c=''/>") + "</a>"},
 		"deep XML": {
-			Locator{XML, "//a//a//a/@c", "", ""}, strings.Repeat("<a>", 140000) + strings.Repeat("</a>", 140000),
+			locator(XML, "//a//a//a/@c", "", ""), strings.Repeat("<a>", 140000) + strings.Repeat("</a>", 140000),
 		},
-		"XML comments":  {Locator{XML, "//a/@c", "", ""}, fill("<!--<a>-->")},
-		"YAML":          {Locator{YAML, "a.b.c", "", ""}, fill("a: {b: 1}\n")},
-		"documents":     {Locator{YAML, "a", "", ""}, fill("a: 1\n---\n")},
-		"pattern":       {Locator{Regex, `a=(\d)`, "", ""}, fill("a=1 # \"\r\n")},
-		"open comments": {Locator{Regex, `a=(\d)`, "", ""}, fill("<!-- /* '")},
+		"XML comments":  {locator(XML, "//a/@c", "", ""), fill("<!--<a>-->")},
+		"YAML":          {locator(YAML, "a.b.c", "", ""), fill("a: {b: 1}\n")},
+		"documents":     {locator(YAML, "a", "", ""), fill("a: 1\n---\n")},
+		"pattern":       {locator(Regex, `a=(\d)`, "", ""), fill("a=1 # \"\r\n")},
+		"open comments": {locator(Regex, `a=(\d)`, "", ""), fill("<!-- /* '")},
 	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {

@@ -53,15 +53,15 @@ func TestWhatADialectLeavesOpenIsRefused(t *testing.T) {
 		want error
 		says string
 	}{
-		{Locator{INI, "a", "", PostgreSQL}, "a = 4 MB\n", ErrMalformed, "exactly one value"},
-		{Locator{Directive, "save", "", Redis}, "\nsave 900 " + secret, ErrMalformed, "line 2"},
-		{Locator{Directive, "a", "", Nginx}, "b { a 1; }\nc { a 2; }", ErrAmbiguous, "lines 1, 2"},
-		{Locator{Directive, "a", "", Nginx}, "a 1 2;", ErrMalformed, "exactly one value"},
-		{Locator{Directive, "a", "", Nginx}, "a 1; }", ErrMalformed, "braces"},
-		{Locator{Directive, "a", "", Nginx}, strings.Repeat("{", 1000), ErrMalformed, "braces"},
-		{Locator{Directive, "a", "", Nginx}, "# a 1;\n", ErrMissing, "yourself"},
-		{Locator{INI, "a", "", PHP}, "[one]\na=1\n[two]\na=2\n", ErrAmbiguous, "section"},
-		{Locator{Regex, `-Xmx(\w+)`, "", JVM}, "A=-Xmx1g\nB=-Xmx2g\n", ErrAmbiguous, "lines 1, 2"},
+		{locator(INI, "a", "", PostgreSQL), "a = 4 MB\n", ErrMalformed, "exactly one value"},
+		{locator(Directive, "save", "", Redis), "\nsave 900 " + secret, ErrMalformed, "line 2"},
+		{locator(Directive, "a", "", Nginx), "b { a 1; }\nc { a 2; }", ErrAmbiguous, "lines 1, 2"},
+		{locator(Directive, "a", "", Nginx), "a 1 2;", ErrMalformed, "exactly one value"},
+		{locator(Directive, "a", "", Nginx), "a 1; }", ErrMalformed, "braces"},
+		{locator(Directive, "a", "", Nginx), strings.Repeat("{", 1000), ErrMalformed, "braces"},
+		{locator(Directive, "a", "", Nginx), "# a 1;\n", ErrMissing, "yourself"},
+		{locator(INI, "a", "", PHP), "[one]\na=1\n[two]\na=2\n", ErrAmbiguous, "section"},
+		{locator(Regex, `-Xmx(\w+)`, "", JVM), "A=-Xmx1g\nB=-Xmx2g\n", ErrAmbiguous, "lines 1, 2"},
 	} {
 		_, err := Add(c.text, c.at, "7")
 		refusal{want: c.want, says: c.says}.check(t, err)

@@ -19,7 +19,7 @@ func fuzz(f *testing.F, format Format) {
 		f.Add(c.before(), c.path, c.section, string(c.dialect), value)
 	}
 	f.Fuzz(func(t *testing.T, text, path, section, dialect, value string) {
-		l := Locator{format, path, section, Dialect(dialect)}
+		l := locator(format, path, section, Dialect(dialect))
 		_, readErr := Read(text, l)
 		edited, err := Add(text, l, value)
 		if err != nil {
@@ -82,13 +82,13 @@ func TestAnyValueStaysTextAndLeavesItsNeighboursAlone(t *testing.T) {
 		text, want := c.text, map[string]string{"a": "1", "b": "1", "c": "1"}
 		for range 300 {
 			key, value := string(rune('a'+random.IntN(6))), awkwardValue(random)
-			edited, err := Add(text, Locator{c.format, c.prefix + key, c.section, ""}, value)
+			edited, err := Add(text, locator(c.format, c.prefix+key, c.section, ""), value)
 			if err != nil {
 				t.Fatalf("%s: setting %s in %q: %v", c.format, key, text, err)
 			}
 			text, want[key] = edited, value
 			for key, value := range want {
-				if got, err := Read(text, Locator{c.format, c.prefix + key, c.section, ""}); err != nil || got != value {
+				if got, err := Read(text, locator(c.format, c.prefix+key, c.section, "")); err != nil || got != value {
 					t.Fatalf("%s: %s in %q is %q, %v; want %q", c.format, key, text, got, err, value)
 				}
 			}
@@ -99,7 +99,7 @@ func TestAnyValueStaysTextAndLeavesItsNeighboursAlone(t *testing.T) {
 func TestNumbersComeAndGoWithoutATrace(t *testing.T) {
 	for format, cases := range edits {
 		for _, c := range cases {
-			l := Locator{format, c.path, c.section, c.dialect}
+			l := locator(format, c.path, c.section, c.dialect)
 			first, err := Write(c.before(), l, "1234")
 			if err != nil {
 				t.Fatalf("%s/%s: %v", format, c.name, err)

@@ -12,10 +12,11 @@ import (
 type pattern struct {
 	*regexp.Regexp
 
-	dialect Dialect
+	at Locator
 }
 
-func newPattern(expression string, dialect Dialect) (editor, error) {
+func newPattern(at Locator) (editor, error) {
+	expression := at.Path
 	// First as written, so that an error quotes only what the user wrote.
 	parsed, err := syntax.Parse(expression, syntax.Perl)
 	if err != nil {
@@ -29,7 +30,7 @@ func newPattern(expression string, dialect Dialect) (editor, error) {
 		return nil, fmt.Errorf(
 			"the pattern %q needs exactly one group, around the value; write other groups as (?:...)", expression)
 	}
-	return pattern{compiled, dialect}, nil
+	return pattern{compiled, at}, nil
 }
 
 // commentOrString matches the comments of shell, INI, XML and C-like files. It also matches strings,
@@ -48,10 +49,6 @@ func maskComments(text string) string {
 	})
 }
 
-// onlyFlags matches a text, with comments masked, that is one command's options. In a script, two flags may be for
-// different commands or branches.
-var onlyFlags = regexp.MustCompile(`^[\s\x00]*(?:-[^\s\x00]+[\s\x00]*)*$`)
-
 var unixEndings = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // offsetWithCR converts an offset in the text with unixEndings to one in the text itself.
@@ -66,6 +63,8 @@ func offsetWithCR(text string, offset int) int {
 	}
 }
 
+var startsWithLetter = regexp.MustCompile(`^[a-zA-Z]`)
+
 func (p pattern) find(text string) (site, error) {
 	// Patterns see LF alone, so that $ and . work as they do in a clean file.
 	unix := unixEndings.Replace(text)
@@ -74,7 +73,13 @@ func (p pattern) find(text string) (site, error) {
 		return site{}, errTooManyMatches
 	}
 	masked := maskComments(unix)
-	lastCounts := p.dialect == JVM && onlyFlags.MatchString(masked)
+	lastCounts := p.at.Dialect == JVM && onlyFlags.MatchString(masked)
+	if p.at.Heap != "" && !lastCounts {
+		var err error
+		if all, err = ofOneJVM(unix, masked, p.at.Heap, all); err != nil {
+			return site{}, err
+		}
+	}
 	var (
 		at                 span
 		matches, commented []int
@@ -89,8 +94,11 @@ func (p pattern) find(text string) (site, error) {
 			commented = append(commented, offsetWithCR(text, match[2]))
 		}
 	}
-	switch {
-	case len(matches) == 1, len(matches) > 1 && lastCounts:
+	switch found := len(matches) == 1 || len(matches) > 1 && lastCounts; {
+	case found && p.at.WithSuffix && startsWithLetter.MatchString(text[at.end:]):
+		return site{}, fmt.Errorf("%w: the group leaves out the suffix on %s; take it in, or set unit to what it means",
+			ErrAmbiguous, lineNames(text, at.start))
+	case found:
 		return site{at.start, at.end, at.of(text), verbatim}, nil
 	case len(matches) > 1:
 		return site{}, repeated(text, matches, "make the pattern match only one")

@@ -126,8 +126,8 @@ func TestPostgreSQLCountsBareNumbersAsItsNotationSays(t *testing.T) {
 	t.Parallel()
 	n := notationOf(v1alpha1.ConfigMapTarget{Notation: "PostgreSQL"})
 	for least, m := range map[string]measure{"B": n.Bytes, "ms": n.Duration} {
-		for bare, settings := range m.Settings {
-			for _, setting := range settings {
+		for bare, names := range m.Settings {
+			for _, setting := range names {
 				usual, _ := strconv.ParseInt(askPostgreSQL(t, "", setting), 10, 64)
 				count := max(usual, 8)
 				if usual < 0 {
@@ -164,13 +164,12 @@ func askRedis(t *testing.T, text string) string {
 
 func TestRedisReadsWhatWasMeant(t *testing.T) {
 	t.Parallel()
-	const policy = "maxmemory-policy allkeys-lru\n"
 	parameter := in("preset: redis/maxmemory, min: 16Mi, max: 4Gi", "redis.conf, ifMissing: Add")
-	texts := []string{policy + testdata(t, "redis.conf"), policy + "maxmemory 1gb\r\nMaxMemory \"500M\"\r\n"}
+	texts := []string{evicts + testdata(t, "redis.conf"), evicts + "maxmemory 1gb\r\nMaxMemory \"500M\"\r\n"}
 	for _, text := range texts {
 		wantNumber(t, text, askRedis(t, text), *storedIn(one(t, parameter), text).Value)
 	}
-	walk(t, parameter, append(texts, policy), func(text string, value int64) {
+	walk(t, parameter, append(texts, evicts), func(text string, value int64) {
 		wantNumber(t, text, askRedis(t, text), value)
 	})
 }

@@ -1,6 +1,8 @@
 # Settings that depend on others in the same file. The rules hold with or without a preset.
 #
 #   formats, setting   the formats, and a pattern for the paths, that an entry is for
+#   preset             a preset that it is for in any format, and at any path
+#   ofJVM              the others are flags of the same JVM, in a script that may start several
 #   related            the other settings. An XML path is one attribute of the same element, and no path means the
 #                      setting itself
 #     name             what messages call it, if not its path
@@ -10,18 +12,20 @@
 #                      Floor: the parameter's min must not be below it, or below its default
 #                      Forbidden: it must be absent, or not match text
 #                      Required: it must be present, and match text
-#     unlessLive       a live route asks the server, which knows better than one file
+#     unlessLive       a route that sets the value asks the server, which knows better than one file. A hook does not
+#     unlessSet        the rule holds only while the file lacks the related setting with this path
 #     ifAdding         the rule holds only while the file lacks the setting itself
 #     otherwise        what is wrong, and what to do
 
 - formats: [Regex]
   setting: '-Xmx'
+  ofJVM: true
   related:
-    - {role: Pinned, name: -Xms, path: '-Xms([^\s"''<,;)\]\\]+)'}
-    - {role: Pinned, name: '-XX:InitialHeapSize', path: '-XX:InitialHeapSize=([^\s"''<,;)\]\\]+)'}
-    - {role: Pinned, name: '-XX:MinHeapSize', path: '-XX:MinHeapSize=([^\s"''<,;)\]\\]+)'}
-    - {role: Pinned, name: '-XX:SoftMaxHeapSize', path: '-XX:SoftMaxHeapSize=([^\s"''<,;)\]\\]+)'}
-    - {role: Floor, name: 'the young generation', path: '(?:-Xmn|-XX:NewSize=)([^\s"''<,;)\]\\]+)'}
+    - {role: Pinned, name: -Xms, path: '-Xms(\S[^\s"''<,;)\]}`\\]*)'}
+    - {role: Pinned, name: '-XX:InitialHeapSize', path: '-XX:InitialHeapSize=(\S[^\s"''<,;)\]}`\\]*)'}
+    - {role: Pinned, name: '-XX:MinHeapSize', path: '-XX:MinHeapSize=(\S[^\s"''<,;)\]}`\\]*)'}
+    - {role: Pinned, name: '-XX:SoftMaxHeapSize', path: '-XX:SoftMaxHeapSize=(\S[^\s"''<,;)\]}`\\]*)'}
+    - {role: Floor, name: 'the young generation', path: '(?:-Xmn|-XX:NewSize=)(\S[^\s"''<,;)\]}`\\]*)'}
     - role: Forbidden
       name: '-XX:MaxHeapSize'
       path: '-XX:MaxHeapSize(=)'
@@ -40,6 +44,11 @@
     - role: Required
       path: pm
       otherwise: is not in this file, so spare servers that must follow may be in another; tune the pool's own file
+    - role: Forbidden
+      path: pm
+      text: '(?i)dynamic'
+      unlessSet: pm.max_spare_servers
+      otherwise: is dynamic, but the spare servers that must follow are set in another file; set them in this one
 
 - formats: [XML]
   setting: 'Connector(\[.*\])?/@maxThreads$'
@@ -77,15 +86,20 @@
       otherwise: is in this file, and Spring Boot has other names than Tomcat; set configMap.notation to Spring
 
 - formats: [Directive, Regex]
-  setting: '\bmaxmemory([^-\w]|$)'
+  preset: redis/maxmemory
+  setting: '(^|[^.\w]|\\b)maxmemory([^-.\w]|$)'
   related:
     - role: Forbidden
       name: maxmemory
       text: '^0+[a-zA-Z]*$'
       otherwise: is 0, which means no limit; set one that holds today's data
-    - role: Forbidden
+    # The last one counts, in a file or on a command line. The default is noeviction.
+    - role: Required
       name: maxmemory-policy
       format: Regex
-      path: '(?i)^[ \t]*maxmemory-policy[ \t]+["'']?(noeviction|volatile-)'
+      path: '\A(?s:.*)(?i:(?:^[ \t]*|--)maxmemory-policy)[ \t:]+["'']?([\w-]+)'
+      text: '(?i)^allkeys-'
       unlessLive: true
-      otherwise: keeps some keys for good, so a lower limit could fail writes; tune only a cache
+      otherwise: >-
+        is not one of allkeys-* in this file, so a lower limit could fail writes; tune only a cache, and set its policy
+        here or add live.redis

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/application/configfile"
@@ -21,7 +22,14 @@ var dependencies = mustDecode[[]dependency](dependenciesYAML)
 type dependency struct {
 	Formats []configfile.Format `json:"formats"`
 	Setting *regexp.Regexp      `json:"setting"`
+	Preset  string              `json:"preset"`
+	OfJVM   bool                `json:"ofJVM"`
 	Related []related           `json:"related"`
+}
+
+func (d dependency) isFor(main configfile.Locator, preset string) bool {
+	return slices.Contains(d.Formats, main.Format) && d.Setting.MatchString(main.Path) ||
+		preset != "" && strings.EqualFold(preset, d.Preset)
 }
 
 type role string
@@ -42,6 +50,7 @@ type related struct {
 	Text       *regexp.Regexp    `json:"text"`
 	Default    int64             `json:"default"`
 	UnlessLive bool              `json:"unlessLive"`
+	UnlessSet  string            `json:"unlessSet"`
 	IfAdding   bool              `json:"ifAdding"`
 	Otherwise  string            `json:"otherwise"`
 
@@ -50,29 +59,42 @@ type related struct {
 
 func (r related) follows() bool { return r.Role == capped || r.Role == pinned }
 
-// resolveRelated finds the rules for the parameter's setting, and adds those of its preset.
-func (p *Parameter) resolveRelated(ofPreset []related) {
+// resolveRelated finds the rules for the parameter's setting.
+func (p *Parameter) resolveRelated(preset string) {
 	main := p.File.Locators[0]
-	rules := slices.Clone(ofPreset)
 	for _, d := range dependencies {
-		if slices.Contains(d.Formats, main.Format) && d.Setting.MatchString(main.Path) {
-			rules = append(rules, d.Related...)
+		if !d.isFor(main, preset) {
+			continue
+		}
+		for _, r := range d.Related {
+			r.Name, r.locator = cmp.Or(r.Name, r.Path), r.beside(main)
+			if d.OfJVM {
+				r.locator.Heap = main.Path
+			}
+			alsoSet := slices.ContainsFunc(p.File.Locators, func(l configfile.Locator) bool { return l.Path == r.Path })
+			compares := r.follows() || r.Role == floor
+			switch {
+			case r.UnlessLive && p.SetLive() && p.Live.HTTP == nil:
+			case compares && (p.Unordered || alsoSet):
+			default:
+				p.File.related = append(p.File.related, r)
+			}
 		}
 	}
-	for _, r := range rules {
-		r.Name, r.locator = cmp.Or(r.Name, r.Path), main
-		r.locator.Format, r.locator.Path = cmp.Or(r.Format, main.Format), cmp.Or(r.Path, main.Path)
-		if r.locator.Format == configfile.XML {
-			r.locator.Path = main.Path + "/../@" + r.Path
-		}
-		compares := r.follows() || r.Role == floor
-		switch {
-		case r.UnlessLive && p.Live != nil:
-		case compares && (p.Unordered || slices.Contains(p.File.Locators, r.locator)):
-		default:
-			p.File.related = append(p.File.related, r)
-		}
+}
+
+// beside is the related setting's place, given that of the parameter's own.
+func (r related) beside(main configfile.Locator) configfile.Locator {
+	if r.Path == "" {
+		return main
 	}
+	at := configfile.Locator{
+		Format: cmp.Or(r.Format, main.Format), Path: r.Path, Section: main.Section, Dialect: main.Dialect,
+	}
+	if at.Format == configfile.XML {
+		at.Path = main.Path + "/../@" + r.Path
+	}
+	return at
 }
 
 // Followers are the other settings that a change may move.

@@ -68,10 +68,14 @@ func (p *Parameter) resolveFile(application string, spec v1alpha1.Parameter, kno
 		IgnoredByGitOps: target.IgnoredByGitOps,
 		spelling:        newSpelling(p.Scale, spec.Unit != "" || plain, n, target, path.Base(spec.Preset)),
 	}
+	if slices.ContainsFunc(known.Files, func(usual v1alpha1.ConfigMapTarget) bool { return usual.Path == target.Path }) {
+		p.File.spelling.doubted = p.File.spelling.assumed
+	}
 	for _, place := range append([]string{target.Path}, target.AlsoPaths...) {
 		locator := configfile.Locator{
 			Format: configfile.Format(target.Format), Path: place, Section: target.Section,
-			Dialect: configfile.Dialect(n.Name),
+			Dialect:    configfile.Dialect(n.Name),
+			WithSuffix: target.Format == v1alpha1.FormatRegex && p.Scale.measured() && spec.Unit == "",
 		}
 		if err := locator.Validate(); err != nil {
 			return fmt.Errorf("configMap: %w", err)

@@ -38,20 +38,25 @@ type notation struct {
 	Fractions bool                `json:"fractions"`
 	Octal     bool                `json:"octal"`
 	Automatic string              `json:"automatic"`
+	Mixed     bool                `json:"mixed"`
 	Bytes     measure             `json:"Bytes"`
 	Duration  measure             `json:"Duration"`
 }
 
 // measure is how a server spells sizes, or durations.
 type measure struct {
-	Units    []suffix            `json:"units"`
-	AnyCase  bool                `json:"anyCase"`
-	Trailer  *regexp.Regexp      `json:"trailer"`
-	ISO      bool                `json:"iso"`
-	Bare     amount              `json:"bare"`
-	Settings map[amount][]string `json:"settings"`
-	Always   bool                `json:"always"`
+	Units    []suffix       `json:"units"`
+	AnyCase  bool           `json:"anyCase"`
+	Trailer  *regexp.Regexp `json:"trailer"`
+	ISO      bool           `json:"iso"`
+	Bare     amount         `json:"bare"`
+	Settings settings       `json:"settings"`
+	Plain    settings       `json:"plain"`
+	Always   bool           `json:"always"`
 }
+
+// settings are names, by what a bare number counts for them.
+type settings map[amount][]string
 
 // amount counts bytes or milliseconds.
 type amount int64
@@ -113,13 +118,13 @@ var (
 )
 
 // bareOf is what a bare number counts for the known setting that a path or a pattern names, or else zero.
-func (m measure) bareOf(path string) int64 {
+func (s settings) bareOf(path string) int64 {
 	for _, word := range nameInPath.FindAllString(strings.ToLower(path), -1) {
 		names := func(setting string) bool {
 			return separators.Replace(word) == separators.Replace(setting) || strings.HasSuffix(word, "."+setting)
 		}
-		for bare, settings := range m.Settings {
-			if slices.ContainsFunc(settings, names) {
+		for bare, known := range s {
+			if slices.ContainsFunc(known, names) {
 				return int64(bare)
 			}
 		}

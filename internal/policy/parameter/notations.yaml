@@ -6,13 +6,15 @@
 #   fractions  a number with a unit may have a fraction, and is rounded to the next smaller unit
 #   octal      a leading zero makes a number octal, so it is refused
 #   automatic  a word that leaves the number to the server
+#   mixed      its files also hold applications' own settings. A suffix that is not among the units is then kept
 #   Bytes, Duration
 #     units     each suffix and what it stands for. The first that fits is written
 #     anyCase   suffixes match in any case
 #     trailer   a pattern for what may follow a suffix, and is ignored
 #     iso       ISO 8601 is read too
-#     bare      what a bare number counts, unless the policy sets unit
+#     bare      what a bare number usually counts, unless the policy sets unit
 #     settings  by what a bare number counts, the settings that are known to take a suffix
+#     plain     the same for those that are known to take none
 #     always    every setting takes a suffix
 #
 # The syntax around a value, and which of two equal keys counts, is in the package configfile.
@@ -57,8 +59,12 @@
     anyCase: true
     bare: '1'
     settings: {'1': [maxmemory]}
-  Duration: {bare: 1s}
+  Duration:
+    plain:
+      1s: [repl-backlog-ttl, repl-timeout, tcp-keepalive, timeout]
+      1ms: [busy-reply-threshold, cluster-node-timeout, latency-monitor-threshold, lua-time-limit]
 
+# Some durations count seconds, and others milliseconds or microseconds.
 - name: MySQL
   keys: ['*.cnf', my.ini]
   paths: '\binnodb[_-]'
@@ -67,7 +73,6 @@
     anyCase: true
     trailer: 'i?b?'
     bare: '1'
-  Duration: {bare: 1s}
 
 - name: JVM
   keys: ['jvm*.options', '*.vmoptions', jvm.config]
@@ -82,6 +87,7 @@
   keys: ['application*.properties', 'application*.yaml', 'application*.yml', '*spring*.properties', '*spring*.yaml',
     '*spring*.yml']
   paths: '^(spring|server[._](tomcat|servlet))[._]'
+  mixed: true
   Bytes:
     units: [[TB, 1Ti], [GB, 1Gi], [MB, 1Mi], [KB, 1Ki], [B, '1']]
   Duration:
@@ -91,6 +97,10 @@
     settings:
       1s: [server.servlet.session.timeout, spring.session.timeout]
       1ms: [server.tomcat.connection-timeout, server.tomcat.keep-alive-timeout]
+    plain:
+      1ms: [spring.datasource.hikari.connection-timeout, spring.datasource.hikari.idle-timeout,
+        spring.datasource.hikari.keepalive-time, spring.datasource.hikari.max-lifetime,
+        spring.datasource.hikari.validation-timeout]
 
 - name: Nginx
   keys: ['*nginx*.conf']
@@ -114,6 +124,7 @@
     units: [[G, 1Gi], [M, 1Mi], [K, 1Ki]]
     anyCase: true
     bare: '1'
+    plain: {1Mi: [opcache.interned_strings_buffer, opcache.memory_consumption]}
   Duration:
     units: [[d, 24h], [h, 1h], [m, 1m], [s, 1s]]
     bare: 1s

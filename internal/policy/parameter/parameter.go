@@ -85,9 +85,9 @@ func resolve(app *v1alpha1.AppTuning, spec v1alpha1.Parameter) (Parameter, error
 		return Parameter{}, fmt.Errorf("a change to %s makes Tomcat reload its applications and log every user out; "+
 			"put a ${placeholder} there and keep the value in a .properties key", p.File.Key)
 	}
-	p.resolveRelated(known.Related)
 	// With no way to read a value back, only a fresh start proves that it is in effect.
 	p.NeedsRestart = ptr.Deref(spec.NeedsRestart, known.NeedsRestart) || p.Live == nil && p.EffectiveValue == ""
+	p.resolveRelated(spec.Preset)
 	return p, nil
 }
 

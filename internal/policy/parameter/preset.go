@@ -30,7 +30,6 @@ type preset struct {
 	MaxShrinkPercent int32                      `json:"maxShrinkPercent"`
 	NeedsRestart     bool                       `json:"needsRestart"`
 	Notation         v1alpha1.Notation          `json:"notation"`
-	Related          []related                  `json:"related"`
 	Files            []v1alpha1.ConfigMapTarget `json:"files"`
 }
 

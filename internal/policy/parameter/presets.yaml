@@ -4,7 +4,6 @@
 #   least         the lowest min that is accepted
 #   granularity   what the server rounds to; min and step must be multiples of it
 #   notation      as in a parameter's configMap
-#   related       as in dependencies.yaml, for rules that only the preset has
 #   mbean         the setting on the tomcat and jolokia routes; without a name it is discovered
 #   variables     the setting on the mysql, postgresql and redis routes
 #   files         its place in each format; the first that suits the key's notation counts. The one with a key is
@@ -138,13 +137,6 @@ redis/maxmemory:
   # A snapshot forks the server, and writes can then copy every page.
   memoryPerUnit: 2
   maxShrinkPercent: 10
-  related:
-    - role: Required
-      format: Directive
-      path: maxmemory-policy
-      text: '(?i)^allkeys-'
-      unlessLive: true
-      otherwise: is not one of allkeys-* in this file, so a lower limit could fail writes; tune only a cache
   variables: [maxmemory]
   files:
     - {format: Directive, path: maxmemory, key: tuned.redis.conf}

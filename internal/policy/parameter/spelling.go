@@ -23,8 +23,12 @@ type spelling struct {
 	bare int64
 	// assumed means that bare is only the type's default.
 	assumed bool
+	// doubted means that bare is not known for this very setting, so the file's number must bear it out.
+	doubted bool
 	// suffixed means that the setting is known to take a suffix.
 	suffixed bool
+	// foreign means that the setting may be read by something else than the notation's server.
+	foreign bool
 }
 
 // errUncertain is for a value that the server might read as another.
@@ -37,19 +41,25 @@ func newSpelling(scale Scale, stated bool, n notation, target v1alpha1.ConfigMap
 		return s
 	}
 	m := n.measure(scale.Type)
-	known := cmp.Or(m.bareOf(settingName(target)), m.bareOf(preset))
+	name := settingName(target)
+	byName, plain := m.Settings.bareOf(name), m.Plain.bareOf(name)
+	known := cmp.Or(byName, m.Settings.bareOf(preset))
+	s.foreign = n.Mixed && target.Notation == "" && !n.Paths.MatchString(name)
 	// A pattern can leave the suffix outside its group, and a script can add one to a variable.
 	partial := target.Format == v1alpha1.FormatRegex || target.Format == v1alpha1.FormatValue
 	switch {
-	case stated && (partial || known == 0):
+	case stated && (partial || known == 0 && plain == 0):
+	case plain != 0:
+		s.bare = plain
 	case known != 0:
-		s.bare, s.suffixed = known, target.Format != v1alpha1.FormatRegex
+		s.bare, s.suffixed, s.doubted = known, target.Format != v1alpha1.FormatRegex, byName == 0
 	case m.Always:
 		s.bare, s.suffixed = 0, true
 	case m.Bare != 0:
-		s.bare = int64(m.Bare)
+		s.bare, s.doubted = int64(m.Bare), true
 	default:
 		s.assumed = scale.unit == units[scale.Type][""]
+		s.doubted = s.assumed
 	}
 	return s
 }
@@ -64,9 +74,18 @@ func split(text string) (number, gap, letters string) {
 	return "", "", ""
 }
 
+// measureFor is the notation's measure, or none if a suffix shows that the setting does not follow it.
+func (s spelling) measureFor(letters string) measure {
+	m := s.notation.measure(s.scale.Type)
+	if s.foreign && letters != "" && m.factor(letters) == 0 {
+		return measure{}
+	}
+	return m
+}
+
 // factor is what a suffix multiplies by, or zero. With no units from a notation, the usual ones are read.
 func (s spelling) factor(letters string) int64 {
-	m := s.notation.measure(s.scale.Type)
+	m := s.measureFor(letters)
 	switch {
 	case letters == "":
 		return s.bare
@@ -124,7 +143,7 @@ func (s spelling) spell(value int64, like string) (string, error) {
 		candidates = append(candidates, suffix{gap + letters, s.factor(letters)})
 	}
 	if letters != "" || s.suffixed && value > 0 || s.bare == 0 {
-		candidates = append(candidates, s.notation.measure(s.scale.Type).Units...)
+		candidates = append(candidates, s.measureFor(letters).Units...)
 	}
 	if !s.assumed || number != "" && letters == "" {
 		candidates = append(candidates, suffix{"", s.bare})
@@ -143,12 +162,14 @@ const unitMistake = 32
 
 // check fails unless every value of the range can be written in place of the text like.
 func (s spelling) check(values resources.Range, like string) error {
-	if number, _, letters := split(like); s.assumed && number != "" && letters == "" {
+	if number, _, letters := split(like); s.doubted && number != "" && letters == "" {
 		present, _ := s.parse(like)
 		plausible := present*unitMistake >= max(values.Min, values.Step) && present <= values.Max*unitMistake
-		if !plausible && (present != 0 || values.Min != 0) {
+		// 0 and -1 mean off or no limit in any unit, so they do not speak against a notation.
+		unitless := present <= 0 && !s.assumed || present == 0 && values.Min == 0
+		if !plausible && !unitless {
 			return fmt.Errorf("%w: the bare number is far outside min and max in the default unit; "+
-				"set unit to what it means, or set configMap.notation", errUncertain)
+				"set unit to what it means", errUncertain)
 		}
 	}
 	for _, value := range []int64{values.Min, min(values.Min+values.Step, values.Max)} {

@@ -54,6 +54,9 @@ func (p Parameter) Interpret(text string, readings []Reading) Stored {
 		}
 	}
 	stored.Fault = p.firstConflict(readings, nil)
+	if _, err := p.pinPoolInstances(text, p.Range.Max); err != nil && stored.Fault == nil {
+		stored.Fault = fileFault(err).About("the pool's instances")
+	}
 	if stored.Value != nil {
 		pinned, _ := p.pinPoolInstances(text, *stored.Value)
 		stored.Uneven = stored.Uneven || pinned != text
@@ -81,11 +84,16 @@ func (p Parameter) valueOf(found Reading) (*int64, *fault.Fault) {
 
 // firstConflict prefers a conflict to the fault otherwise, as correcting that one would not help.
 func (p Parameter) firstConflict(readings []Reading, otherwise *fault.Fault) *fault.Fault {
+	others := readings[len(p.File.Locators):]
+	lacks := func(path string) bool {
+		i := slices.IndexFunc(p.File.related, func(r related) bool { return r.Path == path })
+		return i >= 0 && configfile.Absent(others[i].Err)
+	}
 	for i, r := range p.File.related {
-		if r.IfAdding && !configfile.Absent(readings[0].Err) {
+		if r.IfAdding && !configfile.Absent(readings[0].Err) || r.UnlessSet != "" && !lacks(r.UnlessSet) {
 			continue
 		}
-		problem := p.checkRelated(r, readings[len(p.File.Locators)+i])
+		problem := p.checkRelated(r, others[i])
 		if problem != nil && (otherwise == nil || problem.Reason == fault.SettingConflict && r.Role == forbidden) {
 			return problem
 		}

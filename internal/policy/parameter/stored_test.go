@@ -59,7 +59,11 @@ const (
 	timeout  = "preset: tomcat/sessionTimeout, min: 5m, max: 1h"
 	cache    = "preset: redis/maxmemory, min: 1Gi, max: 4Gi"
 	pool     = "preset: mysql/innodb_buffer_pool_size, max: 8Gi, "
+	evicts   = "maxmemory-policy allkeys-lru\n"
 )
+
+// oneOfTwo is a heap in a script that starts two JVMs.
+const oneOfTwo = `env.sh, path: '^SERVER=.*-Xmx(\w+)'`
 
 // change is an edit from the value reads, which is empty for none, to the value to.
 type change struct{ parameter, text, reads, to, want string }
@@ -133,12 +137,44 @@ func TestPostgreSQLGetsItsOwnUnits(t *testing.T) {
 func TestOtherServersGetTheirOwnUnits(t *testing.T) {
 	checkChanges(t, map[string]change{
 		"Redis counts g in thousands": {
-			in(size, "redis.conf, path: maxmemory"), testdata(t, "redis.conf"), "1953125Ki", "1536Mi",
-			"maxmemory 1536mb\n",
+			in(size+", live: {redis: {}, variables: [maxmemory]}", "redis.conf, path: maxmemory"),
+			testdata(t, "redis.conf"), "1953125Ki", "1536Mi", "maxmemory 1536mb\n",
 		},
 		"Redis by a pattern": {
-			in(size, `conf, format: Regex, path: '^maxmemory (\S+)$'`), "maxmemory 2G", "1953125Ki", "1536Mi",
-			"maxmemory 1536mb",
+			in(size, `conf, format: Regex, path: '^maxmemory (\S+)$'`), evicts + "maxmemory 2G", "1953125Ki", "1536Mi",
+			evicts + "maxmemory 1536mb",
+		},
+		"Redis's command line": {
+			in(size, `run.sh, format: Regex, path: '--maxmemory (\w+)'`), "r --maxmemory 2gb --" + evicts, "2Gi", "1Gi",
+			"r --maxmemory 1gb --" + evicts,
+		},
+		"Redis's last policy": {
+			in(cache, "redis.conf"), "maxmemory-policy noeviction\n" + evicts + "maxmemory 2gb", "2Gi", "1Gi",
+			"maxmemory-policy noeviction\n" + evicts + "maxmemory 1gb",
+		},
+		"Redis's milliseconds": {
+			in(duration, "redis.conf, path: cluster-node-timeout"), "cluster-node-timeout 15000", "15s", "1m",
+			"cluster-node-timeout 60000",
+		},
+		"Hikari's milliseconds": {
+			in(duration, "application.yml, path: spring.datasource.hikari.idle-timeout"),
+			"spring.datasource.hikari.idle-timeout: 60000", "1m0s", "2m",
+			"spring.datasource.hikari.idle-timeout: 120000",
+		},
+		"PHP's mebibytes": {
+			in("name: p, type: Bytes, min: 8Mi, max: 4Gi", "php.ini, path: opcache.memory_consumption, ifMissing: Add"),
+			"", "", "1Gi", "opcache.memory_consumption=1024\n",
+		},
+		"PHP's no limit": {
+			in(size, "php.ini, path: memory_limit"), "memory_limit=-1", "-1", "1Mi", "memory_limit=1048576",
+		},
+		"a suffix that is not Spring's": {
+			in("name: p, type: Bytes, min: 8Mi, max: 4Gi", "application.properties, path: quarkus.body"),
+			"quarkus.body=100M", "100Mi", "1Gi", "quarkus.body=1024M",
+		},
+		"a preset's setting far below its bounds": {
+			in(pool+"min: 512Mi", "my.cnf"), "innodb_buffer_pool_size=8388608", "8Mi", "512Mi",
+			"innodb_buffer_pool_size=536870912",
 		},
 		"Redis as a cache": {
 			in(cache, "cache.conf"), "maxmemory 2GB\nmaxmemory-policy allkeys-lru\n", "2Gi", "3Gi",
@@ -206,6 +242,18 @@ func TestSettingsThatDependOnTheValueMoveWithIt(t *testing.T) {
 			in(size, `setenv.sh, format: Regex, path: '-Xmx(\w+)'`), `O="-Xmx2g -Xms1g"`, "2Gi", "512Mi",
 			`O="-Xmx512m -Xms512m"`,
 		},
+		"in a variable's default": {in(heap, "env"), "O=${O:--Xmx2g -Xms2g}", "2Gi", "1Gi", "O=${O:--Xmx1g -Xms1g}"},
+		"another JVM's start stays": {
+			in(heap, oneOfTwo), "TOOL='-Xms2g -Xmx2g'\nSERVER=-Xmx2g\n", "2Gi", "3Gi",
+			"TOOL='-Xms2g -Xmx2g'\nSERVER=-Xmx3g\n",
+		},
+		"one of two pinned heaps": {
+			in(heap, oneOfTwo), "#-Xms1g\nTOOL='-Xms2g -Xmx2g'\nSERVER='-Xms2g -Xmx2g'", "2Gi", "1Gi",
+			"#-Xms1g\nTOOL='-Xms2g -Xmx2g'\nSERVER='-Xms1g -Xmx1g'",
+		},
+		"a pool with no spare servers": {
+			in(children, "www.conf"), "pm=static\npm.max_children=3", "3", "9", "pm=static\npm.max_children=9",
+		},
 		"spare servers": {
 			in(children, "fpm.conf"), fpm, "40", "12", strings.NewReplacer("= 40", "= 12", "= 20", "= 12").Replace(fpm),
 		},
@@ -250,16 +298,42 @@ func TestAFileThatCouldMisleadItsServerIsRefused(t *testing.T) {
 		{in(duration, "a.ini, path: a"), "a=1h", "NotationUnknown", "for 1m0s"},
 		{in(size, "a.ini, path: a, ifMissing: Add"), "", "NotationUnknown", "set unit"},
 		{in(size, "a.ini, path: a"), "a=16384", "NotationUnknown", "far outside"},
+		{in(size, "php.ini, path: x.cache"), "x.cache=128", "NotationUnknown", "far outside"},
+		{in(heap, "env, format: INI, path: HEAP_MB"), "HEAP_MB=1024", "NotationUnknown", "far outside"},
+		{in(duration, "my.cnf, path: max_execution_time, ifMissing: Add"), "", "NotationUnknown", "set unit"},
+		{in(heap, `env, path: '-Xmx(\d+)m'`), "-Xmx1024m", "SettingAmbiguous", "leaves out the suffix"},
+		{in(timeout, `application.yml, format: Regex, path: 't: (\d+)'`), "t: 30m", "SettingAmbiguous", "set unit"},
+		{in(size, "application.yml, path: a"), "a: 4M", "NotationUnknown", "for 1536Ki"},
+		{in(size, "application.yml, path: spring.a"), "spring.a: 4M", "ValueUnreadable", "not a number"},
 		{in(size, "postgresql.conf, path: x.cache"), "x.cache = 8", "ValueUnreadable", "differs by setting"},
 		{in(size, "postgresql.conf, path: work_mem"), "work_mem = 4mb", "ValueUnreadable", "not a number"},
 		{in(size, "postgresql.conf, path: work_mem"), "work_mem = 0100", "ValueUnreadable", "octal"},
 		{in(size, "my.cnf, path: a"), "[mysqld]\na=1.5G", "ValueUnreadable", "not a number"},
 		{in(heap, "heap-floor.sh"), testdata(t, "heap-floor.sh"), "SettingConflict", "-Xms must not exceed"},
 		{in(heap, "env"), "-Xmx2g -Xms${LEAST}", "SettingAmbiguous", "-Xms: "},
+		{in(heap, "env"), `-Xmx2g -Xms"$LEAST"`, "SettingConflict", "-Xms must not exceed"},
 		{in(heap, "env"), "-Xmx2g -Xmn1g", "MinTooLow", "young generation, which is 1Gi"},
 		{in(heap, "env"), "-Xmx2g -XX:MaxHeapSize=4g", "SettingConflict", "sets the heap too"},
 		{in(heap, "env"), "-Xmx1t", "SettingConflict", "plain number"},
+		{in(heap, oneOfTwo), "ALL=-Xms1g\nSERVER=-Xmx2g\nTOOL=-Xmx1g", "SettingAmbiguous", "line 1 could be for any"},
 		{in(children, "zz.conf"), "[www]\npm.max_children=9", "SettingConflict", "pool's own file"},
+		{in(children, "zz.conf"), "[www]\npm=dynamic\npm.max_children=9", "SettingConflict", "another file"},
+		{
+			in(pool+"min: 128Mi", "my.cnf"), "innodb_buffer_pool_size=128M\ninnodb_buffer_pool_instances=${N}",
+			"SettingAmbiguous", "instances",
+		},
+		{
+			in(threads+", needsRestart: true, live: {jolokia: {}}", "server.xml, path: //Executor/@maxThreads"),
+			testdata(t, "executor.xml"), "MinTooLow", "minSpareThreads",
+		},
+		{in(size, "redis.conf, path: maxmemory"), testdata(t, "redis.conf"), "SettingConflict", "fail writes"},
+		{in(size, "redis.conf, path: maxmemory"), "maxmemory 2g\n# " + evicts, "SettingConflict", "fail writes"},
+		{
+			in(size, `run.sh, format: Regex, path: '--maxmemory (\w+)'`),
+			"r --maxmemory 2g --maxmemory-policy noeviction", "SettingConflict", "fail writes",
+		},
+		{in(cache, "MAXMEMORY"), "2gb", "SettingConflict", "fail writes"},
+		{in(cache+", live: {http: {port: 80, path: /m}}", "redis.conf"), "maxmemory 2g", "SettingConflict", "fail"},
 		{connector, testdata(t, "executor.xml"), "SettingConflict", "//Executor/@maxThreads"},
 		{connector, `<Connector port="8080" maxThreads="50" executor="e"/>`, "SettingConflict", "ignore"},
 		{connector, `<Connector port="8080" maxThreads="50" useVirtualThreads="true"/>`, "SettingConflict", "no limit"},
