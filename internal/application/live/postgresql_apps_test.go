@@ -180,7 +180,7 @@ func testPostgresOverrides(t *testing.T, p realPostgres) {
 		wantError(t, readError(t, memory), ErrConflict, says)
 		wantError(t, memory.Write(t.Context(), size(8)), ErrConflict, says)
 	}
-	for _, broken := range []string{"work_mem = = 1", "wrok_mem = 1MB", "include 'missing.conf'"} {
+	for _, broken := range []string{"work_mem = = 1", "no_such_mem = 1MB", "include 'missing.conf'"} {
 		p.configure(t, broken)
 		wantConflict("pg_file_settings")
 	}
