@@ -10,7 +10,9 @@ import (
 )
 
 // fillSelectors returns a copy of a VMCluster with an entry for each VM that its selectors get.
-func (r *VMClusterReconciler) fillSelectors(ctx context.Context, object *v1alpha1.VMCluster) (*v1alpha1.VMCluster, error) {
+func (r *VMClusterReconciler) fillSelectors(
+	ctx context.Context, object *v1alpha1.VMCluster,
+) (*v1alpha1.VMCluster, error) {
 	if !policy.Selects(object) {
 		return object.DeepCopy(), nil
 	}

@@ -27,7 +27,8 @@ func describeTotals(status *v1alpha1.VMClusterStatus, prices price.Prices, repor
 		}
 	}
 	status.Monthly = &v1alpha1.Monthly{
-		Cost: price.Decimal(prices.Monthly(totals.Allocated)), Saved: monthly(totals.Made), Possible: monthly(totals.Possible),
+		Cost:  price.Decimal(prices.Monthly(totals.Allocated)),
+		Saved: monthly(totals.Made), Possible: monthly(totals.Possible),
 	}
 	status.Prices = prices.Status()
 }

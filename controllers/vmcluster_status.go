@@ -93,8 +93,8 @@ func vmStatus(vm cycle.VMReport) v1alpha1.VMStatus {
 	status := v1alpha1.VMStatus{
 		Name: vm.Name, Replicas: int32(vm.Replicas), RecommendedReplicas: int32(vm.RecommendedReplicas),
 		Message: clip(vm.Message()), Evidence: clip(vm.Evidence), Method: vm.Method,
-		CPUPercent: percent(vm.Usage.CPU), MemoryPercent: percent(vm.Usage.Memory),
 	}
+	status.CPUPercent, status.MemoryPercent = vm.Usage.Percents()
 	if vm.Missing == nil {
 		status.Current = new(vm.Size.Quantities())
 	}
@@ -105,13 +105,6 @@ func vmStatus(vm cycle.VMReport) v1alpha1.VMStatus {
 		status.Recommended = new(vm.Recommended.Quantities())
 	}
 	return status
-}
-
-func percent(share *float64) *int32 {
-	if share == nil {
-		return nil
-	}
-	return new(int32(math.Round(100 * *share)))
 }
 
 const reasonNotMeasured = "NotYetMeasured"

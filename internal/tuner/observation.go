@@ -1,6 +1,7 @@
 package tuner
 
 import (
+	"math"
 	"time"
 
 	"cotuner.io/cotuner/internal/resources"
@@ -66,6 +67,17 @@ type Usage struct {
 	Memory *float64 `json:"memory,omitempty"`
 	// Cache is the share of memory that holds a page cache, which Memory leaves out.
 	Cache *float64 `json:"cache,omitempty"`
+}
+
+// Percents returns the use of CPU and memory in whole percent.
+func (u Usage) Percents() (cpu, memory *int32) {
+	percent := func(share *float64) *int32 {
+		if share == nil {
+			return nil
+		}
+		return new(int32(math.Round(100 * *share)))
+	}
+	return percent(u.CPU), percent(u.Memory)
 }
 
 // Limits are the sizes that a platform can give a VM at present. Both spans hold its current size.

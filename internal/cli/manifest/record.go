@@ -78,7 +78,7 @@ func statusOf(name string, state *record.VM, latest record.VMPoint) v1alpha1.VMS
 	}
 	status.Current, status.Evidence = new(latest.Quantities()), state.Evidence
 	status.RecommendedReplicas, status.Method = int32(state.Scale.Recommended), state.Method
-	status.CPUPercent, status.MemoryPercent = percent(state.Usage.CPU), percent(state.Usage.Memory)
+	status.CPUPercent, status.MemoryPercent = state.Usage.Percents()
 	if state.Original != nil {
 		status.Original = new(state.Original.Quantities())
 	}
@@ -86,11 +86,4 @@ func statusOf(name string, state *record.VM, latest record.VMPoint) v1alpha1.VMS
 		status.Recommended = new(state.Recommended.Quantities())
 	}
 	return status
-}
-
-func percent(share *float64) *int32 {
-	if share == nil {
-		return nil
-	}
-	return new(int32(100**share + 0.5))
 }

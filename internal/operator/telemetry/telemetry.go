@@ -82,7 +82,8 @@ func (c *collector) Collect(into chan<- prometheus.Metric) {
 	defer c.mutex.Unlock()
 	for cluster, all := range c.clusters {
 		for _, r := range all {
-			into <- prometheus.MustNewConstMetric(r.gauge, prometheus.GaugeValue, r.value, append([]string{cluster.Namespace, cluster.Name}, r.labels...)...)
+			labels := append([]string{cluster.Namespace, cluster.Name}, r.labels...)
+			into <- prometheus.MustNewConstMetric(r.gauge, prometheus.GaugeValue, r.value, labels...)
 		}
 	}
 }
