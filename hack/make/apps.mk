@@ -31,3 +31,11 @@ e2e-apps-short: build tools build-appslab ## The same with fewer intervals, for 
 .PHONY: e2e-apps-compare
 e2e-apps-compare: build tools build-appslab ## Compare with VM-only and application-only tuning, and trim an oversized start.
 	bin/appslab compare
+
+.PHONY: e2e-postgres
+e2e-postgres: build tools build-appslab ## Tune a real PostgreSQL under pgbench, and compare with stock settings and PGTune.
+	bin/appslab postgres
+
+.PHONY: e2e-postgres-short
+e2e-postgres-short: build tools build-appslab ## Relieve a PostgreSQL that is too small for its stock settings, for CI.
+	bin/appslab postgres-short

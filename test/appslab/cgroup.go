@@ -122,12 +122,16 @@ func (g cgroup) cpuTime() (time.Duration, error) {
 	return time.Duration(nanoseconds), err
 }
 
-// resident leaves out the page cache, which can be reclaimed.
-func (g cgroup) resident() (int64, error) {
+// memoryUse returns the bytes that programs hold, shared memory included, and those of the page cache.
+func (g cgroup) memoryUse() (held, cached int64, err error) {
+	privateKey, filesKey := "rss ", "cache "
 	if g.v2 {
-		return readCounter(g.memory, "memory.stat", "anon ")
+		privateKey, filesKey = "anon ", "file "
 	}
-	return readCounter(g.memory, "memory.stat", "rss ")
+	private, privateErr := readCounter(g.memory, "memory.stat", privateKey)
+	files, filesErr := readCounter(g.memory, "memory.stat", filesKey)
+	shared, sharedErr := readCounter(g.memory, "memory.stat", "shmem ")
+	return private + shared, files - shared, errors.Join(privateErr, filesErr, sharedErr)
 }
 
 func (g cgroup) oomKills() (int64, error) {

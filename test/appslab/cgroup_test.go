@@ -20,7 +20,7 @@ func TestBothCgroupVersions(t *testing.T) {
 			membership: "4:memory:/job\n2:cpu,cpuacct:/not/mounted/here\n0::/\n",
 			kernel: map[string]string{
 				"cpuacct/web/cpuacct.usage":         "2000000000\n",
-				"memory/job/web/memory.stat":        "cache 9\nrss 4096\nrss_huge 0\n",
+				"memory/job/web/memory.stat":        "cache 105\nshmem 96\nrss 4000\nrss_huge 0\n",
 				"memory/job/web/memory.oom_control": "oom_kill_disable 0\nunder_oom 0\noom_kill 3\n",
 			},
 			written: map[string]string{
@@ -32,7 +32,7 @@ func TestBothCgroupVersions(t *testing.T) {
 			membership: "0::/job\n",
 			kernel: map[string]string{
 				"job/web/cpu.stat":      "usage_usec 2000000\nuser_usec 1\n",
-				"job/web/memory.stat":   "anon 4096\nfile 9\nanon_thp 0\n",
+				"job/web/memory.stat":   "anon 4000\nfile 105\nshmem 96\nanon_thp 0\n",
 				"job/web/memory.events": "oom 5\noom_kill 3\n",
 			},
 			written: map[string]string{
@@ -67,11 +67,11 @@ func TestBothCgroupVersions(t *testing.T) {
 				t.Error(diff)
 			}
 			used, usedErr := web.cpuTime()
-			resident, residentErr := web.resident()
+			held, cached, memoryErr := web.memoryUse()
 			kills, killsErr := web.oomKills()
-			check(usedErr, residentErr, killsErr)
-			if used != 2*time.Second || resident != 4096 || kills != 3 {
-				t.Errorf("read %s of CPU, %d bytes and %d kills; want 2s, 4096 and 3", used, resident, kills)
+			check(usedErr, memoryErr, killsErr)
+			if used != 2*time.Second || held != 4096 || cached != 9 || kills != 3 {
+				t.Errorf("read %s of CPU, %d bytes, %d of cache and %d kills", used, held, cached, kills)
 			}
 		})
 	}

@@ -49,7 +49,7 @@ func (f figures) String() string {
 type trimmed struct{ sloShare, cpu, memory, price figures }
 
 // compare runs the scenarios in turn, so that a change in the machine's other work falls on all alike.
-func compare(ctx context.Context, r *rig) error {
+func compare(ctx context.Context, store *shop) error {
 	both, vmOnly, appOnly := starved, starved, starved
 	both.Name = "VMs and parameters"
 	vmOnly.Name, vmOnly.FixedParameters = "VMs only", true
@@ -62,7 +62,7 @@ func compare(ctx context.Context, r *rig) error {
 		for i := range rivals {
 			s := rivals[(round+i)%len(rivals)]
 			s.Seed = round + 1
-			err := r.try(ctx, s, func(t *trial) error {
+			err := store.try(ctx, s, func(t *shopTrial) error {
 				tuned, err := t.tuneAndMeasure(ctx, fullIntervals)
 				throughputs[s.Name] = append(throughputs[s.Name], tuned.throughput)
 				return err
@@ -71,7 +71,7 @@ func compare(ctx context.Context, r *rig) error {
 				return err
 			}
 		}
-		if err := trims.run(ctx, r, round+1); err != nil {
+		if err := trims.run(ctx, store, round+1); err != nil {
 			return err
 		}
 	}
@@ -87,40 +87,30 @@ func compare(ctx context.Context, r *rig) error {
 }
 
 // trim runs the oversized start once.
-func trim(ctx context.Context, r *rig) error {
+func trim(ctx context.Context, store *shop) error {
 	var trims trimmed
-	if err := trims.run(ctx, r, 1); err != nil {
+	if err := trims.run(ctx, store, 1); err != nil {
 		return err
 	}
 	return trims.judge()
 }
 
-func (trims *trimmed) run(ctx context.Context, r *rig, seed int) error {
+func (trims *trimmed) run(ctx context.Context, store *shop, seed int) error {
 	s := oversized
 	s.Seed = seed
-	return r.try(ctx, s, func(t *trial) error {
+	return store.try(ctx, s, func(t *shopTrial) error {
 		start := t.allocated()
 		if err := errors.Join(t.tune(ctx), t.runIntervals(ctx, settlingIntervals)); err != nil {
 			return err
 		}
-		var met float64
-		var most resources.Size
-		for range judgedIntervals {
-			seen, err := t.shoppers.measure(ctx, interval)
-			if _, followErr := t.follow(ctx); errors.Join(err, followErr) != nil {
-				return errors.Join(err, followErr)
-			}
-			if seen.meets(slo) {
-				met++
-			} else {
-				log.Printf("  Missed the SLO: %s, %d failed", seen, seen.failed)
-			}
-			most = most.Max(t.allocated())
+		met, most, err := t.watch(ctx, judgedIntervals, judgedIntervals)
+		if err != nil {
+			return err
 		}
-		log.Printf("  Settled on at most %s, and met the SLO in %.0f of %d intervals", describe(most),
+		log.Printf("  Settled on at most %s, and met the SLO in %d of %d intervals", describe(most),
 			met, judgedIntervals)
 		prices := tuner.NewProblem(0)
-		trims.sloShare = append(trims.sloShare, met/judgedIntervals)
+		trims.sloShare = append(trims.sloShare, float64(met)/judgedIntervals)
 		trims.cpu = append(trims.cpu, float64(most.CPU)/float64(start.CPU))
 		trims.memory = append(trims.memory, float64(most.Memory)/float64(start.Memory))
 		trims.price = append(trims.price, prices.Price(most)/prices.Price(start))

@@ -30,6 +30,8 @@ type machine struct {
 	// start runs the server with the tuned ConfigMap's data on top of its image's settings.
 	start func(ctx context.Context, tuned map[string]string) error
 	stop  func()
+	// readsThroughCache is false for a server with direct I/O, or no data.
+	readsThroughCache bool
 
 	// power keeps a resize from landing in the middle of restartServer.
 	power sync.Mutex
@@ -119,7 +121,7 @@ func (m *machine) collect(metrics chan<- prometheus.Metric) {
 	if m.guest.Name == "" {
 		return
 	}
-	resident, err := m.cgroup.resident()
+	held, cached, err := m.cgroup.memoryUse()
 	if err := errors.Join(err, m.account()); err != nil {
 		log.Print(err)
 		return
@@ -127,8 +129,11 @@ func (m *machine) collect(metrics chan<- prometheus.Metric) {
 	labels := prometheus.Labels{"namespace": m.guest.Namespace, "name": m.guest.Name}
 	total := m.guest.Size.Memory << 20
 	metrics <- metric("kubevirt_vmi_memory_available_bytes", prometheus.GaugeValue, float64(total), labels)
-	metrics <- metric("kubevirt_vmi_memory_usable_bytes", prometheus.GaugeValue,
-		float64(total-systemMiB<<20-resident), labels)
+	usable := total - systemMiB<<20 - held
+	metrics <- metric("kubevirt_vmi_memory_usable_bytes", prometheus.GaugeValue, float64(usable), labels)
+	if m.readsThroughCache {
+		metrics <- metric("kubevirt_vmi_memory_unused_bytes", prometheus.GaugeValue, float64(usable-cached), labels)
+	}
 	for id := range int(m.guest.Size.CPU / 1000) {
 		labels["id"], labels["state"] = strconv.Itoa(id), "running"
 		metrics <- metric("kubevirt_vmi_vcpu_seconds_total", prometheus.CounterValue, m.vcpuSeconds, labels)

@@ -1,5 +1,5 @@
-// Command appslab has the operator tune a real Tomcat and MariaDB, and fails if it misses a target.
-// docs/apps-lab.md describes the method.
+// Command appslab has the operator tune real Tomcat, MariaDB and PostgreSQL servers, and fails if it misses a
+// target. docs/apps-lab.md describes the method.
 package main
 
 import (
@@ -17,11 +17,26 @@ const (
 	fullIntervals  = 18
 )
 
-var commands = map[string]func(context.Context, *rig) error{
-	"short":   func(ctx context.Context, r *rig) error { return relieve(ctx, r, shortIntervals) },
-	"full":    func(ctx context.Context, r *rig) error { return relieve(ctx, r, fullIntervals) },
-	"trim":    trim,
-	"compare": compare,
+type command func(context.Context, *rig) error
+
+var commands = map[string]command{
+	"short":          on(newShop, func(ctx context.Context, s *shop) error { return relieve(ctx, s, shortIntervals) }),
+	"full":           on(newShop, func(ctx context.Context, s *shop) error { return relieve(ctx, s, fullIntervals) }),
+	"trim":           on(newShop, trim),
+	"compare":        on(newShop, compare),
+	"postgres":       on(newCatalog, comparePostgres),
+	"postgres-short": on(newCatalog, relievePostgres),
+}
+
+// on sets some servers up before it uses them.
+func on[S *shop | *catalog](setUp func(context.Context, *rig) (S, error), use func(context.Context, S) error) command {
+	return func(ctx context.Context, r *rig) error {
+		servers, err := setUp(ctx, r)
+		if err != nil {
+			return err
+		}
+		return use(ctx, servers)
+	}
 }
 
 func main() {
@@ -33,7 +48,7 @@ func main() {
 
 func run(args []string) error {
 	if len(args) != 1 || commands[args[0]] == nil {
-		return errors.New("usage: appslab short|full|trim|compare")
+		return errors.New("usage: appslab short|full|trim|compare|postgres|postgres-short")
 	}
 	ctx, stop := lab.Interruptible(context.Background())
 	defer stop()

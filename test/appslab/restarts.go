@@ -13,11 +13,11 @@ import (
 )
 
 // running asks the servers for their settings.
-func (t *trial) running(ctx context.Context) (s settings, err error) {
+func (t *shopTrial) running(ctx context.Context) (s settings, err error) {
 	threads, err := live.Connector{AllowLocal: true}.Route(v1alpha1.LiveRoute{
-		Tomcat: &v1alpha1.HTTPServer{Server: v1alpha1.Server{Port: t.shop.Tomcat.AdminPort}},
+		Tomcat: &v1alpha1.HTTPServer{Server: v1alpha1.Server{Port: t.Shop.Tomcat.AdminPort}},
 		MBean:  &v1alpha1.MBean{Attribute: "maxThreads"},
-	}, servers.Host, live.Credentials{Username: servers.JMXUser, Password: t.shop.Tomcat.Password})
+	}, servers.Host, live.Credentials{Username: servers.JMXUser, Password: t.Shop.Tomcat.Password})
 	if err != nil {
 		return s, err
 	}
@@ -26,12 +26,12 @@ func (t *trial) running(ctx context.Context) (s settings, err error) {
 		return s, err
 	}
 	s.Threads, err = strconv.Atoi(text)
-	return s, errors.Join(err, t.shop.Database.Root.QueryRowContext(ctx,
+	return s, errors.Join(err, t.Shop.Database.Root.QueryRowContext(ctx,
 		"SELECT @@GLOBAL.innodb_buffer_pool_size DIV 1048576").Scan(&s.PoolMiB))
 }
 
 // stored returns the number that follows prefix in a key of the ConfigMaps, or 0.
-func (t *trial) stored(ctx context.Context, key, prefix string) int {
+func (t *shopTrial) stored(ctx context.Context, key, prefix string) int {
 	tuned, _ := t.tuned(ctx)
 	match := regexp.MustCompile(prefix + `[ =]*([0-9]+)`).FindStringSubmatch(tuned[key])
 	if match == nil {
@@ -41,7 +41,7 @@ func (t *trial) stored(ctx context.Context, key, prefix string) int {
 	return number
 }
 
-func (t *trial) runsStoredSettings(ctx context.Context, _ int64) bool {
+func (t *shopTrial) runsStoredSettings(ctx context.Context, _ int64) bool {
 	running, err := t.running(ctx)
 	// A setting that was never changed need not be stored.
 	return err == nil && running == settings{
@@ -52,7 +52,7 @@ func (t *trial) runsStoredSettings(ctx context.Context, _ int64) bool {
 
 // checkRestartedServers starts both servers again without their tuned values, inside VMs that keep running.
 // Only the operator's reading back can notice that.
-func (t *trial) checkRestartedServers(ctx context.Context) error {
+func (t *shopTrial) checkRestartedServers(ctx context.Context) error {
 	log.Print("Restarting both servers with their images' settings")
 	tuned, err := t.tuned(ctx)
 	if err != nil {
@@ -74,7 +74,7 @@ func (t *trial) checkRestartedServers(ctx context.Context) error {
 }
 
 // checkRestartWindow adds a heap parameter whose bounds lie above the running value.
-func (t *trial) checkRestartWindow(ctx context.Context) error {
+func (t *shopTrial) checkRestartWindow(ctx context.Context) error {
 	log.Print("Adding the JVM heap, with no restart window")
 	_, bootsBefore := t.web.state()
 	t.TuneHeap = true
@@ -94,7 +94,7 @@ func (t *trial) checkRestartWindow(ctx context.Context) error {
 	const awaited = "Tomcat to run with the ConfigMap's heap"
 	err := t.waitUntil(ctx, awaited, patience, func(ctx context.Context, intervals int64) bool {
 		heapMiB = t.stored(ctx, "jvm.options", "-Xmx")
-		running, _ := t.shop.get(ctx, "/heap")
+		running, _ := t.Shop.get(ctx, "/heap")
 		return heapMiB<<20 != imageHeap && running == strconv.Itoa(heapMiB<<20) &&
 			t.runsStoredSettings(ctx, intervals)
 	})

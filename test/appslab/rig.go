@@ -22,7 +22,9 @@ import (
 // rig is what all trials share: the control plane, the operator and the servers' files.
 type rig struct {
 	*lab.Lab
-	shop   *shop
+	dir string
+	// logs are the files to keep after a failure, by name.
+	logs   map[string]string
 	cgroup cgroup
 	trials int
 	// current is the trial that the stand-in's hooks and Prometheus's scrapes go to.
@@ -39,22 +41,17 @@ func withRig(ctx context.Context, use func(context.Context, *rig) error) (err er
 	}
 	defer func() { err = errors.Join(err, leave()) }()
 
-	// In the checkout, as a temporary folder may be in memory.
-	root, err := controlplane.Root()
+	// Unlike /tmp it is on a disk, and unlike a checkout it is open to PostgreSQL's user.
+	r.dir, err = os.MkdirTemp("/var/tmp", "appslab-")
 	if err != nil {
 		return err
 	}
-	dir, err := os.MkdirTemp(filepath.Join(root, "bin"), "appslab-")
-	if err != nil {
+	defer func() { err = errors.Join(err, os.RemoveAll(r.dir)) }()
+	if err := os.Chmod(r.dir, 0o711); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 
-	log.Print("Setting up Tomcat, MariaDB and the control plane")
-	r.shop, err = newShop(ctx, dir)
-	if err != nil {
-		return err
-	}
+	log.Print("Starting the control plane")
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(r)
 	exporter := httptest.NewServer(promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true}))
@@ -72,13 +69,11 @@ func withRig(ctx context.Context, use func(context.Context, *rig) error) (err er
 	}
 	defer func() { err = errors.Join(err, r.Stop()) }()
 
-	err = use(ctx, r)
-	if err != nil {
+	r.logs = map[string]string{"manager.log": r.ManagerLog()}
+	if err := use(ctx, r); err != nil {
+		root, rootErr := controlplane.Root()
 		logs := filepath.Join(root, "bin", "appslab-logs")
-		return errors.Join(fmt.Errorf("%w\nThe logs are in %s", err, logs), copyFiles(logs, map[string]string{
-			"manager.log": r.ManagerLog(), "tomcat.log": r.shop.Tomcat.LogPath(),
-			"mariadb.log": r.shop.Database.LogPath(),
-		}))
+		return errors.Join(fmt.Errorf("%w\nThe logs are in %s", err, logs), rootErr, copyFiles(logs, r.logs))
 	}
 	return nil
 }
@@ -101,15 +96,15 @@ func (r *rig) hooks() standin.Hooks {
 				return err
 			}
 			defer t.notePeak()
-			return t.machine(guest.Name).boot(ctx, guest, tuned)
+			return t.machines[guest.Name].boot(ctx, guest, tuned)
 		},
 		Resize: func(_ context.Context, guest standin.Guest) error {
 			t := r.current.Load()
 			defer t.notePeak()
-			return t.machine(guest.Name).resize(guest)
+			return t.machines[guest.Name].resize(guest)
 		},
 		Stop: func(_ context.Context, guest standin.Guest) error {
-			return r.current.Load().machine(guest.Name).shutDown()
+			return r.current.Load().machines[guest.Name].shutDown()
 		},
 	}
 }
@@ -120,8 +115,9 @@ func (r *rig) Describe(chan<- *prometheus.Desc) {}
 // Collect implements prometheus.Collector.
 func (r *rig) Collect(metrics chan<- prometheus.Metric) {
 	if t := r.current.Load(); t != nil {
-		t.web.collect(metrics)
-		t.db.collect(metrics)
-		t.shoppers.collect(t.Namespace, metrics)
+		for _, m := range t.machines {
+			m.collect(metrics)
+		}
+		t.clients.tally().collect(t.namespace, metrics)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	mathrand "math/rand/v2"
 	"net/http"
 	"path/filepath"
@@ -50,24 +51,28 @@ type shop struct {
 	Database   *servers.Database
 	DBPassword string
 
+	rig     *rig
 	browser *http.Client
 	oltp    *sql.DB
 }
 
-func newShop(ctx context.Context, dir string) (*shop, error) {
-	s := &shop{DBPassword: rand.Text(), browser: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 1000}}}
+func newShop(ctx context.Context, r *rig) (*shop, error) {
+	log.Print("Setting up Tomcat and MariaDB")
+	s := &shop{rig: r, DBPassword: rand.Text()}
+	s.browser = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 1000}}
 	var err error
-	s.Tomcat, err = servers.NewTomcat(ctx, filepath.Join(dir, "web"), servers.Webapp{
+	s.Tomcat, err = servers.NewTomcat(ctx, filepath.Join(r.dir, "web"), servers.Webapp{
 		Context: "ROOT", Source: shopSource,
 		Libraries: map[string]string{"libmariadb-java": "/usr/share/java/mariadb-java-client.jar"},
 	})
 	if err != nil {
 		return nil, err
 	}
-	s.Database, err = servers.NewMariaDB(ctx, filepath.Join(dir, "db"))
+	s.Database, err = servers.NewMariaDB(ctx, filepath.Join(r.dir, "db"))
 	if err != nil {
 		return nil, err
 	}
+	r.logs["tomcat.log"], r.logs["mariadb.log"] = s.Tomcat.LogPath(), s.Database.LogPath()
 	if err := s.Database.Start(ctx, databaseOptions); err != nil {
 		return nil, err
 	}

@@ -29,14 +29,14 @@ var starved = scenario{
 
 // tuneAndMeasure measures the shop after some intervals of tuning, which goes on meanwhile.
 // Nothing is restarted, so no request may fail.
-func (t *trial) tuneAndMeasure(ctx context.Context, intervals int64) (sample, error) {
+func (t *shopTrial) tuneAndMeasure(ctx context.Context, intervals int64) (sample, error) {
 	if err := t.tune(ctx); err != nil {
 		return sample{}, err
 	}
 	if err := t.runIntervals(ctx, intervals); err != nil {
 		return sample{}, err
 	}
-	tuned, err := t.shoppers.measure(ctx, measurePeriod)
+	tuned, err := measure(ctx, t.clients, measurePeriod)
 	if err != nil {
 		return sample{}, err
 	}
@@ -56,12 +56,12 @@ func (t *trial) tuneAndMeasure(ctx context.Context, intervals int64) (sample, er
 }
 
 // relieve checks the gain from a starved start, and then what happens when the servers restart.
-func relieve(ctx context.Context, r *rig, intervals int64) error {
-	return r.try(ctx, starved, func(t *trial) error {
+func relieve(ctx context.Context, store *shop, intervals int64) error {
+	return store.try(ctx, starved, func(t *shopTrial) error {
 		if err := sleep(ctx, warmUp); err != nil {
 			return err
 		}
-		before, err := t.shoppers.measure(ctx, measurePeriod)
+		before, err := measure(ctx, t.clients, measurePeriod)
 		if err != nil {
 			return err
 		}

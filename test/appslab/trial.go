@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	_ "embed"
 	"errors"
 	"fmt"
 	"log"
@@ -24,43 +23,20 @@ import (
 	"cotuner.io/cotuner/test/standin"
 )
 
-//go:embed tuning.yaml
-var tuningYAML string
-
 const (
-	interval  = 4 * time.Second
-	settle    = 1500 * time.Millisecond
-	slo       = 100 * time.Millisecond
-	thinkTime = 200 * time.Millisecond
-	oltpUsers = 2
-	imageHeap = 64 << 20
+	settle = 1500 * time.Millisecond
 	// patience bounds a wait for something that normally takes seconds.
 	patience = 3 * time.Minute
 )
 
-// settings are the values that the servers' images hold.
-type settings struct{ Threads, PoolMiB int }
-
-// scenario is how a trial starts and what may be tuned.
-type scenario struct {
-	Name   string
-	Goal   v1alpha1.Goal
-	Seed   int
-	Users  int
-	Image  settings
-	VMSize resources.Size
-	Budget resources.Size
-
-	FixedVMs, FixedParameters, MayRestart, TuneHeap bool
-}
-
-// trial is one run of a scenario, in a namespace of its own and on freshly started servers.
+// trial is one run, in a namespace of its own and on freshly started servers. Its policies are named shop.
 type trial struct {
-	scenario
 	*rig
-	Namespace      string
-	web, db        *machine
-	shoppers, oltp load
+	name, namespace string
+	interval, slo   time.Duration
+	budget          resources.Size
+	machines        map[string]*machine
+	clients         clients
 	// logged holds the decisions that are already in the log.
 	logged []v1alpha1.Decision
 
@@ -68,89 +44,77 @@ type trial struct {
 	peak resources.Size
 }
 
-// try boots the scenario's VMs, loads them and calls use. An OOM kill or a breach of the budget fails the trial.
-func (r *rig) try(ctx context.Context, s scenario, use func(*trial) error) (err error) {
-	r.trials++
-	t := &trial{scenario: s, rig: r, Namespace: fmt.Sprint("trial-", r.trials)}
-	log.Printf("Trial %d: %s", r.trials, s.Name)
-	t.web = &machine{stop: r.shop.Tomcat.Stop, start: func(ctx context.Context, tuned map[string]string) error {
-		return r.shop.startWeb(ctx, s.Image, tuned)
-	}}
-	t.db = &machine{stop: r.shop.Database.Stop, start: func(ctx context.Context, tuned map[string]string) error {
-		return r.shop.startDatabase(ctx, s.Image, tuned)
-	}}
-	var webErr, dbErr error
-	t.web.cgroup, webErr = r.cgroup.child(t.Namespace + "-web")
-	t.db.cgroup, dbErr = r.cgroup.child(t.Namespace + "-db")
-	defer func() { err = errors.Join(err, t.web.cgroup.remove(), t.db.cgroup.remove()) }()
-	if err := errors.Join(webErr, dbErr); err != nil {
-		return err
+// run creates the objects, boots each machine at a size and calls use. An OOM kill or a breach of the budget fails it.
+func (t *trial) run(ctx context.Context, size resources.Size, objects []client.Object, use func() error) (err error) {
+	t.trials++
+	t.namespace = fmt.Sprint("trial-", t.trials)
+	log.Printf("Trial %d: %s", t.trials, t.name)
+	for name, m := range t.machines {
+		m.cgroup, err = t.cgroup.child(t.namespace + "-" + name)
+		defer func() { err = errors.Join(err, m.cgroup.remove()) }()
+		if err != nil {
+			return err
+		}
+		objects = append(objects, standin.NewVM(t.namespace, name, size))
 	}
-	r.shop.Tomcat.Wrapper, r.shop.Database.Wrapper = t.web.cgroup.wrapper(), t.db.cgroup.wrapper()
-	r.current.Store(t)
+	t.current.Store(t)
 	defer func() { err = errors.Join(err, t.end(context.WithoutCancel(ctx)), t.checkLimits()) }()
-
-	if err := t.create(ctx); err != nil {
+	if err := t.create(ctx, objects); err != nil {
 		return err
 	}
-	t.shoppers.start(ctx, s.Users, thinkTime, r.shop.browse)
-	t.oltp.start(ctx, oltpUsers, thinkTime, r.shop.restock)
-	return use(t)
-}
-
-func (t *trial) machine(name string) *machine {
-	if name == "web" {
-		return t.web
-	}
-	return t.db
+	return use()
 }
 
 func (t *trial) key(name string) client.ObjectKey {
-	return client.ObjectKey{Namespace: t.Namespace, Name: name}
+	return client.ObjectKey{Namespace: t.namespace, Name: name}
 }
 
-func (t *trial) create(ctx context.Context) error {
-	login := func(name, password string) *corev1.Secret {
-		return &corev1.Secret{
-			ObjectMeta: metav1.ObjectMeta{
-				Namespace: t.Namespace, Name: name, Labels: map[string]string{v1alpha1.CredentialsLabel: "true"},
-			},
-			StringData: map[string]string{"username": servers.JMXUser, "password": password},
-		}
+func login(name, password string) *corev1.Secret {
+	return &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{v1alpha1.CredentialsLabel: "true"}},
+		StringData: map[string]string{"username": servers.JMXUser, "password": password},
 	}
-	for _, object := range []client.Object{
-		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: t.Namespace}},
-		login("tomcat", t.shop.Tomcat.Password),
-		login("mariadb", t.shop.DBPassword),
-		&corev1.ConfigMap{
-			ObjectMeta: metav1.ObjectMeta{Namespace: t.Namespace, Name: "shop-jvm"},
-			Data:       map[string]string{"jvm.options": fmt.Sprintf("-Xss512k -Xmx%dm\n", imageHeap>>20)},
-		},
-		standin.NewVM(t.Namespace, "web", t.VMSize),
-		standin.NewVM(t.Namespace, "db", t.VMSize),
-	} {
-		if err := t.Client.Create(ctx, object); err != nil {
-			return err
-		}
-	}
-	return errors.Join(t.KubeVirt.WaitReady(ctx, t.key("web")), t.KubeVirt.WaitReady(ctx, t.key("db")))
 }
 
-// tune creates or updates the VMCluster and the AppTuning.
-func (t *trial) tune(ctx context.Context) error {
-	overheads := map[string]int{"web": systemMiB + 160, "db": systemMiB + 130}
-	var manifests strings.Builder
-	err := template.Must(template.New("").Parse(tuningYAML)).Execute(&manifests, struct {
-		scenario
-		Namespace             string
-		Shop                  *shop
-		Interval, Settle, SLO time.Duration
-		Overheads             map[string]int
-	}{t.scenario, t.Namespace, t.shop, interval, settle, slo, overheads})
+func (t *trial) create(ctx context.Context, objects []client.Object) error {
+	err := t.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: t.namespace}})
+	for _, object := range objects {
+		object.SetNamespace(t.namespace)
+		err = errors.Join(err, t.Client.Create(ctx, object))
+	}
 	if err != nil {
 		return err
 	}
-	return t.Apply(ctx, manifests.String(), "--namespace", t.Namespace)
+	for name := range t.machines {
+		err = errors.Join(err, t.KubeVirt.WaitReady(ctx, t.key(name)))
+	}
+	return err
+}
+
+// metricsYAML is a template for an AppTuning's SLO and queries.
+const metricsYAML = `{{define "metrics"}}
+  slo: {responseTime: {{.SLO}}}
+  metrics:
+    {{- $served := printf "rate(client_served_total{namespace=%q}[$window])" .Namespace}}
+    {{- $failed := printf "rate(client_failed_total{namespace=%q}[$window])" .Namespace}}
+    responseTime: 'rate(client_waited_seconds_total{namespace="{{.Namespace}}"}[$window]) / {{$served}}'
+    throughput: '{{$served}}'
+    errorRatio: '{{$failed}} / ({{$failed}} + {{$served}})'
+{{- end}}`
+
+// applyPolicies creates or updates the policies of a template, in which .Of is of.
+func applyPolicies[T any](ctx context.Context, t *trial, text string, of T) error {
+	var manifests strings.Builder
+	err := template.Must(template.New("").Parse(metricsYAML+text)).Execute(&manifests, struct {
+		Of                    T
+		Namespace             string
+		Budget                resources.Size
+		Interval, Settle, SLO time.Duration
+	}{of, t.namespace, t.budget, t.interval, settle, t.slo})
+	if err != nil {
+		return err
+	}
+	return t.Apply(ctx, manifests.String(), "--namespace", t.namespace)
 }
 
 // tuned is what a guest finds in the ConfigMaps that it mounts.
@@ -190,7 +154,7 @@ func (t *trial) waitUntil(
 		return err == nil && done(ctx, intervals), err
 	})
 	if err != nil && ctx.Err() == nil {
-		status, statusErr := t.Kubectl(ctx, "get", "cotuner", "--namespace", t.Namespace, "--output",
+		status, statusErr := t.Kubectl(ctx, "get", "cotuner", "--namespace", t.namespace, "--output",
 			"jsonpath={.items[*].status}")
 		return errors.Join(err, errors.New(status), statusErr)
 	}
@@ -203,16 +167,36 @@ func (t *trial) runIntervals(ctx context.Context, count int64) error {
 	if err != nil {
 		return err
 	}
-	return t.waitUntil(ctx, fmt.Sprint(count, " intervals"), patience+time.Duration(count)*interval,
+	return t.waitUntil(ctx, fmt.Sprint(count, " intervals"), patience+time.Duration(count)*t.interval,
 		func(_ context.Context, intervals int64) bool {
 			return intervals >= first+count
 		})
 }
 
-func (t *trial) allocated() resources.Size {
-	web, _ := t.web.state()
-	db, _ := t.db.state()
-	return web.Size.Plus(db.Size)
+// watch counts the intervals of the next count that meet the SLO, and returns the most that the VMs had in them.
+// It gives up when more than mostMisses have not.
+func (t *trial) watch(ctx context.Context, count, mostMisses int) (met int, most resources.Size, err error) {
+	for i := 0; i < count && i-met <= mostMisses; i++ {
+		seen, err := measure(ctx, t.clients, t.interval)
+		if _, followErr := t.follow(ctx); errors.Join(err, client.IgnoreNotFound(followErr)) != nil {
+			return met, most, errors.Join(err, followErr)
+		}
+		if seen.meets(t.slo) {
+			met++
+		} else {
+			log.Printf("  Missed the SLO: %s, %d failed", seen, seen.failed)
+		}
+		most = most.Max(t.allocated())
+	}
+	return met, most, nil
+}
+
+func (t *trial) allocated() (total resources.Size) {
+	for _, m := range t.machines {
+		guest, _ := m.state()
+		total = total.Plus(guest.Size)
+	}
+	return total
 }
 
 func (t *trial) notePeak() {
@@ -221,17 +205,18 @@ func (t *trial) notePeak() {
 	t.peak = t.peak.Max(t.allocated())
 }
 
-func (t *trial) checkLimits() error {
-	webKills, webErr := t.web.cgroup.oomKills()
-	dbKills, dbErr := t.db.cgroup.oomKills()
-	err := errors.Join(webErr, dbErr)
-	log.Printf("  OOM kills: %d. Peak allocation: %s of %s", webKills+dbKills, describe(t.peak), describe(t.Budget))
-	if webKills+dbKills > 0 {
-		err = errors.Join(err, fmt.Errorf(
-			"%s: the kernel killed Tomcat %d times and MariaDB %d times for lack of memory", t.Name, webKills, dbKills))
+func (t *trial) checkLimits() (err error) {
+	var all int64
+	for name, m := range t.machines {
+		kills, readErr := m.cgroup.oomKills()
+		all, err = all+kills, errors.Join(err, readErr)
+		if kills > 0 {
+			err = errors.Join(err, fmt.Errorf("%s: %s had %d processes killed for lack of memory", t.name, name, kills))
+		}
 	}
-	if t.peak.Max(t.Budget) != t.Budget {
-		err = errors.Join(err, fmt.Errorf("%s: the VMs took %s, which is over the budget", t.Name, describe(t.peak)))
+	log.Printf("  OOM kills: %d. Peak allocation: %s of %s", all, describe(t.peak), describe(t.budget))
+	if t.peak.Max(t.budget) != t.budget {
+		err = errors.Join(err, fmt.Errorf("%s: the VMs took %s, which is over the budget", t.name, describe(t.peak)))
 	}
 	return err
 }
@@ -240,19 +225,13 @@ func describe(size resources.Size) string {
 	return fmt.Sprintf("%d vCPU, %d MiB", size.CPU/1000, size.Memory)
 }
 
-func (t *trial) end(ctx context.Context) error {
-	for _, users := range []*load{&t.shoppers, &t.oltp} {
-		if err := users.stop(); err != nil {
-			log.Printf("  %d requests failed, the last with: %v", users.tally().failed, err)
-		}
-	}
-	var err error
+func (t *trial) end(ctx context.Context) (err error) {
 	for _, kind := range []client.Object{&v1alpha1.AppTuning{}, &v1alpha1.VMCluster{}, &virtv1.VirtualMachine{}} {
-		err = errors.Join(err, t.Client.DeleteAllOf(ctx, kind, client.InNamespace(t.Namespace)))
+		err = errors.Join(err, t.Client.DeleteAllOf(ctx, kind, client.InNamespace(t.namespace)))
 	}
 	return errors.Join(err, t.Wait(ctx, "the guests to stop", patience, func(ctx context.Context) (bool, error) {
 		var instances virtv1.VirtualMachineInstanceList
-		err := t.Client.List(ctx, &instances, client.InNamespace(t.Namespace))
+		err := t.Client.List(ctx, &instances, client.InNamespace(t.namespace))
 		return len(instances.Items) == 0 && len(t.KubeVirt.Guests()) == 0, err
 	}))
 }

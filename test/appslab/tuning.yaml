@@ -3,21 +3,21 @@ kind: VMCluster
 metadata: {name: shop}
 spec:
   mode: Auto
-  goal: {{.Goal}}
+  goal: {{.Of.Goal}}
   interval: {{.Interval}}
   settle: {{.Settle}}
   history: {required: 0s}
-  seed: {{.Seed}}
+  seed: {{.Of.Seed}}
   budget: {cpu: {{.Budget.CPU}}m, memory: {{.Budget.Memory}}Mi}
-  {{- if .MayRestart}}
+  {{- if .Of.MayRestart}}
   restartWindow: {schedule: "0 * * * *", duration: 2h}
   {{- end}}
   vms:
-    {{- range $name, $overhead := .Overheads}}
+    {{- range $name, $overhead := .Of.Overheads}}
     - name: {{$name}}
       kubevirt: {virtualMachine: {{$name}}}
       memoryOverhead: {{$overhead}}Mi
-      {{- if not $.FixedVMs}}
+      {{- if not $.Of.FixedVMs}}
       cpu: {min: "1", max: "4"}
       memory: {min: 1Gi, max: 2Gi}
       {{- end}}
@@ -29,29 +29,23 @@ metadata: {name: shop}
 spec:
   clusterRef: {name: shop}
   vms: [web, db]
-  slo: {responseTime: {{.SLO}}}
-  metrics:
-    {{- $served := printf `rate(client_served_total{namespace="%s"}[$window])` .Namespace}}
-    {{- $failed := printf `rate(client_failed_total{namespace="%s"}[$window])` .Namespace}}
-    responseTime: 'rate(client_waited_seconds_total{namespace="{{.Namespace}}"}[$window]) / {{$served}}'
-    throughput: '{{$served}}'
-    errorRatio: '{{$failed}} / ({{$failed}} + {{$served}})'
-  {{- if not .FixedParameters}}
+  {{- template "metrics" .}}
+  {{- if not .Of.FixedParameters}}
   parameters:
     - preset: tomcat/maxThreads
       vm: web
       min: 2
       max: 100
       configMap: {readAtStart: true}
-      live: {tomcat: {port: {{.Shop.Tomcat.AdminPort}}, secretRef: {name: tomcat}}}
+      live: {tomcat: {port: {{.Of.Shop.Tomcat.AdminPort}}, secretRef: {name: tomcat}}}
     - preset: mysql/innodb_buffer_pool_size
       vm: db
       min: 64Mi
       max: 512Mi
       step: 32Mi
       configMap: {readAtStart: true}
-      live: {mysql: {port: {{.Shop.Database.Port}}, procedure: shop.set_global, secretRef: {name: mariadb}}}
-    {{- if .TuneHeap}}
+      live: {mysql: {port: {{.Of.Shop.Database.Port}}, procedure: shop.set_global, secretRef: {name: mariadb}}}
+    {{- if .Of.TuneHeap}}
     - preset: jvm/heap
       vm: web
       min: 80Mi

@@ -75,9 +75,25 @@ func (p *PostgreSQL) Start(ctx context.Context, args ...string) error {
 	}, p.command("postgres", append(args, "--config-file="+p.Dir+"/postgresql.conf")...)...)
 }
 
+// Stop ends the server. Left to itself, that would wait until its clients have gone.
+func (p *PostgreSQL) Stop() {
+	stop := p.command("pg_ctl", "stop", "--mode=fast")
+	_ = run(context.Background(), stop[0], stop[1:]...) // It fails if the server is down.
+	p.server.Stop()
+}
+
+// Client is the command for one of PostgreSQL's programs, connected as the superuser.
+func (p *PostgreSQL) Client(program string) []string {
+	return []string{filepath.Join(p.bin, program), p.connection()}
+}
+
+func (p *PostgreSQL) connection() string {
+	return fmt.Sprintf("host='%s' port=%d user=postgres dbname=postgres", p.Dir, p.Port)
+}
+
 // Exec runs statements as the superuser on a new connection, and returns the last value that they give.
 func (p *PostgreSQL) Exec(ctx context.Context, statements string) (last string, err error) {
-	conn, err := pgconn.Connect(ctx, fmt.Sprintf("host='%s' port=%d user=postgres dbname=postgres", p.Dir, p.Port))
+	conn, err := pgconn.Connect(ctx, p.connection())
 	if err != nil {
 		return "", err
 	}

@@ -1,4 +1,4 @@
-// Package servers runs throwaway copies of Debian's Tomcat and MariaDB, and of MySQL, on loopback.
+// Package servers runs throwaway copies of application and database servers on loopback.
 package servers
 
 import (
