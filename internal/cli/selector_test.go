@@ -55,7 +55,8 @@ func TestEveryCommandCoversMoreSelectedVMsThanStatusHolds(t *testing.T) {
 	}
 
 	must(t, shop(t).Apply(t.Context(), idleSelector, "--namespace", "many"))
-	listed := eventually(t, run("status", "-o", "json"), `"cpu": "132"`)
+	// Each is advised one CPU, but for the one that has opted out.
+	listed := eventually(t, run("status", "-o", "json"), `"cpu": "133"`)
 	var summaries []explain.Summary
 	must(t, json.Unmarshal([]byte(listed.out), &summaries))
 	if got := summaries[0]; got.Machines != count || got.Current.CPU.Value() != 2*count {

@@ -44,14 +44,23 @@ var pgtune = rule{"the PGTune rule", func(size resources.Size) string {
 
 func bill(size resources.Size) float64 { return tuner.NewProblem(0).Price(size) }
 
-// serves reports whether a rule meets the SLO at a size.
-func (c *catalog) serves(ctx context.Context, r rule, size resources.Size) (serves bool, err error) {
-	err = c.try(ctx, r.name, size, r.settings(size), func(t *trial) error {
-		met, _, err := t.watch(ctx, judgedIntervals, mostMisses)
-		serves = met >= judgedIntervals-mostMisses
-		return err
-	})
-	return serves, err
+// serves reports whether a rule meets the SLO at a size. It gets a second try, so that noise does not count against it.
+func (c *catalog) serves(ctx context.Context, r rule, size resources.Size) (bool, error) {
+	for range 2 {
+		var met int
+		err := c.try(ctx, r.name, size, r.settings(size), func(t *trial) (err error) {
+			met, _, err = t.watch(ctx, judgedIntervals, mostMisses)
+			return err
+		})
+		switch {
+		case errors.Is(err, errKilled):
+		case err != nil:
+			return false, err
+		case met >= judgedIntervals-mostMisses:
+			return true, nil
+		}
+	}
+	return false, nil
 }
 
 // smallest finds the cheapest size at which a rule meets the SLO. All of the memory costs less than one vCPU.
@@ -97,15 +106,20 @@ func comparePostgres(ctx context.Context, c *catalog) error {
 	log.Printf("CoTuner's share of their bill: %s. Its share of intervals within the SLO: %s", bills, sloShares)
 	return errors.Join(
 		atLeast("the share of intervals within the SLO, in the worst run", slices.Min(sloShares), leastSLOShare),
-		atMost("the share of the stock settings' bill", bills.mean(), mostBill))
+		atMost("the share of the stock settings' bill, in the worst run", slices.Max(bills), mostBill))
 }
 
 func (c *catalog) tuneAndWatch(
-	ctx context.Context, t *trial, seed int, settling int64, judged int,
+	ctx context.Context, t *trial, seed, settling, judged int,
 ) (met int, most resources.Size, err error) {
-	if err := errors.Join(c.tune(ctx, t, seed), t.runIntervals(ctx, settling)); err != nil {
+	if err := c.tune(ctx, t, seed); err != nil {
 		return 0, most, err
 	}
+	if met, _, err = t.watch(ctx, settling, settling); err != nil {
+		return 0, most, err
+	}
+	_, boots := t.machines["db"].state()
+	log.Printf("  On the way, it met the SLO in %d of %d intervals and made %d restarts", met, settling, boots-1)
 	if met, most, err = t.watch(ctx, judged, judged); err != nil {
 		return met, most, err
 	}

@@ -29,6 +29,8 @@ const (
 	patience = 3 * time.Minute
 )
 
+var errKilled = errors.New("killed for lack of memory")
+
 // trial is one run, in a namespace of its own and on freshly started servers. Its policies are named shop.
 type trial struct {
 	*rig
@@ -211,7 +213,7 @@ func (t *trial) checkLimits() (err error) {
 		kills, readErr := m.cgroup.oomKills()
 		all, err = all+kills, errors.Join(err, readErr)
 		if kills > 0 {
-			err = errors.Join(err, fmt.Errorf("%s: %s had %d processes killed for lack of memory", t.name, name, kills))
+			err = errors.Join(err, fmt.Errorf("%s: %s had %d processes %w", t.name, name, kills, errKilled))
 		}
 	}
 	log.Printf("  OOM kills: %d. Peak allocation: %s of %s", all, describe(t.peak), describe(t.budget))
