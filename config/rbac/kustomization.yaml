@@ -9,3 +9,4 @@ resources:
   - metrics_reader_role.yaml
   - view_role.yaml
   - edit_role.yaml
+  - records.yaml

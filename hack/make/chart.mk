@@ -12,6 +12,7 @@ generate-chart: generate-api ## Generate the manager's role, and copy CRDs and r
 	mkdir -p $(CHART)/generated/crds $(CHART)/generated/rbac
 	cp config/crd/bases/*.yaml $(CHART)/generated/crds
 	cp config/rbac/*role.yaml $(CHART)/generated/rbac
+	cp config/rbac/records.yaml $(CHART)/generated
 
 .PHONY: lint-chart
 lint-chart: ## Lint the chart and build the kustomize bases.

@@ -60,6 +60,7 @@ func TestChartOnARealAPIServer(t *testing.T) {
 	checkAccess(ctx, t, l, false, "list", "policy", "poddisruptionbudgets", "other")
 	checkSharedLease(ctx, t, l)
 	checkRoleHoldsOnlyNamespacedKinds(ctx, t, l)
+	checkOnlyTheManagerWritesRecords(ctx, t, l, "shop")
 
 	_, err := l.Kubectl(ctx, "apply", "--kustomize=config/samples")
 	check(t, err)
@@ -80,6 +81,7 @@ func TestKustomizeOnARealAPIServer(t *testing.T) {
 	checkAccess(ctx, t, l, true, "list", "cotuner.io", "vmclusters", "")
 	checkAccess(ctx, t, l, true, "update", "coordination.k8s.io", "leases", Namespace)
 	checkSharedLease(ctx, t, l)
+	checkOnlyTheManagerWritesRecords(ctx, t, l, Namespace)
 }
 
 // checkSharedLease has the manager's own account create the Lease of the disruption limits, and write to it again.

@@ -89,6 +89,9 @@ func TestKustomizeInstallsWhatTheChartDoes(t *testing.T) {
 	hashed := managerPod(t, kustomized).Spec.Volumes[0].ConfigMap.Name
 	kustomized = parse(t, strings.ReplaceAll(text, hashed, "cotuner-sources"))
 	delete(kustomized, "Namespace/"+Namespace)
+	// It also gives a namespace to kinds that it does not know, which the API server drops.
+	kustomized["ValidatingAdmissionPolicy/cotuner-records"].SetNamespace("")
+	kustomized["ValidatingAdmissionPolicyBinding/cotuner-records"].SetNamespace("")
 	chart := renderChart(t, "")
 
 	for _, objects := range []manifests{chart, kustomized} {
