@@ -165,4 +165,6 @@ type Parameter struct {
 	MaxShrink float64
 	// NeedsRestart means that a change restarts the VM.
 	NeedsRestart bool
+	// Threshold means that more of it may do nothing until there is enough, and then save much.
+	Threshold bool
 }

@@ -93,7 +93,7 @@ func comparePostgres(ctx context.Context, c *catalog) error {
 	var sloShares, bills figures
 	for round := range rounds {
 		err := c.try(ctx, "CoTuner", start, "", func(t *trial) error {
-			met, most, err := c.tuneAndWatch(ctx, t, round+1, postgresIntervals, judgedIntervals)
+			met, most, err := c.tuneAndWatch(ctx, t, round+1)
 			sloShares, bills = append(sloShares, float64(met)/judgedIntervals), append(bills, bill(most)/bill(start))
 			return err
 		})
@@ -109,9 +109,8 @@ func comparePostgres(ctx context.Context, c *catalog) error {
 		atMost("the share of the stock settings' bill, in the worst run", slices.Max(bills), mostBill))
 }
 
-func (c *catalog) tuneAndWatch(
-	ctx context.Context, t *trial, seed, settling, judged int,
-) (met int, most resources.Size, err error) {
+func (c *catalog) tuneAndWatch(ctx context.Context, t *trial, seed int) (met int, most resources.Size, err error) {
+	const settling, judged = postgresIntervals, judgedIntervals
 	if err := c.tune(ctx, t, seed); err != nil {
 		return 0, most, err
 	}
@@ -131,9 +130,20 @@ func (c *catalog) tuneAndWatch(
 
 // relievePostgres starts too small, and checks that the SLO comes to be met with no kill.
 func relievePostgres(ctx context.Context, c *catalog) error {
-	const settling, judged = 8, 4
+	const wanted = 4
 	return c.try(ctx, "CoTuner", resources.Size{CPU: 2000, Memory: 1024}, "", func(t *trial) error {
-		met, _, err := c.tuneAndWatch(ctx, t, 1, settling, judged)
-		return errors.Join(err, atLeast("the number of intervals within the SLO", float64(met), judged-mostMisses))
+		if err := c.tune(ctx, t, 1); err != nil {
+			return err
+		}
+		inARow := 0
+		for tries := 0; inARow < wanted && tries < postgresIntervals; tries++ {
+			var err error
+			if inARow, _, err = t.watch(ctx, wanted, 0); err != nil {
+				return err
+			}
+		}
+		running, err := c.running(ctx)
+		log.Printf("  Ended on %s with %s", describe(t.allocated()), running)
+		return errors.Join(err, atLeast("the number of intervals in a row within the SLO", float64(inARow), wanted))
 	})
 }

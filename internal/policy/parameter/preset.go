@@ -29,6 +29,7 @@ type preset struct {
 	MemoryPerUnit    *resource.Quantity         `json:"memoryPerUnit"`
 	MaxShrinkPercent int32                      `json:"maxShrinkPercent"`
 	NeedsRestart     bool                       `json:"needsRestart"`
+	Threshold        bool                       `json:"threshold"`
 	Notation         v1alpha1.Notation          `json:"notation"`
 	Files            []v1alpha1.ConfigMapTarget `json:"files"`
 }

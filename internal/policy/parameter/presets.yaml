@@ -3,6 +3,7 @@
 #   type, unit, step, memoryPerUnit, maxShrinkPercent, needsRestart   as in a parameter
 #   least         the lowest min that is accepted
 #   granularity   what the server rounds to; min and step must be multiples of it
+#   threshold     more of it may do nothing until there is enough, and then save much
 #   notation      as in a parameter's configMap
 #   mbean         the setting on the tomcat and jolokia routes; without a name it is discovered
 #   variables     the setting on the mysql, postgresql and redis routes
@@ -105,6 +106,8 @@ postgresql/work_mem:
   granularity: 64Ki
   # The limit is for each sort, and a hash may take twice as much. This allows for sixteen full hashes at a time.
   memoryPerUnit: 32
+  # A sort that does not fit goes to disk whole.
+  threshold: true
   variables: [work_mem]
   files:
     - {format: INI, path: work_mem, key: tuned.postgresql.conf}

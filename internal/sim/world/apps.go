@@ -25,6 +25,7 @@ var effects = map[string]effect{
 	"mysql/innodb_buffer_pool_size": {sim.BufferPool, true, 1 << 20, 128},
 	"mysql/key_buffer_size":         {sim.BufferPool, true, 1 << 20, 128},
 	"mysql/max_heap_table_size":     {sim.HeapTable, true, 1 << 20, 16},
+	"postgresql/work_mem":           {sim.HeapTable, true, 1 << 20, 4},
 }
 
 // app passes each request through one machine of each tier.

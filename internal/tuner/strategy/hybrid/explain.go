@@ -97,7 +97,10 @@ func (p *planner) usage(v int) string {
 func (p *planner) expected(o *candidate, cases []demand.Case) string {
 	delay := o.typicalDelay()
 	load := guard.Figure(demand.Quantile(cases, 0.5))
-	if delay > jam {
+	switch {
+	case delay > jam && !p.missed:
+		return fmt.Sprintf("a risk of missing the SLO at %s requests/s", load)
+	case delay > jam:
 		return fmt.Sprintf("that the SLO is still missed at %s requests/s", load)
 	}
 	return fmt.Sprintf("%s ms at %s requests/s", guard.Figure(1000*delay*p.app.SLO.ResponseTime), load)
@@ -127,6 +130,10 @@ func (p *planner) valueReason(o *candidate, k int, found scoredValues, cases []d
 	switch {
 	case found.blind:
 		return evidence + "; nothing explains the miss, so each parameter is tried in turn"
+	case found.leaps:
+		return evidence + "; this setting may help only once it is large enough, so the most that fits is on trial"
+	case found.inVain:
+		return evidence + "; the higher value gained nothing, so it goes back in steps"
 	case found.returns:
 		return evidence + "; the lower value saved too little to be worth its risk on a busy day"
 	case p.missed && found.helps > 0:
@@ -137,9 +144,13 @@ func (p *planner) valueReason(o *candidate, k int, found scoredValues, cases []d
 		return fmt.Sprintf("%s; this value is on trial, and is taken back unless it helps; expect %s",
 			evidence, p.expected(o, cases))
 	}
-	if p.objective.speed > 0 {
-		return fmt.Sprintf("%s; expected to be faster, with %s", evidence, p.expected(o, cases))
+	switch {
+	case p.objective.speed > 0:
+		return fmt.Sprintf("%s; this should be faster; expect %s", evidence, p.expected(o, cases))
+	case found.gain >= 1:
+		// No saving is larger than the bill, so the gain is in misses.
+		return fmt.Sprintf("%s; this should make a miss less likely; expect %s", evidence, p.expected(o, cases))
 	}
-	return fmt.Sprintf("%s; expected to save %.0f%% of the cost, counting the risk of a miss, with %s",
+	return fmt.Sprintf("%s; this should save %.0f%% of the cost, counting the risk of a miss; expect %s",
 		evidence, max(100*found.gain, 1), p.expected(o, cases))
 }

@@ -36,6 +36,7 @@ type learning struct {
 	Schedule searchSchedule   `json:"pace,omitzero"`
 	Rejected []rejectedChange `json:"setbacks,omitempty"`
 	Week     weekSearch       `json:"week,omitzero"`
+	Leaps    map[string]leap  `json:"leaps,omitempty"`
 	// Bill is the usual price of what the application needs: the unit of every cost.
 	Bill float64 `json:"bill,omitempty"`
 	// Advice is the last recommendation, which stands until a clearly better one is found.

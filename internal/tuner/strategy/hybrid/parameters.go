@@ -47,6 +47,8 @@ type scoredValues struct {
 	memory float64
 	// blind marks a guess that no posterior sample suggests.
 	blind bool
+	// leaps marks a trial beyond a parameter's threshold, and inVain the way back from one.
+	leaps, inVain bool
 	// returns marks a parameter's return to the value that it had before a search.
 	returns bool
 }

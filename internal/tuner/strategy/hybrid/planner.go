@@ -176,13 +176,16 @@ func (p *planner) mayTune(trouble bool) bool {
 
 func (p *planner) tuneParameters(spans []resources.Span, heldLoss float64) {
 	const learningHorizon, restingHorizon = 80, 25
+	if p.reviewLeap() {
+		return
+	}
 	if p.guard.Planned() && !p.missed {
 		p.tuneForWeek(spans)
 		return
 	}
 	s := p.newSearch(p.peakLoad(), spans, guard.Now)
 	schedule := p.past.Schedule
-	if !p.mayTune(s.trouble) {
+	if !p.mayTune(s.trouble) || p.leap(spans) {
 		return
 	}
 	s.horizon = learningHorizon

@@ -16,12 +16,13 @@ type rollback struct {
 	Guesses    int              `json:"guesses,omitempty"`
 	Raised     []string         `json:"raised,omitempty"`
 	Before     map[string]int64 `json:"before,omitempty"`
+	Leaps      map[string]leap  `json:"leaps,omitempty"`
 }
 
 func (l *learning) checkpoint() rollback {
 	return rollback{
 		Dwelt: l.Schedule.Dwelt, Moves: l.Schedule.Moves, Guesses: l.Schedule.Guesses,
-		Raised: slices.Clone(l.Week.Raised), Before: maps.Clone(l.Week.Before),
+		Raised: slices.Clone(l.Week.Raised), Before: maps.Clone(l.Week.Before), Leaps: maps.Clone(l.Leaps),
 	}
 }
 
@@ -44,6 +45,7 @@ func (l *learning) forgetUnmade(app tuner.App, seen tuner.Observation) {
 		l.Schedule.Moves = back.Moves
 		l.Schedule.Guesses = back.Guesses
 		l.Week.Raised, l.Week.Before = back.Raised, back.Before
+		l.Leaps = back.Leaps
 		l.Rollback = nil
 	case slices.ContainsFunc(back.Parameters, made):
 		l.Rollback = nil

@@ -49,6 +49,9 @@ func (p *planner) tuneForWeek(spans []resources.Span) {
 	p.past.Week.Busiest = max(p.past.Week.Busiest, p.now.Load)
 	s := p.newSearch(p.past.Week.Busiest, spans, guard.Now)
 	s.mayProbe = !p.options.NoProbes && schedule.Calm < searchIntervals/2
+	if s.mayProbe && p.leap(spans) {
+		return
+	}
 	if schedule.resting() && p.past.Week.Before != nil {
 		p.found = s.review()
 	} else {
