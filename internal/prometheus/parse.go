@@ -40,6 +40,7 @@ func (s *Source) parse(q Query) (parsed, error) {
 	case parser.ValueTypeMatrix:
 		return parsed{}, fault.New(fault.BadQuery,
 			"the query gives a range of samples; reduce it to a number, as with rate or avg_over_time")
+	default:
 	}
 	if s.confined && !q.AllNamespaces {
 		if err := confine(expression, q.Namespace, s.namespaceLabels); err != nil {

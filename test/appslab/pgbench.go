@@ -25,13 +25,13 @@ type pgbench struct {
 // start runs the program until stop is called. Its script comes on standard input.
 func (p *pgbench) start(ctx context.Context, command []string, script string) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
-	args := append(command[1:], "--no-vacuum", "--progress=1", "--time=86400", "--file=-",
+	command = append(command, "--no-vacuum", "--progress=1", "--time=86400", "--file=-",
 		fmt.Sprint("--client=", pgbenchUsers))
 	script += fmt.Sprintf("\\sleep %d ms\n", pgbenchThink.Milliseconds())
 	var runs sync.WaitGroup
 	runs.Go(func() {
 		for ; ctx.Err() == nil; _ = sleep(ctx, pgbenchThink) {
-			program := exec.CommandContext(ctx, command[0], args...)
+			program := exec.CommandContext(ctx, command[0], command[1:]...)
 			program.Stdin = strings.NewReader(script)
 			p.follow(program)
 			p.add(tally{failed: pgbenchUsers})
