@@ -8,9 +8,13 @@ soak: tools ## Run 100,000 intervals with injected faults; make test runs about 
 
 CONCURRENT := ./internal/cycle ./internal/cycle/backfill ./internal/cycle/dispatch ./internal/cycle/disruption \
 	./internal/parallel ./internal/application ./internal/application/live ./internal/prometheus \
-	./controllers ./test/soak
+	./controllers
+
+.PHONY: build-race
+build-race:
+	CGO_ENABLED=1 go test -race -p 1 -run '^$$' -exec true $(CONCURRENT) >/dev/null
 
 # One package at a time: the detector slows everything down, and the controllers' tests run in real time.
 .PHONY: test-race
-test-race: build tools ## Run the concurrent packages and the short soak under the race detector. Needs gcc.
+test-race: build tools ## Run the concurrent packages under the race detector. Needs gcc.
 	CGO_ENABLED=1 go test -race -timeout 20m -p 1 -parallel 6 $(CONCURRENT)

@@ -14,7 +14,14 @@ import (
 
 // longestWait is how many intervals a change may wait for its window and its turn. About ten restarts fit in a window
 // of twenty intervals, and each tenant's five VMs may go first.
-func longestWait() int { return 60 + 15**tenants }
+// A tenant that explores can need one rescue after another, and those go first too.
+func (t *tenant) longestWait() int {
+	wait := 60 + 15**tenants
+	if t.explores() {
+		return 3 * wait
+	}
+	return wait
+}
 
 func (t *tenant) editCluster(edit func(*v1alpha1.VMClusterSpec)) {
 	var cluster v1alpha1.VMCluster
@@ -110,10 +117,10 @@ func (t *tenant) rush() {
 	for _, m := range slices.Concat(t.shop.machines, t.orders.machines) {
 		defer t.forceSize(m)()
 	}
-	if !t.until(longestWait(), func() bool {
+	if !t.until(t.longestWait(), func() bool {
 		return !slices.ContainsFunc(t.catalog.machines, func(m *machine) bool { return m.value == before })
 	}) {
-		t.errorf("%s has waited for %d intervals to restart", t.catalog.name, longestWait())
+		t.errorf("%s has waited for %d intervals to restart", t.catalog.name, t.longestWait())
 	}
 }
 

@@ -215,7 +215,7 @@ func (t *tenant) poisonRestart() {
 	t.locked(func() { app.doomed = true })
 	defer t.quieten(app)()
 	defer t.forceValue(app)()
-	if !t.until(longestWait(), func() bool { return !app.doomed }) {
+	if !t.until(t.longestWait(), func() bool { return !app.doomed }) {
 		t.errorf("no member of %s has restarted for its new value", app.name)
 	}
 	t.until(6, func() bool { return app.culprit == nil })
@@ -235,7 +235,7 @@ func (t *tenant) spendDisruptionBudget() {
 	t.locked(func() { t.budgetSpent = true })
 	defer t.forceValue(t.catalog)()
 	t.advance(3)
-	t.until(longestWait(), func() bool { return t.counted(countRefusals+"DisruptionBudget") > 0 })
+	t.until(t.longestWait(), func() bool { return t.counted(countRefusals+"DisruptionBudget") > 0 })
 	t.locked(func() { t.budgetSpent = false })
 	t.must(t.admin.Delete(t.t.Context(), pod))
 }

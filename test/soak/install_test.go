@@ -67,6 +67,9 @@ var (
 	databaseLabels = map[string]string{"tier": "database"}
 )
 
+// explores reports whether the tenant's strategy is Published.
+func (t *tenant) explores() bool { return t.index%8 == 3 }
+
 func (t *tenant) hasBudget() bool { return t.index%3 != 2 }
 
 func (t *tenant) underDisruptionBudget(m *machine) bool { return m.app != t.shop }
@@ -105,7 +108,7 @@ func (t *tenant) newCluster() *v1alpha1.VMCluster {
 	cluster := &v1alpha1.VMCluster{ObjectMeta: t.named(clusterName)}
 	t.must(yaml.UnmarshalStrict([]byte(clusterYAML), &cluster.Spec))
 	cluster.Spec.Seed = int64(t.index)
-	if t.index%8 == 3 {
+	if t.explores() {
 		cluster.Spec.Strategy = v1alpha1.StrategyPublished
 	}
 	if !t.hasBudget() {

@@ -63,7 +63,10 @@ func (r *rig) recover(s *script) {
 	for _, t := range r.tenants {
 		for _, app := range t.apps {
 			if !s.until(patience, func() bool { return app.met > since }) {
-				t.errorf("%s did not get back inside its SLO", app.name)
+				server := app.servers()[0]
+				result, _ := app.evaluate(server, r.ticks/ticksPerInterval)
+				t.errorf("%s did not get back inside its SLO: %s has %s and a value of %d, of %s in all, which gives %+v",
+					app.name, server.name, server.guest.Size, server.value, t.total(), result)
 			}
 		}
 	}
