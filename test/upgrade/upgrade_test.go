@@ -33,12 +33,16 @@ const (
 func TestAnUpgradeInMidChangeLosesNothing(t *testing.T) {
 	s := openShop(t)
 	policies := s.formerPolicies()
+	// The lab enforces owner references, for which the former release lacks a right.
+	s.kubectl("create", "role", "former", "--verb=delete", "--resource=configmaps")
+	s.kubectl("create", "rolebinding", "former", "--role=former", "--serviceaccount=cotuner-system:cotuner-manager")
 	s.letTheFormerReleaseTune()
 	s.checkThePluginReadsItsRecord()
 	s.getStuckInMidChange()
 
 	s.must(s.Upgrade(s.ctx, "--reuse-values"))
 	s.StopManager()
+	s.kubectl("delete", "rolebinding", "former")
 	before, upgraded := s.index(), time.Now()
 	after := s.firstRecords(groups, func() { s.must(s.StartManager(s.ctx)) })
 	s.await("the index", func() bool { return s.index()["/version"] == strconv.Itoa(record.Version) })
