@@ -128,8 +128,11 @@ func (e *estate) boot(ctx context.Context) error {
 }
 
 func (e *estate) start(ctx context.Context) error {
-	const policy = `{apiVersion: cotuner.io/v1alpha1, kind: VMCluster, metadata: {name: %s, namespace: %s},
-  spec: {mode: Auto, goal: Utilization, vms: [{name: all, kubevirt: {selector: {}}}]}}
+	const policy = `
+apiVersion: cotuner.io/v1alpha1
+kind: VMCluster
+metadata: {name: %s, namespace: %s}
+spec: {mode: Auto, goal: Utilization, vms: [{name: all, kubevirt: {selector: {}}}]}
 ---
 `
 	var policies []byte
