@@ -46,10 +46,18 @@ func checkOnlyTheManagerWritesRecords(ctx context.Context, t *testing.T, l *Lab,
 	check(t, manager.Create(ctx, record))
 	record.Annotations = map[string]string{"backed-up": "yes"}
 	check(t, editor.Update(ctx, record))
-	record.BinaryData["record.json.gz"] = []byte{2}
-	if err := editor.Update(ctx, record); !refused(err) {
-		t.Errorf("editing a record gave %v", err)
+	for name, edit := range map[string]func(*corev1.ConfigMap){
+		"editing":     func(c *corev1.ConfigMap) { c.BinaryData["record.json.gz"] = []byte{2} },
+		"freezing":    func(c *corev1.ConfigMap) { c.Immutable = new(true) },
+		"unlabelling": func(c *corev1.ConfigMap) { c.Labels = nil },
+	} {
+		edited := record.DeepCopy()
+		edit(edited)
+		if err := editor.Update(ctx, edited); !refused(err) {
+			t.Errorf("%s a record gave %v", name, err)
+		}
 	}
+	record.BinaryData["record.json.gz"] = []byte{2}
 	check(t, manager.Update(ctx, record))
 	check(t, editor.Delete(ctx, record))
 }

@@ -10,14 +10,15 @@ spec:
     resourceRules:
       - {apiGroups: [""], apiVersions: [v1], resources: [configmaps], operations: [CREATE, UPDATE]}
   variables:
-    - name: wasRecord
-      expression: oldObject != null && oldObject.metadata.?labels[?'cotuner.io/state'].orValue('') == 'true'
+    - name: sameRecord
+      expression: >-
+        oldObject != null &&
+        [oldObject, object].all(o, o.metadata.?labels[?'cotuner.io/state'].orValue('') == 'true') &&
+        object.?binaryData.orValue({}) == oldObject.?binaryData.orValue({}) && !object.?immutable.orValue(false)
     - name: status
       expression: authorizer.group('cotuner.io').resource('vmclusters').subresource('status')
   validations:
-    - expression: >-
-        variables.status.namespace(request.namespace).check('patch').allowed() ||
-        variables.wasRecord && object.?binaryData.orValue({}) == oldObject.?binaryData.orValue({})
+    - expression: variables.status.namespace(request.namespace).check('patch').allowed() || variables.sameRecord
       reason: Forbidden
       message: this is a record of CoTuner's, and writing it takes the right to patch vmclusters/status
 ---

@@ -21,7 +21,7 @@ type leap struct {
 func (p *planner) leap(spans []resources.Span) bool {
 	// farther is how many times higher than all before a value must be to be worth a trial.
 	const farther = 1.5
-	if p.missed || p.options.NoProbes {
+	if p.missed || p.options.NoProbes || p.restarts(p.held) {
 		return false
 	}
 	for k, parameter := range p.app.Parameters {
@@ -58,14 +58,17 @@ func (p *planner) reviewLeap() bool {
 		values := slices.Clone(p.now.Values)
 		values[k] = trial.From
 		trial.Failed = trial.Failed || !p.betterThan(values)
+		if !trial.Failed || p.now.Values[k] <= parameter.Range.Ceil(trial.From) {
+			p.past.Leaps[parameter.Name] = leap{To: trial.To}
+			continue
+		}
+		p.past.Leaps[parameter.Name] = trial
 		low, _ := p.guard.Interval(p.app.Name, parameter, guard.Now)
-		values[k] = parameter.Range.Ceil(max(trial.From, low))
-		if trial.Failed && values[k] < p.now.Values[k] {
-			p.past.Leaps[parameter.Name] = trial
+		if values[k] = parameter.Range.Ceil(max(trial.From, low)); values[k] < p.now.Values[k] {
 			p.next, p.found = p.candidate(values, p.cases), scoredValues{values: values, inVain: true}
+			p.next.setAll(p.held.sizes)
 			return true
 		}
-		p.past.Leaps[parameter.Name] = leap{To: trial.To}
 	}
 	return false
 }
