@@ -109,22 +109,25 @@ func runEstate(ctx context.Context, vms, intervals int) (err error) {
 	})
 }
 
+// boot boots one VM, outside the estate, and fills the estate with copies of it.
 func (e *estate) boot(ctx context.Context) error {
-	for i := range e.namespaces {
-		if err := e.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace(i)}}); err != nil {
-			return err
-		}
-		if err := each(0, vmsPerNamespace, func(j int) error {
-			return e.Client.Create(ctx, standin.NewVM(namespace(i), vmName(j), estateSize))
-		}); err != nil {
-			return err
-		}
-		booted := func(context.Context) (bool, error) { return len(e.KubeVirt.Guests()) >= i*vmsPerNamespace, nil }
-		if err := e.Wait(ctx, "the VMs to boot", 10*time.Minute, booted); err != nil {
-			return err
-		}
+	model := standin.NewVM(metav1.NamespaceDefault, "model", estateSize)
+	if err := e.Client.Create(ctx, model); err != nil {
+		return err
 	}
-	return nil
+	still, err := e.KubeVirt.Still(ctx, client.ObjectKeyFromObject(model))
+	if err != nil {
+		return err
+	}
+	if err := each(0, e.namespaces, func(i int) error {
+		return e.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace(i)}})
+	}); err != nil {
+		return err
+	}
+	return each(0, e.namespaces*vmsPerNamespace, func(i int) error {
+		key := client.ObjectKey{Namespace: namespace(i / vmsPerNamespace), Name: vmName(i % vmsPerNamespace)}
+		return still.Copy(ctx, key, fmt.Sprint("node-", i/vmsPerNode))
+	})
 }
 
 func (e *estate) start(ctx context.Context) error {

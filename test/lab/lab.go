@@ -71,7 +71,9 @@ type Lab struct {
 	former   string
 	manager  *controlplane.Process
 	cleanups []func() error
-	relay    atomic.Pointer[relayTarget]
+
+	relay        atomic.Pointer[relayTarget]
+	scraperToken string
 }
 
 // Interruptible returns a context that ends on Ctrl-C, a hangup or SIGTERM. Until stop is called those

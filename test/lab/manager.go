@@ -57,6 +57,9 @@ func (l *Lab) StartManager(ctx context.Context) error {
 		return err
 	}
 	l.MetricsURL = "https://" + metrics + "/metrics"
+	if err := l.followManager(); err != nil {
+		return err
+	}
 	return l.manager.WaitReady(ctx, http.DefaultClient, "http://"+probes+container.ReadinessProbe.HTTPGet.Path)
 }
 

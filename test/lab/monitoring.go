@@ -27,7 +27,6 @@ type relayTarget struct {
 }
 
 // startRelay gives Prometheus a target before the manager has an address, or the scraper a token.
-// It follows only the manager's first run.
 func (l *Lab) startRelay() string {
 	proxy := &httputil.ReverseProxy{
 		Rewrite: func(request *httputil.ProxyRequest) {
@@ -59,12 +58,17 @@ func (l *Lab) aimRelay(ctx context.Context) error {
 	if err := l.Apply(ctx, strings.Join(builtIn, "\n---\n")); err != nil {
 		return err
 	}
-	target := new(relayTarget)
-	if target.token, err = l.Token(ctx, Namespace, Release+"-scraper"); err != nil {
+	if l.scraperToken, err = l.Token(ctx, Namespace, Release+"-scraper"); err != nil {
 		return err
 	}
-	if target.address, err = url.Parse(l.MetricsURL); err == nil {
-		l.relay.Store(target)
+	return l.followManager()
+}
+
+// followManager points the relay at the manager's present run, once there is a token to scrape it with.
+func (l *Lab) followManager() error {
+	address, err := url.Parse(l.MetricsURL)
+	if err == nil && l.scraperToken != "" {
+		l.relay.Store(&relayTarget{address, l.scraperToken})
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package soak
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"strconv"
@@ -11,7 +12,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	virtv1 "kubevirt.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
 
+	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/sim"
 )
 
@@ -37,6 +40,7 @@ type tenant struct {
 	unreadable bool
 	// budgetSpent is set while the PodDisruptionBudget has a member down that is no VM.
 	budgetSpent bool
+	explained   sync.Once
 }
 
 func newTenant(r *rig, index int) *tenant {
@@ -87,6 +91,27 @@ func (t *tenant) stamp() string { return t.clock.Now().Format(time.Stamp) + " " 
 func (t *tenant) errorf(format string, args ...any) {
 	t.t.Helper()
 	t.t.Errorf(t.stamp()+format, args...)
+	t.explained.Do(t.explain)
+}
+
+// explain logs what the operator says of the tenant, as a long run cannot be repeated step by step.
+func (t *tenant) explain() {
+	var cluster v1alpha1.VMCluster
+	var tunings v1alpha1.AppTuningList
+	ctx := t.t.Context()
+	t.must(errors.Join(
+		t.admin.Get(ctx, t.key(clusterName), &cluster), t.admin.List(ctx, &tunings, client.InNamespace(t.namespace)),
+	))
+	status := struct {
+		Cluster v1alpha1.VMClusterStatus
+		Tunings map[string]v1alpha1.AppTuningStatus
+	}{cluster.Status, map[string]v1alpha1.AppTuningStatus{}}
+	for _, tuning := range tunings.Items {
+		status.Tunings[tuning.Name] = tuning.Status
+	}
+	text, err := yaml.Marshal(status)
+	t.must(err)
+	t.t.Logf("%sthe last status:\n%s", t.stamp(), text)
 }
 
 func (t *tenant) tracef(format string, args ...any) {

@@ -31,6 +31,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"cotuner.io/cotuner/internal/resources"
@@ -194,6 +195,7 @@ func (k *KubeVirt) connect(config *rest.Config) (manager.Manager, error) {
 			For(&virtv1.VirtualMachine{}, builder.OnlyMetadata).
 			WatchesMetadata(&virtv1.VirtualMachineInstance{}, &handler.EnqueueRequestForObject{}).
 			WatchesMetadata(&virtv1.VirtualMachineInstanceMigration{}, handler.EnqueueRequestsFromMapFunc(migratedVM)).
+			WithEventFilter(predicate.NewPredicateFuncs(isLive)).
 			Complete(retrying(k.reconcileVM)),
 		builder.ControllerManagedBy(controllers).Named("standin-pool").
 			For(&poolv1.VirtualMachinePool{}, builder.OnlyMetadata).
