@@ -19,7 +19,7 @@ type Decision struct {
 	Replicas map[string]Count
 	// Evidence cites the history behind each VM's recommended size, even where that is its present one.
 	Evidence map[string]string
-	// Waits says, for a VM that might be smaller, what that waits for and until when.
+	// Waits says, for a VM that might be smaller or is outside its bounds, what that waits for and until when.
 	Waits map[string]string
 	// Apps reports on every application.
 	Apps map[string]AppReport

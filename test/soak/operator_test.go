@@ -154,6 +154,9 @@ func (t *tenant) decide(
 	for knob, reason := range decision.Reasons {
 		t.tracef("decided on %v: %s", knob, reason)
 	}
+	for vm, wait := range decision.Waits {
+		t.tracef("%s waits: %s", vm, wait)
+	}
 	return decision
 }
 

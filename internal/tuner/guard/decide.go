@@ -53,6 +53,11 @@ func (g *Guard) Decide(proposal Proposal) tuner.Decision {
 	}
 	next := g.enforce(proposal.Next, Now, proposal.Earned)
 	best := g.enforce(proposal.Best, Eventually, nil)
+	for _, vm := range g.Problem.VMs {
+		if why := g.whyOrderWaits(vm); why != "" {
+			g.waits[vm.Name] = why
+		}
+	}
 	g.openTrials(next.Config)
 	if g.week != nil && !g.Seen.Passive {
 		g.rememberRestarts(next.Config)

@@ -13,6 +13,8 @@ type restartRecord struct {
 	// Last is when it was last restarted, and Saving when that was last done for a saving.
 	Last   time.Time `json:"last,omitzero"`
 	Saving time.Time `json:"saving,omitzero"`
+	// Ordered is when the first window opened in which its bounds called for a restart, while they do.
+	Ordered time.Time `json:"ordered,omitzero"`
 	// From is the size before a restart for a saving, until an interval shows whether it was made.
 	From resources.Size `json:"from,omitzero"`
 	// Asked has the knobs that the last restart is for, until it is made. Meanwhile FormerLast and FormerSaving
@@ -73,6 +75,11 @@ func (g *Guard) rememberRestarts(next tuner.Config) {
 		record := g.state.VMs.Recall(vm.Name)
 		from := now.VMs[vm.Name]
 		to := next.VMs[vm.Name]
+		if !g.ordered(vm) {
+			record.Restarts.Ordered = time.Time{}
+		} else if g.Seen.MayRestart && record.Restarts.Ordered.IsZero() {
+			record.Restarts.Ordered = g.Seen.WindowOpened
+		}
 		if to != from {
 			record.Resized = g.Seen.Time
 		}

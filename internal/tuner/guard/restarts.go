@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"cotuner.io/cotuner/internal/calendar"
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/week"
 )
@@ -21,8 +22,40 @@ func (g *Guard) mayRestart(vm string) bool {
 	if g.undoingOn(vm) || g.OutOfMemory(vm) || g.Seen.Urgent[vm] {
 		return true
 	}
-	return !g.restartedInWindow(vm) && (g.memoryFull(vm) || g.suffers(vm) || g.whyBusy(vm) == "")
+	return !g.restartedInWindow(vm) && (g.memoryFull(vm) || g.suffers(vm) || g.overdue(vm) || g.whyBusy(vm) == "")
 }
+
+// ordered reports whether only a restart can bring a VM, or a parameter on it, inside the user's bounds.
+func (g *Guard) ordered(vm tuner.VM) bool {
+	size := g.Seen.Config.VMs[vm.Name]
+	inside := size.Max(resources.Size{CPU: vm.CPU.Min, Memory: vm.Memory.Min}).
+		Min(resources.Size{CPU: vm.CPU.Max, Memory: vm.Memory.Max})
+	return g.Seen.Restarts(vm.Name, inside) || slices.ContainsFunc(g.appsOn[vm.Name], func(app tuner.App) bool {
+		return slices.ContainsFunc(app.Parameters, func(p tuner.Parameter) bool {
+			return p.VM == vm.Name && p.NeedsRestart && !p.Range.Holds(g.Seen.Config.Parameters[app.Name][p.Name])
+		})
+	})
+}
+
+// overdue reports whether an ordered restart has let a window pass. A VM can look busy in every window, so the next
+// one is taken whatever it does.
+func (g *Guard) overdue(vm string) bool {
+	first := g.state.VMs.Recall(vm).Restarts.Ordered
+	return !first.IsZero() && !first.Equal(g.Seen.WindowOpened)
+}
+
+// whyOrderWaits says why an open window is not used for an ordered restart, or is empty.
+func (g *Guard) whyOrderWaits(vm tuner.VM) string {
+	switch {
+	case !g.Seen.MayRestart || g.Seen.Passive || g.mayRestart(vm.Name) || !g.ordered(vm):
+		return ""
+	case g.restartedInWindow(vm.Name):
+		return restartedAlready
+	}
+	return "the restart that its bounds call for waits, at most for the next window: " + g.whyBusy(vm.Name)
+}
+
+const restartedAlready = "it has been restarted in this window already, so it waits for the next"
 
 func (g *Guard) restartedInWindow(vm string) bool {
 	last := g.state.VMs.Recall(vm).Restarts.Last
@@ -45,7 +78,7 @@ func (g *Guard) whyNoSaving(vm string) string {
 	case !g.Seen.MayRestart:
 		return ""
 	case g.restartedInWindow(vm):
-		return "it has been restarted in this window already, so it waits for the next"
+		return restartedAlready
 	}
 	if why := g.whyNoRestart(vm); why != "" {
 		return "its restart waits: " + why

@@ -2,9 +2,11 @@ package guard_test
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 	"time"
 
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/history"
 )
@@ -71,6 +73,37 @@ func TestAParameterOutsideItsBoundsRestartsInTheNextWindowEvenAfterASaving(t *te
 	r.nextWindow(day)
 	r.step(healthy)
 	r.wantValue("threads", 60)
+}
+
+func TestARestartThatBoundsCallForLetsOnlyOneWindowPassForAJob(t *testing.T) {
+	for name, narrow := range map[string]func(*rig){
+		"a parameter": func(r *rig) { r.problem.Apps[0].Parameters[0].Range.Max = 60 },
+		"a size":      func(r *rig) { r.problem.VMs[0].CPU.Max = 1500 },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			r.problem.Apps[0].Parameters[0].NeedsRestart = true
+			now := r.seen.Config.VMs["web"]
+			r.seen.Limits = map[string]tuner.Limits{"web": {
+				Live: resources.Span{Floor: now, Ceiling: now}, Restart: tuner.AnySize(), OneWayCPU: true,
+			}}
+			r.use("web", 0.2, 0.3)
+			r.withPast().use("web", 0.2, 0.6)
+			narrow(r)
+			restarted := func() bool {
+				return r.seen.Config.VMs["web"] != now || r.seen.Config.Parameters["app"]["threads"] != 100
+			}
+
+			r.nextWindow(time.Hour)
+			if wait := r.step(healthy).Waits["web"]; restarted() || !strings.Contains(wait, "a job may be running") {
+				t.Errorf("in the first window it went to %v, with the wait %q", r.seen.Config, wait)
+			}
+			r.nextWindow(time.Hour)
+			if wait := r.step(healthy).Waits["web"]; !restarted() {
+				t.Errorf("in the second window it still waits: %q", wait)
+			}
+		})
+	}
 }
 
 func TestMemoryThatFailedBeforeThereWasAPlanIsNotAdvisedAgain(t *testing.T) {
