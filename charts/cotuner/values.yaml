@@ -105,7 +105,7 @@ resources:
     cpu: 100m
     memory: 128Mi
   limits:
-    memory: 512Mi
+    memory: 1Gi
 
 podAnnotations: {}
 podLabels: {}

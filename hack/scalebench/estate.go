@@ -35,7 +35,7 @@ const (
 
 	estateMostMiB, estateMostCores = 1024, 0.5
 	// A policy at rest asks for CPU, memory and cache, for its first VM and then for all, and checks that each
-	// answer is fresh. That makes twelve queries an interval.
+	// answer is fresh. That makes twelve queries an interval. Four more find the scrape interval, every few minutes.
 	mostQueriesPerPolicy = 15
 	// mostInFlight is as many as Prometheus runs at once by default.
 	mostInFlight = 20
@@ -83,11 +83,11 @@ func runEstate(ctx context.Context, vms, intervals int) (err error) {
 
 	log.Print("Giving each VM five weeks of history")
 	e.StopManager()
-	plant := func(i int) error { return e.plant(ctx, i) }
-	if err := errors.Join(each(0, e.namespaces, plant), e.StartManager(ctx)); err != nil {
+	if err := each(0, e.namespaces, func(i int) error { return e.plant(ctx, i) }); err != nil {
 		return err
 	}
-	if err := pause(ctx, e.Lab, 2*tuner.DefaultInterval); err != nil {
+	restartMiB, err := e.restart(ctx)
+	if err != nil {
 		return err
 	}
 	e.queries.take()
@@ -99,7 +99,7 @@ func runEstate(ctx context.Context, vms, intervals int) (err error) {
 	perPolicy := float64(queries) / float64(intervals*e.namespaces)
 	fmt.Printf("%d VMs under %d selectors: %s, %.1f queries a policy and interval\n", vms, e.namespaces, f, perPolicy)
 	return missed(map[string]bool{
-		"at most 1 GiB":                     f.peakMiB <= estateMostMiB,
+		"at most 1 GiB":                     max(f.peakMiB, restartMiB) <= estateMostMiB,
 		"at most half a core":               f.cores <= estateMostCores,
 		"every VM is decided on":            f.steps >= 0.9*float64(vms*intervals),
 		"99% of steps within 1 s":           f.onTime >= leastOnTime*f.steps,
@@ -153,6 +153,29 @@ spec: {mode: Auto, goal: Utilization, vms: [{name: all, kubevirt: {selector: {}}
 			return cluster.Status.VMCount < vmsPerNamespace || cluster.Status.Intervals == 0
 		}), err
 	})
+}
+
+// restart starts the manager on the stored records, and waits until it has made a decision for each VM. It returns
+// the most MiB that it took on the way.
+func (e *estate) restart(ctx context.Context) (float64, error) {
+	began, vms := time.Now(), float64(e.namespaces*vmsPerNamespace)
+	if err := e.StartManager(ctx); err != nil {
+		return 0, err
+	}
+	// No scrape of the former run may be taken for one of this run.
+	if err := pause(ctx, e.Lab, tuner.DefaultInterval); err != nil {
+		return 0, err
+	}
+	if err := e.Wait(ctx, "a decision for each VM", 20*time.Minute, func(ctx context.Context) (bool, error) {
+		steps, err := number(ctx, e.Lab, "cotuner_interval_lateness_seconds_count or on() vector(0)")
+		return steps >= vms, err
+	}); err != nil {
+		return 0, err
+	}
+	took := time.Since(began).Round(time.Second)
+	peak, err := number(ctx, e.Lab, fmt.Sprintf("max_over_time(process_resident_memory_bytes[%s]) / 2^20", took))
+	fmt.Printf("A restart: %.0f decisions after %s, peak %.0f MiB\n", vms, took, peak)
+	return peak, err
 }
 
 // plant gives each VM of a namespace a full history, in which its use strays by a few percent.

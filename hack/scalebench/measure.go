@@ -37,15 +37,13 @@ func measure(ctx context.Context, l *lab.Lab, span time.Duration, withApps bool)
 		return f, err
 	}
 	after, err := targetVersions(ctx, l.Client)
+	if err != nil {
+		return f, err
+	}
 	for target, version := range after {
 		if before[target] != version {
 			f.writes++
 		}
-	}
-
-	prometheus, clientErr := api.NewClient(api.Config{Address: l.PrometheusURL})
-	if err := errors.Join(err, clientErr); err != nil {
-		return f, err
 	}
 	for into, query := range map[*float64]string{
 		&f.peakMiB: `max_over_time(process_resident_memory_bytes[%s]) / 2^20`,
@@ -58,14 +56,27 @@ func measure(ctx context.Context, l *lab.Lab, span time.Duration, withApps bool)
 		if into == &f.met && !withApps {
 			continue
 		}
-		answer, _, _, err := promv1.NewAPI(prometheus).Query(ctx, fmt.Sprintf(query, model.Duration(span)), time.Now())
-		vector, _ := answer.(model.Vector)
-		if err != nil || len(vector) != 1 {
-			return f, fmt.Errorf("%s gave %v: %w", query, answer, errors.Join(err, errors.New("not one number")))
+		if *into, err = number(ctx, l, fmt.Sprintf(query, model.Duration(span))); err != nil {
+			return f, err
 		}
-		*into = float64(vector[0].Value)
 	}
 	return f, nil
+}
+
+func number(ctx context.Context, l *lab.Lab, query string) (float64, error) {
+	prometheus, err := api.NewClient(api.Config{Address: l.PrometheusURL})
+	if err != nil {
+		return 0, err
+	}
+	answer, _, _, err := promv1.NewAPI(prometheus).Query(ctx, query, time.Now())
+	if err != nil {
+		return 0, fmt.Errorf("%s: %w", query, err)
+	}
+	vector, _ := answer.(model.Vector)
+	if len(vector) != 1 {
+		return 0, fmt.Errorf("%s gave %d numbers, not one", query, len(vector))
+	}
+	return float64(vector[0].Value), nil
 }
 
 // targetVersions changes with any write to a VM's spec or to a tenant's settings.
