@@ -110,6 +110,7 @@ type world struct {
 	reasons  map[tuner.Knob]string
 	waits    map[string]string
 	evidence map[string]string
+	undoing  bool
 	problem  tuner.Problem
 	seen     tuner.Observation
 	// known is the history of web at the last decision.
@@ -187,7 +188,7 @@ func (w *world) decide(
 	}
 	decision := tuner.Decision{
 		Config: next, Recommended: next, Reasons: w.reasons, Waits: w.waits, Evidence: w.evidence,
-		Replicas: map[string]tuner.Count{},
+		Replicas: map[string]tuner.Count{}, Apps: map[string]tuner.AppReport{"store": {Undoing: w.undoing}},
 	}
 	for _, vm := range problem.VMs {
 		if vm.Scaling != nil {

@@ -66,9 +66,7 @@ func prepare(g *observe.Group) {
 	})
 	for _, vm := range g.VMs {
 		for _, p := range vm.Parameters {
-			// The VM has shrunk under a value that its server or file lost.
-			if p.Lagging() && len(p.Running) > 0 && vm.Unsteady() == nil && !vm.HasNewcomer() &&
-				!p.Fits(*p.State.Tuned) {
+			if len(p.Running) > 0 && (outgrowsVM(p) || storedOutOfBounds(p)) {
 				lowest, _ := p.Spread()
 				p.State.Tuned = &lowest
 			}
@@ -79,6 +77,19 @@ func prepare(g *observe.Group) {
 			vm.State.Scale.Fault, vm.State.Scale.Recommended = vm.FleetFault, 0
 		}
 	}
+}
+
+// outgrowsVM reports whether a VM has shrunk under a tuned value that its server or file lost.
+func outgrowsVM(p *observe.Parameter) bool {
+	return p.Lagging() && p.On.Unsteady() == nil && !p.On.HasNewcomer() && !p.Fits(*p.State.Tuned)
+}
+
+// storedOutOfBounds reports whether the bounds rule out a tuned value that only waits for the next start.
+// The tuner sees what runs, so it would never replace that one.
+func storedOutOfBounds(p *observe.Parameter) bool {
+	tuned := p.State.Tuned
+	lowest, _ := p.Spread()
+	return p.NeedsRestart && tuned != nil && p.Operation() == nil && !p.Range.Holds(*tuned) && p.Range.Holds(lowest)
 }
 
 // closeTrial ends a trial that this interval has judged. The first interval after a restart judges none,

@@ -49,7 +49,9 @@ func planParameter(p *observe.Parameter, seen tuner.Observation, decision tuner.
 	p.State.Recommended = &best
 	switch {
 	case !seen.Passive && !seen.Frozen[knob] && to != from:
-		operation.PlanValue(p, to, decision.Reasons[knob])
+		op := operation.PlanValue(p, to, decision.Reasons[knob])
+		// A return is stored even if its restart is called off. Only harm is worth a file that no server runs.
+		op.Undo = op.Undo && (!p.NeedsRestart || p.App.State.Report.Undoing)
 	case best != from && !ptr.Equal(advised, &best) && !p.Lagging():
 		p.App.Group.Log(v1alpha1.Decision{
 			Action: v1alpha1.ActionRecommend, Target: p.Key(), Reason: decision.Reasons[knob],
