@@ -23,6 +23,9 @@ type Input struct {
 	// Parameters lacks a parameter that has its default value.
 	Parameters map[string]int64
 	Load       float64
+	// Think, if not zero, closes the population: Load times Think clients each wait for an answer, and then think
+	// for that long. Load is then what they would ask of an application that answered at once.
+	Think float64
 	// Cache is the previous interval's Result.Cache. Nil means fully warm.
 	Cache *float64
 	// Restarted means that the application starts anew in this interval.
@@ -39,7 +42,7 @@ type Result struct {
 	ResponseTime float64
 	// Throughput counts successful requests only.
 	Throughput float64
-	// ErrorRatio is the share of the load that was refused, or arrived while the application was down.
+	// ErrorRatio is the share of the requests that was refused, or arrived while the application was down.
 	ErrorRatio float64
 	// Tiers is in the order of Input.VMs.
 	Tiers []Demand
@@ -133,9 +136,16 @@ func serve(in Input, s server, tiers ...tier) Result {
 		result.OutOfMemory = result.OutOfMemory || t.pressure() > 1
 	}
 
-	admitted, responseTime := s.solve(in.Load)
+	var admitted, responseTime float64
+	sent := in.Load
+	if in.Think > 0 {
+		admitted = 1
+		sent, responseTime = s.solveClosed(in.Load*in.Think, in.Think)
+	} else {
+		admitted, responseTime = s.solve(in.Load)
+	}
 	succeeded := admitted * uptime
-	result.Throughput = in.Load * succeeded
+	result.Throughput = sent * succeeded
 	result.ResponseTime = succeeded*responseTime + (1-succeeded)*refusalTime
 	if in.Load > 0 {
 		result.ErrorRatio = 1 - succeeded

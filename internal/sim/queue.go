@@ -1,5 +1,7 @@
 package sim
 
+import "math"
+
 // server is a pool of workers behind a bounded backlog. Requests arrive at random; one that finds
 // every worker busy and the backlog full is refused.
 type server struct {
@@ -45,6 +47,39 @@ func (s server) solve(load float64) (admitted, responseTime float64) {
 	}
 	admitted = 1 - weight/total
 	return admitted, present/total/(load*admitted) - s.linger
+}
+
+// solveClosed returns the requests per second of clients who wait for each answer and then think, and their mean
+// response time. None is refused, as the backlog cannot outgrow their number.
+//
+// The chain is that of solve, but only the clients who are not waiting can send.
+func (s server) solveClosed(clients, think float64) (throughput, responseTime float64) {
+	if clients <= 0 {
+		_, responseTime = s.solve(0)
+		return 0, responseTime
+	}
+	// A client already thinks while its worker lingers, and takes the same worker again if it is back by then.
+	s.linger = min(s.linger, 0.99*think)
+	away := think - s.linger
+	queues := make([]float64, len(s.stations))
+	weight, total, present, completed := 1.0, 1.0, 0.0, 0.0
+	var rate float64
+	for n := 1; n <= int(math.Ceil(clients)); n++ {
+		if n <= s.workers {
+			rate = s.admitOneMore(queues, n)
+		}
+		weight *= (clients - float64(n-1)) / away / rate
+		total += weight
+		present += float64(n) * weight
+		completed += rate * weight
+		if weight < 1e-13*total {
+			break
+		}
+		if total > 1e100 {
+			weight, present, completed, total = weight/total, present/total, completed/total, 1
+		}
+	}
+	return completed / total, present/completed - s.linger
 }
 
 // admitOneMore advances the mean queue lengths from n-1 busy workers to n, and returns the completion rate.

@@ -36,6 +36,8 @@ type Scenario struct {
 type Workload struct {
 	Model Model
 	Load  Load
+	// Think is as in Input.
+	Think float64
 	// Release, if set, replaces Model from interval ReleaseAt on.
 	Release   Model
 	ReleaseAt int
@@ -139,7 +141,8 @@ func (s *Scenario) add(name string, workload Workload, vms []string, parameters 
 
 // Input returns what an application runs under with a configuration, once warm.
 func (s *Scenario) Input(app tuner.App, config tuner.Config, interval int) Input {
-	in := Input{Parameters: config.Parameters[app.Name], Load: s.Workloads[app.Name].Load(interval)}
+	workload := s.Workloads[app.Name]
+	in := Input{Parameters: config.Parameters[app.Name], Load: workload.Load(interval), Think: workload.Think}
 	for _, vm := range app.VMs {
 		in.VMs = append(in.VMs, config.VMs[vm])
 	}
