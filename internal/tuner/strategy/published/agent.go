@@ -1,20 +1,10 @@
 package published
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
 	"cotuner.io/cotuner/internal/tuner/simplex"
-)
-
-const (
-	// simplexMoves is how many intervals a search gets beyond scoring its first vertices.
-	simplexMoves = 4
-	// learningMoves is how many intervals an agent learns before the other one has its turn.
-	learningMoves = 6
-	// simplexAxes bounds a simplex, whose size is the square of its dimensions.
-	simplexAxes = 16
 )
 
 // turn is one agent's work in one phase.
@@ -35,6 +25,9 @@ type turn struct {
 	// Regions confines learning, and Moves are the actions that await their reward.
 	Regions []int  `json:"regions,omitempty"`
 	Moves   []move `json:"moves,omitempty"`
+	// Values has a table for each axis. Calm counts the updates in a row that hardly changed them.
+	Values []table `json:"values,omitempty"`
+	Calm   int     `json:"calm,omitempty"`
 }
 
 // agent is a VM agent or an application agent during one interval.
@@ -45,6 +38,8 @@ type agent struct {
 	reward   float64
 	evidence string
 	undoing  bool
+	// met means that all of its applications meet their SLO.
+	met bool
 }
 
 // act takes the agent's next step, and reports whether its turn uses the coming interval.
@@ -75,8 +70,8 @@ func (a *agent) act(searching bool) bool {
 		a.Left--
 		return true
 	}
-	a.Left, a.Search, a.Cells, a.Moves, a.Undone = -1, nil, nil, nil, false
-	if !searching && a.reward > 0 {
+	a.turn = &turn{Axes: names, Left: -1, Best: a.Best, BestReward: a.BestReward}
+	if !searching && a.met {
 		return false
 	}
 	for i, ax := range a.axes {
@@ -86,51 +81,5 @@ func (a *agent) act(searching bool) bool {
 	return !slices.Equal(a.Best, values)
 }
 
-// search is one interval of Algorithm 2. The vertices stay continuous, and only what is tried is rounded
-// to the median of a region.
-func (a *agent) search() bool {
-	switch {
-	case a.Search == nil:
-		start := make([]float64, len(a.axes))
-		for i, ax := range a.axes {
-			start[i] = ax.position(ax.value)
-		}
-		a.Search = simplex.New(simplex.Vertex{Point: start, Value: -a.reward}, 1.0/regions)
-		a.Cells = map[string]float64{cell(start): a.reward}
-		a.Left = len(a.axes) + simplexMoves
-	case !a.Undone:
-		a.Cells[cell(a.Search.Next())] = a.reward
-	}
-	a.Undone = a.undoing
-	if a.Undone {
-		a.Left++
-		return true
-	}
-	// Known cells cost no interval, but a simplex inside one cell would go on for ever.
-	for range 4 * (len(a.axes) + simplexMoves) {
-		if a.Left == 0 || a.Search.Converged(a.options.Tolerance*max(math.Abs(a.BestReward), 1)) {
-			break
-		}
-		point := a.Search.Next()
-		reward, known := a.Cells[cell(point)]
-		if !known {
-			for i, ax := range a.axes {
-				region := part(point[i], regions)
-				name := [regions]string{"low", "medium", "high"}[region]
-				reason := fmt.Sprintf("the search tries a value in the %s range; %s", name, a.evidence)
-				ax.write(a.proposal.Next, ax.median(region), reason)
-			}
-			return true
-		}
-		a.Search.Tell(-reward)
-	}
-	return false
-}
-
-func cell(point []float64) string {
-	key := make([]byte, len(point))
-	for i, position := range point {
-		key[i] = '0' + byte(part(position, regions))
-	}
-	return string(key)
-}
+// tolerance is the least difference between rewards that counts.
+func (a *agent) tolerance() float64 { return a.options.Tolerance * max(math.Abs(a.BestReward), 1) }

@@ -24,6 +24,8 @@ type axis struct {
 	knob  tuner.Knob
 	grid  resources.Range
 	value int64
+	// machines is how many times a VM's value counts in a pool.
+	machines int64
 }
 
 func (a axis) name() string { return fmt.Sprintf("%s/%s/%d", a.knob.App, a.knob.Name, a.Kind) }
@@ -46,12 +48,17 @@ func (a axis) at(position float64) int64 {
 // part is which of count equal parts a position falls into.
 func part(position float64, count int) int { return min(int(position*float64(count)), count-1) }
 
+func (a axis) region(value int64) int { return part(a.position(value), regions) }
+
 func (a axis) median(region int) int64 { return a.at((float64(region) + 0.5) / regions) }
 
 // moved is the value one learning step away.
-func (a axis) moved(direction int) int64 {
+func (a axis) moved(act action) int64 {
+	if act == keep {
+		return a.value
+	}
 	stride := max(float64(a.grid.Max-a.grid.Min)/levels, float64(max(a.grid.Step, a.grid.Coarse.Step)))
-	return a.grid.Nearest(float64(a.value) + float64(direction)*stride)
+	return a.grid.Nearest(float64(a.value) + float64(act-keep)*stride)
 }
 
 func (a axis) write(plan guard.Plan, value int64, reason string) {
@@ -94,8 +101,13 @@ func (c *appSet) vmAxes() []axis {
 		add := func(kind Kind, grid resources.Range, value, floor, ceiling int64) {
 			grid.Min, grid.Max = grid.Ceil(floor), grid.Floor(ceiling)
 			if grid.Min < grid.Max {
-				situation := Situation{Kind: kind, Usage: g.Seen.Usage[name], Bands: g.Problem.Bands, Missed: missed}
-				axes = append(axes, axis{Situation: situation, knob: tuner.Knob{Name: name}, grid: grid, value: value})
+				situation := Situation{
+					Kind: kind, Usage: g.Seen.Usage[name], Bands: g.Problem.Bands,
+					Missed: missed, Crowds: c.starved.beside(g, name, kind),
+				}
+				axes = append(axes, axis{
+					Situation: situation, knob: tuner.Knob{Name: name}, grid: grid, value: value, machines: vm.Count(),
+				})
 			}
 		}
 		size := g.Seen.Config.VMs[name]
@@ -128,6 +140,7 @@ func (c *appSet) parameterAxes(app tuner.App) []axis {
 			Situation: Situation{
 				Kind: Parameter, Usage: g.Seen.Usage[p.VM], Bands: g.Problem.Bands,
 				Missed: g.Verdict(app.Name) == tuner.Missed,
+				Crowds: p.MemoryPerUnit > 0 && c.starved.beside(g, p.VM, Memory),
 			},
 			knob:  tuner.Knob{App: app.Name, Name: p.Name},
 			grid:  p.Range,

@@ -3,12 +3,20 @@ package published
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 )
 
 // The paper's learning rate and discount.
 const (
 	alpha = 0.1
 	gamma = 0.9
+)
+
+const (
+	// learningMoves is the most intervals that an agent learns before the other one has its turn.
+	learningMoves = 6
+	// converged is how many updates in a row must leave the values as they were.
+	converged = 3
 )
 
 // action is a change of direction action-keep along one axis.
@@ -45,61 +53,121 @@ func (t *table) row(level int, reward float64) *[actions]float64 {
 // learn is one interval of Algorithm 1.
 func (a *agent) learn() bool {
 	a.Undone = false
-	if a.Regions == nil {
+	if a.Values == nil {
+		a.Values, a.Regions = make([]table, len(a.axes)), nil
 		for _, ax := range a.axes {
-			a.Regions = append(a.Regions, part(ax.position(ax.value), regions))
+			a.Regions = append(a.Regions, ax.region(ax.value))
 		}
 	}
 	random := a.guard.Problem.Random(a.Axes[0], a.state.Interval)
+	// The paper's action is one for all axes together, so they explore together.
+	explores := random.Float64() < a.options.Exploration
 	moves := make([]move, len(a.axes))
 	for i, ax := range a.axes {
-		values := a.state.Values.Recall(a.Axes[i])
 		level := part(ax.position(ax.value), levels)
-		row := values.row(level, a.reward)
-		choice, why := a.choose(i, row, random)
+		row, allowed := a.Values[i].row(level, a.reward), a.allowed(i)
+		choice := allowed[random.IntN(len(allowed))]
+		if !explores {
+			choice = greediest(ax, allowed, row, a.options.Guide(ax.Situation), random)
+		}
 		moves[i] = move{Level: level, Action: choice}
-		if a.Moves != nil {
-			q := &values.row(a.Moves[i].Level, a.reward)[a.Moves[i].Action]
-			*q += alpha * (a.reward + gamma*row[choice] - *q)
-		}
-		if choice != keep && a.Left > 0 && !a.undoing {
-			ax.write(a.proposal.Next, ax.moved(int(choice-keep)), why+"; "+a.evidence)
-		}
 	}
-	a.Moves = moves
+	a.makeRoom(moves)
+	a.update(moves)
+	if a.Left == 0 || a.Calm >= converged {
+		return false
+	}
+	a.Moves = nil
 	if a.undoing {
-		a.Moves = nil
+		return true
 	}
-	return a.Left > 0
+
+	a.Moves = moves
+	why := "the step that has worked best so far; "
+	if explores {
+		why = "a random step, to learn its effect; "
+	}
+	for i, ax := range a.axes {
+		ax.write(a.proposal.Next, ax.moved(moves[i].Action), why+a.evidence)
+	}
+	return true
 }
 
-// choose picks among the actions that the guide allows and that stay in the region.
-func (a *agent) choose(i int, row *[actions]float64, random *rand.Rand) (action, string) {
+// update is line 9 of Algorithm 1, for the moves that have just had their reward.
+func (a *agent) update(next []move) {
+	var largest float64
+	for i, made := range a.Moves {
+		ahead := a.Values[i].row(next[i].Level, a.reward)[next[i].Action]
+		q := &a.Values[i].row(made.Level, a.reward)[made.Action]
+		change := alpha * (a.reward + gamma*ahead - *q)
+		*q += change
+		largest = max(largest, math.Abs(change))
+	}
+	a.Calm++
+	if a.Moves == nil || largest > a.tolerance() {
+		a.Calm = 0
+	}
+}
+
+// allowed are the actions that the guide leaves to an axis, and that stay in its region.
+func (a *agent) allowed(i int) []action {
 	ax := a.axes[i]
 	advice := a.options.Guide(ax.Situation)
+	// A full pool can keep the search from the region that a VM needs, so it and its neighbours may leave theirs.
+	released := [actions]bool{increase: advice.NoDecrease && ax.Missed, decrease: ax.Crowds}
 	inside := func(act action) bool {
-		value := ax.moved(int(act - keep))
-		return value != ax.value && (a.options.NoSimplex || part(ax.position(value), regions) == a.Regions[i])
+		value := ax.moved(act)
+		free := a.options.NoSimplex || ax.Kind != Parameter && released[act]
+		return value != ax.value && (free || ax.region(value) == a.Regions[i])
 	}
-	// The first of equal values wins: an increase where the guide points that way during a miss, else no change.
 	allowed := []action{keep}
 	if !advice.NoIncrease && inside(increase) {
 		allowed = append(allowed, increase)
-		if advice.NoDecrease && ax.Missed {
-			allowed = []action{increase, keep}
-		}
 	}
 	if !advice.NoDecrease && inside(decrease) {
 		allowed = append(allowed, decrease)
 	}
-	if random.Float64() < a.options.Exploration {
-		return allowed[random.IntN(len(allowed))], "a random step, to learn its effect"
-	}
-	best, highest := keep, math.Inf(-1)
+	return allowed
+}
+
+// greediest is the action of the highest value. Among equals, an axis that crowds a neighbour gives way, and one
+// whose SLO is met stays. During a miss it rises if the guide points that way, and with no guidance takes any.
+func greediest(ax axis, allowed []action, row *[actions]float64, advice Advice, random *rand.Rand) action {
+	highest := math.Inf(-1)
 	for _, act := range allowed {
-		if row[act] > highest {
-			best, highest = act, row[act]
+		highest = max(highest, row[act])
+	}
+	best := slices.DeleteFunc(allowed, func(act action) bool { return row[act] < highest })
+	switch {
+	case advice.NoIncrease && ax.Crowds && slices.Contains(best, decrease):
+		return decrease
+	case !ax.Missed:
+		return best[0]
+	case advice.NoDecrease && slices.Contains(best, increase):
+		return increase
+	case advice.NoIncrease:
+		return best[0]
+	}
+	return best[random.IntN(len(best))]
+}
+
+// makeRoom pairs each increase that a full pool has no room for with a decrease by a neighbour that may take one.
+// An action that overfills a host is none, and tables that are kept apart would seldom find the pair.
+func (a *agent) makeRoom(moves []move) {
+	ledger := a.guard.Ledger()
+	for i, ax := range a.axes {
+		if ax.Kind == Parameter || moves[i].Action != increase {
+			continue
+		}
+		if ax.moved(increase) <= ax.Kind.of(ledger.Ceiling(ax.knob.Name)) {
+			continue
+		}
+		for j, other := range a.axes {
+			neighbour := other.Kind == ax.Kind && sharePool(a.guard, ax.knob.Name, other.knob.Name)
+			if neighbour && moves[j].Action == keep && slices.Contains(a.allowed(j), decrease) {
+				moves[j].Action = decrease
+				break
+			}
 		}
 	}
-	return best, "the step that has worked best so far"
 }

@@ -61,8 +61,9 @@ func Propose(g *guard.Guard, state *State, options Options) guard.Proposal {
 			active = append(active, app)
 		}
 	}
+	starved := findStarved(g)
 	for _, apps := range appSets(g.Problem, state, active) {
-		c := appSet{guard: g, state: state, options: options, apps: apps, proposal: proposal}
+		c := appSet{guard: g, state: state, options: options, apps: apps, proposal: proposal, starved: starved}
 		c.advance(state.roundOf(apps))
 	}
 	proposal.Explores = true
@@ -70,34 +71,9 @@ func Propose(g *guard.Guard, state *State, options Options) guard.Proposal {
 		utilization.Forget(g.Problem, &state.Bands)
 	} else {
 		followBands(g, state, proposal)
+		starved.reclaim(g, proposal.Next)
 	}
 	return proposal
-}
-
-// followBands sizes what cannot be explored: one-way CPU, and everything when no change is applied.
-func followBands(g *guard.Guard, state *State, proposal guard.Proposal) {
-	banded := utilization.Propose(g, &state.Bands).Next
-	for _, vm := range g.Problem.VMs {
-		now, want := g.Seen.Config.VMs[vm.Name], banded.Config.VMs[vm.Name]
-		if slices.ContainsFunc(g.AppsOn(vm.Name), func(app tuner.App) bool {
-			return g.Verdict(app.Name) != tuner.Met
-		}) {
-			want = want.Max(now)
-		}
-		for _, plan := range []guard.Plan{proposal.Next, proposal.Best} {
-			size := want
-			if !g.Seen.Passive {
-				if !g.Seen.Limits[vm.Name].OneWayCPU || want.CPU == now.CPU {
-					continue
-				}
-				size.Memory = plan.Config.VMs[vm.Name].Memory
-				if want.CPU < now.CPU && g.Seen.MayRestart {
-					size.Memory = want.Memory
-				}
-			}
-			plan.Resize(vm.Name, size, banded.Reasons[tuner.Knob{Name: vm.Name}])
-		}
-	}
 }
 
 // appSets puts together the applications that share a VM, and then those that share a pool while the sets stay small.

@@ -24,12 +24,13 @@ const (
 func (p phase) String() string {
 	return [...]string{
 		"Simplex search of VM sizes", "Simplex search of parameters",
-		"learning VM sizes", "learning parameters", "performance is stable",
+		"learning VM sizes", "learning parameters", "holding what the search has found",
 	}[p]
 }
 
 const (
-	// steady is how many intervals within the SLO end the loop, and upset how many outside it start it again.
+	// steady is how many intervals within the SLO make performance stable, and upset how many outside it start
+	// another round.
 	steady = 4
 	upset  = 2
 	// shifted is the change in the logarithm of the load that starts the loop again.
@@ -67,6 +68,7 @@ type appSet struct {
 	options  Options
 	apps     []tuner.App
 	proposal guard.Proposal
+	starved  starved
 }
 
 func (c *appSet) advance(r *round) {
@@ -95,14 +97,15 @@ func (c *appSet) advance(r *round) {
 			break
 		}
 		r.Phase, r.Turns, r.Load = r.Phase+1, nil, load
-		if r.Phase == stable && r.Streak < steady {
-			r.Phase = vmSimplex
+		if r.Phase == stable {
+			// What the round has found is judged alone, not by the misses that it took to find it.
+			r.Streak = max(r.Streak, 0)
 		}
 	}
 	for _, app := range c.apps {
 		c.proposal.Reports[app.Name] = tuner.AppReport{
 			Summary: fmt.Sprintf("%s: %s", r.Phase, guard.Describe(app.SLO, g.Seen.Apps[app.Name])),
-			Settled: r.Phase == stable,
+			Settled: r.Phase == stable && r.Streak == steady,
 		}
 	}
 }
@@ -131,10 +134,11 @@ func (c *appSet) work(r *round, rewards map[string]float64) (busy bool) {
 		if len(axes) == 0 {
 			return
 		}
-		a := agent{appSet: c, axes: axes, reward: rewards[name], turn: r.Turns[name]}
+		a := agent{appSet: c, axes: axes, reward: rewards[name], turn: r.Turns[name], met: true}
 		var samples []string
 		for _, app := range apps {
 			a.undoing = a.undoing || c.guard.Undoing(app.Name)
+			a.met = a.met && c.guard.Verdict(app.Name) == tuner.Met
 			samples = append(samples, guard.Describe(app.SLO, c.guard.Seen.Apps[app.Name]))
 		}
 		a.evidence = strings.Join(samples, "; ")

@@ -1,7 +1,6 @@
 package published
 
 import (
-	"maps"
 	"slices"
 
 	"cotuner.io/cotuner/internal/tuner"
@@ -15,9 +14,7 @@ type State struct {
 	// Rounds is keyed by the first application of each appSet.
 	Rounds tuner.ByName[round]     `json:"rounds,omitempty"`
 	Apps   tuner.ByName[appRecord] `json:"apps,omitempty"`
-	// Values has a table for each axis.
-	Values tuner.ByName[table] `json:"values,omitempty"`
-	Bands  utilization.State   `json:"bands,omitempty"`
+	Bands  utilization.State       `json:"bands,omitempty"`
 }
 
 type appRecord struct {
@@ -37,12 +34,6 @@ func (s *State) Part(vms, apps []string) State {
 	if len(part.Apps) > 0 {
 		part.Interval = s.Interval
 	}
-	for name, values := range s.Values {
-		knob := knobOf(name)
-		if slices.Contains(apps, knob.App) || knob.App == "" && slices.Contains(vms, knob.Name) {
-			tuner.Put(&part.Values, name, values)
-		}
-	}
 	return part
 }
 
@@ -51,7 +42,6 @@ func (s *State) Add(part State) {
 	s.Interval = max(s.Interval, part.Interval)
 	tuner.PutAll(&s.Rounds, part.Rounds)
 	tuner.PutAll(&s.Apps, part.Apps)
-	tuner.PutAll(&s.Values, part.Values)
 	tuner.PutAll(&s.Bands, part.Bands)
 }
 
@@ -60,11 +50,11 @@ func (s *State) begin(problem tuner.Problem, seen tuner.Observation) {
 	if len(problem.Apps) > 0 {
 		s.Interval++
 	}
-	apps := make(map[string]tuner.App, len(problem.Apps))
+	present := make(map[string]bool, len(problem.Apps))
 	for _, app := range problem.Apps {
-		apps[app.Name] = app
+		present[app.Name] = true
 	}
-	absent := func(name string) bool { return apps[name].Name == "" }
+	absent := func(name string) bool { return !present[name] }
 	for _, app := range problem.Apps {
 		// A search starts again whenever its appSet changes, so one whose members come and go would never end.
 		const apart = 200
@@ -77,11 +67,6 @@ func (s *State) begin(problem tuner.Problem, seen tuner.Observation) {
 			s.Rounds.Recall(app.Name).repeat(seen.Unmade)
 		}
 	}
-	maps.DeleteFunc(s.Values, func(name string, _ *tuner.Named[table]) bool {
-		knob := knobOf(name)
-		_, tuned := apps[knob.App].Parameter(knob.Name)
-		return !absent(knob.App) && !tuned
-	})
 }
 
 // roundOf notes who is in an appSet, and returns its round.
