@@ -25,9 +25,8 @@ type turn struct {
 	// Regions confines learning, and Moves are the actions that await their reward.
 	Regions []int  `json:"regions,omitempty"`
 	Moves   []move `json:"moves,omitempty"`
-	// Values has a table for each axis. Calm counts the updates in a row that hardly changed them.
-	Values []table `json:"values,omitempty"`
-	Calm   int     `json:"calm,omitempty"`
+	// Calm counts the updates in a row that hardly changed the values.
+	Calm int `json:"calm,omitempty"`
 }
 
 // agent is a VM agent or an application agent during one interval.

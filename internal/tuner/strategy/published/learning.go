@@ -53,9 +53,10 @@ func (t *table) row(level int, reward float64) *[actions]float64 {
 // learn is one interval of Algorithm 1.
 func (a *agent) learn() bool {
 	a.Undone = false
-	if a.Values == nil {
-		a.Values, a.Regions = make([]table, len(a.axes)), nil
-		for _, ax := range a.axes {
+	if a.Regions == nil {
+		for i, ax := range a.axes {
+			// Values that were learnt under another load, or beside other sizes, would mislead.
+			*a.values(i) = nil
 			a.Regions = append(a.Regions, ax.region(ax.value))
 		}
 	}
@@ -65,7 +66,7 @@ func (a *agent) learn() bool {
 	moves := make([]move, len(a.axes))
 	for i, ax := range a.axes {
 		level := part(ax.position(ax.value), levels)
-		row, allowed := a.Values[i].row(level, a.reward), a.allowed(i)
+		row, allowed := a.values(i).row(level, a.reward), a.allowed(i)
 		choice := allowed[random.IntN(len(allowed))]
 		if !explores {
 			choice = greediest(ax, allowed, row, a.options.Guide(ax.Situation), random)
@@ -93,12 +94,14 @@ func (a *agent) learn() bool {
 	return true
 }
 
+func (a *agent) values(i int) *table { return a.state.Values.Recall(a.Axes[i]) }
+
 // update is line 9 of Algorithm 1, for the moves that have just had their reward.
 func (a *agent) update(next []move) {
 	var largest float64
 	for i, made := range a.Moves {
-		ahead := a.Values[i].row(next[i].Level, a.reward)[next[i].Action]
-		q := &a.Values[i].row(made.Level, a.reward)[made.Action]
+		ahead := a.values(i).row(next[i].Level, a.reward)[next[i].Action]
+		q := &a.values(i).row(made.Level, a.reward)[made.Action]
 		change := alpha * (a.reward + gamma*ahead - *q)
 		*q += change
 		largest = max(largest, math.Abs(change))

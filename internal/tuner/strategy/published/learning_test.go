@@ -8,27 +8,30 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
+// rewarded is an agent with one axis, whose last move has had a reward.
+func rewarded(reward float64, made move) agent {
+	return agent{
+		appSet: &appSet{state: &State{}, options: Options{}.withDefaults()},
+		turn:   &turn{Axes: []string{"axis"}, Moves: []move{made}},
+		reward: reward,
+	}
+}
+
 func TestUpdateIsThePapersTemporalDifference(t *testing.T) {
-	a := agent{appSet: &appSet{options: Options{}.withDefaults()}, reward: 2, turn: &turn{
-		Values: []table{{0: {1, 1, 10}, 1: {50, 20, 50}}},
-		Moves:  []move{{Level: 0, Action: increase}},
-		Calm:   2,
-	}}
+	a := rewarded(2, move{Level: 0, Action: increase})
+	*a.values(0) = table{0: {1, 1, 10}, 1: {50, 20, 50}}
+	a.Calm = 2
 	a.update([]move{{Level: 1, Action: keep}})
 	const want = 10 + 0.1*(2+0.9*20-10)
-	if got := a.Values[0][0][increase]; math.Abs(got-want) > 1e-9 || a.Calm != 0 {
+	if got := (*a.values(0))[0][increase]; math.Abs(got-want) > 1e-9 || a.Calm != 0 {
 		t.Errorf("the value is %v after %d calm updates, want %v after none", got, a.Calm, want)
 	}
 }
 
 func TestValuesThatPredictTheRewardHaveConverged(t *testing.T) {
-	stay := []move{{Action: keep}}
-	a := agent{
-		appSet: &appSet{options: Options{}.withDefaults()}, reward: 2,
-		turn: &turn{Values: make([]table, 1), Moves: stay},
-	}
+	a := rewarded(2, move{Action: keep})
 	for range converged {
-		a.update(stay)
+		a.update(a.Moves)
 	}
 	if a.Calm != converged {
 		t.Errorf("%d calm updates, want %d", a.Calm, converged)

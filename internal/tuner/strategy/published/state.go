@@ -1,6 +1,7 @@
 package published
 
 import (
+	"maps"
 	"slices"
 
 	"cotuner.io/cotuner/internal/tuner"
@@ -14,7 +15,9 @@ type State struct {
 	// Rounds is keyed by the first application of each appSet.
 	Rounds tuner.ByName[round]     `json:"rounds,omitempty"`
 	Apps   tuner.ByName[appRecord] `json:"apps,omitempty"`
-	Bands  utilization.State       `json:"bands,omitempty"`
+	// Values has a table for each axis, from its last turn at learning.
+	Values tuner.ByName[table] `json:"values,omitempty"`
+	Bands  utilization.State   `json:"bands,omitempty"`
 }
 
 type appRecord struct {
@@ -34,6 +37,12 @@ func (s *State) Part(vms, apps []string) State {
 	if len(part.Apps) > 0 {
 		part.Interval = s.Interval
 	}
+	for name, values := range s.Values {
+		knob := knobOf(name)
+		if slices.Contains(apps, knob.App) || knob.App == "" && slices.Contains(vms, knob.Name) {
+			tuner.Put(&part.Values, name, values)
+		}
+	}
 	return part
 }
 
@@ -42,6 +51,7 @@ func (s *State) Add(part State) {
 	s.Interval = max(s.Interval, part.Interval)
 	tuner.PutAll(&s.Rounds, part.Rounds)
 	tuner.PutAll(&s.Apps, part.Apps)
+	tuner.PutAll(&s.Values, part.Values)
 	tuner.PutAll(&s.Bands, part.Bands)
 }
 
@@ -50,11 +60,11 @@ func (s *State) begin(problem tuner.Problem, seen tuner.Observation) {
 	if len(problem.Apps) > 0 {
 		s.Interval++
 	}
-	present := make(map[string]bool, len(problem.Apps))
+	apps := make(map[string]tuner.App, len(problem.Apps))
 	for _, app := range problem.Apps {
-		present[app.Name] = true
+		apps[app.Name] = app
 	}
-	absent := func(name string) bool { return !present[name] }
+	absent := func(name string) bool { return apps[name].Name == "" }
 	for _, app := range problem.Apps {
 		// A search starts again whenever its appSet changes, so one whose members come and go would never end.
 		const apart = 200
@@ -67,6 +77,11 @@ func (s *State) begin(problem tuner.Problem, seen tuner.Observation) {
 			s.Rounds.Recall(app.Name).repeat(seen.Unmade)
 		}
 	}
+	maps.DeleteFunc(s.Values, func(name string, _ *tuner.Named[table]) bool {
+		knob := knobOf(name)
+		_, tuned := apps[knob.App].Parameter(knob.Name)
+		return !absent(knob.App) && !tuned
+	})
 }
 
 // roundOf notes who is in an appSet, and returns its round.
