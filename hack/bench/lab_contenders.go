@@ -23,6 +23,8 @@ type tuning struct {
 	strategy engine.Strategy
 	goal     tuner.Goal
 	options  engine.Options
+	// unguarded takes the safety rules from Published and its rivals.
+	unguarded bool
 }
 
 var (
@@ -55,6 +57,9 @@ func without(part string, options hybrid.Options) tuning {
 
 func (t tuning) step(problem tuner.Problem, state *engine.State, seen tuner.Observation) tuner.Config {
 	problem.Goal = t.goal
+	if t.unguarded {
+		return stepUnguarded(t.options.Published, problem, state, seen)
+	}
 	return engine.StepWith(t.strategy, t.options, problem, state, seen).Config
 }
 

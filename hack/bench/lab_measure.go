@@ -78,9 +78,23 @@ func (r run) served(s span) float64 {
 	return served / offered
 }
 
+// missed is the share of a span that an application spent outside its SLO.
+func (r run) missed(s span) float64 {
+	var missed, all float64
+	for _, interval := range r.history[s.from:min(s.to, len(r.history))] {
+		for _, outcome := range interval.Apps {
+			all++
+			if !outcome.Met {
+				missed++
+			}
+		}
+	}
+	return missed / all
+}
+
 func (r run) score(s span) score {
 	s.to = min(s.to, len(r.history))
-	total := score{served: r.served(s)}
+	total := score{served: r.served(s), missed: r.missed(s)}
 	weight := 1 / float64((s.to-s.from)*len(r.lab.Problem.Apps))
 	for _, app := range r.lab.Problem.Apps {
 		var ideal float64
@@ -89,9 +103,6 @@ func (r run) score(s span) score {
 		}
 		for interval := s.from; interval < s.to; interval++ {
 			now := r.history[interval]
-			if !now.Apps[app.Name].Met {
-				total.missed += weight
-			}
 			if now.Apps[app.Name].OutOfMemory {
 				total.outOfMemory += weight
 			}
@@ -144,6 +155,10 @@ func (rs runs) regrets() []float64 {
 
 func (rs runs) served(s span) float64 {
 	return mean(each(rs, func(r run) float64 { return r.served(s) }))
+}
+
+func (rs runs) missed(s span) float64 {
+	return mean(each(rs, func(r run) float64 { return r.missed(s) }))
 }
 
 // settling counts the intervals of a span until throughput stays within 5% of its mean over the last 20.

@@ -101,7 +101,7 @@ func (l *lab) search(app tuner.App, at situation) plan {
 // size starts from what the parameters use, and buys the step that gains most for its price until the SLO
 // is met. It gives up at the limit.
 func (l *lab) size(app tuner.App, at situation, values map[string]int64, limit float64) plan {
-	in := sim.Input{VMs: l.largest(app), Parameters: values, Load: at.load}
+	in := sim.Input{VMs: l.largest(app), Parameters: values, Load: at.load, Think: l.Workloads[app.Name].Think}
 	largest := at.model.Evaluate(in)
 	if !largest.Meets(app.SLO, at.load) {
 		return plan{in, math.Inf(1)}

@@ -47,7 +47,7 @@ func (s stage) startAt(size resources.Size) {
 const (
 	// The paper's loads are in clients and warehouses. These rates make its heaviest mix fill about nine
 	// tenths of a host's CPU when all is well tuned.
-	perClient, perWarehouse = 0.25, 10
+	perClient, perWarehouse = 0.25, 10.0
 
 	paperPhase = 80
 	fleetPhase = 240
