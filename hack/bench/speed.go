@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"time"
 
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/sim"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
@@ -27,35 +28,65 @@ func processorTime(work func()) time.Duration {
 	return now() - start
 }
 
-// timeDecisions times one engine for ever more applications. It replays recorded observations, so that the
-// simulator's own time is left out.
+// mostParameters is as many as an AppTuning may have.
+const mostParameters = 32
+
+// timeDecisions times one engine for ever more applications, and then for one with the most parameters.
 func timeDecisions(counts []int) ([]*table, error) {
-	t := newTable("speed", "Applications", "VMs", "Hybrid, ms each", "Published, ms each", "Hybrid's state, KiB each")
-	for _, count := range counts {
-		s := crowd(count).labs(1)[0]
-		row := []string{fmt.Sprint(count), fmt.Sprint(len(s.Problem.VMs))}
-		var states [2]engine.State
-		for i, strategy := range []tuning{defaultTuning, paperTuning} {
-			var recorded []tuner.Observation
-			policy := strategy.policy(s.Problem)
-			s.Run(func(seen tuner.Observation) tuner.Config {
-				recorded = append(recorded, seen)
-				return policy(seen)
-			})
-			spent := processorTime(func() {
-				for _, seen := range recorded {
-					strategy.step(s.Problem, &states[i], seen)
-				}
-			})
-			row = append(row, fmt.Sprintf("%.3f", 1000*spent.Seconds()/float64(count*len(recorded))))
-		}
-		stored, err := json.Marshal(states[0])
+	t := newTable("speed", "Applications", "VMs", "Parameters each", "Hybrid, ms each", "Published, ms each",
+		"Hybrid's state, KiB each")
+	for _, sc := range append(crowds(counts), manyParameters) {
+		l := sc.labs(1)[0]
+		apps := l.Problem.Apps
+		hybridTime, state := timeDecision(l, defaultTuning)
+		paperTime, _ := timeDecision(l, paperTuning)
+		stored, err := json.Marshal(state)
 		if err != nil {
 			return nil, err
 		}
-		t.add(append(row, fmt.Sprintf("%.1f", float64(len(stored))/1024/float64(count)))...)
+		each := func(format string, total float64) string { return fmt.Sprintf(format, total/float64(len(apps))) }
+		t.add(fmt.Sprint(len(apps)), fmt.Sprint(len(l.Problem.VMs)), fmt.Sprint(len(apps[0].Parameters)),
+			each("%.3f", 1000*hybridTime.Seconds()), each("%.3f", 1000*paperTime.Seconds()),
+			each("%.1f", float64(len(stored))/1024))
 	}
 	return []*table{t}, nil
+}
+
+// timeDecision returns the mean time of a decision, and the last state. It replays recorded observations, so that
+// the simulator's own time is left out.
+func timeDecision(l *lab, strategy tuning) (mean time.Duration, state engine.State) {
+	var recorded []tuner.Observation
+	policy := strategy.policy(l.Problem)
+	l.Run(func(seen tuner.Observation) tuner.Config {
+		recorded = append(recorded, seen)
+		return policy(seen)
+	})
+	spent := processorTime(func() {
+		for _, seen := range recorded {
+			strategy.step(l.Problem, &state, seen)
+		}
+	})
+	return spent / time.Duration(len(recorded)), state
+}
+
+// manyParameters is a shop whose own two parameters are hidden among others that do nothing.
+var manyParameters = scenario{"Many parameters", 2 * cycleLength, func(s stage) {
+	s.AddShop("shop", s.shop(), sim.Daily(cycleLength, 150, 600))
+	shop := &s.Problem.Apps[0]
+	for i := len(shop.Parameters); i < mostParameters; i++ {
+		idle := tuner.Parameter{
+			Name: fmt.Sprint("idle", i), VM: shop.VMs[i%2], Range: resources.Range{Min: 10, Max: 1000, Step: 10},
+		}
+		shop.Parameters = append(shop.Parameters, idle)
+		s.Initial.Parameters["shop"][idle.Name] = 100
+	}
+}}
+
+func crowds(counts []int) (scenarios []scenario) {
+	for _, count := range counts {
+		scenarios = append(scenarios, crowd(count))
+	}
+	return scenarios
 }
 
 // crowd is shops and databases by turns, under a load that rises and falls, and one budget.

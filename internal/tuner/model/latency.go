@@ -204,10 +204,12 @@ func (m *Model) columns() (columns [][][]float64, targets []target) {
 	}
 	cpu := make([]float64, len(m.app.VMs))
 	memory := make([]float64, len(m.app.VMs))
+	var features []float64
 	for i, s := range samples {
+		features = m.cpuFeatures(features, s.Values, s.Load)
 		var busiest, fullest float64
 		for v, u := range s.VMs {
-			cpu[v], memory[v] = m.smoothed(s, v)
+			cpu[v], memory[v] = m.smoothed(s, v, features)
 			busiest = max(busiest, max(cpu[v], u.CPU)/1000/u.cores())
 			fullest = max(fullest, u.Memory/u.memory())
 		}

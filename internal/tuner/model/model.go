@@ -78,6 +78,8 @@ type Model struct {
 	cpu, memory []*regression
 	terms       []term
 	posterior   []posteriorSample
+	// scratch holds the features of one prediction.
+	scratch struct{ cpu, memory []float64 }
 }
 
 // Learn adds a reading to state and fits the model to all that state holds.

@@ -48,22 +48,21 @@ func (m *Model) Predict(into []Prediction, values []int64, loads ...float64) []P
 }
 
 func (m *Model) predictUse(predictions []Prediction, values []int64, load float64) {
-	var cpuStore, memoryStore [32]float64
-	cpuFeatures := m.cpuFeatures(cpuStore[:], values, load)
+	m.scratch.cpu = m.cpuFeatures(m.scratch.cpu, values, load)
 	for v := range m.app.VMs {
 		cpu := m.cpu[v]
 		memory := m.memory[v]
 		load := load / float64(m.now.Counts[v])
-		memoryFeatures := m.memoryFeatures(memoryStore[:], v, values, load)
+		m.scratch.memory = m.memoryFeatures(m.scratch.memory, v, values, load)
 		declared := m.declared(v, values)
 		need := m.Need(v, values)
 		for w := range predictions {
 			d := Demand{Memory: need}
-			if cpu.rows > 0 {
-				d.CPU = load * math.Exp(bounded(dot(cpu.draws[w], cpuFeatures)))
+			if !cpu.empty() {
+				d.CPU = load * math.Exp(bounded(dot(cpu.draws[w], m.scratch.cpu)))
 			}
-			if memory.rows > 0 {
-				d.Memory = max(declared+memory.scale*dot(memory.draws[w], memoryFeatures), 1)
+			if !memory.empty() {
+				d.Memory = max(declared+memory.scale*dot(memory.draws[w], m.scratch.memory), 1)
 			}
 			predictions[w].VMs[v] = d
 		}

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"cotuner.io/cotuner/internal/tuner/guard"
-	"cotuner.io/cotuner/internal/tuner/noise"
 )
 
 // Both regressions have features that are zero at the present values and load, so their first weight is
@@ -67,14 +66,20 @@ func (m *Model) cpuPrior(v int) []belief {
 	return prior
 }
 
+// logCost is the logarithm of the CPU that a sample's requests would each take of a VM today.
+func (s sample) logCost(v int) float64 {
+	u := s.VMs[v]
+	return math.Log(u.CPU*u.count()/s.Served) + u.CPUShift
+}
+
 func (m *Model) fitCPU(v int) *regression {
 	r := newRegression(m.cpuPrior(v))
 	var features []float64
 	var present float64
 	for i, s := range slices.Backward(m.state.Samples) {
 		if u := s.VMs[v]; u.CPU > 0 {
-			cost := math.Log(u.CPU*u.count()/s.Served) + u.CPUShift
-			if r.rows == 0 {
+			cost := s.logCost(v)
+			if r.empty() {
 				present = cost
 			}
 			// A far costlier sample is in another regime, and says little about slopes in this one.
@@ -190,7 +195,7 @@ func (m *Model) fitMemory(v int) *regression {
 	// Where memory ran out, the need was more than could be seen.
 	const unseen = 1.15
 	for i, s := range m.state.Samples {
-		if least := unseen * s.VMs[v].Memory; m.exhausted(s, v) && (r.rows == 0 || m.memoryOf(r, s, v) < least) {
+		if least := unseen * s.VMs[v].Memory; m.exhausted(s, v) && (r.empty() || m.memoryOf(r, s, v) < least) {
 			add(i, least, 0.06)
 			r.solve()
 		}
@@ -217,61 +222,12 @@ func (m *Model) fitResources(random *rand.Rand) {
 	}
 }
 
-// followShifts notices that the application itself has changed, as after a release: its use of a resource is
-// far from what the model expects, and no parameter has moved. The old samples then move with it and keep what they
-// teach about the parameters.
-func (m *Model) followShifts(latest sample) {
-	if n := len(m.state.Samples); n == 0 || !slices.Equal(m.state.Samples[n-1].Values, latest.Values) {
-		return
-	}
-	for v := range latest.VMs {
-		cpuShift := m.cpuShift(latest, v)
-		memoryShift := m.memoryShift(latest, v)
-		for i := range m.state.Samples {
-			old := &m.state.Samples[i].VMs[v]
-			old.CPUShift = noise.Round(old.CPUShift + cpuShift)
-			old.MemoryShift = noise.Round(old.MemoryShift + memoryShift)
-		}
-	}
-}
-
-// leastShift is how many standard deviations from the model make a change of the application.
-const leastShift = 4
-
-// cpuShift is the change in the logarithm of the CPU that a request takes, or zero if it may be noise.
-func (m *Model) cpuShift(latest sample, v int) float64 {
-	u, r := latest.VMs[v], m.fitCPU(v)
-	if u.CPU <= 0 || r.rows == 0 || m.shortOfMemory(latest, v) || latest.Failing && latest.Guessed {
-		return 0
-	}
-	mean, sd := r.intercept()
-	shift := math.Log(u.CPU*u.count()/latest.Served) - mean
-	if math.Abs(shift) > leastShift*math.Hypot(sd, m.CPUNoise()) {
-		return shift
-	}
-	return 0
-}
-
-// memoryShift is the change in the MiB in use, or zero if it may be noise.
-func (m *Model) memoryShift(latest sample, v int) float64 {
-	u, r := latest.VMs[v], m.fitMemory(v)
-	if u.Memory <= 0 || r.rows == 0 || latest.Guessed || latest.Served <= 0.8*latest.Load {
-		return 0
-	}
-	mean, sd := r.intercept()
-	shift := u.Memory - m.declared(v, latest.Values) - mean*r.scale
-	scatter := math.Hypot(sd*r.scale, (m.MemoryNoise()+0.01)*u.Memory)
-	if math.Abs(shift) > leastShift*scatter && (shift > 0 || !m.exhausted(latest, v)) {
-		return shift
-	}
-	return 0
-}
-
 // smoothed is a sample's use of a VM, with the regressions filling its gaps and taking out part of its noise.
-func (m *Model) smoothed(s sample, v int) (cpu, memory float64) {
+// features are the sample's cpuFeatures.
+func (m *Model) smoothed(s sample, v int, features []float64) (cpu, memory float64) {
 	u := s.VMs[v]
-	if r := m.cpu[v]; r.rows > 0 {
-		cpu = s.Served / u.count() * math.Exp(bounded(dot(r.mean, m.cpuFeatures(nil, s.Values, s.Load))-u.CPUShift))
+	if r := m.cpu[v]; !r.empty() {
+		cpu = s.Served / u.count() * math.Exp(bounded(dot(r.mean, features)-u.CPUShift))
 		if u.CPU > 0 {
 			cpu += (u.CPU - cpu) * s.Count / (s.Count + 1)
 		}
@@ -279,7 +235,7 @@ func (m *Model) smoothed(s sample, v int) (cpu, memory float64) {
 	switch r := m.memory[v]; {
 	case u.Memory > 0:
 		memory = u.Memory
-	case r.rows > 0:
+	case !r.empty():
 		memory = m.memoryOf(r, s, v)
 	default:
 		memory = m.Need(v, s.Values)

@@ -110,7 +110,7 @@ func (m *Model) listTerms() {
 		}
 	}
 	for v := range m.app.VMs {
-		if m.cpu[v].rows > 0 {
+		if !m.cpu[v].empty() {
 			m.terms = append(m.terms, term{
 				kind: queue, index: v, home: v, shapes: queueShapes, presence: 1,
 				anchor: belief{-math.Log(anchored), 0.7},
