@@ -19,7 +19,7 @@ func ablate(seeds int) ([]*table, error) {
 	}
 	var failures []error
 	var all []map[string]runs
-	for _, sc := range episodes {
+	for _, sc := range ablationEpisodes {
 		results, err := race(sc.labs(seeds), contenders...)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", sc.name, err)
@@ -47,12 +47,21 @@ func ablationTable(results []map[string]runs, seeds int) *table {
 				byScenario[i] += (without[seed] - with[seed]) / float64(seeds)
 			}
 		}
-		where := func(i int) string { return fmt.Sprintf("%s (%+.2f)", episodes[i].name, byScenario[i]) }
+		where := func(i int) string {
+			return ablationEpisodes[i].name + ": " + rise(results[i][defaultTuning.name], results[i][part.name])
+		}
 		change, margin := mean(bySeed), 2*standardError(bySeed)
 		t.add(part.name, fmt.Sprintf("%+.3f ± %.3f", change, margin),
 			where(floats.MaxIdx(byScenario)), where(floats.MinIdx(byScenario)), worth(change, margin))
 	}
 	return t
+}
+
+// rise states the regret of one episode with a part, and its change without.
+func rise(with, without runs) string {
+	changes := without.regrets()
+	floats.Sub(changes, with.regrets())
+	return fmt.Sprintf("%+.2f ± %.2f on %.2f", mean(changes), 2*standardError(changes), mean(with.regrets()))
 }
 
 func worth(change, margin float64) string {

@@ -13,10 +13,28 @@ import (
 type allocator struct {
 	guard  *guard.Guard
 	ledger *guard.Ledger
-	// idle is what each VM could give up at once, and slack the sum of that in each pool.
-	idle   map[string]resources.Size
-	slack  []resources.Size
-	claims map[string]*claim
+	// idle is what the VMs could give up at once, and spare the part of that which is no reserve for a surge.
+	idle, spare slack
+	claims      map[string]*claim
+}
+
+// slack is an amount for each VM, and the sum of that in each pool.
+type slack struct {
+	vms   map[string]resources.Size
+	pools []resources.Size
+}
+
+func newSlack(g *guard.Guard) slack {
+	return slack{vms: map[string]resources.Size{}, pools: make([]resources.Size, len(g.Problem.Pools))}
+}
+
+// add counts what a VM has above a floor.
+func (s slack) add(g *guard.Guard, vm tuner.VM, floor resources.Size) {
+	size := g.Seen.Config.VMs[vm.Name]
+	s.vms[vm.Name] = size.Minus(floor.Min(size)).Times(vm.Count())
+	for _, pool := range g.Pools(vm.Name) {
+		s.pools[pool] = s.pools[pool].Plus(s.vms[vm.Name])
+	}
 }
 
 // claim is a VM with the plans that depend on it.
@@ -33,32 +51,33 @@ type claimant struct {
 	v int
 }
 
-func newAllocator(g *guard.Guard) *allocator {
-	a := &allocator{
-		guard: g, ledger: g.Ledger(), idle: map[string]resources.Size{},
-		slack: make([]resources.Size, len(g.Problem.Pools)), claims: map[string]*claim{},
-	}
+func newAllocator(g *guard.Guard, needs map[string]int64) *allocator {
+	a := &allocator{guard: g, ledger: g.Ledger(), idle: newSlack(g), spare: newSlack(g), claims: map[string]*claim{}}
 	for _, vm := range g.Problem.VMs {
 		size := g.Seen.Config.VMs[vm.Name]
 		floor := g.Span(vm.Name, guard.Now).Floor
 		if share := g.Seen.Usage[vm.Name].CPU; share != nil {
 			floor.CPU = max(floor.CPU, int64(*share*float64(size.CPU)/guard.AssumedCPU))
 		}
-		floor = floor.Max(resources.Size{CPU: vm.CPU.Min, Memory: vm.Memory.Min}).Min(size)
-		a.idle[vm.Name] = size.Minus(floor).Times(vm.Count())
-		for _, pool := range g.Pools(vm.Name) {
-			a.slack[pool] = a.slack[pool].Plus(a.idle[vm.Name])
+		floor = floor.Max(resources.Size{CPU: vm.CPU.Min, Memory: vm.Memory.Min})
+		a.idle.add(g, vm, floor)
+		if share := g.Seen.Usage[vm.Name].Memory; share != nil && keepsReserve(g) {
+			floor.Memory = max(floor.Memory, int64(forSurge(*share*float64(size.Memory), float64(needs[vm.Name]))))
 		}
+		a.spare.add(g, vm, floor)
 	}
 	return a
 }
 
-// narrow lowers the ceilings to what the pools have free or lying idle.
+// narrow lowers the ceilings to what the pools have free or lying idle. Only a miss may draw on others' reserves.
 func (a *allocator) narrow(p *planner, wide []resources.Span) []resources.Span {
-	spans := slices.Clone(wide)
+	spans, unused := slices.Clone(wide), a.spare
+	if p.missed {
+		unused = a.idle
+	}
 	for v, vm := range p.vms {
 		for _, pool := range a.guard.Pools(vm.Name) {
-			room := a.ledger.Free(pool).Plus(a.slack[pool]).Minus(a.idle[vm.Name]).Max(resources.Size{})
+			room := a.ledger.Free(pool).Plus(unused.pools[pool]).Minus(unused.vms[vm.Name]).Max(resources.Size{})
 			room = resources.Size{CPU: room.CPU / vm.Count(), Memory: room.Memory / vm.Count()}
 			spans[v].Ceiling = spans[v].Ceiling.Min(p.now.Sizes[v].Plus(room))
 			spans[v].Floor = spans[v].Floor.Min(spans[v].Ceiling)

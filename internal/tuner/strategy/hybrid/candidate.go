@@ -19,7 +19,9 @@ type candidate struct {
 	values    []int64
 	sizes     []resources.Size
 	// least is the memory that the declared needs ask for, with headroom.
-	least       []int64
+	least []int64
+	// reserves is the memory that each VM would need in a surge, if the goal cares.
+	reserves    []float64
 	predictions []model.Prediction
 	chances     []float64
 	// delays has what each VM adds in each prediction, and own each VM's bill and memory risk.
@@ -49,6 +51,8 @@ func (p *planner) candidate(values []int64, cases []demand.Case) *candidate {
 			least = min(least, p.now.Sizes[v].Memory)
 		}
 		o.least = append(o.least, least)
+		_, used := o.use(v)
+		o.reserves = append(o.reserves, p.objective.reserve(used, need))
 		o.delays = append(o.delays, make([]float64, len(o.predictions)))
 		o.set(v, o.sizes[v])
 	}
@@ -73,6 +77,7 @@ func (o *candidate) evaluate(delays []float64, v int, size resources.Size) (own 
 	if size.Memory < o.least[v] {
 		own += killCost * (1 + math.Log(float64(o.least[v])/float64(max(size.Memory, 1))))
 	}
+	own += ofShortfall(o.reserves[v], float64(size.Memory))
 	perMiB := 1 / float64(max(size.Memory, 1))
 	for i := range o.predictions {
 		d := &o.predictions[i].VMs[v]

@@ -128,13 +128,13 @@ func (p *planner) valueReason(o *candidate, k int, found scoredValues, cases []d
 		evidence += " with " + p.usage(v)
 	}
 	switch {
-	case found.blind:
+	case found.motive == blindGuess:
 		return evidence + "; nothing explains the miss, so each parameter is tried in turn"
-	case found.leaps:
+	case found.motive == leaping:
 		return evidence + "; this setting may help only once it is large enough, so the most that fits is on trial"
-	case found.inVain:
+	case found.motive == leapFailed:
 		return evidence + "; the higher value gained nothing, so it goes back in steps"
-	case found.returns:
+	case found.motive == savedTooLittle:
 		return evidence + "; the lower value saved too little to be worth its risk on a busy day"
 	case p.missed && found.helps > 0:
 		return evidence + "; of all allowed changes, this one is the likeliest to end the miss"

@@ -48,10 +48,11 @@ type learning struct {
 func Propose(g *guard.Guard, state *State, options Options) guard.Proposal {
 	proposal := g.Hold()
 	needs := g.Problem.MemoryNeeds(g.Seen.Config)
-	pools := newAllocator(g)
+	pools := newAllocator(g, needs)
 	var planners []*planner
 	for _, app := range g.Problem.Apps {
 		past := state.Recall(app.Name)
+		past.forgetVetoed(app, g.Seen)
 		past.forgetUnmade(app, g.Seen)
 		if !g.Measured(app.Name) {
 			past.Demand.Skip()

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/tuner/guard"
 )
 
 // Losses are multiples of the application's usual bill for one interval.
@@ -28,6 +29,8 @@ type objective struct {
 	speed float64
 	// aim is the highest delay at which noise rarely causes a miss.
 	aim float64
+	// reserves means that memory is kept for a surge.
+	reserves bool
 	// table has the expected loss by delay, noise included.
 	table [tableSize + 1]float64
 }
@@ -37,11 +40,12 @@ const (
 	tableEnd  = 3.0
 )
 
-func newObjective(problem tuner.Problem, bill, noise float64) *objective {
+func newObjective(g *guard.Guard, bill, noise float64) *objective {
 	const modelError, rare = 0.02, 2.4
 	noise = math.Hypot(noise, modelError)
-	o := &objective{price: 1 / bill, gibPrice: problem.GiBPrice, aim: math.Exp(-rare * noise)}
-	if problem.Goal == tuner.Performance {
+	o := &objective{price: 1 / bill, gibPrice: g.Problem.GiBPrice, aim: math.Exp(-rare * noise)}
+	o.reserves = keepsReserve(g)
+	if g.Problem.Goal == tuner.Performance {
 		o.price = performanceBill / bill
 		o.speed = speedValue
 	}

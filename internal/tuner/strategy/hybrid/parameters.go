@@ -23,7 +23,7 @@ type search struct {
 	low, high []int64
 	// proven and suspect are how low each has been seen to work, and to fail.
 	proven, suspect []float64
-	// horizon is for how many intervals a gain will be enjoyed, and curious whether a change that turns out
+	// horizon is for how many intervals a gain will be enjoyed, and mayProbe whether a change that turns out
 	// badly can be counted on to be taken back.
 	horizon  float64
 	mayProbe bool
@@ -45,13 +45,23 @@ type scoredValues struct {
 	gain, helps float64
 	// memory is the share of the bill that it adds in memory, under the week's plan.
 	memory float64
-	// blind marks a guess that no posterior sample suggests.
-	blind bool
-	// leaps marks a trial beyond a parameter's threshold, and inVain the way back from one.
-	leaps, inVain bool
-	// returns marks a parameter's return to the value that it had before a search.
-	returns bool
+	motive motive
 }
+
+// motive is why some values were chosen.
+type motive int
+
+const (
+	// expectedGain is the search's own finding.
+	expectedGain motive = iota
+	// blindGuess is one that no posterior sample suggests.
+	blindGuess
+	// leaping is a trial beyond a parameter's threshold, and leapFailed the way back from one.
+	leaping
+	leapFailed
+	// savedTooLittle is a parameter's return to the value that it had before a search.
+	savedTooLittle
+)
 
 func (p *planner) newSearch(load float64, spans []resources.Span, reach guard.Reach) *search {
 	s := &search{planner: p, load: load, reach: reach}
@@ -83,6 +93,10 @@ func (p *planner) newSearch(load float64, spans []resources.Span, reach guard.Re
 			position := a.Position(p.now.Values[k])
 			low = max(low, min(a.Value(position-down), a.Range.Below(p.now.Values[k])))
 			high = min(high, max(a.Value(position+up), a.Range.Ceil(p.now.Values[k]+1)))
+		}
+		if undeclared(a) && p.guard.OutOfMemory(a.VM) {
+			// A VM that has run out does not show how much more the parameter would take.
+			high = min(high, p.now.Values[k])
 		}
 		proven, suspect := p.model.Explored(k)
 		s.low = append(s.low, low)
@@ -146,7 +160,7 @@ func (s *search) run() scoredValues {
 		}
 	}
 	moving = slices.DeleteFunc(moving, func(k int) bool { return scales[k].Unordered })
-	if s.options.NoSimplex || len(moving) == 0 || best.score == 0 {
+	if s.options.NoSimplex || len(moving) < 2 || best.score == 0 {
 		return best
 	}
 	return s.refine(best, moving[:min(len(moving), mostScanned)])
@@ -199,8 +213,10 @@ func (s *search) toward(k int, want int64) int64 {
 	return s.model.Scales()[k].Range.Toward(s.now.Values[k], want, s.low[k], s.high[k])
 }
 
+// refine moves several parameters at once. Its reflections trade one against another, which a scan cannot do where
+// they share a VM's memory.
 func (s *search) refine(best scoredValues, moving []int) scoredValues {
-	const step, tolerance, evaluations = 0.12, 0.005, 14
+	const step, tolerance, evaluations = 0.25, 0.005, 20
 	scales, from := s.model.Scales(), best.values
 	bounds := func(k int) (low, width float64) {
 		low = scales[k].Position(s.low[k])

@@ -85,7 +85,7 @@ func (p *planner) learn() {
 	}
 	p.cases = past.Demand.Cases(lead, p.jitter(), coming)
 	p.learnBill()
-	p.objective = newObjective(p.guard.Problem, past.Bill, p.model.TimeNoise())
+	p.objective = newObjective(p.guard, past.Bill, p.model.TimeNoise())
 	if past.Schedule.Pressed > 0 {
 		// Another application lacks memory, and the allocator can take only what lies idle. A high price makes
 		// this one lower the parameters that hold memory.
@@ -126,6 +126,15 @@ func (p *planner) learnBill() {
 		p.free = append(p.free, min(max(float64(p.now.Sizes[v].Memory)-usedMemory, 0), usedMemory))
 	}
 	p.past.Bill = noise.Round(max(p.past.Bill+(bill-p.past.Bill)/float64(min(p.past.Model.Clock, span)), least))
+}
+
+// undeclaredMemory is the MiB that a VM is measured to use beyond its declared need.
+func (p *planner) undeclaredMemory(v int) float64 {
+	share := p.now.Usage[v].Memory
+	if share == nil {
+		return 0
+	}
+	return max(*share*float64(p.now.Sizes[v].Memory)-float64(p.now.Needs[v]), 0)
 }
 
 // rare is the chance of a load that parameters need not be ready for.
@@ -213,7 +222,7 @@ func (p *planner) tuneParameters(spans []resources.Span, heldLoss float64) {
 	}
 	if guess, made := s.guess(); made {
 		p.next = p.candidate(guess, p.cases)
-		p.found = scoredValues{values: guess, blind: true}
+		p.found = scoredValues{values: guess, motive: blindGuess}
 		p.size(p.next, spans)
 	}
 }

@@ -110,7 +110,7 @@ func (s *search) review() scoredValues {
 			continue
 		}
 		c := s.evaluateWeek(k, value)
-		c.returns = true
+		c.motive = savedTooLittle
 		// What a parameter declares is a sure saving. Any other may be an error of the model.
 		pays := c.memory >= keptGain || a.MemoryPerUnit > 0 && c.memory >= leastGain ||
 			s.guard.Problem.Goal == tuner.Performance && c.gain < -keptGain

@@ -27,8 +27,10 @@ func (s *search) lossOnceSized(prediction *model.Prediction, values []int64) (lo
 		d := &prediction.VMs[v]
 		count := float64(s.vms[v].Count())
 		ceiling := s.ceilings[v]
-		need := s.model.Need(v, values) / guard.MemoryFill
-		size := min(max(d.Memory/fill, need, d.Memory+s.free[v]), float64(ceiling.Memory))
+		declared := s.model.Need(v, values)
+		need, reserve := declared/guard.MemoryFill, o.reserve(d.Memory, declared)
+		size := min(max(d.Memory/fill, need, d.Memory+s.free[v], reserve), float64(ceiling.Memory))
+		loss += ofShortfall(reserve, size)
 		miss += ofFill(d.Memory / size)
 		if need > size && need > float64(s.now.Needs[v])/guard.MemoryFill {
 			miss += killCost * need / size
@@ -60,7 +62,7 @@ func (s *search) lossOnceSized(prediction *model.Prediction, values []int64) (lo
 func (s *search) evaluate(values []int64) scoredValues {
 	const noticed, glaring = 4, 0.3
 	c := scoredValues{values: values}
-	if s.rejected(values) {
+	if s.rejected(values) || s.outgrowsReserve(values) {
 		c.score = 2 * missCost
 		return c
 	}

@@ -57,7 +57,8 @@ func (o *candidate) optimise(now []resources.Size, spans []resources.Span) {
 			if usedCPU > 0 {
 				size = cpu.moved(vm, *span, size, int64(usedCPU/guard.AssumedCPU))
 			}
-			size = memory.moved(vm, *span, size, max(int64(usedMemory/comfortableMemory), o.least[v]))
+			enough := max(int64(usedMemory/comfortableMemory), o.least[v], int64(o.reserves[v]))
+			size = memory.moved(vm, *span, size, enough)
 			// The floor may be above the present size, and above all that the model sees a use for.
 			if size.Memory < span.Floor.Memory {
 				size = memory.moved(vm, *span, size, span.Floor.Memory)

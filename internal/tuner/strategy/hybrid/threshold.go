@@ -14,6 +14,9 @@ type leap struct {
 	From   int64 `json:"from,omitempty"`
 	To     int64 `json:"to"`
 	Failed bool  `json:"failed,omitempty"`
+	// Asked means that the last decision proposed it, and Vetoes counts the times that the guard held it back.
+	Asked  bool `json:"asked,omitempty"`
+	Vetoes int  `json:"vetoes,omitempty"`
 }
 
 // leap plans a trial of a parameter that has a threshold, at the most that memory allows, and reports whether there
@@ -31,18 +34,38 @@ func (p *planner) leap(spans []resources.Span) bool {
 		}
 		values := slices.Clone(p.now.Values)
 		values[k] = p.mostThatFits(k, v, spans[v])
-		if float64(values[k]) < farther*float64(max(p.now.Values[k], p.past.Leaps[parameter.Name].To)) {
+		last := p.past.Leaps[parameter.Name]
+		if float64(values[k]) < farther*float64(max(p.now.Values[k], last.To)) {
 			continue
 		}
-		tuner.Put(&p.past.Leaps, parameter.Name, leap{From: p.now.Values[k], To: values[k]})
-		p.next, p.found = p.candidate(values, p.cases), scoredValues{values: values, leaps: true}
+		trial := leap{From: p.now.Values[k], To: values[k], Asked: true, Vetoes: last.Vetoes}
+		tuner.Put(&p.past.Leaps, parameter.Name, trial)
+		p.next, p.found = p.candidate(values, p.cases), scoredValues{values: values, motive: leaping}
 		p.next.setAll(p.held.sizes)
-		size, needed := p.held.sizes[v].Max(p.now.Sizes[v]), p.memoryWith(k, v, values[k])/guard.MemoryFill
+		size, needed := p.held.sizes[v].Max(p.now.Sizes[v]), (p.model.Need(v, values)+p.undeclaredMemory(v))/guard.MemoryFill
 		size.Memory = max(size.Memory, min(p.vms[v].Memory.Ceil(int64(needed)), p.liveMemory(v, spans[v])))
 		p.next.set(v, size)
 		return true
 	}
 	return false
+}
+
+// forgetVetoed keeps a leap that the guard held back from counting as tried. After a few vetoes it does count, so that
+// the rest of the search gets its turn.
+func (l *learning) forgetVetoed(app tuner.App, seen tuner.Observation) {
+	const mostVetoes = 3
+	for name, trial := range l.Leaps {
+		if !trial.Asked {
+			continue
+		}
+		trial.Asked = false
+		knob := tuner.Knob{App: app.Name, Name: name}
+		passed := seen.Pending[knob] || seen.Unmade[knob] || seen.Config.Parameters[app.Name][name] > trial.From
+		if !passed && trial.Vetoes < mostVetoes && l.Rollback != nil {
+			trial = leap{To: l.Rollback.Leaps[name].To, Vetoes: trial.Vetoes + 1}
+		}
+		l.Leaps[name] = trial
+	}
 }
 
 // reviewLeap takes back a leap that gained nothing. It reports whether other changes must wait for that.
@@ -65,7 +88,7 @@ func (p *planner) reviewLeap() bool {
 		p.past.Leaps[parameter.Name] = trial
 		low, _ := p.guard.Interval(p.app.Name, parameter, guard.Now)
 		if values[k] = parameter.Range.Ceil(max(trial.From, low)); values[k] < p.now.Values[k] {
-			p.next, p.found = p.candidate(values, p.cases), scoredValues{values: values, inVain: true}
+			p.next, p.found = p.candidate(values, p.cases), scoredValues{values: values, motive: leapFailed}
 			p.next.setAll(p.held.sizes)
 			return true
 		}
@@ -93,7 +116,7 @@ func (p *planner) mostThatFits(k, v int, span resources.Span) int64 {
 	parameter, now := p.app.Parameters[k], p.now.Values[k]
 	_, high := p.guard.Interval(p.app.Name, parameter, guard.Now)
 	if parameter.MemoryPerUnit > 0 {
-		spare := guard.MemoryFill*float64(p.liveMemory(v, span)) - p.memoryWith(k, v, now)
+		spare := guard.MemoryFill*float64(p.liveMemory(v, span)) - float64(p.now.Needs[v]) - p.undeclaredMemory(v)
 		high = min(high, now+int64(spare/parameter.MemoryPerUnit))
 	}
 	return parameter.Range.Floor(high)
@@ -106,11 +129,3 @@ func (p *planner) liveMemory(v int, span resources.Span) int64 {
 		min(span.Ceiling.Memory, vm.Memory.Top(), p.guard.Seen.Limits[vm.Name].Live.Ceiling.Memory))
 }
 
-// memoryWith is the MiB that a VM would hold if a parameter took all that another value allows it.
-func (p *planner) memoryWith(k, v int, value int64) float64 {
-	parameter, held := p.app.Parameters[k], float64(p.now.Needs[v])
-	if used := p.now.Usage[v].Memory; used != nil {
-		held = max(held, *used*float64(p.now.Sizes[v].Memory))
-	}
-	return held + parameter.Memory(value) - parameter.Memory(p.now.Values[k])
-}
