@@ -36,9 +36,7 @@ var (
 	basicRL     = paperVariant("Basic RL", published.Options{NoSimplex: true, Unguided: true, Exploration: 0.05})
 
 	ablations = []tuning{
-		without("Forecast", hybrid.Options{NoForecast: true}),
 		without("Simplex search", hybrid.Options{NoSimplex: true}),
-		without("TD learning", hybrid.Options{NoTD: true}),
 		without("Probes", hybrid.Options{NoProbes: true}),
 	}
 )

@@ -12,9 +12,8 @@ type Case struct{ Load, Chance float64 }
 var rises = [...]float64{1.05, 1.13, 1.25, 1.45, 1.9}
 
 // Cases are the loads to be ready for lead intervals from now, in rising order. They come from what followed
-// similar moments in the history. jitter is the scatter of the work that one request takes; forecast is a
-// trusted prediction, or zero.
-func (t *Tracker) Cases(lead int, jitter, forecast float64) []Case {
+// similar moments in the history. jitter is the scatter of the work that one request takes.
+func (t *Tracker) Cases(lead int, jitter float64) []Case {
 	if t.Guessed {
 		served := max(t.Last.Throughput, t.Known)
 		return []Case{{(served + t.Level) / 2, 0.3}, {t.Level, 0.5}, {1.25 * t.Level, 0.2}}
@@ -33,10 +32,6 @@ func (t *Tracker) Cases(lead int, jitter, forecast float64) []Case {
 	add(1.1, 0.1)
 	add(1.2, 0.03)
 	t.analogues(lead, add)
-	if forecast > 0 {
-		const belief = 0.3
-		add(forecast/t.Level, belief*total)
-	}
 
 	const negligible = 0.002
 	calm, cases := 1.0, make([]Case, 0, 3+len(sums))

@@ -69,22 +69,8 @@ func TestCasesExpectTheRisesThatCameBefore(t *testing.T) {
 		serve(&climbing, 100, 100, 140, 200, 280, 280, 200, 140)
 	}
 	serve(&climbing, 100, 100, 140, 200)
-	calm, rising := demand.Quantile(steady.Cases(1, 0.01, 0), 0.05), demand.Quantile(climbing.Cases(1, 0.01, 0), 0.05)
+	calm, rising := demand.Quantile(steady.Cases(1, 0.01), 0.05), demand.Quantile(climbing.Cases(1, 0.01), 0.05)
 	if calm > 210 || rising < 270 {
 		t.Errorf("ready for %.0f after a steady load and %.0f on a known climb, want 200 and 280", calm, rising)
-	}
-	if foreseen := demand.Quantile(steady.Cases(1, 0.01, 400), 0.05); foreseen < 390 {
-		t.Errorf("ready for %.0f under a forecast of 400", foreseen)
-	}
-}
-
-func TestStayIsShortWhereTheLoadSoonReturns(t *testing.T) {
-	var steady, bursty demand.Tracker
-	for range 30 {
-		serve(&steady, 100, 100, 100, 100, 100)
-		serve(&bursty, 300, 100, 100, 100, 100)
-	}
-	if long, short := steady.Stay(200), bursty.Stay(200); long < 50 || short > 5 {
-		t.Errorf("stays of %.1f and %.1f intervals, want over 50 and under 5", long, short)
 	}
 }

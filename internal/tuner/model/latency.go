@@ -148,7 +148,7 @@ const freedom = 4
 // target reads a sample. In a jam the measured time depends on the clients, so it only bounds the delay, and
 // where a full CPU or memory explains the jam it says nothing about other causes.
 func (m *Model) target(i int, busiest, fullest float64) target {
-	const jammed, lasting, bounding = 2, 6, 0.08
+	const jammed, bounding = 2, 0.08
 	s := m.state.Samples[i]
 	delay := s.Time / m.unit
 	misfit := 0.02 + 0.05*m.distances[i]
@@ -157,10 +157,6 @@ func (m *Model) target(i int, busiest, fullest float64) target {
 		misfit += 0.15 * m.CPUNoise() / math.Sqrt(s.Count) * busiest / (1 - min(busiest, 0.9))
 	}
 	t := target{low: delay, high: delay}
-	usual := float64(jammed)
-	if m.state.Latency.Missing > lasting {
-		usual = max(usual, m.state.Samples[len(m.state.Samples)-1].Time/m.unit*1.5)
-	}
 	switch {
 	case busiest > guard.Full-m.CPUNoise() || fullest > guard.Full && delay > 1:
 		t.low, t.high = 0, 1.2*delay
@@ -174,8 +170,8 @@ func (m *Model) target(i int, busiest, fullest float64) target {
 		t.low = jammed
 		t.high = 30 * delay
 		misfit = min(misfit, bounding)
-	case delay > usual:
-		t.low = usual
+	case delay > jammed:
+		t.low = jammed
 		t.high = 2 * delay
 		misfit = min(misfit, bounding)
 	case delay > 1:

@@ -9,11 +9,9 @@ import (
 	"cmp"
 	"math"
 	"math/rand/v2"
-	"slices"
 
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
-	"cotuner.io/cotuner/internal/tuner/guard"
 	"cotuner.io/cotuner/internal/tuner/noise"
 )
 
@@ -121,29 +119,17 @@ func (m *Model) CPUNoise() float64 { return m.state.CPUNoise.Value(priorCPUNoise
 // MemoryNoise is the same for memory in use.
 func (m *Model) MemoryNoise() float64 { return m.state.MemoryNoise.Value(priorMemoryNoise) }
 
-// Explored says how low a parameter has been. proven is its lowest position that met the SLO, and suspect the
-// highest below that which missed it with CPU to spare. A value at a lower load counts as higher in
+// Proven is the lowest position at which a parameter has met the SLO. A value at a lower load counts as higher in
 // proportion, and one at a higher load as somewhat lower.
-func (m *Model) Explored(k int) (proven, suspect float64) {
-	position := func(s sample) float64 {
-		busier := math.Log(m.now.Load / s.Served)
-		return m.scales[k].Position(s.Values[k]) + max(busier, busier/2)
-	}
-	proven, suspect = math.Inf(1), math.Inf(-1)
+func (m *Model) Proven(k int) float64 {
+	proven := math.Inf(1)
 	for _, s := range m.state.Samples {
 		if s.Time <= m.unit {
-			proven = min(proven, position(s))
+			busier := math.Log(m.now.Load / s.Served)
+			proven = min(proven, m.scales[k].Position(s.Values[k])+max(busier, busier/2))
 		}
 	}
-	for _, s := range m.state.Samples {
-		saturated := slices.ContainsFunc(s.VMs, func(u use) bool {
-			return u.CPU > guard.BottleneckCPU*float64(u.Size[0])
-		})
-		if s.Time > m.unit && !saturated && position(s) < proven {
-			suspect = max(suspect, position(s))
-		}
-	}
-	return proven, suspect
+	return proven
 }
 
 func pick(random *rand.Rand, count int, weight func(int) float64) int {

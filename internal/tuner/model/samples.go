@@ -203,7 +203,6 @@ func (m *Model) merge(old, latest sample) sample {
 		const collapse = 1.7
 		latest.Odd = int(math.Copysign(1, deviation))
 		if old.Odd == latest.Odd || math.Abs(deviation) > collapse || latest.Failing && old.Failing {
-			m.doubtNeighbours()
 			latest.Odd = 0
 			return latest
 		}
@@ -232,15 +231,6 @@ func (m *Model) merge(old, latest sample) sample {
 	latest.Served = mean(old.Served, latest.Served)
 	latest.Time = noise.Round(old.Time * math.Exp(deviation/latest.Count))
 	return latest
-}
-
-// doubtNeighbours weakens the samples that a change of the application may have made wrong.
-func (m *Model) doubtNeighbours() {
-	const doubt, least = 0.25, 0.05
-	for i := range m.state.Samples {
-		s := &m.state.Samples[i]
-		s.Count = noise.Round(max(doubt*s.Count, least))
-	}
 }
 
 // mostRedundant is the sample whose loss would teach least: light, old, and close to one with the same outcome.

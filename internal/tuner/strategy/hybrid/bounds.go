@@ -27,17 +27,12 @@ func (p *planner) spans(reach guard.Reach) []resources.Span {
 }
 
 // least is the smallest size to consider. Nothing is given back during a miss, since a starved application
-// looks idle. A full resource shows only that more is needed, not how much more, so it grows by a good share.
+// looks idle.
 func (p *planner) least(v int) resources.Size {
-	now, usage, schedule := p.now.Sizes[v], p.now.Usage[v], p.past.Schedule
-	if !p.missed && (!p.guard.Seen.Passive || schedule.Troubled == 0) {
-		return p.rejectedFloor(p.vms[v].Name).Min(now)
+	if !p.missed && (!p.guard.Seen.Passive || p.past.Schedule.Troubled == 0) {
+		return resources.Size{}
 	}
-	least := now
-	if p.missed && usage.CPU != nil && *usage.CPU >= guard.Full && schedule.Missing > 1 {
-		least.CPU += now.CPU / 4
-	}
-	return least.Max(p.guard.Shortage(p.vms[v].Name))
+	return p.now.Sizes[v].Max(p.guard.Shortage(p.vms[v].Name))
 }
 
 // earnedCPU is the most that measurements justify for a VM that cannot give CPU back: none while it is not

@@ -28,19 +28,12 @@ func (p *planner) propose(proposal guard.Proposal) {
 		}
 		proposal.Next.Resize(vm.Name, size, p.sizeReason(p.next, v, p.cases))
 		proposal.Earned[vm.Name] = true
-		p.past.Penalty.begin(resize)
 		doing, schedule.Still = "resizing", 0
-	}
-	if p.restarts(p.next) {
-		p.past.Penalty.begin(restart)
 	}
 	for k, parameter := range p.app.Parameters {
 		if value := p.next.values[k]; value != p.now.Values[k] {
 			proposal.Next.Set(p.app.Name, parameter.Name, value, p.valueReason(p.next, k, p.found, p.cases))
 			p.start.Parameters = append(p.start.Parameters, parameter.Name)
-			if parameter.NeedsRestart {
-				p.past.Penalty.begin(restart)
-			}
 		}
 	}
 	if !slices.Equal(p.next.values, p.now.Values) {
@@ -70,14 +63,14 @@ func (p *planner) report(plan *candidate, doing string) tuner.AppReport {
 	coming.setAll(plan.sizes)
 	slo := p.app.SLO.ResponseTime
 	responseTime := min(coming.typicalDelay()*slo, max(jam*slo, p.now.Sample.ResponseTime))
-	report.Forecast = forecastOf(p.forecast, responseTime, p.options)
+	report.Forecast = forecastOf(p.forecast, responseTime)
 	return report
 }
 
-func forecastOf(load forecast.Prediction, responseTime float64, options Options) *tuner.Forecast {
+func forecastOf(load forecast.Prediction, responseTime float64) *tuner.Forecast {
 	return &tuner.Forecast{
 		Load: load.Value, ResponseTime: responseTime,
-		Error: load.Error, NaiveError: load.NaiveError, Trusted: load.Trusted && !options.NoForecast,
+		Error: load.Error, NaiveError: load.NaiveError, Trusted: load.Trusted,
 	}
 }
 

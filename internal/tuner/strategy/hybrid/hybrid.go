@@ -15,10 +15,6 @@ import (
 
 // Options remove parts of the strategy, to measure what each one earns. The zero value has them all.
 type Options struct {
-	// NoForecast plans without the SVR forecast.
-	NoForecast bool
-	// NoTD takes every change to pay for the same time, and to have no after-effects.
-	NoTD bool
 	// NoSimplex searches the model one parameter at a time.
 	NoSimplex bool
 	// NoProbes changes a parameter only for an expected gain, never to learn.
@@ -29,10 +25,10 @@ type Options struct {
 type State = tuner.ByName[learning]
 
 type learning struct {
-	Demand   demand.Tracker   `json:"demand,omitzero"`
+	Demand demand.Tracker `json:"demand,omitzero"`
+	// Forecast is for the status and for placement. The search does not use it.
 	Forecast forecast.Series  `json:"forecast,omitzero"`
 	Model    model.State      `json:"model,omitzero"`
-	Penalty  changePenalty    `json:"aftermath,omitzero"`
 	Schedule searchSchedule   `json:"pace,omitzero"`
 	Rejected []rejectedChange `json:"setbacks,omitempty"`
 	Week     weekSearch       `json:"week,omitzero"`
@@ -57,12 +53,11 @@ func Propose(g *guard.Guard, state *State, options Options) guard.Proposal {
 		if !g.Measured(app.Name) {
 			past.Demand.Skip()
 			past.Forecast.Skip()
-			past.Penalty.skip(g, app)
 			past.Advice.repeat(proposal.Best, app, g.Seen.Config)
 			continue
 		}
 		if g.Planned() && past.skipsModel(g, app) {
-			proposal.Reports[app.Name] = past.followLoad(g, app, options)
+			proposal.Reports[app.Name] = past.followLoad(g, app)
 			past.Advice.repeat(proposal.Best, app, g.Seen.Config)
 			continue
 		}

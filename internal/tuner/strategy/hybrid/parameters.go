@@ -21,8 +21,8 @@ type search struct {
 	ceilings, paid []resources.Size
 	// low and high bound each parameter.
 	low, high []int64
-	// proven and suspect are how low each has been seen to work, and to fail.
-	proven, suspect []float64
+	// proven is how low each has been seen to work.
+	proven []float64
 	// horizon is for how many intervals a gain will be enjoyed, and mayProbe whether a change that turns out
 	// badly can be counted on to be taken back.
 	horizon  float64
@@ -98,11 +98,9 @@ func (p *planner) newSearch(load float64, spans []resources.Span, reach guard.Re
 			// A VM that has run out does not show how much more the parameter would take.
 			high = min(high, p.now.Values[k])
 		}
-		proven, suspect := p.model.Explored(k)
 		s.low = append(s.low, low)
 		s.high = append(s.high, high)
-		s.proven = append(s.proven, proven)
-		s.suspect = append(s.suspect, suspect)
+		s.proven = append(s.proven, p.model.Proven(k))
 	}
 	return s
 }

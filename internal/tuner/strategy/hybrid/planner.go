@@ -30,8 +30,7 @@ type planner struct {
 	forecast  forecast.Prediction
 	cases     []demand.Case
 	// free is the memory that each VM has unused.
-	free  []float64
-	stays map[float64]float64
+	free []float64
 
 	// held keeps the present parameter values, and next is the plan. They may be the same.
 	held, next *candidate
@@ -45,7 +44,7 @@ type planner struct {
 func newPlanner(g *guard.Guard, app tuner.App, past *learning, options Options, needs map[string]int64) *planner {
 	p := &planner{
 		guard: g, app: app, past: past, options: options, missed: g.Verdict(app.Name) == tuner.Missed,
-		now: model.Reading{Sample: g.Seen.Apps[app.Name]}, stays: map[float64]float64{}, yielded: map[int]string{},
+		now: model.Reading{Sample: g.Seen.Apps[app.Name]}, yielded: map[int]string{},
 	}
 	p.app.VMs = nil
 	for _, name := range app.VMs {
@@ -79,11 +78,7 @@ func (p *planner) learn() {
 	p.forecast = past.Forecast.Predict(lead)
 	p.model = model.Learn(p.guard.Problem, p.app, &past.Model, p.now)
 
-	var coming float64
-	if p.forecast.Trusted && !p.options.NoForecast {
-		coming = p.forecast.Value
-	}
-	p.cases = past.Demand.Cases(lead, p.jitter(), coming)
+	p.cases = past.Demand.Cases(lead, p.jitter())
 	p.learnBill()
 	p.objective = newObjective(p.guard, past.Bill, p.model.TimeNoise())
 	if past.Schedule.Pressed > 0 {
@@ -91,14 +86,6 @@ func (p *planner) learn() {
 		// this one lower the parameters that hold memory.
 		const scarcity = 5
 		p.objective.gibPrice *= scarcity
-	}
-
-	const steadyLoad = 0.05
-	newMiss := p.missed && past.Schedule.Missing == 1
-	if newMiss && math.Abs(past.Demand.Moved()) < steadyLoad && !p.guard.Undoing(p.app.Name) {
-		past.Penalty.observe(missCost)
-	} else {
-		past.Penalty.observe(0)
 	}
 }
 

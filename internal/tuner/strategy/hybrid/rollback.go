@@ -28,9 +28,6 @@ func (l *learning) checkpoint() rollback {
 
 // forgetUnmade keeps a change that was never begun from counting as tried.
 func (l *learning) forgetUnmade(app tuner.App, seen tuner.Observation) {
-	if app.Among(seen.Unmade) {
-		l.Penalty.Left = 0
-	}
 	back := l.Rollback
 	if back == nil {
 		return

@@ -98,8 +98,6 @@ const (
 	// short step over a limit is a slight miss, and a long one an outage.
 	unknownRisk = 0.5
 	leapRisk    = 4
-	// suspectRisk prices going to where the SLO has been missed, whatever the posterior samples blame for that.
-	suspectRisk = 1.5
 )
 
 func (s *search) changeCost(values []int64) (cost float64) {
@@ -109,15 +107,11 @@ func (s *search) changeCost(values []int64) (cost float64) {
 		}
 		cost += s.guard.Problem.ParameterCost + s.horizon*s.requiredGain()
 		if position, now := a.Position(values[k]), a.Position(s.now.Values[k]); !a.Unordered && position < now {
-			const near = 0.05
 			beyond := max(min(s.proven[k], now)-position, 0)
 			cost += beyond * (unknownRisk + leapRisk*beyond)
-			if position < s.suspect[k]+near {
-				cost += suspectRisk
-			}
 		}
 		if vm, known := s.guard.VM(a.VM); known && a.NeedsRestart && s.reach == guard.Now {
-			cost += (vm.RestartCost + s.changePenalty(restart)) / float64(len(s.vms))
+			cost += vm.RestartCost / float64(len(s.vms))
 		}
 	}
 	return cost

@@ -1,7 +1,6 @@
 package hybrid
 
 import (
-	"math"
 	"slices"
 
 	"cotuner.io/cotuner/internal/resources"
@@ -163,15 +162,13 @@ func (p *planner) resizeCost(sizes []resources.Size) (cost float64) {
 		if size == now {
 			continue
 		}
-		once := vm.ResizeCost + p.changePenalty(resize)
-		horizon := float64(growthHorizon)
+		once, horizon := vm.ResizeCost, float64(growthHorizon)
 		if size.Max(now) == now {
 			// What is given back will have to be added again.
-			once = 2 * once
-			horizon = p.stay(float64(now.CPU) / float64(max(size.CPU, 1)))
+			once, horizon = 2*once, shrinkHorizon
 		}
 		if p.guard.Seen.Restarts(vm.Name, size) {
-			once += vm.RestartCost + p.changePenalty(restart)
+			once += vm.RestartCost
 		}
 		cost += once/float64(len(p.vms))/horizon + p.requiredGain()
 		if p.guard.Seen.Limits[vm.Name].OneWayCPU && size.CPU > now.CPU {
@@ -183,20 +180,8 @@ func (p *planner) resizeCost(sizes []resources.Size) (cost float64) {
 }
 
 const (
+	// growthHorizon and shrinkHorizon are for how many intervals a new size is taken to pay.
 	growthHorizon = 20
-	fixedHorizon  = 20
+	shrinkHorizon = 60
 	oneWayPremium = 0.3
 )
-
-// stay is the time for which a shrink by that factor is expected to pay: until the load is halfway back.
-func (p *planner) stay(factor float64) float64 {
-	const leastRise = 1.15
-	if p.options.NoTD {
-		return fixedHorizon
-	}
-	rise := math.Round(20*max((1+factor)/2, leastRise)) / 20
-	if _, known := p.stays[rise]; !known {
-		p.stays[rise] = p.past.Demand.Stay(rise * p.past.Demand.Level)
-	}
-	return p.stays[rise]
-}

@@ -128,4 +128,3 @@ func (p *planner) liveMemory(v int, span resources.Span) int64 {
 	return max(p.now.Sizes[v].Memory,
 		min(span.Ceiling.Memory, vm.Memory.Top(), p.guard.Seen.Limits[vm.Name].Live.Ceiling.Memory))
 }
-

@@ -92,7 +92,7 @@ func (l *learning) skipsModel(g *guard.Guard, app tuner.App) bool {
 }
 
 // followLoad follows the load through an interval in which nothing is decided.
-func (l *learning) followLoad(g *guard.Guard, app tuner.App, options Options) tuner.AppReport {
+func (l *learning) followLoad(g *guard.Guard, app tuner.App) tuner.AppReport {
 	sample := g.Seen.Apps[app.Name]
 	l.Demand.Observe(app.SLO, sample, false)
 	l.Forecast.Observe(l.Demand.Reading)
@@ -103,7 +103,7 @@ func (l *learning) followLoad(g *guard.Guard, app tuner.App, options Options) tu
 	}
 	return tuner.AppReport{
 		Summary: doing + guard.Describe(app.SLO, sample), Settled: l.Schedule.resting() && !g.Suffers(app.Name),
-		Forecast: forecastOf(coming, sample.ResponseTime, options),
+		Forecast: forecastOf(coming, sample.ResponseTime),
 	}
 }
 
