@@ -121,8 +121,6 @@ func (p *planner) valueReason(o *candidate, k int, found scoredValues, cases []d
 		evidence += " with " + p.usage(v)
 	}
 	switch {
-	case found.motive == blindGuess:
-		return evidence + "; nothing explains the miss, so each parameter is tried in turn"
 	case found.motive == leaping:
 		return evidence + "; this setting may help only once it is large enough, so the most that fits is on trial"
 	case found.motive == leapFailed:

@@ -15,7 +15,7 @@ const (
 	jamCost = 2
 	// killCost is the further loss of running out of memory.
 	killCost = 10
-	// Under the Performance goal the bill only breaks ties, and speed pays down to a tenth of the SLO.
+	// Under the Performance goal the bill only breaks ties, and speed pays down to a twentieth of the SLO.
 	performanceBill = 0.05
 	speedValue      = 1
 	fastEnough      = 0.05

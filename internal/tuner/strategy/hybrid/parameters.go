@@ -1,7 +1,6 @@
 package hybrid
 
 import (
-	"math"
 	"slices"
 
 	"cotuner.io/cotuner/internal/resources"
@@ -54,8 +53,6 @@ type motive int
 const (
 	// expectedGain is the search's own finding.
 	expectedGain motive = iota
-	// blindGuess is one that no posterior sample suggests.
-	blindGuess
 	// leaping is a trial beyond a parameter's threshold, and leapFailed the way back from one.
 	leaping
 	leapFailed
@@ -162,32 +159,6 @@ func (s *search) run() scoredValues {
 		return best
 	}
 	return s.refine(best, moving[:min(len(moving), mostScanned)])
-}
-
-// guess is the last resort in a lasting miss that no full resource explains and no posterior sample can cure: it
-// doubles each parameter in turn, and then halves each.
-func (s *search) guess() (values []int64, made bool) {
-	const patience = 4
-	scales := s.model.Scales()
-	schedule := &s.past.Schedule
-	hot := slices.ContainsFunc(s.now.Usage, func(u tuner.Usage) bool {
-		return u.CPU != nil && *u.CPU > guard.BottleneckCPU
-	})
-	for !hot && schedule.Missing >= patience && schedule.Dwelt > 1 && schedule.Guesses < 2*len(scales) {
-		k, move := schedule.Guesses%len(scales), math.Ln2
-		schedule.Guesses++
-		if schedule.Guesses > len(scales) {
-			move = -move
-		}
-		a, now := scales[k], s.now.Values[k]
-		low, high := s.guard.Interval(s.app.Name, a.Parameter, guard.Now)
-		if value := a.Range.Toward(now, a.Value(a.Position(now)+move), low, high); value != now && !a.NeedsRestart {
-			values = slices.Clone(s.now.Values)
-			values[k] = value
-			return values, true
-		}
-	}
-	return nil, false
 }
 
 func (s *search) scan(k int) []int64 {

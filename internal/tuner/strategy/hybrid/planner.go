@@ -204,13 +204,7 @@ func (p *planner) tuneParameters(spans []resources.Span, heldLoss float64) {
 		risk := p.size(changed, spans) - heldLoss + found.gain
 		if found.score+risk+p.probeCost(changed, s) < 0 {
 			p.next, p.found = changed, found
-			return
 		}
-	}
-	if guess, made := s.guess(); made {
-		p.next = p.candidate(guess, p.cases)
-		p.found = scoredValues{values: guess, motive: blindGuess}
-		p.size(p.next, spans)
 	}
 }
 

@@ -13,7 +13,6 @@ type rollback struct {
 	Parameters []string         `json:"parameters"`
 	Dwelt      int              `json:"dwelt,omitempty"`
 	Moves      int              `json:"moves,omitempty"`
-	Guesses    int              `json:"guesses,omitempty"`
 	Raised     []string         `json:"raised,omitempty"`
 	Before     map[string]int64 `json:"before,omitempty"`
 	Leaps      map[string]leap  `json:"leaps,omitempty"`
@@ -21,7 +20,7 @@ type rollback struct {
 
 func (l *learning) checkpoint() rollback {
 	return rollback{
-		Dwelt: l.Schedule.Dwelt, Moves: l.Schedule.Moves, Guesses: l.Schedule.Guesses,
+		Dwelt: l.Schedule.Dwelt, Moves: l.Schedule.Moves,
 		Raised: slices.Clone(l.Week.Raised), Before: maps.Clone(l.Week.Before), Leaps: maps.Clone(l.Leaps),
 	}
 }
@@ -40,7 +39,6 @@ func (l *learning) forgetUnmade(app tuner.App, seen tuner.Observation) {
 	case len(back.Parameters) == 0:
 		l.Schedule.Dwelt = back.Dwelt
 		l.Schedule.Moves = back.Moves
-		l.Schedule.Guesses = back.Guesses
 		l.Week.Raised, l.Week.Before = back.Raised, back.Before
 		l.Leaps = back.Leaps
 		l.Rollback = nil

@@ -34,8 +34,6 @@ type searchSchedule struct {
 	Still int `json:"still,omitempty"`
 	// Missing counts the intervals in a row that missed the SLO.
 	Missing int `json:"missing,omitempty"`
-	// Guesses counts the blind changes in this run of misses.
-	Guesses int `json:"guesses,omitempty"`
 	// Pressed counts down from when another application last lacked memory that this one holds.
 	Pressed int `json:"pressed,omitempty"`
 	// Troubled counts down from the last run of misses.
@@ -51,7 +49,6 @@ func (s *searchSchedule) tick(missed bool) (recovered bool) {
 	if !missed {
 		recovered = s.Missing > 2
 		s.Missing = 0
-		s.Guesses = 0
 	}
 	s.Pressed = max(s.Pressed-1, 0)
 	s.Troubled = max(s.Troubled-1, 0)
