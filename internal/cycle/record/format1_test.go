@@ -98,7 +98,8 @@ func TestFormat1LeavesThePriceOfAChangeBehind(t *testing.T) {
 func TestFormat1KeepsTheRejectedValuesOfASetback(t *testing.T) {
 	const kept = `"moves":{"maxThreads":[150,100]},"load":200,"until":510`
 	const setback = `"setbacks":[{"floors":{"shop-web":{"cpu":900}},"clock":10,` + kept + `}],"aftermath":`
-	found, err := unmarshal([]byte(strings.ReplaceAll(string(sample(t, "v1-hybrid")), `"aftermath":`, setback)), maxIndex)
+	plain := strings.ReplaceAll(string(sample(t, "v1-hybrid")), `"aftermath":`, setback)
+	found, err := unmarshal([]byte(plain), maxIndex)
 	check(t, err)
 	stored, err := marshal(content{record: found.format1.learnt()})
 	check(t, err)

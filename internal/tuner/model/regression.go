@@ -29,7 +29,8 @@ type regression struct {
 
 func newRegression(prior []belief) *regression {
 	n := len(prior)
-	return &regression{prior: prior, design: blas64.General{Cols: n, Stride: n, Data: make([]float64, 0, mostSamples*n)}}
+	design := blas64.General{Cols: n, Stride: n, Data: make([]float64, 0, mostSamples*n)}
+	return &regression{prior: prior, design: design}
 }
 
 func (r *regression) empty() bool { return r.design.Rows == 0 }

@@ -42,7 +42,8 @@ func (p *planner) leap(spans []resources.Span) bool {
 		tuner.Put(&p.past.Leaps, parameter.Name, trial)
 		p.next, p.found = p.candidate(values, p.cases), scoredValues{values: values, motive: leaping}
 		p.next.setAll(p.held.sizes)
-		size, needed := p.held.sizes[v].Max(p.now.Sizes[v]), (p.model.Need(v, values)+p.undeclaredMemory(v))/guard.MemoryFill
+		size := p.held.sizes[v].Max(p.now.Sizes[v])
+		needed := (p.model.Need(v, values) + p.undeclaredMemory(v)) / guard.MemoryFill
 		size.Memory = max(size.Memory, min(p.vms[v].Memory.Ceil(int64(needed)), p.liveMemory(v, spans[v])))
 		p.next.set(v, size)
 		return true

@@ -18,7 +18,8 @@ func TestAVetoedLeapIsAskedForAgainButNotForEver(t *testing.T) {
 		var asked int
 		s.Run(func(seen tuner.Observation) tuner.Config {
 			decision := engine.Step(engine.Hybrid, s.Problem, &state, seen)
-			if !strings.Contains(decision.Reasons[tuner.Knob{App: "orders", Name: sim.HeapTable}], "the most that fits") {
+			reason := decision.Reasons[tuner.Knob{App: "orders", Name: sim.HeapTable}]
+			if !strings.Contains(reason, "the most that fits") {
 				return decision.Config
 			}
 			asked++
