@@ -37,7 +37,6 @@ var (
 
 	ablations = []tuning{
 		without("Simplex search", hybrid.Options{NoSimplex: true}),
-		without("Probes", hybrid.Options{NoProbes: true}),
 	}
 )
 

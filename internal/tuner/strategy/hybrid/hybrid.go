@@ -17,8 +17,6 @@ import (
 type Options struct {
 	// NoSimplex searches the model one parameter at a time.
 	NoSimplex bool
-	// NoProbes changes a parameter only for an expected gain, never to learn.
-	NoProbes bool
 }
 
 // State is what the strategy remembers of each application.

@@ -22,9 +22,9 @@ type search struct {
 	low, high []int64
 	// proven is how low each has been seen to work.
 	proven []float64
-	// horizon is for how many intervals a gain will be enjoyed, and mayProbe whether a change that turns out
-	// badly can be counted on to be taken back.
-	horizon  float64
+	// horizon is for how many intervals a gain will be enjoyed.
+	horizon float64
+	// mayProbe means that a search under the week's plan can count on taking back a change that turns out badly.
 	mayProbe bool
 	reach    guard.Reach
 

@@ -185,12 +185,11 @@ func (p *planner) tuneParameters(spans []resources.Span, heldLoss float64) {
 		return
 	}
 	s.horizon = learningHorizon
-	s.mayProbe = !p.options.NoProbes && !s.trouble
 	if slices.ContainsFunc(p.vms, costly) {
 		s.horizon /= 2
 	}
 	if schedule.resting() && (!s.trouble || schedule.Missing == searchIntervals) {
-		s.horizon, s.mayProbe = restingHorizon, false
+		s.horizon = restingHorizon
 	}
 
 	// The search assumes ideal sizes at one load, so its choice is checked against the real sizes at every load.
@@ -202,7 +201,7 @@ func (p *planner) tuneParameters(spans []resources.Span, heldLoss float64) {
 	if found := s.run(); found.score < 0 {
 		changed := p.candidate(found.values, p.cases)
 		risk := p.size(changed, spans) - heldLoss + found.gain
-		if found.score+risk+p.probeCost(changed, s) < 0 {
+		if found.score+risk+p.addedResizeCost(changed, s) < 0 {
 			p.next, p.found = changed, found
 		}
 	}
@@ -218,9 +217,9 @@ func (p *planner) restarts(o *candidate) bool {
 	return false
 }
 
-// probeCost is what a change of parameters costs in resizes that the present values would not need. A probe is
-// never worth CPU that cannot be given back.
-func (p *planner) probeCost(changed *candidate, s *search) (cost float64) {
+// addedResizeCost is what a change of parameters costs in resizes that the present values would not need.
+// Only trouble is worth a restart, or CPU that cannot be given back.
+func (p *planner) addedResizeCost(changed *candidate, s *search) (cost float64) {
 	if p.restarts(changed) && !s.trouble {
 		return math.Inf(1)
 	}

@@ -48,7 +48,7 @@ func (p *planner) tuneForWeek(spans []resources.Span) {
 	// The busiest load of the search is the one at which the parameters' effects were measured best.
 	p.past.Week.Busiest = max(p.past.Week.Busiest, p.now.Load)
 	s := p.newSearch(p.past.Week.Busiest, spans, guard.Now)
-	s.mayProbe = !p.options.NoProbes && schedule.Calm < searchIntervals/2
+	s.mayProbe = schedule.Calm < searchIntervals/2
 	if s.mayProbe && p.leap(spans) {
 		return
 	}

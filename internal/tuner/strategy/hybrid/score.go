@@ -57,38 +57,24 @@ func (s *search) lossOnceSized(prediction *model.Prediction, values []int64) (lo
 	return loss + miss + risk, miss + risk - o.speed*math.Log(min(max(delay, fastEnough), 1))
 }
 
-// evaluate weighs a change in every posterior sample. Where it harms, it is paid for until that is noticed; where it
-// helps by more than noise hides, it is kept for the horizon.
+// evaluate weighs a change over the horizon, in every posterior sample.
 func (s *search) evaluate(values []int64) scoredValues {
-	const noticed, glaring = 4, 0.3
 	c := scoredValues{values: values}
 	if s.rejected(values) || s.outgrowsReserve(values) {
 		c.score = 2 * missCost
 		return c
 	}
 	s.predictions = s.model.Predict(s.predictions, values, s.load)
-	resolution, kept := s.resolution(), 0.0
 	for w := range s.predictions {
 		loss, _ := s.lossOnceSized(&s.predictions[w], values)
-		change, keep := loss-s.present[w], 1.0
-		if s.mayProbe {
-			keep = 0.5 - 0.5*change/math.Hypot(change, resolution)
-		}
-		c.score += keep*s.horizon*change + (1-keep)*min(noticed*change, change+glaring)
+		change := loss - s.present[w]
 		c.gain -= change / model.PosteriorSamples
-		kept += keep / model.PosteriorSamples
 		if change < 0 {
 			c.helps += 1.0 / model.PosteriorSamples
 		}
 	}
-	c.score = c.score/model.PosteriorSamples + (2-kept)*s.changeCost(values)
+	c.score = s.changeCost(values) - s.horizon*c.gain
 	return c
-}
-
-// resolution is the least change in loss that a few intervals can tell from noise.
-func (s *search) resolution() float64 {
-	const averaged = 0.6
-	return averaged*s.model.CPUNoise()*s.objective.price*s.past.Bill + averaged*s.objective.speed*s.model.TimeNoise()
 }
 
 // A limit gives no warning, and a few posterior samples cannot stand for every place where it may be. So lowering a

@@ -24,7 +24,7 @@ type leap struct {
 func (p *planner) leap(spans []resources.Span) bool {
 	// farther is how many times higher than all before a value must be to be worth a trial.
 	const farther = 1.5
-	if p.missed || p.options.NoProbes || p.restarts(p.held) {
+	if p.missed || p.restarts(p.held) {
 		return false
 	}
 	for k, parameter := range p.app.Parameters {
