@@ -38,7 +38,14 @@ func (s weekScenario) explain(ctx context.Context, out io.Writer, seed uint64) e
 		guest := best.Guests[vm.Name]
 		fmt.Fprintf(out, "Best fixed %s: %s, %v\n", vm.Name, guest.Size.String(), guest.Values)
 	}
-	o, err := t.play(ctx, func(ctx context.Context, w *world.World, _ *policy.Cluster, until time.Duration) error {
+	o, err := t.play(ctx, telling(out))
+	fmt.Fprintf(out, "%+v\n", o.Score)
+	return err
+}
+
+// telling is operate, and prints each decision and event.
+func telling(out io.Writer) driver {
+	return func(ctx context.Context, w *world.World, _ *policy.Cluster, until time.Duration) error {
 		const layout = "Mon 02 15:04"
 		operator, told := w.Operator(), 0
 		operator.Watch = func(report cycle.Report) {
@@ -52,7 +59,5 @@ func (s weekScenario) explain(ctx context.Context, out io.Writer, seed uint64) e
 			}
 		}
 		return operator.Run(ctx, until)
-	})
-	fmt.Fprintf(out, "%+v\n", o.Score)
-	return err
+	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/internal/sim"
 	"cotuner.io/cotuner/internal/sim/world"
 	"cotuner.io/cotuner/internal/tuner"
 )
@@ -60,16 +61,23 @@ type fixedSearch struct {
 	tried map[string]bool
 }
 
-// bestFixed returns the trial with the best fixed configuration found in place from the start, and no past.
-func bestFixed(ctx context.Context, t trial) (trial, error) {
+// newFixedSearch starts from the largest configuration, with no past.
+func newFixedSearch(t trial) (*fixedSearch, error) {
 	dimensions, err := t.dimensions()
-	if err != nil {
-		return t, err
-	}
 	t.Past = 0
-	s := fixedSearch{trial: t.clone(), dimensions: dimensions}
+	s := &fixedSearch{trial: t.clone(), dimensions: dimensions}
 	for _, d := range dimensions {
 		s.best = append(s.best, d.Top())
+	}
+	return s, err
+}
+
+// bestFixed returns the trial with the best fixed configuration found in place from the start, and no past.
+func bestFixed(ctx context.Context, t trial) (trial, error) {
+	t.Past = 0
+	s, err := newFixedSearch(t)
+	if err != nil {
+		return t, err
 	}
 	// Loads and jobs turn on the half hour, so most of the way can be found with one look at each.
 	s.trial.Cluster.Spec.Interval.Duration = 30 * time.Minute
@@ -79,6 +87,35 @@ func bestFixed(ctx context.Context, t trial) (trial, error) {
 	s.trial = t
 	err = s.descend(ctx, s.moves(false, 1))
 	return s.with(s.best), err
+}
+
+// bestFixedForPeaks is bestFixed for a trial without jobs whose peaks may come at any minute. Giving up a peak pays
+// only if every dimension gives it up, so each of the highest loads gets a search of its own.
+func bestFixedForPeaks(ctx context.Context, t trial) (trial, error) {
+	whole, err := newFixedSearch(t)
+	if err != nil {
+		return t, err
+	}
+	var loads []float64
+	for at := time.Duration(0); at < t.scored; at += tuner.DefaultInterval {
+		loads = append(loads, t.Load(at))
+	}
+	slices.Sort(loads)
+
+	steady := *whole
+	steady.trial.scored = tuner.DefaultInterval
+	whole.least, whole.tried = math.Inf(1), map[string]bool{}
+	for _, served := range []float64{1, 0.9995, 0.999, 0.998, 0.996, 0.99} {
+		steady.trial.Load = sim.Flat(loads[int(served*float64(len(loads)-1))])
+		if err := steady.descend(ctx, steady.moves(true, 32, 8, 2, 1)); err != nil {
+			return t, err
+		}
+		if _, err := whole.try(ctx, steady.best); err != nil {
+			return t, err
+		}
+	}
+	err = whole.descend(ctx, whole.moves(false, 1))
+	return whole.with(whole.best), err
 }
 
 // move has the number of steps by which each dimension changes.

@@ -1,6 +1,6 @@
 // Command bench measures the tuner and the forecaster on the project's simulator, and prints Markdown tables.
 //
-//	bench [flags] [weeks] [scaling] [paper] [ablation] [speed] [forecast] [placement] [libsvm]
+//	bench [flags] [weeks] [xen] [scaling] [methods] [paper] [ablation] [speed] [forecast] [placement] [libsvm]
 package main
 
 import (
@@ -13,7 +13,7 @@ import (
 
 type options struct {
 	seeds             int
-	short             bool
+	short, secondWeek bool
 	docs, libsvmTimer string
 	explain           string
 	traces            []traceFile
@@ -23,6 +23,8 @@ func main() {
 	var o options
 	flag.IntVar(&o.seeds, "seeds", fleetClusters, "how many seeds to average over")
 	flag.BoolVar(&o.short, "short", false, "use fewer contenders, applications and loads")
+	flag.BoolVar(&o.secondWeek, "second-week", false,
+		"score each trace's second week, which is for choosing constants, in place of its last")
 	flag.StringVar(&o.docs, "docs", "", "a Markdown `file` whose marked tables to replace")
 	flag.StringVar(&o.libsvmTimer, "libsvm-timer", "bin/libsvm-timer", "the `program` built from libsvm/timer.c")
 	flag.StringVar(&o.explain, "explain", "",
@@ -48,7 +50,10 @@ func (o options) run(ctx context.Context, suites []string) error {
 		return explain(ctx, os.Stdout, o.explain, uint64(o.weekSeeds()))
 	}
 	if len(suites) == 0 {
-		suites = []string{"weeks", "scaling", "paper", "ablation", "speed", "forecast", "placement"}
+		suites = []string{"weeks", "xen", "scaling", "paper", "ablation", "speed", "forecast", "placement"}
+		if !o.short {
+			suites = append(suites, "methods")
+		}
 	}
 	var failures []error
 	for _, suite := range suites {
@@ -82,12 +87,29 @@ func (o options) measure(ctx context.Context, suite string) ([]*table, error) {
 		return judgeForecasts(intervals, o.traces)
 	case "placement":
 		return judgePlacement(o.seeds, o.short)
-	case "scaling":
-		return judgeScaling(ctx, o.short, o.traces)
+	case "scaling", "xen", "methods":
+		return o.measureWeek(ctx, suite)
 	case "libsvm":
 		return compareLIBSVM(o.libsvmTimer)
 	default:
-		return nil, errors.New("choose weeks, scaling, paper, ablation, speed, forecast, placement or libsvm")
+		return nil, errors.New(
+			"choose weeks, xen, scaling, methods, paper, ablation, speed, forecast, placement or libsvm")
+	}
+}
+
+// measureWeek runs a suite that plays one week of each load, the traces included.
+func (o options) measureWeek(ctx context.Context, suite string) ([]*table, error) {
+	recorded, err := recordedWeeks(o.traces, o.secondWeek)
+	if err != nil {
+		return nil, err
+	}
+	switch suite {
+	case "xen":
+		return judgeXen(ctx, o.weekSeeds(), recorded)
+	case "methods":
+		return judgeMethods(ctx, o.weekSeeds(), recorded)
+	default:
+		return judgeScaling(ctx, o.short, recorded)
 	}
 }
 

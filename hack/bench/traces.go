@@ -33,16 +33,24 @@ func parseTraceFile(text string) (traceFile, error) {
 	return traceFile{text[:colon], step}, nil
 }
 
-// read reads the file as cotuner simulate does, but for its times, as the spacing is given.
-func (f traceFile) read() (trace, error) {
+func (f traceFile) rows(options loads.Options) (loads.Trace, error) {
 	file, err := os.Open(f.path)
 	if err != nil {
-		return trace{}, err
+		return loads.Trace{}, err
 	}
 	defer file.Close()
-	read, err := loads.Read(file, loads.Options{Times: loads.IgnoreTimes})
+	rows, err := loads.Read(file, options)
 	if err != nil {
-		return trace{}, fmt.Errorf("%s: %w", f.path, err)
+		return rows, fmt.Errorf("%s: %w", f.path, err)
+	}
+	return rows, nil
+}
+
+// read reads the file as cotuner simulate does, but for its times, as the spacing is given.
+func (f traceFile) read() (trace, error) {
+	read, err := f.rows(loads.Options{Times: loads.IgnoreTimes})
+	if err != nil {
+		return trace{}, err
 	}
 	if len(read.Loads) < forecast.Window {
 		return trace{}, fmt.Errorf("%s needs at least %d rows", f.path, forecast.Window)

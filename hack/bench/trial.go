@@ -5,10 +5,14 @@ import (
 	"maps"
 	"time"
 
+	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/cli/manifest"
 	"cotuner.io/cotuner/internal/policy"
 	"cotuner.io/cotuner/internal/sim"
 	"cotuner.io/cotuner/internal/sim/world"
+	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/tuner/engine"
+	"cotuner.io/cotuner/internal/tuner/week/season"
 )
 
 // trial is a policy and the world to run it in, in calendar time.
@@ -30,6 +34,14 @@ func (t trial) clone() trial {
 	return t
 }
 
+func (t trial) moveToXen() {
+	for i := range t.Cluster.Spec.VMs {
+		vm := &t.Cluster.Spec.VMs[i]
+		vm.KubeVirt = nil
+		vm.Xen = &v1alpha1.XenTarget{Domain: vm.Name}
+	}
+}
+
 // driver runs a world from its start until a time.
 type driver func(ctx context.Context, w *world.World, cluster *policy.Cluster, until time.Duration) error
 
@@ -39,6 +51,19 @@ func leaveAlone(ctx context.Context, w *world.World, _ *policy.Cluster, until ti
 
 func operate(ctx context.Context, w *world.World, _ *policy.Cluster, until time.Duration) error {
 	return w.Operator().Run(ctx, until)
+}
+
+// operateWith is operate with a part of the forecast switched off.
+func operateWith(options season.Options) driver {
+	return func(ctx context.Context, w *world.World, _ *policy.Cluster, until time.Duration) error {
+		operator := w.Operator()
+		operator.Tuner = func(
+			strategy engine.Strategy, problem tuner.Problem, state *engine.State, seen tuner.Observation,
+		) tuner.Decision {
+			return engine.StepWith(strategy, engine.Options{Season: options}, problem, state, seen)
+		}
+		return operator.Run(ctx, until)
+	}
 }
 
 // operateUnwatched hides the AppTunings from the operator. The world goes on judging by their SLOs.
@@ -74,12 +99,13 @@ func (t trial) play(ctx context.Context, drive driver) (outcome, error) {
 	return outcome{w.Score(), float64(len(cluster.Spec.VMs)), t.scored}, err
 }
 
-// What a production owner would pay to avoid harm, in time of the application's own bill. A restart and a migration
-// are of all its VMs, and missing the SLO costs a multiple of the time that it lasts.
+// What a production owner would pay to avoid harm, in time of the application's own bill. A restart, a migration
+// and a resize are of all its VMs, and missing the SLO costs a multiple of the time that it lasts.
 const (
 	killPrice      = 2 * sim.Day
 	restartPrice   = sim.Day
 	migrationPrice = time.Hour
+	resizePrice    = 30 * time.Second
 	missPrice      = 30
 )
 
@@ -89,9 +115,12 @@ func (o outcome) restarts() float64 { return float64(o.Events[world.Restart]) / 
 
 func (o outcome) migrations() float64 { return float64(o.Events[world.Migration]) / o.vms }
 
+func (o outcome) resizes() float64 { return float64(o.Events[world.Resize]) / o.vms }
+
 // harm is the price of all harm, in bills for the whole run.
 func (o outcome) harm() float64 {
 	hours := o.kills()*killPrice.Hours() + o.restarts()*restartPrice.Hours() + o.migrations()*migrationPrice.Hours()
+	hours += o.resizes() * resizePrice.Hours()
 	return hours/o.scored.Hours() + missPrice*o.Missed
 }
 

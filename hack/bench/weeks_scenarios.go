@@ -5,7 +5,6 @@ import (
 	_ "embed"
 	"time"
 
-	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/sim"
 	"cotuner.io/cotuner/internal/sim/world"
@@ -50,9 +49,7 @@ var weekScenarios = []weekScenario{
 	{"No history", func(t *trial, _, _ *world.Guest) { t.Past = 0 }},
 	{"Crowds, on Xen", func(t *trial, _, _ *world.Guest) {
 		t.Load = t.Load.Times(2, sim.AtRandom(uint64(t.Cluster.Spec.Seed)+1000, 0.02, 30*time.Minute))
-		for i, vm := range t.Cluster.Spec.VMs {
-			t.Cluster.Spec.VMs[i].KubeVirt, t.Cluster.Spec.VMs[i].Xen = nil, &v1alpha1.XenTarget{Domain: vm.Name}
-		}
+		t.moveToXen()
 	}},
 }
 

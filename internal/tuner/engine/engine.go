@@ -9,6 +9,7 @@ import (
 	"cotuner.io/cotuner/internal/tuner/strategy/hybrid"
 	"cotuner.io/cotuner/internal/tuner/strategy/published"
 	"cotuner.io/cotuner/internal/tuner/strategy/utilization"
+	"cotuner.io/cotuner/internal/tuner/week/season"
 )
 
 // Strategy is a way of searching for the best configuration.
@@ -43,6 +44,7 @@ type Options struct {
 	Hybrid    hybrid.Options
 	Published published.Options
 	Replicas  replicas.Options
+	Season    season.Options
 }
 
 // Step learns from one interval and decides the next configuration.
@@ -54,7 +56,7 @@ func Step(strategy Strategy, problem tuner.Problem, state *State, seen tuner.Obs
 func StepWith(
 	strategy Strategy, options Options, problem tuner.Problem, state *State, seen tuner.Observation,
 ) tuner.Decision {
-	g := guard.Review(problem, &state.Learning.Guard, &state.Past, seen)
+	g := guard.ReviewWith(options.Season, problem, &state.Learning.Guard, &state.Past, seen)
 	scalable := replicas.Review(g, &state.Replicas)
 	decision := g.Decide(propose(strategy, options, g, &state.Learning))
 	scalable.Decide(&decision, options.Replicas)

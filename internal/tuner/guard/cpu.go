@@ -75,7 +75,10 @@ func (g *Guard) cpuShortage(vm tuner.VM, record *vmRecord, anyway bool) (cpu int
 	}
 
 	if !slow(vm, g.Seen) {
-		record.KeptCPU = kept{int64(want), g.Seen.Time.Add(time.Hour)}
+		// After a burst that did no harm, the forecast knows better than a timer when to give CPU back.
+		if forecast, _ := g.Forecast(vm.Name); forecast == nil || vm.Scaling != nil || queued >= 0 {
+			record.KeptCPU = kept{int64(want), g.Seen.Time.Add(time.Hour)}
+		}
 	} else if queued >= 0 && g.Problem.Goal != tuner.Utilization || vm.Scaling != nil {
 		// The week's plan would choose this size again: it saw no queue, or counts on machines that did not come.
 		record.KeptCPU = kept{int64(now) + 1, g.Seen.Time.Add(history.Kept)}

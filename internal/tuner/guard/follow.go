@@ -47,10 +47,7 @@ func (g *Guard) WorthTrimming(vm string, memory, share float64) bool {
 	return g.Problem.Price(resources.Size{Memory: int64(memory)}) >= share*g.Problem.Price(need.Size)
 }
 
-// slow reports whether a change of a VM's size is a migration, or hard to take back.
-func slow(vm tuner.VM, seen tuner.Observation) bool {
-	return vm.Migrates || seen.Limits[vm.Name].OneWayCPU
-}
+func slow(vm tuner.VM, seen tuner.Observation) bool { return week.Slow(vm, seen) }
 
 // follow replaces the proposal's sizes.
 func (g *Guard) follow(proposal Proposal) {
@@ -111,31 +108,52 @@ func (g *Guard) approach(vm tuner.VM, best resources.Size, evidence string) (res
 	return g.quickCPU(vm, next, evidence)
 }
 
-// quickCPU lets the CPU of a VM that changes at no cost follow the time of day.
+// quickCPU lets the CPU of a VM that changes quickly follow the forecast, or else the time of day.
 func (g *Guard) quickCPU(vm tuner.VM, next resources.Size, reason string) (resources.Size, string) {
 	if slow(vm, g.Seen) || len(vm.Shapes) > 0 {
 		return next, reason
 	}
-	record := g.state.VMs.Recall(vm.Name)
 	now := g.Seen.Config.VMs[vm.Name]
-	want := max(g.week[vm.Name].HourCPU, record.KeptCPU.at(g.Seen.Time))
-	if share := g.Seen.Usage[vm.Name].CPU; share != nil {
-		want = max(want, min(int64(*share*float64(now.CPU)/g.busiestAfterShrink()), now.CPU))
-	}
-	if g.missingEvidence(vm.Name) != "" {
-		want = max(want, min(record.First.CPU, now.CPU))
-	}
-	next.CPU = vm.CPU.Ceil(want)
-	if next.CPU < now.CPU && (!clearlyLess(next.CPU, now.CPU) || g.whyNoShrink(vm.Name) != "") || want == now.CPU {
+	cpu, why := g.comingCPU(vm, now.CPU)
+	next.CPU = cpu
+	if cpu < now.CPU && g.whyNoShrink(vm.Name) != "" {
 		next.CPU = now.CPU
 	}
 	if next.CPU != g.state.VMs.Recall(vm.Name).Advised.CPU && g.waits[vm.Name] == "" && !g.Seen.Passive {
-		g.waits[vm.Name] = "its CPU follows the time of day, up to the recommended size at the week's peak"
+		g.waits[vm.Name] = "its CPU follows the load, and the recommended size is for the week's peak"
 	}
 	if next.Memory == now.Memory {
-		reason = "CPU is set for the highest use that this time of day has had"
+		reason = why
 	}
 	return next, reason
+}
+
+// comingCPU is the CPU to have next, for a VM that has some now.
+func (g *Guard) comingCPU(vm tuner.VM, now int64) (cpu int64, reason string) {
+	record := g.state.VMs.Recall(vm.Name)
+	least := record.KeptCPU.at(g.Seen.Time)
+	if share := g.Seen.Usage[vm.Name].CPU; share != nil {
+		least = max(least, min(int64(*share*float64(now)/g.busiestAfterShrink()), now))
+	}
+	if g.missingEvidence(vm.Name) != "" {
+		least = max(least, min(record.First.CPU, now))
+	}
+
+	if forecast, need := g.Forecast(vm.Name); forecast != nil && vm.Scaling == nil {
+		if least != now {
+			least = vm.CPU.Ceil(least)
+		}
+		cpu = forecast.Choose(now, least, func(load float64) int64 {
+			return vm.CPU.Ceil(need.CPUFor(load, vm.Count()))
+		})
+		return cpu, fmt.Sprintf("CPU is set for a forecast of up to %s requests/s", Figure(forecast.Load))
+	}
+	want := max(g.week[vm.Name].HourCPU, least)
+	cpu = vm.CPU.Ceil(want)
+	if cpu < now && !clearlyLess(cpu, now) || want == now {
+		cpu = now
+	}
+	return cpu, "CPU is set for the highest use that this time of day has had"
 }
 
 // busiestAfterShrink is the CPU utilisation that a shrink may lead to at once.

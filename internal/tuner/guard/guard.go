@@ -11,6 +11,7 @@ import (
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/history"
 	"cotuner.io/cotuner/internal/tuner/week"
+	"cotuner.io/cotuner/internal/tuner/week/season"
 )
 
 // State is what the rules remember.
@@ -18,11 +19,16 @@ type State struct {
 	Apps tuner.ByName[appRecord] `json:"apps,omitempty"`
 	VMs  tuner.ByName[vmRecord]  `json:"vms,omitempty"`
 	Week week.State              `json:"week,omitempty"`
+	// Seasons is keyed by application.
+	Seasons map[string]*season.Model `json:"seasons,omitempty"`
 }
 
 // Part is what is remembered of some VMs and applications.
 func (s *State) Part(vms, apps []string) State {
-	return State{Apps: tuner.Pick(s.Apps, apps), VMs: tuner.Pick(s.VMs, vms), Week: tuner.Pick(s.Week, vms)}
+	return State{
+		Apps: tuner.Pick(s.Apps, apps), VMs: tuner.Pick(s.VMs, vms),
+		Week: tuner.Pick(s.Week, vms), Seasons: tuner.Pick(s.Seasons, apps),
+	}
 }
 
 // Add takes in what is remembered of other VMs and applications.
@@ -30,6 +36,7 @@ func (s *State) Add(part State) {
 	tuner.PutAll(&s.Apps, part.Apps)
 	tuner.PutAll(&s.VMs, part.VMs)
 	tuner.PutAll(&s.Week, part.Week)
+	tuner.PutAll(&s.Seasons, part.Seasons)
 }
 
 // Guard applies the rules to one interval.
@@ -50,6 +57,7 @@ type Guard struct {
 	elsewhere map[string]bool
 	forced    map[tuner.Knob]forcedValue
 	week      week.Plan
+	forecasts map[string]*season.Forecast
 	shortages map[string]shortage
 	// waits says what keeps a VM from its advice.
 	waits    map[string]string
@@ -58,6 +66,13 @@ type Guard struct {
 
 // Review judges an interval and records it in state and in the history.
 func Review(problem tuner.Problem, state *State, past *history.State, seen tuner.Observation) *Guard {
+	return ReviewWith(season.Options{}, problem, state, past, seen)
+}
+
+// ReviewWith is Review for a variant of the forecast.
+func ReviewWith(
+	options season.Options, problem tuner.Problem, state *State, past *history.State, seen tuner.Observation,
+) *Guard {
 	g := &Guard{
 		Problem:   problem,
 		Seen:      plausible(seen),
@@ -74,7 +89,15 @@ func Review(problem tuner.Problem, state *State, past *history.State, seen tuner
 		shortages: map[string]shortage{},
 		waits:     map[string]string{},
 	}
+	tasks := g.tasks()
+	for _, app := range problem.Apps {
+		_, wanted := tasks[app.Name]
+		if wanted || past.Apps[app.Name] != nil {
+			past.App(app.Name).KeepDetail(wanted)
+		}
+	}
 	g.week = week.Review(problem, &state.Week, past, g.untested())
+	g.forecast(tasks, past, options)
 	for _, vm := range problem.VMs {
 		g.vms[vm.Name] = vm
 	}

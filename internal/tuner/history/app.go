@@ -14,6 +14,8 @@ type App struct {
 
 	// Last is what the next reading is compared with.
 	Last previous `json:"last,omitzero"`
+	// Detail is nil for an application whose VMs are too slow to use it.
+	Detail *Detail `json:"detail,omitempty"`
 }
 
 type previous struct {
@@ -47,6 +49,9 @@ type AppHour struct {
 
 // Response times are averaged as logarithms of their ratio to quickest.
 const quickest = 1e-5
+
+// peakLoad is the column of the most that was asked for.
+const peakLoad = 1
 
 var appColumns = []column{
 	{mean, 0.02, 0.01, plenty}, {peak, 0.02, 0.01, plenty},
@@ -82,7 +87,20 @@ func (p *previous) read(latest Service) reading {
 
 // Observe adds the interval that has just ended.
 func (a *App) Observe(latest Service, interval time.Duration) {
-	a.observe(appColumns, a.Last.read(latest), interval)
+	r := a.Last.read(latest)
+	a.observe(appColumns, r, interval)
+	if a.Detail != nil {
+		a.Detail.add(StepOf(r.time), loadCode(r.figures[peakLoad]))
+	}
+}
+
+// KeepDetail says whether the Detail is wanted. Fill starts one in any case, as the past is read only once.
+func (a *App) KeepDetail(wanted bool) {
+	if !wanted {
+		a.Detail = nil
+	} else if a.Detail == nil {
+		a.Detail = new(Detail)
+	}
 }
 
 // Skip passes an interval whose sample is not to be kept, so that Prometheus is not asked for it either.
@@ -99,6 +117,17 @@ func (a *App) Fill(past []Service, now time.Time) {
 		}
 	}
 	a.fill(appColumns, readings, now)
+
+	var filled Detail
+	for _, r := range readings {
+		if age := now.Sub(r.time); age >= 0 && age < detailKept {
+			filled.add(StepOf(r.time), loadCode(r.figures[peakLoad]))
+		}
+	}
+	if filled.Step != 0 {
+		a.KeepDetail(true)
+		a.Detail.merge(&filled)
+	}
 }
 
 // Hours returns every kept hour, oldest first, and then the present one as far as it has gone.

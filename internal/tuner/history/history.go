@@ -1,4 +1,5 @@
 // Package history keeps five weeks of each VM's use and each application's load and response time, by the hour.
+// Where a VM can follow it, two weeks of the load are also kept in detail.
 //
 // The tuner adds each interval as it ends. The caller fills in what is missing from Prometheus: at first sight,
 // and after a gap.
@@ -59,6 +60,9 @@ func (s *State) Forget(age time.Duration) {
 	}
 	for name := range s.Apps {
 		s.App(name).forget(appColumns, age)
+		if age < detailKept {
+			s.App(name).KeepDetail(false)
+		}
 	}
 }
 

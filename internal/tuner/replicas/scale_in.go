@@ -59,8 +59,8 @@ func (s *scaler) scaleIn(ledger *guard.Ledger) guard.DesiredCount {
 	if s.followsBands() && *s.cpu >= s.problem.Bands.CPU.Low && ceiling.CPU == s.size.CPU {
 		return hold
 	}
-	soon := s.readyFor(s.expectedWork.until)
-	count := max(s.machines(deadBand*soon, ceiling.CPU), s.Min)
+	coming := s.expect(s.readyFor(s.expectedWork.until), deadBand, ceiling.CPU)
+	count := max(coming.count, s.Min)
 	if !s.Frozen {
 		count = max(count, s.serving-max(s.serving/inStride, 1))
 	}
@@ -91,11 +91,11 @@ func (s *scaler) scaleIn(ledger *guard.Ledger) guard.DesiredCount {
 
 	s.wantsFewer = true
 	s.past.Calm = min(s.past.Calm+1, calmIntervals)
-	if s.past.Calm < calmIntervals || !s.Frozen && s.restarts() {
+	if s.past.Calm < calmIntervals && !coming.timed || !s.Frozen && s.restarts() {
 		return hold
 	}
 	reason := fmt.Sprintf("%s cores of work at %.0f%% CPU, and at most %s soon; a machine carries %s",
-		guard.Figure(s.work), 100**s.cpu, guard.Figure(soon), guard.Figure(s.carries(ceiling.CPU)))
+		guard.Figure(s.work), 100**s.cpu, guard.Figure(coming.work), guard.Figure(s.carries(ceiling.CPU)))
 	s.grow(size, ledger)
 	if !s.Frozen {
 		s.past.Calm = calmIntervals - 2

@@ -48,7 +48,6 @@ func (s *scaler) forComingWork(ledger *guard.Ledger) guard.DesiredCount {
 		return guard.DesiredCount{}
 	}
 	reach := s.ceiling(ledger).CPU
-	ahead := s.readyFor(s.expectedWork.plan)
 	each := fmt.Sprintf("a machine carries %s", guard.Figure(s.carries(reach)))
 	now := guard.DesiredCount{
 		Count:  s.machines(s.work, reach),
@@ -57,9 +56,10 @@ func (s *scaler) forComingWork(ledger *guard.Ledger) guard.DesiredCount {
 	if s.suffering != nil {
 		now.Reason = s.describeMiss() + ", with " + now.Reason
 	}
+	coming := s.expect(s.readyFor(s.expectedWork.plan), 1, reach)
 	reason := fmt.Sprintf("%s: %s cores of work now, and up to %s when a new machine could serve; %s",
-		s.expectedWork.source, guard.Figure(s.work), guard.Figure(ahead), each)
-	return now.AtLeast(guard.DesiredCount{Count: s.machines(ahead, reach), Reason: reason})
+		coming.source, guard.Figure(s.work), guard.Figure(coming.work), each)
+	return now.AtLeast(guard.DesiredCount{Count: coming.count, Reason: reason})
 }
 
 // forBusyCPU answers a miss under a busy CPU that the tuner does not answer with a larger one.
@@ -85,6 +85,9 @@ func (s *scaler) scaleOut(want guard.DesiredCount, ledger *guard.Ledger) guard.D
 	// One bad sample must not start many machines: beyond the work that it has often had, a VM at most doubles.
 	const leastStride, often = 4, 0.9
 	forUsualWork := s.machines(deadBand*leastMargin*quantile(s.past.Work.History, often), size.CPU)
+	if forecast, need := s.guard.Forecast(s.vm.Name); forecast != nil {
+		forUsualWork = max(forUsualWork, s.machines(need.Work(min(forecast.Load, forecast.Busy))/1000, size.CPU))
+	}
 	stride := max(s.present()+max(s.present(), leastStride), s.Min, forUsualWork)
 	switch {
 	case s.past.Arrival.Pause > 0:

@@ -114,6 +114,11 @@ func (s *scaler) learn(decision *tuner.Decision, options Options) {
 		s.expectedWork = expectedWork{plan: plan{Expected: s.work, High: s.work}, source: "present load"}
 		return
 	}
+	// The short forecast is for a VM that has none from the week's history.
+	if seasonal, _ := s.guard.Forecast(s.vm.Name); seasonal != nil {
+		options.NoForecast = true
+		s.past.Work.Series = forecast.Series{}
+	}
 	s.expectedWork = s.past.Work.observe(s.work, s.lead(), options)
 	s.past.Capacity.observe(s)
 	s.learnFootprint()

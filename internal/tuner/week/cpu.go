@@ -29,6 +29,13 @@ var (
 	quickest = margin{busy: 0.6, aim: 0}
 )
 
+func (s *vmHistory) choice() margin {
+	if s.problem.Goal == tuner.Performance {
+		return quickest
+	}
+	return chosen
+}
+
 func (s *vmHistory) planCPU(w work) cpuPlan {
 	hourly := s.series(func(i int) float64 { return s.hours[i].PeakCPU })
 	if !slices.ContainsFunc(hourly, known) {
@@ -77,10 +84,7 @@ func (s *vmHistory) coming(hourly []float64) float64 {
 
 // bySLO gives requests what they need to meet the SLO at their peak, and jobs what they cannot do without.
 func (s *vmHistory) bySLO(w work, machines float64) cpuPlan {
-	choice, limit := chosen, kept
-	if s.problem.Goal == tuner.Performance {
-		choice = quickest
-	}
+	limit := kept
 	// Where misses hid the demand, the true peak is higher than any that was seen.
 	const unseen = 1.05
 	// The highest of an hour's readings is partly noise, and is stored rounded up.
@@ -96,7 +100,7 @@ func (s *vmHistory) bySLO(w work, machines float64) cpuPlan {
 			expected *= unseen
 		}
 	}
-	choose := s.queue(w, choice)
+	choose := s.queue(w, s.choice())
 	keep := s.queue(w, limit)
 	p := cpuPlan{size: choose.millicores(expected), least: keep.millicores(peak), peak: expected}
 

@@ -24,6 +24,7 @@ type vmHistory struct {
 	declared float64
 	// rescued means that the guard can add CPU at once when it is short.
 	rescued bool
+	follows bool
 
 	first time.Time
 	hours []history.VMHour
@@ -65,7 +66,7 @@ func newVMHistory(
 	s := &vmHistory{
 		problem: problem, vm: vm, now: seen.Time, size: seen.Config.VMs[vm.Name], usage: seen.Usage[vm.Name],
 		declared: float64(declared), first: history.Start(seen.Time, first), hours: hours[first:],
-		rescued: rescued(vm, seen),
+		rescued: rescued(vm, seen), follows: Follows(problem, vm, apps, seen),
 	}
 	s.load = make([]float64, len(s.hours))
 	s.peakLoad = make([]float64, len(s.hours))
@@ -120,15 +121,20 @@ func (s *vmHistory) need() Need {
 	need.Least = resources.Size{CPU: int64(cpu.least), Memory: int64(memory.least)}.Min(need.Size)
 	need.PeakCPU = noise.Round(cpu.peak)
 	need.HourCPU = int64(cpu.hour)
+	if s.follows {
+		need.Quick = s.quick(work)
+	}
 	need.Evidence = s.evidence(cpu, memory, need.Known)
 	need.Memory = int64(math.Ceil(memory.size))
 	need.PeakMemory = int64(highest(memory.hourly))
 	need.MostMemory = int64(highest(s.series(func(i int) float64 { return s.hours[i].HadMemory })))
 	need.Usual = s.usual(work, memory)
 	for _, t := range s.apps {
-		peak := recurring(s.series(func(i int) float64 { return t.hours[i].PeakLoad * work.credible[i] }))
+		peaks := s.series(func(i int) float64 { return t.hours[i].PeakLoad * work.credible[i] })
+		peak := recurring(peaks)
 		loads := s.series(func(i int) float64 { return t.hours[i].Load })
-		busy := max(quantile(loads, 0.6), quantile(loads, 0.95)/2)
+		// Where many hours have a short spike, their means are no load to try a parameter at.
+		busy := max(quantile(loads, 0.6), quantile(loads, 0.95)/2, quantile(peaks, 0.9)/2)
 		strain := s.unqueued(t, work) / max(t.SLO.ResponseTime, 1e-9)
 		tuner.Put(&need.Loads, t.Name, Loads{
 			Peak: noise.Round(peak * work.growth), Busy: noise.Round(busy), Strain: noise.Round(strain),

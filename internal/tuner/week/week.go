@@ -32,8 +32,10 @@ type Need struct {
 	Evidence string `json:"evidence,omitempty"`
 	// PeakCPU is the millicores of one machine that Size counts on.
 	PeakCPU float64 `json:"peakCPU,omitempty"`
-	// HourCPU is the millicores to have in this hour and the next, for a VM whose CPU changes at no cost.
-	HourCPU int64 `json:"hourCPU,omitempty"`
+	// HourCPU is the millicores to have in this hour and the next, for a VM whose CPU changes quickly and which
+	// has no forecast to follow.
+	HourCPU int64  `json:"hourCPU,omitempty"`
+	Quick   *Quick `json:"quick,omitempty"`
 
 	// Memory is Size's before it was rounded, and PeakMemory the peak use that it counts on.
 	Memory     int64 `json:"memory,omitempty"`

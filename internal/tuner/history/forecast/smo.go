@@ -1,6 +1,9 @@
 package forecast
 
-import "math"
+import (
+	"cmp"
+	"math"
+)
 
 const (
 	// maxStepsPerSample bounds the time of a fit. Every step leaves a usable model.
@@ -41,7 +44,8 @@ func newSolver(settings Settings, samples []Sample, start Duals) *solver {
 		s.addLane(&lane{high: settings.C}, half, start)
 		s.addLane(&lane{low: -settings.C}, -half, start)
 	} else {
-		s.addLane(&lane{low: -settings.C, high: settings.C, epsilon: settings.Epsilon}, 0, start)
+		above := 2 * settings.C * cmp.Or(settings.Quantile, 0.5)
+		s.addLane(&lane{low: above - 2*settings.C, high: above, epsilon: settings.Epsilon}, 0, start)
 	}
 	return s
 }

@@ -23,6 +23,8 @@ const (
 type Settings struct {
 	Kind                             Kind
 	C, Gamma, Epsilon, Nu, Tolerance float64
+	// Quantile, if set, makes Epsilon aim above that share of the answers, in place of half of them.
+	Quantile float64
 }
 
 // Sample is one input and its answer.
