@@ -51,7 +51,8 @@ func (o options) run(ctx context.Context, suites []string) error {
 	}
 	if len(suites) == 0 {
 		suites = []string{"weeks", "xen", "scaling", "paper", "ablation", "speed", "forecast", "placement"}
-		if !o.short {
+		// What the methods earn shows on real loads.
+		if len(o.traces) > 0 {
 			suites = append(suites, "methods")
 		}
 	}
@@ -105,7 +106,7 @@ func (o options) measureWeek(ctx context.Context, suite string) ([]*table, error
 	}
 	switch suite {
 	case "xen":
-		return judgeXen(ctx, o.weekSeeds(), recorded)
+		return judgeXen(ctx, o.weekSeeds(), o.short, recorded)
 	case "methods":
 		return judgeMethods(ctx, o.weekSeeds(), recorded)
 	default:

@@ -17,12 +17,12 @@ import (
 type quickKind struct {
 	name  string
 	trial func(ctx context.Context, load weekLoad, seed uint64) (trial, error)
-	fixed func(ctx context.Context, t trial) (outcome, error)
+	fixed func(ctx context.Context, t trial) (trial, error)
 }
 
 var (
-	onXen  = quickKind{"Xen caps", xenTrial, xenFixed}
-	onFarm = quickKind{"Replicas", farmTrial, farmFixed}
+	onXen  = quickKind{"Xen caps", xenTrial, bestFixedForPeaks}
+	onFarm = quickKind{"Replicas", farmTrial, bestCount}
 
 	withoutMethods = []sizer{
 		withoutMethod("Without SVR", season.Options{NoForecast: true}),
@@ -47,12 +47,13 @@ func (k quickKind) compare(ctx context.Context, load weekLoad, seeds int, sizers
 			if err != nil {
 				return err
 			}
-			all[i] = comparison{}
-			if all[i][hindsight.name], err = k.fixed(ctx, t); err != nil {
+			best, err := k.fixed(ctx, t)
+			if err != nil {
 				return err
 			}
-			for _, e := range sizers {
-				if all[i][e.name], err = e.play(ctx, t, t); err != nil {
+			all[i] = comparison{}
+			for _, e := range append([]sizer{hindsight}, sizers...) {
+				if all[i][e.name], err = e.play(ctx, t, best); err != nil {
 					return fmt.Errorf("%s, seed %d, %s: %w", load.name, i+1, e.name, err)
 				}
 			}
@@ -65,11 +66,8 @@ func (k quickKind) compare(ctx context.Context, load weekLoad, seeds int, sizers
 // judgeMethods shows how much excess rises without the SVR and without TD learning, pairing runs of one seed.
 // It fails if removing either clearly gains overall.
 func judgeMethods(ctx context.Context, seeds int, recorded []weekLoad) ([]*table, error) {
-	name, loads := "methods", []weekLoad{rushWeek, crowdWeek}
-	if len(recorded) > 0 {
-		name, loads = "methods-traces", append(loads, recorded...)
-	}
-	t := newTable(name, "Sized", "Load", "Excess", withoutMethods[0].name, withoutMethods[1].name)
+	loads := append([]weekLoad{rushWeek, crowdWeek}, recorded...)
+	t := newTable("methods", "Sized", "Load", "Excess", withoutMethods[0].name, withoutMethods[1].name)
 	kinds := []quickKind{onXen, onFarm}
 	weight := 1 / float64(len(kinds)*len(loads))
 	var meanExcess float64

@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"math"
 	"runtime"
 	"time"
 
@@ -37,20 +38,21 @@ func farmTrial(ctx context.Context, load weekLoad, seed uint64) (trial, error) {
 	return t, nil
 }
 
-// farmFixed is how the best fixed count does.
-func farmFixed(ctx context.Context, t trial) (best outcome, err error) {
+// bestCount returns the trial with the best fixed count in place from the start, and no past.
+func bestCount(ctx context.Context, t trial) (best trial, err error) {
 	t.Past = 0
+	least := math.Inf(1)
 	for count := range 2 * firstCount {
 		t.Guests = map[string]world.Guest{"web": {Count: count + 1}}
 		o, err := t.play(ctx, leaveAlone)
 		if err != nil {
-			return best, err
+			return t, err
 		}
-		if count == 0 || o.cost() < best.cost() {
-			best = o
+		if o.cost() < least {
+			best, least = t, o.cost()
 		}
 		// More machines would only cost more.
-		if o.Bill >= best.cost() {
+		if o.Bill >= least {
 			break
 		}
 	}
@@ -123,7 +125,11 @@ func (r *scalingResult) measure(ctx context.Context, load weekLoad) error {
 	if err != nil {
 		return err
 	}
-	if r.fixed, err = farmFixed(ctx, t); err != nil {
+	best, err := bestCount(ctx, t)
+	if err != nil {
+		return err
+	}
+	if r.fixed, err = best.play(ctx, leaveAlone); err != nil {
 		return err
 	}
 	var failures []error

@@ -127,5 +127,7 @@ func (o outcome) harm() float64 {
 // cost is the bill plus harm, in cores, for one who knows no other bill.
 func (o outcome) cost() float64 { return o.Bill * (1 + o.harm()) }
 
+func (o outcome) billAgainst(best outcome) float64 { return o.Bill / best.Bill }
+
 // excess is how far the bill plus harm is above that of the best fixed configuration, in that one's bill.
 func (o outcome) excess(best outcome) float64 { return o.Bill/best.Bill - 1 + o.harm() - best.harm() }

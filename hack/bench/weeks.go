@@ -96,7 +96,7 @@ func (cs comparisons) row(name string, e sizer) []string {
 		return fmt.Sprintf("%.1f", cs.mean(e, func(own, _ outcome) float64 { return of(own) }))
 	}
 	return []string{
-		name, decimal(cs.mean(e, func(own, best outcome) float64 { return own.Bill / best.Bill })),
+		name, decimal(cs.mean(e, outcome.billAgainst)),
 		finePercent(cs.mean(e, func(own, _ outcome) float64 { return own.Missed })),
 		count(outcome.kills), count(outcome.restarts), count(outcome.migrations), decimal(cs.mean(e, outcome.excess)),
 	}

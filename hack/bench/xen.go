@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
@@ -31,26 +32,21 @@ func xenTrial(ctx context.Context, load weekLoad, seed uint64) (trial, error) {
 	return scenario.trial(ctx, seed)
 }
 
-// xenFixed is how the best fixed configuration does.
-func xenFixed(ctx context.Context, t trial) (outcome, error) {
-	best, err := bestFixedForPeaks(ctx, t)
-	if err != nil {
-		return outcome{}, err
-	}
-	return best.play(ctx, leaveAlone)
-}
-
 // judgeXen fails if CoTuner misses its marks under the generated load, or is unsafe under any. The marks cannot bind
 // every trace, as a flat load leaves nothing to save.
-func judgeXen(ctx context.Context, seeds int, recorded []weekLoad) ([]*table, error) {
+func judgeXen(ctx context.Context, seeds int, short bool, recorded []weekLoad) ([]*table, error) {
+	sizers := []sizer{byDefault, byDefault.helped()}
+	if short {
+		sizers = sizers[:1]
+	}
 	var tables []*table
 	var failures []error
 	for i, load := range append([]weekLoad{rushWeek}, recorded...) {
-		all, err := onXen.compare(ctx, load, seeds, []sizer{byDefault})
+		all, err := onXen.compare(ctx, load, seeds, sizers)
 		if err != nil {
 			return nil, err
 		}
-		bill := all.mean(byDefault, func(own, best outcome) float64 { return own.Bill / best.Bill })
+		bill := all.mean(byDefault, outcome.billAgainst)
 		missed := all.mean(byDefault, func(own, _ outcome) float64 { return own.Missed })
 		if i == 0 && (bill > xenMostBill || missed > xenMostMissed) {
 			failures = append(failures,
@@ -64,13 +60,16 @@ func judgeXen(ctx context.Context, seeds int, recorded []weekLoad) ([]*table, er
 
 		// The generated load has a table of its own, so that a run without traces leaves theirs alone.
 		if names := []string{"xen", "xen-traces"}; i < len(names) {
-			tables = append(tables,
-				newTable(names[i], "Load", "Bill", "Missed", "Missed by the best fixed", "Changes a day", "Excess"))
+			tables = append(tables, newTable(names[i], "Load", "Sized by", "Bill", "Missed", "Changes a day", "Excess"))
 		}
-		tables[len(tables)-1].add(load.name, fmt.Sprintf("%.3f", bill), finePercent(missed),
-			finePercent(all.mean(hindsight, func(own, _ outcome) float64 { return own.Missed })),
-			fmt.Sprintf("%.0f", all.mean(byDefault, func(own, _ outcome) float64 { return own.resizes() / 7 })),
-			decimal(all.mean(byDefault, outcome.excess)))
+		for _, e := range slices.Concat(sizers, []sizer{hindsight}) {
+			tables[len(tables)-1].add(load.name, e.name,
+				fmt.Sprintf("%.3f", all.mean(e, outcome.billAgainst)),
+				finePercent(all.mean(e, func(own, _ outcome) float64 { return own.Missed })),
+				fmt.Sprintf("%.0f", all.mean(e, func(own, _ outcome) float64 { return own.resizes() / 7 })),
+				decimal(all.mean(e, outcome.excess)))
+			load.name = ""
+		}
 	}
 	return tables, errors.Join(failures...)
 }

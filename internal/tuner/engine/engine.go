@@ -43,7 +43,6 @@ type Learning struct {
 type Options struct {
 	Hybrid    hybrid.Options
 	Published published.Options
-	Replicas  replicas.Options
 	Season    season.Options
 }
 
@@ -59,7 +58,7 @@ func StepWith(
 	g := guard.ReviewWith(options.Season, problem, &state.Learning.Guard, &state.Past, seen)
 	scalable := replicas.Review(g, &state.Replicas)
 	decision := g.Decide(propose(strategy, options, g, &state.Learning))
-	scalable.Decide(&decision, options.Replicas)
+	scalable.Decide(&decision)
 	return decision
 }
 

@@ -53,16 +53,15 @@ func (s *State) Keep(vms, apps []string) {
 	maps.DeleteFunc(s.Apps, func(name string, _ *App) bool { return !slices.Contains(apps, name) })
 }
 
-// Forget drops the hours that are older than age, to make the state smaller.
+// Forget drops the hours that are older than age, to make the state smaller. The detail goes too: it only saves
+// money, whereas an old peak may prevent a kill.
 func (s *State) Forget(age time.Duration) {
 	for name := range s.VMs {
 		s.VM(name).forget(vmColumns, age)
 	}
 	for name := range s.Apps {
 		s.App(name).forget(appColumns, age)
-		if age < detailKept {
-			s.App(name).KeepDetail(false)
-		}
+		s.App(name).KeepDetail(false)
 	}
 }
 

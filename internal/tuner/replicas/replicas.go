@@ -28,12 +28,6 @@ type learning struct {
 	Trial *trial `json:"trial,omitempty"`
 }
 
-// Options vary the decision for comparison. The operator uses the zero value.
-type Options struct {
-	// NoForecast plans without the SVR forecast.
-	NoForecast bool
-}
-
 // Scalable is the VMs whose number of machines is to be decided in one interval.
 type Scalable struct {
 	guard   *guard.Guard
@@ -59,13 +53,13 @@ func Review(g *guard.Guard, state *State) Scalable {
 }
 
 // Decide learns from the interval, and adds to a decision the counts that the guard grants.
-func (s Scalable) Decide(decision *tuner.Decision, options Options) {
+func (s Scalable) Decide(decision *tuner.Decision) {
 	if len(s.scalers) == 0 {
 		return
 	}
 	ledger := s.guard.LedgerOf(decision.Config)
 	for _, e := range byWeight(s.scalers) {
-		e.learn(decision, options)
+		e.learn(decision)
 		e.decide(ledger)
 	}
 }

@@ -14,7 +14,6 @@ import (
 	"cotuner.io/cotuner/internal/sim"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
-	"cotuner.io/cotuner/internal/tuner/replicas"
 	"cotuner.io/cotuner/internal/tuner/replicas/replicastest"
 )
 
@@ -29,7 +28,7 @@ type history []replicastest.Interval
 
 func run(t *testing.T, farm *replicastest.Farm, intervals int) history {
 	t.Helper()
-	return runWith(t, farm, intervals, replicastest.Tuned(engine.Hybrid, replicas.Options{}, &engine.State{}))
+	return runWith(t, farm, intervals, replicastest.Tuned(engine.Hybrid, &engine.State{}))
 }
 
 // runWith also checks that every change has a reason of one line.
@@ -84,7 +83,7 @@ func resizable(farm *replicastest.Farm, oneWay bool) *replicastest.Farm {
 func TestStateSurvivesJSON(t *testing.T) {
 	farm := resizable(replicastest.NewFarm(1, sim.Daily(48, 300, 3000)), true)
 	var state engine.State
-	policy := replicastest.Tuned(engine.Hybrid, replicas.Options{}, &state)
+	policy := replicastest.Tuned(engine.Hybrid, &state)
 	restarted := runWith(t, farm, 250, func(p tuner.Problem, g tuner.Scaling, o tuner.Observation) tuner.Decision {
 		text, err := json.Marshal(state.Replicas)
 		state.Replicas = nil
@@ -106,7 +105,7 @@ func TestRestsUnderSteadyLoad(t *testing.T) {
 					farm := resizable(replicastest.NewFarm(uint64(load), sim.Steady(load)), oneWay)
 					farm.Problem.Goal = goal
 					late := runWith(t, farm, 300,
-						replicastest.Tuned(strategy, replicas.Options{}, &engine.State{}))[150:]
+						replicastest.Tuned(strategy, &engine.State{}))[150:]
 					if changes := late.count(changed); changes > 1 ||
 						strategy == engine.Hybrid && late.count(missed) > 3 {
 						t.Errorf("%s, %s, one-way %v, load %.0f: %d changes and %d misses at rest",
@@ -163,7 +162,7 @@ func TestRulesHoldWhateverHappens(t *testing.T) {
 			}
 		}
 		var state engine.State
-		played := runWith(t, farm, 120, replicastest.Tuned(strategies[seed%2], replicas.Options{}, &state))
+		played := runWith(t, farm, 120, replicastest.Tuned(strategies[seed%2], &state))
 		for i, now := range played {
 			if scaledIn(now) && blind[i] {
 				t.Errorf("seed %d, interval %d: scaled in on unknown data", seed, i)

@@ -7,7 +7,6 @@ import (
 	"cotuner.io/cotuner/internal/sim"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
-	"cotuner.io/cotuner/internal/tuner/replicas"
 	"cotuner.io/cotuner/internal/tuner/replicas/replicastest"
 )
 
@@ -37,7 +36,7 @@ func TestScalesOutAtOnceOnAMiss(t *testing.T) {
 		for _, goal := range goals {
 			farm := replicastest.NewFarm(1, sim.Phases(30, 300, 1000))
 			farm.Problem.Goal = goal
-			played := runWith(t, farm, 60, replicastest.Tuned(strategy, replicas.Options{}, &engine.State{}))
+			played := runWith(t, farm, 60, replicastest.Tuned(strategy, &engine.State{}))
 			if count := played[30].Decision.Replicas[web]; count.Count < 5 || played[34:].count(missed) > 0 {
 				t.Errorf("%s, %s: the answer to the jump is %+v, and %d misses follow the boot",
 					strategy, goal, count, played[34:].count(missed))
@@ -49,7 +48,7 @@ func TestScalesOutAtOnceOnAMiss(t *testing.T) {
 func TestReplicasComeBeforeOneWayGrowth(t *testing.T) {
 	for _, strategy := range strategies {
 		farm := resizable(replicastest.NewFarm(1, sim.Phases(60, 300, 1200, 300)), true)
-		played := runWith(t, farm, 180, replicastest.Tuned(strategy, replicas.Options{}, &engine.State{}))
+		played := runWith(t, farm, 180, replicastest.Tuned(strategy, &engine.State{}))
 		if peak, end := played[119], played.last(); peak.Serving < 5 || end.Size.CPU != 1000 || end.Serving > 2 {
 			t.Errorf("%s: %d machines at the peak, and %d of %v after it",
 				strategy, peak.Serving, end.Serving, end.Size)
@@ -120,7 +119,7 @@ func TestMachinesAreAddedWhenMemoryCannotBe(t *testing.T) {
 }
 
 func TestBootsOfVaryingLengthDoNotSpoilTheForecast(t *testing.T) {
-	policy, interval := replicastest.Tuned(engine.Hybrid, replicas.Options{}, &engine.State{}), 0
+	policy, interval := replicastest.Tuned(engine.Hybrid, &engine.State{}), 0
 	played := runWith(t, replicastest.NewFarm(1, sim.Daily(48, 300, 3000)), 200,
 		func(p tuner.Problem, g tuner.Scaling, o tuner.Observation) tuner.Decision {
 			interval++

@@ -96,7 +96,7 @@ func (s *scaler) followsBands() bool { return s.problem.Goal == tuner.Utilizatio
 func cores(millicores int64) float64 { return float64(max(millicores, 1)) / 1000 }
 
 // learn reads the interval, with the tuner's verdicts on it.
-func (s *scaler) learn(decision *tuner.Decision, options Options) {
+func (s *scaler) learn(decision *tuner.Decision) {
 	s.decision = decision
 	unserved := s.judge()
 	if !s.measured {
@@ -114,12 +114,8 @@ func (s *scaler) learn(decision *tuner.Decision, options Options) {
 		s.expectedWork = expectedWork{plan: plan{Expected: s.work, High: s.work}, source: "present load"}
 		return
 	}
-	// The short forecast is for a VM that has none from the week's history.
-	if seasonal, _ := s.guard.Forecast(s.vm.Name); seasonal != nil {
-		options.NoForecast = true
-		s.past.Work.Series = forecast.Series{}
-	}
-	s.expectedWork = s.past.Work.observe(s.work, s.lead(), options)
+	seasonal, _ := s.guard.Forecast(s.vm.Name)
+	s.expectedWork = s.past.Work.observe(s.work, s.lead(), seasonal != nil)
 	s.past.Capacity.observe(s)
 	s.learnFootprint()
 }

@@ -6,14 +6,13 @@ import (
 	"cotuner.io/cotuner/internal/sim"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
-	"cotuner.io/cotuner/internal/tuner/replicas"
 	"cotuner.io/cotuner/internal/tuner/replicas/replicastest"
 )
 
 func TestACountThatIsNeverBegunIsAskedForAgain(t *testing.T) {
 	for name, load := range map[string]float64{"more": 900, "fewer": 20} {
 		farm := replicastest.NewFarm(1, sim.Steady(load))
-		tuned := replicastest.Tuned(engine.Hybrid, replicas.Options{}, &engine.State{})
+		tuned := replicastest.Tuned(engine.Hybrid, &engine.State{})
 		var unmade bool
 		runWith(t, farm, 40, func(problem tuner.Problem, scaling tuner.Scaling, seen tuner.Observation) tuner.Decision {
 			seen.Unmade = map[tuner.Knob]bool{{Name: web}: unmade}

@@ -54,7 +54,8 @@ func (w *work) skip(lead int) {
 	w.Coming = tuner.AppendRecent(w.Coming, plan{}, lead)
 }
 
-func (w *work) observe(now float64, lead int, options Options) expectedWork {
+// observe keeps a forecast of its own only while there is no seasonal one, from the week's history.
+func (w *work) observe(now float64, lead int, seasonal bool) expectedWork {
 	now = noise.Round(max(now, idleWork))
 	if len(w.Coming) == lead && w.Coming[0].Expected > 0 {
 		surprise := noise.Round(min(now/w.Coming[0].Expected, mostMargin))
@@ -67,7 +68,9 @@ func (w *work) observe(now float64, lead int, options Options) expectedWork {
 		o.Expected = now + float64(lead)*rise
 		o.source = "rising load"
 	}
-	if !options.NoForecast {
+	if seasonal {
+		w.Series = forecast.Series{}
+	} else {
 		w.Series.Observe(now)
 		if prediction := w.Series.Predict(lead); prediction.Trusted {
 			o.Expected = max(prediction.Value, idleWork)

@@ -10,7 +10,6 @@ import (
 	"cotuner.io/cotuner/internal/sim"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
-	"cotuner.io/cotuner/internal/tuner/replicas"
 )
 
 // The names in a farm's problem.
@@ -63,10 +62,10 @@ func NewFarm(seed uint64, load sim.Load) *Farm {
 type Policy func(tuner.Problem, tuner.Scaling, tuner.Observation) tuner.Decision
 
 // Tuned is the operator's own policy.
-func Tuned(strategy engine.Strategy, options replicas.Options, state *engine.State) Policy {
+func Tuned(strategy engine.Strategy, state *engine.State) Policy {
 	return func(problem tuner.Problem, scaling tuner.Scaling, seen tuner.Observation) tuner.Decision {
 		problem.VMs[0].Scaling = &scaling
-		return engine.StepWith(strategy, engine.Options{Replicas: options}, problem, state, seen)
+		return engine.Step(strategy, problem, state, seen)
 	}
 }
 

@@ -18,7 +18,7 @@ const fitted = 300
 const covered, coveredAlone = 0.95, 0.995
 
 // The regression aims at a high quantile, not the mean: a spike that comes in one hour of three must be ready for.
-var settings = forecast.Settings{C: 10, Gamma: 0.007, Epsilon: 0.05, Quantile: 0.92, Tolerance: 0.01}
+var settings = forecast.Settings{C: 30, Gamma: 0.007, Epsilon: 0.05, Quantile: 0.92, Tolerance: 0.01}
 
 // fitRise takes most of its examples from the unusual moments, as an even choice would pass over a daily rush.
 // It goes by the features alone, so the choice does not bias the answer.

@@ -75,10 +75,17 @@ func Review(model *Model, detail *history.Detail, now time.Time, task Task, opti
 	}
 	s.lead = model.Lead
 	s.busy = model.Busy
+	needAt := func(t int) float64 { return model.need(s.base(t), model.Rise.Predict(s.features(t))) }
 	last := len(s.levels) - 1
-	need := model.need(s.base(last), model.Rise.Predict(s.features(last)))
+	need := needAt(last)
 	if math.IsNaN(need) {
 		return model, nil
+	}
+	// A reading from early in a step has yet to see what was due in that step.
+	if history.StepOf(now.Add(-history.DetailStep/2)) < s.lastStep {
+		if due := needAt(last - 1); due > need {
+			need = due
+		}
 	}
 	f := &Forecast{Load: math.Exp(need), Busy: math.Exp(model.Busy), price: price, values: fixedBand(price)}
 	if !options.NoValues {
