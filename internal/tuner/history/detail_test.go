@@ -32,9 +32,12 @@ func TestTheDetailHasTheHighestLoadOfEachStep(t *testing.T) {
 			[]history.Service{served(at(step), 10), served(at(step*3/2), 30), served(at(2*step), 20)},
 			2 * step, []int{10, 30},
 		},
-		"a long interval": {[]history.Service{served(at(step), 10), served(at(3*step), 20)}, 3 * step, []int{10, 20, 20}},
-		"a short pause":   {[]history.Service{served(at(step), 10)}, 3 * step, []int{10, 10, 10}},
-		"a long pause":    {[]history.Service{served(at(step), 10)}, time.Hour, nil},
+		"a long interval": {
+			[]history.Service{served(at(step), 10), served(at(3*step), 20)},
+			3 * step, []int{10, 20, 20},
+		},
+		"a short pause": {[]history.Service{served(at(step), 10)}, 3 * step, []int{10, 10, 10}},
+		"a long pause":  {[]history.Service{served(at(step), 10)}, time.Hour, nil},
 		"a gap": {
 			[]history.Service{served(at(step), 10), served(at(13*step), 20)},
 			13 * step, slices.Concat([]int{10}, slices.Repeat([]int{-1}, 11), []int{20}),

@@ -38,13 +38,14 @@ func TestWhatComesBackIsForecastBeforeItComesAndOnlyThen(t *testing.T) {
 	usual := sim.Flat(100).Varied(1, 0.05)
 	someHours := sim.AtRandom(3, 0.4, time.Hour)
 	halfPast := sim.Every(time.Hour, 30*time.Minute, 6*time.Minute)
+	spike := func(at time.Duration) bool { return someHours(at) && halfPast(at) }
 	for name, c := range map[string]struct {
 		when sim.Schedule
 		due  time.Duration
 	}{
 		"each day":             {sim.Every(sim.Day, rush, 30*time.Minute), rush},
 		"each week":            {sim.Every(sim.Week, rush, 30*time.Minute), rush},
-		"in some of the hours": {func(at time.Duration) bool { return someHours(at) && halfPast(at) }, rush + 30*time.Minute},
+		"in some of the hours": {spike, rush + 30*time.Minute},
 	} {
 		load := usual.Times(2, c.when)
 		model, early := review(nil, load, c.due-15*time.Minute)
