@@ -74,16 +74,21 @@ func (g *Guard) cpuShortage(vm tuner.VM, record *vmRecord, anyway bool) (cpu int
 		return 0, ""
 	}
 
+	g.keepCPU(vm, record, int64(want), queued >= 0)
+	return int64(math.Ceil(want)), reason
+}
+
+// keepCPU keeps growth for a shortage from being given back too soon. missed means that requests waited for it.
+func (g *Guard) keepCPU(vm tuner.VM, record *vmRecord, want int64, missed bool) {
 	if !slow(vm, g.Seen) {
 		// After a burst that did no harm, the forecast knows better than a timer when to give CPU back.
-		if forecast, _ := g.Forecast(vm.Name); forecast == nil || vm.Scaling != nil || queued >= 0 {
-			record.KeptCPU = kept{int64(want), g.Seen.Time.Add(time.Hour)}
+		if forecast, _ := g.Forecast(vm.Name); forecast == nil || vm.Scaling != nil || missed {
+			record.KeptCPU = kept{want, g.Seen.Time.Add(time.Hour)}
 		}
-	} else if queued >= 0 && g.Problem.Goal != tuner.Utilization || vm.Scaling != nil {
+	} else if missed && g.Problem.Goal != tuner.Utilization || vm.Scaling != nil {
 		// The week's plan would choose this size again: it saw no queue, or counts on machines that did not come.
-		record.KeptCPU = kept{int64(now) + 1, g.Seen.Time.Add(history.Kept)}
+		record.KeptCPU = kept{g.Seen.Config.VMs[vm.Name].CPU + 1, g.Seen.Time.Add(history.Kept)}
 	}
-	return int64(math.Ceil(want)), reason
 }
 
 // waitsForCPU reports whether an application misses its SLO, by more than chance, behind a VM's CPU.

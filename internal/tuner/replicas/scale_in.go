@@ -91,7 +91,7 @@ func (s *scaler) scaleIn(ledger *guard.Ledger) guard.DesiredCount {
 
 	s.wantsFewer = true
 	s.past.Calm = min(s.past.Calm+1, calmIntervals)
-	if s.past.Calm < calmIntervals && !coming.timed || !s.Frozen && s.restarts() {
+	if !s.due(coming) {
 		return hold
 	}
 	reason := fmt.Sprintf("%s cores of work at %.0f%% CPU, and at most %s soon; a machine carries %s",
@@ -102,6 +102,11 @@ func (s *scaler) scaleIn(ledger *guard.Ledger) guard.DesiredCount {
 		s.past.Trial = &trial{From: s.serving, Work: noise.Round(s.work)}
 	}
 	return guard.DesiredCount{Count: count, Reason: reason}
+}
+
+// due reports whether a scale-in that is called for may begin now.
+func (s *scaler) due(c coming) bool {
+	return (c.timed || s.past.Calm >= calmIntervals) && (s.Frozen || !s.restarts())
 }
 
 // sizeFor is the size with which count machines carry the present work.
