@@ -7,8 +7,9 @@ import (
 	"cotuner.io/cotuner/internal/sim"
 )
 
-// ablationEpisodes adds to the episodes one whose parameters interact.
-var ablationEpisodes = append(slices.Clone(episodes), twoCaches)
+// ablationEpisodes adds to the episodes one whose parameters interact, and one whose clients wait.
+var ablationEpisodes = append(slices.Clone(episodes), twoCaches,
+	scenario{"Clients that wait", closedMixes.intervals, closedMixes.set})
 
 // twoCaches is a database whose memory is fixed and full: temporary tables have what the buffer pool needs. The pool
 // cannot grow alone, and the tables' shrinking alone gains nothing.

@@ -29,6 +29,13 @@ func TestPublishedBeatsItsPartsInTheMixes(t *testing.T) {
 	}
 }
 
+// Under clients that wait, a shrink that hurt looks as good as before once it is undone.
+func TestHybridSeldomMissesInTheMixes(t *testing.T) {
+	if missed := mustRace(t, closedMixes.labs(8), defaultTuning.coordinated()).missed(wholeRun); missed >= 0.04 {
+		t.Errorf("it misses %s", percent(missed))
+	}
+}
+
 func TestTheGuideEndsAShortageSoonerThanChanceDoes(t *testing.T) {
 	guided := paperTuning.withoutGuard()
 	guided.options.Published.NoSimplex = true

@@ -16,8 +16,8 @@ import (
 )
 
 // format1 is the one record that a whole VMCluster had. What was learnt has the fields that it has now, and
-// some of Hybrid's that are left behind: "aftermath", "guesses", and a setback's "floors" and "clock". The changes
-// under way were parts of one step, and a move.
+// two of Hybrid's that nothing reads any more: "aftermath" and "guesses". The changes under way were parts of one
+// step, and a move.
 type format1 struct {
 	Record
 

@@ -95,15 +95,15 @@ func TestFormat1LeavesThePriceOfAChangeBehind(t *testing.T) {
 	}
 }
 
-func TestFormat1KeepsTheRejectedValuesOfASetback(t *testing.T) {
-	const kept = `"moves":{"maxThreads":[150,100]},"load":200,"until":510`
-	const setback = `"setbacks":[{"floors":{"shop-web":{"cpu":900}},"clock":10,` + kept + `}],"aftermath":`
-	plain := strings.ReplaceAll(string(sample(t, "v1-hybrid")), `"aftermath":`, setback)
+func TestFormat1KeepsASetback(t *testing.T) {
+	const kept = `"setbacks":[{"moves":{"maxThreads":[150,100]},"floors":{"shop-web":{"cpu":900,"memory":512}},` +
+		`"load":200,"until":510,"clock":10}]`
+	plain := strings.ReplaceAll(string(sample(t, "v1-hybrid")), `"aftermath":`, kept+`,"aftermath":`)
 	found, err := unmarshal([]byte(plain), maxIndex)
 	check(t, err)
 	stored, err := marshal(content{record: found.format1.learnt()})
 	check(t, err)
-	if !strings.Contains(string(stored), `"setbacks":[{`+kept+`}]`) {
+	if !strings.Contains(string(stored), kept) {
 		t.Error("the setback is lost or changed")
 	}
 }

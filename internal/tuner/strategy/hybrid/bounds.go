@@ -30,7 +30,7 @@ func (p *planner) spans(reach guard.Reach) []resources.Span {
 // looks idle.
 func (p *planner) least(v int) resources.Size {
 	if !p.missed && (!p.guard.Seen.Passive || p.past.Schedule.Troubled == 0) {
-		return resources.Size{}
+		return p.rejectedFloor(p.vms[v].Name).Min(p.now.Sizes[v])
 	}
 	return p.now.Sizes[v].Max(p.guard.Shortage(p.vms[v].Name))
 }

@@ -3,6 +3,7 @@ package hybrid
 import (
 	"slices"
 
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/guard"
 )
@@ -12,40 +13,69 @@ const (
 	// rejectedValueLife is how many intervals a rejected change bars its values. It may have been bad luck, and
 	// applications change.
 	rejectedValueLife = 500
+	// rejectedSizeLife is how many intervals it bars a size. That is short, as a VM often shrinks in the same
+	// interval as the parameter that did the harm.
+	rejectedSizeLife = 25
 )
 
-// rejectedChange is a change of parameters that had to be undone. It is not repeated at that load, whatever the
+// rejectedChange is a change that had to be undone. It is not repeated at that load, whatever the
 // model makes of it.
 type rejectedChange struct {
 	// Moves has the value before and the value that hurt, by parameter.
 	Moves map[string][2]int64 `json:"moves,omitempty"`
-	Load  float64             `json:"load"`
+	// Floors has, by VM, a size halfway between the one that hurt and the one before.
+	Floors map[string]resources.Size `json:"floors,omitempty"`
+	Load   float64                   `json:"load"`
 	// Until is when it lapses.
 	Until int `json:"until"`
+	Clock int `json:"clock"`
 }
 
 func (p *planner) rejectChange(restored []int64) {
-	clock := p.past.Model.Clock
-	latest := rejectedChange{Load: p.now.Load, Until: clock + rejectedValueLife}
+	latest := rejectedChange{Load: p.now.Load, Clock: p.past.Model.Clock, Until: p.past.Model.Clock + rejectedValueLife}
 	if p.past.Schedule.Missing > 1 {
 		// The SLO was missed before the change too, so little is proved.
-		latest.Until = clock + urgentIntervals/2
+		latest.Until = latest.Clock + urgentIntervals/2
 	}
 	for k, parameter := range p.app.Parameters {
 		if restored[k] != p.now.Values[k] {
 			tuner.Put(&latest.Moves, parameter.Name, [2]int64{restored[k], p.now.Values[k]})
 		}
 	}
-	if len(latest.Moves) == 0 {
-		return
+	for v, vm := range p.vms {
+		hurt := p.now.Sizes[v]
+		before := p.guard.Regrows(p.app.Name, vm.Name)
+		var floor resources.Size
+		for _, r := range bothResources {
+			if r.of(before) > r.of(hurt) {
+				floor = r.with(floor, (r.of(hurt)+r.of(before)+1)/2)
+			}
+		}
+		if floor != (resources.Size{}) {
+			tuner.Put(&latest.Floors, vm.Name, floor)
+		}
 	}
-	p.past.Rejected = slices.DeleteFunc(p.past.Rejected, func(s rejectedChange) bool { return s.Until < clock })
+	p.past.Rejected = slices.DeleteFunc(p.past.Rejected, func(s rejectedChange) bool { return s.Until < latest.Clock })
 	p.past.Rejected = tuner.AppendRecent(p.past.Rejected, latest, mostRejected)
 }
 
 // applies reports whether the load is as high as it was then, and the rejected change has not lapsed.
 func (p *planner) applies(s rejectedChange) bool {
 	return p.past.Model.Clock <= s.Until && max(p.now.Load, p.guard.Loads(p.app).Peak) >= guard.SameLoad*s.Load
+}
+
+// rejectedFloor is the size that a VM should keep. The more often a shrink of it was undone, the longer.
+func (p *planner) rejectedFloor(vm string) (least resources.Size) {
+	life := rejectedSizeLife
+	for _, s := range p.past.Rejected {
+		if floor, shrank := s.Floors[vm]; shrank && p.applies(s) {
+			if p.past.Model.Clock-s.Clock <= life {
+				least = least.Max(floor)
+			}
+			life *= 3
+		}
+	}
+	return least
 }
 
 // rejected reports whether values repeat every move of a rejected change, or one move that two rejected changes had.
