@@ -13,7 +13,7 @@ type restartRecord struct {
 	// Last is when it was last restarted, and Saving when that was last done for a saving.
 	Last   time.Time `json:"last,omitzero"`
 	Saving time.Time `json:"saving,omitzero"`
-	// Ordered is when the first window opened in which its bounds called for a restart, while they do.
+	// Ordered is when its bounds first called for a restart in an open window, while they do.
 	Ordered time.Time `json:"ordered,omitzero"`
 	// From is the size before a restart for a saving, until an interval shows whether it was made.
 	From resources.Size `json:"from,omitzero"`
@@ -49,11 +49,10 @@ func (r *restartRecord) observe(seen tuner.Observation, vm string) {
 		r.followAsked(seen)
 	}
 	// The clock was set back.
-	if r.Last.After(seen.Time) {
-		r.Last = seen.Time
-	}
-	if r.Saving.After(seen.Time) {
-		r.Saving = seen.Time
+	for _, t := range []*time.Time{&r.Last, &r.Saving, &r.Ordered} {
+		if t.After(seen.Time) {
+			*t = seen.Time
+		}
 	}
 }
 
@@ -78,7 +77,7 @@ func (g *Guard) rememberRestarts(next tuner.Config) {
 		if !g.ordered(vm) {
 			record.Restarts.Ordered = time.Time{}
 		} else if g.Seen.MayRestart && record.Restarts.Ordered.IsZero() {
-			record.Restarts.Ordered = g.Seen.WindowOpened
+			record.Restarts.Ordered = g.Seen.Time
 		}
 		if to != from {
 			record.Resized = g.Seen.Time

@@ -41,7 +41,7 @@ func (g *Guard) ordered(vm tuner.VM) bool {
 // one is taken whatever it does.
 func (g *Guard) overdue(vm string) bool {
 	first := g.state.VMs.Recall(vm).Restarts.Ordered
-	return !first.IsZero() && !first.Equal(g.Seen.WindowOpened)
+	return !first.IsZero() && g.Seen.WindowOpened.After(first)
 }
 
 // whyOrderWaits says why an open window is not used for an ordered restart, or is empty.

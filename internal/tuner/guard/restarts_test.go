@@ -95,8 +95,15 @@ func TestARestartThatBoundsCallForLetsOnlyOneWindowPassForAJob(t *testing.T) {
 			}
 
 			r.nextWindow(time.Hour)
+			r.seen.WindowOpened = r.seen.Time.Add(-time.Hour)
 			if wait := r.step(healthy).Waits["web"]; restarted() || !strings.Contains(wait, "a job may be running") {
 				t.Errorf("in the first window it went to %v, with the wait %q", r.seen.Config, wait)
+			}
+			// Where openings overlap, the earliest one that still covers the present moves on with it.
+			r.seen.Time = r.seen.Time.Add(time.Minute)
+			r.seen.WindowOpened = r.seen.Time.Add(-time.Hour)
+			if r.step(healthy); restarted() {
+				t.Error("it takes an overlapping opening for the next window")
 			}
 			r.nextWindow(time.Hour)
 			if wait := r.step(healthy).Waits["web"]; !restarted() {
