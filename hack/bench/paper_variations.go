@@ -7,12 +7,15 @@ type variation struct {
 	name      string
 	scenario  scenario
 	unguarded bool
+	// noValues applies to Published, and not to the two rivals that are made of its parts.
+	noValues bool
 }
 
 var variations = []variation{
 	{name: "Nothing", scenario: closedMixes},
 	{name: "No safety rules", scenario: closedMixes, unguarded: true},
 	{name: "Each mix lasts 320 intervals", scenario: closedMixes.slowed(4)},
+	{name: "It learns no values", scenario: closedMixes, noValues: true},
 }
 
 // slowed makes every load of a scenario last some times as long.
@@ -36,6 +39,7 @@ func varyMixes(seeds int) (*table, error) {
 	for _, v := range variations {
 		ours, simplex, basic := paperTuning, simplexOnly, basicRL
 		ours.unguarded, simplex.unguarded, basic.unguarded = v.unguarded, v.unguarded, v.unguarded
+		ours.options.Published.NoValues = v.noValues
 		rivals := []contender{simplex.coordinated(), basic.coordinated(), ours.applicationOnly(), ours.perHost()}
 		results, err := race(v.scenario.labs(moreSeeds*seeds), append(slices.Clone(rivals), ours.coordinated())...)
 		if err != nil {

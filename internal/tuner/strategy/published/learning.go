@@ -103,7 +103,9 @@ func (a *agent) update(next []move) {
 		ahead := a.values(i).row(next[i].Level, a.reward)[next[i].Action]
 		q := &a.values(i).row(made.Level, a.reward)[made.Action]
 		change := alpha * (a.reward + gamma*ahead - *q)
-		*q += change
+		if !a.options.NoValues {
+			*q += change
+		}
 		largest = max(largest, math.Abs(change))
 	}
 	a.Calm++

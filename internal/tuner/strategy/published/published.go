@@ -14,6 +14,8 @@ import (
 type Options struct {
 	// NoSimplex learns in the whole space, and NoLearning stops after the Simplex search.
 	NoSimplex, NoLearning bool
+	// NoValues takes the learner's steps, but learns nothing from their rewards.
+	NoValues bool
 	// Unguided explores without a guide, which is the epsilon-greedy policy.
 	Unguided bool
 	// Exploration is the chance of a random action, and Tolerance the threshold that stops the Simplex search.
