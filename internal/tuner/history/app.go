@@ -33,6 +33,8 @@ type Service struct {
 	// Values has the value of each parameter, in the policy's order. It is nil if any of them is unknown,
 	// and empty if there are none.
 	Values []int64
+	// MostLoad is the most that the CPU in use bears out, or zero if that says nothing. It bounds the Detail.
+	MostLoad float64
 }
 
 // AppHour is one hour of an application, in requests per second and seconds. What is unknown is NaN.
@@ -89,9 +91,14 @@ func (p *previous) read(latest Service) reading {
 func (a *App) Observe(latest Service, interval time.Duration) {
 	r := a.Last.read(latest)
 	a.observe(appColumns, r, interval)
-	if a.Detail != nil {
-		a.Detail.add(StepOf(r.time), loadCode(r.figures[peakLoad]))
+	if a.Detail == nil {
+		return
 	}
+	load := r.figures[peakLoad]
+	if latest.MostLoad > 0 {
+		load = min(load, latest.MostLoad)
+	}
+	a.Detail.add(StepOf(r.time), loadCode(load))
 }
 
 // KeepDetail says whether the Detail is wanted. Fill starts one in any case, as the past is read only once.

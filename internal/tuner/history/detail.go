@@ -40,8 +40,14 @@ func StepOf(t time.Time) int64 { return (t.Unix() - 1) / int64(DetailStep/time.S
 func (d *Detail) add(step, code int64) {
 	gap := step - d.Step
 	switch {
-	case gap < -pauseSteps || gap > detailSteps:
+	case gap > detailSteps:
 		*d = Detail{Step: step, Open: code}
+		return
+	case gap < -pauseSteps:
+		// The clock was set back, so only what now lies in the future goes.
+		codes := d.codes()
+		d.Step = step
+		d.store(append(codes[:max(int64(len(codes))-1+gap, 0)], code))
 		return
 	case gap <= 0:
 		d.Open = max(d.Open, code)

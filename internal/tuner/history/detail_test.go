@@ -42,6 +42,12 @@ func TestTheDetailHasTheHighestLoadOfEachStep(t *testing.T) {
 			[]history.Service{served(at(step), 10), served(at(13*step), 20)},
 			13 * step, slices.Concat([]int{10}, slices.Repeat([]int{-1}, 11), []int{20}),
 		},
+		"a clock set back a little": {
+			[]history.Service{
+				served(at(step), 10), served(at(2*step), 20), served(at(20*step), 30), served(at(3*step), 40),
+			},
+			3 * step, []int{10, 20, 40},
+		},
 		"a clock set back": {[]history.Service{served(at(day), 10), served(at(step), 20)}, step, []int{20}},
 	} {
 		var app history.App

@@ -3,6 +3,7 @@ package week
 import (
 	"math"
 	"slices"
+	"time"
 
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/noise"
@@ -16,8 +17,10 @@ func Slow(vm tuner.VM, seen tuner.Observation) bool {
 // Follows reports whether a VM's count, or else its CPU, can follow a forecast of its application's load. The load
 // of one application says too little of a VM that has several.
 func Follows(problem tuner.Problem, vm tuner.VM, apps []tuner.App, seen tuner.Observation) bool {
+	// What stands for longer than this cannot be ready for a spike and cheap beside it.
+	const longestInterval = 15 * time.Minute
 	quick := vm.Scaling != nil || !Slow(vm, seen) && len(vm.Shapes) == 0
-	return quick && len(apps) == 1 && problem.Goal != tuner.Utilization
+	return quick && len(apps) == 1 && problem.Goal != tuner.Utilization && problem.Interval <= longestInterval
 }
 
 // Quick turns a load into CPU, for a VM that Follows.
@@ -37,6 +40,24 @@ func (n *Need) CPUFor(load float64, machines int64) int64 {
 	q := queue{service: n.Quick.Service, slack: n.Quick.Slack, busy: n.Quick.Busy}
 	work := n.Work(load) / float64(machines)
 	return int64(math.Ceil(max(q.millicores(work), work+n.Quick.Jobs/float64(machines))))
+}
+
+// mostLoad is the most load that the CPU of an application's following VMs bears out, or zero if that says nothing.
+// An odd sample, cheap requests and the failures of a dependency all count as load, and need no more CPU.
+func (s State) mostLoad(problem tuner.Problem, app tuner.App, seen tuner.Observation) (most float64) {
+	const tolerance, saturated = 1.25, 0.9
+	for _, vm := range problem.VMs {
+		need, share := s[vm.Name], seen.Usage[vm.Name].CPU
+		if need == nil || need.Quick == nil || need.Usual.CPUPerLoad <= 0 || !slices.Contains(app.VMs, vm.Name) {
+			continue
+		}
+		if share == nil || *share >= saturated {
+			return 0
+		}
+		used := *share * float64(seen.Config.VMs[vm.Name].CPU*vm.Count())
+		most = max(most, (tolerance*used-need.Usual.CPU)/need.Usual.CPUPerLoad)
+	}
+	return most
 }
 
 // quick is nil while nothing shows what a request takes.

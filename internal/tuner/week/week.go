@@ -73,7 +73,7 @@ type Plan map[string]*Need
 
 // Review adds the interval to the history, and works out the needs whose basis has changed.
 func Review(problem tuner.Problem, state *State, past *history.State, seen tuner.Observation) Plan {
-	record(problem, past, seen)
+	record(problem, *state, past, seen)
 	if problem.RequiredHistory == 0 && !slices.ContainsFunc(problem.VMs, func(vm tuner.VM) bool {
 		return past.VM(vm.Name).Age() >= hoursInDay*time.Hour
 	}) {
@@ -111,7 +111,7 @@ func (p Plan) Loads(app tuner.App) (loads Loads) {
 	return loads
 }
 
-func record(problem tuner.Problem, past *history.State, seen tuner.Observation) {
+func record(problem tuner.Problem, needs State, past *history.State, seen tuner.Observation) {
 	for _, vm := range problem.VMs {
 		past.VM(vm.Name).Observe(history.Use{
 			Time: seen.Time, Size: seen.Config.VMs[vm.Name], Count: vm.Count(), Usage: seen.Usage[vm.Name],
@@ -130,7 +130,9 @@ func record(problem tuner.Problem, past *history.State, seen tuner.Observation) 
 		for k, p := range app.Parameters {
 			values[k] = seen.Config.Parameters[app.Name][p.Name]
 		}
-		past.App(app.Name).Observe(history.Service{Time: seen.Time, Sample: sample, Values: values}, problem.Interval)
+		past.App(app.Name).Observe(history.Service{
+			Time: seen.Time, Sample: sample, Values: values, MostLoad: needs.mostLoad(problem, app, seen),
+		}, problem.Interval)
 	}
 }
 

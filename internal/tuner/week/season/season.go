@@ -59,11 +59,14 @@ type Model struct {
 }
 
 // Review returns the model to keep, which is learnt anew each day, and its forecast. Both are nil while too little
-// of the load is known.
+// of the load is known, or if the lead is about an hour or more.
 func Review(model *Model, detail *history.Detail, now time.Time, task Task, options Options) (*Model, *Forecast) {
 	s := series{
 		levels: detail.Levels(now), lastStep: history.StepOf(now),
-		lead: min(max(int(math.Ceil(float64(task.Lead)/float64(history.DetailStep))), 1), mostLead),
+		lead: max(int(math.Ceil(float64(task.Lead)/float64(history.DetailStep))), 1),
+	}
+	if s.lead > mostLead {
+		return nil, nil
 	}
 	price := float64(task.ChangePrice) / float64(history.DetailStep)
 	// A model that looks further ahead than it must will do for the rest of its day.

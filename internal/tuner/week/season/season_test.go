@@ -107,3 +107,12 @@ func TestAModelIsSmallAndSurvivesJSON(t *testing.T) {
 		t.Error("it is still in use a day later")
 	}
 }
+
+func TestThereIsNoForecastForAnHourAhead(t *testing.T) {
+	detail := detailOf(sim.Flat(100).Varied(1, 0.05), 2*sim.Week, 0)
+	for lead, want := range map[time.Duration]bool{45 * time.Minute: true, time.Hour: false} {
+		if _, forecast := Review(nil, detail, sim.Epoch, Task{Lead: lead}, Options{}); (forecast != nil) != want {
+			t.Errorf("a lead of %v has a forecast: %t", lead, forecast != nil)
+		}
+	}
+}
