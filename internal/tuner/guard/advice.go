@@ -107,7 +107,7 @@ func (g *Guard) advise(vm tuner.VM, spared int64) (resources.Size, string) {
 	switch {
 	case !slow(vm, g.Seen) && !g.Seen.Restarts(vm.Name, target) && len(vm.Shapes) == 0:
 		best.CPU = target.CPU
-		if float64(target.Memory) < (1-liveMemoryShare)*float64(best.Memory) || target.Memory == record.Advised.Memory {
+		if float64(target.Memory) < (1-liveShare)*float64(best.Memory) || target.Memory == record.Advised.Memory {
 			best.Memory = target.Memory
 		}
 	case g.savesEnough(vm, best, target):

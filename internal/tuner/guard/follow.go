@@ -18,9 +18,8 @@ const (
 	RestartShare = 1.0 / 7
 	// leastSaving, in cores, keeps a small VM from being restarted for a trifle.
 	leastSaving = 0.3
-	// liveShare and liveMemoryShare are the least of CPU and of memory that is worth giving back where that costs
-	// nothing.
-	liveShare, liveMemoryShare = 0.1, 0.2
+	// liveShare is the least of CPU or memory that is worth giving back where that costs nothing.
+	liveShare = 0.1
 )
 
 // Planned reports whether sizes follow the week's plan. Otherwise the strategy chooses them, for the next few

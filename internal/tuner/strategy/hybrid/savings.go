@@ -136,7 +136,7 @@ func (s *search) weigh(into *[model.PosteriorSamples]weekLoss, values []int64) {
 			loaded := max(now.VMs[v].Memory-declared, 0) * s.guard.LoadShare(vm.Name, s.load)
 			scaled := func(load float64) float64 { return now.VMs[v].Memory + loaded*(load/s.load-1) }
 			size := resources.Size{
-				CPU:    int64(atPeak.VMs[v].CPU / busy),
+				CPU:    int64(atPeak.VMs[v].CPU / busy * s.billedShare(vm, peak)),
 				Memory: int64(max(scaled(week.Surge*peak)/fill, declared/guard.MemoryFill)),
 			}.Max(resources.Size{CPU: vm.CPU.Min, Memory: vm.Memory.Min}).Max(s.paid[v])
 			total := size.Times(vm.Count())
@@ -152,6 +152,14 @@ func (s *search) weigh(into *[model.PosteriorSamples]weekLoss, values []int64) {
 		}
 		into[w] = loss
 	}
+}
+
+// billedShare is how much of the peak's CPU a VM is billed for. A cap that follows the load is mostly far below it.
+func (s *search) billedShare(vm tuner.VM, peak float64) float64 {
+	if forecast, _ := s.guard.Forecast(vm.Name); forecast == nil || vm.Scaling != nil {
+		return 1
+	}
+	return min(s.guard.Loads(s.app).Busy/peak, 1)
 }
 
 // evaluateWeek weighs another value of one parameter in every posterior sample.
