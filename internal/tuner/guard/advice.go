@@ -89,8 +89,11 @@ func (g *Guard) grown(vm tuner.VM, target resources.Size) resources.Size {
 		size.CPU = max(target.CPU, now.CPU)
 	}
 	if least.Memory > now.Memory {
-		// Each growth may be a migration, so none is a small one.
-		size.Memory = max(target.Memory, week.RoundMemory(1.2*float64(now.Memory)))
+		size.Memory = max(target.Memory, now.Memory)
+		if slow(vm, g.Seen) {
+			// Each growth may be a migration, so none is a small one.
+			size.Memory = max(target.Memory, week.RoundMemory(1.2*float64(now.Memory)))
+		}
 	}
 	size = g.fit(vm, size)
 	if size != now && slow(vm, g.Seen) {
@@ -107,7 +110,11 @@ func (g *Guard) advise(vm tuner.VM, spared int64) (resources.Size, string) {
 	switch {
 	case !slow(vm, g.Seen) && !g.Seen.Restarts(vm.Name, target) && len(vm.Shapes) == 0:
 		best.CPU = target.CPU
-		if float64(target.Memory) < (1-liveShare)*float64(best.Memory) || target.Memory == record.Advised.Memory {
+		share := liveShare
+		if record.KeptMemory.at(g.Seen.Time) > 0 {
+			share = rescuedShare
+		}
+		if float64(target.Memory) < (1-share)*float64(best.Memory) || target.Memory == record.Advised.Memory {
 			best.Memory = target.Memory
 		}
 	case g.savesEnough(vm, best, target):

@@ -10,8 +10,28 @@ import (
 	"cotuner.io/cotuner/internal/tuner/replicas/replicastest"
 )
 
+const interval, day = 90 * time.Second, 960
+
+func endOf(i int) time.Time { return sim.Epoch.Add(time.Duration(i+1) * interval) }
+
+func TestARushThatSaturatedTheCPUIsMetInFullOnLaterDays(t *testing.T) {
+	const rush = day / 3
+	farm := replicastest.NewFarm(1, func(i int) float64 {
+		if i%day >= rush && i%day < rush+3 {
+			return 1200
+		}
+		return 400 - 100*math.Cos(2*math.Pi*float64(i)/day)
+	})
+	farm.Problem.Interval = interval
+	farm.Disturb = func(i int, seen *tuner.Observation) { seen.Time = endOf(i) }
+	played := run(t, farm, 4*day+rush+3)
+	first, later := played[day+rush:][:3].count(missed), played[4*day+rush:].count(missed)
+	if first == 0 || later > 0 {
+		t.Errorf("the rush misses %d intervals before there is a forecast, and %d with one", first, later)
+	}
+}
+
 func TestALoadThatTakesNoCPUStartsAtMostOneMachine(t *testing.T) {
-	const interval, day = 90 * time.Second, 960
 	const noon = 3*day + day/2
 	for name, c := range map[string]struct {
 		intervals int
@@ -24,7 +44,7 @@ func TestALoadThatTakesNoCPUStartsAtMostOneMachine(t *testing.T) {
 		farm := replicastest.NewFarm(1, func(i int) float64 { return 400 - 150*math.Cos(2*math.Pi*float64(i)/day) })
 		farm.Problem.Interval = interval
 		farm.Disturb = func(i int, seen *tuner.Observation) {
-			seen.Time = sim.Epoch.Add(time.Duration(i+1) * interval)
+			seen.Time = endOf(i)
 			if sample := seen.Apps[replicastest.Shop]; i >= noon && i < noon+c.intervals {
 				c.spoil(&sample)
 				seen.Apps[replicastest.Shop] = sample

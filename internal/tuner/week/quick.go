@@ -45,7 +45,7 @@ func (n *Need) CPUFor(load float64, machines int64) int64 {
 // mostLoad is the most load that the CPU of an application's following VMs bears out, or zero if that says nothing.
 // An odd sample, cheap requests and the failures of a dependency all count as load, and need no more CPU.
 func (s State) mostLoad(problem tuner.Problem, app tuner.App, seen tuner.Observation) (most float64) {
-	const tolerance, saturated = 1.25, 0.9
+	const tolerance, saturated = 1.25, 0.85
 	for _, vm := range problem.VMs {
 		need, share := s[vm.Name], seen.Usage[vm.Name].CPU
 		if need == nil || need.Quick == nil || need.Usual.CPUPerLoad <= 0 || !slices.Contains(app.VMs, vm.Name) {
@@ -55,7 +55,9 @@ func (s State) mostLoad(problem tuner.Problem, app tuner.App, seen tuner.Observa
 			return 0
 		}
 		used := *share * float64(seen.Config.VMs[vm.Name].CPU*vm.Count())
-		most = max(most, (tolerance*used-need.Usual.CPU)/need.Usual.CPUPerLoad)
+		// Where use is below the usual base, some of it may still be requests.
+		requests := max(tolerance*used-need.Usual.CPU, (tolerance-1)*used)
+		most = max(most, requests/need.Usual.CPUPerLoad)
 	}
 	return most
 }

@@ -55,6 +55,9 @@ func (p *planner) rejectChange(restored []int64) {
 			tuner.Put(&latest.Floors, vm.Name, floor)
 		}
 	}
+	if len(latest.Moves)+len(latest.Floors) == 0 {
+		return
+	}
 	p.past.Rejected = slices.DeleteFunc(p.past.Rejected, func(s rejectedChange) bool { return s.Until < latest.Clock })
 	p.past.Rejected = tuner.AppendRecent(p.past.Rejected, latest, mostRejected)
 }
