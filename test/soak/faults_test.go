@@ -164,10 +164,12 @@ func (t *tenant) recreateVM() {
 	t.rest()
 	m := t.shop.machines[t.random.IntN(len(t.shop.machines))]
 	vm := standin.NewVM(t.namespace, m.name, m.requested, t.options(m)...)
-	t.locked(func() { m.absent, m.stirred = true, true })
+	// A VM that does not exist holds none of the budget, so others may grow meanwhile.
+	t.locked(func() { m.absent, m.stirred, m.requested = true, true, resources.Size{} })
 	t.must(t.admin.Delete(t.t.Context(), vm.DeepCopy()))
 	t.excuse(ticksPerInterval, t.shop)
 	t.must(t.admin.Create(t.t.Context(), vm))
+	t.look()
 	t.locked(func() { m.stirred = true })
 	t.advance(1)
 }
