@@ -101,7 +101,7 @@ type VMClusterSpec struct {
 	// +optional
 	History History `json:"history,omitzero"`
 
-	// Budget caps the sum of the sizes of all machines.
+	// Budget caps the sum of the sizes of all running machines. While it is exceeded, as when one starts, none grows.
 	// +optional
 	Budget *Budget `json:"budget,omitempty"`
 

@@ -69,7 +69,8 @@ spec:
               limits of the tuning.
             properties:
               budget:
-                description: Budget caps the sum of the sizes of all machines.
+                description: Budget caps the sum of the sizes of all running machines.
+                  While it is exceeded, as when one starts, none grows.
                 properties:
                   cpu:
                     allOf:
