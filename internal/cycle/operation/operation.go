@@ -163,7 +163,7 @@ func (r *run) advance(ctx context.Context, op *record.Operation, d driver) {
 
 // step does the work of the operation's present phase.
 func (r *run) step(ctx context.Context, op *record.Operation, d driver) progress {
-	// Tenants can edit their records, so only the policy can allow a move.
+	// A record may be older than the policy, so only the policy can allow a move.
 	unbegun := op.Phase == record.Planned || op.Phase == record.Admitted
 	if unbegun && op.To.Host != "" && r.group.Cluster.Spec.Placement == nil {
 		return outdated("placement was turned off")

@@ -110,11 +110,7 @@ func (g *Guard) advise(vm tuner.VM, spared int64) (resources.Size, string) {
 	switch {
 	case !slow(vm, g.Seen) && !g.Seen.Restarts(vm.Name, target) && len(vm.Shapes) == 0:
 		best.CPU = target.CPU
-		share := liveShare
-		if record.KeptMemory.at(g.Seen.Time) > 0 {
-			share = rescuedShare
-		}
-		if float64(target.Memory) < (1-share)*float64(best.Memory) || target.Memory == record.Advised.Memory {
+		if clearlyLess(target.Memory, best.Memory) || target.Memory == record.Advised.Memory {
 			best.Memory = target.Memory
 		}
 	case g.savesEnough(vm, best, target):

@@ -20,8 +20,6 @@ const (
 	leastSaving = 0.3
 	// liveShare is the least of CPU or memory that is worth giving back where that costs nothing.
 	liveShare = 0.1
-	// rescuedShare takes its place for memory that has run out, so that a rescue is not partly taken back.
-	rescuedShare = 0.2
 )
 
 // Planned reports whether sizes follow the week's plan. Otherwise the strategy chooses them, for the next few
