@@ -36,6 +36,22 @@ func TestAParameterWaitsForTheVMWhenTheGuestUsesMoreThanItsOverhead(t *testing.T
 	w.wantWrites("resize db-0 2 CPU, 4Gi", "set db-0 768", "store 768")
 }
 
+func TestARaiseWaitsForTheVMWhenOtherUseHasFilledTheRoomForTheBootValue(t *testing.T) {
+	// The first raise would overfill the VM, and the second would leave it at 97%.
+	for _, pool := range []int64{2048, 1152} {
+		w := newWorld(t)
+		w.parameter().ConfigMap.ReadAtStart = false
+		server := w.guest("db-0")
+		server.Size, server.Requested, server.pool, server.bootPool = large, large, 2048, 2048
+		w.interval(db(large, 256))
+		w.figures["memory"] = 0.75
+		w.interval(nil)
+		w.wantWrites()
+		w.interval(db(resources.Size{CPU: large.CPU, Memory: 6144}, pool))
+		w.wantWrites("resize db-0 2 CPU, 6Gi", fmt.Sprint("set db-0 ", pool), fmt.Sprint("store ", pool))
+	}
+}
+
 func TestRestWritesNothing(t *testing.T) {
 	w := newWorld(t)
 	w.interval(db(large, 3072))

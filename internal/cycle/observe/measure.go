@@ -156,7 +156,7 @@ func (vm *VM) measureUsage(ctx context.Context) {
 	if len(memory) == len(vm.Machines) {
 		fullest := slices.Index(memory, slices.Max(memory))
 		state.Usage.Memory = new(min(memory[fullest], 1))
-		state.Beside = new(int64(*state.Usage.Memory*float64(size.Memory)) - state.Coupled)
+		state.Beside = new(vm.beside(int64(*state.Usage.Memory * float64(size.Memory))))
 		vm.measureCache(ctx, vm.Machines[fullest])
 	}
 }

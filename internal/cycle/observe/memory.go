@@ -10,6 +10,7 @@ import (
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
+	"cotuner.io/cotuner/internal/tuner/guard"
 )
 
 // The tuner only decides configurations whose parameters fit in their VMs. This file keeps that true
@@ -74,6 +75,17 @@ func (p *Parameter) OnNewMachine() int64 {
 // AtWorst is the most that the parameter can be, now or after a crash.
 func (p *Parameter) AtWorst() int64 { return max(p.AtStart(), ptr.Deref(p.State.Running, 0)) }
 
+// inEffect is the value that takes memory now. Room that is kept for a higher one at the next start is not in use.
+func (p *Parameter) inEffect() int64 { return ptr.Deref(p.State.Running, p.AtStart()) }
+
+// beside is the part of a machine's use that its parameters do not declare.
+func (vm *VM) beside(used int64) int64 {
+	if len(vm.Parameters) == 0 {
+		return used - vm.State.Coupled
+	}
+	return used - vm.parametersTake((*Parameter).inEffect)
+}
+
 // OutOfReach is the value that memory must cover whatever the tuner picks.
 func (p *Parameter) OutOfReach() int64 {
 	switch {
@@ -90,9 +102,11 @@ func (p *Parameter) Fits(value int64) bool {
 	if p.MemoryPerUnit == 0 {
 		return true
 	}
-	// The guests may use far more beside their parameters than the stated overhead.
-	unstated := max(ptr.Deref(p.On.State.Beside, 0)-p.On.Overhead(), 0)
-	need := p.needAt(value, (*Parameter).AtWorst) + unstated
+	need := p.needAt(value, (*Parameter).AtWorst)
+	// The guests may use far more beside their parameters than the stated overhead, and a little more than was measured.
+	if unstated := ptr.Deref(p.On.State.Beside, 0) - p.On.Overhead(); unstated > 0 {
+		need = max(need, int64(float64(p.needAt(value, (*Parameter).inEffect)+unstated)/guard.Full))
+	}
 	for _, m := range p.On.Machines {
 		running, known := p.Running[m.Name]
 		if !known {
@@ -133,7 +147,7 @@ func (vm *VM) MayBoot(m platform.Machine, memory int64) bool {
 	need, has := vm.Need((*Parameter).AtStart), max(m.Size.Memory, m.Requested.Memory)
 	now := vm.Need(func(p *Parameter) int64 {
 		if p.startsFromFile() {
-			return ptr.Deref(p.State.Running, p.AtStart())
+			return p.inEffect()
 		}
 		return p.AtWorst()
 	})

@@ -78,7 +78,7 @@ type VM struct {
 	Baseline   *resources.Size     `json:"baseline,omitempty"`
 	Overcommit platform.Overcommit `json:"overcommit,omitzero"`
 	// Coupled is the MiB that parameters last held, which outlives their AppTuning.
-	// Beside is what the guests were last measured to use on top of that.
+	// Beside is what the guests were last measured to use on top of the values in effect.
 	Coupled int64  `json:"coupled,omitempty"`
 	Beside  *int64 `json:"beside,omitempty"`
 

@@ -19,7 +19,7 @@ func (g *Guard) enforce(desired Plan, reach Reach, earned map[string]bool) Plan 
 			g.enforceParameter(safe, desired, app, p, reach)
 		}
 	}
-	needs := g.Problem.MemoryNeeds(safe.Config)
+	needs := g.plannedNeeds(safe.Config)
 
 	// Shrinks go first, because they make room. Growth is then granted by weight.
 	ledger := g.Ledger()
@@ -112,13 +112,13 @@ func (g *Guard) fitParameters(safe Plan, needs map[string]int64, reach Reach) {
 				if needs[p.VM] <= room || planned <= low {
 					continue
 				}
-				fitting := int64((p.Memory(planned) - float64(needs[p.VM]-room)) / p.MemoryPerUnit)
+				fitting := int64(float64(planned) - float64(needs[p.VM]-room)/p.MemoryPerUnit)
 				lowered := approach(p.Range, planned, min(p.Range.Floor(fitting), planned), low, planned)
 				if growthOnly && (lowered > fitting || lowered < value) {
 					lowered = value
 				}
-				needs[p.VM] -= int64(p.Memory(planned) - p.Memory(lowered))
 				safe.Set(app.Name, p.Name, lowered, reason)
+				needs = g.plannedNeeds(safe.Config)
 			}
 		}
 	}

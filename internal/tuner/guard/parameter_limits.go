@@ -206,23 +206,3 @@ func (g *Guard) MayGrowForParameters(vm string) bool {
 			slices.ContainsFunc(app.Parameters, lasting)
 	})
 }
-
-// undeclared is the MiB that a VM uses, now or at the week's peak, beyond what its parameters and overhead declare.
-// A test is over before that peak comes.
-func (g *Guard) undeclared(vm string) int64 {
-	tested := slices.ContainsFunc(g.appsOn[vm], func(app tuner.App) bool {
-		return g.state.Apps.Recall(app.Name).Misses.Test != nil
-	})
-	if g.week[vm] == nil || g.state.VMs.Recall(vm).Cached || tested {
-		return g.undeclaredNow(vm)
-	}
-	return max(g.undeclaredNow(vm), g.week[vm].PeakMemory-g.needs[vm])
-}
-
-func (g *Guard) undeclaredNow(vm string) int64 {
-	share := g.Seen.Usage[vm].Memory
-	if g.week[vm] == nil || g.state.VMs.Recall(vm).Cached || share == nil {
-		return 0
-	}
-	return max(int64(*share*float64(g.Seen.Config.VMs[vm].Memory))-g.needs[vm], 0)
-}
