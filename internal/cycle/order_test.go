@@ -52,6 +52,14 @@ func TestARaiseWaitsForTheVMWhenOtherUseHasFilledTheRoomForTheBootValue(t *testi
 	}
 }
 
+func TestACacheThatKeepsMemoryFullGivesWayToAParameter(t *testing.T) {
+	w := newWorld(t)
+	w.figures["memory"], w.cached = 0.98, map[string]bool{"db": true}
+	w.interval(nil)
+	w.interval(db(small, 640))
+	w.wantWrites("set db-0 640", "store 640")
+}
+
 func TestRestWritesNothing(t *testing.T) {
 	w := newWorld(t)
 	w.interval(db(large, 3072))

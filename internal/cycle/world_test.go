@@ -110,6 +110,7 @@ type world struct {
 	reasons  map[tuner.Knob]string
 	waits    map[string]string
 	evidence map[string]string
+	cached   map[string]bool
 	undoing  bool
 	problem  tuner.Problem
 	seen     tuner.Observation
@@ -187,7 +188,7 @@ func (w *world) decide(
 		w.script = nil
 	}
 	decision := tuner.Decision{
-		Config: next, Recommended: next, Reasons: w.reasons, Waits: w.waits, Evidence: w.evidence,
+		Config: next, Recommended: next, Reasons: w.reasons, Waits: w.waits, Evidence: w.evidence, Cached: w.cached,
 		Replicas: map[string]tuner.Count{}, Apps: map[string]tuner.AppReport{"store": {Undoing: w.undoing}},
 	}
 	for _, vm := range problem.VMs {

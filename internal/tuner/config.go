@@ -43,6 +43,19 @@ func (p Problem) MemoryNeeds(config Config) map[string]int64 {
 	return needs
 }
 
+// MemoryAdded is the MiB that each VM's parameters take up, or give back, between two configurations. Unlike
+// MemoryNeeds, it also counts a change below a boot value.
+func (p Problem) MemoryAdded(from, to Config) map[string]float64 {
+	added := map[string]float64{}
+	for _, app := range p.Apps {
+		for _, parameter := range app.Parameters {
+			change := to.Parameters[app.Name][parameter.Name] - from.Parameters[app.Name][parameter.Name]
+			added[parameter.VM] += parameter.MemoryPerUnit * float64(change)
+		}
+	}
+	return added
+}
+
 // Price is the bill for one replica of that size, in cores.
 func (p Problem) Price(size resources.Size) float64 {
 	return float64(size.CPU)/1000 + p.GiBPrice*float64(size.Memory)/1024

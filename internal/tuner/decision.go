@@ -21,6 +21,8 @@ type Decision struct {
 	Evidence map[string]string
 	// Waits says, for a VM that might be smaller or is outside its bounds, what that waits for and until when.
 	Waits map[string]string
+	// Cached marks the VMs whose memory is full in good times too, so that its use says nothing of the need.
+	Cached map[string]bool
 	// Apps reports on every application.
 	Apps map[string]AppReport
 }

@@ -67,6 +67,7 @@ func planVM(vm *observe.VM, seen tuner.Observation, decision tuner.Decision) {
 		state.Recommended, state.Method, state.Evidence, state.Wait = nil, "", "", ""
 		return
 	}
+	state.Cached = decision.Cached[vm.Name]
 	fresh := noteAdvice(vm, decision)
 	to, free := decision.Config.VMs[vm.Name], !seen.Passive && !seen.Frozen[knob]
 	switch {

@@ -104,7 +104,7 @@ func (p *Parameter) Fits(value int64) bool {
 	}
 	need := p.needAt(value, (*Parameter).AtWorst)
 	// The guests may use far more beside their parameters than the stated overhead, and a little more than was measured.
-	if unstated := ptr.Deref(p.On.State.Beside, 0) - p.On.Overhead(); unstated > 0 {
+	if unstated := ptr.Deref(p.On.State.Beside, 0) - p.On.Overhead(); unstated > 0 && !p.On.State.Cached {
 		need = max(need, int64(float64(p.needAt(value, (*Parameter).inEffect)+unstated)/guard.Full))
 	}
 	for _, m := range p.On.Machines {

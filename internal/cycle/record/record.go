@@ -81,6 +81,8 @@ type VM struct {
 	// Beside is what the guests were last measured to use on top of the values in effect.
 	Coupled int64  `json:"coupled,omitempty"`
 	Beside  *int64 `json:"beside,omitempty"`
+	// Cached means that a cache keeps the memory full, and gives way to a parameter.
+	Cached bool `json:"cached,omitempty"`
 
 	Usage       tuner.Usage     `json:"usage,omitzero"`
 	UsageFault  *fault.Fault    `json:"usageFault,omitempty"`

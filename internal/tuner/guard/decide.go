@@ -82,6 +82,9 @@ func (g *Guard) Decide(proposal Proposal) tuner.Decision {
 		if need := g.week[vm.Name]; need != nil && need.Evidence != "" {
 			tuner.Put(&decision.Evidence, vm.Name, need.Evidence)
 		}
+		if g.state.VMs.Recall(vm.Name).Cached {
+			tuner.Put(&decision.Cached, vm.Name, true)
+		}
 		if waits := cmp.Or(g.missingEvidence(vm.Name), g.Collapsed(vm.Name), g.waits[vm.Name]); waits != "" {
 			tuner.Put(&decision.Waits, vm.Name, waits)
 		}

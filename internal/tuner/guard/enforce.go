@@ -118,7 +118,9 @@ func (g *Guard) fitParameters(safe Plan, needs map[string]int64, reach Reach) {
 					lowered = value
 				}
 				safe.Set(app.Name, p.Name, lowered, reason)
-				needs = g.plannedNeeds(safe.Config)
+				if lowered != planned {
+					needs = g.plannedNeeds(safe.Config)
+				}
 			}
 		}
 	}

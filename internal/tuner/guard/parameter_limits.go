@@ -73,7 +73,7 @@ func (g *Guard) beginTest(app tuner.App, m *misses) {
 		value := g.Seen.Config.Parameters[app.Name][p.Name]
 		switch _, high := g.Interval(app.Name, p, Now); {
 		case p.Unordered || p.NeedsRestart || high <= value || raised(p, value, testRaise) <= value:
-		case !g.hasRoomFor(p, raised(p, value, testRaise), value):
+		case !g.hasRoomFor(app.Name, p, raised(p, value, testRaise), value):
 		case g.Limited(app.Name, p.Name):
 			limits = append(limits, p.Name)
 		default:
@@ -85,10 +85,12 @@ func (g *Guard) beginTest(app tuner.App, m *misses) {
 }
 
 // hasRoomFor reports whether a parameter's VM has, at present, the memory for at least a third of a raise.
-func (g *Guard) hasRoomFor(p tuner.Parameter, to, from int64) bool {
-	added := (p.Memory(to) - p.Memory(from)) / 3
-	used := float64(g.needs[p.VM] + g.undeclaredNow(p.VM))
-	return added == 0 || used+added <= MemoryFill*float64(g.Seen.Config.VMs[p.VM].Memory)
+func (g *Guard) hasRoomFor(app string, p tuner.Parameter, to, from int64) bool {
+	next := g.Seen.Config.Clone()
+	next.Parameters[app][p.Name] = from + (to-from+2)/3
+	need := g.plannedNeeds(next)[p.VM]
+	return need == g.needs[p.VM] ||
+		float64(need+g.undeclaredNow(p.VM)) <= MemoryFill*float64(g.Seen.Config.VMs[p.VM].Memory)
 }
 
 func (g *Guard) testNext(app tuner.App, m *misses, left []string) {

@@ -9,12 +9,12 @@ import (
 // This file says how much memory a VM needs beside, and with, its parameters.
 
 // undeclared is the MiB that a VM uses, now or at the week's peak, beyond what its parameters and overhead declare.
-// A test is over before that peak comes.
+// A test is over before that peak comes, and the peak includes the value that an undo returns to.
 func (g *Guard) undeclared(vm string) int64 {
 	tested := slices.ContainsFunc(g.appsOn[vm], func(app tuner.App) bool {
 		return g.state.Apps.Recall(app.Name).Misses.Test != nil
 	})
-	if g.week[vm] == nil || g.state.VMs.Recall(vm).Cached || tested {
+	if g.week[vm] == nil || g.state.VMs.Recall(vm).Cached || tested || g.undoingOn(vm) {
 		return g.undeclaredNow(vm)
 	}
 	return max(g.undeclaredNow(vm), g.week[vm].PeakMemory-g.needs[vm])
@@ -34,12 +34,11 @@ func (g *Guard) usedMemory(vm string) int64 {
 // plannedNeeds is MemoryNeeds, except where undeclared use has filled the room that is kept for a boot value.
 // A raise toward that value then takes more memory too.
 func (g *Guard) plannedNeeds(next tuner.Config) map[string]int64 {
-	reserved, added := map[string]float64{}, map[string]float64{}
+	reserved, added := map[string]float64{}, g.Problem.MemoryAdded(g.Seen.Config, next)
 	for _, app := range g.Problem.Apps {
 		for _, p := range app.Parameters {
 			value := g.Seen.Config.Parameters[app.Name][p.Name]
 			reserved[p.VM] += p.Memory(value) - p.MemoryPerUnit*float64(value)
-			added[p.VM] += p.MemoryPerUnit * float64(next.Parameters[app.Name][p.Name]-value)
 		}
 	}
 	needs := g.Problem.MemoryNeeds(next)

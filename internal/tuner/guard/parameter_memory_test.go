@@ -3,6 +3,7 @@ package guard_test
 import (
 	"testing"
 
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner/guard"
 )
 
@@ -14,5 +15,21 @@ func TestARaiseBelowTheBootValueMustFitBesideWhatIsInUse(t *testing.T) {
 		r.use("db", 0.2, used)
 		r.withPast().step(healthy, func(plan guard.Plan) { plan.Set("app", "pool", 2500, "") })
 		r.wantValue("pool", want)
+	}
+}
+
+func TestAHarmfulCutIsUndoneThoughTheWeeksPeakHadTheFormerValue(t *testing.T) {
+	for _, boot := range []int64{0, 1000} {
+		r := newRig(t)
+		r.problem.Apps[0].Parameters[1].BootValue = boot
+		r.problem.VMs[1].Memory = resources.Fixed(4000)
+		r.use("db", 0.2, 0.89)
+		r.withPast().step(healthy, func(plan guard.Plan) { plan.Set("app", "pool", 750, "") })
+		r.wantValue("pool", 750)
+
+		r.seen.Time = r.seen.Time.Add(r.problem.Interval)
+		r.use("db", 0.2, 0.7)
+		r.step(slow)
+		r.wantValue("pool", 1000)
 	}
 }

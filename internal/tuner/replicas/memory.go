@@ -49,8 +49,7 @@ func (s *scaler) learnFootprint() {
 
 // memoryFor is what each of count machines needs for work, with headroom and with the tuner's next parameters.
 func (s *scaler) memoryFor(count int64, work float64) int64 {
-	name := s.vm.Name
-	added := max(s.problem.MemoryNeeds(s.decision.Config)[name]-s.problem.MemoryNeeds(s.seen.Config)[name], 0)
+	added := max(s.problem.MemoryAdded(s.seen.Config, s.decision.Config)[s.vm.Name], 0)
 	taken := max(work/float64(count)-s.work/float64(s.serving), 0)
-	return int64((s.usedMemory() + float64(added) + s.past.Footprint.slope()*taken) / guard.MemoryFill)
+	return int64((s.usedMemory() + added + s.past.Footprint.slope()*taken) / guard.MemoryFill)
 }
