@@ -45,12 +45,14 @@ func measure(ctx context.Context, l *lab.Lab, span time.Duration, withApps bool)
 			f.writes++
 		}
 	}
+	// Decisions come in bursts. increase() would guess at the part of one that falls before the first scrape.
+	risen := func(counter string) string { return counter + " - " + counter + " offset %[1]s" }
 	for into, query := range map[*float64]string{
 		&f.peakMiB: `max_over_time(process_resident_memory_bytes[%s]) / 2^20`,
 		&f.meanMiB: `avg_over_time(process_resident_memory_bytes[%s]) / 2^20`,
 		&f.cores:   `rate(process_cpu_seconds_total[%s])`,
-		&f.steps:   `increase(cotuner_interval_lateness_seconds_count[%s])`,
-		&f.onTime:  `increase(cotuner_interval_lateness_seconds_bucket{le=~"1|1.0"}[%s])`,
+		&f.steps:   risen(`cotuner_interval_lateness_seconds_count`),
+		&f.onTime:  risen(`cotuner_interval_lateness_seconds_bucket{le=~"1|1.0"}`),
 		&f.met:     `avg(last_over_time(cotuner_app_slo_met[%s]))`,
 	} {
 		if into == &f.met && !withApps {

@@ -47,14 +47,12 @@ type scoredValues struct {
 	motive motive
 }
 
-// motive is why some values were chosen.
+// motive is why some values were chosen, or zero for a gain that the search expects.
 type motive int
 
 const (
-	// expectedGain is the search's own finding.
-	expectedGain motive = iota
 	// leaping is a trial beyond a parameter's threshold, and leapFailed the way back from one.
-	leaping
+	leaping motive = iota + 1
 	leapFailed
 	// savedTooLittle is a parameter's return to the value that it had before a search.
 	savedTooLittle
