@@ -101,7 +101,7 @@ func runEstate(ctx context.Context, vms, intervals int) (err error) {
 	return missed(map[string]bool{
 		"at most 1 GiB":                     max(f.peakMiB, restartMiB) <= estateMostMiB,
 		"at most half a core":               f.cores <= estateMostCores,
-		"every VM is decided on":            f.steps >= 0.9*float64(vms*intervals),
+		"every VM is decided on":            f.steps >= 0.97*float64(vms*intervals),
 		"99% of steps within 1 s":           f.onTime >= leastOnTime*f.steps,
 		"no write to a VM at rest":          f.writes == 0,
 		"queries grow with policies":        perPolicy <= mostQueriesPerPolicy,
@@ -155,8 +155,8 @@ spec: {mode: Auto, goal: Utilization, vms: [{name: all, kubevirt: {selector: {}}
 	})
 }
 
-// restart starts the manager on the stored records, and waits until it has made a decision for each VM. It returns
-// the most MiB that it took on the way.
+// restart starts the manager on the stored records, and waits until it has made two decisions for each VM: one that is
+// overdue, and one on its policy's beat. It returns the most MiB that it took on the way.
 func (e *estate) restart(ctx context.Context) (float64, error) {
 	began, vms := time.Now(), float64(e.namespaces*vmsPerNamespace)
 	if err := e.StartManager(ctx); err != nil {
@@ -166,15 +166,15 @@ func (e *estate) restart(ctx context.Context) (float64, error) {
 	if err := pause(ctx, e.Lab, tuner.DefaultInterval); err != nil {
 		return 0, err
 	}
-	if err := e.Wait(ctx, "a decision for each VM", 20*time.Minute, func(ctx context.Context) (bool, error) {
+	if err := e.Wait(ctx, "two decisions for each VM", 20*time.Minute, func(ctx context.Context) (bool, error) {
 		steps, err := number(ctx, e.Lab, "cotuner_interval_lateness_seconds_count or on() vector(0)")
-		return steps >= vms, err
+		return steps >= 2*vms, err
 	}); err != nil {
 		return 0, err
 	}
 	took := time.Since(began).Round(time.Second)
 	peak, err := number(ctx, e.Lab, fmt.Sprintf("max_over_time(process_resident_memory_bytes[%s]) / 2^20", took))
-	fmt.Printf("A restart: %.0f decisions after %s, peak %.0f MiB\n", vms, took, peak)
+	fmt.Printf("A restart: %.0f decisions after %s, peak %.0f MiB\n", 2*vms, took, peak)
 	return peak, err
 }
 

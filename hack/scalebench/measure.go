@@ -45,7 +45,7 @@ func measure(ctx context.Context, l *lab.Lab, span time.Duration, withApps bool)
 			f.writes++
 		}
 	}
-	// Decisions come in bursts. increase() would guess at the part of one that falls before the first scrape.
+	// Decisions come in bursts, which increase() would extrapolate from.
 	risen := func(counter string) string { return counter + " - " + counter + " offset %[1]s" }
 	for into, query := range map[*float64]string{
 		&f.peakMiB: `max_over_time(process_resident_memory_bytes[%s]) / 2^20`,
