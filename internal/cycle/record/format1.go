@@ -15,9 +15,8 @@ import (
 	"cotuner.io/cotuner/internal/resources"
 )
 
-// format1 is the one record that a whole VMCluster had. What was learnt has the fields that it has now, and
-// two of Hybrid's that nothing reads any more: "aftermath" and "guesses". The changes under way were parts of one
-// step, and a move.
+// format1 is the one record that a whole VMCluster had. What was learnt has the fields that it has now.
+// The changes under way were parts of one step, and a move.
 type format1 struct {
 	Record
 

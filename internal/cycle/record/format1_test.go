@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -51,14 +50,11 @@ func policyOf(t *testing.T, name string) *policy.Cluster {
 // restated matches what format 2 says in another way.
 var restated = regexp.MustCompile(`^/(version|record/(owner|revision|step|window|resizeTime))\b`)
 
-// dropped matches what format 2 has no use for: the price that Hybrid had learnt for a change.
-var dropped = regexp.MustCompile(`/engine/hybrid/.*/aftermath/`)
-
 func checkWhole(t *testing.T, name string, c client.Reader, except *regexp.Regexp) {
 	t.Helper()
 	kept := leavesOf(t, readAll(t, c))
 	for path, value := range leaves("", sample(t, name)) {
-		if kept[path] != value && !except.MatchString(path) && !dropped.MatchString(path) {
+		if kept[path] != value && !except.MatchString(path) {
 			t.Errorf("%s: %s was %s, and is %q", name, path, value, kept[path])
 		}
 	}
@@ -80,18 +76,6 @@ func TestFormat1MigratesWhole(t *testing.T) {
 		if stored := contents(t, c); len(stored) != 1+len(cluster.Groups()) || !store.Holds(cluster.Groups()) {
 			t.Errorf("%s: %d ConfigMaps hold %v", name, len(stored), store.Groups)
 		}
-	}
-}
-
-func TestFormat1LeavesThePriceOfAChangeBehind(t *testing.T) {
-	const name = "v1-hybrid"
-	hasIt := func(values map[string]string) bool {
-		return slices.ContainsFunc(slices.Collect(maps.Keys(values)), dropped.MatchString)
-	}
-	c := holding(t, sample(t, name))
-	mustServe(t, c, policyOf(t, name))
-	if before, after := hasIt(leaves("", sample(t, name))), hasIt(leavesOf(t, readAll(t, c))); !before || after {
-		t.Errorf("stored before the migration: %t, and after: %t", before, after)
 	}
 }
 

@@ -6,6 +6,8 @@
 package hybrid
 
 import (
+	"encoding/json"
+
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/demand"
 	"cotuner.io/cotuner/internal/tuner/guard"
@@ -25,12 +27,14 @@ type State = tuner.ByName[learning]
 type learning struct {
 	Demand demand.Tracker `json:"demand,omitzero"`
 	// Forecast is for the status and for placement. The search does not use it.
-	Forecast forecast.Series  `json:"forecast,omitzero"`
-	Model    model.State      `json:"model,omitzero"`
-	Schedule searchSchedule   `json:"pace,omitzero"`
-	Rejected []rejectedChange `json:"setbacks,omitempty"`
-	Week     weekSearch       `json:"week,omitzero"`
-	Leaps    map[string]leap  `json:"leaps,omitempty"`
+	Forecast forecast.Series `json:"forecast,omitzero"`
+	Model    model.State     `json:"model,omitzero"`
+	// Aftermath is the price of a change that 0.1.0 learnt. Nothing reads it; it keeps those records whole.
+	Aftermath json.RawMessage  `json:"aftermath,omitempty"`
+	Schedule  searchSchedule   `json:"pace,omitzero"`
+	Rejected  []rejectedChange `json:"setbacks,omitempty"`
+	Week      weekSearch       `json:"week,omitzero"`
+	Leaps     map[string]leap  `json:"leaps,omitempty"`
 	// Bill is the usual price of what the application needs: the unit of every cost.
 	Bill float64 `json:"bill,omitempty"`
 	// Advice is the last recommendation, which stands until a clearly better one is found.

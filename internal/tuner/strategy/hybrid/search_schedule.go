@@ -38,6 +38,8 @@ type searchSchedule struct {
 	Pressed int `json:"pressed,omitempty"`
 	// Troubled counts down from the last run of misses.
 	Troubled int `json:"troubled,omitempty"`
+	// Guesses was counted by 0.1.0. Nothing reads it; it keeps those records whole.
+	Guesses int `json:"guesses,omitempty"`
 }
 
 // tick counts an interval, and reports whether it ends a lasting miss.
