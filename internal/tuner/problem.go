@@ -167,4 +167,6 @@ type Parameter struct {
 	NeedsRestart bool
 	// Threshold means that more of it may do nothing until there is enough, and then save much.
 	Threshold bool
+	// Workers means that it counts the requests that can be served at once, so that its need grows with the load.
+	Workers bool
 }

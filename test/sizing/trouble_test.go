@@ -70,7 +70,7 @@ func TestTheNoisyResponseTimeOfFewRequestsBuysNothing(t *testing.T) {
 
 func TestADependencyInTroubleForAnHourLeavesNothingLasting(t *testing.T) {
 	t.Parallel()
-	const start, bufferPool = 4 * hour, "innodb_buffer_pool_size"
+	const start = 4 * hour
 	largePool := variant{"a pool that fills most of the memory", func(s *setup) {
 		database := sim.NewDatabase()
 		database.Memory = 900
@@ -134,7 +134,7 @@ func TestTroubleAtFirstSightOrAllDayLongBuysNothing(t *testing.T) {
 	}, func(t *testing.T, v variant) {
 		s := given(t, "database.yaml", sim.Flat(150))
 		s.Cluster.Spec.RestartWindow = nil
-		s.guest.Size, s.guest.Values = size(2, 2*gib), map[string]int64{"innodb_buffer_pool_size": 768 << 20}
+		s.guest.Size, s.guest.Values = size(2, 2*gib), map[string]int64{bufferPool: 768 << 20}
 
 		if resizes := s.play(t, v, 12*hour).resizes(); len(resizes) > 0 {
 			t.Errorf("it was resized: %+v", resizes)

@@ -88,6 +88,7 @@ func resolve(app *v1alpha1.AppTuning, spec v1alpha1.Parameter) (Parameter, error
 	// With no way to read a value back, only a fresh start proves that it is in effect.
 	p.NeedsRestart = ptr.Deref(spec.NeedsRestart, known.NeedsRestart) || p.Live == nil && p.EffectiveValue == ""
 	p.Threshold = known.Threshold
+	p.Workers = known.Workers
 	p.resolveRelated(spec.Preset)
 	return p, nil
 }

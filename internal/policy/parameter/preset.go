@@ -30,6 +30,7 @@ type preset struct {
 	MaxShrinkPercent int32                      `json:"maxShrinkPercent"`
 	NeedsRestart     bool                       `json:"needsRestart"`
 	Threshold        bool                       `json:"threshold"`
+	Workers          bool                       `json:"workers"`
 	Notation         v1alpha1.Notation          `json:"notation"`
 	Files            []v1alpha1.ConfigMapTarget `json:"files"`
 }

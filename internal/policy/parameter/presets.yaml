@@ -4,6 +4,7 @@
 #   least         the lowest min that is accepted
 #   granularity   what the server rounds to; min and step must be multiples of it
 #   threshold     more of it may do nothing until there is enough, and then save much
+#   workers       it counts the requests that can be served at once
 #   notation      as in a parameter's configMap
 #   mbean         the setting on the tomcat and jolokia routes; without a name it is discovered
 #   variables     the setting on the mysql, postgresql and redis routes
@@ -13,6 +14,7 @@
 tomcat/maxThreads:
   type: Integer
   least: 1
+  workers: true
   # The part of a thread's stack and buffers that a request really touches.
   memoryPerUnit: 256Ki
   maxShrinkPercent: 50
@@ -148,6 +150,7 @@ spring/maxThreads:
   notation: Spring
   type: Integer
   least: 1
+  workers: true
   memoryPerUnit: 256Ki
   maxShrinkPercent: 50
   mbean: {attribute: maxThreads}
@@ -159,6 +162,7 @@ spring/maximumPoolSize:
   notation: Spring
   type: Integer
   least: 1
+  workers: true
   # A driver's buffers and cached statements. The database's own share is in another VM.
   memoryPerUnit: 1Mi
   maxShrinkPercent: 50
@@ -170,6 +174,7 @@ php-fpm/max_children:
   notation: PHP
   type: Integer
   least: 1
+  workers: true
   # PHP's default memory_limit.
   memoryPerUnit: 128Mi
   files:

@@ -46,6 +46,8 @@ type misses struct {
 	// Attempt is how things stood when the strategy took over.
 	Attempt *attempt `json:"attempt,omitempty"`
 	Test    *test    `json:"test,omitempty"`
+	// Untested names the parameters whose test waits until nothing is short.
+	Untested []string `json:"untested,omitempty"`
 }
 
 // patience is how many misses in a row are more than chance would bring in a month.
@@ -114,9 +116,12 @@ func (g *Guard) diagnose(app tuner.App, m *misses, sample tuner.Sample) {
 	if m.Run == m.patience() && m.Test == nil {
 		m.Expected = m.risen(sample) || app.SLO.Strain(sample) < abrupt*m.Strain
 		m.Gradual = m.Expected
-		if !short && !g.Seen.Passive && !g.chronic(m) && !g.forces(app) {
-			g.beginTest(app, m)
-		}
+		m.Untested = g.suspects(app)
+	}
+	if m.Run < m.patience() || g.Seen.Passive {
+		m.Untested = nil
+	} else if m.Test == nil && !short && !g.forces(app) {
+		g.suspectParameters(app, m)
 	}
 	testing := m.Test != nil || g.forces(app)
 	m.Own = m.Run >= m.patience() && (g.chronic(m) || m.Expected && !testing)
@@ -128,6 +133,15 @@ func (g *Guard) diagnose(app tuner.App, m *misses, sample tuner.Sample) {
 	}
 	if !short {
 		g.holdMiss(app, m, testing)
+	}
+}
+
+// suspectParameters meets a lasting miss that has no shortage behind it.
+func (g *Guard) suspectParameters(app tuner.App, m *misses) {
+	g.returnCuts(app)
+	if !g.forces(app) && !g.chronic(m) {
+		g.testNext(app, m, m.Untested)
+		m.Untested = nil
 	}
 }
 

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -17,15 +18,21 @@ const (
 	testRaise = 1.3
 	// mostTested bounds the parameters of one test, and so the intervals for which it keeps the strategy waiting.
 	mostTested = 6
+	// limitRoom is the factor of its need to which a limit is raised, and mostRaise the most that one step multiplies
+	// it by.
+	limitRoom, mostRaise = 1.25, 2
 )
 
 // test raises one parameter after another for an interval, until the miss eases.
 type test struct {
 	// Left names the parameters that are still to be tried, the present one first.
 	Left []string `json:"left"`
-	// Former is that one's value before, and Strain the miss then.
+	// Former is that one's value before. Strain is the miss then, and Served the throughput.
 	Former int64   `json:"former"`
 	Strain float64 `json:"strain"`
+	Served float64 `json:"served,omitempty"`
+	// Failed is the share of requests that failed then, if that was too many.
+	Failed float64 `json:"failed,omitempty"`
 	// Eased is the strain under the raised value, if it was clearly lower.
 	Eased float64 `json:"eased,omitempty"`
 	// Age counts the intervals spent on this parameter.
@@ -36,8 +43,8 @@ type test struct {
 type forcedValue struct {
 	value  int64
 	reason string
-	// lasting means that the VM may grow for it.
-	lasting bool
+	// mayGrow means that the VM may grow for it.
+	mayGrow bool
 }
 
 // Limited reports whether a lower value of a parameter has lately missed the SLO.
@@ -47,41 +54,56 @@ func (g *Guard) leastValue(app, parameter string) int64 {
 	return g.state.Apps.Recall(app).Limits[parameter].at(g.Seen.Time)
 }
 
-func (g *Guard) keepValue(app, parameter string, value int64) {
-	record := g.state.Apps.Recall(app)
-	for name, limit := range record.Limits {
-		if limit.at(g.Seen.Time) == 0 {
-			delete(record.Limits, name)
-		}
-	}
-	tuner.Put(&record.Limits, parameter, kept{value, g.Seen.Time.Add(history.Kept).Truncate(time.Hour)})
+// limit is the least value of a parameter that is known not to miss the SLO.
+type limit struct {
+	kept
+
+	// Carries is the requests per second that one worker can serve, or zero if the parameter counts no workers.
+	Carries float64 `json:"carries,omitempty"`
 }
 
-// keepCure marks a parameter as a limit if raising it, and nothing else, has ended a miss.
-func (g *Guard) keepCure(app tuner.App, cure *trial) {
+// stall is a parameter's value that was too low, and the throughput under it.
+type stall struct {
+	value  int64
+	served float64
+}
+
+func (g *Guard) keepValue(app tuner.App, parameter string, value int64, tooLow stall) {
+	record := g.state.Apps.Recall(app.Name)
+	maps.DeleteFunc(record.Limits, func(_ string, known limit) bool { return known.at(g.Seen.Time) == 0 })
+	tuner.Put(&record.Limits, parameter, limit{
+		kept:    kept{value, g.Seen.Time.Add(history.Kept).Truncate(time.Hour)},
+		Carries: g.carries(app, parameter, tooLow),
+	})
+}
+
+// keepCure marks a parameter as a limit if raising it, and nothing else, has ended a miss at that throughput.
+func (g *Guard) keepCure(app tuner.App, cure *trial, served float64) {
 	for name, before := range cure.Parameters {
 		if now := g.Seen.Config.Parameters[app.Name][name]; len(cure.Parameters) == 1 && now > before && !cure.Undo {
-			g.keepValue(app.Name, name, now)
+			g.keepValue(app, name, now, stall{value: before, served: served})
 		}
 	}
 }
 
-// beginTest starts with the parameters that are known limits.
-func (g *Guard) beginTest(app tuner.App, m *misses) {
-	var limits, others []string
+// suspects names the parameters to test, those that were lowered first and then the known limits.
+func (g *Guard) suspects(app tuner.App) []string {
+	var cuts, limits, others []string
 	for _, p := range app.Parameters {
 		value := g.Seen.Config.Parameters[app.Name][p.Name]
 		switch _, high := g.Interval(app.Name, p, Now); {
 		case p.Unordered || p.NeedsRestart || high <= value || raised(p, value, testRaise) <= value:
-		case !g.hasRoomFor(app.Name, p, raised(p, value, testRaise), value):
+		case !g.hasRoomFor(app.Name, p, raised(p, value, testRaise), value) && !g.growsFreely(p.VM):
+		case g.state.Apps.Recall(app.Name).Cuts[p.Name].Amount > 0:
+			cuts = append(cuts, p.Name)
 		case g.Limited(app.Name, p.Name):
 			limits = append(limits, p.Name)
 		default:
 			others = append(others, p.Name)
 		}
 	}
-	names := slices.Concat(limits, others)
-	g.testNext(app, m, names[:min(len(names), mostTested)])
+	names := slices.Concat(cuts, limits, others)
+	return names[:min(len(names), mostTested)]
 }
 
 // hasRoomFor reports whether a parameter's VM has, at present, the memory for at least a third of a raise.
@@ -93,6 +115,14 @@ func (g *Guard) hasRoomFor(app string, p tuner.Parameter, to, from int64) bool {
 		float64(need+g.undeclaredNow(p.VM)) <= MemoryFill*float64(g.Seen.Config.VMs[p.VM].Memory)
 }
 
+// growsFreely reports whether a VM can have the memory for any one raise at once, and give it back as easily.
+func (g *Guard) growsFreely(name string) bool {
+	vm, tuned := g.vms[name]
+	grown := g.Seen.Config.VMs[name]
+	grown.Memory = min(mostRaise*grown.Memory, vm.Memory.Top())
+	return tuned && !slow(vm, g.Seen) && len(vm.Shapes) == 0 && !g.Seen.Restarts(name, grown)
+}
+
 func (g *Guard) testNext(app tuner.App, m *misses, left []string) {
 	m.Test = nil
 	left = slices.DeleteFunc(left, func(name string) bool { _, found := app.Parameter(name); return !found })
@@ -101,9 +131,14 @@ func (g *Guard) testNext(app tuner.App, m *misses, left []string) {
 	}
 	p, _ := app.Parameter(left[0])
 	sample, value := g.Seen.Apps[app.Name], g.Seen.Config.Parameters[app.Name][p.Name]
-	m.Test = &test{Left: left, Former: value, Strain: noise.Round(app.SLO.Strain(sample))}
+	m.Test = &test{
+		Left: left, Former: value, Strain: noise.Round(app.SLO.Strain(sample)), Served: noise.Round(sample.Throughput),
+	}
+	if sample.ErrorRatio > app.SLO.MaxErrorRatio {
+		m.Test.Failed = noise.Round(sample.ErrorRatio)
+	}
 	g.forced[tuner.Knob{App: app.Name, Name: p.Name}] = forcedValue{
-		value: raised(p, value, testRaise),
+		value: raised(p, value, testRaise), mayGrow: g.growsFreely(p.VM),
 		reason: Describe(app.SLO, sample) + " with CPU and memory to spare; " +
 			"this is raised to test whether it is the limit, and goes back if it is not",
 	}
@@ -133,16 +168,17 @@ func (g *Guard) continueTest(app tuner.App, m *misses) {
 // judgeTest takes a test's next step from what the last one did to the miss.
 func (g *Guard) judgeTest(app tuner.App, m *misses, p tuner.Parameter) {
 	t := m.Test
-	strain := app.SLO.Strain(g.Seen.Apps[app.Name])
+	strain, failed := app.SLO.Strain(g.Seen.Apps[app.Name]), g.Seen.Apps[app.Name].ErrorRatio
 	knob := tuner.Knob{App: app.Name, Name: p.Name}
 	isRaised := g.Seen.Config.Parameters[app.Name][p.Name] > p.Range.Ceil(t.Former)
-	eased := isRaised && t.Age == 1 && (strain <= 1 || worse*strain < t.Strain)
-	returned := !isRaised && t.Eased > 0 && strain > max(worse*t.Eased, 1)
+	// A full backlog keeps the response time high until the last failure has gone, so failures count by themselves.
+	eased := isRaised && t.Age == 1 && (strain <= 1 || worse*strain < t.Strain || 2*failed < t.Failed)
+	returned := !isRaised && t.Eased > 0 && (strain > max(worse*t.Eased, 1) || t.Failed > 0 && failed >= t.Failed)
 	untried := t.Age == 1 && t.Eased == 0 && len(t.Left) > 1
 	restore := func(reason string) { g.forced[knob] = forcedValue{value: t.Former, reason: reason} }
 	switch {
-	case eased && m.Expected || returned:
-		g.raiseLimit(app, p, t.Former)
+	case eased && (m.Expected || g.nearMostServed(app, p.Name)) || returned:
+		g.raiseLimit(app, p, stall{value: t.Former, served: t.Served})
 		m.Test, m.Expected, m.LastOwn = nil, true, g.Seen.Time
 	case eased:
 		// Trouble elsewhere may have ended just then, so the miss has to come back too.
@@ -150,7 +186,10 @@ func (g *Guard) judgeTest(app tuner.App, m *misses, p tuner.Parameter) {
 		restore("the application did better with the higher value; the former one returns to rule out chance")
 	case isRaised:
 		restore("the higher value did not help, so the former one returns")
-		if untried && !g.anyShortage(app) {
+		if g.anyShortage(app) && t.Age == 1 {
+			// The shortage may have hidden what the raise did.
+			m.Untested = t.Left
+		} else if untried {
 			g.testNext(app, m, t.Left[1:])
 		}
 	case strain > 1 && untried:
@@ -160,13 +199,16 @@ func (g *Guard) judgeTest(app tuner.App, m *misses, p tuner.Parameter) {
 	}
 }
 
+// limitFactor takes a value that was just enough for some load to one with room for the week's peak.
+func (g *Guard) limitFactor(app tuner.App, served float64) float64 {
+	factor := limitRoom * max(g.Loads(app).Peak, g.Seen.Apps[app.Name].Load()) / max(served, 1e-3)
+	return min(max(factor, limitRoom*testRaise), mostRaise)
+}
+
 // raiseLimit gives a parameter that was too low for the present load room for the week's peak.
-func (g *Guard) raiseLimit(app tuner.App, p tuner.Parameter, tooLow int64) {
-	const room, most = 1.25, 2
-	sample := g.Seen.Apps[app.Name]
-	factor := room * max(g.Loads(app).Peak, sample.Load()) / max(sample.Throughput, 1e-3)
-	value := raised(p, tooLow, min(max(factor, room*testRaise), most))
-	g.keepValue(app.Name, p.Name, value)
+func (g *Guard) raiseLimit(app tuner.App, p tuner.Parameter, tooLow stall) {
+	value := raised(p, tooLow.value, g.limitFactor(app, g.Seen.Apps[app.Name].Throughput))
+	g.keepValue(app, p.Name, value, tooLow)
 	g.forceLimit(tuner.Knob{App: app.Name, Name: p.Name})
 }
 
@@ -182,7 +224,7 @@ func (g *Guard) repeatUnmadeRaises(app tuner.App) {
 
 func (g *Guard) forceLimit(knob tuner.Knob) {
 	g.forced[knob] = forcedValue{
-		value: g.leastValue(knob.App, knob.Name), lasting: true,
+		value: g.leastValue(knob.App, knob.Name), mayGrow: true,
 		reason: "the application did better when this was raised, so it gets room for the week's peak",
 	}
 }
@@ -203,8 +245,10 @@ func (g *Guard) forces(app tuner.App) bool {
 // takes a limit that a test has found, or a miss that does not pass.
 func (g *Guard) MayGrowForParameters(vm string) bool {
 	return g.week == nil || slices.ContainsFunc(g.appsOn[vm], func(app tuner.App) bool {
-		lasting := func(p tuner.Parameter) bool { return g.forced[tuner.Knob{App: app.Name, Name: p.Name}].lasting }
+		mayGrow := func(p tuner.Parameter) bool {
+			return p.VM == vm && g.forced[tuner.Knob{App: app.Name, Name: p.Name}].mayGrow
+		}
 		return g.Suffers(app.Name) && g.chronic(&g.state.Apps.Recall(app.Name).Misses) ||
-			slices.ContainsFunc(app.Parameters, lasting)
+			slices.ContainsFunc(app.Parameters, mayGrow)
 	})
 }

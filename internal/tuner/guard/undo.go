@@ -26,8 +26,10 @@ type appRecord struct {
 	// Bearable is the strain at which an undo has gone far enough.
 	Bearable float64 `json:"bearable,omitempty"`
 	Misses   misses  `json:"misses,omitzero"`
-	// Limits has, by parameter, the least value that is known not to miss the SLO.
-	Limits map[string]kept `json:"limits,omitempty"`
+	// Limits has the parameters that have lately been too low.
+	Limits map[string]limit `json:"limits,omitempty"`
+	// Cuts has the parameters that have lately been lowered.
+	Cuts map[string]cut `json:"cuts,omitempty"`
 }
 
 type undo struct {
@@ -121,10 +123,12 @@ func (g *Guard) learn(app tuner.App, record *appRecord, landed *trial) {
 // findCause remembers what ended a miss, and looks into one that goes on.
 func (g *Guard) findCause(app tuner.App, record *appRecord, landed *trial) {
 	if landed != nil && g.verdicts[app.Name] == tuner.Met && record.Strain > 1 {
-		g.keepCure(app, landed)
+		g.keepCure(app, landed, record.Served)
 	}
+	g.followCuts(app, record, landed)
 	if g.holds[app.Name] == "" && g.Problem.Goal != tuner.Utilization {
 		g.diagnose(app, &record.Misses, g.Seen.Apps[app.Name])
+		g.readyWorkers(app, record)
 	}
 }
 
@@ -188,8 +192,12 @@ func (g *Guard) takeBack(app tuner.App, hurt *trial, before *appRecord) {
 		back.parameters = hurt.Parameters
 	}
 	for name, before := range back.parameters {
-		if g.week != nil && before > g.Seen.Config.Parameters[app.Name][name] && len(hurt.Parameters) == 1 {
-			g.keepValue(app.Name, name, before)
+		switch now := g.Seen.Config.Parameters[app.Name][name]; {
+		case g.week == nil:
+		case now > before:
+			g.stopFollowing(app.Name, name)
+		case len(hurt.Parameters) == 1:
+			g.keepValue(app, name, before, stall{value: now, served: sample.Throughput})
 		}
 	}
 	for name, size := range hurt.VMs {

@@ -1,0 +1,128 @@
+package sizing
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/sim"
+	"cotuner.io/cotuner/internal/sim/world"
+	"cotuner.io/cotuner/internal/tuner"
+)
+
+const (
+	maxThreads = "maxThreads"
+	bufferPool = "innodb_buffer_pool_size"
+)
+
+// threadedShop has CPU and memory to spare, and threads for about 280 requests a second.
+func threadedShop(t *testing.T, load sim.Curve) *setup {
+	s := given(t, "shop.yaml", load)
+	s.Cluster.Spec.Mode, s.Cluster.Spec.Budget = v1alpha1.ModeAuto, nil
+	s.guest.Size, s.guest.Values = size(4, 4*gib), map[string]int64{maxThreads: 100}
+	return s
+}
+
+func (r *run) value(at time.Duration) int64 { return *r.at(at).Apps[0].Parameters[0].Current }
+
+func TestThreadsThatHaveStalledOnceStayAheadOfARisingLoad(t *testing.T) {
+	inEach(t, []variant{byDefault, onXen}, func(t *testing.T, v variant) {
+		const end = 8 * hour
+		s := threadedShop(t, func(at time.Duration) float64 { return 250 + 550*max(at, 0).Hours()/end.Hours() })
+		r := s.play(t, v, end)
+
+		if r.Missed(0, 2*hour) == 0 {
+			t.Fatal("the threads never stalled, so nothing was at stake")
+		}
+		if missed := r.Missed(2*hour, end); missed > 0 {
+			t.Errorf("it missed its SLO again, for %v", missed)
+		}
+	})
+}
+
+func TestThreadsThatStallInTheMorningAreReadyForTheWeeklyRush(t *testing.T) {
+	t.Parallel()
+	const rush = 12 * hour
+	s := threadedShop(t, sim.Flat(100).
+		Times(2.2, sim.Once(2*hour, hour)).Times(5.5, sim.Every(sim.Week, rush, 30*time.Minute)))
+	s.guest.Values[maxThreads] = 200
+	s.Apps[0].Spec.SLO.ResponseTime.Duration = 2 * time.Second
+	// From today on, each request holds its thread three times as long.
+	s.Troubles = []world.Trouble{{When: sim.Once(0, day), Delay: 700 * time.Millisecond}}
+	r := s.play(t, byDefault, rush+hour)
+
+	// The world's own score leaves out the time of a trouble.
+	missed := func(s status) bool { return s.Apps[0].Last.Report.Verdict == tuner.Missed }
+	if slices.ContainsFunc(r.between(3*hour, rush+hour), missed) {
+		t.Errorf("it came to the rush with %d threads, and missed its SLO", r.value(rush))
+	}
+}
+
+func TestThreadsThatStallBehindASlowDependencyAtNightAreNotScaledUpForTheDay(t *testing.T) {
+	t.Parallel()
+	s := threadedShop(t, sim.Flat(200).Times(0.2, sim.Every(day, 0, 5*hour)))
+	s.Apps[0].Spec.SLO.ResponseTime.Duration = 3 * time.Second
+	s.Troubles = []world.Trouble{{When: sim.Once(2*hour, hour), Delay: 2500 * time.Millisecond}}
+	r := s.play(t, byDefault, 7*hour)
+
+	if threads := r.value(7 * hour); threads <= 100 || threads > 200 {
+		t.Errorf("it ends with %d threads, where the stall called for up to twice the first 100", threads)
+	}
+}
+
+// database has a buffer pool of some MiB, of which each request a second needs 4.
+func database(t *testing.T, load sim.Curve, pool int64) *setup {
+	s := given(t, "database.yaml", load)
+	s.guest.Values = map[string]int64{bufferPool: pool << 20}
+	return s
+}
+
+func TestAPoolThatWasCutAtAnOrdinaryLoadReturnsAtTheFirstRush(t *testing.T) {
+	t.Parallel()
+	const rush = 6 * hour
+	s := database(t, sim.Flat(100).Times(4, sim.Once(rush, hour)), 2*gib)
+	s.Apps[0].Spec.Parameters[0].ConfigMap = &v1alpha1.ConfigMapTarget{ReadAtStart: true}
+	s.guest.Size = size(4, 4*gib)
+	s.vm().CPU = bounds("4", "4")
+	r := s.play(t, byDefault, rush+hour)
+
+	if pool := r.value(rush) >> 20; pool > gib {
+		t.Fatalf("the pool still had %d MiB, so nothing was at stake", pool)
+	}
+	if missed := r.Missed(rush, rush+hour); missed > 4*interval {
+		t.Errorf("the rush missed the SLO for %v", missed)
+	}
+	if reasons := r.reasons("orders/" + bufferPool); !strings.Contains(reasons, "since this was lowered") {
+		t.Errorf("no decision names the cut:\n%s", reasons)
+	}
+}
+
+func TestATightVMOnXenGrowsSoThatItsPoolCanBeTested(t *testing.T) {
+	t.Parallel()
+	const rush = hour
+	s := database(t, sim.Flat(200).Times(2.2, sim.Once(rush, hour)), 896)
+	s.Apps[0].Spec.Parameters[0].Min = new(intstr.FromString("896Mi"))
+	s.guest.Size = size(6, 1408)
+	s.vm().CPU = bounds("6", "6")
+
+	if missed := s.play(t, onXen, rush+hour).Missed(rush, rush+hour); missed == 0 || missed > 6*interval {
+		t.Errorf("the rush missed the SLO for %v", missed)
+	}
+}
+
+func TestParametersAreTestedOnceTheCPUThatWasShortWithThemHasGrown(t *testing.T) {
+	t.Parallel()
+	const rush = hour
+	s := threadedShop(t, sim.Flat(150).Times(4, sim.Once(rush, hour)))
+	s.guest.Size = size(1, 4*gib)
+	r := s.play(t, byDefault, rush+hour)
+
+	reasons := r.reasons("storefront/" + maxThreads)
+	if !strings.Contains(r.reasons("web"), "CPU is at") || !strings.Contains(reasons, "raised to test") {
+		t.Errorf("the VM got:\n%s\nand the threads:\n%s", r.reasons("web"), reasons)
+	}
+}
