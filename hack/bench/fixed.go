@@ -43,6 +43,9 @@ func (t trial) dimensions() ([]dimension, error) {
 			dimension{cpu, vm.Name, func(g *world.Guest, value int64) { g.Size.CPU = value }},
 			dimension{memory, vm.Name, func(g *world.Guest, value int64) { g.Size.Memory = value }})
 	}
+	if t.sizesOnly {
+		return dimensions, nil
+	}
 	for _, p := range cluster.Apps[0].Parameters {
 		dimensions = append(dimensions, dimension{
 			p.Range, p.VM, func(g *world.Guest, value int64) { g.Values[p.Name] = value },

@@ -22,6 +22,8 @@ type trial struct {
 
 	// scored is how long the run lasts.
 	scored time.Duration
+	// sizesOnly keeps the search for the best fixed configuration from changing a parameter.
+	sizesOnly bool
 }
 
 // clone returns a trial whose VMCluster and guests may be changed.

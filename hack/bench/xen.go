@@ -32,10 +32,20 @@ func xenTrial(ctx context.Context, load weekLoad, seed uint64) (trial, error) {
 	return scenario.trial(ctx, seed)
 }
 
+// bestSizes is the best fixed size for the shop as it is, with its first parameters.
+var bestSizes = sizer{"Best fixed size, first parameters", func(ctx context.Context, t, _ trial) (outcome, error) {
+	t.sizesOnly = true
+	best, err := bestFixedForPeaks(ctx, t)
+	if err != nil {
+		return outcome{}, err
+	}
+	return best.play(ctx, leaveAlone)
+}}
+
 // judgeXen fails if CoTuner misses its marks under the generated load, or is unsafe under any. The marks cannot bind
 // every trace, as a flat load leaves nothing to save.
 func judgeXen(ctx context.Context, seeds int, short bool, recorded []weekLoad) ([]*table, error) {
-	sizers := []sizer{byDefault, byDefault.helped()}
+	sizers := []sizer{byDefault, byDefault.helped(), bestSizes}
 	if short {
 		sizers = sizers[:1]
 	}
