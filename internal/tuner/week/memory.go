@@ -144,7 +144,7 @@ func (s *vmHistory) memoryFits(load, used []float64) (fits []line, measured bool
 			if own, found := slopeOf(load[start:end], stretch, busy); found {
 				slope, measured = own, true
 			} else if !measured {
-				slope = s.guessSlope(load[start:end], stretch)
+				slope = min(s.guessSlope(load[start:end], stretch), s.steepest(load, used))
 			}
 			fit := under(load[start:end], stretch, slope)
 			slope = fit.slope
@@ -192,11 +192,15 @@ func (s *vmHistory) guessSlope(load, used []float64) float64 {
 	if usual <= 0 {
 		return 0
 	}
-	slope := max(quantile(used, 0.2)-s.declared, 0) / usual
-	if busiest := slices.Index(load, highest(load)); known(used[busiest]) {
-		slope = min(slope, max(used[busiest]-s.declared, 0)/load[busiest])
+	return min(max(quantile(used, 0.2)-s.declared, 0)/usual, s.steepest(load, used))
+}
+
+// steepest is the most memory for one request a second that the busiest hour bears out.
+func (s *vmHistory) steepest(load, used []float64) float64 {
+	if busiest := slices.Index(load, highest(load)); busiest >= 0 && load[busiest] > 0 && known(used[busiest]) {
+		return max(used[busiest]-s.declared, 0) / load[busiest]
 	}
-	return slope
+	return math.Inf(1)
 }
 
 // leaking is what use will add in a week, if it has been rising for a day and is higher than it has ever been.
