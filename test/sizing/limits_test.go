@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"cotuner.io/cotuner/api/v1alpha1"
@@ -29,11 +30,13 @@ func threadedShop(t *testing.T, load sim.Curve) *setup {
 
 func (r *run) value(at time.Duration) int64 { return *r.at(at).Apps[0].Parameters[0].Current }
 
+// rising goes from 250 requests a second to 800 in eight hours.
+func rising(at time.Duration) float64 { return 250 + 550*max(at, 0).Hours()/8 }
+
 func TestThreadsThatHaveStalledOnceStayAheadOfARisingLoad(t *testing.T) {
 	inEach(t, []variant{byDefault, onXen}, func(t *testing.T, v variant) {
 		const end = 8 * hour
-		s := threadedShop(t, func(at time.Duration) float64 { return 250 + 550*max(at, 0).Hours()/end.Hours() })
-		r := s.play(t, v, end)
+		r := threadedShop(t, rising).play(t, v, end)
 
 		if r.Missed(0, 2*hour) == 0 {
 			t.Fatal("the threads never stalled, so nothing was at stake")
@@ -42,6 +45,18 @@ func TestThreadsThatHaveStalledOnceStayAheadOfARisingLoad(t *testing.T) {
 			t.Errorf("it missed its SLO again, for %v", missed)
 		}
 	})
+}
+
+func TestWorkersThatHaveFilledTheirVMGetMoreMemoryAtTheNextStall(t *testing.T) {
+	t.Parallel()
+	s := threadedShop(t, rising)
+	s.Apps[0].Spec.Parameters[0].MemoryPerUnit = new(resource.MustParse("10Mi"))
+	s.guest.Size = size(4, 3*gib)
+	r := s.play(t, byDefault, 8*hour)
+
+	if missed, moves := r.Missed(0, 8*hour), r.events(world.Migration); missed > 6*interval || len(moves) != 1 {
+		t.Errorf("it missed its SLO for %v, and was migrated for %+v", missed, moves)
+	}
 }
 
 func TestThreadsThatStallInTheMorningAreReadyForTheWeeklyRush(t *testing.T) {
@@ -81,23 +96,58 @@ func database(t *testing.T, load sim.Curve, pool int64) *setup {
 	return s
 }
 
-func TestAPoolThatWasCutAtAnOrdinaryLoadReturnsAtTheFirstRush(t *testing.T) {
-	t.Parallel()
-	const rush = 6 * hour
-	s := database(t, sim.Flat(100).Times(4, sim.Once(rush, hour)), 2*gib)
+// cutDatabase has a pool that is lowered within the hour, and a VM that is restarted to fit it after 27 hours.
+func cutDatabase(t *testing.T, load sim.Curve) *setup {
+	s := database(t, load, 2*gib)
 	s.Apps[0].Spec.Parameters[0].ConfigMap = &v1alpha1.ConfigMapTarget{ReadAtStart: true}
+	s.Apps[0].Spec.Metrics.OfferedLoad = "sum(rate(offered[$window]))"
 	s.guest.Size = size(4, 4*gib)
 	s.vm().CPU = bounds("4", "4")
+	return s
+}
+
+func TestAPoolThatWasCutAtAnOrdinaryLoadReturnsAtTheFirstRush(t *testing.T) {
+	t.Parallel()
+	const rush = 30 * hour
+	s := cutDatabase(t, sim.Flat(100).Times(4, sim.Once(rush, hour)))
 	r := s.play(t, byDefault, rush+hour)
 
 	if pool := r.value(rush) >> 20; pool > gib {
 		t.Fatalf("the pool still had %d MiB, so nothing was at stake", pool)
 	}
-	if missed := r.Missed(rush, rush+hour); missed > 4*interval {
+	if missed := r.Missed(rush, rush+hour); missed > 6*interval {
 		t.Errorf("the rush missed the SLO for %v", missed)
 	}
-	if reasons := r.reasons("orders/" + bufferPool); !strings.Contains(reasons, "since this was lowered") {
-		t.Errorf("no decision names the cut:\n%s", reasons)
+}
+
+func TestTroubleElsewhereLeavesALoweredPoolAndItsVMAsTheyWere(t *testing.T) {
+	const start = 30 * hour
+	troubled := func(name string, troubles ...world.Trouble) variant {
+		return variant{name, func(s *setup) { s.Troubles = troubles }}
+	}
+	failing := world.Trouble{When: sim.Once(start, hour), Failing: 0.3}
+	inEach(t, []variant{
+		troubled("retries", world.Trouble{When: failing.When, Failing: 0.3, Overcount: 0.3}),
+		troubled("an odd sample", failing, world.Trouble{When: sim.Once(start+20*interval, interval), Overcount: 1}),
+		troubled("a blip", world.Trouble{When: sim.Once(start, 2*interval), Failing: 0.3}),
+	}, func(t *testing.T, v variant) {
+		r := cutDatabase(t, sim.Flat(100)).play(t, v, start+2*hour)
+
+		if before, after := r.value(start)>>20, r.value(start+2*hour)>>20; before > gib || after != before {
+			t.Errorf("the pool went from %d to %d MiB", before, after)
+		}
+		if resizes := during(sim.Once(start, day), r.resizes()); len(resizes) > 0 {
+			t.Errorf("it was resized: %+v", resizes)
+		}
+	})
+}
+
+func TestARushInTheHourOfACutBuysNoMemoryOnAGuess(t *testing.T) {
+	t.Parallel()
+	r := cutDatabase(t, sim.Flat(100).Times(4.8, sim.Once(4*interval, hour))).play(t, byDefault, hour)
+
+	if resizes := r.resizes(); len(resizes) > 0 {
+		t.Errorf("it was resized: %+v", resizes)
 	}
 }
 

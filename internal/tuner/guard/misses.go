@@ -46,7 +46,7 @@ type misses struct {
 	// Attempt is how things stood when the strategy took over.
 	Attempt *attempt `json:"attempt,omitempty"`
 	Test    *test    `json:"test,omitempty"`
-	// Untested names the parameters whose test waits until nothing is short.
+	// Untested names the parameters whose test waits, until nothing is short or they can be raised.
 	Untested []string `json:"untested,omitempty"`
 }
 
@@ -106,23 +106,14 @@ type attempt struct {
 }
 
 // diagnose holds an application while its miss may be noise, is being tested, or is not its own.
-func (g *Guard) diagnose(app tuner.App, m *misses, sample tuner.Sample) {
+func (g *Guard) diagnose(app tuner.App, m *misses) {
 	g.recallPast(app, m)
 	g.repeatUnmadeRaises(app)
 	if m.Test != nil {
 		g.continueTest(app, m)
 	}
 	short := m.Run > 0 && (g.Undoing(app.Name) || g.anyShortage(app))
-	if m.Run == m.patience() && m.Test == nil {
-		m.Expected = m.risen(sample) || app.SLO.Strain(sample) < abrupt*m.Strain
-		m.Gradual = m.Expected
-		m.Untested = g.suspects(app)
-	}
-	if m.Run < m.patience() || g.Seen.Passive {
-		m.Untested = nil
-	} else if m.Test == nil && !short && !g.forces(app) {
-		g.suspectParameters(app, m)
-	}
+	g.startTests(app, m, short)
 	testing := m.Test != nil || g.forces(app)
 	m.Own = m.Run >= m.patience() && (g.chronic(m) || m.Expected && !testing)
 	if !testing && !short {
@@ -136,12 +127,17 @@ func (g *Guard) diagnose(app tuner.App, m *misses, sample tuner.Sample) {
 	}
 }
 
-// suspectParameters meets a lasting miss that has no shortage behind it.
-func (g *Guard) suspectParameters(app tuner.App, m *misses) {
-	g.returnCuts(app)
-	if !g.forces(app) && !g.chronic(m) {
-		g.testNext(app, m, m.Untested)
+// startTests notes how a miss began, and tests the parameters once it lasts and nothing is short.
+func (g *Guard) startTests(app tuner.App, m *misses, short bool) {
+	if sample := g.Seen.Apps[app.Name]; m.Run == m.patience() && m.Test == nil {
+		m.Expected = m.risen(sample) || app.SLO.Strain(sample) < abrupt*m.Strain
+		m.Gradual = m.Expected
+		m.Untested = g.suspects(app)
+	}
+	if m.Run < m.patience() || g.Seen.Passive || g.chronic(m) {
 		m.Untested = nil
+	} else if m.Test == nil && !short && !g.forces(app) {
+		g.beginTest(app, m)
 	}
 }
 

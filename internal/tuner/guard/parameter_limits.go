@@ -21,22 +21,41 @@ const (
 	// limitRoom is the factor of its need to which a limit is raised, and mostRaise the most that one step multiplies
 	// it by.
 	limitRoom, mostRaise = 1.25, 2
+	// pinned is the share of a known capacity from which throughput is taken to stand at it.
+	pinned = 0.95
 )
 
 // test raises one parameter after another for an interval, until the miss eases.
 type test struct {
 	// Left names the parameters that are still to be tried, the present one first.
 	Left []string `json:"left"`
-	// Former is that one's value before. Strain is the miss then, and Served the throughput.
-	Former int64   `json:"former"`
-	Strain float64 `json:"strain"`
-	Served float64 `json:"served,omitempty"`
-	// Failed is the share of requests that failed then, if that was too many.
-	Failed float64 `json:"failed,omitempty"`
+	// Former is that one's value before. Strain, Throughput and Failed describe the miss then: Failed is the share of
+	// requests that failed, if that was too many.
+	Former     int64   `json:"former"`
+	Strain     float64 `json:"strain"`
+	Throughput float64 `json:"throughput,omitempty"`
+	Failed     float64 `json:"failed,omitempty"`
+	// Likely means that there was reason to take it for the limit, so that relief is no chance.
+	Likely bool `json:"likely,omitempty"`
 	// Eased is the strain under the raised value, if it was clearly lower.
 	Eased float64 `json:"eased,omitempty"`
 	// Age counts the intervals spent on this parameter.
 	Age int `json:"age,omitempty"`
+}
+
+// easedBy reports whether a sample under the raised value is clearly better. A full backlog keeps the response time
+// high until the last failure has gone, so failures count by themselves.
+func (t *test) easedBy(slo tuner.SLO, s tuner.Sample) bool {
+	strain := slo.Strain(s)
+	failing := func(share float64) float64 { return max(slo.FailureStrain(tuner.Sample{ErrorRatio: share}), 1) }
+	fewerFail := worse*failing(s.ErrorRatio) < failing(t.Failed)
+	moreSucceed := t.Failed > 0 && 1-s.ErrorRatio > Busier*(1-t.Failed)
+	return strain <= 1 || worse*strain < t.Strain || !s.Silent && (fewerFail || moreSucceed)
+}
+
+// relapsed reports whether a miss that had eased is back under the former value.
+func (t *test) relapsed(slo tuner.SLO, s tuner.Sample) bool {
+	return t.Eased > 0 && (slo.Strain(s) > max(worse*t.Eased, 1) || t.Failed > 0 && s.ErrorRatio >= t.Failed)
 }
 
 // forcedValue is a parameter's value that the guard sets, whatever the strategy proposes.
@@ -62,26 +81,20 @@ type limit struct {
 	Carries float64 `json:"carries,omitempty"`
 }
 
-// stall is a parameter's value that was too low, and the throughput under it.
-type stall struct {
-	value  int64
-	served float64
-}
-
 func (g *Guard) keepValue(app tuner.App, parameter string, value int64, tooLow stall) {
 	record := g.state.Apps.Recall(app.Name)
 	maps.DeleteFunc(record.Limits, func(_ string, known limit) bool { return known.at(g.Seen.Time) == 0 })
 	tuner.Put(&record.Limits, parameter, limit{
 		kept:    kept{value, g.Seen.Time.Add(history.Kept).Truncate(time.Hour)},
-		Carries: g.carries(app, parameter, tooLow),
+		Carries: g.carriedIn(app, parameter, tooLow),
 	})
 }
 
 // keepCure marks a parameter as a limit if raising it, and nothing else, has ended a miss at that throughput.
-func (g *Guard) keepCure(app tuner.App, cure *trial, served float64) {
+func (g *Guard) keepCure(app tuner.App, cure *trial, throughput float64) {
 	for name, before := range cure.Parameters {
 		if now := g.Seen.Config.Parameters[app.Name][name]; len(cure.Parameters) == 1 && now > before && !cure.Undo {
-			g.keepValue(app, name, now, stall{value: before, served: served})
+			g.keepValue(app, name, now, stall{value: before, throughput: throughput})
 		}
 	}
 }
@@ -90,11 +103,10 @@ func (g *Guard) keepCure(app tuner.App, cure *trial, served float64) {
 func (g *Guard) suspects(app tuner.App) []string {
 	var cuts, limits, others []string
 	for _, p := range app.Parameters {
-		value := g.Seen.Config.Parameters[app.Name][p.Name]
-		switch _, high := g.Interval(app.Name, p, Now); {
-		case p.Unordered || p.NeedsRestart || high <= value || raised(p, value, testRaise) <= value:
-		case !g.hasRoomFor(app.Name, p, raised(p, value, testRaise), value) && !g.growsFreely(p.VM):
-		case g.state.Apps.Recall(app.Name).Cuts[p.Name].Amount > 0:
+		_, lowered := g.state.Apps.Recall(app.Name).Cuts[p.Name]
+		switch {
+		case p.Unordered || p.NeedsRestart:
+		case lowered:
 			cuts = append(cuts, p.Name)
 		case g.Limited(app.Name, p.Name):
 			limits = append(limits, p.Name)
@@ -102,8 +114,35 @@ func (g *Guard) suspects(app tuner.App) []string {
 			others = append(others, p.Name)
 		}
 	}
-	names := slices.Concat(cuts, limits, others)
-	return names[:min(len(names), mostTested)]
+	return slices.Concat(cuts, limits, others)
+}
+
+// beginTest tests the suspects that can be raised now. The others wait for as long as the miss lasts.
+func (g *Guard) beginTest(app tuner.App, m *misses) {
+	var ready, waiting []string
+	for _, name := range m.Untested {
+		switch p, found := app.Parameter(name); {
+		case !found:
+		case !g.testable(app, p):
+			waiting = append(waiting, name)
+		case len(ready) < mostTested:
+			ready = append(ready, name)
+		}
+	}
+	m.Untested = waiting
+	g.testNext(app, m, ready)
+}
+
+func (g *Guard) testable(app tuner.App, p tuner.Parameter) bool {
+	value := g.Seen.Config.Parameters[app.Name][p.Name]
+	_, high := g.Interval(app.Name, p, Now)
+	to := raised(p, value, testRaise)
+	return min(high, to) > value && (g.hasRoomFor(app.Name, p, to, value) || g.growsFreely(p.VM) || g.likelyLimit(app, p))
+}
+
+// likelyLimit reports whether the load by itself points to a parameter, which is cause enough to grow any VM for it.
+func (g *Guard) likelyLimit(app tuner.App, p tuner.Parameter) bool {
+	return g.outgrewCut(app, p) || g.workersFull(app, p)
 }
 
 // hasRoomFor reports whether a parameter's VM has, at present, the memory for at least a third of a raise.
@@ -132,13 +171,14 @@ func (g *Guard) testNext(app tuner.App, m *misses, left []string) {
 	p, _ := app.Parameter(left[0])
 	sample, value := g.Seen.Apps[app.Name], g.Seen.Config.Parameters[app.Name][p.Name]
 	m.Test = &test{
-		Left: left, Former: value, Strain: noise.Round(app.SLO.Strain(sample)), Served: noise.Round(sample.Throughput),
+		Left: left, Former: value, Likely: g.likelyLimit(app, p),
+		Strain: noise.Round(app.SLO.Strain(sample)), Throughput: noise.Round(sample.Throughput),
 	}
 	if sample.ErrorRatio > app.SLO.MaxErrorRatio {
 		m.Test.Failed = noise.Round(sample.ErrorRatio)
 	}
 	g.forced[tuner.Knob{App: app.Name, Name: p.Name}] = forcedValue{
-		value: raised(p, value, testRaise), mayGrow: g.growsFreely(p.VM),
+		value: raised(p, value, testRaise), mayGrow: m.Test.Likely || g.growsFreely(p.VM),
 		reason: Describe(app.SLO, sample) + " with CPU and memory to spare; " +
 			"this is raised to test whether it is the limit, and goes back if it is not",
 	}
@@ -167,19 +207,19 @@ func (g *Guard) continueTest(app tuner.App, m *misses) {
 
 // judgeTest takes a test's next step from what the last one did to the miss.
 func (g *Guard) judgeTest(app tuner.App, m *misses, p tuner.Parameter) {
-	t := m.Test
-	strain, failed := app.SLO.Strain(g.Seen.Apps[app.Name]), g.Seen.Apps[app.Name].ErrorRatio
+	t, sample := m.Test, g.Seen.Apps[app.Name]
+	strain := app.SLO.Strain(sample)
 	knob := tuner.Knob{App: app.Name, Name: p.Name}
 	isRaised := g.Seen.Config.Parameters[app.Name][p.Name] > p.Range.Ceil(t.Former)
-	// A full backlog keeps the response time high until the last failure has gone, so failures count by themselves.
-	eased := isRaised && t.Age == 1 && (strain <= 1 || worse*strain < t.Strain || 2*failed < t.Failed)
-	returned := !isRaised && t.Eased > 0 && (strain > max(worse*t.Eased, 1) || t.Failed > 0 && failed >= t.Failed)
+	eased := isRaised && t.Age == 1 && t.easedBy(app.SLO, sample)
 	untried := t.Age == 1 && t.Eased == 0 && len(t.Left) > 1
 	restore := func(reason string) { g.forced[knob] = forcedValue{value: t.Former, reason: reason} }
 	switch {
-	case eased && (m.Expected || g.nearMostServed(app, p.Name)) || returned:
-		g.raiseLimit(app, p, stall{value: t.Former, served: t.Served})
+	case eased && (m.Expected || t.Likely) || !isRaised && t.relapsed(app.SLO, sample):
+		g.raiseLimit(app, p, stall{value: t.Former, throughput: t.Throughput})
 		m.Test, m.Expected, m.LastOwn = nil, true, g.Seen.Time
+		// Another may be too low as well.
+		m.Untested = slices.Concat(t.Left[1:], m.Untested)
 	case eased:
 		// Trouble elsewhere may have ended just then, so the miss has to come back too.
 		t.Eased = noise.Round(strain)
@@ -188,7 +228,7 @@ func (g *Guard) judgeTest(app tuner.App, m *misses, p tuner.Parameter) {
 		restore("the higher value did not help, so the former one returns")
 		if g.anyShortage(app) && t.Age == 1 {
 			// The shortage may have hidden what the raise did.
-			m.Untested = t.Left
+			m.Untested = slices.Concat(t.Left, m.Untested)
 		} else if untried {
 			g.testNext(app, m, t.Left[1:])
 		}
@@ -199,15 +239,11 @@ func (g *Guard) judgeTest(app tuner.App, m *misses, p tuner.Parameter) {
 	}
 }
 
-// limitFactor takes a value that was just enough for some load to one with room for the week's peak.
-func (g *Guard) limitFactor(app tuner.App, served float64) float64 {
-	factor := limitRoom * max(g.Loads(app).Peak, g.Seen.Apps[app.Name].Load()) / max(served, 1e-3)
-	return min(max(factor, limitRoom*testRaise), mostRaise)
-}
-
 // raiseLimit gives a parameter that was too low for the present load room for the week's peak.
 func (g *Guard) raiseLimit(app tuner.App, p tuner.Parameter, tooLow stall) {
-	value := raised(p, tooLow.value, g.limitFactor(app, g.Seen.Apps[app.Name].Throughput))
+	sample := g.Seen.Apps[app.Name]
+	factor := limitRoom * max(g.Loads(app).Peak, sample.Load()) / max(sample.Throughput, 1e-3)
+	value := raised(p, tooLow.value, min(max(factor, limitRoom*testRaise), mostRaise))
 	g.keepValue(app, p.Name, value, tooLow)
 	g.forceLimit(tuner.Knob{App: app.Name, Name: p.Name})
 }

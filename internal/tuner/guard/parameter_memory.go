@@ -9,10 +9,12 @@ import (
 // This file says how much memory a VM needs beside, and with, its parameters.
 
 // undeclared is the MiB that a VM uses, now or at the week's peak, beyond what its parameters and overhead declare.
-// A test is over before that peak comes, and the peak includes the value that an undo returns to.
+// A test is over before that peak comes, and the peak includes the value that an undo, or an attempt that failed,
+// returns to.
 func (g *Guard) undeclared(vm string) int64 {
 	tested := slices.ContainsFunc(g.appsOn[vm], func(app tuner.App) bool {
-		return g.state.Apps.Recall(app.Name).Misses.Test != nil
+		m := &g.state.Apps.Recall(app.Name).Misses
+		return m.Test != nil || m.Attempt != nil && m.Attempt.Failed
 	})
 	if g.week[vm] == nil || g.state.VMs.Recall(vm).Cached || tested || g.undoingOn(vm) {
 		return g.undeclaredNow(vm)

@@ -125,9 +125,9 @@ func (g *Guard) findCause(app tuner.App, record *appRecord, landed *trial) {
 	if landed != nil && g.verdicts[app.Name] == tuner.Met && record.Strain > 1 {
 		g.keepCure(app, landed, record.Served)
 	}
-	g.followCuts(app, record, landed)
+	g.recordCuts(app, record, landed)
 	if g.holds[app.Name] == "" && g.Problem.Goal != tuner.Utilization {
-		g.diagnose(app, &record.Misses, g.Seen.Apps[app.Name])
+		g.diagnose(app, &record.Misses)
 		g.readyWorkers(app, record)
 	}
 }
@@ -195,9 +195,9 @@ func (g *Guard) takeBack(app tuner.App, hurt *trial, before *appRecord) {
 		switch now := g.Seen.Config.Parameters[app.Name][name]; {
 		case g.week == nil:
 		case now > before:
-			g.stopFollowing(app.Name, name)
+			g.forgetStall(app.Name, name)
 		case len(hurt.Parameters) == 1:
-			g.keepValue(app, name, before, stall{value: now, served: sample.Throughput})
+			g.keepValue(app, name, before, stall{value: now, throughput: sample.Throughput})
 		}
 	}
 	for name, size := range hurt.VMs {

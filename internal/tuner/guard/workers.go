@@ -11,24 +11,43 @@ import (
 // This file raises a pool of workers before the load reaches its limit. A pool gives no warning, but once it has
 // stalled it is known what one worker carries, and by Little's law the need grows in step with the load.
 
-// carries is the requests per second that one worker serves, or zero for a parameter that counts none.
-func (g *Guard) carries(app tuner.App, parameter string, tooLow stall) float64 {
+// stall is a parameter's value that was too low, and the throughput under it.
+type stall struct {
+	value      int64
+	throughput float64
+}
+
+// carriedIn is the requests per second that a stall shows one unit of a parameter to serve. It is zero for one that
+// counts no workers, and where the number of machines follows the load.
+func (g *Guard) carriedIn(app tuner.App, parameter string, tooLow stall) float64 {
+	// farthest is how many times its own throughput a stall can speak for.
+	const farthest = 3
 	p, _ := app.Parameter(parameter)
-	if !p.Workers || p.NeedsRestart || tooLow.value <= 0 || tooLow.served <= 0 {
+	if !p.Workers || p.NeedsRestart || g.vms[p.VM].Scaling != nil || tooLow.value <= 0 || tooLow.throughput <= 0 {
 		return 0
 	}
 	// A stall in a quiet hour comes from slow answers, and would call for far too many workers in a busy one.
-	served := max(tooLow.served, g.Loads(app).Busy)
-	return noise.Round(served / float64(tooLow.value*g.vms[p.VM].Count()))
+	loads := g.Loads(app)
+	return noise.Round(max(tooLow.throughput, loads.Busy, loads.Peak/farthest) / float64(tooLow.value*g.vms[p.VM].Count()))
 }
 
-// followed reports whether a parameter is a pool of workers whose limit is known.
-func (g *Guard) followed(app string, p tuner.Parameter) bool {
-	return p.Workers && !p.NeedsRestart && g.Limited(app, p.Name) && g.state.Apps.Recall(app).Limits[p.Name].Carries > 0
+// capacity is the requests per second that a pool of workers can serve now, or zero if that is not known.
+func (g *Guard) capacity(app string, p tuner.Parameter) float64 {
+	if !p.Workers || p.NeedsRestart || !g.Limited(app, p.Name) {
+		return 0
+	}
+	workers := g.Seen.Config.Parameters[app][p.Name] * g.vms[p.VM].Count()
+	return g.state.Apps.Recall(app).Limits[p.Name].Carries * float64(workers)
 }
 
-// stopFollowing keeps a raise that hurt from being made again.
-func (g *Guard) stopFollowing(app, parameter string) {
+// workersFull reports whether a pool of workers serves all that it is known to be able to.
+func (g *Guard) workersFull(app tuner.App, p tuner.Parameter) bool {
+	capacity := g.capacity(app.Name, p)
+	return capacity > 0 && g.Seen.Apps[app.Name].Throughput >= pinned*capacity
+}
+
+// forgetStall keeps a raise that hurt from being made again.
+func (g *Guard) forgetStall(app, parameter string) {
 	limits := g.state.Apps.Recall(app).Limits
 	if known, found := limits[parameter]; found {
 		limits[parameter] = limit{kept: known.kept}
@@ -43,33 +62,30 @@ func (g *Guard) readyWorkers(app tuner.App, record *appRecord) {
 		return
 	}
 	for _, p := range app.Parameters {
-		if !g.followed(app.Name, p) {
+		capacity := g.capacity(app.Name, p)
+		if capacity == 0 {
 			continue
 		}
-		known, value, load := record.Limits[p.Name], g.Seen.Config.Parameters[app.Name][p.Name], g.comingLoad(app, p.VM)
-		need := nearly * load / (known.Carries * float64(g.vms[p.VM].Count()))
-		known.Amount = max(known.Amount, min(int64(math.Ceil(need)), value))
+		known, value, load := record.Limits[p.Name], g.Seen.Config.Parameters[app.Name][p.Name], g.comingLoad(app)
+		fill := load / capacity
+		known.Amount = max(known.Amount, int64(math.Ceil(min(nearly*fill, 1)*float64(value))))
 		record.Limits[p.Name] = known
-		if need > float64(value) && value < p.Range.Top() {
+		if nearly*fill > 1 && value < p.Range.Top() {
 			g.forced[tuner.Knob{App: app.Name, Name: p.Name}] = forcedValue{
-				value:   raised(p, value, min(limitRoom/nearly*need/float64(value), mostRaise)),
-				mayGrow: g.growsFreely(p.VM),
-				reason: fmt.Sprintf("up to %s requests/s are expected, and each of these has served %s when they were too few",
-					Figure(load), Figure(known.Carries)),
+				value: raised(p, value, min(limitRoom*fill, mostRaise)), mayGrow: g.growsFreely(p.VM),
+				reason: fmt.Sprintf("up to %s requests/s are expected, and the present value would stall at about %s",
+					Figure(load), Figure(capacity)),
 			}
 		}
 	}
 }
 
-// comingLoad is the load that a VM's present machines are to be ready for: the week's peak, or the forecast where
-// that is higher. Where their number follows the load, it says nothing of what each will get.
-func (g *Guard) comingLoad(app tuner.App, vm string) float64 {
-	load := g.Seen.Apps[app.Name].Throughput
-	if g.vms[vm].Scaling != nil {
-		return load
-	}
+// comingLoad is the week's peak, or the present load or its forecast where that is higher. Only the week's peak is
+// borne out by the CPU in use, so the others add at most a quarter to it.
+func (g *Guard) comingLoad(app tuner.App) float64 {
+	load, peak := g.Seen.Apps[app.Name].Throughput, g.Loads(app).Peak
 	if forecast := g.forecasts[app.Name]; forecast != nil {
 		load = max(load, forecast.Load)
 	}
-	return max(load, g.Loads(app).Peak)
+	return min(max(load, peak), limitRoom*peak)
 }
