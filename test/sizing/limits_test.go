@@ -1,7 +1,6 @@
 package sizing
 
 import (
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -12,7 +11,6 @@ import (
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/sim"
 	"cotuner.io/cotuner/internal/sim/world"
-	"cotuner.io/cotuner/internal/tuner"
 )
 
 const (
@@ -59,34 +57,16 @@ func TestWorkersThatHaveFilledTheirVMGetMoreMemoryAtTheNextStall(t *testing.T) {
 	}
 }
 
-func TestThreadsThatStallInTheMorningAreReadyForTheWeeklyRush(t *testing.T) {
-	t.Parallel()
-	const rush = 12 * hour
-	s := threadedShop(t, sim.Flat(100).
-		Times(2.2, sim.Once(2*hour, hour)).Times(5.5, sim.Every(sim.Week, rush, 30*time.Minute)))
-	s.guest.Values[maxThreads] = 200
-	s.Apps[0].Spec.SLO.ResponseTime.Duration = 2 * time.Second
-	// From today on, each request holds its thread three times as long.
-	s.Troubles = []world.Trouble{{When: sim.Once(0, day), Delay: 700 * time.Millisecond}}
-	r := s.play(t, byDefault, rush+hour)
+func TestThreadsThatStallBehindASlowDependencyAreNotScaledUpForThePeak(t *testing.T) {
+	inEach(t, []variant{byDefault, onXen}, func(t *testing.T, v variant) {
+		s := threadedShop(t, sim.Flat(80).Times(3, sim.Every(sim.Week, 12*hour, hour)))
+		s.Apps[0].Spec.SLO.ResponseTime.Duration = 3 * time.Second
+		s.Troubles = []world.Trouble{{When: sim.Once(2*hour, hour), Delay: 1200 * time.Millisecond}}
 
-	// The world's own score leaves out the time of a trouble.
-	missed := func(s status) bool { return s.Apps[0].Last.Report.Verdict == tuner.Missed }
-	if slices.ContainsFunc(r.between(3*hour, rush+hour), missed) {
-		t.Errorf("it came to the rush with %d threads, and missed its SLO", r.value(rush))
-	}
-}
-
-func TestThreadsThatStallBehindASlowDependencyAtNightAreNotScaledUpForTheDay(t *testing.T) {
-	t.Parallel()
-	s := threadedShop(t, sim.Flat(200).Times(0.2, sim.Every(day, 0, 5*hour)))
-	s.Apps[0].Spec.SLO.ResponseTime.Duration = 3 * time.Second
-	s.Troubles = []world.Trouble{{When: sim.Once(2*hour, hour), Delay: 2500 * time.Millisecond}}
-	r := s.play(t, byDefault, 7*hour)
-
-	if threads := r.value(7 * hour); threads <= 100 || threads > 200 {
-		t.Errorf("it ends with %d threads, where the stall called for up to twice the first 100", threads)
-	}
+		if threads := s.play(t, v, 5*hour).value(5 * hour); threads <= 100 || threads > 200 {
+			t.Errorf("it ends with %d threads, where the stall called for up to twice the first 100", threads)
+		}
+	})
 }
 
 // database has a buffer pool of some MiB, of which each request a second needs 4.
@@ -129,6 +109,10 @@ func TestTroubleElsewhereLeavesALoweredPoolAndItsVMAsTheyWere(t *testing.T) {
 	inEach(t, []variant{
 		troubled("retries", world.Trouble{When: failing.When, Failing: 0.3, Overcount: 0.3}),
 		troubled("an odd sample", failing, world.Trouble{When: sim.Once(start+20*interval, interval), Overcount: 1}),
+		{"slow, with more load", func(s *setup) {
+			s.Load = s.Load.Times(1.25, failing.When)
+			s.Troubles = []world.Trouble{{When: failing.When, Delay: 100 * time.Millisecond}}
+		}},
 		troubled("a blip", world.Trouble{When: sim.Once(start, 2*interval), Failing: 0.3}),
 	}, func(t *testing.T, v variant) {
 		r := cutDatabase(t, sim.Flat(100)).play(t, v, start+2*hour)

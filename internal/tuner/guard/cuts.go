@@ -46,11 +46,13 @@ func (g *Guard) recordCuts(app tuner.App, record *appRecord, landed *trial) {
 	}
 }
 
-// outgrewCut reports whether a lowered parameter is asked for clearly more than it has served. Retries and odd
-// samples raise the offered load too, so that counts only while requests fail at the throughput that was proven.
+// outgrewCut reports whether a lowered parameter is asked for more than it has served. A slow dependency may come with
+// a little more load, and retries raise the offered load, so a little more counts only while requests fail at the
+// throughput that was proven.
 func (g *Guard) outgrewCut(app tuner.App, p tuner.Parameter) bool {
+	const farMore = 1.5
 	c, known := g.state.Apps.Recall(app.Name).Cuts[p.Name]
 	s := g.Seen.Apps[app.Name]
-	sheds := s.ErrorRatio > app.SLO.MaxErrorRatio && s.Throughput >= pinned*c.Proven && s.Offered > Busier*c.Proven
-	return known && (s.Throughput > Busier*c.Proven || sheds)
+	sheds := s.ErrorRatio > app.SLO.MaxErrorRatio && s.Throughput >= pinned*c.Proven && s.Load() > Busier*c.Proven
+	return known && (s.Throughput > farMore*c.Proven || sheds)
 }

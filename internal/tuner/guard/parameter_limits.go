@@ -29,12 +29,11 @@ const (
 type test struct {
 	// Left names the parameters that are still to be tried, the present one first.
 	Left []string `json:"left"`
-	// Former is that one's value before. Strain, Throughput and Failed describe the miss then: Failed is the share of
-	// requests that failed, if that was too many.
-	Former     int64   `json:"former"`
-	Strain     float64 `json:"strain"`
-	Throughput float64 `json:"throughput,omitempty"`
-	Failed     float64 `json:"failed,omitempty"`
+	// Former is that one's value before, and Strain the miss then.
+	Former int64   `json:"former"`
+	Strain float64 `json:"strain"`
+	// Failed is the share of requests that failed then, if that was too many.
+	Failed float64 `json:"failed,omitempty"`
 	// Likely means that there was reason to take it for the limit, so that relief is no chance.
 	Likely bool `json:"likely,omitempty"`
 	// Eased is the strain under the raised value, if it was clearly lower.
@@ -55,7 +54,7 @@ func (t *test) easedBy(slo tuner.SLO, s tuner.Sample) bool {
 
 // relapsed reports whether a miss that had eased is back under the former value.
 func (t *test) relapsed(slo tuner.SLO, s tuner.Sample) bool {
-	return t.Eased > 0 && (slo.Strain(s) > max(worse*t.Eased, 1) || t.Failed > 0 && s.ErrorRatio >= t.Failed)
+	return t.Eased > 0 && (slo.Strain(s) > max(worse*t.Eased, 1) || !t.easedBy(slo, s))
 }
 
 // forcedValue is a parameter's value that the guard sets, whatever the strategy proposes.
@@ -81,20 +80,19 @@ type limit struct {
 	Carries float64 `json:"carries,omitempty"`
 }
 
-func (g *Guard) keepValue(app tuner.App, parameter string, value int64, tooLow stall) {
-	record := g.state.Apps.Recall(app.Name)
+func (g *Guard) keepValue(app, parameter string, value int64) {
+	record := g.state.Apps.Recall(app)
 	maps.DeleteFunc(record.Limits, func(_ string, known limit) bool { return known.at(g.Seen.Time) == 0 })
-	tuner.Put(&record.Limits, parameter, limit{
-		kept:    kept{value, g.Seen.Time.Add(history.Kept).Truncate(time.Hour)},
-		Carries: g.carriedIn(app, parameter, tooLow),
-	})
+	known := record.Limits[parameter]
+	known.kept = kept{value, g.Seen.Time.Add(history.Kept).Truncate(time.Hour)}
+	tuner.Put(&record.Limits, parameter, known)
 }
 
-// keepCure marks a parameter as a limit if raising it, and nothing else, has ended a miss at that throughput.
-func (g *Guard) keepCure(app tuner.App, cure *trial, throughput float64) {
+// keepCure marks a parameter as a limit if raising it, and nothing else, has ended a miss.
+func (g *Guard) keepCure(app tuner.App, cure *trial) {
 	for name, before := range cure.Parameters {
 		if now := g.Seen.Config.Parameters[app.Name][name]; len(cure.Parameters) == 1 && now > before && !cure.Undo {
-			g.keepValue(app, name, now, stall{value: before, throughput: throughput})
+			g.keepValue(app.Name, name, now)
 		}
 	}
 }
@@ -105,7 +103,6 @@ func (g *Guard) suspects(app tuner.App) []string {
 	for _, p := range app.Parameters {
 		_, lowered := g.state.Apps.Recall(app.Name).Cuts[p.Name]
 		switch {
-		case p.Unordered || p.NeedsRestart:
 		case lowered:
 			cuts = append(cuts, p.Name)
 		case g.Limited(app.Name, p.Name):
@@ -122,7 +119,7 @@ func (g *Guard) beginTest(app tuner.App, m *misses) {
 	var ready, waiting []string
 	for _, name := range m.Untested {
 		switch p, found := app.Parameter(name); {
-		case !found:
+		case !found || p.Unordered || p.NeedsRestart:
 		case !g.testable(app, p):
 			waiting = append(waiting, name)
 		case len(ready) < mostTested:
@@ -170,10 +167,7 @@ func (g *Guard) testNext(app tuner.App, m *misses, left []string) {
 	}
 	p, _ := app.Parameter(left[0])
 	sample, value := g.Seen.Apps[app.Name], g.Seen.Config.Parameters[app.Name][p.Name]
-	m.Test = &test{
-		Left: left, Former: value, Likely: g.likelyLimit(app, p),
-		Strain: noise.Round(app.SLO.Strain(sample)), Throughput: noise.Round(sample.Throughput),
-	}
+	m.Test = &test{Left: left, Former: value, Strain: noise.Round(app.SLO.Strain(sample)), Likely: g.likelyLimit(app, p)}
 	if sample.ErrorRatio > app.SLO.MaxErrorRatio {
 		m.Test.Failed = noise.Round(sample.ErrorRatio)
 	}
@@ -216,7 +210,7 @@ func (g *Guard) judgeTest(app tuner.App, m *misses, p tuner.Parameter) {
 	restore := func(reason string) { g.forced[knob] = forcedValue{value: t.Former, reason: reason} }
 	switch {
 	case eased && (m.Expected || t.Likely) || !isRaised && t.relapsed(app.SLO, sample):
-		g.raiseLimit(app, p, stall{value: t.Former, throughput: t.Throughput})
+		g.raiseLimit(app, p, t.Former)
 		m.Test, m.Expected, m.LastOwn = nil, true, g.Seen.Time
 		// Another may be too low as well.
 		m.Untested = slices.Concat(t.Left[1:], m.Untested)
@@ -227,8 +221,7 @@ func (g *Guard) judgeTest(app tuner.App, m *misses, p tuner.Parameter) {
 	case isRaised:
 		restore("the higher value did not help, so the former one returns")
 		if g.anyShortage(app) && t.Age == 1 {
-			// The shortage may have hidden what the raise did.
-			m.Untested = slices.Concat(t.Left, m.Untested)
+			m.Untested = slices.Concat(t.Left[1:], m.Untested)
 		} else if untried {
 			g.testNext(app, m, t.Left[1:])
 		}
@@ -240,11 +233,11 @@ func (g *Guard) judgeTest(app tuner.App, m *misses, p tuner.Parameter) {
 }
 
 // raiseLimit gives a parameter that was too low for the present load room for the week's peak.
-func (g *Guard) raiseLimit(app tuner.App, p tuner.Parameter, tooLow stall) {
+func (g *Guard) raiseLimit(app tuner.App, p tuner.Parameter, tooLow int64) {
 	sample := g.Seen.Apps[app.Name]
 	factor := limitRoom * max(g.Loads(app).Peak, sample.Load()) / max(sample.Throughput, 1e-3)
-	value := raised(p, tooLow.value, min(max(factor, limitRoom*testRaise), mostRaise))
-	g.keepValue(app, p.Name, value, tooLow)
+	value := raised(p, tooLow, min(max(factor, limitRoom*testRaise), mostRaise))
+	g.keepValue(app.Name, p.Name, value)
 	g.forceLimit(tuner.Knob{App: app.Name, Name: p.Name})
 }
 

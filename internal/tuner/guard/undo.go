@@ -29,7 +29,8 @@ type appRecord struct {
 	// Limits has the parameters that have lately been too low.
 	Limits map[string]limit `json:"limits,omitempty"`
 	// Cuts has the parameters that have lately been lowered.
-	Cuts map[string]cut `json:"cuts,omitempty"`
+	Cuts  map[string]cut `json:"cuts,omitempty"`
+	Stall *stall         `json:"stall,omitempty"`
 }
 
 type undo struct {
@@ -123,11 +124,12 @@ func (g *Guard) learn(app tuner.App, record *appRecord, landed *trial) {
 // findCause remembers what ended a miss, and looks into one that goes on.
 func (g *Guard) findCause(app tuner.App, record *appRecord, landed *trial) {
 	if landed != nil && g.verdicts[app.Name] == tuner.Met && record.Strain > 1 {
-		g.keepCure(app, landed, record.Served)
+		g.keepCure(app, landed)
 	}
 	g.recordCuts(app, record, landed)
 	if g.holds[app.Name] == "" && g.Problem.Goal != tuner.Utilization {
 		g.diagnose(app, &record.Misses)
+		g.measureWorkers(app, record)
 		g.readyWorkers(app, record)
 	}
 }
@@ -197,7 +199,7 @@ func (g *Guard) takeBack(app tuner.App, hurt *trial, before *appRecord) {
 		case now > before:
 			g.forgetStall(app.Name, name)
 		case len(hurt.Parameters) == 1:
-			g.keepValue(app, name, before, stall{value: now, throughput: sample.Throughput})
+			g.keepValue(app.Name, name, before)
 		}
 	}
 	for name, size := range hurt.VMs {

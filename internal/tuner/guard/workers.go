@@ -11,29 +11,67 @@ import (
 // This file raises a pool of workers before the load reaches its limit. A pool gives no warning, but once it has
 // stalled it is known what one worker carries, and by Little's law the need grows in step with the load.
 
-// stall is a parameter's value that was too low, and the throughput under it.
+// stall is the latest interval of a miss, in an application that has pools of workers.
 type stall struct {
-	value      int64
-	throughput float64
+	Workers    map[string]int64 `json:"workers"`
+	Throughput float64          `json:"throughput"`
+	// Usual is the strain before the miss, or zero if there was no such time.
+	Usual float64 `json:"usual,omitempty"`
 }
 
-// carriedIn is the requests per second that a stall shows one unit of a parameter to serve. It is zero for one that
-// counts no workers, and where the number of machines follows the load.
-func (g *Guard) carriedIn(app tuner.App, parameter string, tooLow stall) float64 {
+// measureWorkers learns what a worker carries from a miss that ends as its pool is raised.
+func (g *Guard) measureWorkers(app tuner.App, record *appRecord) {
 	// farthest is how many times its own throughput a stall can speak for.
 	const farthest = 3
-	p, _ := app.Parameter(parameter)
-	if !p.Workers || p.NeedsRestart || g.vms[p.VM].Scaling != nil || tooLow.value <= 0 || tooLow.throughput <= 0 {
-		return 0
+	last, sample := record.Stall, g.Seen.Apps[app.Name]
+	switch {
+	case g.verdicts[app.Name] == tuner.Missed && last != nil:
+		record.Stall = g.stallOf(app, last.Usual)
+		return
+	case g.verdicts[app.Name] == tuner.Missed:
+		record.Stall = g.stallOf(app, record.Misses.Strain)
+		return
+	case record.Misses.Test != nil:
+		// The miss may come back, as the test rules out chance.
+		return
 	}
-	// A stall in a quiet hour comes from slow answers, and would call for far too many workers in a busy one.
+	record.Stall = nil
+	// Slow answers hold workers for longer, which says nothing of what they carry at other times.
+	if last == nil || last.Usual > 0 && app.SLO.Strain(sample) > abrupt*last.Usual {
+		return
+	}
 	loads := g.Loads(app)
-	return noise.Round(max(tooLow.throughput, loads.Busy, loads.Peak/farthest) / float64(tooLow.value*g.vms[p.VM].Count()))
+	for name, workers := range last.Workers {
+		p, found := app.Parameter(name)
+		if found && g.Seen.Config.Parameters[app.Name][name] > workers && g.Limited(app.Name, name) {
+			carried := max(last.Throughput, loads.Busy, loads.Peak/farthest) / float64(workers*g.vms[p.VM].Count())
+			record.Limits[name] = limit{kept: record.Limits[name].kept, Carries: noise.Round(carried)}
+		}
+	}
+}
+
+func (g *Guard) stallOf(app tuner.App, usual float64) *stall {
+	s := stall{Throughput: noise.Round(g.Seen.Apps[app.Name].Throughput), Usual: usual}
+	for _, p := range app.Parameters {
+		if workers := g.Seen.Config.Parameters[app.Name][p.Name]; g.keepsUp(p) && workers > 0 {
+			tuner.Put(&s.Workers, p.Name, workers)
+		}
+	}
+	if s.Workers == nil || s.Throughput == 0 {
+		return nil
+	}
+	return &s
+}
+
+// keepsUp reports whether a parameter is a live pool of workers that has to meet more load by itself, not with more
+// machines.
+func (g *Guard) keepsUp(p tuner.Parameter) bool {
+	return p.Workers && !p.NeedsRestart && g.vms[p.VM].Scaling == nil
 }
 
 // capacity is the requests per second that a pool of workers can serve now, or zero if that is not known.
 func (g *Guard) capacity(app string, p tuner.Parameter) float64 {
-	if !p.Workers || p.NeedsRestart || !g.Limited(app, p.Name) {
+	if !g.keepsUp(p) || !g.Limited(app, p.Name) {
 		return 0
 	}
 	workers := g.Seen.Config.Parameters[app][p.Name] * g.vms[p.VM].Count()

@@ -144,7 +144,11 @@ func (s *vmHistory) memoryFits(load, used []float64) (fits []line, measured bool
 			if own, found := slopeOf(load[start:end], stretch, busy); found {
 				slope, measured = own, true
 			} else if !measured {
-				slope = min(s.guessSlope(load[start:end], stretch), s.steepest(load, used))
+				slope = s.guessSlope(load[start:end], stretch)
+				// What is declared today can be set only against the hours since the last change.
+				if since := s.lastRetuned(); highest(load[since:]) > highest(load[:since]) {
+					slope = min(slope, s.steepest(load[since:], used[since:]))
+				}
 			}
 			fit := under(load[start:end], stretch, slope)
 			slope = fit.slope
@@ -193,6 +197,15 @@ func (s *vmHistory) guessSlope(load, used []float64) float64 {
 		return 0
 	}
 	return min(max(quantile(used, 0.2)-s.declared, 0)/usual, s.steepest(load, used))
+}
+
+// lastRetuned is the latest hour in which parameters changed, or else the first.
+func (s *vmHistory) lastRetuned() int {
+	last := len(s.retuned) - 1
+	for last > 0 && !s.retuned[last] {
+		last--
+	}
+	return last
 }
 
 // steepest is the most memory for one request a second that the busiest hour bears out.
