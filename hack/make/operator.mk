@@ -14,7 +14,7 @@ CONCURRENT := ./internal/cycle ./internal/cycle/backfill ./internal/cycle/dispat
 build-race:
 	CGO_ENABLED=1 go test -race -p 1 -run '^$$' -exec true $(CONCURRENT) >/dev/null
 
-# One package at a time: the detector slows everything down, and the controllers' tests run in real time.
+# Two packages at a time: the first takes as long as all others, and the controllers' tests run in real time.
 .PHONY: test-race
 test-race: build tools ## Run the concurrent packages under the race detector. Needs gcc.
-	CGO_ENABLED=1 go test -race -timeout 20m -p 1 -parallel 6 $(CONCURRENT)
+	CGO_ENABLED=1 go test -race -timeout 20m -p 2 -parallel 6 $(CONCURRENT)
