@@ -2,10 +2,8 @@ package guard
 
 import (
 	"maps"
-	"time"
 
 	"cotuner.io/cotuner/internal/tuner"
-	"cotuner.io/cotuner/internal/tuner/history"
 	"cotuner.io/cotuner/internal/tuner/noise"
 )
 
@@ -34,7 +32,7 @@ func (g *Guard) recordCuts(app tuner.App, record *appRecord, landed *trial) {
 	for _, p := range app.Parameters {
 		c, known := record.Cuts[p.Name]
 		if landed != nil && !landed.Undo && landed.Parameters[p.Name] > values[p.Name] {
-			former := kept{max(c.Amount, landed.Parameters[p.Name]), g.Seen.Time.Add(history.Kept).Truncate(time.Hour)}
+			former := g.keptForWeeks(max(c.Amount, landed.Parameters[p.Name]))
 			c, known = cut{kept: former, Proven: noise.Round(record.Served)}, true
 		}
 		if g.verdicts[app.Name] == tuner.Met {

@@ -80,11 +80,16 @@ type limit struct {
 	Carries float64 `json:"carries,omitempty"`
 }
 
+// keptForWeeks keeps a parameter's value for as long as the history does.
+func (g *Guard) keptForWeeks(value int64) kept {
+	return kept{value, g.Seen.Time.Add(history.Kept).Truncate(time.Hour)}
+}
+
 func (g *Guard) keepValue(app, parameter string, value int64) {
 	record := g.state.Apps.Recall(app)
 	maps.DeleteFunc(record.Limits, func(_ string, known limit) bool { return known.at(g.Seen.Time) == 0 })
 	known := record.Limits[parameter]
-	known.kept = kept{value, g.Seen.Time.Add(history.Kept).Truncate(time.Hour)}
+	known.kept = g.keptForWeeks(value)
 	tuner.Put(&record.Limits, parameter, known)
 }
 
@@ -271,7 +276,7 @@ func (g *Guard) forces(app tuner.App) bool {
 }
 
 // MayGrowForParameters reports whether a VM may be grown so that its parameters can be. Under the week's plan that
-// takes a limit that a test has found, or a miss that does not pass.
+// takes a raise by the guard that allows it, or a miss that does not pass.
 func (g *Guard) MayGrowForParameters(vm string) bool {
 	return g.week == nil || slices.ContainsFunc(g.appsOn[vm], func(app tuner.App) bool {
 		mayGrow := func(p tuner.Parameter) bool {
