@@ -160,3 +160,18 @@ func TestParametersAreTestedOnceTheCPUThatWasShortWithThemHasGrown(t *testing.T)
 		t.Errorf("the VM got:\n%s\nand the threads:\n%s", r.reasons("web"), reasons)
 	}
 }
+
+func TestTheForecastGivesThreadsRoomForARushAboveTheWeeksPeak(t *testing.T) {
+	t.Parallel()
+	const busiest = 3 * day
+	load := sim.Flat(125).Times(2, sim.Every(day, 9*hour, hour)).
+		Times(1.5, sim.Once(0, sim.Week)).Times(1.35, sim.Once(busiest, day))
+	r := threadedShop(t, load).play(t, onXen, busiest+10*hour)
+
+	if r.Missed(0, day) == 0 {
+		t.Fatal("the threads never stalled, so nothing was at stake")
+	}
+	if missed := r.Missed(day, busiest+10*hour); missed > 0 {
+		t.Errorf("it missed its SLO again, for %v", missed)
+	}
+}
