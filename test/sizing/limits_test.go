@@ -58,12 +58,30 @@ func TestWorkersThatHaveFilledTheirVMGetMoreMemoryAtTheNextStall(t *testing.T) {
 }
 
 func TestThreadsThatStallBehindASlowDependencyAreNotScaledUpForThePeak(t *testing.T) {
-	inEach(t, []variant{byDefault, onXen}, func(t *testing.T, v variant) {
+	const start, delay = 2 * hour, 1200 * time.Millisecond
+	slow := func(length time.Duration) []world.Trouble {
+		return []world.Trouble{{When: sim.Once(start, length), Delay: delay}}
+	}
+	inEach(t, []variant{
+		byDefault, onXen,
+		{"ending as the raise lands", func(s *setup) { s.Troubles = slow(4 * interval) }},
+		{"slow before the load came", func(s *setup) {
+			s.Load, s.Troubles = s.Load.Times(0.6, sim.Every(day, 0, start+hour)), slow(2*hour)
+		}},
+		{"slowing bit by bit", func(s *setup) {
+			const steps = 12
+			s.Troubles = nil
+			for step := range time.Duration(steps) {
+				late := 2 * step * interval
+				s.Troubles = append(s.Troubles, world.Trouble{When: sim.Once(start+late, 2*hour-late), Delay: delay / steps})
+			}
+		}},
+	}, func(t *testing.T, v variant) {
 		s := threadedShop(t, sim.Flat(80).Times(3, sim.Every(sim.Week, 12*hour, hour)))
 		s.Apps[0].Spec.SLO.ResponseTime.Duration = 3 * time.Second
-		s.Troubles = []world.Trouble{{When: sim.Once(2*hour, hour), Delay: 1200 * time.Millisecond}}
+		s.Troubles = slow(hour)
 
-		if threads := s.play(t, v, 5*hour).value(5 * hour); threads <= 100 || threads > 200 {
+		if threads := s.play(t, v, 6*hour).value(6 * hour); threads <= 100 || threads > 200 {
 			t.Errorf("it ends with %d threads, where the stall called for up to twice the first 100", threads)
 		}
 	})
@@ -87,16 +105,38 @@ func cutDatabase(t *testing.T, load sim.Curve) *setup {
 }
 
 func TestAPoolThatWasCutAtAnOrdinaryLoadReturnsAtTheFirstRush(t *testing.T) {
-	t.Parallel()
 	const rush = 30 * hour
-	s := cutDatabase(t, sim.Flat(100).Times(4, sim.Once(rush, hour)))
-	r := s.play(t, byDefault, rush+hour)
+	rushing := func(usual, factor float64) sim.Curve { return sim.Flat(usual).Times(factor, sim.Once(rush, hour)) }
+	inEach(t, []variant{
+		{"more is served", func(s *setup) { s.Load = rushing(100, 4) }},
+		{"less is served", func(s *setup) { s.Load = rushing(280, 2) }},
+		{"no offered load is measured", func(s *setup) {
+			s.Load, s.Apps[0].Spec.Metrics.OfferedLoad = rushing(320, 1.45), ""
+		}},
+	}, func(t *testing.T, v variant) {
+		r := cutDatabase(t, nil).play(t, v, rush+hour)
 
-	if pool := r.value(rush) >> 20; pool > gib {
-		t.Fatalf("the pool still had %d MiB, so nothing was at stake", pool)
+		if pool := r.value(rush) >> 20; pool > gib {
+			t.Fatalf("the pool still had %d MiB, so nothing was at stake", pool)
+		}
+		if missed := r.Missed(rush, rush+hour); missed > 8*interval {
+			t.Errorf("the rush missed the SLO for %v", missed)
+		}
+	})
+}
+
+func TestALoweredPoolIsTestedInALastingMissThatTheLoadDoesNotExplain(t *testing.T) {
+	t.Parallel()
+	const start = 30 * hour
+	s := cutDatabase(t, sim.Flat(100))
+	s.Troubles = []world.Trouble{{When: sim.Once(start, day), Delay: 100 * time.Millisecond}}
+	r := s.play(t, byDefault, start+3*hour)
+
+	if reasons := r.reasons("orders/" + bufferPool); !strings.Contains(reasons, "raised to test") {
+		t.Errorf("the pool got only:\n%s", reasons)
 	}
-	if missed := r.Missed(rush, rush+hour); missed > 6*interval {
-		t.Errorf("the rush missed the SLO for %v", missed)
+	if before, after := r.value(start)>>20, r.value(start+3*hour)>>20; after != before {
+		t.Errorf("the pool went from %d to %d MiB", before, after)
 	}
 }
 

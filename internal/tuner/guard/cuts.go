@@ -2,6 +2,7 @@ package guard
 
 import (
 	"maps"
+	"time"
 
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/noise"
@@ -44,13 +45,29 @@ func (g *Guard) recordCuts(app tuner.App, record *appRecord, landed *trial) {
 	}
 }
 
-// outgrewCut reports whether a lowered parameter is asked for more than it has served. A slow dependency may come with
-// a little more load, and retries raise the offered load, so a little more counts only while requests fail at the
-// throughput that was proven.
+// outgrewCut reports whether a lowered parameter may well be behind a miss. A slow dependency may come with a little
+// more load, so a little more counts only while the application is overloaded.
 func (g *Guard) outgrewCut(app tuner.App, p tuner.Parameter) bool {
 	const farMore = 1.5
-	c, known := g.state.Apps.Recall(app.Name).Cuts[p.Name]
-	s := g.Seen.Apps[app.Name]
-	sheds := s.ErrorRatio > app.SLO.MaxErrorRatio && s.Throughput >= pinned*c.Proven && s.Load() > Busier*c.Proven
-	return known && (s.Throughput > farMore*c.Proven || sheds)
+	// Clients that wait for their answers show no rise in load, so in the end a cut is tested without one.
+	const longestDoubt = 2 * time.Hour
+	record, s := g.state.Apps.Recall(app.Name), g.Seen.Apps[app.Name]
+	c, known := record.Cuts[p.Name]
+	return known && (s.Throughput > farMore*c.Proven || overloaded(app.SLO, s, c.Proven) ||
+		g.Seen.Time.Sub(record.Misses.Since) > longestDoubt)
+}
+
+// overloaded reports whether requests fail because more are asked for than the throughput that was proven.
+func overloaded(slo tuner.SLO, s tuner.Sample, proven float64) bool {
+	switch {
+	case s.ErrorRatio <= slo.MaxErrorRatio:
+		return false
+	case s.ResponseTime <= slo.ResponseTime:
+		// Retries of quick failures raise the offered load too, but leave the throughput lower.
+		return s.Load() > Busier*proven && s.Throughput >= pinned*proven
+	case s.Offered > 0:
+		return s.Offered > Busier*proven
+	}
+	// The throughput may leave out the requests that failed.
+	return s.Throughput > Busier*proven*(1-s.ErrorRatio)
 }

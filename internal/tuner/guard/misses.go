@@ -48,6 +48,8 @@ type misses struct {
 	Test    *test    `json:"test,omitempty"`
 	// Untested names the parameters whose test waits, until nothing is short or they can be raised.
 	Untested []string `json:"untested,omitempty"`
+	// Retested names those that have been given a second turn in this run.
+	Retested []string `json:"retested,omitempty"`
 }
 
 // patience is how many misses in a row are more than chance would bring in a month.
@@ -135,7 +137,7 @@ func (g *Guard) startTests(app tuner.App, m *misses, short bool) {
 		m.Untested = g.suspects(app)
 	}
 	if m.Run < m.patience() || g.Seen.Passive || g.chronic(m) {
-		m.Untested = nil
+		m.Untested, m.Retested = nil, nil
 	} else if m.Test == nil && !short && !g.forces(app) {
 		g.beginTest(app, m)
 	}

@@ -76,7 +76,7 @@ func (g *Guard) leastValue(app, parameter string) int64 {
 type limit struct {
 	kept
 
-	// Carries is the requests per second that one worker can serve, or zero if the parameter counts no workers.
+	// Carries is the requests per second that one worker can serve, or zero if that is not known.
 	Carries float64 `json:"carries,omitempty"`
 }
 
@@ -150,7 +150,7 @@ func (g *Guard) likelyLimit(app tuner.App, p tuner.Parameter) bool {
 // hasRoomFor reports whether a parameter's VM has, at present, the memory for at least a third of a raise.
 func (g *Guard) hasRoomFor(app string, p tuner.Parameter, to, from int64) bool {
 	next := g.Seen.Config.Clone()
-	next.Parameters[app][p.Name] = from + (to-from+2)/3
+	next.Parameters[app][p.Name] = p.Range.Ceil(from + (to-from+2)/3)
 	need := g.plannedNeeds(next)[p.VM]
 	return need == g.needs[p.VM] ||
 		float64(need+g.undeclaredNow(p.VM)) <= MemoryFill*float64(g.Seen.Config.VMs[p.VM].Memory)
@@ -226,7 +226,7 @@ func (g *Guard) judgeTest(app tuner.App, m *misses, p tuner.Parameter) {
 	case isRaised:
 		restore("the higher value did not help, so the former one returns")
 		if g.anyShortage(app) && t.Age == 1 {
-			m.Untested = slices.Concat(t.Left[1:], m.Untested)
+			m.retestLater(t.Left)
 		} else if untried {
 			g.testNext(app, m, t.Left[1:])
 		}
@@ -235,6 +235,17 @@ func (g *Guard) judgeTest(app tuner.App, m *misses, p tuner.Parameter) {
 	default:
 		m.Test = nil
 	}
+}
+
+// retestLater puts a test off for a shortage that may have hidden what its raise did. The raise may also have caused
+// the shortage, so each parameter gets only one more turn.
+func (m *misses) retestLater(left []string) {
+	if slices.Contains(m.Retested, left[0]) {
+		left = left[1:]
+	} else {
+		m.Retested = append(m.Retested, left[0])
+	}
+	m.Untested = slices.Concat(left, m.Untested)
 }
 
 // raiseLimit gives a parameter that was too low for the present load room for the week's peak.

@@ -29,8 +29,9 @@ type appRecord struct {
 	// Limits has the parameters that have lately been too low.
 	Limits map[string]limit `json:"limits,omitempty"`
 	// Cuts has the parameters that have lately been lowered.
-	Cuts  map[string]cut `json:"cuts,omitempty"`
-	Stall *stall         `json:"stall,omitempty"`
+	Cuts map[string]cut `json:"cuts,omitempty"`
+	// Stall is kept until the end of a miss shows what it says of the workers.
+	Stall *stall `json:"stall,omitempty"`
 }
 
 type undo struct {
@@ -197,7 +198,7 @@ func (g *Guard) takeBack(app tuner.App, hurt *trial, before *appRecord) {
 		switch now := g.Seen.Config.Parameters[app.Name][name]; {
 		case g.week == nil:
 		case now > before:
-			g.forgetStall(app.Name, name)
+			g.forgetCapacity(app.Name, name)
 		case len(hurt.Parameters) == 1:
 			g.keepValue(app.Name, name, before)
 		}

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
@@ -9,37 +10,48 @@ import (
 )
 
 // This file raises a pool of workers before the load reaches its limit. A pool gives no warning, but once it has
-// stalled it is known what one worker carries, and by Little's law the need grows in step with the load.
+// stalled with quick answers it is known what one worker carries, and by Little's law the need grows with the load.
 
 // stall is the latest interval of a miss, in an application that has pools of workers.
 type stall struct {
 	Workers    map[string]int64 `json:"workers"`
 	Throughput float64          `json:"throughput"`
-	// Usual is the strain before the miss, or zero if there was no such time.
+	// Usual is the strain of ordinary times, or zero if there were none.
 	Usual float64 `json:"usual,omitempty"`
+	// Slow means that a good interval since its start had answers far slower than usual, and Misleading that this
+	// was more than the backlog draining.
+	Slow       bool `json:"slow,omitempty"`
+	Misleading bool `json:"misleading,omitempty"`
 }
 
-// measureWorkers learns what a worker carries from a miss that ends as its pool is raised.
+// measureWorkers learns what a worker carries from a miss that ends as its pool is raised. Slow answers hold workers
+// for longer, which says nothing of what they carry at other times.
 func (g *Guard) measureWorkers(app tuner.App, record *appRecord) {
-	// farthest is how many times its own throughput a stall can speak for.
-	const farthest = 3
-	last, sample := record.Stall, g.Seen.Apps[app.Name]
+	last := record.Stall
+	if g.verdicts[app.Name] == tuner.Missed {
+		record.Stall = g.stallOf(app, record)
+		return
+	}
+	if last == nil {
+		return
+	}
+	slow := last.Usual > 0 && app.SLO.Strain(g.Seen.Apps[app.Name]) > abrupt*last.Usual
+	last.Misleading = last.Misleading || last.Slow && slow
+	last.Slow = last.Slow || slow
 	switch {
-	case g.verdicts[app.Name] == tuner.Missed && last != nil:
-		record.Stall = g.stallOf(app, last.Usual)
-		return
-	case g.verdicts[app.Name] == tuner.Missed:
-		record.Stall = g.stallOf(app, record.Misses.Strain)
-		return
 	case record.Misses.Test != nil:
 		// The miss may come back, as the test rules out chance.
-		return
+	case last.Misleading:
+		record.Stall = nil
+	case !slow:
+		record.Stall = nil
+		g.keepCapacities(app, record, *last)
 	}
-	record.Stall = nil
-	// Slow answers hold workers for longer, which says nothing of what they carry at other times.
-	if last == nil || last.Usual > 0 && app.SLO.Strain(sample) > abrupt*last.Usual {
-		return
-	}
+}
+
+func (g *Guard) keepCapacities(app tuner.App, record *appRecord, last stall) {
+	// A blip at a low load can pass for a stall, so none is taken for less than a busy hour or a third of the peak.
+	const farthest = 3
 	loads := g.Loads(app)
 	for name, workers := range last.Workers {
 		p, found := app.Parameter(name)
@@ -50,8 +62,15 @@ func (g *Guard) measureWorkers(app tuner.App, record *appRecord) {
 	}
 }
 
-func (g *Guard) stallOf(app tuner.App, usual float64) *stall {
-	s := stall{Throughput: noise.Round(g.Seen.Apps[app.Name].Throughput), Usual: usual}
+func (g *Guard) stallOf(app tuner.App, record *appRecord) *stall {
+	// The intervals just before may have been slow already, so the history comes first.
+	s := stall{
+		Throughput: noise.Round(g.Seen.Apps[app.Name].Throughput),
+		Usual:      cmp.Or(g.Loads(app).Strain, record.Misses.Strain),
+	}
+	if last := record.Stall; last != nil {
+		s.Usual, s.Misleading = last.Usual, last.Misleading || last.Slow
+	}
 	for _, p := range app.Parameters {
 		if workers := g.Seen.Config.Parameters[app.Name][p.Name]; g.keepsUp(p) && workers > 0 {
 			tuner.Put(&s.Workers, p.Name, workers)
@@ -84,8 +103,8 @@ func (g *Guard) workersFull(app tuner.App, p tuner.Parameter) bool {
 	return capacity > 0 && g.Seen.Apps[app.Name].Throughput >= pinned*capacity
 }
 
-// forgetStall keeps a raise that hurt from being made again.
-func (g *Guard) forgetStall(app, parameter string) {
+// forgetCapacity keeps a raise that hurt from being made again.
+func (g *Guard) forgetCapacity(app, parameter string) {
 	limits := g.state.Apps.Recall(app).Limits
 	if known, found := limits[parameter]; found {
 		limits[parameter] = limit{kept: known.kept}
