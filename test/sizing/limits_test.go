@@ -45,6 +45,17 @@ func TestThreadsThatHaveStalledOnceStayAheadOfARisingLoad(t *testing.T) {
 	})
 }
 
+func TestAStallIsLearntFromThoughAMissOfCPUCameJustBefore(t *testing.T) {
+	t.Parallel()
+	s := threadedShop(t, rising)
+	s.guest.Size = size(1, 4*gib)
+
+	reasons := s.play(t, onXen, 4*hour).reasons("storefront/" + maxThreads)
+	if strings.Count(reasons, "raised to test") != 1 {
+		t.Errorf("the threads should stall once, and got:\n%s", reasons)
+	}
+}
+
 func TestWorkersThatHaveFilledTheirVMGetMoreMemoryAtTheNextStall(t *testing.T) {
 	t.Parallel()
 	s := threadedShop(t, rising)
@@ -126,18 +137,24 @@ func TestAPoolThatWasCutAtAnOrdinaryLoadReturnsAtTheFirstRush(t *testing.T) {
 }
 
 func TestALoweredPoolIsTestedInALastingMissThatTheLoadDoesNotExplain(t *testing.T) {
-	t.Parallel()
 	const start = 30 * hour
-	s := cutDatabase(t, sim.Flat(100))
-	s.Troubles = []world.Trouble{{When: sim.Once(start, day), Delay: 100 * time.Millisecond}}
-	r := s.play(t, byDefault, start+3*hour)
+	lasting := func(name string, length time.Duration) variant {
+		return variant{name, func(s *setup) {
+			s.Troubles = []world.Trouble{{When: sim.Once(start, length), Delay: 100 * time.Millisecond}}
+		}}
+	}
+	inEach(t, []variant{
+		lasting("it goes on", day), lasting("it ends as the raise lands", 2*hour+150*time.Second),
+	}, func(t *testing.T, v variant) {
+		r := cutDatabase(t, sim.Flat(100)).play(t, v, start+3*hour)
 
-	if reasons := r.reasons("orders/" + bufferPool); !strings.Contains(reasons, "raised to test") {
-		t.Errorf("the pool got only:\n%s", reasons)
-	}
-	if before, after := r.value(start)>>20, r.value(start+3*hour)>>20; after != before {
-		t.Errorf("the pool went from %d to %d MiB", before, after)
-	}
+		if reasons := r.reasons("orders/" + bufferPool); !strings.Contains(reasons, "raised to test") {
+			t.Errorf("the pool got only:\n%s", reasons)
+		}
+		if before, after := r.value(start)>>20, r.value(start+3*hour)>>20; after != before {
+			t.Errorf("the pool went from %d to %d MiB", before, after)
+		}
+	})
 }
 
 func TestTroubleElsewhereLeavesALoweredPoolAndItsVMAsTheyWere(t *testing.T) {

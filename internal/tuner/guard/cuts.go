@@ -45,16 +45,22 @@ func (g *Guard) recordCuts(app tuner.App, record *appRecord, landed *trial) {
 	}
 }
 
-// outgrewCut reports whether a lowered parameter may well be behind a miss. A slow dependency may come with a little
-// more load, so a little more counts only while the application is overloaded.
+// outgrewCut reports whether a lowered parameter is asked for more than it has served. A slow dependency may come with
+// a little more load, so a little more counts only while the application is overloaded.
 func (g *Guard) outgrewCut(app tuner.App, p tuner.Parameter) bool {
 	const farMore = 1.5
-	// Clients that wait for their answers show no rise in load, so in the end a cut is tested without one.
+	c, known := g.state.Apps.Recall(app.Name).Cuts[p.Name]
+	s := g.Seen.Apps[app.Name]
+	return known && (s.Throughput > farMore*c.Proven || overloaded(app.SLO, s, c.Proven))
+}
+
+// overdueCut reports whether a miss has lasted so long that a lowered parameter is tested, whatever the load says.
+// Clients that wait for their answers show no rise in load.
+func (g *Guard) overdueCut(app tuner.App, p tuner.Parameter) bool {
 	const longestDoubt = 2 * time.Hour
-	record, s := g.state.Apps.Recall(app.Name), g.Seen.Apps[app.Name]
-	c, known := record.Cuts[p.Name]
-	return known && (s.Throughput > farMore*c.Proven || overloaded(app.SLO, s, c.Proven) ||
-		g.Seen.Time.Sub(record.Misses.Since) > longestDoubt)
+	record := g.state.Apps.Recall(app.Name)
+	_, known := record.Cuts[p.Name]
+	return known && g.Seen.Time.Sub(record.Misses.Since) > longestDoubt
 }
 
 // overloaded reports whether requests fail because more are asked for than the throughput that was proven.

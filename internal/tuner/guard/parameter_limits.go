@@ -139,7 +139,11 @@ func (g *Guard) testable(app tuner.App, p tuner.Parameter) bool {
 	value := g.Seen.Config.Parameters[app.Name][p.Name]
 	_, high := g.Interval(app.Name, p, Now)
 	to := raised(p, value, testRaise)
-	return min(high, to) > value && (g.hasRoomFor(app.Name, p, to, value) || g.growsFreely(p.VM) || g.likelyLimit(app, p))
+	return min(high, to) > value && (g.hasRoomFor(app.Name, p, to, value) || g.mayGrowToTest(app, p))
+}
+
+func (g *Guard) mayGrowToTest(app tuner.App, p tuner.Parameter) bool {
+	return g.growsFreely(p.VM) || g.likelyLimit(app, p) || g.overdueCut(app, p)
 }
 
 // likelyLimit reports whether the load by itself points to a parameter, which is cause enough to grow any VM for it.
@@ -177,7 +181,7 @@ func (g *Guard) testNext(app tuner.App, m *misses, left []string) {
 		m.Test.Failed = noise.Round(sample.ErrorRatio)
 	}
 	g.forced[tuner.Knob{App: app.Name, Name: p.Name}] = forcedValue{
-		value: raised(p, value, testRaise), mayGrow: m.Test.Likely || g.growsFreely(p.VM),
+		value: raised(p, value, testRaise), mayGrow: g.mayGrowToTest(app, p),
 		reason: Describe(app.SLO, sample) + " with CPU and memory to spare; " +
 			"this is raised to test whether it is the limit, and goes back if it is not",
 	}

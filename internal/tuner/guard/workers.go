@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/noise"
@@ -18,9 +19,9 @@ type stall struct {
 	Throughput float64          `json:"throughput"`
 	// Usual is the strain of ordinary times, or zero if there were none.
 	Usual float64 `json:"usual,omitempty"`
-	// Slow means that a good interval since its start had answers far slower than usual, and Misleading that this
-	// was more than the backlog draining.
-	Slow       bool `json:"slow,omitempty"`
+	// Slow means that a good interval since the raise had answers far slower than usual, as while a backlog drains.
+	Slow bool `json:"slow,omitempty"`
+	// Misleading means that a miss or another slow interval followed, so that it was no backlog.
 	Misleading bool `json:"misleading,omitempty"`
 }
 
@@ -41,12 +42,19 @@ func (g *Guard) measureWorkers(app tuner.App, record *appRecord) {
 	switch {
 	case record.Misses.Test != nil:
 		// The miss may come back, as the test rules out chance.
-	case last.Misleading:
+	case last.Misleading || !g.raisedSince(app, *last):
 		record.Stall = nil
 	case !slow:
 		record.Stall = nil
 		g.keepCapacities(app, record, *last)
 	}
+}
+
+func (g *Guard) raisedSince(app tuner.App, last stall) bool {
+	return slices.ContainsFunc(app.Parameters, func(p tuner.Parameter) bool {
+		workers, stalled := last.Workers[p.Name]
+		return stalled && g.Seen.Config.Parameters[app.Name][p.Name] > workers
+	})
 }
 
 func (g *Guard) keepCapacities(app tuner.App, record *appRecord, last stall) {
