@@ -24,11 +24,24 @@ type rig struct {
 	relay *relay
 	// cut ends dom0's way to the API server.
 	cut func()
+	// failure is repeated after the lab's long logs, where a reader of their end finds it.
+	failure string
+}
+
+func (r *rig) Fatalf(format string, args ...any) {
+	r.Helper()
+	r.failure = fmt.Sprintf(format, args...)
+	r.Fatal(r.failure)
 }
 
 func newRig(t *testing.T) *rig {
 	t.Helper()
 	r := &rig{relay: newRelay(t)}
+	t.Cleanup(func() {
+		if r.failure != "" {
+			t.Log(r.failure)
+		}
+	})
 	r.xen = boot(t, r.relay.listener.Addr().String())
 	mirror := newMirror(t)
 	ctx, l := lab.ForTest(t, lab.Options{
@@ -42,7 +55,8 @@ func newRig(t *testing.T) *rig {
 	t.Cleanup(func() {
 		if t.Failed() {
 			r.logObjects()
-			state, err := r.xen.run(context.WithoutCancel(ctx), "xl list -v; tail -n 40 /var/log/*.log /var/log/xen/*")
+			state, err := r.xen.run(context.WithoutCancel(ctx),
+				"xl list -v; xl dmesg | tail -n 40; tail -n 40 /var/log/*.log /var/log/xen/*")
 			t.Logf("dom0 (%v):\n%s", err, state)
 		}
 	})
@@ -110,16 +124,20 @@ func (r *rig) ask(name, spec string) {
 		`[{"op": "add", "path": "/spec", "value": `+spec+`}]`)
 }
 
-func (r *rig) awaitAnswer(name string) {
+// answered waits for the answer to a domain's request, and returns an error if it has another reason.
+func (r *rig) answered(name, want string) error {
 	r.Helper()
 	r.wait("the answer for "+name, func() bool { return protocol.Answer(r.domain(name)) != nil })
+	if answer := protocol.Answer(r.domain(name)); answer.Reason != want {
+		return fmt.Errorf("the answer for %s is %s (%s), want %s", name, answer.Reason, answer.Message, want)
+	}
+	return nil
 }
 
 func (r *rig) wantAnswer(name, want string) {
 	r.Helper()
-	r.awaitAnswer(name)
-	if answer := protocol.Answer(r.domain(name)); answer.Reason != want {
-		r.Fatalf("the answer for %s is %s (%s), want %s", name, answer.Reason, answer.Message, want)
+	if err := r.answered(name, want); err != nil {
+		r.Fatalf("%v", err)
 	}
 }
 
