@@ -160,9 +160,9 @@ func (m *Model) declared(v int, values []int64) (total float64) {
 // Need is the memory that a VM must have for its overhead and for every parameter in it.
 func (m *Model) Need(v int, values []int64) float64 {
 	need := float64(m.now.Needs[v])
-	for k, a := range m.scales {
-		if m.homes[k] == v {
-			need += a.Memory(values[k]) - a.Memory(m.now.Values[k])
+	for k, present := range m.now.Values {
+		if values[k] != present && m.homes[k] == v {
+			need += m.scales[k].Memory(values[k]) - m.scales[k].Memory(present)
 		}
 	}
 	return need
