@@ -10,9 +10,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
 )
 
@@ -45,10 +47,10 @@ func backfill(ctx context.Context, data string, options PrometheusOptions) error
 }
 
 func writePasts(file io.Writer, options PrometheusOptions) error {
-	out := bufio.NewWriter(file)
+	out, labels := bufio.NewWriter(file), options.firstTargetLabels()
 	for _, scrapes := range options.Backfill {
 		for at, collector := range scrapes {
-			if err := writeScrape(out, at, options.firstTargetLabels(), collector); err != nil {
+			if err := writeScrape(out, at, labels, collector); err != nil {
 				return err
 			}
 		}
@@ -60,13 +62,13 @@ func writePasts(file io.Writer, options PrometheusOptions) error {
 	return errors.Join(err, out.Flush())
 }
 
-func writeScrape(out io.Writer, at time.Time, labels prometheus.Labels, collector prometheus.Collector) error {
+func writeScrape(out io.Writer, at time.Time, labels []*dto.LabelPair, collector prometheus.Collector) error {
 	// Prometheus would refuse every live sample until then.
 	if at.After(time.Now()) {
 		return fmt.Errorf("%s is in the future", at)
 	}
 	registry := prometheus.NewRegistry()
-	if err := prometheus.WrapRegistererWith(labels, registry).Register(collector); err != nil {
+	if err := registry.Register(collector); err != nil {
 		return err
 	}
 	families, err := registry.Gather()
@@ -75,6 +77,7 @@ func writeScrape(out io.Writer, at time.Time, labels prometheus.Labels, collecto
 	}
 	for _, family := range families {
 		for _, metric := range family.GetMetric() {
+			metric.Label = slices.Concat(metric.GetLabel(), labels)
 			metric.TimestampMs = new(at.UnixMilli())
 		}
 		if _, err := expfmt.MetricFamilyToOpenMetrics(out, family); err != nil {

@@ -12,7 +12,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
+	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/model"
 )
 
@@ -52,10 +52,10 @@ type PrometheusOptions struct {
 }
 
 // firstTargetLabels are those that a scrape adds. With them, a live series carries on from its past.
-func (o PrometheusOptions) firstTargetLabels() prometheus.Labels {
-	labels := prometheus.Labels{model.JobLabel: scrapeJob}
+func (o PrometheusOptions) firstTargetLabels() []*dto.LabelPair {
+	labels := []*dto.LabelPair{{Name: new(model.JobLabel), Value: new(scrapeJob)}}
 	if len(o.Targets) > 0 {
-		labels[model.InstanceLabel] = o.Targets[0]
+		labels = append(labels, &dto.LabelPair{Name: new(model.InstanceLabel), Value: &o.Targets[0]})
 	}
 	return labels
 }
