@@ -130,7 +130,7 @@ func TestAPoolThatWasCutAtAnOrdinaryLoadReturnsAtTheFirstRush(t *testing.T) {
 		if pool := r.value(rush) >> 20; pool > gib {
 			t.Fatalf("the pool still had %d MiB, so nothing was at stake", pool)
 		}
-		if missed := r.Missed(rush, rush+hour); missed > 8*interval {
+		if missed := r.Missed(rush, rush+hour); missed > 6*interval {
 			t.Errorf("the rush missed the SLO for %v", missed)
 		}
 	})
