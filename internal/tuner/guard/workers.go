@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"slices"
 
 	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/noise"
@@ -39,33 +38,36 @@ func (g *Guard) measureWorkers(app tuner.App, record *appRecord) {
 	slow := last.Usual > 0 && app.SLO.Strain(g.Seen.Apps[app.Name]) > abrupt*last.Usual
 	last.Misleading = last.Misleading || last.Slow && slow
 	last.Slow = last.Slow || slow
-	switch {
+	switch pools := g.raisedPools(app, *last); {
 	case record.Misses.Test != nil:
 		// The miss may come back, as the test rules out chance.
-	case last.Misleading || !g.raisedSince(app, *last):
+	case last.Misleading || len(pools) == 0:
 		record.Stall = nil
 	case !slow:
 		record.Stall = nil
-		g.keepCapacities(app, record, *last)
+		g.keepCapacities(app, record, *last, pools)
 	}
 }
 
-func (g *Guard) raisedSince(app tuner.App, last stall) bool {
-	return slices.ContainsFunc(app.Parameters, func(p tuner.Parameter) bool {
-		workers, stalled := last.Workers[p.Name]
-		return stalled && g.Seen.Config.Parameters[app.Name][p.Name] > workers
-	})
+// raisedPools has the pools that have more workers now than in a stall.
+func (g *Guard) raisedPools(app tuner.App, last stall) (pools []tuner.Parameter) {
+	for _, p := range app.Parameters {
+		if workers, stalled := last.Workers[p.Name]; stalled && g.Seen.Config.Parameters[app.Name][p.Name] > workers {
+			pools = append(pools, p)
+		}
+	}
+	return pools
 }
 
-func (g *Guard) keepCapacities(app tuner.App, record *appRecord, last stall) {
+func (g *Guard) keepCapacities(app tuner.App, record *appRecord, last stall, pools []tuner.Parameter) {
 	// A blip at a low load can pass for a stall, so none is taken for less than a busy hour or a third of the peak.
 	const farthest = 3
 	loads := g.Loads(app)
-	for name, workers := range last.Workers {
-		p, found := app.Parameter(name)
-		if found && g.Seen.Config.Parameters[app.Name][name] > workers && g.Limited(app.Name, name) {
-			carried := max(last.Throughput, loads.Busy, loads.Peak/farthest) / float64(workers*g.vms[p.VM].Count())
-			record.Limits[name] = limit{kept: record.Limits[name].kept, Carries: noise.Round(carried)}
+	for _, p := range pools {
+		if g.Limited(app.Name, p.Name) {
+			workers := last.Workers[p.Name] * g.vms[p.VM].Count()
+			carried := max(last.Throughput, loads.Busy, loads.Peak/farthest) / float64(workers)
+			record.Limits[p.Name] = limit{kept: record.Limits[p.Name].kept, Carries: noise.Round(carried)}
 		}
 	}
 }
