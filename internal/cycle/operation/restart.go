@@ -10,6 +10,7 @@ import (
 	"cotuner.io/cotuner/internal/cycle/record"
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/platform"
+	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner"
 )
 
@@ -100,6 +101,7 @@ func windowClosed() progress {
 }
 
 // fits is done if the machine can start at the size, and has room for it. One that goes back takes what it can get.
+// So does one that lacks a value which others run, as its application is not measured until they agree.
 func (d restart) fits(ctx context.Context) progress {
 	m, size := d.machine, &d.op.To.Size
 	if !d.vm.MayBoot(*m, size.Memory) {
@@ -109,11 +111,38 @@ func (d restart) fits(ctx context.Context) progress {
 		size.Memory = max(size.Memory, m.Size.Memory, m.Requested.Memory)
 	}
 	room := d.withRoomFor(ctx, *size, nil)
-	if room.stage != done && d.op.Undo {
-		*size = size.Min(m.Size.Max(m.Requested))
+	if room.stage == done {
+		return room
+	}
+	if less := d.withoutGrowth(); d.op.Undo || d.catchesUp() && d.vm.MayBoot(*m, less.Memory) {
+		*size = less
 		return progress{}
 	}
 	return room
+}
+
+// withoutGrowth is as much of the operation's size as needs no room.
+func (d restart) withoutGrowth() resources.Size {
+	m := d.machine
+	size := d.op.To.Size.Min(m.Size.Max(m.Requested))
+	if len(m.Shapes) > 0 && !slices.Contains(m.Shapes, size) {
+		return m.Requested
+	}
+	return size
+}
+
+// catchesUp reports whether the restart is for values that other machines run already, and that need no growth.
+func (d restart) catchesUp() (behind bool) {
+	for _, p := range d.vm.Parameters {
+		if !d.op.ForParameters || !d.lacks(p) {
+			continue
+		}
+		if !p.Fits(*p.State.Tuned) {
+			return false
+		}
+		behind = behind || p.RunsSomewhere(*p.State.Tuned)
+	}
+	return behind
 }
 
 func (d restart) permit() *disruption.Request { return d.request(disruption.Restart) }
