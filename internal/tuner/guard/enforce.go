@@ -132,5 +132,7 @@ func (g *Guard) parameterRoom(vm string, memory int64) int64 {
 	if g.memoryFull(vm) && memory <= g.Seen.Config.VMs[vm].Memory {
 		return present
 	}
-	return max(int64(MemoryFill*float64(memory))-g.undeclared(vm), present)
+	// Whatever the strategy, a raise that would fill the VM is never applied.
+	unfilled := int64(Full*float64(memory)) - g.undeclaredNow(vm)
+	return max(min(int64(MemoryFill*float64(memory))-g.undeclared(vm), unfilled), present)
 }

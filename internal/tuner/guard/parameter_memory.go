@@ -10,13 +10,16 @@ import (
 
 // undeclared is the MiB that a VM uses, now or at the week's peak, beyond what its parameters and overhead declare.
 // A test is over before that peak comes, and the peak includes the value that an undo, or an attempt that failed,
-// returns to.
+// returns to. Without a plan it is zero, as the strategy then decides how much to keep free.
 func (g *Guard) undeclared(vm string) int64 {
 	tested := slices.ContainsFunc(g.appsOn[vm], func(app tuner.App) bool {
 		m := &g.state.Apps.Recall(app.Name).Misses
 		return m.Test != nil || m.Attempt != nil && m.Attempt.Failed
 	})
-	if g.week[vm] == nil || g.state.VMs.Recall(vm).Cached || tested || g.undoingOn(vm) {
+	switch {
+	case g.week[vm] == nil:
+		return 0
+	case g.state.VMs.Recall(vm).Cached || tested || g.undoingOn(vm):
 		return g.undeclaredNow(vm)
 	}
 	return max(g.undeclaredNow(vm), g.week[vm].PeakMemory-g.needs[vm])
@@ -27,7 +30,7 @@ func (g *Guard) undeclaredNow(vm string) int64 { return max(g.usedMemory(vm)-g.n
 // usedMemory is zero where the use is unknown, or says nothing of the need.
 func (g *Guard) usedMemory(vm string) int64 {
 	share := g.Seen.Usage[vm].Memory
-	if g.week[vm] == nil || g.state.VMs.Recall(vm).Cached || share == nil {
+	if g.state.VMs.Recall(vm).Cached || share == nil {
 		return 0
 	}
 	return int64(*share * float64(g.Seen.Config.VMs[vm].Memory))

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/guard"
 )
 
@@ -15,6 +16,23 @@ func TestARaiseBelowTheBootValueMustFitBesideWhatIsInUse(t *testing.T) {
 		r.use("db", 0.2, used)
 		r.withPast().step(healthy, func(plan guard.Plan) { plan.Set("app", "pool", 2500, "") })
 		r.wantValue("pool", want)
+	}
+}
+
+func TestWithoutAPlanARaiseStopsShortOfFillingTheVM(t *testing.T) {
+	for _, c := range []struct {
+		used            float64
+		bootValue, want int64
+	}{
+		{0.3, 0, 3000}, {0.6, 0, 2400}, {0.94, 0, 1000},
+		{0.3, 3000, 3000}, {0.6, 3000, 2200}, {0.94, 3000, 1000},
+	} {
+		r := newRig(t)
+		r.problem.Apps[0].Parameters[1].BootValue = c.bootValue
+		r.seen.Frozen = map[tuner.Knob]bool{{Name: "db"}: true}
+		r.use("db", 0.2, c.used)
+		r.step(healthy, set("pool", 3000))
+		r.wantValue("pool", c.want)
 	}
 }
 
