@@ -1,6 +1,7 @@
 package cycle
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -8,6 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/internal/tuner/engine"
 )
 
 func TestAValueThatOneReplicaRunsStandsWhileTheNextWaitsLongForItsPermit(t *testing.T) {
@@ -57,11 +60,11 @@ func TestAnUndoWhoseRestartIsCalledOffStaysStoredUntilBoundsRuleItOut(t *testing
 
 // outbidRollout has the first of two replicas restart with a new value and size. Then another VM takes the budget
 // that the second was to grow with.
-func outbidRollout(t *testing.T, memoryUse float64) (*world, *turns) {
+func outbidRollout(t *testing.T) (*world, *turns) {
 	t.Helper()
 	w, gate := newWorld(t), &turns{open: true}
 	w.addGuest("db", "db-1", small, 512)
-	w.runner.Gate, w.parameter().NeedsRestart, w.figures["memory"] = gate, new(true), memoryUse
+	w.runner.Gate, w.parameter().NeedsRestart, w.figures["memory"] = gate, new(true), 0.2
 	w.cluster.Spec.Budget = &v1alpha1.Budget{Memory: new(resource.MustParse("9Gi"))}
 	w.allowRestarts()
 	w.decideOnly(db(large, 640))
@@ -74,7 +77,7 @@ func outbidRollout(t *testing.T, memoryUse float64) (*world, *turns) {
 func TestAValueThatOneReplicaRunsDoesNotWaitForTheNextToGrow(t *testing.T) {
 	for name, late := range map[string]bool{"in the same window": false, "in the next": true} {
 		t.Run(name, func(t *testing.T) {
-			w, gate := outbidRollout(t, 0.2)
+			w, gate := outbidRollout(t)
 			if late {
 				gate.open = false
 				w.pause(time.Hour)
@@ -83,6 +86,7 @@ func TestAValueThatOneReplicaRunsDoesNotWaitForTheNextToGrow(t *testing.T) {
 			}
 			w.pause(5 * interval)
 			w.wantWrites("restart db-1 2 CPU, 1Gi")
+			wantWords(t, w.record.Decisions[0].Reason, "its growth comes later", "the budget has no room")
 			if !w.sampled() {
 				t.Error("the application is still not measured")
 			}
@@ -95,7 +99,64 @@ func TestAValueThatOneReplicaRunsDoesNotWaitForTheNextToGrow(t *testing.T) {
 }
 
 func TestAReplicaWhoseValueNeedsTheGrowthWaitsForIt(t *testing.T) {
-	w, _ := outbidRollout(t, 0.5)
+	w, _ := outbidRollout(t)
+	w.figures["memory db-1"] = 0.99
 	w.pause(5 * interval)
 	w.wantWrites()
+}
+
+func TestAReplicaThatCatchesUpTakesWhatItCanOfItsSize(t *testing.T) {
+	goal := resources.Size{CPU: 1000, Memory: 4096}
+	for want, shapes := range map[string][]resources.Size{"1 CPU, 1Gi": nil, "2 CPU, 1Gi": {small, goal}} {
+		w, _ := outbidRollout(t)
+		w.guest("db-1").Shapes = shapes
+		for _, op := range w.record.Operations {
+			if op.Target.Machine == "db-1" {
+				op.To.Size = goal
+			}
+		}
+		w.until("the second restart", func() bool { return len(w.writes) > 0 })
+		w.wantWrites("restart db-1 " + want)
+	}
+}
+
+func TestALargerReplicaKeepsTheMemoryThatItUsesWhileTheOthersGrow(t *testing.T) {
+	const used = 2458
+	w, _ := outbidRollout(t)
+	w.runner.Tuner, w.figures["memory db-1"] = engine.Step, 0.7
+	w.pause(8 * interval)
+	medium := resources.Size{CPU: 2000, Memory: 2048}
+	w.guest("web").Size, w.guest("web").Requested = medium, medium
+	for range 12 {
+		w.figures["memory db-0"] = used / float64(w.guest("db-0").Size.Memory)
+		w.pause(interval)
+		if has := w.guest("db-0").Size.Memory; has < used {
+			t.Fatalf("db-0 was cut to %d MiB; wrote %v", has, w.writes)
+		}
+	}
+	if w.guest("db-1").Size.Memory == small.Memory {
+		t.Errorf("db-1 has not grown; wrote %v", w.writes)
+	}
+}
+
+func TestAnApprovedValueReachesTheOtherReplicasInTheNextWindow(t *testing.T) {
+	for _, value := range []int64{384, 640} {
+		w, gate := newWorld(t), &turns{open: true}
+		w.addGuest("db", "db-1", small, 512)
+		w.runner.Gate, w.parameter().NeedsRestart, w.figures["memory"] = gate, new(true), 0.2
+		w.cluster.Spec.Mode = v1alpha1.ModeRecommend
+		w.allowRestarts()
+		w.keepAsking(db(small, value))
+		w.interval(nil)
+		w.approve("vm: db", change("store/pool", "512Mi", fmt.Sprint(value, "Mi")))
+		w.until("the first restart", func() bool { return len(w.writes) == 2 })
+
+		gate.open = false
+		w.pause(time.Hour + 10*interval)
+		wantWords(t, w.request().Message, "the restart window opens")
+		gate.open = true
+		w.clock.SetTime(w.clock.Now().Add(day - time.Hour - 10*interval))
+		w.wantEnd(v1alpha1.RequestDone)
+		w.wantWrites(fmt.Sprint("store ", value), "restart db-0 2 CPU, 1Gi", "restart db-1 2 CPU, 1Gi")
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"cotuner.io/cotuner/internal/cycle/record"
 	"cotuner.io/cotuner/internal/platform"
 	"cotuner.io/cotuner/internal/resources"
+	"cotuner.io/cotuner/internal/tuner/guard"
 )
 
 // This file turns a VM's size, and the values that need a restart, into an operation for each machine.
@@ -94,6 +95,9 @@ func goal(vm *observe.VM, m platform.Machine, size resources.Size, mayRestart bo
 	if vm.GrowsOnly() || vm.Freeze() != nil {
 		size = size.Max(m.Size)
 	}
+	if mayUseMore(vm, m) {
+		size.Memory = max(size.Memory, vm.WithinMax(m.Size).Memory)
+	}
 	// A replica that differs from the others by more than can change live stays so until it may restart.
 	if !mayRestart {
 		size = size.Max(m.Limits.Live.Floor).Min(m.Limits.Live.Ceiling.Max(m.Size))
@@ -103,6 +107,13 @@ func goal(vm *observe.VM, m platform.Machine, size resources.Size, mayRestart bo
 		return m.Size
 	}
 	return size
+}
+
+// mayUseMore reports whether a machine that is larger than its VM's size may use more memory than that. The tuner
+// cannot know, as it sees use only up to that size. A new member has had no time to.
+func mayUseMore(vm *observe.VM, m platform.Machine) bool {
+	used := vm.State.Usage.Memory
+	return m.Size.Memory > vm.Size().Memory && (used == nil && vm.Sized(m) || used != nil && *used >= guard.Full)
 }
 
 // needsRestart reports whether a machine lacks a value that only a restart puts into effect: a new one, or one that
@@ -115,9 +126,8 @@ func needsRestart(vm *observe.VM, m platform.Machine) (needs, fit bool) {
 		}
 		tuned, op := *p.State.Tuned, p.Operation()
 		running, known := p.Running[m.Name]
-		lowest, highest := p.Spread()
 		planned := op != nil && op.From != op.To && !op.Begun()
-		uneven := op == nil && known && lowest != highest && p.Stored.Has(tuned) && !p.State.Hold.Lasting()
+		uneven := op == nil && known && p.HalfRestarted() && p.Stored.Has(tuned) && !p.State.Hold.Lasting()
 		if (planned || uneven) && (!known || running.Value != tuned) {
 			needs, fit = true, fit && p.Fits(tuned)
 		}

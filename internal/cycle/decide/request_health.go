@@ -82,7 +82,9 @@ func (r request) measured() bool {
 		return !slices.ContainsFunc(r.vms(), func(vm *observe.VM) bool { return vm.State.Usage.Memory == nil })
 	}
 	return !slices.ContainsFunc(apps, func(app *observe.App) bool {
-		return app.State.Reading == nil || app.State.SampleFault != nil && !app.State.Reading.Silent
+		// Replicas with different values give no sample, and go on doing so until the request restarts the rest.
+		spoilt := app.State.SampleFault != nil && !slices.ContainsFunc(app.Parameters, (*observe.Parameter).HalfRestarted)
+		return app.State.Reading == nil || spoilt && !app.State.Reading.Silent
 	})
 }
 

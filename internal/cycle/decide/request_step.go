@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/utils/ptr"
+
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/calendar"
 	"cotuner.io/cotuner/internal/cycle/observe"
@@ -114,11 +116,20 @@ func (r request) left() (left []*record.Change) {
 		uneven := c.Kind == record.Resize && slices.ContainsFunc(vm.Machines, func(m platform.Machine) bool {
 			return goal(vm, m, c.To.Size, true) != m.Size
 		})
-		if now != c.To || uneven {
+		if now != c.To || uneven || r.halfRestarted(c) {
 			left = append(left, c)
 		}
 	}
 	return left
+}
+
+// halfRestarted reports whether a value is stored and runs on some machines, while others have yet to restart.
+func (r request) halfRestarted(c *record.Change) bool {
+	if c.Kind != record.SetParameter {
+		return false
+	}
+	p := r.group.Parameter(c.Target)
+	return p.HalfRestarted() && p.Stored.Has(c.To.Parameter) && ptr.Equal(p.State.Tuned, &c.To.Parameter)
 }
 
 func (r request) needsRestart(c *record.Change) bool {
@@ -189,6 +200,8 @@ func (r request) planVM(vm *observe.VM, left []*record.Change) (waits string) {
 			count = c
 		case size != nil && waits != "" && !r.group.Parameter(c.Target).Fits(c.To.Parameter):
 			lastStep = false
+		case r.halfRestarted(c):
+			// Only restarts are left, which are planned with the size.
 		default:
 			lastStep = r.planValue(c, reason) && lastStep
 		}

@@ -117,6 +117,12 @@ func (p *Parameter) Spread() (lowest, highest int64) {
 	return lowest, highest
 }
 
+// HalfRestarted reports whether machines run different values of a parameter that only a restart changes.
+func (p *Parameter) HalfRestarted() bool {
+	lowest, highest := p.Spread()
+	return p.NeedsRestart && lowest < highest
+}
+
 // Runs reports whether every machine is known to have value in effect.
 func (p *Parameter) Runs(value int64) bool { return p.ServerFault == nil && !p.strays(value) }
 

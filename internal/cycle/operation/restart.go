@@ -101,7 +101,7 @@ func windowClosed() progress {
 }
 
 // fits is done if the machine can start at the size, and has room for it. One that goes back takes what it can get.
-// So does one that lacks a value which others run, as its application is not measured until they agree.
+// So does one that catches up, as its application is not measured until its replicas agree.
 func (d restart) fits(ctx context.Context) progress {
 	m, size := d.machine, &d.op.To.Size
 	if !d.vm.MayBoot(*m, size.Memory) {
@@ -114,11 +114,15 @@ func (d restart) fits(ctx context.Context) progress {
 	if room.stage == done {
 		return room
 	}
-	if less := d.withoutGrowth(); d.op.Undo || d.catchesUp() && d.vm.MayBoot(*m, less.Memory) {
+	switch less := d.withoutGrowth(); {
+	case d.op.Undo:
 		*size = less
-		return progress{}
+	case d.catchesUp() && d.vm.MayBoot(*m, less.Memory):
+		*size, d.op.Reason = less, "its growth comes later, as "+room.why.Message
+	default:
+		return room
 	}
-	return room
+	return progress{}
 }
 
 // withoutGrowth is as much of the operation's size as needs no room.

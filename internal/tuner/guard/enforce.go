@@ -132,7 +132,10 @@ func (g *Guard) parameterRoom(vm string, memory int64) int64 {
 	if g.memoryFull(vm) && memory <= g.Seen.Config.VMs[vm].Memory {
 		return present
 	}
-	// Whatever the strategy, a raise that would fill the VM is never applied.
-	unfilled := int64(Full*float64(memory)) - g.undeclaredNow(vm)
-	return max(min(int64(MemoryFill*float64(memory))-g.undeclared(vm), unfilled), present)
+	room := int64(MemoryFill*float64(memory)) - g.undeclared(vm)
+	// The loop refuses a raise that would fill the VM. An undo is not cut short, as it returns to what has worked.
+	if !g.undoingOn(vm) {
+		room = min(room, int64(Full*float64(memory))-g.undeclaredNow(vm))
+	}
+	return max(room, present)
 }

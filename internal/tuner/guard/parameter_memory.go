@@ -10,7 +10,7 @@ import (
 
 // undeclared is the MiB that a VM uses, now or at the week's peak, beyond what its parameters and overhead declare.
 // A test is over before that peak comes, and the peak includes the value that an undo, or an attempt that failed,
-// returns to. Without a plan it is zero, as the strategy then decides how much to keep free.
+// returns to. Without a plan it is zero, and a raise need only stop short of filling the VM.
 func (g *Guard) undeclared(vm string) int64 {
 	tested := slices.ContainsFunc(g.appsOn[vm], func(app tuner.App) bool {
 		m := &g.state.Apps.Recall(app.Name).Misses

@@ -36,6 +36,27 @@ func TestWithoutAPlanARaiseStopsShortOfFillingTheVM(t *testing.T) {
 	}
 }
 
+func TestWithoutAPlanAVMGrowsForARaiseThatWouldFillIt(t *testing.T) {
+	r := newRig(t)
+	r.problem.Apps[0].Parameters[1].Range.Min = 2000
+	r.use("db", 0.2, 0.8)
+	r.step(healthy)
+	r.wantValue("pool", 2000)
+	r.wantSize("db", 2000, 4500)
+}
+
+func TestWithoutAPlanAnUndoGoesAllTheWayInAVMThatCannotGrow(t *testing.T) {
+	r := newRig(t)
+	r.problem.Apps[0].Parameters[1].NeedsRestart, r.seen.MayRestart, r.problem.Restarts = true, true, true
+	r.problem.VMs[1].Memory.Max = 4000
+	r.use("db", 0.2, 0.85)
+	r.step(healthy, set("pool", 750))
+	r.wantValue("pool", 750)
+	r.use("db", 0.2, 0.92)
+	r.step(slow)
+	r.wantValue("pool", 1000)
+}
+
 func TestAHarmfulCutIsUndoneThoughTheWeeksPeakHadTheFormerValue(t *testing.T) {
 	for _, boot := range []int64{0, 1000} {
 		r := newRig(t)

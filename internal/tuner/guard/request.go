@@ -84,7 +84,10 @@ func (g *Guard) addHeadroom(r *request, need int64, reach Reach) {
 	if !mayGrow && !overcommitted {
 		return
 	}
-	if g.week != nil && raised {
+	switch {
+	case raised && g.week == nil:
+		memory = max(memory, int64(math.Ceil(float64(need+g.undeclaredNow(name))/Full)))
+	case raised:
 		memory = int64(math.Ceil(float64(need+g.undeclared(name)) / MemoryFill))
 		if memory > has {
 			memory = week.RoundMemory(float64(memory))
