@@ -154,15 +154,17 @@ func TestAServerThatIsDownGoesBackBeforeTheWindowCloses(t *testing.T) {
 type halfRestart struct {
 	*world
 	failures int
+	// leaves is Pending where KubeVirt takes the size for a live resize.
+	leaves platform.Progress
 }
 
 func (p *halfRestart) Restart(ctx context.Context, m platform.Machine, size resources.Size) error {
-	if p.failures == 0 {
+	g := p.guest(m.Name)
+	if g.stuck = p.failures > 0; !g.stuck {
 		return p.world.Restart(ctx, m, size)
 	}
 	p.failures--
-	g := p.guest(m.Name)
-	g.Requested, g.Progress = size, platform.Refused
+	g.Requested, g.Progress = size, p.leaves
 	return errors.New("restarting VirtualMachine: 503")
 }
 
@@ -174,7 +176,7 @@ func TestARestartThatWasHalfAskedForIsFinishedOrWithdrawn(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
 			w.allowRestarts()
-			w.runner.Platforms[v1alpha1.PlatformKubeVirt] = &halfRestart{w, c.failures}
+			w.runner.Platforms[v1alpha1.PlatformKubeVirt] = &halfRestart{w, c.failures, platform.Refused}
 			if c.sized {
 				w.interval(db(large, 512))
 			}
@@ -185,6 +187,16 @@ func TestARestartThatWasHalfAskedForIsFinishedOrWithdrawn(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestARestartThatWasHalfAskedForDoesNotWaitForAStuckMigration(t *testing.T) {
+	w := newWorld(t)
+	w.allowRestarts()
+	w.runner.Platforms[v1alpha1.PlatformKubeVirt] = &halfRestart{w, 1, platform.Pending}
+	w.guest("db-0").liveCeiling = small
+	w.decideOnly(db(large, 512))
+	w.pause(interval)
+	w.wantWrites("restart db-0 2 CPU, 4Gi")
 }
 
 func TestAHarmfulValueStopsAtItsFirstReplicaThoughTheTunerGrowsIt(t *testing.T) {

@@ -198,6 +198,10 @@ func (d restart) await(ctx context.Context) progress {
 			return last
 		}
 		return down
+	case d.mayBeMigrating():
+		// Asking again does nothing to a boot that is ending, and a refusal is left to the deadline.
+		d.start(ctx)
+		return down
 	case !observe.Steady(*m):
 		return down
 	}
@@ -218,4 +222,12 @@ func (d restart) await(ctx context.Context) progress {
 	}
 	PlanLagging(d.vm)
 	return d.landed()
+}
+
+// mayBeMigrating reports whether the platform may have got the size but not the restart. It then tries to give the
+// size live, and that migration can stick, while the applications go unmeasured.
+func (d restart) mayBeMigrating() bool {
+	m, op := d.machine, d.op
+	return m.Migrates && m.Boot == op.Boot && op.From != op.To && m.Requested == op.To.Size &&
+		d.group.Now.Sub(op.Since) > cacheLag
 }

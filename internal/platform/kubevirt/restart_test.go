@@ -144,6 +144,15 @@ func TestRestartThatFails(t *testing.T) {
 	}
 }
 
+func TestRestartEndsAStuckMigrationToTheSameSize(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	machine := f.boot()
+	kubeVirt.SetFault(f.key, standin.StuckMigration)
+	f.must(shared.Resize(t.Context(), machine, size(3, 4)))
+	f.restart(f.telling("is Scheduling"), size(3, 4))
+}
+
 func TestRestartRescuesAVMThatNoNodeTakes(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
