@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"cotuner.io/cotuner/api/v1alpha1"
+	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/resources"
 	"cotuner.io/cotuner/internal/tuner/engine"
 )
@@ -103,6 +104,12 @@ func TestAReplicaWhoseValueNeedsTheGrowthWaitsForIt(t *testing.T) {
 	w.figures["memory db-1"] = 0.99
 	w.pause(5 * interval)
 	w.wantWrites()
+
+	w.guest("web").Size, w.guest("web").Requested = small, small
+	w.pause(5 * interval)
+	if g := w.guest("db-1"); g.Size != large || g.pool != 640 {
+		t.Errorf("with room, db-1 has %s and runs %d", g.Size, g.pool)
+	}
 }
 
 func TestAReplicaThatCatchesUpTakesWhatItCanOfItsSize(t *testing.T) {
@@ -139,7 +146,7 @@ func TestALargerReplicaKeepsTheMemoryThatItUsesWhileTheOthersGrow(t *testing.T) 
 	}
 }
 
-func TestAnApprovedValueReachesTheOtherReplicasInTheNextWindow(t *testing.T) {
+func TestAnApprovalThatTheWindowCutsShortSaysWhatIsLeft(t *testing.T) {
 	for _, value := range []int64{384, 640} {
 		w, gate := newWorld(t), &turns{open: true}
 		w.addGuest("db", "db-1", small, 512)
@@ -152,11 +159,28 @@ func TestAnApprovedValueReachesTheOtherReplicasInTheNextWindow(t *testing.T) {
 		w.until("the first restart", func() bool { return len(w.writes) == 2 })
 
 		gate.open = false
-		w.pause(time.Hour + 10*interval)
-		wantWords(t, w.request().Message, "the restart window opens")
-		gate.open = true
-		w.clock.SetTime(w.clock.Now().Add(day - time.Hour - 10*interval))
-		w.wantEnd(v1alpha1.RequestDone)
-		w.wantWrites(fmt.Sprint("store ", value), "restart db-0 2 CPU, 1Gi", "restart db-1 2 CPU, 1Gi")
+		w.wantEnd(v1alpha1.RequestStopped, "only some replicas have restarted with the stored store/pool")
+		w.wantWrites(fmt.Sprint("store ", value), "restart db-0 2 CPU, 1Gi")
 	}
+}
+
+func TestAReplicaWhoseUseIsUnknownShrinksLaterAndInOneStep(t *testing.T) {
+	w, gate := newWorld(t), &turns{open: true}
+	w.addGuest("db", "db-1", small, 512)
+	w.runner.Gate, w.figures["memory"] = gate, 0.15
+	w.allowRestarts()
+	w.interval(db(resources.Size{CPU: 4000, Memory: 4096}, 512))
+	w.decideOnly(db(small, 512))
+	w.until("the first restart", func() bool { return len(w.writes) == 1 })
+	gate.open = false
+	w.pause(8 * interval)
+	w.faults["memory"] = fault.Empty
+	w.pause(3 * interval)
+	gate.open = true
+	w.pause(3 * interval)
+	w.wantWrites("restart db-0 2 CPU, 1Gi")
+
+	delete(w.faults, "memory")
+	w.pause(3 * interval)
+	w.wantWrites("restart db-0 2 CPU, 1Gi", "restart db-1 2 CPU, 1Gi")
 }

@@ -42,7 +42,7 @@ func planMachines(vm *observe.VM, size *resources.Size, reason string, mayRestar
 	for _, m := range vm.Machines {
 		from, to := m.Size, m.Size
 		if size != nil {
-			to = goal(vm, m, *size, mayRestart)
+			to = goal(vm, m, keepUsedMemory(vm, m, *size), mayRestart)
 		}
 		kind := record.Resize
 		if !m.TakesLive(to) {
@@ -95,9 +95,6 @@ func goal(vm *observe.VM, m platform.Machine, size resources.Size, mayRestart bo
 	if vm.GrowsOnly() || vm.Freeze() != nil {
 		size = size.Max(m.Size)
 	}
-	if mayUseMore(vm, m) {
-		size.Memory = max(size.Memory, vm.WithinMax(m.Size).Memory)
-	}
 	// A replica that differs from the others by more than can change live stays so until it may restart.
 	if !mayRestart {
 		size = size.Max(m.Limits.Live.Floor).Min(m.Limits.Live.Ceiling.Max(m.Size))
@@ -109,11 +106,16 @@ func goal(vm *observe.VM, m platform.Machine, size resources.Size, mayRestart bo
 	return size
 }
 
-// mayUseMore reports whether a machine that is larger than its VM's size may use more memory than that. The tuner
-// cannot know, as it sees use only up to that size. A new member has had no time to.
-func mayUseMore(vm *observe.VM, m platform.Machine) bool {
+// keepUsedMemory puts off the shrink of a machine that is larger than its VM's size, while it may use more memory
+// than that: the tuner sees use only up to that size. Its CPU waits too, so that one restart does for both.
+// Unknown use holds back only a machine that CoTuner has sized, as any other is taken to be new.
+func keepUsedMemory(vm *observe.VM, m platform.Machine, size resources.Size) resources.Size {
 	used := vm.State.Usage.Memory
-	return m.Size.Memory > vm.Size().Memory && (used == nil && vm.Sized(m) || used != nil && *used >= guard.Full)
+	mayBeFull := used == nil && vm.Sized(m) || used != nil && *used >= guard.Full
+	if mayBeFull && m.Size.Memory > max(vm.Size().Memory, size.Memory) {
+		return size.Max(vm.WithinMax(m.Size))
+	}
+	return size
 }
 
 // needsRestart reports whether a machine lacks a value that only a restart puts into effect: a new one, or one that

@@ -32,8 +32,17 @@ func (r request) judge() {
 	case r.Blind+1 < mostBlindIntervals:
 		r.Blind++
 	default:
-		r.giveUp("the metrics that would show harm are unknown, so it neither goes on nor back")
+		r.giveUp(r.whyUnmeasured())
 	}
+}
+
+func (r request) whyUnmeasured() string {
+	for _, p := range r.parameters() {
+		if p.HalfRestarted() {
+			return "only some replicas have restarted with the stored " + p.Key() + "; restart the others"
+		}
+	}
+	return "the metrics that would show harm are unknown, so it neither goes on nor back"
 }
 
 // apps are the working applications on the request's VMs.
@@ -82,9 +91,7 @@ func (r request) measured() bool {
 		return !slices.ContainsFunc(r.vms(), func(vm *observe.VM) bool { return vm.State.Usage.Memory == nil })
 	}
 	return !slices.ContainsFunc(apps, func(app *observe.App) bool {
-		// Replicas with different values give no sample, and go on doing so until the request restarts the rest.
-		spoilt := app.State.SampleFault != nil && !slices.ContainsFunc(app.Parameters, (*observe.Parameter).HalfRestarted)
-		return app.State.Reading == nil || spoilt && !app.State.Reading.Silent
+		return app.State.Reading == nil || app.State.SampleFault != nil && !app.State.Reading.Silent
 	})
 }
 

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/utils/ptr"
-
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/calendar"
 	"cotuner.io/cotuner/internal/cycle/observe"
@@ -42,7 +40,7 @@ func (r request) step() {
 	case waits != "":
 		r.say(waits)
 	case len(r.left()) > 0:
-		r.say("some machines differ from the others, and wait for the restart window")
+		r.say("some machines differ from the others, and wait for the restart window or until their memory is free")
 	default:
 		r.finish()
 	}
@@ -116,20 +114,11 @@ func (r request) left() (left []*record.Change) {
 		uneven := c.Kind == record.Resize && slices.ContainsFunc(vm.Machines, func(m platform.Machine) bool {
 			return goal(vm, m, c.To.Size, true) != m.Size
 		})
-		if now != c.To || uneven || r.halfRestarted(c) {
+		if now != c.To || uneven {
 			left = append(left, c)
 		}
 	}
 	return left
-}
-
-// halfRestarted reports whether a value is stored and runs on some machines, while others have yet to restart.
-func (r request) halfRestarted(c *record.Change) bool {
-	if c.Kind != record.SetParameter {
-		return false
-	}
-	p := r.group.Parameter(c.Target)
-	return p.HalfRestarted() && p.Stored.Has(c.To.Parameter) && ptr.Equal(p.State.Tuned, &c.To.Parameter)
 }
 
 func (r request) needsRestart(c *record.Change) bool {
@@ -200,8 +189,6 @@ func (r request) planVM(vm *observe.VM, left []*record.Change) (waits string) {
 			count = c
 		case size != nil && waits != "" && !r.group.Parameter(c.Target).Fits(c.To.Parameter):
 			lastStep = false
-		case r.halfRestarted(c):
-			// Only restarts are left, which are planned with the size.
 		default:
 			lastStep = r.planValue(c, reason) && lastStep
 		}

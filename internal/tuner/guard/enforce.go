@@ -133,7 +133,7 @@ func (g *Guard) parameterRoom(vm string, memory int64) int64 {
 		return present
 	}
 	room := int64(MemoryFill*float64(memory)) - g.undeclared(vm)
-	// The loop refuses a raise that would fill the VM. An undo is not cut short, as it returns to what has worked.
+	// The loop refuses a raise that would fill the VM. It does let through an undo that takes a restart.
 	if !g.undoingOn(vm) {
 		room = min(room, int64(Full*float64(memory))-g.undeclaredNow(vm))
 	}
