@@ -177,6 +177,8 @@ func (t *tenant) rests(m *machine) bool {
 		m.stirred = true
 		return true
 	case hotplug && m.fault != standin.NoFault:
+		// A migration that was already running when the fault came ends all the same.
+		m.stirred = true
 		return true
 	case hotplug:
 		m.stirred = vm.Status.PrintableStatus == virtv1.VirtualMachineStatusRunning && t.lacksTarget(m)
