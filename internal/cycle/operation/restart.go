@@ -211,6 +211,16 @@ func (d restart) await(ctx context.Context) progress {
 	if m.Size != op.To.Size {
 		return waiting(moving, "Restarting", "%s has not reached %s: %s", m.Name, op.To.Size, m.Detail)
 	}
+	if last := d.awaitServers(); last.stage != done {
+		return last
+	}
+	PlanLagging(d.vm)
+	return d.landed()
+}
+
+// awaitServers is done once the machine's servers answer, with the values that it was restarted for.
+func (d restart) awaitServers() progress {
+	m, op := d.machine, d.op
 	for _, p := range d.vm.Parameters {
 		running, known := p.Running[m.Name]
 		switch {
@@ -220,8 +230,7 @@ func (d restart) await(ctx context.Context) progress {
 			return waiting(moving, "Restarting", "%s has not started with the stored %s", m.Name, p.Key())
 		}
 	}
-	PlanLagging(d.vm)
-	return d.landed()
+	return progress{}
 }
 
 // mayBeMigrating reports whether the platform may have got the size but not the restart. It then tries to give the
