@@ -237,6 +237,6 @@ func (d restart) awaitServers() progress {
 // size live, and that migration can stick, while the applications go unmeasured.
 func (d restart) mayBeMigrating() bool {
 	m, op := d.machine, d.op
-	return m.Migrates && m.Boot == op.Boot && op.From != op.To && m.Requested == op.To.Size &&
-		d.group.Now.Sub(op.Since) > cacheLag
+	stillUp := m.Boot != "" && m.Boot == op.Boot
+	return m.Migrates && stillUp && op.From != op.To && m.Requested == op.To.Size && d.group.Now.Sub(op.Since) > cacheLag
 }
