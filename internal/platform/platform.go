@@ -4,6 +4,7 @@ package platform
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -128,6 +129,11 @@ type Machine struct {
 // TakesLive reports whether the machine can be given a size without a restart.
 func (m Machine) TakesLive(size resources.Size) bool {
 	return m.Limits.Live.Holds(size) && !m.Sockets.Skips(size.CPU)
+}
+
+// HasShape reports whether a size is one of the machine's Shapes, or it has none to keep to.
+func (m Machine) HasShape(size resources.Size) bool {
+	return len(m.Shapes) == 0 || slices.Contains(m.Shapes, size)
 }
 
 // Aligned rounds memory down to the machine's step, unless it is what the machine has.

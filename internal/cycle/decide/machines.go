@@ -100,7 +100,7 @@ func goal(vm *observe.VM, m platform.Machine, size resources.Size, mayRestart bo
 		size = size.Max(m.Limits.Live.Floor).Min(m.Limits.Live.Ceiling.Max(m.Size))
 		size.CPU = m.Sockets.Floor(size.CPU)
 	}
-	if len(m.Shapes) > 0 && !slices.Contains(m.Shapes, size) {
+	if !m.HasShape(size) {
 		return m.Size
 	}
 	return size

@@ -274,10 +274,7 @@ func (r request) settleForReachable(vm *observe.VM, c *record.Change) {
 	}
 }
 
-func takes(vm *observe.VM, size resources.Size) bool {
-	shapes := vm.Machines[0].Shapes
-	return len(shapes) == 0 || slices.Contains(shapes, size)
-}
+func takes(vm *observe.VM, size resources.Size) bool { return vm.Machines[0].HasShape(size) }
 
 // methodFor is what it takes to give a VM a size.
 func methodFor(vm *observe.VM, size resources.Size) v1alpha1.Method {

@@ -129,7 +129,7 @@ func (d restart) fits(ctx context.Context) progress {
 func (d restart) withoutGrowth() resources.Size {
 	m := d.machine
 	size := d.op.To.Size.Min(m.Size.Max(m.Requested))
-	if len(m.Shapes) > 0 && !slices.Contains(m.Shapes, size) {
+	if !m.HasShape(size) {
 		return m.Requested
 	}
 	return size
@@ -137,8 +137,11 @@ func (d restart) withoutGrowth() resources.Size {
 
 // catchesUp reports whether the restart is for values that other machines run already, and that need no growth.
 func (d restart) catchesUp() (behind bool) {
+	if !d.op.ForParameters {
+		return false
+	}
 	for _, p := range d.vm.Parameters {
-		if !d.op.ForParameters || !d.lacks(p) {
+		if !d.lacks(p) {
 			continue
 		}
 		if !p.Fits(*p.State.Tuned) {
