@@ -102,7 +102,7 @@ func (f files) testPostgreSQL(t *testing.T) {
 }
 
 func (f files) testRedis(t *testing.T) {
-	server, err := servers.NewRedis(t.Context(), t.TempDir(), "redis-server")
+	server, err := servers.NewRedis(t.TempDir(), "redis-server")
 	must(t, err)
 	t.Cleanup(server.Stop)
 	must(t, server.Start(t.Context(), "user tuner on >secret allcommands\nmaxmemory 1gb"))

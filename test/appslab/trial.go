@@ -14,6 +14,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	virtv1 "kubevirt.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -134,6 +135,9 @@ func (t *trial) tuned(ctx context.Context) (map[string]string, error) {
 
 // follow logs the operator's new decisions, and returns how many intervals it has measured.
 func (t *trial) follow(ctx context.Context) (int64, error) {
+	if err := t.ManagerErr(); err != nil {
+		return 0, err
+	}
 	var cluster v1alpha1.VMCluster
 	if err := t.Client.Get(ctx, t.key("shop"), &cluster); err != nil {
 		return 0, err
@@ -231,9 +235,15 @@ func (t *trial) end(ctx context.Context) (err error) {
 	for _, kind := range []client.Object{&v1alpha1.AppTuning{}, &v1alpha1.VMCluster{}, &virtv1.VirtualMachine{}} {
 		err = errors.Join(err, t.Client.DeleteAllOf(ctx, kind, client.InNamespace(t.namespace)))
 	}
-	return errors.Join(err, t.Wait(ctx, "the guests to stop", patience, func(ctx context.Context) (bool, error) {
-		var instances virtv1.VirtualMachineInstanceList
-		err := t.Client.List(ctx, &instances, client.InNamespace(t.namespace))
-		return len(instances.Items) == 0 && len(t.KubeVirt.Guests()) == 0, err
-	}))
+	// Not Lab.Wait, which gives up if the manager has died: a server that still runs keeps its cgroup from going.
+	stopErr := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, patience, true,
+		func(ctx context.Context) (bool, error) {
+			var instances virtv1.VirtualMachineInstanceList
+			err := t.Client.List(ctx, &instances, client.InNamespace(t.namespace))
+			return len(instances.Items) == 0 && len(t.KubeVirt.Guests()) == 0, err
+		})
+	if stopErr != nil {
+		err = errors.Join(err, fmt.Errorf("wait for the guests to stop: %w", stopErr))
+	}
+	return errors.Join(err, t.ManagerErr())
 }

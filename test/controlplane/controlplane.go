@@ -2,10 +2,9 @@
 package controlplane
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"net"
+	"net/url"
 	"os"
 	"path/filepath"
 	"time"
@@ -65,6 +64,9 @@ func New(crdFolders ...string) (*envtest.Environment, error) {
 			KubectlPath: kubectl,
 		},
 	}
+	if err := reservePorts(&env.ControlPlane); err != nil {
+		return nil, err
+	}
 	// As on OpenShift: changing an object's owners takes the right to delete it.
 	env.ControlPlane.APIServer.Configure().Append("enable-admission-plugins", "OwnerReferencesPermissionEnforcement")
 	for _, folder := range crdFolders {
@@ -73,11 +75,12 @@ func New(crdFolders ...string) (*envtest.Environment, error) {
 	return env, nil
 }
 
-// FreeAddress returns a loopback host:port that nothing listens on.
-func FreeAddress(ctx context.Context) (string, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
-	}
-	return listener.Addr().String(), listener.Close()
+func reservePorts(plane *envtest.ControlPlane) error {
+	clients, clientsErr := ReserveAddress()
+	peers, peersErr := ReserveAddress()
+	secure, secureErr := ReservePort()
+	plane.Etcd.URL = &url.URL{Scheme: "http", Host: clients}
+	plane.Etcd.Configure().Set("listen-peer-urls", "http://"+peers)
+	plane.APIServer.ListenAddr = envtest.ListenAddr{Address: loopback.String(), Port: fmt.Sprint(secure)}
+	return errors.Join(clientsErr, peersErr, secureErr)
 }

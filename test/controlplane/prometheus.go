@@ -90,7 +90,7 @@ func (p *Prometheus) start(ctx context.Context, options PrometheusOptions) error
 		options.Flags = append([]string{"--enable-feature=native-histograms"}, options.Flags...)
 	}
 	program, toolErr := Tool(name)
-	address, addressErr := FreeAddress(ctx)
+	address, addressErr := ReserveAddress()
 	targets, targetsErr := json.Marshal(options.Targets)
 	interval := model.Duration(cmp.Or(options.ScrapeInterval, DefaultScrapeInterval))
 	config := filepath.Join(p.dir, "prometheus.yaml")

@@ -12,7 +12,7 @@ import (
 // The server outlives ctx; end it with Stop.
 func StartVictoriaMetrics(ctx context.Context) (*Prometheus, error) {
 	program, toolErr := Tool("victoria-metrics")
-	address, addressErr := FreeAddress(ctx)
+	address, addressErr := ReserveAddress()
 	if err := errors.Join(toolErr, addressErr); err != nil {
 		return nil, err
 	}

@@ -35,8 +35,8 @@ func (l *Lab) StartManager(ctx context.Context) error {
 	pod := deployment.Spec.Template.Spec
 	kubeconfig, kubeconfigErr := l.WriteKubeconfig(ctx, Namespace, pod.ServiceAccountName, l.Config.Host)
 	sources, sourcesErr := l.mountSources(ctx, pod.Volumes[0].ConfigMap.Name)
-	probes, probesErr := controlplane.FreeAddress(ctx)
-	metrics, metricsErr := controlplane.FreeAddress(ctx)
+	probes, probesErr := controlplane.ReserveAddress()
+	metrics, metricsErr := controlplane.ReserveAddress()
 	err := errors.Join(kubeconfigErr, sourcesErr, probesErr, metricsErr)
 	if err != nil {
 		return err

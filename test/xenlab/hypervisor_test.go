@@ -42,7 +42,7 @@ func boot(t *testing.T, apiServer string) *hypervisor {
 	}
 	h := &hypervisor{
 		share: t.TempDir(), console: filepath.Join(t.TempDir(), "console.log"),
-		shell: must(controlplane.FreeAddress(t.Context()))(t), metrics: must(controlplane.FreeAddress(t.Context()))(t),
+		shell: must(controlplane.ReserveAddress())(t), metrics: must(controlplane.ReserveAddress())(t),
 	}
 	h.put(t, filepath.Join(root, "bin", "cotuner"), "cotuner")
 

@@ -29,7 +29,7 @@ type realRedis struct {
 }
 
 func newRedis(t *testing.T, program string) realRedis {
-	r := realRedis{must(servers.NewRedis(t.Context(), t.TempDir(), program))(t), program}
+	r := realRedis{must(servers.NewRedis(t.TempDir(), program))(t), program}
 	t.Cleanup(r.Stop)
 	r.restart(t, "")
 	return r

@@ -68,7 +68,7 @@ func newFixture(t *testing.T, changes ...func(*xltest.Guest)) *fixture {
 	for _, change := range changes {
 		change(&guest)
 	}
-	address, err := controlplane.FreeAddress(t.Context())
+	address, err := controlplane.ReserveAddress()
 	f := &fixture{
 		T: t, name: fmt.Sprint("test-", fixtures.Add(1)), host: xltest.NewHost(guest), platform: xen.New(api, api),
 		vm: v1alpha1.VM{Name: "front", Xen: &v1alpha1.XenTarget{Domain: "web"}}, metrics: address,

@@ -38,7 +38,7 @@ func NewMySQL(ctx context.Context, dir, program string) (*Database, error) {
 
 func newDatabase(ctx context.Context, dir, program, installer string, installerArgs ...string) (*Database, error) {
 	d := &Database{server: server{Dir: dir}, program: program}
-	if err := freePorts(ctx, &d.Port); err != nil {
+	if err := reservePorts(&d.Port); err != nil {
 		return nil, err
 	}
 	defaults, err := d.configure("")

@@ -33,7 +33,7 @@ func NewPostgreSQL(ctx context.Context, dir string) (*PostgreSQL, error) {
 	if p.CA, err = writeCertificate(dir); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(freePorts(ctx, &p.Port), p.Configure("")); err != nil {
+	if err := errors.Join(reservePorts(&p.Port), p.Configure("")); err != nil {
 		return nil, err
 	}
 	if os.Geteuid() == 0 {

@@ -21,13 +21,13 @@ type Redis struct {
 const redisAdminPassword = "administrator"
 
 // NewRedis sets up the server program in dir.
-func NewRedis(ctx context.Context, dir, program string) (*Redis, error) {
+func NewRedis(dir, program string) (*Redis, error) {
 	r := &Redis{server: server{Dir: dir}, program: program}
 	var err error
 	if r.CA, err = writeCertificate(dir); err != nil {
 		return nil, err
 	}
-	return r, freePorts(ctx, &r.Port, &r.TLSPort)
+	return r, reservePorts(&r.Port, &r.TLSPort)
 }
 
 // Start runs the server with settings at the end of its file, and waits until it answers.

@@ -4,7 +4,6 @@ package servers
 import (
 	"context"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -83,15 +82,11 @@ func writeFiles(dir string, files map[string]string) error {
 	return nil
 }
 
-// freePorts fills in ports that differ from one another.
-func freePorts(ctx context.Context, ports ...*int32) error {
+func reservePorts(ports ...*int32) (err error) {
 	for _, port := range ports {
-		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", Host+":0")
-		if err != nil {
+		if *port, err = controlplane.ReservePort(); err != nil {
 			return err
 		}
-		defer listener.Close()
-		*port = int32(listener.Addr().(*net.TCPAddr).Port)
 	}
 	return nil
 }

@@ -61,7 +61,7 @@ func NewTomcat(ctx context.Context, dir string, apps ...Webapp) (*Tomcat, error)
 	}
 	t := &Tomcat{server: server{Dir: dir}, Password: rand.Text()}
 	err := errors.Join(
-		freePorts(ctx, &t.Port, &t.AdminPort),
+		reservePorts(&t.Port, &t.AdminPort),
 		os.CopyFS(filepath.Join(dir, "conf"), os.DirFS(tomcatHome+"/etc")),
 		writeFiles(dir, map[string]string{
 			"conf/Catalina/localhost/manager.xml": `<Context docBase="` + manager + `" privileged="true"/>`,
