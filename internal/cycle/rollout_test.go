@@ -146,22 +146,50 @@ func TestALargerReplicaKeepsTheMemoryThatItUsesWhileTheOthersGrow(t *testing.T) 
 	}
 }
 
+// halfApproved has only the first of two replicas restart with an approved value. The second gets no permit.
+func halfApproved(t *testing.T, value int64) (*world, *turns) {
+	t.Helper()
+	w, gate := newWorld(t), &turns{open: true}
+	w.addGuest("db", "db-1", small, 512)
+	w.runner.Gate, w.parameter().NeedsRestart, w.figures["memory"] = gate, new(true), 0.2
+	w.cluster.Spec.Mode = v1alpha1.ModeRecommend
+	w.allowRestarts()
+	w.keepAsking(db(small, value))
+	w.interval(nil)
+	w.approve("vm: db", change("store/pool", "512Mi", fmt.Sprint(value, "Mi")))
+	w.until("the first restart", func() bool { return len(w.writes) == 2 })
+	gate.open = false
+	return w, gate
+}
+
 func TestAnApprovalThatTheWindowCutsShortSaysWhatIsLeft(t *testing.T) {
 	for _, value := range []int64{384, 640} {
-		w, gate := newWorld(t), &turns{open: true}
-		w.addGuest("db", "db-1", small, 512)
-		w.runner.Gate, w.parameter().NeedsRestart, w.figures["memory"] = gate, new(true), 0.2
-		w.cluster.Spec.Mode = v1alpha1.ModeRecommend
-		w.allowRestarts()
-		w.keepAsking(db(small, value))
-		w.interval(nil)
-		w.approve("vm: db", change("store/pool", "512Mi", fmt.Sprint(value, "Mi")))
-		w.until("the first restart", func() bool { return len(w.writes) == 2 })
-
-		gate.open = false
+		w, _ := halfApproved(t, value)
 		w.wantEnd(v1alpha1.RequestStopped, "only some replicas have restarted with the stored store/pool")
 		w.wantWrites(fmt.Sprint("store ", value), "restart db-0 2 CPU, 1Gi")
 	}
+}
+
+func TestHarmFromAValueThatOnlySomeReplicasRunIsUndone(t *testing.T) {
+	for _, value := range []int64{384, 640} {
+		w, gate := halfApproved(t, value)
+		w.pause(50 * time.Minute)
+		w.until("the second restart to be called off", func() bool { return len(w.record.Operations) == 0 })
+		w.figures["errors"], w.writes = 1, nil
+		w.until("the way back", func() bool { return w.record.Requests[0].Undoing != "" || w.request().State.Ended() })
+		w.figures["errors"], gate.open = 0, true
+		w.wantEnd(v1alpha1.RequestUndone)
+		w.wantWrites("store 512", "restart db-0 2 CPU, 1Gi")
+	}
+}
+
+func TestARevertNamesTheFileAndTheReplicasThatItLeavesAtACut(t *testing.T) {
+	w, _ := halfApproved(t, 384)
+	w.wantEnd(v1alpha1.RequestStopped)
+	w.ask("later", "action: Revert, vm: db")
+	w.wantEnd(v1alpha1.RequestDone, "ConfigMap settings key db.properties does not hold 512Mi for store/pool",
+		"some replicas still run store/pool at 384Mi")
+	w.wantWrites()
 }
 
 func TestAReplicaWhoseUseIsUnknownShrinksLaterAndInOneStep(t *testing.T) {

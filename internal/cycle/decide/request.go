@@ -171,8 +171,26 @@ func (r request) finish() {
 	default:
 		r.leaveAlone()
 		message := "the original values are back, and are left alone until the policy is edited"
-		r.end(v1alpha1.RequestDone, strings.Join(append([]string{message}, r.Omitted...), "; but "))
+		r.end(v1alpha1.RequestDone, strings.Join(slices.Concat([]string{message}, r.Omitted, r.leftovers()), "; but "))
 	}
+}
+
+// leftovers names the files and replicas that a revert has left at other values, which may be the user's own.
+func (r request) leftovers() (notes []string) {
+	for _, c := range r.Changes {
+		p, original := r.group.Parameter(c.Target), c.To.Parameter
+		if p == nil {
+			continue
+		}
+		if p.Stored.Value != nil && !p.Stored.Has(original) {
+			notes = append(notes, fmt.Sprintf("%s does not hold %s for %s; write it there",
+				p.File, p.Scale.Display(original), p.Key()))
+		}
+		if lowest, _ := p.Spread(); lowest < original {
+			notes = append(notes, fmt.Sprintf("some replicas still run %s at %s", p.Key(), p.Scale.Display(lowest)))
+		}
+	}
+	return notes
 }
 
 // giveUp stops a request that cannot go on. What a user wanted reverted is not tuned again even so.

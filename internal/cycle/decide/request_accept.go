@@ -114,7 +114,13 @@ func (r request) candidates() (changes []*record.Change) {
 func (r request) present(c *record.Change) record.Value {
 	switch vm := r.group.VM(c.Target.VM); c.Kind {
 	case record.SetParameter:
-		return record.Value{Parameter: *cmp.Or(r.group.Parameter(c.Target).Value(), &c.From.Parameter)}
+		p := r.group.Parameter(c.Target)
+		// An approved value that has done harm is there for as long as one replica runs it.
+		if r.Undoing != "" && r.Action == v1alpha1.RequestApprove && p.HalfRestarted() &&
+			p.RunsSomewhere(c.From.Parameter) {
+			return c.From
+		}
+		return record.Value{Parameter: *cmp.Or(p.Value(), &c.From.Parameter)}
 	case record.Scale:
 		return record.Value{Replicas: int64(len(vm.Machines) + len(vm.Booting))}
 	default:

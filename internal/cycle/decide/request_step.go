@@ -229,7 +229,8 @@ func (r request) planValue(c *record.Change, reason string) (arrives bool) {
 			to = max(to, least)
 		}
 	}
-	operation.PlanValue(p, to, reason).Undo = r.Undoing != ""
+	op := operation.PlanValue(p, to, reason)
+	op.From.Parameter, op.Undo = value, r.Undoing != ""
 	return to == c.To.Parameter
 }
 
