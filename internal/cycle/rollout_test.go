@@ -170,17 +170,30 @@ func TestAnApprovalThatTheWindowCutsShortSaysWhatIsLeft(t *testing.T) {
 	}
 }
 
+// harmfulHalf has an approved value do harm once the window has closed on the second replica's restart.
+func harmfulHalf(t *testing.T, value int64) *world {
+	t.Helper()
+	w, gate := halfApproved(t, value)
+	w.pause(50 * time.Minute)
+	w.until("the second restart to be called off", func() bool { return len(w.record.Operations) == 0 })
+	w.figures["errors"], w.writes = 1, nil
+	w.until("the way back", func() bool { return w.record.Requests[0].Undoing != "" || w.request().State.Ended() })
+	w.figures["errors"], gate.open = 0, true
+	return w
+}
+
 func TestHarmFromAValueThatOnlySomeReplicasRunIsUndone(t *testing.T) {
 	for _, value := range []int64{384, 640} {
-		w, gate := halfApproved(t, value)
-		w.pause(50 * time.Minute)
-		w.until("the second restart to be called off", func() bool { return len(w.record.Operations) == 0 })
-		w.figures["errors"], w.writes = 1, nil
-		w.until("the way back", func() bool { return w.record.Requests[0].Undoing != "" || w.request().State.Ended() })
-		w.figures["errors"], gate.open = 0, true
+		w := harmfulHalf(t, value)
 		w.wantEnd(v1alpha1.RequestUndone)
 		w.wantWrites("store 512", "restart db-0 2 CPU, 1Gi")
 	}
+}
+
+func TestAnUndoNamesAValueThatOnlyTheFileStillHolds(t *testing.T) {
+	w := harmfulHalf(t, 384)
+	w.guest("db-0").pool = 512
+	w.wantEnd(v1alpha1.RequestUndone, "does not hold 512Mi for store/pool")
 }
 
 func TestARevertNamesTheFileAndTheReplicasThatItLeavesAtACut(t *testing.T) {

@@ -165,7 +165,8 @@ func (r request) parameters() (parameters []*observe.Parameter) {
 func (r request) finish() {
 	switch {
 	case r.Undoing != "":
-		r.end(v1alpha1.RequestUndone, "it was taken back, but for any growth: "+r.Undoing)
+		message := "it was taken back, but for any growth: " + r.Undoing
+		r.end(v1alpha1.RequestUndone, strings.Join(append([]string{message}, r.leftovers()...), "; "))
 	case r.Action == v1alpha1.RequestApprove:
 		r.end(v1alpha1.RequestDone, "the advice was applied, and a healthy interval has followed")
 	default:
@@ -175,18 +176,18 @@ func (r request) finish() {
 	}
 }
 
-// leftovers names the files and replicas that a revert has left at other values, which may be the user's own.
+// leftovers names the files and replicas that the way back has left at other values, which may be the user's own.
 func (r request) leftovers() (notes []string) {
 	for _, c := range r.Changes {
-		p, original := r.group.Parameter(c.Target), c.To.Parameter
+		p, goal := r.group.Parameter(c.Target), c.To.Parameter
 		if p == nil {
 			continue
 		}
-		if p.Stored.Value != nil && !p.Stored.Has(original) {
+		if p.Stored.Value != nil && !p.Stored.Has(goal) {
 			notes = append(notes, fmt.Sprintf("%s does not hold %s for %s; write it there",
-				p.File, p.Scale.Display(original), p.Key()))
+				p.File, p.Scale.Display(goal), p.Key()))
 		}
-		if lowest, _ := p.Spread(); lowest < original {
+		if lowest, _ := p.Spread(); lowest < goal {
 			notes = append(notes, fmt.Sprintf("some replicas still run %s at %s", p.Key(), p.Scale.Display(lowest)))
 		}
 	}
