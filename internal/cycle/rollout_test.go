@@ -99,6 +99,26 @@ func TestAValueThatOneReplicaRunsDoesNotWaitForTheNextToGrow(t *testing.T) {
 	}
 }
 
+func TestAStoredValueWaitsOneIntervalForRoomThatItDoesNotNeed(t *testing.T) {
+	for want, roomComes := range map[string]bool{"restart db-0 2 CPU, 1Gi": false, "restart db-0 2 CPU, 4Gi": true} {
+		w := newWorld(t)
+		w.parameter().NeedsRestart, w.figures["memory"] = new(true), 0.2
+		w.cluster.Spec.Budget = &v1alpha1.Budget{Memory: new(resource.MustParse("5Gi"))}
+		w.allowRestarts()
+		w.decideOnly(db(large, 640))
+		web := w.guest("web")
+		web.Size, web.Requested = large, large
+		w.pause(interval / 2)
+		w.wantWrites("store 640")
+
+		if roomComes {
+			web.Size, web.Requested = small, small
+		}
+		w.pause(2 * interval)
+		w.wantWrites("store 640", want)
+	}
+}
+
 func TestAReplicaWhoseValueNeedsTheGrowthWaitsForIt(t *testing.T) {
 	w, _ := outbidRollout(t)
 	w.figures["memory db-1"] = 0.99

@@ -101,7 +101,7 @@ func windowClosed() progress {
 }
 
 // fits is done if the machine can start at the size, and has room for it. One that goes back takes what it can get.
-// So does one that catches up, as its application is not measured until its replicas agree.
+// So does one whose values cannot wait for its growth.
 func (d restart) fits(ctx context.Context) progress {
 	m, size := d.machine, &d.op.To.Size
 	if !d.vm.MayBoot(*m, size.Memory) {
@@ -117,7 +117,7 @@ func (d restart) fits(ctx context.Context) progress {
 	switch less := d.withoutGrowth(); {
 	case d.op.Undo:
 		*size = less
-	case d.catchesUp() && d.vm.MayBoot(*m, less.Memory):
+	case d.valuesGoFirst() && d.vm.MayBoot(*m, less.Memory):
 		*size, d.op.Reason = less, "its growth comes later, as "+room.why.Message
 	default:
 		return room
@@ -135,21 +135,25 @@ func (d restart) withoutGrowth() resources.Size {
 	return size
 }
 
-// catchesUp reports whether the restart is for values that other machines run already, and that need no growth.
-func (d restart) catchesUp() (behind bool) {
+// valuesGoFirst reports whether the restart is for values that need no growth, and should not wait for it.
+// An application is not measured while its replicas differ. And room that has not come in an interval may never
+// come, while a stored value keeps the VM from being decided anew.
+func (d restart) valuesGoFirst() (urgent bool) {
 	if !d.op.ForParameters {
 		return false
 	}
+	waited := d.group.Now.Sub(d.op.Since) > d.group.Cluster.Interval
 	for _, p := range d.vm.Parameters {
 		if !d.lacks(p) {
 			continue
 		}
-		if !p.Fits(*p.State.Tuned) {
+		tuned := *p.State.Tuned
+		if !p.Fits(tuned) {
 			return false
 		}
-		behind = behind || p.RunsSomewhere(*p.State.Tuned)
+		urgent = urgent || p.RunsSomewhere(tuned) || waited && p.Stored.Has(tuned)
 	}
-	return behind
+	return urgent
 }
 
 func (d restart) permit() *disruption.Request { return d.request(disruption.Restart) }
