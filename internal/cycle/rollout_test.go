@@ -119,6 +119,15 @@ func TestAStoredValueWaitsOneIntervalForRoomThatItDoesNotNeed(t *testing.T) {
 	}
 }
 
+func TestGrowthThatFindsRoomBeforeThePermitComesIsKept(t *testing.T) {
+	w, gate := outbidRollout(t)
+	gate.open = false
+	w.pause(4 * interval)
+	w.guest("web").Size, w.guest("web").Requested, gate.open = small, small, true
+	w.pause(4 * interval)
+	w.wantWrites("restart db-1 2 CPU, 4Gi")
+}
+
 func TestAReplicaWhoseValueNeedsTheGrowthWaitsForIt(t *testing.T) {
 	w, _ := outbidRollout(t)
 	w.figures["memory db-1"] = 0.99

@@ -170,17 +170,7 @@ func (r *run) step(ctx context.Context, op *record.Operation, d driver) progress
 	}
 	switch op.Phase {
 	case record.Planned:
-		if !r.first(op) {
-			return waiting(blocked, "Waiting", "%s waits for an earlier change", op.Target.Machine)
-		}
-		if last := d.ready(ctx); last.stage != done {
-			return last
-		}
-		if op.Kind == record.Restart && op.Undo {
-			// The way back is part of the restart that was admitted, and keepPermits keeps its permit.
-			return progress{}
-		}
-		return r.admit(ctx, d.permit())
+		return r.qualify(ctx, op, d)
 	case record.Admitted:
 		return d.start(ctx)
 	case record.Running:
@@ -190,6 +180,27 @@ func (r *run) step(ctx context.Context, op *record.Operation, d driver) progress
 	default:
 		return waiting(dropped, "Cancelled", "it was called off, as it is no longer wanted")
 	}
+}
+
+// qualify is done once a planned operation is ready, and has its permit.
+func (r *run) qualify(ctx context.Context, op *record.Operation, d driver) progress {
+	if !r.first(op) {
+		return waiting(blocked, "Waiting", "%s waits for an earlier change", op.Target.Machine)
+	}
+	planned := *op
+	if last := d.ready(ctx); last.stage != done {
+		return last
+	}
+	if op.Kind == record.Restart && op.Undo {
+		// The way back is part of the restart that was admitted, and keepPermits keeps its permit.
+		return progress{}
+	}
+	last := r.admit(ctx, d.permit())
+	if last.stage != done && op.ForParameters && !planned.KeepsSize() {
+		// Growth that was left out may have room, or be needed, by the time that the permit comes.
+		op.To, op.Reason = planned.To, planned.Reason
+	}
+	return last
 }
 
 // first reports whether no earlier operation on the same machine has to end first. A restart that is only being

@@ -142,7 +142,6 @@ func (d restart) valuesGoFirst() (urgent bool) {
 	if !d.op.ForParameters {
 		return false
 	}
-	waited := d.group.Now.Sub(d.op.Since) > d.group.Cluster.Interval
 	for _, p := range d.vm.Parameters {
 		if !d.lacks(p) {
 			continue
@@ -151,7 +150,9 @@ func (d restart) valuesGoFirst() (urgent bool) {
 		if !p.Fits(tuned) {
 			return false
 		}
-		urgent = urgent || p.RunsSomewhere(tuned) || waited && p.Stored.Has(tuned)
+		change := p.Operation()
+		waited := change != nil && p.Stored.Has(tuned) && d.group.Now.Sub(change.Since) > d.group.Cluster.Interval
+		urgent = urgent || waited || p.RunsSomewhere(tuned)
 	}
 	return urgent
 }
