@@ -72,7 +72,7 @@ func (d restart) turn() progress {
 	switch {
 	case d.machine == nil || !d.runs() && !op.Undo:
 		return d.gone()
-	case !d.allowed() || !g.Cluster.MayRestart(g.Now) && !d.permit().Rescue && !d.undoes():
+	case !d.allowed() || d.tooLate():
 		return windowClosed()
 	case op.Undo:
 		return progress{}
@@ -92,8 +92,10 @@ func (d restart) turn() progress {
 	return progress{}
 }
 
-func (d restart) undoes() bool {
-	return slices.ContainsFunc(d.vm.Apps, func(app *observe.App) bool { return app.State.Report.Undoing })
+// tooLate reports whether the rest of the window is kept for rescue and undoing, and this restart is neither.
+func (d restart) tooLate() bool {
+	undoes := slices.ContainsFunc(d.vm.Apps, func(app *observe.App) bool { return app.State.Report.Undoing })
+	return !d.group.Cluster.MayRestart(d.group.Now) && !d.permit().Rescue && !undoes
 }
 
 func windowClosed() progress {
@@ -119,6 +121,10 @@ func (d restart) fits(ctx context.Context) progress {
 		*size = less
 	case d.valuesGoFirst() && d.vm.MayBoot(*m, less.Memory):
 		*size, d.op.Reason = less, "its growth comes later, as "+room.why.Message
+		// It may have counted as a rescue only for its growth.
+		if d.tooLate() {
+			return windowClosed()
+		}
 	default:
 		return room
 	}
