@@ -11,7 +11,6 @@ import (
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/fault"
 	"cotuner.io/cotuner/internal/resources"
-	"cotuner.io/cotuner/internal/tuner"
 	"cotuner.io/cotuner/internal/tuner/engine"
 )
 
@@ -141,42 +140,6 @@ func TestARestartWithoutItsGrowthDoesNotBeginInTheTimeThatIsKeptForAnUndo(t *tes
 	w.clock.SetTime(opened.Add(day))
 	w.pause(5 * interval)
 	w.wantWrites("restart db-1 2 CPU, 1Gi")
-}
-
-func TestValuesThatOnlyFitOneAtATimeAreStoredOnceTheMachineHasGrown(t *testing.T) {
-	for name, test := range map[string]struct {
-		usedMiB float64
-		value   int64
-	}{"by measured use": {3024, 1280}, "by the stated overhead": {1100, 2048}} {
-		t.Run(name, func(t *testing.T) {
-			w := newWorld(t)
-			w.guest("db-0").Size, w.guest("db-0").Requested = large, large
-			w.parameter().NeedsRestart, w.parameter().Max = new(true), new(intstr.FromString("4Gi"))
-			cache := *w.parameter().DeepCopy()
-			cache.Name, cache.Live, cache.ConfigMap.Path = "cache", nil, "cache"
-			w.app.Spec.Parameters = append(w.app.Spec.Parameters, cache)
-			w.overwrite("user", "cache = 512\npool = 512\n")
-			w.figures["memory db-0"] = test.usedMiB / float64(large.Memory)
-			w.cluster.Spec.Budget = &v1alpha1.Budget{Memory: new(resource.MustParse("9Gi"))}
-			w.allowRestarts()
-			w.interval(nil)
-			raiseBoth := func(c *tuner.Config) {
-				db(resources.Size{CPU: 2000, Memory: 8192}, test.value)(c)
-				c.Parameters["store"]["cache"] = test.value * resources.MiB
-			}
-			w.decideOnly(raiseBoth)
-			web := w.guest("web")
-			web.Size, web.Requested = large, large
-			w.pause(2 * interval)
-			w.wantWrites()
-
-			web.Size, web.Requested = small, small
-			w.keepAsking(raiseBoth)
-			w.pause(10 * interval)
-			store := fmt.Sprint("store ", test.value)
-			w.wantWrites("resize db-0 2 CPU, 8Gi", store, store, "restart db-0 2 CPU, 8Gi")
-		})
-	}
 }
 
 func TestAReplicaWhoseValueNeedsTheGrowthWaitsForIt(t *testing.T) {

@@ -39,6 +39,9 @@ func evenOut(vm *observe.VM, mayRestart bool) {
 
 // planMachines plans what each machine needs to have a size, unless that is nil, and the VM's tuned values.
 func planMachines(vm *observe.VM, size *resources.Size, reason string, mayRestart bool) {
+	if size == nil || size.Memory <= vm.Size().Memory {
+		putCutsFirst(vm)
+	}
 	for _, m := range vm.Machines {
 		from, to := m.Size, m.Size
 		if size != nil {
@@ -67,6 +70,25 @@ func planMachines(vm *observe.VM, size *resources.Size, reason string, mayRestar
 			if from == to {
 				op.Reason = ""
 			}
+		}
+	}
+}
+
+// putCutsFirst leaves to a later decision the raises that need the memory of a cut, if both take a restart.
+// That memory is only free after the restart, which would wait for the raise to be stored.
+func putCutsFirst(vm *observe.VM) {
+	cuts := slices.ContainsFunc(vm.Parameters, func(p *observe.Parameter) bool {
+		op := p.Operation()
+		return op != nil && p.NeedsRestart && p.MemoryPerUnit > 0 && op.To.Parameter < op.From.Parameter
+	})
+	if !cuts {
+		return
+	}
+	for _, p := range vm.Parameters {
+		op := p.Operation()
+		raises := op != nil && !op.Undo && op.To.Parameter > op.From.Parameter
+		if raises && p.NeedsRestart && !p.Fits(op.To.Parameter) {
+			operation.Drop(vm.Group, func(other *record.Operation) bool { return other == op })
 		}
 	}
 }

@@ -97,13 +97,16 @@ func (p *Parameter) OutOfReach() int64 {
 	return p.State.BootValue
 }
 
-// orDue adds to values those that a coming restart puts into effect, as they all take their memory at once.
-func orDue(values Values) Values {
-	return func(p *Parameter) int64 {
-		if tuned := p.State.Tuned; p.NeedsRestart && tuned != nil && (p.Operation() != nil || p.Stored.Has(*tuned)) {
-			return max(values(p), *tuned)
+// withDue raises the others to the values that come into effect by the same restart as this parameter.
+// A live parameter does not wait for those, as their restart may never come.
+func (p *Parameter) withDue(others Values) Values {
+	return func(other *Parameter) int64 {
+		tuned := other.State.Tuned
+		together := p.NeedsRestart && other.NeedsRestart
+		if together && tuned != nil && (other.Operation() != nil || other.Stored.Has(*tuned)) {
+			return max(others(other), *tuned)
 		}
-		return values(p)
+		return others(other)
 	}
 }
 
@@ -112,10 +115,10 @@ func (p *Parameter) Fits(value int64) bool {
 	if p.MemoryPerUnit == 0 {
 		return true
 	}
-	need := p.needAt(value, orDue((*Parameter).AtWorst))
+	need := p.needAt(value, p.withDue((*Parameter).AtWorst))
 	// The guests may use far more beside their parameters than the stated overhead, and a little more than was measured.
 	if unstated := ptr.Deref(p.On.State.Beside, 0) - p.On.Overhead(); unstated > 0 && !p.On.State.Cached {
-		need = max(need, int64(float64(p.needAt(value, orDue((*Parameter).inEffect))+unstated)/guard.Full))
+		need = max(need, int64(float64(p.needAt(value, p.withDue((*Parameter).inEffect))+unstated)/guard.Full))
 	}
 	for _, m := range p.On.Machines {
 		running, known := p.Running[m.Name]
