@@ -2,6 +2,7 @@ package cycle
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -86,6 +87,31 @@ func TestATunerThatTradesMemoryGetsItsCutAndThenItsRaise(t *testing.T) {
 	w.pause(15 * interval)
 	w.wantWrites("store 512", "restart db-0 2 CPU, 4Gi", "store 512", "restart db-0 2 CPU, 4Gi")
 	wantWords(t, w.settings().Data["db.properties"], "cache = 2048")
+}
+
+func TestAnApprovedTradeEndsWellWhateverTheFileHolds(t *testing.T) {
+	for file, restarts := range map[string]int{
+		"cache = 512\npool = 2048\n": 2,
+		"cache = 2048\npool = 512\n": 1,
+		"cache = 640\npool = 2048\n": 2,
+	} {
+		t.Run(file, func(t *testing.T) {
+			w := poolAndCache(t, 2048)
+			w.parameter().NeedsRestart, w.cluster.Spec.Mode = new(true), v1alpha1.ModeRecommend
+			w.keepAsking(dbWithCache(large, 512, 2048))
+			w.interval(nil)
+			w.overwrite("user", file)
+			w.interval(nil)
+			w.pause(interval / 6)
+
+			w.approve("vm: db", change("store/pool", "2Gi", "512Mi"), change("store/cache", "512Mi", "2Gi"))
+			w.wantEnd(v1alpha1.RequestDone)
+			wantWords(t, w.settings().Data["db.properties"], "cache = 2048", "pool = 512")
+			if got := strings.Count(fmt.Sprint(w.writes), "restart"); got != restarts {
+				t.Errorf("it took %d restarts: %v", got, w.writes)
+			}
+		})
+	}
 }
 
 func TestARevertRestartsForACutBeforeTheRaiseThatNeedsItsMemory(t *testing.T) {

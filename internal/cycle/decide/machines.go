@@ -87,7 +87,11 @@ func putCutsFirst(vm *observe.VM) {
 	for _, p := range vm.Parameters {
 		op := p.Operation()
 		raises := op != nil && !op.Undo && op.To.Parameter > op.From.Parameter
-		if raises && p.NeedsRestart && !p.Fits(op.To.Parameter) {
+		if !raises || !p.NeedsRestart || p.Fits(op.To.Parameter) {
+			continue
+		}
+		// The restart takes whatever the file holds, so only a value that is still there can stay as it is.
+		if p.Stored.Value == nil || p.Stored.Has(op.From.Parameter) {
 			operation.Drop(vm.Group, func(other *record.Operation) bool { return other == op })
 		}
 	}
