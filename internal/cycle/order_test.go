@@ -52,6 +52,22 @@ func TestARaiseWaitsForTheVMWhenOtherUseHasFilledTheRoomForTheBootValue(t *testi
 	}
 }
 
+func TestTheUseOfASlowResizeIsNotTakenForAShareOfTheNewSize(t *testing.T) {
+	w := newWorld(t)
+	server := w.guest("db-0")
+	w.figures["memory"], server.stuck, server.Deadline = 0.7, true, time.Hour
+	w.decideOnly(db(large, 3072))
+	w.pause(2 * interval)
+	w.until("the window to end", func() bool { return !w.report.Due.Before(w.turnOf("db").Report.WindowEnd) })
+	if w.record.VMs["db"].Usage.Memory == nil {
+		t.Error("the use is not shown while the resize waits")
+	}
+
+	server.stuck = false
+	w.finish()
+	w.wantWrites("resize db-0 2 CPU, 4Gi", "set db-0 3072", "store 3072")
+}
+
 func TestACacheThatKeepsMemoryFullGivesWayToAParameter(t *testing.T) {
 	w := newWorld(t)
 	w.figures["memory"], w.cached = 0.98, map[string]bool{"db": true}

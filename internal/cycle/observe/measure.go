@@ -41,7 +41,12 @@ func (g *Group) Measure(ctx context.Context) {
 // so their use is worth showing.
 func (vm *VM) stalled() bool {
 	window := vm.Group.Record.Window
-	return vm.Fault == nil && !vm.Restarting() && vm.boots() == window.Boots[vm.Name] &&
+	// The window's use is a share of the former size.
+	landing := func(op *record.Operation) bool {
+		m := vm.Machine(op.Target.Machine)
+		return op.UnderWay() && m != nil && m.Size != op.From.Size
+	}
+	return vm.Fault == nil && !vm.Restarting() && vm.boots() == window.Boots[vm.Name] && !vm.Has(landing) &&
 		vm.Has(func(op *record.Operation) bool {
 			return op.UnderWay() && op.Target.Machine != "" && vm.Group.Now.Sub(op.Since) >= vm.Group.Cluster.Measured()
 		})
