@@ -80,7 +80,7 @@ func (g *Guard) addHeadroom(r *request, need int64, reach Reach) {
 
 	raised := need > g.needs[name]
 	overcommitted := min(need, g.needs[name]) > has
-	mayGrow := raised && (reach == Eventually || g.MayGrowForParameters(name))
+	mayGrow := raised && (reach == Eventually || g.MayGrowForParameters(name) || g.growsForMinimum(*r, need))
 	if !mayGrow && !overcommitted {
 		return
 	}
@@ -97,6 +97,20 @@ func (g *Guard) addHeadroom(r *request, need int64, reach Reach) {
 		memory = r.vm.Memory.Ceil(memory)
 	}
 	r.raise(resources.Size{Memory: memory}, "its parameters and overhead need "+resources.Gi(need)+", and some to spare")
+}
+
+// growsForMinimum reports whether a parameter below its bounds is raised now, and the VM can get the memory for that.
+func (g *Guard) growsForMinimum(r request, need int64) bool {
+	if need > g.parameterRoom(r.vm.Name, min(r.vm.Memory.Top(), r.span.Ceiling.Memory)) {
+		return false
+	}
+	return slices.ContainsFunc(g.appsOn[r.vm.Name], func(app tuner.App) bool {
+		return slices.ContainsFunc(app.Parameters, func(p tuner.Parameter) bool {
+			value := g.Seen.Config.Parameters[app.Name][p.Name]
+			_, high := g.Interval(app.Name, p, Now)
+			return p.VM == r.vm.Name && p.MemoryPerUnit > 0 && value < min(p.Range.Min, high)
+		})
+	})
 }
 
 // sizeAgainstShortage is the size that ends a shortage. A VM that is migrated for it gets all that the week needs
