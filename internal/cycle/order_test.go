@@ -68,6 +68,42 @@ func TestTheUseOfASlowResizeIsNotTakenForAShareOfTheNewSize(t *testing.T) {
 	w.wantWrites("resize db-0 2 CPU, 4Gi", "set db-0 3072", "store 3072")
 }
 
+func TestTheUseIsShownWhileTheRestOfAResizeWaits(t *testing.T) {
+	w := newWorld(t)
+	server, to := w.guest("db-0"), resources.Size{CPU: 4000, Memory: 4096}
+	w.figures["memory"], server.stuck, server.Deadline = 0.7, true, time.Hour
+	w.decideOnly(db(to, 512))
+	w.until("the size to be asked for", func() bool { return server.Requested == to })
+	server.Size.CPU = to.CPU
+	w.pause(4 * interval)
+	if w.record.VMs["db"].Usage.Memory == nil {
+		t.Error("the use is not shown")
+	}
+}
+
+func TestAReplicaThatStillWaitsDoesNotVouchForTheUseOfThoseThatJustGrew(t *testing.T) {
+	w := newWorld(t)
+	replicas := []*guest{w.guest("db-0")}
+	for _, name := range []string{"db-1", "db-2", "db-3"} {
+		replicas = append(replicas, w.addGuest("db", name, small, 512))
+	}
+	w.interval(nil)
+	w.figures["memory"] = 0.7
+	for _, server := range replicas {
+		server.stuck, server.Deadline = true, time.Hour
+	}
+	w.decideOnly(db(large, 512))
+	// Each lands before a window has passed, until one is cut short.
+	for _, server := range replicas[:3] {
+		w.pause(interval * 5 / 6)
+		server.stuck = false
+	}
+	w.pause(interval)
+	if use := w.record.VMs["db"].Usage.Memory; use != nil {
+		t.Errorf("the use is given as %.2f", *use)
+	}
+}
+
 func TestACacheThatKeepsMemoryFullGivesWayToAParameter(t *testing.T) {
 	w := newWorld(t)
 	w.figures["memory"], w.cached = 0.98, map[string]bool{"db": true}

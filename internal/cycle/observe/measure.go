@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"time"
 
 	"cotuner.io/cotuner/api/v1alpha1"
 	"cotuner.io/cotuner/internal/cycle/record"
@@ -38,18 +39,15 @@ func (g *Group) Measure(ctx context.Context) {
 }
 
 // stalled reports whether a live change has kept the VM waiting for the whole window. Its guests still run,
-// so their use is worth showing.
+// so their use is worth showing. It is measured as a share of their size, which must not have changed meanwhile.
 func (vm *VM) stalled() bool {
-	window := vm.Group.Record.Window
-	// The window's use is a share of the former size.
-	landing := func(op *record.Operation) bool {
-		m := vm.Machine(op.Target.Machine)
-		return op.UnderWay() && m != nil && m.Size != op.From.Size
-	}
-	return vm.Fault == nil && !vm.Restarting() && vm.boots() == window.Boots[vm.Name] && !vm.Has(landing) &&
-		vm.Has(func(op *record.Operation) bool {
-			return op.UnderWay() && op.Target.Machine != "" && vm.Group.Now.Sub(op.Since) >= vm.Group.Cluster.Measured()
-		})
+	g := vm.Group
+	window := g.Record.Window
+	throughout := func(since time.Time) bool { return g.Now.Sub(since) >= g.Cluster.Measured() }
+	same := throughout(window.Start) && vm.boots() == window.Boots[vm.Name] && vm.sizes() == window.Sizes[vm.Name]
+	return same && vm.Fault == nil && !vm.Restarting() && vm.Has(func(op *record.Operation) bool {
+		return op.UnderWay() && op.Target.Machine != "" && throughout(op.Since)
+	})
 }
 
 func (vm *VM) readFleet(ctx context.Context) {

@@ -137,6 +137,10 @@ func (vm *VM) fingerprint() string {
 
 func (vm *VM) boots() string { return vm.each(func(m platform.Machine) string { return m.Boot }) }
 
+func (vm *VM) sizes() string {
+	return checksum(vm.each(func(m platform.Machine) string { return m.Size.Exact() }))
+}
+
 func (vm *VM) hosts() string { return vm.each(func(m platform.Machine) string { return m.Host }) }
 
 func (vm *VM) each(describe func(platform.Machine) string) string {

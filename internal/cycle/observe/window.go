@@ -24,6 +24,7 @@ func (g *Group) OpenWindow(start time.Time) {
 	for _, vm := range g.VMs {
 		tuner.Put(&window.VMs, vm.Name, vm.fingerprint())
 		tuner.Put(&window.Boots, vm.Name, vm.boots())
+		tuner.Put(&window.Sizes, vm.Name, vm.sizes())
 		tuner.Put(&window.Hosts, vm.Name, vm.hosts())
 	}
 	for _, app := range g.Apps {

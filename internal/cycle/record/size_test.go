@@ -76,6 +76,7 @@ func addWork(r *Record, group policy.Group, machines, messageLength int) {
 		state := &VM{Hold: hold(), UsageFault: problem(), Scale: Scaling{Hold: hold(), Fault: problem()}}
 		state.Backlog.Fault, state.Original = problem(), &VMPoint{Size: size(8, 16384), Replicas: machines}
 		tuner.Put(&r.VMs, vm.Name, state)
+		tuner.Put(&r.Window.Sizes, vm.Name, noise(vm.Name, 16))
 		for i := range machines {
 			name := fmt.Sprint(vm.Name, "-", i)
 			tuner.Put(&state.Sized, name, Sized{Boot: noise(name, 32), Size: size(2, 2048)})
