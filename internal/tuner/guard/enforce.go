@@ -35,7 +35,11 @@ func (g *Guard) enforce(desired Plan, reach Reach, earned map[string]bool) Plan 
 		}
 	}
 	for _, r := range requests {
-		size := g.grant(r, ledger.Ceiling(r.vm.Name))
+		ceiling := ledger.Ceiling(r.vm.Name)
+		if reach == Now {
+			r = g.withMinimums(r, needs[r.vm.Name], ceiling)
+		}
+		size := g.grant(r, ceiling)
 		ledger.Set(r.vm.Name, size)
 		safe.Resize(r.vm.Name, size, r.reason)
 	}

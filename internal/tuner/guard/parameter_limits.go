@@ -290,8 +290,8 @@ func (g *Guard) forces(app tuner.App) bool {
 	})
 }
 
-// MayGrowForParameters reports whether a VM may be grown so that its parameters can be. Under the week's plan that
-// takes a raise by the guard that allows it, or a miss that does not pass.
+// MayGrowForParameters reports whether a VM may be grown so that parameters can rise within their bounds. Under the
+// week's plan that takes a raise by the guard that allows it, or a miss that does not pass.
 func (g *Guard) MayGrowForParameters(vm string) bool {
 	return g.week == nil || slices.ContainsFunc(g.appsOn[vm], func(app tuner.App) bool {
 		mayGrow := func(p tuner.Parameter) bool {

@@ -45,15 +45,20 @@ func TestWithoutAPlanAVMGrowsForARaiseThatWouldFillIt(t *testing.T) {
 	r.wantSize("db", 2000, 4500)
 }
 
-func TestAVMGrowsForAParameterThatIsBelowItsMinimum(t *testing.T) {
+func TestAVMGrowsForAParametersMinimumAndKeepsTheMemoryWhileItFills(t *testing.T) {
 	r := newRig(t)
 	r.use("db", 0.2, 0.8)
 	r.withPast().step(healthy)
 	r.problem.Apps[0].Parameters[1].Range.Min = 3000
-	r.step(healthy)
-	r.wantValue("pool", 3000)
-	if memory := r.seen.Config.VMs["db"].Memory; memory < 5200 {
-		t.Errorf("db has %d MiB, and would use 5200", memory)
+	for range 10 {
+		r.step(healthy)
+		r.wantValue("pool", 3000)
+		memory := r.seen.Config.VMs["db"].Memory
+		if memory < 5200 {
+			t.Fatalf("db has %d MiB, and will use 5200", memory)
+		}
+		r.seen.Time = r.seen.Time.Add(r.problem.Interval)
+		r.use("db", 0.2, 3200/float64(memory))
 	}
 }
 
@@ -62,6 +67,12 @@ func TestAVMDoesNotGrowForAMinimumThatItsParameterCannotReach(t *testing.T) {
 		"it is held":         func(r *rig) { r.seen.Frozen = map[tuner.Knob]bool{{App: "app", Name: "pool"}: true} },
 		"it is too high":     func(r *rig) { r.problem.VMs[1].Memory.Max = 4800 },
 		"it needs a restart": func(r *rig) { r.problem.Apps[0].Parameters[1].NeedsRestart = true },
+		"no listed size holds it": func(r *rig) {
+			r.problem.VMs[1].Shapes = []resources.Size{r.seen.Config.VMs["db"], {CPU: 4000, Memory: 5000}}
+		},
+		"the budget is short": func(r *rig) {
+			r.problem.Pools = []tuner.Pool{{Name: "budget", Capacity: resources.Size{Memory: 5000}, VMs: []string{"db"}}}
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)

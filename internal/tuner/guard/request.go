@@ -75,16 +75,20 @@ func (g *Guard) addUndo(r *request, reach Reach) {
 // addHeadroom keeps, or adds, room above the MiB that the planned parameters and the overhead need.
 func (g *Guard) addHeadroom(r *request, need int64, reach Reach) {
 	name, has := r.vm.Name, r.now.Memory
-	memory := int64(math.Ceil(float64(need) / MemoryFill))
-	r.span.Floor.Memory = max(r.span.Floor.Memory, min(memory, has))
+	r.span.Floor.Memory = max(r.span.Floor.Memory, min(int64(math.Ceil(float64(need)/MemoryFill)), has))
 
-	raised := need > g.needs[name]
+	mayGrow := need > g.needs[name] && (reach == Eventually || g.MayGrowForParameters(name))
 	overcommitted := min(need, g.needs[name]) > has
-	mayGrow := raised && (reach == Eventually || g.MayGrowForParameters(name) || g.growsForMinimum(*r, need))
-	if !mayGrow && !overcommitted {
-		return
+	if mayGrow || overcommitted {
+		g.growFor(r, need)
 	}
-	switch {
+}
+
+// growFor asks for the memory that holds a need, with room to spare.
+func (g *Guard) growFor(r *request, need int64) {
+	name, has := r.vm.Name, r.now.Memory
+	memory := int64(math.Ceil(float64(need) / MemoryFill))
+	switch raised := need > g.needs[name]; {
 	case raised && g.week == nil:
 		memory = max(memory, int64(math.Ceil(float64(need+g.undeclaredNow(name))/Full)))
 	case raised:
@@ -99,16 +103,33 @@ func (g *Guard) addHeadroom(r *request, need int64, reach Reach) {
 	r.raise(resources.Size{Memory: memory}, "its parameters and overhead need "+resources.Gi(need)+", and some to spare")
 }
 
-// growsForMinimum reports whether a parameter below its bounds is raised now, and the VM can get the memory for that.
-func (g *Guard) growsForMinimum(r request, need int64) bool {
-	if need > g.parameterRoom(r.vm.Name, min(r.vm.Memory.Top(), r.span.Ceiling.Memory)) {
-		return false
+// withMinimums adds the growth that brings parameters up into their bounds, if all of it can be had below ceiling.
+// A part would be a migration or a restart for nothing.
+func (g *Guard) withMinimums(r request, need int64, ceiling resources.Size) request {
+	name := r.vm.Name
+	if need <= g.parameterRoom(name, r.now.Memory) || !g.raisesToMinimum(name) {
+		return r
 	}
-	return slices.ContainsFunc(g.appsOn[r.vm.Name], func(app tuner.App) bool {
+	grown := r
+	g.growFor(&grown, need)
+	memory := g.grant(grown, ceiling).Memory
+	if need > g.parameterRoom(name, memory) {
+		return r
+	}
+	if !g.Seen.Passive {
+		// A pool may take days to fill, and until then the history would have the memory given back.
+		g.keepMemory(g.state.VMs.Recall(name), memory)
+	}
+	return grown
+}
+
+// raisesToMinimum reports whether a parameter that takes a VM's memory is below its bounds, and may be raised now.
+func (g *Guard) raisesToMinimum(vm string) bool {
+	return slices.ContainsFunc(g.appsOn[vm], func(app tuner.App) bool {
 		return slices.ContainsFunc(app.Parameters, func(p tuner.Parameter) bool {
 			value := g.Seen.Config.Parameters[app.Name][p.Name]
 			_, high := g.Interval(app.Name, p, Now)
-			return p.VM == r.vm.Name && p.MemoryPerUnit > 0 && value < min(p.Range.Min, high)
+			return p.VM == vm && p.MemoryPerUnit > 0 && value < min(p.Range.Min, high)
 		})
 	})
 }
