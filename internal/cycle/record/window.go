@@ -10,7 +10,7 @@ type Window struct {
 	// VMs and Apps hold the verified configuration at the start. A sample counts if the end has the same.
 	VMs  map[string]string `json:"vms,omitempty"`
 	Apps map[string]string `json:"apps,omitempty"`
-	// Boots and Hosts hold those of each VM's machines at the start, and Sizes a checksum of theirs.
+	// Boots and Hosts hold those of each VM's machines at the start, and Sizes a checksum of their sizes.
 	Boots map[string]string `json:"boots,omitempty"`
 	Sizes map[string]string `json:"sizes,omitempty"`
 	Hosts map[string]string `json:"hosts,omitempty"`

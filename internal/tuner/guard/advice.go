@@ -25,6 +25,7 @@ func (g *Guard) target(vm tuner.VM, spared int64) resources.Size {
 		size.Memory = now.Memory
 	}
 	least := max(record.KeptMemory.at(g.Seen.Time), int64(math.Ceil(float64(g.needs[vm.Name])/MemoryFill)))
+	least = max(least, g.keptForMinimums(vm.Name))
 	size.Memory = max(size.Memory, min(week.RoundMemory(float64(least)), max(least, now.Memory)))
 	if slow(vm, g.Seen) {
 		size.CPU = max(size.CPU, record.KeptCPU.at(g.Seen.Time))

@@ -37,7 +37,7 @@ func (g *Guard) enforce(desired Plan, reach Reach, earned map[string]bool) Plan 
 	for _, r := range requests {
 		ceiling := ledger.Ceiling(r.vm.Name)
 		if reach == Now {
-			r = g.withMinimums(r, needs[r.vm.Name], ceiling)
+			r = g.withMinimums(r, ceiling)
 		}
 		size := g.grant(r, ceiling)
 		ledger.Set(r.vm.Name, size)

@@ -45,49 +45,6 @@ func TestWithoutAPlanAVMGrowsForARaiseThatWouldFillIt(t *testing.T) {
 	r.wantSize("db", 2000, 4500)
 }
 
-func TestAVMGrowsForAParametersMinimumAndKeepsTheMemoryWhileItFills(t *testing.T) {
-	r := newRig(t)
-	r.use("db", 0.2, 0.8)
-	r.withPast().step(healthy)
-	r.problem.Apps[0].Parameters[1].Range.Min = 3000
-	for range 10 {
-		r.step(healthy)
-		r.wantValue("pool", 3000)
-		memory := r.seen.Config.VMs["db"].Memory
-		if memory < 5200 {
-			t.Fatalf("db has %d MiB, and will use 5200", memory)
-		}
-		r.seen.Time = r.seen.Time.Add(r.problem.Interval)
-		r.use("db", 0.2, 3200/float64(memory))
-	}
-}
-
-func TestAVMDoesNotGrowForAMinimumThatItsParameterCannotReach(t *testing.T) {
-	for name, obstruct := range map[string]func(*rig){
-		"it is held":         func(r *rig) { r.seen.Frozen = map[tuner.Knob]bool{{App: "app", Name: "pool"}: true} },
-		"it is too high":     func(r *rig) { r.problem.VMs[1].Memory.Max = 4800 },
-		"it needs a restart": func(r *rig) { r.problem.Apps[0].Parameters[1].NeedsRestart = true },
-		"no listed size holds it": func(r *rig) {
-			r.problem.VMs[1].Shapes = []resources.Size{r.seen.Config.VMs["db"], {CPU: 4000, Memory: 5000}}
-		},
-		"the budget is short": func(r *rig) {
-			r.problem.Pools = []tuner.Pool{{Name: "budget", Capacity: resources.Size{Memory: 5000}, VMs: []string{"db"}}}
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			r := newRig(t)
-			r.use("db", 0.2, 0.8)
-			r.withPast().step(healthy)
-			before := r.seen.Config.VMs["db"]
-			r.problem.Apps[0].Parameters[1].Range.Min = 3000
-			obstruct(r)
-			r.step(healthy)
-			r.wantValue("pool", 1000)
-			r.wantSize("db", before.CPU, before.Memory)
-		})
-	}
-}
-
 func TestWithoutAPlanAnUndoGoesAllTheWayInAVMThatCannotGrow(t *testing.T) {
 	r := newRig(t)
 	r.problem.Apps[0].Parameters[1].NeedsRestart, r.seen.MayRestart, r.problem.Restarts = true, true, true

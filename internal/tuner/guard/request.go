@@ -103,37 +103,6 @@ func (g *Guard) growFor(r *request, need int64) {
 	r.raise(resources.Size{Memory: memory}, "its parameters and overhead need "+resources.Gi(need)+", and some to spare")
 }
 
-// withMinimums adds the growth that brings parameters up into their bounds, if all of it can be had below ceiling.
-// A part would be a migration or a restart for nothing.
-func (g *Guard) withMinimums(r request, need int64, ceiling resources.Size) request {
-	name := r.vm.Name
-	if need <= g.parameterRoom(name, r.now.Memory) || !g.raisesToMinimum(name) {
-		return r
-	}
-	grown := r
-	g.growFor(&grown, need)
-	memory := g.grant(grown, ceiling).Memory
-	if need > g.parameterRoom(name, memory) {
-		return r
-	}
-	if !g.Seen.Passive {
-		// A pool may take days to fill, and until then the history would have the memory given back.
-		g.keepMemory(g.state.VMs.Recall(name), memory)
-	}
-	return grown
-}
-
-// raisesToMinimum reports whether a parameter that takes a VM's memory is below its bounds, and may be raised now.
-func (g *Guard) raisesToMinimum(vm string) bool {
-	return slices.ContainsFunc(g.appsOn[vm], func(app tuner.App) bool {
-		return slices.ContainsFunc(app.Parameters, func(p tuner.Parameter) bool {
-			value := g.Seen.Config.Parameters[app.Name][p.Name]
-			_, high := g.Interval(app.Name, p, Now)
-			return p.VM == vm && p.MemoryPerUnit > 0 && value < min(p.Range.Min, high)
-		})
-	})
-}
-
 // sizeAgainstShortage is the size that ends a shortage. A VM that is migrated for it gets all that the week needs
 // at the same time.
 func (g *Guard) sizeAgainstShortage(vm tuner.VM, least resources.Size) resources.Size {

@@ -31,11 +31,12 @@ type vmRecord struct {
 	Failures []failure      `json:"failures,omitempty"`
 
 	// The rest serves the week's plan. First and FirstCount are what there was at first sight.
-	First      resources.Size `json:"first,omitzero"`
-	FirstCount int64          `json:"firstCount,omitempty"`
-	Advised    resources.Size `json:"advised,omitzero"`
-	KeptCPU    kept           `json:"keptCPU,omitzero"`
-	KeptMemory kept           `json:"keptMemory,omitzero"`
+	First      resources.Size   `json:"first,omitzero"`
+	FirstCount int64            `json:"firstCount,omitempty"`
+	Advised    resources.Size   `json:"advised,omitzero"`
+	KeptCPU    kept             `json:"keptCPU,omitzero"`
+	KeptMemory kept             `json:"keptMemory,omitzero"`
+	Minimums   grownForMinimums `json:"minimums,omitzero"`
 	// Grown is when it last got more CPU, and TriedMemory when it last got more memory against an unexplained miss.
 	Grown       time.Time     `json:"grown,omitzero"`
 	TriedMemory time.Time     `json:"triedMemory,omitzero"`
