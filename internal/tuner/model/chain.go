@@ -10,7 +10,7 @@ import (
 // chain moves a posterior sample by the Metropolis rule.
 type chain struct {
 	terms   []term
-	columns [][][]float64
+	columns *columns
 	targets []target
 	// pull is each sample's share in the shift of the base that offsets a change of a term.
 	pull   []float64
@@ -24,7 +24,7 @@ type chain struct {
 
 func (m *Model) newChain(random *rand.Rand) *chain {
 	c := &chain{terms: m.terms, random: random}
-	c.columns, c.targets = m.columns()
+	c.columns, c.targets = m.readSamples()
 	n := len(c.targets)
 	c.pull = make([]float64, n)
 	c.delays = make([]float64, n)
@@ -85,7 +85,7 @@ func (c *chain) accumulate(delays []float64, j int, p part, sign float64) {
 	if p.shape == absent {
 		return
 	}
-	for i, unit := range c.columns[j][p.shape] {
+	for i, unit := range c.columns.of(j, p.shape) {
 		delay := p.size * unit
 		if delay > largestDelay {
 			delay = largestDelay
@@ -141,8 +141,8 @@ func (c *chain) moveTerm(j int) {
 		// Another shape with the same delay in one of the samples.
 		shape := t.drawShape(c.random)
 		i := c.random.IntN(len(c.targets))
-		delay := old.size * c.columns[j][old.shape][i]
-		unit := c.columns[j][shape][i]
+		delay := old.size * c.columns.of(j, old.shape)[i]
+		unit := c.columns.of(j, shape)[i]
 		if delay < 1e-100 || unit < 1e-100 {
 			return
 		}
@@ -219,7 +219,7 @@ func (c *chain) findCause() {
 		j := c.random.IntN(len(c.terms))
 		t, old := c.terms[j], c.posteriorSample.parts[j]
 		shape := t.drawShape(c.random)
-		unit := c.columns[j][shape][odd]
+		unit := c.columns.of(j, shape)[odd]
 		if unit < 1e-100 {
 			continue
 		}
@@ -227,7 +227,7 @@ func (c *chain) findCause() {
 		delay := want.low*math.Exp(room*c.random.Float64()) - c.delays[odd]
 		width := room + surprise*sd*want.low/delay
 		if old.shape != absent {
-			delay += old.size * c.columns[j][old.shape][odd]
+			delay += old.size * c.columns.of(j, old.shape)[odd]
 		}
 		steepness := t.shapes[shape].steepness
 		next := t.part(shape, math.Log(delay/unit)/steepness)

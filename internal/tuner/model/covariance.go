@@ -72,9 +72,11 @@ type byRows struct {
 }
 
 func newByRows(design blas64.General, surprises []float64) *byRows {
+	n := design.Rows
 	c := &byRows{
 		design: design, scaled: design, surprises: surprises, sds: make([]float64, design.Cols),
-		outcomes: symmetric(design.Rows),
+		outcomes: symmetric(n),
+		raised:   blas64.Triangular{Uplo: blas.Upper, Diag: blas.NonUnit, N: n, Stride: n, Data: make([]float64, n*n)},
 	}
 	c.scaled.Data = make([]float64, len(design.Data))
 	return c
@@ -96,8 +98,7 @@ func (c *byRows) fit(variances, moves []float64) {
 		*diagonal += margin**diagonal + 1
 	}
 	c.factor, _ = lapack64.Potrf(c.outcomes)
-	c.raised = c.factor
-	c.raised.Data = slices.Clone(c.factor.Data)
+	copy(c.raised.Data, c.factor.Data)
 	for i := range rows {
 		c.raised.Data[i*rows+i]++
 	}

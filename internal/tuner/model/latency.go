@@ -118,7 +118,8 @@ func (m *Model) layout() uint32 {
 const thousandths = 1000
 
 func encode(w posteriorSample) []int32 {
-	row := []int32{int32(math.Round(thousandths * math.Log(w.base)))}
+	row := make([]int32, 1, 1+2*len(w.parts))
+	row[0] = int32(math.Round(thousandths * math.Log(w.base)))
 	for _, p := range w.parts {
 		row = append(row, int32(p.shape), int32(math.Round(thousandths*p.anchor)))
 	}
@@ -186,61 +187,4 @@ func (m *Model) target(i int, busiest, fullest float64) target {
 	}
 	t.weight = 1 / (freedom * (square(m.TimeNoise())/s.Count + square(misfit)))
 	return t
-}
-
-// columns has the delay of each shape of each term in each sample, for an anchor of zero.
-func (m *Model) columns() (columns [][][]float64, targets []target) {
-	samples := m.state.Samples
-	columns = make([][][]float64, len(m.terms))
-	for j, t := range m.terms {
-		store := make([]float64, len(t.shapes)*len(samples))
-		for k := range t.shapes {
-			columns[j] = append(columns[j], store[k*len(samples):(k+1)*len(samples)])
-		}
-	}
-	cpu := make([]float64, len(m.app.VMs))
-	memory := make([]float64, len(m.app.VMs))
-	var features []float64
-	for i, s := range samples {
-		features = m.cpuFeatures(features, s.Values, s.Load)
-		var busiest, fullest float64
-		for v, u := range s.VMs {
-			cpu[v], memory[v] = m.smoothed(s, v, features)
-			busiest = max(busiest, max(cpu[v], u.CPU)/1000/u.cores())
-			fullest = max(fullest, u.Memory/u.memory())
-		}
-		targets = append(targets, m.target(i, busiest, fullest))
-		for j, t := range m.terms {
-			served := s.Served
-			if t.home >= 0 {
-				served /= s.VMs[t.home].count()
-			}
-			position := 0.0
-			busier := math.Log(served / m.state.Latency.Reference)
-			switch t.kind {
-			case tooLow, tooHigh:
-				position = m.position(t, s.Values[t.index])
-			case blindCPU:
-				position = math.Log(s.VMs[t.index].cores())
-			case pageCache:
-				position = math.Log(1 + max(s.VMs[t.index].memory()-memory[t.index], 0)/cacheFloor)
-			default:
-			}
-			for k, shape := range t.shapes {
-				switch t.kind {
-				case choice:
-					columns[j][k][i] = anchored * indicator(s.Values[t.index] == t.value)
-				case overload:
-					columns[j][k][i] = anchored * excess(min(busiest, 1))
-				case queue:
-					used := cpu[t.index] / 1000
-					cores := s.VMs[t.index].cores()
-					columns[j][k][i] = anchored * used / served / m.unit * waiting(k, used/cores, cores)
-				default:
-					columns[j][k][i] = shape.unitDelay(position, busier)
-				}
-			}
-		}
-	}
-	return columns, targets
 }

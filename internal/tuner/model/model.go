@@ -76,6 +76,8 @@ type Model struct {
 	cpu, memory []*regression
 	terms       []term
 	posterior   []posteriorSample
+	// recent has the terms' delays for each load of the last prediction.
+	recent [][]termDelays
 	// scratch holds the features of one prediction.
 	scratch struct{ cpu, memory []float64 }
 }

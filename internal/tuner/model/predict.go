@@ -3,6 +3,8 @@ package model
 import (
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"cotuner.io/cotuner/internal/resources"
 )
 
@@ -20,6 +22,8 @@ type Prediction struct {
 type Demand struct {
 	// CPU and Memory are the millicores and MiB in use. CPU is zero where it is not measured.
 	CPU, Memory float64
+	// Need is the MiB that the VM's overhead and parameters are declared to take.
+	Need float64
 	// Service is the delay of a request that has a core to itself.
 	Service float64
 
@@ -42,7 +46,10 @@ func (m *Model) Predict(into []Prediction, values []int64, loads ...float64) []P
 	for i, load := range loads {
 		predictions := into[i*PosteriorSamples : (i+1)*PosteriorSamples]
 		m.predictUse(predictions, values, load)
-		m.predictDelay(predictions, values, load)
+		if i == len(m.recent) {
+			m.recent = append(m.recent, make([]termDelays, len(m.terms)))
+		}
+		m.predictDelay(predictions, m.recent[i], values, load)
 	}
 	return into
 }
@@ -57,7 +64,7 @@ func (m *Model) predictUse(predictions []Prediction, values []int64, load float6
 		declared := m.declared(v, values)
 		need := m.Need(v, values)
 		for w := range predictions {
-			d := Demand{Memory: need}
+			d := Demand{Memory: need, Need: need}
 			if !cpu.empty() {
 				d.CPU = load * math.Exp(bounded(dot(cpu.draws[w], m.scratch.cpu)))
 			}
@@ -69,50 +76,98 @@ func (m *Model) predictUse(predictions []Prediction, values []int64, load float6
 	}
 }
 
-func (m *Model) predictDelay(predictions []Prediction, values []int64, load float64) {
-	for w := range predictions {
-		predictions[w].Delay = m.posterior[w].base
+// predictDelay takes in recent what each term was last predicted to add, and brings it up to date.
+func (m *Model) predictDelay(predictions []Prediction, recent []termDelays, values []int64, load float64) {
+	var sums [PosteriorSamples]float64
+	for w := range sums {
+		sums[w] = m.posterior[w].base
 	}
-	for j, t := range m.terms {
+	for j := range m.terms {
+		t := &m.terms[j]
 		if t.kind == choice && values[t.index] != t.value {
 			continue
 		}
-		load := load
+		at := situation{load: load}
 		if t.home >= 0 {
-			load /= float64(m.now.Counts[t.home])
+			at.load /= float64(m.now.Counts[t.home])
 		}
-		var position float64
 		if t.kind == tooLow || t.kind == tooHigh {
-			position = m.position(t, values[t.index])
+			at.value = values[t.index]
 		}
-		var units [16]float64
-		busier := math.Log(load / m.state.Latency.Reference)
-		for w := range predictions {
-			p := m.posterior[w].parts[j]
-			if p.shape == absent {
-				continue
-			}
-			if units[p.shape] == 0 {
-				units[p.shape] = t.shapes[p.shape].unitDelay(position, busier)
-			}
-			delay := min(p.size*units[p.shape], largestDelay)
-			power := int(t.shapes[p.shape].steepness)
-			switch t.kind {
-			case queue:
-				d := &predictions[w].VMs[t.index]
-				d.Service = delay * d.CPU / 1000 / load / m.unit
-				d.queueShape = p.shape
-			case overload:
-				predictions[w].overload = delay
-			case blindCPU:
-				d := &predictions[w].VMs[t.index]
-				d.blind, d.blindPower = delay, power
-			case pageCache:
-				d := &predictions[w].VMs[t.index]
-				d.cache, d.cachePower = delay, power
-			default:
-				predictions[w].Delay += delay
-			}
+		last := &recent[j]
+		if !last.known || last.at != at {
+			*last = m.termDelays(j, at)
+		}
+		switch t.kind {
+		case tooLow, tooHigh, choice, crowding:
+			floats.Add(sums[:], last.delays[:])
+		case queue, overload, blindCPU, pageCache:
+			m.setSizedDelays(predictions, j, last)
+		}
+	}
+	for w, sum := range sums {
+		predictions[w].Delay = sum
+	}
+}
+
+// situation is all that a term's delay depends on: its share of the load, and its parameter's value.
+type situation struct {
+	load  float64
+	value int64
+}
+
+// termDelays is one term's delay in each posterior sample. A search moves few parameters at a time, so most terms
+// stay the same from one prediction to the next.
+type termDelays struct {
+	known  bool
+	at     situation
+	delays [PosteriorSamples]float64
+}
+
+func (m *Model) termDelays(j int, at situation) termDelays {
+	t, d := &m.terms[j], termDelays{known: true, at: at}
+	var position float64
+	if t.kind == tooLow || t.kind == tooHigh {
+		position = m.position(*t, at.value)
+	}
+	var units [mostShapes]float64
+	busier := math.Log(at.load / m.state.Latency.Reference)
+	for w := range d.delays {
+		p := m.posterior[w].parts[j]
+		if p.shape == absent {
+			continue
+		}
+		if units[p.shape] == 0 {
+			units[p.shape] = t.shapes[p.shape].unitDelay(position, busier)
+		}
+		d.delays[w] = min(p.size*units[p.shape], largestDelay)
+	}
+	return d
+}
+
+// setSizedDelays stores a term whose delay is known only once the VMs' sizes are.
+func (m *Model) setSizedDelays(predictions []Prediction, j int, unsized *termDelays) {
+	t := &m.terms[j]
+	for w, delay := range unsized.delays {
+		shape := m.posterior[w].parts[j].shape
+		if shape == absent {
+			continue
+		}
+		power := int(t.shapes[shape].steepness)
+		switch t.kind {
+		case queue:
+			d := &predictions[w].VMs[t.index]
+			d.Service = delay * d.CPU / 1000 / unsized.at.load / m.unit
+			d.queueShape = shape
+		case overload:
+			predictions[w].overload = delay
+		case blindCPU:
+			d := &predictions[w].VMs[t.index]
+			d.blind, d.blindPower = delay, power
+		case pageCache:
+			d := &predictions[w].VMs[t.index]
+			d.cache, d.cachePower = delay, power
+		default:
 		}
 	}
 }

@@ -14,7 +14,8 @@ import (
 // cpuFeatures explain the logarithm of the CPU that a request takes.
 func (m *Model) cpuFeatures(into []float64, values []int64, load float64) []float64 {
 	into = append(into[:0], 1, math.Log(load/m.now.Load))
-	for k, a := range m.scales {
+	for k := range m.scales {
+		a := &m.scales[k]
 		if a.Unordered {
 			into = a.appendChoices(into, values[k], m.now.Values[k])
 			continue
@@ -111,7 +112,8 @@ func square(x float64) float64 { return x * x }
 func (m *Model) memoryFeatures(into []float64, v int, values []int64, load float64) []float64 {
 	busier := bounded(load * float64(m.now.Counts[v]) / m.now.Load)
 	into = append(into[:0], 1, busier-1)
-	for k, a := range m.scales {
+	for k := range m.scales {
+		a := &m.scales[k]
 		if a.Unordered {
 			into = a.appendChoices(into, values[k], m.now.Values[k])
 			continue
@@ -149,9 +151,9 @@ func (m *Model) memoryPrior(v int) []belief {
 
 // declared is the memory that the application's parameters are declared to take in a VM.
 func (m *Model) declared(v int, values []int64) (total float64) {
-	for k, a := range m.scales {
-		if m.homes[k] == v {
-			total += a.MemoryPerUnit * float64(values[k])
+	for k, home := range m.homes {
+		if home == v {
+			total += m.scales[k].MemoryPerUnit * float64(values[k])
 		}
 	}
 	return total

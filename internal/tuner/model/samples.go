@@ -136,10 +136,12 @@ func (m *Model) newSample() sample {
 // distance is roughly the number of doublings that separate two samples.
 func (m *Model) distance(a, b sample) float64 {
 	sum := gap(a.Load, b.Load) * 4
-	for k, scale := range m.scales {
-		if scale.Unordered && a.Values[k] != b.Values[k] {
+	for k := range m.scales {
+		switch scale := &m.scales[k]; {
+		case a.Values[k] == b.Values[k]:
+		case scale.Unordered:
 			sum++
-		} else {
+		default:
 			sum += gap(scale.magnitude(a.Values[k]), scale.magnitude(b.Values[k]))
 		}
 	}

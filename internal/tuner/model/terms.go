@@ -76,6 +76,9 @@ var (
 	flatShape   = []shape{{1, 0, 1}}
 )
 
+// mostShapes is the length of the longest list of shapes.
+const mostShapes = 13
+
 // cacheFloor is added to free memory, in MiB, since a guest with none still caches something.
 const cacheFloor = 256
 

@@ -69,7 +69,7 @@ func (p *planner) newSearch(load float64, spans []resources.Span, reach guard.Re
 	var risk float64
 	for w := range s.present {
 		var miss float64
-		s.present[w], miss = s.lossOnceSized(&s.predictions[w], p.now.Values)
+		s.present[w], miss = s.lossOnceSized(&s.predictions[w])
 		risk += miss / model.PosteriorSamples
 	}
 	const worrying = 0.4

@@ -132,7 +132,7 @@ func (s *search) weigh(into *[model.PosteriorSamples]weekLoss, values []int64) {
 		loss, delay := weekLoss{}, now.Delay
 		for v, vm := range s.vms {
 			// The samples are from a narrow range of loads, so the history says how memory grows beyond them.
-			declared := s.model.Need(v, values)
+			declared := now.VMs[v].Need
 			loaded := max(now.VMs[v].Memory-declared, 0) * s.guard.LoadShare(vm.Name, s.load)
 			scaled := func(load float64) float64 { return now.VMs[v].Memory + loaded*(load/s.load-1) }
 			size := resources.Size{

@@ -12,7 +12,7 @@ import (
 // lossOnceSized is a posterior sample's loss once the VM agent has sized for it, and the part of that which is misses.
 // The queues' delay falls with the spare CPU, which is best shared by the square roots of their service times.
 // What a VM cannot give back for now is saved only later, if at all.
-func (s *search) lossOnceSized(prediction *model.Prediction, values []int64) (loss, miss float64) {
+func (s *search) lossOnceSized(prediction *model.Prediction) (loss, miss float64) {
 	const (
 		// The utilisations that the VM agent tends to reach: of memory, of the least CPU, and of CPU at most.
 		fill, busy, busiest = 0.86, guard.AssumedCPU, 0.88
@@ -27,8 +27,7 @@ func (s *search) lossOnceSized(prediction *model.Prediction, values []int64) (lo
 		d := &prediction.VMs[v]
 		count := float64(s.vms[v].Count())
 		ceiling := s.ceilings[v]
-		declared := s.model.Need(v, values)
-		need, reserve := declared/guard.MemoryFill, o.reserve(d.Memory, declared)
+		need, reserve := d.Need/guard.MemoryFill, o.reserve(d.Memory, d.Need)
 		size := min(max(d.Memory/fill, need, d.Memory+s.free[v], reserve), float64(ceiling.Memory))
 		loss += ofShortfall(reserve, size)
 		miss += ofFill(d.Memory / size)
@@ -66,7 +65,7 @@ func (s *search) evaluate(values []int64) scoredValues {
 	}
 	s.predictions = s.model.Predict(s.predictions, values, s.load)
 	for w := range s.predictions {
-		loss, _ := s.lossOnceSized(&s.predictions[w], values)
+		loss, _ := s.lossOnceSized(&s.predictions[w])
 		change := loss - s.present[w]
 		c.gain -= change / model.PosteriorSamples
 		if change < 0 {
