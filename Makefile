@@ -48,6 +48,8 @@ GENERATED := api config charts/cotuner/generated test/standin/crds docs/api.md g
 checksum = find $(GENERATED) -type f -exec cksum {} + | sort
 
 .PHONY: lint
+# The linter's cache holds absolute paths, so one shared with a checkout that has since gone reports false findings.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/lint-cache
 lint: lint-chart ## Run go vet and golangci-lint, and check that generated files are up to date.
 	@hack/tools.sh golangci-lint
 	@before=$$($(checksum)); $(MAKE) --no-print-directory --silent generate; go mod tidy; \
