@@ -3,24 +3,24 @@ package model
 import "math"
 
 // columns has the delay of each shape of each term in each sample, for an anchor of zero. A column is worked out
-// when it is first asked for: with many parameters, the chain never tries most of them.
+// when it is first asked for: with many parameters, the chain never tries about half of them.
 type columns struct {
 	model *Model
 	// uses has what each sample used of each VM.
 	uses [][]smoothedUse
 	// busiest is the share in use of each sample's busiest CPU.
 	busiest []float64
-	// busier has the logarithm of each sample's load over the reference load: that of the whole application, and
-	// then that of one replica of each VM.
+	// busier has the logarithm of each sample's load over the reference load. It is indexed by a term's home
+	// plus one: first the whole application's load, for terms with no home, then that of one replica of each VM.
 	busier [][]float64
 	// known is indexed by term and shape.
 	known [][mostShapes][]float64
 }
 
-// smoothedUse is millicores and MiB.
+// smoothedUse is the millicores and MiB that a VM used, with gaps filled and less noise.
 type smoothedUse struct{ cpu, memory float64 }
 
-// readSamples returns what the samples give the terms to work with, and what they demand of them.
+// readSamples returns the terms' columns, and each sample's target.
 func (m *Model) readSamples() (c *columns, targets []target) {
 	c = &columns{
 		model: m, busier: make([][]float64, 1+len(m.app.VMs)), known: make([][mostShapes][]float64, len(m.terms)),

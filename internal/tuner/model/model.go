@@ -76,7 +76,7 @@ type Model struct {
 	cpu, memory []*regression
 	terms       []term
 	posterior   []posteriorSample
-	// recent has the terms' delays for each load of the last prediction.
+	// recent has the delays last worked out, by the load's place in a call of Predict and then by term.
 	recent [][]termDelays
 	// scratch holds the features of one prediction.
 	scratch struct{ cpu, memory []float64 }

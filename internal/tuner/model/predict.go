@@ -3,8 +3,6 @@ package model
 import (
 	"math"
 
-	"gonum.org/v1/gonum/floats"
-
 	"cotuner.io/cotuner/internal/resources"
 )
 
@@ -76,7 +74,7 @@ func (m *Model) predictUse(predictions []Prediction, values []int64, load float6
 	}
 }
 
-// predictDelay takes in recent what each term was last predicted to add, and brings it up to date.
+// predictDelay fills in the delays. It uses the entries of recent that still apply, and replaces the others.
 func (m *Model) predictDelay(predictions []Prediction, recent []termDelays, values []int64, load float64) {
 	var sums [PosteriorSamples]float64
 	for w := range sums {
@@ -87,7 +85,7 @@ func (m *Model) predictDelay(predictions []Prediction, recent []termDelays, valu
 		if t.kind == choice && values[t.index] != t.value {
 			continue
 		}
-		at := situation{load: load}
+		at := termInput{load: load}
 		if t.home >= 0 {
 			at.load /= float64(m.now.Counts[t.home])
 		}
@@ -100,9 +98,11 @@ func (m *Model) predictDelay(predictions []Prediction, recent []termDelays, valu
 		}
 		switch t.kind {
 		case tooLow, tooHigh, choice, crowding:
-			floats.Add(sums[:], last.delays[:])
+			for w := range sums {
+				sums[w] += last.delays[w]
+			}
 		case queue, overload, blindCPU, pageCache:
-			m.setSizedDelays(predictions, j, last)
+			m.deferDelays(predictions, j, last)
 		}
 	}
 	for w, sum := range sums {
@@ -110,8 +110,8 @@ func (m *Model) predictDelay(predictions []Prediction, recent []termDelays, valu
 	}
 }
 
-// situation is all that a term's delay depends on: its share of the load, and its parameter's value.
-type situation struct {
+// termInput is all that a term's delay depends on: its share of the load, and its parameter's value.
+type termInput struct {
 	load  float64
 	value int64
 }
@@ -120,11 +120,11 @@ type situation struct {
 // stay the same from one prediction to the next.
 type termDelays struct {
 	known  bool
-	at     situation
+	at     termInput
 	delays [PosteriorSamples]float64
 }
 
-func (m *Model) termDelays(j int, at situation) termDelays {
+func (m *Model) termDelays(j int, at termInput) termDelays {
 	t, d := &m.terms[j], termDelays{known: true, at: at}
 	var position float64
 	if t.kind == tooLow || t.kind == tooHigh {
@@ -145,8 +145,8 @@ func (m *Model) termDelays(j int, at situation) termDelays {
 	return d
 }
 
-// setSizedDelays stores a term whose delay is known only once the VMs' sizes are.
-func (m *Model) setSizedDelays(predictions []Prediction, j int, unsized *termDelays) {
+// deferDelays keeps a term's delays apart in the predictions, since the VMs' sizes will scale them.
+func (m *Model) deferDelays(predictions []Prediction, j int, unsized *termDelays) {
 	t := &m.terms[j]
 	for w, delay := range unsized.delays {
 		shape := m.posterior[w].parts[j].shape

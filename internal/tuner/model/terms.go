@@ -63,7 +63,7 @@ type term struct {
 
 var (
 	// Gentle shapes are diminishing returns, as of a cache; steep ones are limits, as of a pool of threads.
-	lowShapes = []shape{
+	lowShapes = [...]shape{
 		{0.5, 0, 1}, {1, 0, 1.5}, {2, 0, 1}, {5, 0, 0.5},
 		{1, 0.5, 0.5}, {2, 0.5, 0.5}, {6, 0.6, 0.5},
 		{1, 1, 1}, {2, 1, 1.5}, {4, 1, 1}, {2, 1.4, 0.5}, {9, 1, 1}, {22, 1, 2},
@@ -77,7 +77,7 @@ var (
 )
 
 // mostShapes is the length of the longest list of shapes.
-const mostShapes = 13
+const mostShapes = len(lowShapes)
 
 // cacheFloor is added to free memory, in MiB, since a guest with none still caches something.
 const cacheFloor = 256
@@ -103,7 +103,7 @@ func (m *Model) listTerms() {
 		default:
 			m.terms = append(m.terms,
 				term{
-					kind: tooLow, index: k, home: m.homes[k], shapes: lowShapes, presence: matters,
+					kind: tooLow, index: k, home: m.homes[k], shapes: lowShapes[:], presence: matters,
 					anchor: belief{-0.4, 0.8*half + 0.4},
 				},
 				term{
