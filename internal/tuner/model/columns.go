@@ -73,9 +73,12 @@ func (c *columns) workOut(t *term, shape int) []float64 {
 			column[i] = anchored * used / served / m.unit * waiting(shape, used/vm.cores(), vm.cores())
 			continue
 		case tooLow, tooHigh:
-			// Most samples have the value of the one before, and a logarithm is slow.
+			// Most samples have the value of the one before, and logarithms and exponentials are slow.
 			if i == 0 || s.Values[t.index] != samples[i-1].Values[t.index] {
 				position = m.position(*t, s.Values[t.index])
+			} else if t.shapes[shape].elasticity == 0 {
+				column[i] = column[i-1]
+				continue
 			}
 		case blindCPU:
 			position = math.Log(s.VMs[t.index].cores())

@@ -71,14 +71,14 @@ type byRows struct {
 	factor, raised blas64.Triangular
 }
 
-func newByRows(design blas64.General, surprises []float64) *byRows {
+func newByRows(design blas64.General, surprises []float64, work *workspace) *byRows {
 	n := design.Rows
 	c := &byRows{
 		design: design, scaled: design, surprises: surprises, sds: make([]float64, design.Cols),
-		outcomes: symmetric(n),
-		raised:   blas64.Triangular{Uplo: blas.Upper, Diag: blas.NonUnit, N: n, Stride: n, Data: make([]float64, n*n)},
+		outcomes: blas64.Symmetric{Uplo: blas.Upper, N: n, Stride: n, Data: zeroed(&work.outcomes, n*n)},
+		raised:   blas64.Triangular{Uplo: blas.Upper, Diag: blas.NonUnit, N: n, Stride: n, Data: zeroed(&work.raised, n*n)},
 	}
-	c.scaled.Data = make([]float64, len(design.Data))
+	c.scaled.Data = zeroed(&work.scaled, len(design.Data))
 	return c
 }
 

@@ -55,7 +55,7 @@ func TestBothFormsOfTheCovarianceAgree(t *testing.T) {
 			}
 		}
 		want := momentsOf(newByWeights(design, surprises), variances)
-		got := momentsOf(newByRows(design, surprises), variances)
+		got := momentsOf(newByRows(design, surprises, new(workspace)), variances)
 		if diff := cmp.Diff(want, got, cmpopts.EquateApprox(1e-3, 1e-6)); diff != "" {
 			t.Errorf("%d rows:\n%s", rows, diff)
 		}

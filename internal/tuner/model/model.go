@@ -74,10 +74,11 @@ type Model struct {
 	// distances has each sample's distance from the present.
 	distances   []float64
 	cpu, memory []*regression
+	work        workspace
 	terms       []term
 	posterior   []posteriorSample
-	// recent has the delays last worked out, by the load's place in a call of Predict and then by term.
-	recent [][]termDelays
+	// recent has each term's delays as last worked out, twice over: a search predicts for up to two loads.
+	recent [2][]termDelays
 	// scratch holds the features of one prediction.
 	scratch struct{ cpu, memory []float64 }
 }

@@ -12,7 +12,7 @@ import (
 func TestTheRegressionFindsKnownWeights(t *testing.T) {
 	const scatter = 0.05
 	want, random := []float64{2, -0.5, 0}, rand.New(rand.NewPCG(1, 1))
-	r := newRegression([]belief{{0, 30}, {0, 0.1}, {0.3, 0.1}})
+	r := newRegression([]belief{{0, 30}, {0, 0.1}, {0.3, 0.1}}, new(workspace))
 	for range 200 {
 		features := []float64{1, random.NormFloat64(), random.NormFloat64()}
 		r.add(features, dot(want, features)+scatter*random.NormFloat64(), square(scatter))

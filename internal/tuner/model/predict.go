@@ -44,10 +44,11 @@ func (m *Model) Predict(into []Prediction, values []int64, loads ...float64) []P
 	for i, load := range loads {
 		predictions := into[i*PosteriorSamples : (i+1)*PosteriorSamples]
 		m.predictUse(predictions, values, load)
-		if i == len(m.recent) {
-			m.recent = append(m.recent, make([]termDelays, len(m.terms)))
+		recent := &m.recent[i%len(m.recent)]
+		if *recent == nil {
+			*recent = make([]termDelays, len(m.terms))
 		}
-		m.predictDelay(predictions, m.recent[i], values, load)
+		m.predictDelay(predictions, *recent, values, load)
 	}
 	return into
 }

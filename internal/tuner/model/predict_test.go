@@ -29,7 +29,7 @@ func TestAPredictionDoesNotDependOnTheOnesBeforeIt(t *testing.T) {
 		}
 
 		unused := *p.model
-		unused.recent = nil
+		clear(unused.recent[:])
 		if want := unused.Predict(nil, values, loads...); !reflect.DeepEqual(reused, want) {
 			t.Fatalf("values %v at loads %v: the prediction differs from a first one", values, loads)
 		}

@@ -19,6 +19,7 @@ type regression struct {
 	surprises []float64
 	// scale is the amount that the weights are shares of.
 	scale float64
+	work  *workspace
 
 	// mean and covariance are the posterior's.
 	mean       []float64
@@ -27,10 +28,20 @@ type regression struct {
 	draws [PosteriorSamples][]float64
 }
 
-func newRegression(prior []belief) *regression {
+// workspace holds the large matrices of one regression at a time. A regression keeps its mean and its draws when the
+// next one begins, but can no longer be solved or drawn from.
+type workspace struct{ design, scaled, outcomes, raised []float64 }
+
+// zeroed makes a buffer n zeros long, and returns it.
+func zeroed(buffer *[]float64, n int) []float64 {
+	*buffer = append((*buffer)[:0], make([]float64, n)...)
+	return *buffer
+}
+
+func newRegression(prior []belief, work *workspace) *regression {
 	n := len(prior)
-	design := blas64.General{Cols: n, Stride: n, Data: make([]float64, 0, mostSamples*n)}
-	return &regression{prior: prior, design: design}
+	design := blas64.General{Cols: n, Stride: n, Data: zeroed(&work.design, mostSamples*n)[:0]}
+	return &regression{prior: prior, design: design, work: work}
 }
 
 func (r *regression) empty() bool { return r.design.Rows == 0 }
@@ -51,7 +62,7 @@ func (r *regression) solve() *regression {
 	const passes = 3
 	n := len(r.prior)
 	if n > mostSamples && !r.empty() {
-		r.covariance = newByRows(r.design, r.surprises)
+		r.covariance = newByRows(r.design, r.surprises, r.work)
 	} else {
 		r.covariance = newByWeights(r.design, r.surprises)
 	}

@@ -74,7 +74,7 @@ func (s sample) logCost(v int) float64 {
 }
 
 func (m *Model) fitCPU(v int) *regression {
-	r := newRegression(m.cpuPrior(v))
+	r := newRegression(m.cpuPrior(v), &m.work)
 	var features []float64
 	var present float64
 	for i, s := range slices.Backward(m.state.Samples) {
@@ -103,7 +103,13 @@ func (m *Model) shortOfMemory(s sample, v int) bool {
 }
 
 // bounded keeps a sample from a very different load or range from overflowing a feature or an exponent.
-func bounded(x float64) float64 { return min(max(x, -30), 30) }
+func bounded(x float64) float64 {
+	const bound = 30
+	if math.Abs(x) > bound {
+		return math.Copysign(bound, x)
+	}
+	return x
+}
 
 func square(x float64) float64 { return x * x }
 
@@ -172,7 +178,7 @@ func (m *Model) Need(v int, values []int64) float64 {
 
 func (m *Model) fitMemory(v int) *regression {
 	const leastScale = 200
-	r := newRegression(m.memoryPrior(v))
+	r := newRegression(m.memoryPrior(v), &m.work)
 	r.scale = leastScale
 	for _, s := range m.state.Samples {
 		if u := s.VMs[v]; u.Memory > 0 {
@@ -218,8 +224,8 @@ func (m *Model) exhausted(s sample, v int) bool {
 func (m *Model) fitResources(random *rand.Rand) {
 	for v := range m.app.VMs {
 		m.cpu = append(m.cpu, m.fitCPU(v))
-		m.memory = append(m.memory, m.fitMemory(v))
 		m.cpu[v].draw(random)
+		m.memory = append(m.memory, m.fitMemory(v))
 		m.memory[v].draw(random)
 	}
 }
