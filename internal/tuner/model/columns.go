@@ -77,6 +77,7 @@ func (c *columns) workOut(t *term, shape int) []float64 {
 			if i == 0 || s.Values[t.index] != samples[i-1].Values[t.index] {
 				position = m.position(*t, s.Values[t.index])
 			} else if t.shapes[shape].elasticity == 0 {
+				// Nor does the load matter to this shape.
 				column[i] = column[i-1]
 				continue
 			}

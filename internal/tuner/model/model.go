@@ -77,7 +77,8 @@ type Model struct {
 	work        workspace
 	terms       []term
 	posterior   []posteriorSample
-	// recent has each term's delays as last worked out, twice over: a search predicts for up to two loads.
+	// recent has each term's delays as last worked out for two loads, the most that a search predicts for.
+	// Further loads overwrite them in turn.
 	recent [2][]termDelays
 	// scratch holds the features of one prediction.
 	scratch struct{ cpu, memory []float64 }

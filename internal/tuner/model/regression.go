@@ -28,8 +28,8 @@ type regression struct {
 	draws [PosteriorSamples][]float64
 }
 
-// workspace holds the large matrices of one regression at a time. A regression keeps its mean and its draws when the
-// next one begins, but can no longer be solved or drawn from.
+// workspace holds the large matrices of one regression at a time. Once the next one begins, solve, draw and
+// intercept no longer work; the fields mean, draws and scale stay valid.
 type workspace struct{ design, scaled, outcomes, raised []float64 }
 
 // zeroed makes a buffer n zeros long, and returns it.

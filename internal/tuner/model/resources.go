@@ -103,6 +103,7 @@ func (m *Model) shortOfMemory(s sample, v int) bool {
 }
 
 // bounded keeps a sample from a very different load or range from overflowing a feature or an exponent.
+// The branch is faster than min and max.
 func bounded(x float64) float64 {
 	const bound = 30
 	if math.Abs(x) > bound {
@@ -221,6 +222,7 @@ func (m *Model) exhausted(s sample, v int) bool {
 	return s.VMs[v].Memory >= guard.Full*s.VMs[v].memory() && s.Time > m.unit
 }
 
+// fitResources draws from each regression before the next one takes the workspace.
 func (m *Model) fitResources(random *rand.Rand) {
 	for v := range m.app.VMs {
 		m.cpu = append(m.cpu, m.fitCPU(v))

@@ -76,7 +76,7 @@ var (
 	flatShape   = []shape{{1, 0, 1}}
 )
 
-// mostShapes is the length of the longest list of shapes.
+// mostShapes sizes arrays, so no list of shapes may be longer than lowShapes.
 const mostShapes = len(lowShapes)
 
 // cacheFloor is added to free memory, in MiB, since a guest with none still caches something.
