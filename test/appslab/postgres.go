@@ -63,21 +63,34 @@ func (c *catalog) serves(ctx context.Context, r rule, size resources.Size) (bool
 	return false, nil
 }
 
-// smallest finds the cheapest size at which a rule meets the SLO. All of the memory costs less than one vCPU.
+// smallest finds the cheapest size at which a rule meets the SLO.
 func (c *catalog) smallest(ctx context.Context, r rule) (resources.Size, error) {
-	first := func(size, step resources.Size) (resources.Size, error) {
-		for ; size.Max(catalogBudget) == catalogBudget; size = size.Plus(step) {
-			if serves, err := c.serves(ctx, r, size); serves || err != nil {
+	size, err := cheapest(func(size resources.Size) (bool, error) { return c.serves(ctx, r, size) })
+	if err != nil {
+		return size, fmt.Errorf("%s: %w", r.name, err)
+	}
+	return size, nil
+}
+
+// cheapest looks for the fewest vCPUs first, since all of the memory costs less than one. No size is tried again
+// once it has served: one at the edge of the SLO may not do so twice.
+func cheapest(serves func(resources.Size) (bool, error)) (resources.Size, error) {
+	for cpu := smallestVM.CPU; cpu <= catalogBudget.CPU; cpu += 1000 {
+		roomy := resources.Size{CPU: cpu, Memory: catalogBudget.Memory}
+		if served, err := serves(roomy); err != nil {
+			return roomy, err
+		} else if !served {
+			continue
+		}
+		for memory := smallestVM.Memory; memory < roomy.Memory; memory += memoryStep {
+			size := resources.Size{CPU: cpu, Memory: memory}
+			if served, err := serves(size); served || err != nil {
 				return size, err
 			}
 		}
-		return size, fmt.Errorf("no size meets the SLO with %s", r.name)
+		return roomy, nil
 	}
-	roomy, err := first(resources.Size{CPU: smallestVM.CPU, Memory: catalogBudget.Memory}, resources.Size{CPU: 1000})
-	if err != nil {
-		return roomy, err
-	}
-	return first(resources.Size{CPU: roomy.CPU, Memory: smallestVM.Memory}, resources.Size{Memory: memoryStep})
+	return resources.Size{}, errors.New("no size meets the SLO")
 }
 
 // comparePostgres tunes a server that starts with stock settings, at the size that they need.
