@@ -1,6 +1,7 @@
 package soak
 
 import (
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -70,8 +71,18 @@ func (t *tenant) rest() bool {
 	return t.until(20, func() bool {
 		found, err := record.Read(t.t.Context(), t.admin, t.key(clusterName))
 		t.must(err)
-		return len(found.Operations) == 0 && !t.changing()
+		return len(slices.DeleteFunc(found.Operations, t.waitsForBudget)) == 0 && !t.changing()
 	})
+}
+
+// waitsForBudget reports whether an operation is growth that the budget has no room for. It may wait for ever,
+// as when another group has taken the room between two members of a pool.
+func (t *tenant) waitsForBudget(op *record.Operation) bool {
+	if !t.hasBudget() || !op.Sizes() || op.Phase != record.Planned || op.Shrinks() || op.ForParameters {
+		return false
+	}
+	most := budget.Max(t.total())
+	return t.total().Plus(op.To.Size).Minus(t.machines[op.Target.Machine].requested).Max(most) != most
 }
 
 // restartOperator makes sure that a restart alone changes nothing.
