@@ -5,6 +5,7 @@ import (
 	"math"
 	"reflect"
 	"strings"
+	"sync"
 
 	jsoniter "github.com/json-iterator/go"
 )
@@ -12,7 +13,7 @@ import (
 // weigh estimates the bytes that decoding valid JSON into a type would take, strings aside. The length of the text
 // says too little: the two bytes "0," become a whole element of any list, even where they are an error.
 func weigh(plain []byte, into reflect.Type) int {
-	s := scale{text: jsoniter.ParseBytes(jsoniter.ConfigDefault, plain), fields: map[reflect.Type][]field{}}
+	s := scale{text: jsoniter.ParseBytes(jsoniter.ConfigDefault, plain)}
 	s.add(into)
 	if s.text.Error != nil {
 		return math.MaxInt
@@ -21,9 +22,8 @@ func weigh(plain []byte, into reflect.Type) int {
 }
 
 type scale struct {
-	text   *jsoniter.Iterator
-	fields map[reflect.Type][]field
-	bytes  int
+	text  *jsoniter.Iterator
+	bytes int
 }
 
 type field struct {
@@ -53,7 +53,7 @@ func (s *scale) add(t reflect.Type) {
 		})
 	case t.Kind() == reflect.Struct && next == jsoniter.ObjectValue:
 		s.text.ReadMapCB(func(_ *jsoniter.Iterator, name string) bool {
-			s.add(s.typeOf(t, name))
+			s.add(typeOf(t, name))
 			return true
 		})
 	default:
@@ -62,19 +62,28 @@ func (s *scale) add(t reflect.Type) {
 }
 
 // typeOf finds a field as encoding/json does. One that is unknown takes no room.
-func (s *scale) typeOf(t reflect.Type, name string) reflect.Type {
-	if s.fields[t] == nil {
-		for _, f := range reflect.VisibleFields(t) {
-			tag, _, _ := strings.Cut(f.Tag.Get("json"), ",")
-			if f.IsExported() && (tag != "" || !f.Anonymous) {
-				s.fields[t] = append(s.fields[t], field{cmp.Or(tag, f.Name), f.Type})
-			}
-		}
-	}
-	for _, f := range s.fields[t] {
+func typeOf(t reflect.Type, name string) reflect.Type {
+	for _, f := range fieldsOf(t) {
 		if strings.EqualFold(f.name, name) {
 			return f.Type
 		}
 	}
 	return reflect.TypeFor[struct{}]()
+}
+
+// knownFields has the result of fieldsOf for each type, as every load and save of a record asks for the same ones.
+var knownFields sync.Map
+
+func fieldsOf(t reflect.Type) (fields []field) {
+	if known, found := knownFields.Load(t); found {
+		return known.([]field)
+	}
+	for _, f := range reflect.VisibleFields(t) {
+		tag, _, _ := strings.Cut(f.Tag.Get("json"), ",")
+		if f.IsExported() && (tag != "" || !f.Anonymous) {
+			fields = append(fields, field{cmp.Or(tag, f.Name), f.Type})
+		}
+	}
+	knownFields.Store(t, fields)
+	return fields
 }
