@@ -41,12 +41,15 @@ type Runner struct {
 	Tuner decide.Tuner
 
 	budgets *operation.Budgets
-	past    observe.Past
+	past    *observe.Past
 }
 
 // NewRunner returns a runner with the real tuner.
 func NewRunner(observer observe.Observer, gate disruption.Gate) *Runner {
-	return &Runner{Observer: observer, Gate: gate, Tuner: engine.Step, budgets: operation.NewBudgets()}
+	return &Runner{
+		Observer: observer, Gate: gate, Tuner: engine.Step, budgets: operation.NewBudgets(),
+		past: observe.NewPast(observer.Clock),
+	}
 }
 
 // Turn is one group's part in a pass.

@@ -44,10 +44,8 @@ func (l *Local) Advance(ctx context.Context) (Report, error) {
 			if t.Err != nil {
 				return Report{}, t.Err
 			}
-			fresh.Measured, fresh.Decided = fresh.Measured ||
-				t.Report.Measured, append(
-				fresh.Decided,
-				t.Report.Decided...)
+			fresh.Measured = fresh.Measured || t.Report.Measured
+			fresh.Decided = append(fresh.Decided, t.Report.Decided...)
 		}
 	}
 

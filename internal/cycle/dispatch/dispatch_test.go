@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -53,6 +54,9 @@ type estate struct {
 	// unsavable makes every update of a group's record fail.
 	unsavable atomic.Bool
 	updates   atomic.Int64
+	// rangeTime is how long a range query takes, and read has the machines that have had one.
+	rangeTime time.Duration
+	read      sync.Map
 }
 
 func newEstate(t *testing.T) *estate {
@@ -79,7 +83,8 @@ func (e *estate) Inspect(_ context.Context, namespace string, vm v1alpha1.VM) ([
 	return []platform.Machine{{
 		NamespacedName: client.ObjectKey{Namespace: namespace, Name: vm.Name}, Target: vm, Address: "127.0.0.1",
 		Size: size, Requested: size, Step: resources.Size{CPU: 1000, Memory: 2}, Progress: platform.Settled,
-		Usage: v1alpha1.UsageQueries{CPU: "cpu", Memory: "memory"},
+		Usage:    v1alpha1.UsageQueries{CPU: "cpu", Memory: "memory"},
+		PastSize: platform.SizeQueries{CPU: "cores", Memory: "bytes"},
 	}}, nil
 }
 
@@ -94,7 +99,9 @@ func (e *estate) Value(ctx context.Context, query prometheus.Query, _ time.Time)
 	return 0.5, nil
 }
 
-func (e *estate) Range(_ context.Context, _ prometheus.Query, steps prometheus.Steps) ([]float64, error) {
+func (e *estate) Range(_ context.Context, query prometheus.Query, steps prometheus.Steps) ([]float64, error) {
+	time.Sleep(e.rangeTime)
+	e.read.Store(query.VM, true)
 	return steps.Unknown(), nil
 }
 

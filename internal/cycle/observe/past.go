@@ -6,6 +6,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
+	"k8s.io/utils/clock"
+
 	"cotuner.io/cotuner/internal/cycle/backfill"
 )
 
@@ -15,12 +18,21 @@ const (
 	// A pass reads for at most longRead, while it would only wait for the window to end. It puts a decision off
 	// by at most briefRead.
 	briefRead, longRead = 2 * time.Second, 15 * time.Second
+	// retryGap spaces the groups that come back for a turn to read, as each try takes a whole pass.
+	retryGap = 100 * time.Millisecond
 )
 
-// Past fills the histories of all groups from Prometheus, a few at a time. Its zero value is ready.
+// Past fills the histories of all groups from Prometheus, a few at a time.
 type Past struct {
+	clock   clock.PassiveClock
 	readers atomic.Int32
+	retries *rate.Limiter
 	queue   backfill.Queue
+}
+
+// NewPast returns one that no group reads from yet.
+func NewPast(clock clock.PassiveClock) *Past {
+	return &Past{clock: clock, retries: rate.NewLimiter(rate.Every(retryGap), 1)}
 }
 
 // ReadGap reads a gap that has only just come to light, as after an outage of the operator.
@@ -41,9 +53,22 @@ func (p *Past) ReadOn(ctx context.Context, g *Group) time.Time {
 	p.exchange(g, pending)
 	earliest := g.Now
 	if pending := g.readable(); len(pending) > 0 && !p.read(ctx, g, pending, max(g.readTime(), briefRead)) {
-		earliest = g.Now.Add(g.reader().Pause())
+		earliest = p.nextTry(g)
 	}
 	return g.NextRead(earliest)
+}
+
+// nextTry is when a group that had no turn comes back. Those that came together would otherwise meet again and again.
+func (p *Past) nextTry(g *Group) time.Time {
+	now := p.clock.Now()
+	place := p.retries.ReserveN(now, 1)
+	at := now.Add(g.reader().Pause() + place.DelayFrom(now))
+	if at.After(g.WindowEnd().Add(-g.readTime())) {
+		// The group tries after its next decision, so it needs no place.
+		place.CancelAt(now)
+		return g.WindowEnd()
+	}
+	return at
 }
 
 // NextRead is the first time, from earliest on, at which more of the past can be read. It is zero if there is none.
