@@ -75,10 +75,10 @@ func (t *tenant) rest() bool {
 	})
 }
 
-// waitsForBudget reports whether an operation is growth that the budget has no room for. It may wait for ever,
-// as when another group has taken the room between two members of a pool.
+// waitsForBudget reports whether an operation is growth that the budget has no room for. It is planned again for
+// as long as that lasts, as when another group has taken the room between two members of a pool.
 func (t *tenant) waitsForBudget(op *record.Operation) bool {
-	if !t.hasBudget() || !op.Sizes() || op.Phase != record.Planned || op.Shrinks() || op.ForParameters {
+	if !t.hasBudget() || !op.Sizes() || op.Phase != record.Planned || op.Shrinks() || op.ForParameters || op.Undo {
 		return false
 	}
 	most := budget.Max(t.total())
