@@ -3,37 +3,25 @@ package observe
 import (
 	"context"
 	"slices"
-	"sync/atomic"
 	"time"
 
-	"golang.org/x/time/rate"
 	"k8s.io/utils/clock"
 
 	"cotuner.io/cotuner/internal/cycle/backfill"
 )
 
-const (
-	// MostReaders is how many groups read their own past at once, each with one range query in flight.
-	MostReaders = 4
-	// A pass reads for at most longRead, while it would only wait for the window to end. It puts a decision off
-	// by at most briefRead.
-	briefRead, longRead = 2 * time.Second, 15 * time.Second
-	// retryGap spaces the groups that come back for a turn to read, as each try takes a whole pass.
-	retryGap = 100 * time.Millisecond
-)
+// A pass reads for at most longRead, while it would only wait for the window to end. It puts a decision off
+// by at most briefRead.
+const briefRead, longRead = 2 * time.Second, 15 * time.Second
 
 // Past fills the histories of all groups from Prometheus, a few at a time.
 type Past struct {
-	clock   clock.PassiveClock
-	readers atomic.Int32
-	retries *rate.Limiter
-	queue   backfill.Queue
+	turns *turns
+	queue backfill.Queue
 }
 
 // NewPast returns one that no group reads from yet.
-func NewPast(clock clock.PassiveClock) *Past {
-	return &Past{clock: clock, retries: rate.NewLimiter(rate.Every(retryGap), 1)}
-}
+func NewPast(clock clock.PassiveClock) *Past { return &Past{turns: newTurns(clock)} }
 
 // ReadGap reads a gap that has only just come to light, as after an outage of the operator.
 func (p *Past) ReadGap(ctx context.Context, g *Group) {
@@ -53,22 +41,9 @@ func (p *Past) ReadOn(ctx context.Context, g *Group) time.Time {
 	p.exchange(g, pending)
 	earliest := g.Now
 	if pending := g.readable(); len(pending) > 0 && !p.read(ctx, g, pending, max(g.readTime(), briefRead)) {
-		earliest = p.nextTry(g)
+		earliest = p.turns.nextTry(g)
 	}
 	return g.NextRead(earliest)
-}
-
-// nextTry is when a group that had no turn comes back. Those that came together would otherwise meet again and again.
-func (p *Past) nextTry(g *Group) time.Time {
-	now := p.clock.Now()
-	place := p.retries.ReserveN(now, 1)
-	at := now.Add(g.reader().Pause() + place.DelayFrom(now))
-	if at.After(g.WindowEnd().Add(-g.readTime())) {
-		// The group tries after its next decision, so it needs no place.
-		place.CancelAt(now)
-		return g.WindowEnd()
-	}
-	return at
 }
 
 // NextRead is the first time, from earliest on, at which more of the past can be read. It is zero if there is none.
@@ -109,10 +84,10 @@ func (g *Group) readable() []backfill.Task {
 
 // read reports whether it was this group's turn.
 func (p *Past) read(ctx context.Context, g *Group, pending []backfill.Task, limit time.Duration) bool {
-	defer p.readers.Add(-1)
-	if p.readers.Add(1) > MostReaders {
+	if !p.turns.take(g.Cluster.Namespace) {
 		return false
 	}
+	defer p.turns.leave(g.Cluster.Namespace)
 	g.reader().Read(ctx, pending, limit)
 	return true
 }
