@@ -20,7 +20,7 @@ type Past struct {
 	queue backfill.Queue
 }
 
-// NewPast returns one that no group reads from yet.
+// NewPast returns a Past that spaces its retries by the given clock.
 func NewPast(clock clock.PassiveClock) *Past { return &Past{turns: newTurns(clock)} }
 
 // ReadGap reads a gap that has only just come to light, as after an outage of the operator.

@@ -11,7 +11,7 @@ import (
 
 const (
 	// mostReaders is how many groups read their own past at once, each with one range query in flight.
-	// One namespace cannot have all those turns, so that its start does not hold up the others.
+	// One namespace cannot have all those turns, so that its start leaves one to the others.
 	mostReaders, mostOwnReaders = 4, 3
 	// retryGap spaces the groups that come back for a turn, as each try takes a whole pass.
 	retryGap = 100 * time.Millisecond
@@ -55,7 +55,8 @@ func (t *turns) leave(namespace string) {
 	t.readers = slices.Delete(t.readers, i, i+1)
 }
 
-// nextTry is when a group that had no turn comes back. Those that came together would otherwise meet again and again.
+// nextTry is when a group that had no turn comes back. Each gets a time of its own, so that those which came together
+// do not meet again.
 func (t *turns) nextTry(g *Group) time.Time {
 	now := t.clock.Now()
 	place := t.retries.ReserveN(now, 1)
