@@ -137,7 +137,12 @@ func (e *estate) sync() {
 // run syncs every cluster every few seconds.
 func (e *estate) run(length time.Duration) {
 	e.t.Helper()
-	for end := time.Now().Add(length); time.Now().Before(end); time.Sleep(3 * time.Second) {
+	e.syncEvery(3*time.Second, length)
+}
+
+func (e *estate) syncEvery(gap, length time.Duration) {
+	e.t.Helper()
+	for end := time.Now().Add(length); time.Now().Before(end); time.Sleep(gap) {
 		e.sync()
 	}
 }
@@ -157,9 +162,9 @@ func (e *estate) missing(cluster string, vm int) fault.Reason {
 	return ""
 }
 
-func hanging(count int) (names []string) {
+func numbered(kind string, count int) (names []string) {
 	for i := range count {
-		names = append(names, fmt.Sprint("hang-", i))
+		names = append(names, fmt.Sprint(kind, "-", i))
 	}
 	return names
 }
@@ -168,7 +173,7 @@ func TestATenantWhoseServersHangHoldsUpNoOtherAndSaysThatItIsNotServed(t *testin
 	synctest.Test(t, func(t *testing.T) {
 		e := newEstate(t)
 		for i := range 64 {
-			e.add("bad", fmt.Sprint("cluster-", i), hanging(2))
+			e.add("bad", fmt.Sprint("cluster-", i), numbered("hang", 2))
 		}
 		other := e.add("good", "other", []string{"web"})
 		e.run(10 * time.Minute)
